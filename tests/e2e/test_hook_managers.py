@@ -18,7 +18,7 @@ COMMIT = ["pre-commit", "prepare-commit-msg", "commit-msg"]
 LOGGING_TUR = """
 import sys
 from turgit.cli.entry import main
-if sys.argv[1:3] == ["hook", "run"]:
+if sys.argv[1:3] == ["hook", "run"] and sys.argv[3:]:
     with open({log!r}, "a") as log:
         print(sys.argv[3], file=log)
 sys.exit(main())
@@ -270,6 +270,38 @@ def test_commits_work_when_tur_is_removed_first(project, log):
     shutil.rmtree(log.programs)
     assert commit(project, "src/a.py").stderr == ""
     assert log.take() == ["theirs"]
+
+
+def lose_the_package(programs):
+    """The scripts stay, and their Python no longer finds turgit."""
+    for path in programs.iterdir():
+        script(path, "from turgit.cli.entry import main", shebang=f"#!{sys.executable} -IS")
+
+
+@pytest.mark.parametrize("folder", [".git/hooks", ".githooks"])
+def test_scripts_that_outlive_the_package_let_git_go_on(tmp_path, project, log, folder):
+    script(project.path / folder / "pre-commit", f"echo theirs >>{log.quoted}", shebang="#!/bin/sh -eu")
+    project.git("config", "core.hooksPath", folder)
+    add_remote(project)
+    project.tur("init")
+    claim(project)
+    spare = shutil.copytree(log.programs, tmp_path / "spare")
+    lose_the_package(log.programs)
+
+    with_spare = {"PATH": os.environ["PATH"] + os.pathsep + str(spare)}
+    assert commit(project, "src/a.py", env=with_spare, code=1).stderr.startswith("error: src/a.py is claimed")
+    log.take()
+
+    notice = f"warning: {log.programs / 'git-tur'} can't start turgit, so claims were not checked\n"
+    assert commit(project, "src/a.py").stderr == notice
+    assert log.take() == ["theirs"]
+    assert project.git("push", "-q", "origin", "main", agent="bob").stderr == notice
+
+
+def test_a_server_whose_script_outlives_the_package_takes_the_push(project, log):
+    add_remote(project).tur("hook", "install", "--server")
+    lose_the_package(log.programs)
+    assert "claims were not checked" in project.git("push", "-q", "origin", "main").stderr
 
 
 def test_hooks_have_lf_endings_under_autocrlf(project):

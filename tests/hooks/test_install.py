@@ -25,7 +25,7 @@ from turgit.hooks import install as hooks
 
 COMMIT = ["pre-commit", "prepare-commit-msg", "commit-msg"]
 STAND_IN = """
-[ "$1 $2" = "hook run" ] || exit 2
+[ "$1 $2" = "hook run" ] && [ -n "$3" ] || exit 2
 shift 2
 echo "$1" >>{log}
 [ "$1" != pre-push ] || {{ printf 'ours[%s]\\n' "$3"; sed 's/ .*//; s/^/ours /'; }} >>{log}

@@ -39,6 +39,14 @@ def test_a_cycle_with_a_link_made_here_costs_the_source_its_link(team):
     assert_sound_and_repeatable(team)
 
 
+def test_a_link_to_a_task_here_takes_its_case(team):
+    team.alice.create("Here")
+    load(team, beads(issue("a", dependencies=needs("here") + needs("HERE", kind="parent-child"))))
+    task = team.alice.show("a")
+    assert (task["depends_on"], task["parent"], task["status"]) == (["Here"], "Here", "blocked")
+    assert_sound_and_repeatable(team)
+
+
 def test_ids_that_we_cannot_hold_are_renamed_and_links_follow(team):
     names = ["a/b", "a b", "語", "x" * 200, "case", "CASE", TOKEN]
     issues = [issue(name, title=f"Title {n}") for n, name in enumerate(names)]

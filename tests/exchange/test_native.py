@@ -111,6 +111,18 @@ def test_one_bad_line_is_named_and_nothing_is_imported(team, line):
     assert team.alice(queries.list_tasks) == []
 
 
+def test_a_link_takes_the_case_of_its_task(team):
+    team.alice.create("Here")
+    source = lines(
+        task("A", depends_on=["HERE", "later", "LATER", "goNe"], parent="later"), task("Later"), task("here")
+    )
+    for _ in range(2):
+        team.alice.load(source)
+        stored = team.alice.show("A")
+        assert (stored["depends_on"], stored["parent"]) == (["Here", "Later", "goNe"], "Later")
+        assert team.project.commits() == 2
+
+
 def test_a_cycle_is_refused(team):
     team.refused(
         DependencyError, team.alice.load, lines(task("A", depends_on=["b"]), task("B", depends_on=["A"]))

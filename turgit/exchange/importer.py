@@ -43,7 +43,7 @@ def store(
             user.discard()
         return found
 
-    own = [record for record in batch.records if not record.spans_projects]
+    own = task_rules.with_links_respelled(tx, [each for each in batch.records if not each.spans_projects])
     spanning = [record for record in batch.records if record.spans_projects]
     adding = Adding(tx)
     results = store_all(adding, task_rules.blocked_in_advance(tx, own))

@@ -4,7 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from dataclasses import replace
+from functools import cache
 from itertools import pairwise
+from typing import TypeGuard
 
 from turgit import text
 from turgit.errors import DependencyError
@@ -17,6 +19,32 @@ from turgit.store.transaction import Transaction
 from turgit.tasks import access, dependencies, rules
 
 Links = dict[str, list[str]]
+
+
+def with_links_respelled(tx: Transaction, records: list[Record]) -> list[Record]:
+    """Give each link the letter case of the task that it names: the one here, else the first of the import."""
+    names = (record.doc.get("task_id") for record in reversed(records) if record.kind is TASK)
+    arriving = {name.lower(): name for name in names if isinstance(name, str)}
+
+    @cache
+    def spelled(name: str) -> str:
+        here = tx.index.get(TASK, name)
+        return here["task_id"] if here else arriving.get(name.lower(), name)
+
+    def respelled(record: Record) -> Record:
+        task = record.doc  # not validated yet
+        parent, needs = task.get("parent"), task.get("depends_on")
+        if isinstance(parent, str) and spelled(parent) != parent:
+            task = {**task, "parent": spelled(parent)}
+        if _are_names(needs) and any(spelled(name) != name for name in needs):
+            task = {**task, "depends_on": list(dict.fromkeys(map(spelled, needs)))}
+        return record if task is record.doc else replace(record, doc=task)
+
+    return [respelled(record) if record.kind is TASK else record for record in records]
+
+
+def _are_names(value: object) -> TypeGuard[list[str]]:
+    return isinstance(value, list) and all(isinstance(name, str) for name in value)
 
 
 def blocked_in_advance(tx: Transaction, records: list[Record]) -> Iterator[Record]:
@@ -32,8 +60,8 @@ def blocked_in_advance(tx: Transaction, records: list[Record]) -> Iterator[Recor
         if (
             record.kind is TASK
             and task.get("status", PENDING) == PENDING
-            and isinstance(needs, list)
-            and all(isinstance(name, str) for name in (task.get("task_id"), *needs))
+            and isinstance(task.get("task_id"), str)
+            and _are_names(needs)
             and task["task_id"].lower() in new_and_open
             and any(name.lower() in new_and_open for name in needs)
         ):
@@ -94,10 +122,8 @@ def _open_cycle(tx: Transaction, chain: list[str], field: str) -> str | None:
     """A source's links may close a cycle with those that were made here. The source's gives way."""
     for key, other in pairwise(chain):
         if (task := tx.get(TASK, key)) and task["task_id"] in tx.changed_tasks:
-            links = dependencies.links(task, field)
-            rest = [each for each in links if each.lower() != other]
-            tx.put(TASK, {**task, field: rest if field == "depends_on" else None})
-            dropped = next(each for each in links if each not in rest)
+            tx.put(TASK, dependencies.without_link(task, field, other))
+            dropped = next(each for each in dependencies.links(task, field) if each.lower() == other)
             return f"{task['task_id']}: dropped its link to {dropped}, which closed a cycle"
     return None
 

@@ -1,5 +1,6 @@
 """Installing on real repositories. A stand-in for `git-tur` logs the calls that reach it."""
 
+import ctypes
 import os
 import shutil
 import sys
@@ -364,6 +365,21 @@ def test_a_committed_hook_in_another_language_is_not_edited(project):
 def test_a_hooks_path_that_a_linked_worktree_cannot_follow(project):
     project.git("config", "core.hooksPath", ".git/hooks")
     assert "through a file" in install(project.worktree("side"))[0]["problem"]
+
+
+@old_git
+@pytest.mark.skipif(sys.platform != "linux", reason="needs Linux's capabilities")
+def test_a_script_that_cannot_be_read_is_not_overwritten(project):
+    def obey_permissions():
+        for capability in (1, 2):  # with these two, root reads any file
+            ctypes.CDLL(None).prctl(24, capability, 0, 0, 0)  # PR_CAPBSET_DROP
+
+    theirs = script(project.path / ".husky" / "pre-commit", "echo theirs", mode=0o200)
+    if project.run("cat", theirs, code=None, preexec_fn=obey_permissions).returncode == 0:
+        pytest.skip("this user can't give up its right to read any file")
+    done = project.run(sys.executable, "-m", "turgit", "hook", "install", code=1, preexec_fn=obey_permissions)
+    theirs.chmod(0o600)
+    assert str(theirs) in done.stderr and theirs.read_text() == "#!/bin/sh\necho theirs\n"
 
 
 def test_a_folder_that_cannot_be_written_is_a_typed_error(project):

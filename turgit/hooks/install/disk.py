@@ -5,11 +5,19 @@ from __future__ import annotations
 import os
 
 
-def read(path: str) -> str:
-    """A file's text, or nothing where there is no file to read."""
+def read_to_edit(path: str) -> str:
+    """A file that can't be read is an error here: taken for empty, it would be overwritten."""
     try:
         with open(path, "rb") as file:
             return file.read().decode("utf-8", "surrogateescape")
+    except FileNotFoundError:
+        return ""
+
+
+def read(path: str) -> str:
+    """A file's text, or nothing where there is no file to read."""
+    try:
+        return read_to_edit(path)
     except OSError:
         return ""
 

@@ -23,7 +23,7 @@ class Journal:
         self.root = layout.repo.common_dir
         self.path = os.path.join(layout.home, "edits.json")
         try:
-            self.edits = [Edit(*row) for row in json.loads(disk.read(self.path) or "[]")]
+            self.edits = [Edit(*row) for row in json.loads(disk.read_to_edit(self.path) or "[]")]
         except (ValueError, TypeError) as error:
             raise StoreError(f"{self.path} is damaged", "delete it, and run the command again") from error
 
@@ -36,7 +36,7 @@ class Journal:
     def insert(self, path: str, text: str, mode: int = 0o666) -> None:
         """Add text at the top of a file, below a `#!` or `---` line. The file is made if need be."""
         self.make_folder(os.path.dirname(path))
-        old = disk.read(path)
+        old = disk.read_to_edit(path)
         head = re.match(r"\ufeff?(#!.*\n?|(\s*#.*\n)*\s*---.*\n?)?", old)
         cut = head.end() if head else 0
         if head and head[1] and not head[1].endswith("\n"):

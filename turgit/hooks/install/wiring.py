@@ -143,5 +143,6 @@ def _changing(repo: Repo) -> Iterator[None]:
             yield
     except OSError as error:
         raise StoreError(
-            f"can't change the git hooks: {error}", "make that path writable, and run the command again"
+            f"can't change the git hooks: {error}",
+            "make that path readable and writable, and run the command again",
         ) from error

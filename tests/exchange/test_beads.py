@@ -77,6 +77,16 @@ def test_a_memory_is_masked_before_it_is_sealed_and_stays_forgotten(team):
     assert said(load(team), "forgotten") and stored(team, MEMORY) == {}
 
 
+def test_a_memorys_unclear_time_is_reported(team):
+    report = load(team, beads({"_type": "memory", "value": "Be brief.", "created_at": "soon"}))
+    assert said(report, "line 1", "'soon' is no clear time")
+
+
+def test_a_status_with_a_typographic_apostrophe(team):
+    load(team, beads(issue("a", status="Won\u2019t fix")))
+    assert team.status("a") == "cancelled"
+
+
 def test_masking_follows_the_setting(team):
     team.alice(settings.change, "secrets.mask", "false")
     team.project.write(beads(issue("a", title=TOKEN)))

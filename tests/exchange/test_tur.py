@@ -18,7 +18,7 @@ from tests.exchange.sources import (
     tur_task,
 )
 from turgit.errors import ValidationError
-from turgit.exchange import export
+from turgit.exchange import export, formats, importer
 from turgit.kinds import BOARD, CONCEPT, LINK, MEMORY, MESSAGE, NOTE
 from turgit.lifecycle import verify
 from turgit.memory import concepts, ledger, persona
@@ -78,6 +78,24 @@ def test_what_spans_projects_stays_out_of_the_project(team, database):
     assert team.alice(persona.get, "Careful")["principles"] == ["Test"]
     assert said(report, "c.md", "archived") and said(report, "cache refines tabs")
     assert said(report, "tur-adm persona set Careful")
+
+
+def test_so_it_does_when_the_home_folder_is_the_one_named(team):
+    elsewhere = {f".tur/{PERSONA}/memories/active/e.md": memory("Another project's private fact.", "ee")}
+    save(Path.home(), TUR_HOME | elsewhere)
+    report = team.alice(importer.store, formats.read(str(Path.home() / ".tur")))
+    assert report["in_user_store"] == report["created"] > 0
+    assert team.alice(export.export) == []
+
+
+def test_an_unclear_time_is_reported_wherever_it_is(team, database):
+    database(
+        "s1", [("port", "80"), tur_task("A", "pending")], [("m", "bob", "*", "warn", "Hi", "{}")], "soon"
+    )
+    graph = {f".tur/{PERSONA}/knowledge_graph.yaml": "nodes:\n- {id: idea, created_at: soon}\n"}
+    report = load(team, graph)
+    for place in ("key port", "key task:A", "message", "knowledge_graph.yaml"):
+        assert said(report, place, "'soon' is no clear time")
 
 
 def test_the_graph_points_at_our_memories_and_takes_later_answers(team, database):

@@ -5,12 +5,14 @@ from __future__ import annotations
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
+from turgit.exchange.entry import Entry
 from turgit.kinds import MEMORY, Doc, Kind
 from turgit.kinds.memory import PROJECT_SCOPE
 from turgit.store import secrets
 
 NATIVE = "turgit"
 CREATED, UPDATED, UNCHANGED = "created", "updated", "unchanged"
+MEND_HINT = "correct the file, and import it again; nothing was imported"
 
 
 @dataclass
@@ -46,6 +48,9 @@ class Batch:
 
     def skip(self, what: str, reason: str) -> None:
         self.skipped.append({"id": what, "reason": reason})
+
+    def warn_of_unclear_times(self, entry: Entry) -> None:
+        self.warnings += [f"{entry.where}: {each} is no clear time" for each in entry.unclear]
 
     def masked(self, value: str, where: str, always: bool = False) -> str:
         if not (self.masks or always):

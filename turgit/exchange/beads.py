@@ -130,4 +130,5 @@ def _add_memory(batch: Batch, entry: Entry, otherwise: str) -> None:
         "created_at": entry.time("created_at") or otherwise,
         "source": entry.rest,
     }
+    batch.warn_of_unclear_times(entry)
     batch.records.append(memories.record(batch, memory, entry.where))

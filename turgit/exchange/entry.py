@@ -15,13 +15,13 @@ from turgit.store import limits
 
 
 def loosely(word: object) -> str:
-    """`In Progress`, `in-progress` and `inProgress` are one word."""
+    """As `text.loosely`, and for statuses that people make up: `Won't do.` and `wontdo` are one word."""
     return _loosely(str(word))
 
 
 @lru_cache(maxsize=1024)
 def _loosely(word: str) -> str:
-    return re.sub(r"[\s_'-]+", "", unicodedata.normalize("NFKC", word)).lower().rstrip(".")
+    return text.loosely(re.sub("['\u2019]", "", unicodedata.normalize("NFKC", word))).rstrip(".")
 
 
 @cache

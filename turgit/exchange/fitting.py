@@ -11,7 +11,6 @@ from turgit.exchange.batch import Batch
 from turgit.kinds import Doc
 from turgit.store import codec, limits, secrets
 
-_ID = re.compile(r"[A-Za-z0-9._-]{1,128}")
 _TITLE = 500
 _ITEMS = 1000
 _ROOM = limits.DOCUMENT * 3 // 4  # a task must be able to grow once it is worked on
@@ -22,7 +21,8 @@ def digest(*parts: object) -> str:
 
 
 def is_id(name: str) -> bool:
-    return bool(_ID.fullmatch(name)) and not (len(name) > 15 and secrets.mask(name)[1])
+    """A valid id that is no secret, since an id can't be masked."""
+    return text.is_id(name) and not (len(name) > 15 and secrets.mask(name)[1])
 
 
 def as_id(name: str, apart: str = "") -> str:

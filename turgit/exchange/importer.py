@@ -9,8 +9,9 @@ from turgit import text
 from turgit.errors import TurError
 from turgit.exchange import foreign_tasks, task_rules
 from turgit.exchange.adding import Adding
-from turgit.exchange.batch import CREATED, UNCHANGED, UPDATED, Batch, Record
+from turgit.exchange.batch import CREATED, MEND_HINT, UNCHANGED, UPDATED, Batch, Record
 from turgit.kinds import KINDS, MEMORY, ROOT_FILES, TASK, Doc
+from turgit.kinds.task import BLOCKED, IN_PROGRESS, PENDING
 from turgit.memory import stores
 from turgit.store import attachments, codec, history
 from turgit.store.operation import write
@@ -32,7 +33,7 @@ def store(
     def store_all(home: Adding, records: Iterable[Record]) -> list[str]:
         found = []
         for record in records:
-            found.append(_located(home, batch, record))
+            found.append(_store_one(home, batch, record))
             progress(1)
         return found
 
@@ -76,19 +77,20 @@ def store(
     }
 
 
-def _located(adding: Adding, batch: Batch, record: Record) -> str:
+def _store_one(adding: Adding, batch: Batch, record: Record) -> str:
+    """What became of it, or why it was skipped. An error names the record's file and line."""
     tx = adding.tx
     try:
         if batch.is_foreign and record.kind is TASK:
             return foreign_tasks.store(adding, record.doc, batch.format)
         if batch.is_foreign and record.kind is MEMORY and (known := tx.get(MEMORY, record.doc["id"])):
             return _renew_memory(tx, known, record.doc)
-        return _store_record(adding, record)
+        return _store_by_version(adding, record)
     except TurError as error:
         message = (
             error.message if error.message.startswith(record.where) else f"{record.where}: {error.message}"
         )
-        raise type(error)(message, "correct the file, and import it again; nothing was imported") from None
+        raise type(error)(message, MEND_HINT) from None
 
 
 def _renew_memory(tx: Transaction, known: Doc, memory: Doc) -> str:
@@ -99,8 +101,7 @@ def _renew_memory(tx: Transaction, known: Doc, memory: Doc) -> str:
     return UPDATED
 
 
-def _store_record(adding: Adding, record: Record) -> str:
-    """What became of it, or why it was skipped."""
+def _store_by_version(adding: Adding, record: Record) -> str:
     tx, kind = adding.tx, record.kind
     current = tx.get(kind, name) if isinstance(name := record.doc.get(kind.id_field), str) else None
     dated = {"created_at": tx.stamp, **record.doc} if _is_undated(record) else record.doc
@@ -116,7 +117,7 @@ def _store_record(adding: Adding, record: Record) -> str:
             {**doc, "work_items": current["work_items"]}, doc["work_items"], any_started=True
         )
     doc = tx.as_stored(kind, doc, current)
-    if kind is TASK and {doc["status"], current["status"]} <= {"pending", "blocked", "in_progress"}:
+    if kind is TASK and {doc["status"], current["status"]} <= {PENDING, BLOCKED, IN_PROGRESS}:
         doc["status"] = current["status"]  # among these, it follows from the dependencies and the lease
     if text.same(kind.stable(doc), kind.stable(current)):
         return UNCHANGED

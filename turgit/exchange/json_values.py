@@ -8,10 +8,10 @@ from collections.abc import Iterator
 
 from turgit import text
 from turgit.errors import LimitExceededError, ValidationError
+from turgit.exchange.batch import MEND_HINT
 from turgit.kinds import Doc
 
 _GAP = re.compile(r"[\s\ufeff]*")  # files that were joined keep their marks
-_HINT = "correct the file, and import it again; nothing was imported"
 
 
 def objects(source: str, name: str) -> Iterator[tuple[Doc, str]]:
@@ -34,13 +34,13 @@ def objects(source: str, name: str) -> Iterator[tuple[Doc, str]]:
         where = f"{name}, line {line}"
         value, end = _decode(source, position, name, line)
         if not isinstance(value, dict):
-            raise ValidationError(f"{where}: not a JSON object", _HINT)
+            raise ValidationError(f"{where}: not a JSON object", MEND_HINT)
         yield value, where
         ahead = advance(end)
         if in_array and ahead == ",":
             ahead = advance(position + 1)
     if in_array:
-        raise ValidationError(f"{name}, line {line}: not valid JSON: the array never ends", _HINT)
+        raise ValidationError(f"{name}, line {line}: not valid JSON: the array never ends", MEND_HINT)
 
 
 def _decode(source: str, start: int, name: str, line: int) -> tuple[object, int]:
@@ -49,7 +49,7 @@ def _decode(source: str, start: int, name: str, line: int) -> tuple[object, int]
     except json.JSONDecodeError as error:
         if source.startswith(("<<<<<<<", "=======", ">>>>>>>"), error.pos):
             raise ValidationError(
-                f"{name}, line {error.lineno}: an unresolved merge conflict", _HINT
+                f"{name}, line {error.lineno}: an unresolved merge conflict", MEND_HINT
             ) from None
         # A line that was cut short is noticed only where the next one begins.
         first, _, rest = source[start : error.pos + 1].partition("\n")
@@ -59,8 +59,8 @@ def _decode(source: str, start: int, name: str, line: int) -> tuple[object, int]
         else:
             line, problem, column = error.lineno, error.msg, error.colno
         message = f"{name}, line {line}: not valid JSON: {problem} (column {column})"
-        raise ValidationError(message, _HINT) from None
+        raise ValidationError(message, MEND_HINT) from None
     except ValueError as error:
-        raise ValidationError(f"{name}, line {line}: not valid JSON: {error}", _HINT) from None
+        raise ValidationError(f"{name}, line {line}: not valid JSON: {error}", MEND_HINT) from None
     except RecursionError:
         raise LimitExceededError(f"{name}, line {line} is nested too deeply", "flatten it") from None

@@ -11,12 +11,14 @@ from turgit.exchange.tur import board, graph, ledger, notes, personas
 
 def read(root: str, batch: Batch) -> None:
     home = os.path.expanduser(os.path.join("~", ".tur"))
-    roots = [root, home] if os.path.isdir(home) and not os.path.samefile(root, home) else [root]
+    roots = {root: False}  # for each, whether it is the one in the home
+    if os.path.isdir(home):
+        roots[root if os.path.samefile(root, home) else home] = True
     disk.require_total(root, (path for each in roots for path in _files(each)))
     places = personas.read(roots, batch)
     graph.read(places, ledger.read(places, batch), batch)
     for place in places:
-        if not place.in_home:  # sessions there were held outside this project
+        if place.root == root:  # the other's sessions were held outside this project
             notes.read(place, batch)
     board.read(root, batch)
 

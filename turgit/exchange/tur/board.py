@@ -68,6 +68,7 @@ def _add_value(batch: Batch, row: Entry, seen: set[str]) -> None:
         "updated_by": _agent(row.rest.get("updated_by")),
         "updated_at": row.time("updated_at") or dates.EPOCH,
     }
+    batch.warn_of_unclear_times(row)
     batch.records.append(Record(BOARD, fitting.document(batch, doc, row.where), row.where))
 
 
@@ -88,6 +89,7 @@ def _add_message(batch: Batch, row: Entry, sequence: int, acks: dict[str, list[s
         "acked_by": sorted(set(acks.get(name, []))),
         "source": row.rest,
     }
+    batch.warn_of_unclear_times(row)
     batch.records.append(Record(MESSAGE, fitting.document(batch, message, row.where), row.where))
 
 

@@ -79,6 +79,7 @@ def _concept(
         **({"created_at": stamp} if (stamp := node.time("created_at", local=True)) else {}),
         "source": node.rest,
     }
+    batch.warn_of_unclear_times(node)
     return Record(CONCEPT, fitting.document(batch, doc, node.where, for_user), node.where, for_user)
 
 

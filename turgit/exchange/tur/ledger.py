@@ -86,7 +86,7 @@ def _record(batch: Batch, place: Place, path: str) -> Record | None:
         "provenance": _provenance(entry),
         "source": dict(sorted(entry.rest.items())),
     }
-    batch.warnings += [f"{path}: {each} is no clear time, and stays in source" for each in entry.unclear]
+    batch.warn_of_unclear_times(entry)
     return memories.record(batch, memory, path)
 
 

@@ -34,8 +34,6 @@ def read(place: Place, batch: Batch) -> None:
                 **({"source": entry.rest} if entry.rest else {}),
             }
             note = fitting.document(batch, note, where)
-            batch.warnings += [
-                f"{where}: {each} is no clear time, and stays in source" for each in entry.unclear
-            ]
+            batch.warn_of_unclear_times(entry)
             note_id = "n-" + fitting.digest(session_id, number, note["content"])[:12]
             batch.records.append(Record(NOTE, {"id": note_id, **note}, where))

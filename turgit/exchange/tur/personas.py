@@ -19,6 +19,7 @@ _MOST_RULES = _LONGEST_NAME = 100
 class Place(NamedTuple):
     """One persona's folder."""
 
+    root: str
     path: str
     persona_id: str | None
     in_home: bool
@@ -29,29 +30,28 @@ def yaml_entry(path: str | None, names: str) -> Entry:
     return Entry(fields, names, path or "")
 
 
-def read(roots: list[str], batch: Batch) -> list[Place]:
+def read(roots: dict[str, bool], batch: Batch) -> list[Place]:
+    """`roots` are Tur's folders, the one that was named first, and for each whether it is in the home."""
     listed: dict[str, Doc] = {}
     for root in reversed(roots):
         registry = yaml_entry(disk.find(root, "personas.yaml"), "personas")
         for each in as_list(registry.rest.get("personas")):
             entry = Entry(each if isinstance(each, dict) else {}, "id name version", registry.where)
             listed[entry.text("id").lower()] = entry.rest
-    folders = [
-        (path, root != roots[0]) for root in roots for path in disk.folders(disk.find(root, "personas"))
-    ]
+    folders = [(path, root) for root in roots for path in disk.folders(disk.find(root, "personas"))]
     names: dict[str, str] = {}
     for path, _ in folders:
         uuid = os.path.basename(path).lower()
         if uuid not in names and (found := _constitution(path)):
             found.rest = listed.get(uuid, {}) | found.rest
             names[uuid] = _add(batch, found, uuid, {persona.id_of(name) for name in names.values()})
-    active = yaml_entry(disk.find(roots[0], "state.yaml"), "active_persona_id").text("active_persona_id")
-    if name := names.get(active.lower()):
+    state = yaml_entry(disk.find(next(iter(roots)), "state.yaml"), "active_persona_id")
+    if name := names.get(state.text("active_persona_id").lower()):
         batch.warnings.append(
             f"to wake with the persona that Tur used: tur-adm persona set {shlex.quote(name)}"
         )
     ids = {uuid: persona.id_of(name) for uuid, name in names.items()}
-    return [Place(path, ids.get(os.path.basename(path).lower()), in_home) for path, in_home in folders]
+    return [Place(root, path, ids.get(os.path.basename(path).lower()), roots[root]) for path, root in folders]
 
 
 def _constitution(folder: str) -> Entry | None:

@@ -33,6 +33,7 @@ def read(rows: list[Entry], batch: Batch) -> list[Draft]:
             batch.skip(row.where, "its value is no task")
         elif named or all(each.name != name for each in found):
             found.append(_draft(batch, name, entry, row.time("updated_at") or dates.EPOCH))
+            batch.warn_of_unclear_times(row)
     return found
 
 

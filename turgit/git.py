@@ -32,6 +32,8 @@ NO_HOOKS = (
     *("-c", f"core.hooksPath={os.devnull}"),
     *(part for event in _HOOKED_EVENTS for part in ("-c", f"hook.{event}.enabled=false")),
 )
+# A partial clone would fetch what it lacks by itself, and a commit without its contents.
+NEVER_LAZY = {"GIT_NO_LAZY_FETCH": "1"}
 
 
 class Result:

@@ -10,7 +10,7 @@ from tests.support import Project
 from turgit import git
 from turgit.errors import FileClaimedError
 from turgit.lifecycle import sleep, verify, wake
-from turgit.store import diff, packing
+from turgit.store import log, packing
 from turgit.tasks import finish, items, queries
 
 
@@ -27,7 +27,7 @@ def work(project):
     team.alice(sleep.sleep)
     shutil.rmtree(team.alice.ws.repo.local_dir)
     assert len(team.bob(queries.list_tasks)) == 31
-    assert len(team.bob(diff.log)) == project.commits() == 6
+    assert len(team.bob(log.operations)) == project.commits() == 6
     assert team.bob.ws.run_at("tur/state~2", queries.show, "A")["status"] == "in_progress"
     assert verify.verify(team.bob.ws.store, strict=True)["status"] == "ok"
     assert_sound(project)

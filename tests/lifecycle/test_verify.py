@@ -1,6 +1,7 @@
 import json
 import shutil
 import sqlite3
+import zlib
 from contextlib import closing
 
 import pytest
@@ -10,7 +11,8 @@ from turgit.admin import doctor
 from turgit.errors import StoreError
 from turgit.kinds import TASK
 from turgit.lifecycle import verify
-from turgit.store import index_file
+from turgit.memory import learning
+from turgit.store import cross_check, index_file, settings
 from turgit.tasks import queries
 
 PATH = TASK.path("B")
@@ -60,6 +62,43 @@ def test_verify_finds_damage_and_doctor_mends_it_without_loss(team, damage):
     shutil.rmtree(team.local)
     assert [task["title"] for task in team.alice(queries.list_tasks)] == ["First", "Second"]
     assert team.bob.claim("B")["status"] == "in_progress"
+
+
+INDEX_EDITS = {
+    "a body": "UPDATE docs SET body = replace(body, 'Second', 'Sec ond')",
+    "a body that is no document": "UPDATE docs SET body = '[]' WHERE key = 'b'",
+    "a row gone": "DELETE FROM docs WHERE key = 'b'",
+    "a row too many": "INSERT INTO docs SELECT NULL, kind, 'z', 'z', body FROM docs WHERE key = 'b'",
+    "an order": "UPDATE docs SET sort = '0' WHERE key = 'b'",
+    "a tag gone": "DELETE FROM tags WHERE tag = 'task claimed yes'",
+    "a tag too many": "INSERT INTO tags SELECT 'task label x', sort, n FROM docs WHERE key = 'b'",
+    "a memory's words": "UPDATE words SET terms = 'other'",
+    "a setting": "UPDATE files SET body = replace(body, 'strict', 'off')",
+    "a file gone": "DELETE FROM files WHERE path = 'config.yaml'",
+}
+
+
+@pytest.mark.parametrize("edit", INDEX_EDITS.values(), ids=INDEX_EDITS)
+def test_the_cross_check_passes_no_index_that_differs_from_the_objects(team, edit):
+    team.alice(settings.change, "claims.enforce", "strict")
+    team.alice(learning.learn, 'Ünïcode and "quotes": both stay.')
+    team.alice.start("B", "Second")
+    store = team.alice.ws.store
+    cross_check.sound_index(store.repo, store.tip()).close()
+    with closing(sqlite3.connect(team.local / index_file.NAME)) as db, db:
+        assert db.execute(edit).rowcount
+    assert cross_check.sound_index(store.repo, store.tip()) is None
+    assert "the index is damaged" in team.refused(StoreError, verify.verify, store).message
+
+
+def test_a_blob_with_another_s_content_is_found_though_the_index_is_sound(team):
+    team.alice.create("B", "Second")
+    path = team.loose(f"{REF}:{PATH}")
+    # The same JSON, so that only its hash gives it away.
+    forged = zlib.decompress(path.read_bytes()).replace(b'"title": ', b'"title" :')
+    path.unlink()
+    path.write_bytes(zlib.compress(forged))
+    assert "doesn't match its hash" in team.refused(StoreError, verify.verify, team.alice.ws.store).message
 
 
 def test_a_damaged_task_is_named_and_the_others_still_work(team):

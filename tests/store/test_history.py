@@ -6,7 +6,7 @@ from tests.library import ids, lines
 from turgit.errors import KeyNotFoundError, TaskNotFoundError, ValidationError
 from turgit.lifecycle import sleep, wake
 from turgit.lifecycle.note import write_note
-from turgit.store import diff
+from turgit.store import diff, log
 from turgit.tasks import claims, finish, items, queries
 
 
@@ -18,22 +18,22 @@ def test_log_lists_operations_newest_first_and_filters_them(team):
     team.alice.start("A")
     team.bob.start("A-1")
     team.alice(finish.complete)
-    rows = team.alice(diff.log)
+    rows = team.alice(log.operations)
     assert [row["commit"] for row in rows] == team.out("rev-list", "tur/state").split()
     assert rows[0].keys() >= {"commit", "timestamp", "agent_id", "op", "task_id", "summary"}
-    assert team.alice(diff.log, task_id="a") == [rows[0], rows[2]]
-    assert team.alice(diff.log, agent_id="BOB") == [rows[1]]
-    assert team.alice(diff.log, task_id="A", agent_id="bob") == []
-    assert team.alice(diff.log, limit=1) == rows[:1]
+    assert team.alice(log.operations, task_id="a") == [rows[0], rows[2]]
+    assert team.alice(log.operations, agent_id="BOB") == [rows[1]]
+    assert team.alice(log.operations, task_id="A", agent_id="bob") == []
+    assert team.alice(log.operations, limit=1) == rows[:1]
     shutil.rmtree(team.local)
-    assert team.alice(diff.log) == rows
+    assert team.alice(log.operations) == rows
 
 
 def test_log_finds_a_task_in_a_large_import(team):
     team.alice.create("A")
     team.alice.load(lines(*({"task_id": f"T-{n}", "title": "T"} for n in range(60))))
-    assert [row["op"] for row in team.alice(diff.log, task_id="T-59")] == ["import"]
-    assert len(team.alice(diff.log, task_id="A")) == 1
+    assert [row["op"] for row in team.alice(log.operations, task_id="T-59")] == ["import"]
+    assert len(team.alice(log.operations, task_id="A")) == 1
 
 
 def test_stored_text_never_becomes_a_trailer(team):

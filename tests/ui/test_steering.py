@@ -5,7 +5,7 @@ import pytest
 from tests.library import EXAMPLE, lines
 from turgit.errors import ValidationError
 from turgit.lifecycle import sleep, steering, wake
-from turgit.store import diff
+from turgit.store import log
 from turgit.swarm import agents, messages, plans
 from turgit.tasks import finish, item_list
 
@@ -51,7 +51,7 @@ def test_a_change_is_one_commit_that_robs_nobody_and_is_no_heartbeat(team, perso
     task = team.alice.show()
     assert (task["status"], task["manifestation"], task.get("overrides")) == ("in_progress", lease, None)
     assert team.alice(agents.list_agents) == known
-    (row,) = person(diff.log, "T-1", limit=1)
+    (row,) = person(log.operations, "T-1", limit=1)
     assert (row["agent_id"], row["op"]) == ("panel", "agent.steer")
     (message,) = team.alice(messages.read)
     assert all(word in message["content"] for word in ("your plan", "mode to plan", "items of T-1"))

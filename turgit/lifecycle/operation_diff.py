@@ -8,8 +8,8 @@ from itertools import islice
 
 from turgit import text
 from turgit.errors import DamagedObject, KeyNotFoundError
-from turgit.kinds import KINDS, TASK, Doc
-from turgit.store import codec, diff
+from turgit.kinds import TASK, Doc
+from turgit.store import diff
 from turgit.store.operation import query
 from turgit.store.view import View
 from turgit.tasks import lookup
@@ -21,11 +21,7 @@ MOST = 30
 def changes(view: View, commit: str, task_id: str = "") -> Doc:
     """The first documents that a commit changed, or only one task, in the shape of `tur diff`."""
     parent = _parent(view, commit)
-    documents = (
-        _one_task(view, parent, commit, task_id)
-        if task_id
-        else diff.documents(view, parent, commit, [*KINDS, "config", "persona"])
-    )
+    documents = _one_task(view, parent, commit, task_id) if task_id else diff.documents(view, parent, commit)
     found = list(islice(diff.entries(documents), MOST + 1))
     tasks_first = sorted(found[:MOST], key=lambda each: each["kind"] != TASK.name)
     return {"documents": tasks_first, "more": len(found) > MOST, "parent": parent}
@@ -41,14 +37,12 @@ def _parent(view: View, commit: str) -> str | None:
         raise missing from None
 
 
-def _one_task(
-    view: View, parent: str | None, commit: str, task_id: str
-) -> Iterator[tuple[str, str, Doc | None, Doc | None]]:
+def _one_task(view: View, parent: str | None, commit: str, task_id: str) -> Iterator[diff.Sides]:
     """Found by its path, since an import may have changed ten thousand others."""
     task_id = lookup.get(view, task_id)["task_id"]
     objects, path = view.objects(), TASK.path(task_id)
     before, after = (
-        TASK.stable(codec.decode(TASK, task_id, path, objects.blob(blob))) if blob else None
+        diff.content(path, objects.blob(blob)) if blob else None
         for blob in (objects.find(parent, path), objects.find(commit, path))
     )
     yield TASK.name, task_id, before, after

@@ -7,7 +7,7 @@ from itertools import chain, islice
 
 from turgit.kinds import NOTE, TASK, Doc, at
 from turgit.kinds.task import BLOCKED, CLOSED, OPEN
-from turgit.store import diff, history
+from turgit.store import history, log
 from turgit.store.operation import query
 from turgit.store.view import View
 from turgit.tasks import describe, leases, lookup, queries, transitions
@@ -85,5 +85,5 @@ def detail(view: View, task_id: str) -> Doc:
         "needs": [card(view, other) for other in needs if other],
         "needed_by": [card(view, other) for other in view.find(TASK, limit=_LISTED, depends_on=task_id)],
         "notes": view.find(NOTE, limit=_LISTED, reverse=True, task=task_id),
-        "history": diff.log(view, task_id, limit=_LISTED),
+        "history": log.operations(view, task_id, limit=_LISTED),
     }

@@ -2,34 +2,30 @@
 
 from __future__ import annotations
 
-import contextlib
-
 from turgit.errors import StoreError
 from turgit.kinds import KINDS, Doc
-from turgit.store import index_file, integrity, repair
+from turgit.store import integrity
 from turgit.store.integrity import Problem
 from turgit.store.store import Store
 from turgit.store.view import View
 from turgit.tasks import rules
 
 
-def inspect(store: Store) -> tuple[list[Problem], list[Problem], int]:
+def inspect(store: Store, thorough: bool = False) -> tuple[list[Problem], list[Problem], int]:
     """The damage, the broken rules, and the number of documents."""
-    with contextlib.closing(index_file.in_memory()) as fresh, contextlib.closing(store):
-        damage = integrity.check(store, fresh)
-        view = View(store.repo, fresh, fresh.meta("commit"), store.context, store.objects)
+    with integrity.checked(store, thorough) as (damage, index):
+        view = View(store.repo, index, index.meta("commit"), store.context, store.objects)
         broken = [] if damage else [Problem("rule", message) for message in rules.broken(view)]
         documents = sum(view.count(kind) for kind in KINDS.values())
     if user := store.context.user_store(False):
-        damage += [
-            each._replace(message=f"the user's store: {each.message}") for each in repair.problems(user)
-        ]
+        with integrity.checked(user, thorough) as (theirs, _):
+            damage += [each._replace(message=f"the user's store: {each.message}") for each in theirs]
     return damage, broken, documents
 
 
 def verify(store: Store, strict: bool = False) -> Doc:
     """Check everything. A broken rule is a warning, or with `strict` counts as damage."""
-    damage, broken, documents = inspect(store)
+    damage, broken, documents = inspect(store, thorough=strict)
     if problems := damage + (broken if strict else []):
         more = [f"and {len(problems) - 20} more"] if len(problems) > 20 else []
         message = "\n".join([each.message for each in problems[:20]] + more)

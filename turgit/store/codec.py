@@ -5,7 +5,7 @@ from __future__ import annotations
 import json
 from typing import Any
 
-from turgit import text
+from turgit import kinds, text
 from turgit.errors import StoreError, TurError, ValidationError
 from turgit.kinds import FORMAT, FORMAT_FILE, ROOT_FILES, Doc, Kind
 from turgit.store import limits, schema
@@ -65,6 +65,12 @@ def decode_file(path: str, data: bytes, name: str | None = None) -> tuple[str, D
     limits.check(content, name)
     schema.validate(ROOT_FILES[path], content, name)
     return source, content
+
+
+def decode_path(path: str, data: bytes) -> Doc:
+    """The content of a document, or of a file at the root."""
+    found = kinds.locate(path)
+    return decode(*found, path, data) if found else decode_file(path, data)[1]
 
 
 def require_format(content: Doc | None, whose: str) -> None:

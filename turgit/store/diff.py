@@ -1,46 +1,26 @@
-"""What changed between two states, and which operations changed it."""
+"""What changed between two states."""
 
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import islice
 from typing import Any
 
 from turgit import kinds, text
-from turgit.errors import TaskNotFoundError, TurError, ValidationError
-from turgit.kinds import FORMAT_FILE, KINDS, ROOT_FILES, TASK, Doc
-from turgit.store import codec, history
+from turgit.errors import TurError, ValidationError
+from turgit.kinds import FORMAT_FILE, KINDS, ROOT_FILES, Doc
+from turgit.store import bulk, codec
 from turgit.store.operation import query
 from turgit.store.revisions import span
 from turgit.store.view import View
 
 ADDED, MODIFIED, REMOVED = "ADDED", "MODIFIED", "REMOVED"
 _UNSHOWN = ("$schema", "next_item_id")
-
-
-@query("log", history=True)
-def log(
-    view: View, task_id: str | None = None, agent_id: str | None = None, limit: int | None = None
-) -> list[Doc]:
-    """Operations, newest first."""
-    task = view.get(TASK, task_id) if task_id else None
-    path = TASK.path(task["task_id"]) if task else None
-
-    def touches_task(commit: str) -> bool:
-        objects = view.objects()
-        blobs = [objects.find(parent, path or "") for parent in objects.parents(commit)] or [None]
-        return objects.find(commit, path or "") not in blobs
-
-    rows = (
-        {**row, "task_id": task["task_id"]} if task else row
-        for row, certain in history.entries(view.index, task_id, agent_id)
-        if certain or touches_task(row["commit"])
-    )
-    found = list(islice(rows, limit))
-    if task_id and not task and not found:
-        near = view.similar_ids(TASK, task_id)
-        raise TaskNotFoundError(f"there is no task {task_id}", f"did you mean {near[0]}?" if near else None)
-    return found
+_EMPTY: tuple[Any, ...] = (None, "", [], {})
+_FILES = {path.partition(".")[0]: path for path in ROOT_FILES if path != FORMAT_FILE}
+TYPES = list(dict.fromkeys([*KINDS, *_FILES]))
+"""The kinds, and the files at the root, each of which counts as a kind with one document."""
+Sides = tuple[str, str, Doc | None, Doc | None]
+"""A document's kind and id, and what it was before and after."""
 
 
 @query("diff", history=True)
@@ -53,58 +33,67 @@ def diff(
     types: Sequence[str] = (),
 ) -> list[Doc]:
     """What changed, field by field. Lease renewals are left out."""
-    known = list(dict.fromkeys([*KINDS, *(_file_kind(path) for path in ROOT_FILES if path != FORMAT_FILE)]))
-    plurals = {text.plural(2, name)[2:]: name for name in known}
+    plurals = {text.plural(2, name)[2:]: name for name in TYPES}
     wanted = [plurals.get(name, name) for name in map(str.lower, types)]
-    if unknown := [name for name in wanted if name not in known]:
+    if unknown := [name for name in wanted if name not in TYPES]:
         raise ValidationError(
-            f"there is no kind of document {unknown[0]!r}", f"the kinds: {', '.join(known)}"
+            f"there is no kind of document {unknown[0]!r}", f"the kinds: {', '.join(TYPES)}"
         )
     start, end = span(view, base, target, sessions, since)
-    found = entries(documents(view, start.commit, end.commit, wanted or known))
-    return sorted(found, key=lambda change: (known.index(change["kind"]), change["id"].lower()))
+    found = entries(documents(view, start.commit, end.commit, wanted or TYPES))
+    return sorted(found, key=lambda change: (TYPES.index(change["kind"]), change["id"].lower()))
 
 
-def entries(pairs: Iterable[tuple[str, str, Doc | None, Doc | None]]) -> Iterator[Doc]:
+def entries(pairs: Iterable[Sides]) -> Iterator[Doc]:
     for kind, doc_id, before, after in pairs:
         if changes := field_changes(before or {}, after or {}):
             status = ADDED if before is None else REMOVED if after is None else MODIFIED
             yield {"kind": kind, "id": doc_id, "status": status, "changes": changes}
 
 
-def _file_kind(path: str) -> str:
-    return path.partition(".")[0]
+def documents(view: View, old: str | None, new: str | None, types: Sequence[str] = TYPES) -> Iterator[Sides]:
+    """Each document that differs between two commits, without its version and heartbeats."""
+    places = [*(name for name in types if name in KINDS), *(_FILES[name] for name in types if name in _FILES)]
+    changed = [
+        (each, found)
+        for each in bulk.changes(view.repo, old, new, places)
+        if (found := kinds.locate(each.path)) or each.path in ROOT_FILES
+    ]
+    # The index has the present state validated already, and that is most of the cost of reading a file.
+    is_indexed = new == view.commit and not view.damage()
+    wanted = [blob for each, _ in changed for blob in (each.old, None if is_indexed else each.new) if blob]
+    contents = bulk.blobs(view.repo, wanted)
+    for (path, old_blob, new_blob), found in changed:
+        before = content(path, next(contents)) if old_blob else None
+        after = (
+            None if not new_blob else _present(view, path) if is_indexed else content(path, next(contents))
+        )
+        name, doc_id = (found[0].name, found[1]) if found else (path.partition(".")[0], path)
+        yield name, doc_id, before, after
 
 
-def documents(
-    view: View, old: str | None, new: str | None, wanted: Sequence[str]
-) -> Iterator[tuple[str, str, Doc | None, Doc | None]]:
-    """(kind, id, before, after) of each document that differs, without versions and heartbeats."""
-    objects = view.objects()
-    for path, *blobs in objects.changes(old, new):
-        found = kinds.locate(path)
-        name, doc_id = (found[0].name, found[1]) if found else (_file_kind(path), path)
-        if name not in wanted or not (found or path in ROOT_FILES):
-            continue
-        sides: list[Doc | None] = []
-        for blob in blobs:
-            try:
-                if blob is None:
-                    sides.append(None)
-                elif found:
-                    sides.append(found[0].stable(codec.decode(*found, path, objects.blob(blob))))
-                else:
-                    sides.append(codec.decode_file(path, objects.blob(blob))[1])
-            except TurError as error:
-                sides.append({"damage": error.message})
-        yield name, doc_id, sides[0], sides[1]
+def content(path: str, data: bytes) -> Doc:
+    """What a diff compares of a file."""
+    try:
+        doc = codec.decode_path(path, data)
+    except TurError as error:
+        return {"damage": error.message}
+    return found[0].stable(doc) if (found := kinds.locate(path)) else doc
+
+
+def _present(view: View, path: str) -> Doc:
+    found = kinds.locate(path)
+    return found[0].stable(view.index.get(*found) or {}) if found else view.file(path)[1]
 
 
 def field_changes(before: Doc, after: Doc, prefix: str = "") -> list[Doc]:
+    if not before:  # the common case, and all of a large import
+        shown = ((name, new) for name, new in after.items() if name not in _UNSHOWN and new not in _EMPTY)
+        return [{"field": prefix + name, "before": None, "after": new} for name, new in shown]
     changes = []
     for name in {**after, **before}:
         old, new = before.get(name), after.get(name)
-        if name in _UNSHOWN or text.same(old, new) or (_empty(old) and _empty(new)):
+        if name in _UNSHOWN or text.same(old, new) or (old in _EMPTY and new in _EMPTY):
             continue
         field = prefix + name
         if _numbered(old) and _numbered(new) and old and new:
@@ -114,10 +103,6 @@ def field_changes(before: Doc, after: Doc, prefix: str = "") -> list[Doc]:
         else:
             changes.append({"field": field, "before": old, "after": new})
     return changes
-
-
-def _empty(value: Any) -> bool:
-    return value is None or value in ("", [], {})
 
 
 def _numbered(value: Any) -> bool:

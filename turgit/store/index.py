@@ -10,19 +10,20 @@ import contextlib
 import json
 import sqlite3
 from collections.abc import Iterator, Sequence
-from typing import Any
+from functools import lru_cache
+from typing import Any, NamedTuple
 
 from turgit import __version__, text
 from turgit.kinds import KINDS, Doc, Kind
 
 # An index made by other code may lack what this code looks for.
-_SIGNATURE = f"3 {__version__} {' '.join(KINDS)}"
+_SIGNATURE = f"4 {__version__} {' '.join(KINDS)}"
 _TABLES = {
     "meta": "(name TEXT PRIMARY KEY, value) WITHOUT ROWID",
     "docs": "(n INTEGER PRIMARY KEY, kind TEXT, key TEXT, sort TEXT, body TEXT, "
     "UNIQUE (kind, key), UNIQUE (kind, sort))",
     "tags": "(tag TEXT, sort TEXT, n INTEGER, PRIMARY KEY (tag, sort)) WITHOUT ROWID",
-    "files": "(path TEXT PRIMARY KEY, source TEXT, body TEXT) WITHOUT ROWID",
+    "files": "(path TEXT PRIMARY KEY, source TEXT, body TEXT, seal INTEGER) WITHOUT ROWID",
     "damage": "(path TEXT PRIMARY KEY, reason TEXT) WITHOUT ROWID",
     "history": "(n INTEGER PRIMARY KEY, body TEXT)",
     "mentions": "(tag TEXT, n INTEGER, PRIMARY KEY (tag, n)) WITHOUT ROWID",
@@ -43,6 +44,31 @@ def parsed(body: str) -> Doc:
     except (ValueError, TypeError) as error:
         raise sqlite3.DatabaseError("a row of the index is not JSON") from error
     return doc
+
+
+class Entry(NamedTuple):
+    """What the index finds a document by."""
+
+    key: str
+    sort: str
+    tags: set[str]
+    terms: list[str] | None
+
+
+def entry_for(kind: Kind, doc: Doc) -> Entry:
+    key, terms = _key(kind.id_of(doc)), None
+    if kind.words and (searchable := kind.words(doc)):
+        from turgit import words
+
+        terms = words.terms(searchable)
+    return Entry(key, f"{kind.order(doc)} {key}", _tags(kind, doc), terms)
+
+
+def seal_of(source: str, body: str) -> int:
+    """Shows that a file's parsed form is as it was stored, without the YAML parser."""
+    import zlib
+
+    return zlib.crc32((source + body).encode())
 
 
 class Index:
@@ -100,16 +126,12 @@ class Index:
         return self.db.execute(query, (kind.name, _key(doc_id))).fetchone()
 
     def put(self, kind: Kind, doc: Doc) -> None:
-        key = _key(kind.id_of(doc))
+        key, sort, tags, terms = entry_for(kind, doc)
         self.delete(kind, key)
-        sort = f"{kind.order(doc)} {key}"
         row = (kind.name, key, sort, text.compact(doc))
         n = self.db.execute("INSERT INTO docs VALUES (NULL, ?, ?, ?, ?)", row).lastrowid
-        self.db.executemany("INSERT INTO tags VALUES (?, ?, ?)", [(tag, sort, n) for tag in _tags(kind, doc)])
-        if kind.words and (searchable := kind.words(doc)):
-            from turgit import words
-
-            terms = words.terms(searchable)
+        self.db.executemany("INSERT INTO tags VALUES (?, ?, ?)", [(tag, sort, n) for tag in tags])
+        if terms is not None:
             self.db.execute("INSERT INTO words (rowid, terms) VALUES (?, ?)", (n, " ".join(terms)))
             self._count_text(1, len(terms))
 
@@ -162,7 +184,7 @@ class Index:
             f" AND {'NOT ' * name.startswith('not_')}EXISTS (SELECT 1 FROM tags WHERE tag = ? AND sort = main.sort)"
             for name, _ in where[1:]
         )
-        tags = [_tag(kind, name.removeprefix("not_"), value) for name, value in where]
+        tags = [_tag(kind.name, name.removeprefix("not_"), value) for name, value in where]
         return f"FROM tags AS main WHERE tag = ?{also}", tags
 
     def ids_near(self, kind: Kind, doc_id: str, reach: int) -> list[str]:
@@ -182,7 +204,10 @@ class Index:
     def set_file(self, path: str, file: tuple[str, Doc] | None) -> None:
         self.db.execute("DELETE FROM files WHERE path = ?", (path,))
         if file:
-            self.db.execute("INSERT INTO files VALUES (?, ?, ?)", (path, file[0], text.compact(file[1])))
+            source, body = file[0], text.compact(file[1])
+            self.db.execute(
+                "INSERT INTO files VALUES (?, ?, ?, ?)", (path, source, body, seal_of(source, body))
+            )
 
     def damage(self) -> dict[str, str]:
         """The files of the tree that are not valid, and why."""
@@ -199,9 +224,10 @@ def _key(value: str) -> str:
     return value.lower() if value.isascii() else value.casefold().encode("utf-8", "replace").decode()
 
 
-def _tag(kind: Kind, name: str, value: str) -> str:
-    return f"{kind.name} {name} {_key(value)}"
+@lru_cache(maxsize=4096)
+def _tag(kind_name: str, name: str, value: str) -> str:
+    return f"{kind_name} {name} {_key(value)}"
 
 
 def _tags(kind: Kind, doc: Doc) -> set[str]:
-    return {_tag(kind, name, value) for name, value in kind.tags(doc) if value is not None}
+    return {_tag(kind.name, name, value) for name, value in kind.tags(doc) if value is not None}

@@ -1,4 +1,4 @@
-"""Checks the state from its objects up, trusting no cache."""
+"""Checks the state from its objects up, and names what is damaged."""
 
 from __future__ import annotations
 
@@ -13,8 +13,7 @@ from turgit import kinds, text
 from turgit.errors import DamagedObject, StoreError, TurError
 from turgit.git import STATE_REF
 from turgit.kinds import FORMAT_FILE, KINDS, SET_ASIDE
-from turgit.store import codec, index_file, schema
-from turgit.store.catch_up import catch_up
+from turgit.store import bulk, codec, cross_check, index_file, schema
 from turgit.store.index import Index, parsed
 from turgit.store.store import Store
 
@@ -27,29 +26,50 @@ class Problem(NamedTuple):
     path: str | None = None
 
 
-def check(store: Store, fresh: Index) -> list[Problem]:
-    """Every problem in the ref, its objects, its documents and the index. `fresh` is filled on the way."""
+@contextlib.contextmanager
+def checked(store: Store, thorough: bool) -> Iterator[tuple[list[Problem], Index]]:
+    """Every problem in the ref, its objects, its documents and the index; and an index that can be trusted.
+
+    Unless it is `thorough`, documents are validated again only if the index differs from them.
+    """
+    problems, tip = _ref(store)
+    sound = cross_check.sound_index(store.repo, tip) if tip and not thorough else None
+    with contextlib.closing(sound or index_file.in_memory()) as index, contextlib.closing(store):
+        yield (_state(store, index, tip, is_sound=sound is not None) if tip else problems), index
+
+
+def _ref(store: Store) -> tuple[list[Problem], str | None]:
     try:
         tip = store.tip()
     except StoreError as error:
-        return [Problem(REF, error.message)]
-    if tip is None:
-        return []
-    if store.repo.commit_of(tip) != tip:
-        return [Problem(REF, f"{STATE_REF} points at {tip[:12]}, which is missing or no commit")]
+        return [Problem(REF, error.message)], None
+    if tip and store.repo.commit_of(tip) != tip:
+        return [Problem(REF, f"{STATE_REF} points at {tip[:12]}, which is missing or no commit")], None
+    return [], tip
+
+
+def _state(store: Store, index: Index, tip: str, is_sound: bool) -> list[Problem]:
+    """An index that is not known to be sound is empty, and is filled on the way."""
     try:
-        catch_up(fresh, store.objects(), tip)
-        problems = [Problem(DOCUMENT, reason, path) for path, reason in fresh.damage().items()]
-        problems += (each for each in _files(store, fresh, tip) if each.path not in fresh.damage())
+        problems = [] if is_sound else _documents(store, index, tip)
     except DamagedObject as damage:
         return [Problem(REF, f"the tree of {STATE_REF} can't be read: {damage}")]
-    if (format_file := fresh.file(FORMAT_FILE)) is None:
+    if (format_file := index.file(FORMAT_FILE)) is None:
         return [Problem(REF, f"{STATE_REF} is not turgit state: it has no valid {FORMAT_FILE}")]
     codec.require_format(format_file[1], STATE_REF)
     walk = store.repo.run("rev-list", "--objects", "--quiet", "--missing=error", tip, "--")
     if not walk.ok and not problems:
         problems.append(Problem(OBJECT, f"history is incomplete: {walk.error.splitlines()[-1]}"))
-    return [*problems, *_vanished(store, fresh, tip), *_index(store, fresh)]
+    return [*problems, *_vanished(store, index, tip), *([] if is_sound else _index(store, index))]
+
+
+def _documents(store: Store, fresh: Index, tip: str) -> list[Problem]:
+    from turgit.store.catch_up import catch_up
+
+    catch_up(fresh, store.objects(), tip)
+    invalid = fresh.damage()
+    problems = [Problem(DOCUMENT, reason, path) for path, reason in invalid.items()]
+    return problems + [each for each in _files(store, fresh, tip) if each.path not in invalid]
 
 
 def _files(store: Store, fresh: Index, tip: str) -> Iterator[Problem]:
@@ -66,26 +86,24 @@ def _files(store: Store, fresh: Index, tip: str) -> Iterator[Problem]:
             yield Problem(DOCUMENT, f"{path}: {error}", path)
 
 
-def _vanished(store: Store, fresh: Index, tip: str) -> Iterator[Problem]:
+def _vanished(store: Store, index: Index, tip: str) -> Iterator[Problem]:
     """Documents that history once held, and that are gone without the tombstone that their kind demands."""
     for kind in KINDS.values():
         if kind.tombstone is None:
             continue
-        flags = (
-            "--full-history",
-            "--format=",
-            "--name-only",
-            "--no-renames",
-            "--diff-filter=A",
-            "--root",
-            "-z",
-        )
-        ever = {path.strip() for path in store.repo.run("log", *flags, tip, "--", kind.name).fields()}
-        aside = {path.split("/", 2)[-1] for path, _ in store.objects().files(tip, SET_ASIDE)}
-        for path in sorted(ever - aside - fresh.damage().keys()):
-            found = kinds.locate(path)
-            if found and not fresh.get(*found) and not fresh.get(KINDS[kind.tombstone], found[1]):
-                yield Problem(DOCUMENT, f"{kind.name} {found[1]} has vanished without a tombstone", path)
+        added = ("--full-history", "--root", "--diff-filter=A", "--no-renames")
+        log = store.repo.run("log", *added, "--format=", "--name-only", "-z", tip, "--", kind.name)
+        gone = [
+            (path, found[1])
+            for path in sorted({path.strip() for path in log.fields()} - index.damage().keys())
+            if (found := kinds.locate(path))
+            and not (index.get(*found) or index.get(KINDS[kind.tombstone], found[1]))
+        ]
+        aside = bulk.changes(store.repo, None, tip, [SET_ASIDE]) if gone else []
+        kept = {each.path.split("/", 2)[-1] for each in aside}
+        for path, doc_id in gone:
+            if path not in kept:
+                yield Problem(DOCUMENT, f"{kind.name} {doc_id} has vanished without a tombstone", path)
 
 
 def _index(store: Store, fresh: Index) -> Iterator[Problem]:
@@ -118,7 +136,7 @@ def _agree(kept: tuple[str, ...] | None, fresh: tuple[str, ...] | None) -> bool:
 
 
 _COMPARED = (
-    "SELECT kind, key, body FROM docs ORDER BY kind, key",
+    "SELECT kind, key, sort, body FROM docs ORDER BY kind, key",
     "SELECT tag, tags.sort, key FROM tags LEFT JOIN docs USING (n) ORDER BY tag, tags.sort",
     "SELECT key, terms FROM words LEFT JOIN docs ON n = words.rowid ORDER BY kind, key",
     "SELECT path, body FROM files ORDER BY path",

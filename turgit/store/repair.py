@@ -19,14 +19,14 @@ from turgit.store.store import Store
 from turgit.store.transaction import Transaction
 
 
-def problems(store: Store) -> list[Problem]:
-    with contextlib.closing(index_file.in_memory()) as fresh, contextlib.closing(store):
-        return integrity.check(store, fresh)
+def _problems(store: Store) -> list[Problem]:
+    with integrity.checked(store, thorough=True) as (found, _):
+        return found
 
 
 def repair(store: Store) -> list[str]:
     """What was done, in words."""
-    found, done = problems(store), []
+    found, done = _problems(store), []
     if not found:
         return []
     with contextlib.closing(_old_index(store)) as old:
@@ -40,7 +40,9 @@ def repair(store: Store) -> list[str]:
             done.append("rebuilt the index")
         if witness and any(each.area == REF for each in found) and not _is_sound(store, witness):
             done += store.write("doctor.fix", partial(_restore_from_index, old=old))
-        if paths := [each.path for each in problems(store) if each.area == DOCUMENT and each.path]:
+        if any(each.area == REF for each in found):
+            found = _problems(store)  # its documents could not be checked until now
+        if paths := [each.path for each in found if each.area == DOCUMENT and each.path]:
             usable = old if witness == store.tip() else None
             done += store.write("doctor.fix", partial(_restore_files, paths=paths, old=usable))
     return done
@@ -148,17 +150,13 @@ def _restore_files(tx: Transaction, paths: list[str], old: Index | None) -> list
 
 
 def _last_valid(tx: Transaction, path: str) -> bytes | None:
-    found = kinds.locate(path)
-    if not found and path not in ROOT_FILES:
+    if not kinds.locate(path) and path not in ROOT_FILES:
         return None
     for commit in tx.repo.run(
         "--literal-pathspecs", "log", "--format=%H", tx.commit or "", "--", path
     ).text.split():
         with contextlib.suppress(DamagedObject, TurError):
             data = tx.objects().blob(tx.objects().find(commit, path) or "")
-            if found:
-                codec.decode(*found, path, data)
-            else:
-                codec.decode_file(path, data)
+            codec.decode_path(path, data)
             return data
     return None

@@ -23,10 +23,16 @@ def resolve(repo: Repo, revision: str) -> str:
     return commit
 
 
+def _facts(repo: Repo, commit: str) -> tuple[int, str | None]:
+    """A commit's time and first parent. Asking git is quicker than importing dulwich."""
+    when, *parents = repo.must(
+        "rev-list", "-1", "--no-commit-header", "--format=%ct %P", commit, "--"
+    ).text.split()
+    return int(when), next(iter(parents), None)
+
+
 def time_of(repo: Repo, revision: str) -> int:
-    return int(
-        repo.must("log", "-1", "--no-show-signature", "--format=%ct", resolve(repo, revision), "--").text
-    )
+    return _facts(repo, resolve(repo, revision))[0]
 
 
 class Point(NamedTuple):
@@ -72,8 +78,9 @@ def _point(view: View, name: str) -> Point:
         raise KeyNotFoundError(
             f"{name} is no revision of the state and no session", "list them: tur log"
         ) from None
-    return Point(commit, view.objects().time(commit))
+    return Point(commit, _facts(view.repo, commit)[0])
 
 
 def _before(view: View, commit: str) -> Point:
-    return Point(next(iter(view.objects().parents(commit)), None), view.objects().time(commit))
+    when, parent = _facts(view.repo, commit)
+    return Point(parent, when)

@@ -57,13 +57,7 @@ class Merge:
                 tx.put_bytes(path, data)  # an attachment, or a kind that a later release added
             return
         try:
-            theirs = (
-                None
-                if data is None
-                else codec.decode(*found, path, data)
-                if found
-                else codec.decode_file(path, data)[1]
-            )
+            theirs = None if data is None else codec.decode_path(path, data)
         except (TurError, DamagedObject) as error:
             self._set_aside(path, data, str(error))
             return

@@ -13,8 +13,6 @@ from turgit.git import FETCHED_REF, STATE_REF, Repo, Result
 from turgit.store import ref, secrets
 
 _NEVER_PROMPT = {"GIT_TERMINAL_PROMPT": "0", "GCM_INTERACTIVE": "never", "SSH_ASKPASS_REQUIRE": "never"}
-# In a partial clone a rejected push would fetch the remote's commit by itself, without its contents.
-_NEVER_LAZY = {"GIT_NO_LAZY_FETCH": "1"}
 _DURABLE = ("-c", "core.fsync=objects", "-c", "core.fsyncMethod=batch")
 
 
@@ -39,7 +37,7 @@ class Remote(NamedTuple):
             raise SyncError(f"tur.remoteRef: {self.ref!r} is not a ref's name", OTHER_REF_HINT)
         try:
             left = max(deadline - time.monotonic(), 0.05)
-            return self.repo.run(*git.NO_HOOKS, *args, env=_NEVER_PROMPT | _NEVER_LAZY, timeout=left)
+            return self.repo.run(*git.NO_HOOKS, *args, env=_NEVER_PROMPT | git.NEVER_LAZY, timeout=left)
         except TimeoutError as error:
             raise OutOfReach(str(error), timed_out=True) from None
 

@@ -28,8 +28,7 @@ class Sides:
         if blob is None:
             return None
         try:
-            found, data = kinds.locate(path), self.objects.blob(blob)
-            return codec.decode(*found, path, data) if found else codec.decode_file(path, data)[1]
+            return codec.decode_path(path, self.objects.blob(blob))
         except (TurError, DamagedObject):
             return None
 

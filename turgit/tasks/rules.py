@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 from graphlib import CycleError, TopologicalSorter
 
 from turgit.kinds import TASK
-from turgit.kinds.task import CLOSED, OPEN
+from turgit.kinds.task import BLOCKED, CLOSED, OPEN
 from turgit.store.operation import write
 from turgit.store.transaction import Transaction
 from turgit.store.view import View
@@ -25,6 +25,10 @@ def cycle(view: View, task_ids: Iterable[str], field: str) -> list[str] | None:
             task = view.get(TASK, key)
             graph[key] = [other.lower() for other in dependencies.links(task, field)] if task else []
             pending += graph[key]
+    return _cycle_in(graph)
+
+
+def _cycle_in(graph: dict[str, list[str]]) -> list[str] | None:
     try:
         TopologicalSorter(graph).prepare()
     except CycleError as error:
@@ -56,15 +60,22 @@ def double_claims(view: View) -> Iterator[tuple[Hold, Hold, str]]:
 
 def broken(view: View) -> Iterator[str]:
     """Each way in which the tasks break a rule."""
-    linked = []
+    # One pass, which keeps little of each task: there may be 100,000.
+    graphs: dict[str, dict[str, list[str]]] = {field: {} for field in LINKS}
+    still_open = {}
     for task in view.scan(TASK):
-        task_id = task["task_id"]
-        if task["depends_on"] or task["parent"]:
-            linked.append(task_id)
-        if (status := transitions.settled(view, task)["status"]) != task["status"]:
-            yield f"{task_id} is {task['status']}, and should be {status}"
-    for field in LINKS:
-        if chain := cycle(view, linked, field):
+        key = task["task_id"].lower()
+        for field in LINKS:
+            if task[field]:
+                graphs[field][key] = [other.lower() for other in dependencies.links(task, field)]
+        if task["status"] not in CLOSED:
+            still_open[key] = task["task_id"], task["status"], transitions.unblocked_status(task)
+    for key, (task_id, status, unblocked) in still_open.items():
+        waits = any(other in still_open for other in graphs["depends_on"].get(key, ()))
+        if status != (due := BLOCKED if waits else unblocked):
+            yield f"{task_id} is {status}, and should be {due}"
+    for field, graph in graphs.items():
+        if chain := _cycle_in(graph):
             yield f"{field} has a cycle: {' -> '.join(chain)}"
     for older, newer, path in double_claims(view):
         yield f"{path} is claimed by both {older.describe(view.now)} and {newer.describe(view.now)}"

@@ -44,10 +44,11 @@ def settled(view: View, task: Doc) -> Doc:
     """The task with the status that its dependencies, packet and lease give it."""
     if task["status"] in CLOSED:
         return task
-    if unfinished(view, task):
-        return {**task, "status": BLOCKED}
-    status = IN_PROGRESS if task["manifestation"] else HANDOVER if leases.open_packet(task) else PENDING
-    return {**task, "status": status}
+    return {**task, "status": BLOCKED if unfinished(view, task) else unblocked_status(task)}
+
+
+def unblocked_status(task: Doc) -> str:
+    return IN_PROGRESS if task["manifestation"] else HANDOVER if leases.open_packet(task) else PENDING
 
 
 def save(tx: Transaction, task: Doc, summary: str) -> Doc:

@@ -10,7 +10,7 @@ from turgit.kinds import Doc, at
 from turgit.kinds.task import CLOSED, OPEN
 from turgit.lifecycle import graph_excerpt, operation_diff, overview, steering, task_cards
 from turgit.lifecycle.workspace import Workspace
-from turgit.store import diff, limits
+from turgit.store import limits, log
 from turgit.tasks import queries
 
 
@@ -39,7 +39,7 @@ def _board(call: Call) -> list[Doc]:
 
 def _timeline(call: Call) -> Doc:
     limit = call.number("limit", 100)
-    rows = call.ws.run(diff.log, None, call.word("agent") or None, limit + 1)
+    rows = call.ws.run(log.operations, None, call.word("agent") or None, limit + 1)
     return {"operations": rows[:limit], "more": len(rows) > limit}
 
 

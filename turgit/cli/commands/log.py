@@ -7,7 +7,7 @@ import click
 from turgit import times
 from turgit.cli import params
 from turgit.cli.command import Call, Output, define
-from turgit.store import diff
+from turgit.store import log
 
 _PAGE = 50
 
@@ -23,7 +23,7 @@ _PAGE = 50
 def command(call: Call, task_id: str | None, agent: str | None, limit: int | None) -> Output:
     """List operations, newest first."""
     paged = limit is None and not call.as_json
-    rows = call.ws.run(diff.log, task_id, agent, _PAGE + 1 if paged else limit)
+    rows = call.ws.run(log.operations, task_id, agent, _PAGE + 1 if paged else limit)
 
     def plain() -> Iterator[str]:
         for row in rows[:_PAGE] if paged else rows:

@@ -8,8 +8,11 @@ from turgit.lifecycle import verify
 
 
 @define("verify", "tur verify --strict")
-@click.option("--strict", is_flag=True, help="Count a broken rule, such as a cycle, as damage too.")
+@click.option(
+    "--strict", is_flag=True, help="Validate every document anew, and count a broken rule as damage."
+)
 def command(call: Call, strict: bool) -> Output:
     """Check the state's objects, documents and index. Exit 1 on damage."""
     report = verify.verify(call.ws.store, strict)
-    return Output(report, f"The state is sound: {text.plural(report['documents'], 'document')}.")
+    sound = f"The state is sound: {text.plural(report['documents'], 'document')}."
+    return Output(report, sound if report["commit"] else "This repository has no state.")

@@ -13,6 +13,7 @@ from turgit.mcp.catalogue import Does, tool
 from turgit.mcp.results import paged
 from turgit.store import diff as diffing
 from turgit.store import settings
+from turgit.store.log import operations
 from turgit.swarm import conflicts
 from turgit.sync import manual
 from turgit.tasks import guard as guarding
@@ -37,7 +38,7 @@ def log(
     ws: Workspace, task_id: str | None = None, agent: str | None = None, limit: int | None = None
 ) -> list[Doc]:
     """Operations, newest first."""
-    return paged(ws, limit, lambda n: ws.run(diffing.log, task_id, agent, n))
+    return paged(ws, limit, lambda n: ws.run(operations, task_id, agent, n))
 
 
 @tool(Does.READ, "verify", "memory verify")

@@ -88,6 +88,11 @@ def test_so_it_does_when_the_home_folder_is_the_one_named(team):
     assert team.alice(export.export) == []
 
 
+def test_tur_s_home_may_be_the_one_that_the_variable_names(team, database, monkeypatch):
+    monkeypatch.setenv("TUR_HOME", str((Path.home() / ".tur").rename(Path.home() / "elsewhere")))
+    assert team.project.json("import", ".")["counts"]["persona"] == 1
+
+
 def test_an_unclear_time_is_reported_wherever_it_is(team, database):
     database(
         "s1", [("port", "80"), tur_task("A", "pending")], [("m", "bob", "*", "warn", "Hi", "{}")], "soon"

@@ -10,7 +10,7 @@ from turgit.exchange.tur import board, graph, ledger, notes, personas
 
 
 def read(root: str, batch: Batch) -> None:
-    home = os.path.expanduser(os.path.join("~", ".tur"))
+    home = _home()
     roots = {root: False}  # for each, whether it is the one in the home
     if os.path.isdir(home):
         roots[root if os.path.samefile(root, home) else home] = True
@@ -21,6 +21,13 @@ def read(root: str, batch: Batch) -> None:
         if place.root == root:  # the other's sessions were held outside this project
             notes.read(place, batch)
     board.read(root, batch)
+
+
+def _home() -> str:
+    """Tur reads TUR_HOME too. But it may have been set for turgit alone."""
+    named = os.path.expanduser(os.environ.get("TUR_HOME", ""))
+    is_turs = named and os.path.isdir(os.path.join(named, "personas"))
+    return named if is_turs else os.path.expanduser(os.path.join("~", ".tur"))
 
 
 def _files(root: str) -> list[str]:

@@ -6,6 +6,7 @@ import sqlite3
 import pytest
 
 from tests.library import REF, Team, assert_sound
+from tests.support import Project
 from turgit.kinds import TASK
 
 DOCUMENT = TASK.path("T-1")
@@ -36,6 +37,7 @@ DAMAGE = {
     "index of garbage": (lambda team: overwrite(team.local / "index.db", b"garbage" * 999), "index"),
     "index edited": (edit_index, "index"),
     "ref empty": (lambda team: ref_file(team).write_text(""), REF),
+    "ref gone": (lambda team: ref_file(team).unlink(), "has vanished"),
     "ref of zero bytes": (lambda team: ref_file(team).write_bytes(bytes(41)), REF),
     "ref pointing at nothing": (lambda team: ref_file(team).write_text("1234" * 10 + "\n"), "123412341234"),
     "ref pointing at code": (lambda team: team.out("update-ref", REF, "HEAD"), "not turgit state"),
@@ -74,3 +76,59 @@ def test_damage_is_named_and_mended(project, name):
         assert "{half" in team.out("grep", "half", REF, "--", "damaged")
     if name != "last tree empty":  # that object stays, as nothing is discarded
         assert_sound(project)
+
+
+@pytest.fixture
+def shared(project, tmp_path):
+    """A claim that the remote has, whose object this clone has lost, and its index too."""
+    remote = Project.create(tmp_path / "remote.git", "--bare", commit=False)
+    project.git("remote", "add", "origin", remote.path)
+    team = Team(project)
+    team.alice.create("T-1", "First")
+    team.alice.claim("T-1", items=["a"], targets=["src/"])
+    project.tur("sync")
+    shutil.rmtree(team.local)
+    return team
+
+
+LOSSES = {
+    "missing": lambda team: team.loose(f"{REF}:{DOCUMENT}").unlink(),
+    "corrupt": lambda team: overwrite(team.loose(f"{REF}:{DOCUMENT}"), b"junk"),
+    "missing from history": lambda team: team.loose(f"{REF}~1:{DOCUMENT}").unlink(),
+}
+
+
+@pytest.mark.parametrize("loss", LOSSES)
+def test_a_lost_object_comes_back_from_the_remote(shared, loss):
+    project, tip = shared.project, shared.project.tip()
+    LOSSES[loss](shared)
+    assert "tur doctor --fix" in project.tur("verify", code=1).stderr
+    assert "fetched the state's objects again from origin" in project.json("doctor", "--fix")["fixed"]
+    assert project.tip() == tip
+    assert project.json("task", "show", "T-1")["manifestation"]["agent_id"] == "alice"
+    assert project.json("verify", "--strict")["status"] == "ok"
+    assert_sound(project)
+
+
+def test_a_lost_object_is_not_given_up_while_the_remote_may_have_it(shared):
+    project = shared.project
+    LOSSES["missing"](shared)
+    project.git("remote", "set-url", "origin", "../nowhere")
+    assert "--unset tur.remote" in project.refused("SyncError", "doctor", "--fix")["hint"]
+    project.git("config", "--unset", "tur.remote")
+    assert any("is lost" in line for line in project.json("doctor", "--fix")["fixed"])
+    assert project.json("task", "show", "T-1")["status"] == "pending"
+    assert "git fetch --refetch PATH" in project.tur("verify", code=1).stderr
+    project.git("fetch", "-q", "--refetch", "../remote.git", REF)
+    assert project.json("verify", "--strict")["status"] == "ok"
+
+
+def test_a_vanished_ref_stops_commits_and_writes_until_it_is_restored_or_given_up(project):
+    team = Team(project)
+    project.tur("init")
+    team.alice.start("T-1", targets=["src/"])
+    ref_file(team).unlink()
+    assert "has vanished" in project.commit({"src/a.py": "2"}, agent="bob", code=1).stderr
+    hint = project.refused("StoreError", "note", "Anew")["hint"]
+    project.git(*hint.rpartition(": git ")[2].split())
+    assert project.json("task", "list") == []

@@ -14,6 +14,7 @@ from turgit.lifecycle import verify
 from turgit.lifecycle.workspace import Workspace
 from turgit.store import repair
 from turgit.swarm import agents
+from turgit.sync import manual
 from turgit.sync import status as sync_status
 from turgit.tasks import rules
 
@@ -39,7 +40,7 @@ def doctor(ws: Workspace, fix: bool = False) -> Doc:
         ),
         *_state(ws),
     ]
-    hooks = install.inspect(ws.repo)
+    hooks = init.inspect_hooks(ws.repo)
     problems = init.hook_problems(hooks)
     checks += [_check("hooks", False, problem) for problem in problems] or [
         _check("hooks", True, "all of them fire")
@@ -67,16 +68,19 @@ def _state(ws: Workspace) -> list[Doc]:
     except TurError as error:
         return [_check("state", False, error.message, error.hint)]
     if damage or broken:
-        return [_check("state", False, each.message, "tur doctor --fix") for each in (damage + broken)[:20]]
+        return [
+            _check("state", False, each.message, each.hint.removeprefix("mend it: "))
+            for each in (damage + broken)[:20]
+        ]
     return [_check("state", True, f"{documents} documents, all sound" if ws.store.tip() else "none yet")]
 
 
 def _fix(ws: Workspace) -> list[str]:
-    fixed = repair.repair(ws.store) + ws.run(rules.mend)
+    fixed = repair.repair(ws.store, lambda: manual.refetch(ws.store)) + ws.run(rules.mend)
     if user := ws.user_store():
         fixed += [f"in the user's store: {line}" for line in repair.repair(user)]
     before = install.inspect(ws.repo)
-    wanted = ws.store.local.read("init").get("hooks", True) and ws.store.tip()
+    wanted = ws.store.local.read("init").get("hooks", True) and ws.store.tip() and ws.repo.worktree
     if wanted and not all(hook["fires"] for hook in before) and install.install(ws.repo) != before:
         fixed.append("installed the hooks")
     return fixed

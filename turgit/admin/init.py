@@ -5,6 +5,8 @@ from __future__ import annotations
 import os
 
 from turgit import git, text
+from turgit.admin import server
+from turgit.git import Repo
 from turgit.hooks import install
 from turgit.kinds import CONFIG_FILE, Doc
 from turgit.lifecycle.workspace import Workspace
@@ -50,7 +52,7 @@ def install_hooks(ws: Workspace) -> list[Doc]:
     paths = [path for path in paths if not path.startswith(ws.repo.common_dir + os.sep)]
     if paths and (changed := ws.repo.run("status", "--porcelain", "-z", "--", *paths).fields()):
         ws.warn(
-            f"{text.some([line[3:] for line in changed])} now call turgit; commit that, and the team has it too"
+            f"{text.some([line[3:] for line in changed])} changed, to call turgit; commit that, and the team has it too"
         )
     return hooks
 
@@ -60,6 +62,12 @@ def uninstall_hooks(ws: Workspace) -> list[Doc]:
     if ws.store.local.read("init"):
         ws.store.local.write("init", {"hooks": False})
     return hooks
+
+
+def inspect_hooks(repo: Repo) -> list[Doc]:
+    """A server has no use for the hooks of a checkout."""
+    on_server = server.inspect(repo)
+    return on_server if on_server and repo.worktree is None else install.inspect(repo) + on_server
 
 
 def hook_problems(hooks: list[Doc]) -> list[str]:

@@ -60,6 +60,14 @@ def install(repo: Repo) -> list[Doc]:
         raise StoreError(
             f"can't write {path}: {error.strerror}", "run it as the repository's owner"
         ) from None
+    return inspect(repo)
+
+
+def inspect(repo: Repo) -> list[Doc]:
+    """The server's hook, if it is installed."""
+    path, present, ours = _place(repo)
+    if present is None or not _is_ours(present, ours):
+        return []
     elsewhere = repo.config("core.hooksPath")
     problem = f"core.hooksPath sends git to {elsewhere}" if elsewhere else None
     hint = f"copy {path} there" if elsewhere else None

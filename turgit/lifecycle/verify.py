@@ -29,7 +29,7 @@ def verify(store: Store, strict: bool = False) -> Doc:
     if problems := damage + (broken if strict else []):
         more = [f"and {len(problems) - 20} more"] if len(problems) > 20 else []
         message = "\n".join([each.message for each in problems[:20]] + more)
-        raise StoreError(message, "mend it: tur doctor --fix", problems=[each._asdict() for each in problems])
+        raise StoreError(message, problems[0].hint, problems=[each._asdict() for each in problems])
     for each in broken[:20]:
         store.context.warn(each.message)
     return {

@@ -25,6 +25,15 @@ class Problem(NamedTuple):
     message: str
     path: str | None = None
 
+    @property
+    def hint(self) -> str:
+        if self.area == OBJECT and self.path is None:
+            return (
+                "mend it: tur doctor --fix, which asks the remote; "
+                f"or ask any clone that has it: git fetch --refetch PATH {STATE_REF}"
+            )
+        return "mend it: tur doctor --fix"
+
 
 @contextlib.contextmanager
 def checked(store: Store, thorough: bool) -> Iterator[tuple[list[Problem], Index]]:
@@ -67,23 +76,21 @@ def _documents(store: Store, fresh: Index, tip: str) -> list[Problem]:
     from turgit.store.catch_up import catch_up
 
     catch_up(fresh, store.objects(), tip)
-    invalid = fresh.damage()
-    problems = [Problem(DOCUMENT, reason, path) for path, reason in invalid.items()]
-    return problems + [each for each in _files(store, fresh, tip) if each.path not in invalid]
-
-
-def _files(store: Store, fresh: Index, tip: str) -> Iterator[Problem]:
-    objects = store.objects()
+    objects, invalid, problems = store.objects(), fresh.damage(), []
     for path, _, blob in objects.changes(None, tip):
         assert blob is not None
         try:
-            data = objects.blob(blob)
-            if store.repo.blob_id(data) != blob:
-                yield Problem(DOCUMENT, f"{path}: object {blob[:12]} doesn't match its hash", path)
+            if store.repo.blob_id(objects.blob(blob)) != blob:
+                raise DamagedObject(f"object {blob[:12]} doesn't match its hash")
+            if path in invalid:
+                problems.append(Problem(DOCUMENT, invalid[path], path))
             elif (found := kinds.locate(path)) and (doc := fresh.get(*found)):
                 schema.validate_fully(found[0].schema_file, doc, path)
-        except (DamagedObject, TurError) as error:
-            yield Problem(DOCUMENT, f"{path}: {error}", path)
+        except DamagedObject as damage:
+            problems.append(Problem(OBJECT, f"{path}: {damage}", path))
+        except TurError as error:
+            problems.append(Problem(DOCUMENT, error.message, path))
+    return problems
 
 
 def _vanished(store: Store, index: Index, tip: str) -> Iterator[Problem]:

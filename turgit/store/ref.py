@@ -37,6 +37,26 @@ def read(repo: Repo) -> str | None:
     return None
 
 
+def logged(repo: Repo) -> list[tuple[str, str]]:
+    """The (old, new) moves in the reflog's file, which git won't read once the ref is broken or gone."""
+    try:
+        with open(os.path.join(repo.common_dir, "logs", STATE_REF), "rb") as reflog:
+            lines = [line.split() for line in reflog.read().decode("ascii", "replace").splitlines()]
+    except OSError:
+        return []
+    return [(fields[0], fields[1]) for fields in lines if len(fields) > 1]
+
+
+def require_none_lost(repo: Repo) -> None:
+    """For when there is no ref. git deletes a reflog with its ref, so one that stayed tells of an accident."""
+    # The first write logs its move before it makes the ref, and may be killed in between, or still running.
+    if any(old.strip("0") for old, _ in logged(repo)) and read(repo) is None:
+        raise StoreError(
+            f"{STATE_REF} has vanished, though its reflog is still there",
+            f"restore it: tur doctor --fix; or, to start afresh: git update-ref -d {STATE_REF}",
+        )
+
+
 def swap(repo: Repo, old: str | None, new: str, reason: str) -> bool:
     """Move the ref from `old` to `new`, durably. False if it is no longer at `old`."""
     if old is None:  # once for each clone is enough, and spares every other write a process

@@ -5,16 +5,16 @@ from __future__ import annotations
 import contextlib
 import os
 import sqlite3
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import partial
 
 from turgit import kinds
 from turgit.errors import DamagedObject, StoreError, TurError
 from turgit.git import NO_HOOKS, STATE_REF
 from turgit.kinds import FORMAT_FILE, KINDS, ROOT_FILES, SET_ASIDE
-from turgit.store import codec, index_file, integrity, ref
+from turgit.store import codec, files, index_file, integrity, ref
 from turgit.store.index import Index
-from turgit.store.integrity import DOCUMENT, INDEX, REF, Problem
+from turgit.store.integrity import INDEX, OBJECT, REF, Problem
 from turgit.store.store import Store
 from turgit.store.transaction import Transaction
 
@@ -24,8 +24,8 @@ def _problems(store: Store) -> list[Problem]:
         return found
 
 
-def repair(store: Store) -> list[str]:
-    """What was done, in words."""
+def repair(store: Store, refetch: Callable[[], str | None] = lambda: None) -> list[str]:
+    """What was done, in words. `refetch` gets every object that a remote has, and returns its name."""
     found, done = _problems(store), []
     if not found:
         return []
@@ -34,18 +34,49 @@ def repair(store: Store) -> list[str]:
         witness = old.meta("commit")
         if any(each.area == REF for each in found):
             done.append(_repair_ref(store, witness))
-        with store.local.lock("write"):
-            index_file.remove(store.local)
+            _remove_index(store)
+            if witness and not _is_sound(store, witness):
+                done += store.write("doctor.fix", partial(_restore_from_index, old=old))
+            found = _problems(store)  # its documents could not be checked until now
+        copy = old if witness == store.tip() else None
+        # Going back to an older version, and syncing that, would undo what the remote still has whole.
+        if any(each.area == OBJECT and _indexed(copy, each.path) is None for each in found):
+            _remove_unreadable(store, found)
+            if source := refetch():
+                done.append(f"fetched the state's objects again from {source}")
+                found = _problems(store)
+        _remove_index(store)
         if any(each.area == INDEX for each in found):
             done.append("rebuilt the index")
-        if witness and any(each.area == REF for each in found) and not _is_sound(store, witness):
-            done += store.write("doctor.fix", partial(_restore_from_index, old=old))
-        if any(each.area == REF for each in found):
-            found = _problems(store)  # its documents could not be checked until now
-        if paths := [each.path for each in found if each.area == DOCUMENT and each.path]:
-            usable = old if witness == store.tip() else None
-            done += store.write("doctor.fix", partial(_restore_files, paths=paths, old=usable))
+        if damaged := [each for each in found if each.path]:
+            done += store.write("doctor.fix", partial(_restore_files, damaged=damaged, old=copy))
     return done
+
+
+def _remove_index(store: Store) -> None:
+    with store.local.lock("write"):
+        index_file.remove(store.local)
+
+
+def _remove_unreadable(store: Store, found: list[Problem]) -> None:
+    """git won't take in an object that it has a file for, however corrupt. The bytes stay, under another name."""
+    with contextlib.closing(store):
+        for path in (each.path for each in found if each.area == OBJECT and each.path):
+            oid = store.objects().find(store.tip(), path) or ""
+            with contextlib.suppress(OSError):
+                files.make_folder(store.local.folder)
+                loose = os.path.join(store.repo.common_dir, "objects", oid[:2], oid[2:])
+                os.replace(loose, store.local.path(f"corrupt-{oid}"))
+
+
+def _indexed(index: Index | None, path: str | None) -> bytes | None:
+    """A file of the tree, as the index has it."""
+    if index is None or path is None:
+        return None
+    if found := kinds.locate(path):
+        doc = index.get(*found) if found[0].path(found[1]) == path else None
+        return codec.encode(doc) if doc else None
+    return file[0].encode() if (file := index.file(path)) else None
 
 
 def _old_index(store: Store) -> Index:
@@ -71,9 +102,7 @@ def _is_sound(store: Store, commit: str) -> bool:
 def _candidates(store: Store, witness: str | None) -> Iterator[str]:
     """Commits that the ref pointed at, the latest first."""
     repo = store.repo
-    with contextlib.suppress(OSError), open(os.path.join(repo.common_dir, "logs", STATE_REF), "rb") as reflog:
-        lines = [line.split() for line in reflog.read().decode("ascii", "replace").splitlines()]
-        yield from (fields[1] for fields in reversed(lines) if len(fields) > 1)
+    yield from (new for _, new in reversed(ref.logged(repo)))
     yield from repo.run("log", "--walk-reflogs", "--format=%H", STATE_REF, "--").text.split()
     if witness:
         yield witness
@@ -102,11 +131,11 @@ def _repair_ref(store: Store, witness: str | None) -> str:
                 f"remove the ref (git update-ref -d {STATE_REF}), then restore it: tur sync, or tur import",
             )
         try:
-            old = store.tip()
+            old = ref.read(repo)
         except StoreError:
             with contextlib.suppress(FileNotFoundError):  # git refuses to update a ref that it can't parse
                 os.unlink(os.path.join(repo.common_dir, STATE_REF))
-            old = store.tip()
+            old = ref.read(repo)
         if old and repo.run("rev-list", "--objects", "--quiet", old, "--").ok:
             repo.run(*NO_HOOKS, "update-ref", f"refs/tur/replaced/{old[:12]}", old)
         if old != good and not ref.swap(repo, old, good, "doctor.fix"):
@@ -128,24 +157,30 @@ def _restore_from_index(tx: Transaction, old: Index) -> list[str]:
     return [f"restored {len(tx.changes)} newer documents from the index"] if tx.changes else []
 
 
-def _restore_files(tx: Transaction, paths: list[str], old: Index | None) -> list[str]:
+def _restore_files(tx: Transaction, damaged: list[Problem], old: Index | None) -> list[str]:
     objects, done = tx.objects(), []
-    for path in paths:
+    for path, area in {each.path: each.area for each in damaged if each.path}.items():
         with contextlib.suppress(DamagedObject):
-            tx.put_bytes(
-                f"{SET_ASIDE}/{(tx.commit or '')[:12]}/{path}",
-                objects.blob(objects.find(tx.commit, path) or ""),
-            )
-        found = kinds.locate(path)
-        doc = old.get(*found) if old and found and found[0].path(found[1]) == path else None
-        data = codec.encode(doc) if doc else _last_valid(tx, path)
+            bad = objects.blob(objects.find(tx.commit, path) or "")
+            tx.put_bytes(f"{SET_ASIDE}/{(tx.commit or '')[:12]}/{path}", bad)
+        exact = _indexed(old, path)
+        data, found = exact or _last_valid(tx, path), kinds.locate(path)
         tx.put_bytes(path, data)
         if data is not None and found:
             tx.index.put(found[0], codec.decode(*found, path, data))
         elif data is not None:
             tx.index.set_file(path, codec.decode_file(path, data))
-        done.append(f"restored the last valid {path}" if data else f"set {path} aside: it was never valid")
-    tx.say(f"{tx.me} repairs {len(paths)} of the state's files")
+        if exact:
+            done.append(f"restored {path} from the index")
+        elif area == OBJECT:
+            done.append(
+                f"{path} is lost, and {'its version before that is back' if data else 'had no other version'}"
+            )
+        else:
+            done.append(
+                f"restored the last valid {path}" if data else f"set {path} aside: it was never valid"
+            )
+    tx.say(f"{tx.me} repairs {len(done)} of the state's files")
     return done
 
 

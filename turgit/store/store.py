@@ -48,7 +48,10 @@ class Store:
         self._objects: Objects | None = None
 
     def tip(self) -> str | None:
-        return ref.read(self.repo)
+        """The commit that holds the state, or None before the first write."""
+        if (commit := ref.read(self.repo)) is None:
+            ref.require_none_lost(self.repo)
+        return commit
 
     def objects(self) -> Objects:
         from turgit.store.objects import Objects

@@ -1,6 +1,8 @@
-"""`tur sync`, and what `tur init` does in a clone."""
+"""`tur sync`, and what `tur init` and `tur doctor --fix` ask of the remote."""
 
 from __future__ import annotations
+
+import time
 
 from turgit.errors import SyncError
 from turgit.kinds import Doc
@@ -8,6 +10,8 @@ from turgit.store.store import Store
 from turgit.sync import remote as remotes
 from turgit.sync.engine import Engine
 from turgit.sync.remote import OutOfReach, Remote
+
+_REFETCH_SECONDS = 120  # all of history, and the settings may be what was lost
 
 
 def engine_for(store: Store, remote: Remote) -> Engine:
@@ -53,3 +57,19 @@ def adopt(store: Store, name: str | None, remote_ref: str | None) -> str | None:
         return None
     remotes.adopt(remote)
     return remote.label
+
+
+def refetch(store: Store) -> str | None:
+    """Download all of the remote's state again, for objects that this clone lost. Its name, if it has any."""
+    remote = remotes.configured(store.repo)
+    try:
+        return (
+            remote.label
+            if remote and remote.fetch(time.monotonic() + _REFETCH_SECONDS, "--refetch")
+            else None
+        )
+    except OutOfReach as error:
+        raise SyncError(
+            f"this clone has lost objects of the state, and can't fetch them again: {error}",
+            "repeat it once the remote answers; or, to repair without it: git config --unset tur.remote",
+        ) from None

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import os
 import subprocess
-import sys
 from collections.abc import Mapping, Sequence
 from functools import cache, cached_property
 
+from turgit import processes
 from turgit.errors import NotARepositoryError, StoreError
 
 STATE_REF = "refs/tur/state"
@@ -85,27 +85,11 @@ def run(
             out, err = process.communicate(stdin, timeout)
         except BaseException as error:
             if timeout is not None:
-                kill_tree(process)
+                processes.kill_tree(process)
             if isinstance(error, subprocess.TimeoutExpired):
-                raise TimeoutError(f"no answer within {timeout:.3g} s") from None
+                raise TimeoutError("no answer in time") from None
             raise
     return Result(process.returncode, out, err)
-
-
-def kill_tree(process: subprocess.Popen[bytes]) -> None:
-    """End a process that leads its own session, and its children too, which would keep its pipes open."""
-    if sys.platform == "win32":
-        subprocess.run(["taskkill", "/F", "/T", "/PID", str(process.pid)], capture_output=True, check=False)
-        return
-    import contextlib
-    import signal
-
-    with contextlib.suppress(ProcessLookupError, PermissionError):
-        # git removes its lock files on SIGTERM, so it gets that chance first.
-        os.killpg(process.pid, signal.SIGTERM)
-        with contextlib.suppress(subprocess.TimeoutExpired):
-            process.wait(0.2)
-        os.killpg(process.pid, signal.SIGKILL)
 
 
 def without_repository(env: Mapping[str, str]) -> dict[str, str]:

@@ -1,8 +1,11 @@
-"""What the OS says about a process."""
+"""Other processes: what the OS says about one, and how to end one."""
 
 from __future__ import annotations
 
+import contextlib
 import os
+import signal
+import subprocess
 import sys
 from collections.abc import Iterator
 from typing import NamedTuple
@@ -60,3 +63,17 @@ def ancestors() -> Iterator[Process]:
             return
         yield process
         pid = process.parent
+
+
+def kill_tree(process: subprocess.Popen[bytes]) -> None:
+    """End a process that leads its own session, and its children too, which would keep its pipes open."""
+    if sys.platform == "win32":
+        subprocess.run(["taskkill", "/F", "/T", "/PID", str(process.pid)], capture_output=True, check=False)
+        return
+
+    with contextlib.suppress(ProcessLookupError, PermissionError):
+        # git removes its lock files on SIGTERM, so it gets that chance first.
+        os.killpg(process.pid, signal.SIGTERM)
+        with contextlib.suppress(subprocess.TimeoutExpired):
+            process.wait(0.2)
+        os.killpg(process.pid, signal.SIGKILL)

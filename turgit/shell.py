@@ -2,20 +2,20 @@
 
 from __future__ import annotations
 
+import contextlib
 import os
-import re
 import subprocess
+import sys
 import threading
 import time
 from collections import deque
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
-from turgit import git
+from turgit import git, processes, text
 
 TIMED_OUT = 124
 _CHUNKS_KEPT = 256
-_COLOURS = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]")
 
 
 class Ran(NamedTuple):
@@ -49,16 +49,40 @@ def run(command: str, cwd: str, env: Mapping[str, str], timeout: float) -> Ran:
     drain = threading.Thread(target=_drain, args=(reader, chunks), daemon=True)
     drain.start()
     try:
-        code, timed_out = process.wait(timeout), False
+        with _ended_with_us(process):
+            code, timed_out = process.wait(timeout), False
     except BaseException as error:
-        git.kill_tree(process)
+        processes.kill_tree(process)
         process.wait()
         if not isinstance(error, subprocess.TimeoutExpired):
             raise
         code, timed_out = TIMED_OUT, True
     drain.join(1)  # a server that the command left running may keep the pipe open
-    output = _COLOURS.sub("", b"".join(list(chunks)).decode("utf-8", "replace")).replace("\r\n", "\n")
+    output = text.without_colours(b"".join(list(chunks)).decode("utf-8", "replace")).replace("\r\n", "\n")
     return Ran(code, timed_out, round(time.monotonic() - started, 2), output)
+
+
+@contextlib.contextmanager
+def _ended_with_us(process: subprocess.Popen[bytes]) -> Iterator[None]:
+    """A command in a session of its own would outlive a kill of ours, and its timeout too.
+
+    So a shell waits for a word from us, and ends the command if the pipe closes without one.
+    """
+    if sys.platform == "win32":
+        yield
+        return
+    script = 'read -r _ || { kill -s TERM -- "-$0"; sleep 1; kill -s KILL -- "-$0"; }'
+    watcher = subprocess.Popen(
+        ["/bin/sh", "-c", script, str(process.pid)],
+        stdin=subprocess.PIPE,
+        stdout=subprocess.DEVNULL,
+        stderr=subprocess.DEVNULL,
+        start_new_session=True,
+    )
+    try:
+        yield
+    finally:
+        watcher.communicate(b"\n")
 
 
 def _drain(reader: int, chunks: deque[bytes]) -> None:

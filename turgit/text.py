@@ -84,6 +84,11 @@ def printable(text: str) -> str:
     return text.translate(_ESCAPES).encode("utf-8", "backslashreplace").decode()
 
 
+def without_colours(output: str) -> str:
+    """What a program wrote for a terminal, less its colours and cursor moves."""
+    return re.sub(r"\x1b\[[0-9;?]*[A-Za-z]", "", output)
+
+
 def one_line(text: str, width: int = 100) -> str:
     line = re.sub(r"\s+", " ", text[: width * 4]).strip()
     return line if len(line) <= width and len(text) <= width * 4 else line[: width - 1] + "…"

@@ -46,6 +46,12 @@ def test_commands_flags_and_task_ids_complete(tasks, shell, script):
         assert sorted(tasks.run(shell, "-c", script.format(line=line)).stdout.split()) == expected
 
 
+def test_a_target_completes_as_a_path(project):
+    need("fish")
+    said = project.run("fish", "-c", FISH.format(line="tur task claim --target src/a")).stdout
+    assert said.split() == ["src/a.py"]
+
+
 def test_zsh_completes_a_task_id_at_the_prompt(tasks):
     need("zsh")
     ours, theirs = os.openpty()

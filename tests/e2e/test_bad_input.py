@@ -88,3 +88,8 @@ def test_an_index_that_cannot_be_written_never_serves_a_stale_view(team):
     options = read_only(team.local)
     team.project.tur("task", "claim", "A", **options)
     assert team.project.json("task", "show", "A", **options)["status"] == "in_progress"
+
+
+def test_a_guess_at_a_subcommand_is_not_stored_as_a_note(project):
+    assert "tur note write list" in project.refused("UsageError", "note", "list")["hint"]
+    assert project.json("note", "write", "list")["content"] == "list"

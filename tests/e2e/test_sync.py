@@ -6,6 +6,7 @@ import time
 import pytest
 
 from tests.support import Project
+from tests.sync.network import eventually
 
 
 @pytest.fixture
@@ -137,3 +138,53 @@ def test_the_ci_step_in_the_docs(server, project, request):
     runner.run("sh", "-ec", script)
     runner.commit({"src/a.py": "a = 2\n"}, env=later())
     assert "claimed by alice" in runner.run("sh", "-ec", script, code=1).stderr
+
+
+def test_the_push_gate_knows_of_a_claim_that_another_clone_has_just_made(server, project):
+    project.tur("init")
+    project.tur("sync")
+    other = clone(server, "other")
+    other.tur("init")
+    project.tur("task", "claim", "T", "-t", "Rotate", "--target", "src/a.py", agent="alice")
+    other.commit({"src/a.py": "a = 2\n"}, agent="bob", env=later())
+    assert "src/a.py is claimed by alice" in other.git("push", agent="bob", code=1).stderr
+
+
+def test_last_words_and_lessons_reach_other_clones(server, project):
+    project.tur("wake", agent="alice")
+    project.tur("sync")
+    other = clone(server, "other")
+    other.tur("init")
+    project.tur("sleep", "-n", "Mind the clock.", agent="alice")
+    assert "Mind the clock." in other.tur("wake", agent="bob").stdout
+    project.tur("sleep", "--commit", '[{"content": "The fixture hides expiry."}]', agent="alice")
+    assert "The fixture hides expiry." in other.tur("wake", agent="bob").stdout
+
+
+def test_the_end_of_a_harness_session_goes_out_without_being_waited_for(server, project):
+    project.tur("wake", agent="alice")
+    project.tur("note", "Mind the clock.", agent="alice")
+    project.tur("sync")
+    before = server.tip()
+    project.tur("hook", "run", "claude", "end", stdin=json.dumps({"cwd": str(project.path)}), agent="alice")
+    eventually(lambda: before != server.tip() == project.tip())
+
+
+def test_the_hint_signs_a_commit_that_is_not_the_last(server, project):
+    project.tur("init")
+    project.tur("task", "claim", "T", "-t", "Rotate", "--target", "src/a.py", agent="alice")
+    project.tur("sync")
+    server.tur("hook", "install", "--server")
+    assert [(hook["hook"], hook["fires"]) for hook in server.json("hook", "list")] == [("pre-receive", True)]
+    assert server.json("doctor")["ok"]
+    project.commit({"src/a.py": "a = 2\n"}, "--no-verify", agent="alice", env=later())
+    project.commit({"src/b.py": "b = 2\n"}, agent="bob", env=later())
+    said = project.git("push", "origin", "main", agent="alice", code=1).stderr
+    project.run("sh", "-c", said.partition("alice's work: ")[2].splitlines()[0], agent="alice")
+    project.git("push", "-q", "origin", "main", agent="alice")
+    signed = server.git("log", "-2", "--format=%(trailers:key=Tur-Agent,valueonly)", "main").stdout
+    assert signed.split() == ["bob", "alice"]
+
+
+def test_a_range_check_without_state_says_so(server):
+    assert "there is no state here" in clone(server, "ci").tur("guard", "--range", "origin/main..HEAD").stderr

@@ -10,7 +10,7 @@ from tests.library import REF, ids
 from turgit.admin import doctor
 from turgit.errors import StoreError
 from turgit.kinds import TASK
-from turgit.lifecycle import verify
+from turgit.lifecycle import verify, wake
 from turgit.memory import learning
 from turgit.store import cross_check, index_file, settings
 from turgit.tasks import queries
@@ -109,6 +109,9 @@ def test_a_damaged_task_is_named_and_the_others_still_work(team):
     assert team.alice.warned("doctor --fix")
     team.refused(StoreError, team.alice.start, "B")
     assert team.alice.claim("A")["status"] == "in_progress"
+    assert team.alice.warned(PATH, "may hold a claim")
+    wake.run(team.bob.ws)
+    assert team.bob.warned(PATH, "doctor --fix")
 
 
 @pytest.mark.parametrize("links", [{"depends_on": ["A"]}, {"status": "blocked"}], ids=["cycle", "status"])

@@ -117,6 +117,7 @@ def test_a_long_list_is_cut_and_says_so(call, project):
     page, everything = call("list_tasks"), call("list_tasks", limit=99)
     assert len(page["result"]) == 20 and "limit" in page["warnings"][0]
     assert len(everything["result"]) == 21 and "warnings" not in everything
+    assert len(call("diff", type="task", limit=3)["result"]) == 3
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="needs a file system that takes any bytes in a name")

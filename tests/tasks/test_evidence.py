@@ -4,6 +4,7 @@ import pytest
 
 from tests.library import lines
 from tests.support import Project
+from tests.sync.network import eventually
 from turgit import errors, processes
 from turgit.lifecycle import baseline
 from turgit.tasks import finish
@@ -109,3 +110,12 @@ def test_a_submodule_counts_as_the_commit_that_it_has_checked_out(team):
     baseline.verify(team.alice.ws)
     team.out("commit", "-qam", "Move the submodule")
     assert team.alice(finish.complete)["status"] == "completed"
+
+
+def test_a_baseline_ends_when_the_command_that_runs_it_is_killed(team):
+    team.alice.start("T", baseline="sleep 600 & echo $! > draft; mv draft pid; wait")
+    process, noted = team.project.start("tur", "task", "verify", agent="alice"), team.project.path / "pid"
+    eventually(noted.exists)
+    process.kill()
+    process.communicate()
+    eventually(lambda: not processes.is_running(int(noted.read_text()), None))

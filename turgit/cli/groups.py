@@ -11,6 +11,9 @@ import click
 
 from turgit.errors import UsageError
 
+# A guess at a subcommand must not be stored for ever, as the text of the default one.
+_GUESSES = ("list", "ls", "show")
+
 
 class Group(click.Group):
     """With `default`, anything that is not a subcommand's name goes to that subcommand."""
@@ -37,6 +40,12 @@ class Group(click.Group):
             lead += 2 if args[lead] == "--agent-id" else 1
         common, rest = args[:lead], args[lead:]
         if self.default and rest and rest[0] not in (*self.commands, *ctx.help_option_names):
+            if rest[0] in _GUESSES:
+                raise UsageError(
+                    f"there is no command `{ctx.command_path} {rest[0]}`",
+                    f"see: {ctx.command_path} --help; or, if that is your text: "
+                    f"{ctx.command_path} {self.default} {rest[0]}",
+                )
             rest = [self.default, *rest]
         if rest and not rest[0].startswith("-"):
             args = [rest[0], *common, *rest[1:]]

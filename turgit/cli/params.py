@@ -97,6 +97,12 @@ def complete_task_id(ctx: click.Context, param: click.Parameter, typed: str) -> 
     return task_ids(typed)
 
 
+def complete_path(ctx: click.Context, param: click.Parameter, typed: str) -> list[Any]:
+    from click.shell_completion import CompletionItem
+
+    return [CompletionItem(typed, type="file")]
+
+
 task_flag = click.option(
     "--task", "task_id", metavar="ID", shell_complete=complete_task_id, help="Default: your active task."
 )

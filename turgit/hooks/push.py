@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import os
 import sys
 from collections.abc import Sequence
@@ -20,15 +21,19 @@ def pre_push(ws: Workspace, args: Sequence[str]) -> None:
         ]
     updates = [update for update in updates if len(update) == 4]
     own = [update for update in updates if not any(ref.startswith("refs/tur/") for ref in update[::2])]
-    if code := [(new, old) for _, new, _, old in own if new.strip("0")]:
+    # It pulls first, to know of other clones' claims. But a push that carries the state itself, as a mirror's
+    # does, must not be overtaken.
+    with sharing.briefly_synced(ws.store) if own == updates else contextlib.nullcontext():
+        _judge(ws, own, args)
+
+
+def _judge(ws: Workspace, updates: list[list[str]], args: Sequence[str]) -> None:
+    if code := [(new, old) for _, new, _, old in updates if new.strip("0")]:
         remote = args[0] if args else ws.env.get("PRE_COMMIT_REMOTE_NAME", "")
         known = f"--remotes={remote}" if remote and ws.repo.config(f"remote.{remote}.url") else "--remotes"
         there = [old for _, old in code if old.strip("0") and ws.repo.commit_of(old)]
         ws.run(guard.check_commits, [*(new for new, _ in code), "--not", known, *there])
         activity.note(ws)
-    # A push that carries the state itself, as a mirror's does, must not be overtaken.
-    if own == updates:
-        sharing.sync_briefly(ws.store, push=True)
 
 
 def _stdin() -> str:

@@ -28,6 +28,7 @@ def main(args: Sequence[str]) -> int:
 
         return run.main(args[0], args[1:])
     if not args or args[0] not in _HOOKS:
+        # The shims take this exit code, 2, as the sign that turgit is installed.
         hint = f"one of: {', '.join(_HOOKS)}; or a harness and its hook, such as: claude start"
         return failure.report(UsageError("name a hook", hint))
     module, function, may_refuse = _HOOKS[args[0]]

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+import contextlib
+from collections.abc import Callable, Iterator
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, Generic, TypeVar
 
@@ -80,21 +81,29 @@ def _require_standing(tx: Transaction, conflicts: list[Doc]) -> None:
 def pass_renewals_on(store: Store, agent_id: str, now: float) -> None:
     """Other clones must never see a working agent as dead."""
     if record.take_turn(store.local, agent_id, store.tip, now):
-        from turgit.sync import remote
-
-        if remote.configured(store.repo) and store.read(lambda view: view.setting("sync.auto")):
-            from turgit.sync import auto
-
-            auto.in_background(store)
+        sync_in_background(store)
 
 
-def sync_briefly(store: Store, push: bool) -> None:
+def sync_in_background(store: Store) -> None:
     from turgit.sync import remote
 
-    if shared := remote.configured(store.repo):
-        from turgit.sync.auto import Brief
+    if remote.configured(store.repo) and store.read(lambda view: view.setting("sync.auto")):
+        from turgit.sync import auto
 
-        brief = Brief(store, shared)
-        brief.pull()
-        if push:
-            brief.push()
+        auto.in_background(store)
+
+
+@contextlib.contextmanager
+def briefly_synced(store: Store) -> Iterator[None]:
+    """Pull before the block, and push after it."""
+    from turgit.sync import remote
+
+    if (shared := remote.configured(store.repo)) is None:
+        yield
+        return
+    from turgit.sync.auto import Brief
+
+    brief = Brief(store, shared)
+    brief.pull()
+    yield
+    brief.push()

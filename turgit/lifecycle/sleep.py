@@ -14,7 +14,7 @@ from turgit.lifecycle.workspace import Workspace
 from turgit.memory import answers, concepts, inference, learning, transcript
 from turgit.memory.inference import Part, Request, Sampler
 from turgit.store import limits
-from turgit.store.operation import query, write
+from turgit.store.operation import Reach, query, write
 from turgit.store.transaction import Transaction
 from turgit.store.view import View
 from turgit.swarm import sessions
@@ -54,7 +54,7 @@ def run(
     return ws.run(sleep_with, answers.memories([answer]), None, slept["session_id"])
 
 
-@write("session.sleep")
+@write("session.sleep", Reach.SOON)
 def sleep(tx: Transaction, note: str | None = None, session_id: str | None = None) -> Doc:
     """End the caller's session, and seal its epilogue. Its leases run on."""
     limits.check(note, "the note")
@@ -74,6 +74,12 @@ def sleep(tx: Transaction, note: str | None = None, session_id: str | None = Non
         "delegation": None,
         "memories": [],
     }
+
+
+@write("session.sleep")
+def sleep_at_once(tx: Transaction) -> None:
+    """For a caller that has no time to wait for a remote."""
+    sleep(tx)
 
 
 def _named(view: View, session_id: str) -> Doc:
@@ -107,7 +113,7 @@ def _seal(tx: Transaction, note: str | None) -> Doc:
     return sessions.end(tx, session, epilogue.compose(tx, note, tasks, notes) or None)
 
 
-@write("session.sleep")
+@write("session.sleep", Reach.SOON)
 def sleep_with(
     tx: Transaction, entries: Sequence[Doc], note: str | None = None, session_id: str | None = None
 ) -> Doc:

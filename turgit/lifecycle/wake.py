@@ -18,7 +18,7 @@ def run(ws: Workspace, budget: int | None = None, persona_name: str | None = Non
     return woken
 
 
-@write("session.wake", Reach.AROUND)
+@write("session.wake", Reach.AROUND, begins_work=True)
 def wake(tx: Transaction, budget: int | None = None, persona_name: str | None = None) -> Doc:
     """Register the caller, open or resume its session, heal expired leases, and brief it."""
     tx.say(f"{tx.me} wakes")

@@ -7,6 +7,7 @@ import time
 from collections.abc import Callable, Mapping
 from typing import TYPE_CHECKING, ParamSpec, TypeVar
 
+from turgit import text
 from turgit.git import Repo
 from turgit.kinds import TASK
 from turgit.lifecycle import harness as harnesses
@@ -71,6 +72,8 @@ class Workspace:
 
         def change(tx: Transaction) -> R:
             result = operation(tx, *args, **kwargs)
+            if operation.begins_work:
+                _warn_if_unguarded(tx, is_shared=shared.remote is not None)
             if operation.work and tx.changes:
                 _heartbeat(tx)
                 if isinstance(result, dict) and result.get("$schema") == TASK.schema_url:
@@ -80,9 +83,6 @@ class Workspace:
         self.repo.refresh()
         shared = sharing.SharedWrite(self.store, operation, change)
         result = shared.run()
-        if operation.name in ("session.wake", "task.claim") and not self.store.local.read("init"):
-            local = "" if shared.remote else "its state is local, and "
-            self.warn(f"this clone never ran `tur init`: {local}no hooks guard its claims")
         if operation.work:
             self.note_work()
         return result
@@ -102,6 +102,16 @@ class Workspace:
 
             commit = revisions.resolve(self.repo, revision)
         return self.store.read(lambda view: query(view, *args, **kwargs), commit, query.history)
+
+
+def _warn_if_unguarded(view: View, is_shared: bool) -> None:
+    if not view.local.read("init"):
+        local = "" if is_shared else "its state is local, and "
+        view.warn(f"this clone never ran `tur init`: {local}no hooks guard its claims")
+    if damaged := view.damage():
+        view.warn(
+            f"{text.some(list(damaged), 3)} can't be read, and may hold a claim; to mend that: tur doctor --fix"
+        )
 
 
 def _heartbeat(tx: Transaction) -> None:

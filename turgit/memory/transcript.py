@@ -13,7 +13,6 @@ from turgit.store import limits
 
 MOST = 8 * limits.MIB
 _TURN = 1500
-_COLOUR = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]")  # a terminal's log is full of them
 _SPEAKERS = {"user": "user", "human": "user", "user_message": "user"} | dict.fromkeys(
     ("assistant", "gemini", "model", "agent_message"), "assistant"
 )
@@ -46,7 +45,7 @@ def _decoded(data: bytes) -> str:
 
 def turns(log: str) -> list[str]:
     """What people and the model said, in order, without the tools' traffic."""
-    log = re.sub(r"\r\n?", "\n", _COLOUR.sub("", log))
+    log = re.sub(r"\r\n?", "\n", text.without_colours(log))
     records = [record for line in log.split("\n") if (record := _json(line) or _json(_mended(line)))]
     if (whole := _json(log)) is not None:
         inner = whole.get("messages") if isinstance(whole, dict) else whole
@@ -96,7 +95,7 @@ def _turn(record: Any) -> str | None:
     words = next(
         filter(None, (_words(inner.get(key)) for key in ("content", "message", "text", "parts"))), ""
     )
-    if not speaker or not (words := _COLOUR.sub("", words)):
+    if not speaker or not (words := text.without_colours(words)):
         return None
     short = (
         words

@@ -41,4 +41,4 @@ def check(value: Any, field: str, text_limit: int = TEXT, depth: int = 0) -> Non
             ):
                 check(inner, field, text_limit, depth + 1)
     elif isinstance(value, float) and not math.isfinite(value):
-        raise ValidationError(f"{field} is not a finite number")
+        raise ValidationError(f"{field} holds {value}, which is not a finite number")

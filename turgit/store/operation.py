@@ -32,6 +32,7 @@ class Operation(Generic[P, R]):
         writes: bool,
         reach: Reach = Reach.LATER,
         work: bool = False,
+        begins_work: bool = False,
         history: bool = False,
     ) -> None:
         self.name = name
@@ -39,6 +40,7 @@ class Operation(Generic[P, R]):
         self.writes = writes
         self.reach = reach
         self.work = work
+        self.begins_work = begins_work
         self.history = history
         self.__doc__ = function.__doc__
 
@@ -53,7 +55,13 @@ def query(name: str, history: bool = False) -> Callable[[Callable[Concatenate[Vi
 
 
 def write(
-    name: str, reach: Reach = Reach.LATER, work: bool = True
+    name: str, reach: Reach = Reach.LATER, work: bool = True, begins_work: bool = False
 ) -> Callable[[Callable[Concatenate[Transaction, P], R]], Operation[P, R]]:
-    """An operation that makes one commit. `work` counts as the caller's heartbeat; administration doesn't."""
-    return lambda function: Operation(name, function, writes=True, reach=reach, work=work)
+    """An operation that makes one commit.
+
+    `work` counts as the caller's heartbeat; administration doesn't. One that `begins_work` warns the caller of
+    whatever would leave its claims unguarded.
+    """
+    return lambda function: Operation(
+        name, function, writes=True, reach=reach, work=work, begins_work=begins_work
+    )

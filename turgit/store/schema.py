@@ -104,7 +104,8 @@ def validate_fully(name: str, value: Any, what: str) -> None:
     shown = text.one_line(repr(error.instance), 60)
     message = error.message.replace(repr(error.instance), shown)
     if error.validator == "pattern" and "description" in error.schema:
-        message = f"must be {error.schema['description']}, not {shown}"
+        about = error.schema["description"]  # a setting's is a sentence of its own
+        message = f"{shown} doesn't fit. {about}" if about.endswith(".") else f"must be {about}, not {shown}"
     raise ValidationError(f"{where}: {message}")
 
 

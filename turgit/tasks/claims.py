@@ -15,7 +15,7 @@ from turgit.tasks import access, branches, dependencies, leases, lookup, queries
 from turgit.tasks.fields import NONE, Fields, apply, new_task
 
 
-@write("task.claim", Reach.FIRST)
+@write("task.claim", Reach.FIRST, begins_work=True)
 def claim(
     tx: Transaction,
     task_id: str | None = None,
@@ -88,7 +88,7 @@ def _new(tx: Transaction, task_id: str | None, fields: Fields) -> Doc:
     return new_task(tx, task_id, fields)
 
 
-@write("task.claim", Reach.FIRST)
+@write("task.claim", Reach.FIRST, begins_work=True)
 def claim_next(tx: Transaction, ttl: float | None = None, label: str | None = None) -> Doc | None:
     """Claim the best ready task, if there is one."""
     _checked_ttl(ttl)

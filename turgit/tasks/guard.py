@@ -10,14 +10,20 @@ from turgit.errors import (
     FileClaimedError,
     InvalidTransitionError,
     StoreError,
+    UsageError,
     ValidationError,
 )
+from turgit.git import STATE_REF
 from turgit.kinds import CONFIG_FILE, TASK, Doc, at
 from turgit.store.operation import query
 from turgit.store.view import View
 from turgit.swarm import plans
 from turgit.tasks import changes, leases
 from turgit.tasks.leases import Hold
+from turgit.tasks.paths import files_named
+
+LEAVE_IT = "leave it alone"
+"""The advice for a file that is not staged."""
 
 
 class Breach(NamedTuple):
@@ -55,6 +61,16 @@ def _ask_hint(view: View, holder: Hold, undo: str) -> str:
     if not view.caller.is_named:
         hint += f"; if you are {holder.agent_id}, say so with TUR_AGENT_ID={holder.agent_id}"
     return hint
+
+
+@query("guard")
+def check(view: View, typed: Sequence[str] = (), commits: str | None = None) -> Doc:
+    """`tur guard`: these paths, or this range of commits, or else what is staged."""
+    if commits is not None and typed:
+        raise UsageError("paths and a range don't go together", "give one or the other")
+    if commits is not None:
+        return check_range(view, commits)
+    return check_paths(view, files_named(view.repo, typed), LEAVE_IT) if typed else check_paths(view)
 
 
 @query("guard")
@@ -96,8 +112,9 @@ def check_commits(view: View, revisions: Sequence[str], pusher_counts: bool = Tr
     """
     mode = _mode(view)
     guards = leases.guards(view) if mode != "off" else []
-    breaches, unsigned = [], False
-    for commit, parents, authored, named in changes.commits(view.repo, revisions):
+    breaches, unsigned = [], None
+    commits = changes.commits(view.repo, revisions)
+    for commit, parents, authored, named in commits:
         author = named or (view.me if pusher_counts and guards else "")
         if not any(
             each.agent_id.lower() != author.lower() and authored >= int(each.since) for each in guards
@@ -111,14 +128,21 @@ def check_commits(view: View, revisions: Sequence[str], pusher_counts: bool = Tr
                 and _is_after(view, commit, authored, holder)
             ):
                 breaches.append(Breach(path, holder, commit))
-                unsigned = unsigned or not named
+                unsigned = unsigned if named else breaches[-1]  # the oldest comes last
     hint = ""
     if breaches:
-        holder_id = breaches[0].holder.agent_id
-        hint = f"take the change out, or wait for {holder_id} to finish"
+        hint = f"take the change out, or wait for {breaches[0].holder.agent_id} to finish"
         if unsigned:
-            hint += f"; if it is {holder_id}'s work: git commit --amend --no-edit --trailer 'Tur-Agent: {holder_id}'"
+            hint += _signing_hint(unsigned, is_newest=unsigned.commit == commits[0].id)
     return _verdict(view, mode, [breach.describe(view.now) for breach in breaches], hint)
+
+
+def _signing_hint(breach: Breach, is_newest: bool) -> str:
+    holder_id = breach.holder.agent_id
+    command = f"git commit --amend --no-edit --trailer 'Tur-Agent: {holder_id}'"
+    if not is_newest:  # later commits keep the trailer that they have
+        command = f'git -c trailer.ifExists=doNothing rebase --exec "{command}" {(breach.commit or "")[:10]}~'
+    return f"; if it is {holder_id}'s work: {command}"
 
 
 @query("guard.range")
@@ -128,6 +152,8 @@ def check_range(view: View, commits: str) -> Doc:
     if not dots or old.startswith("-") or new.startswith("-"):
         raise ValidationError(f"{commits!r} is not a range", "write it as A..B, such as origin/main..HEAD")
     receiving = "GIT_QUARANTINE_PATH" in view.repo.env
+    if view.commit is None and not receiving:
+        view.warn(f"there is no state here, and so no claims to check; in CI, fetch {STATE_REF} first")
     if new and not new.strip("0"):
         return _verdict(view, _mode(view), [], "")
     is_new_branch = bool(old) and not old.strip("0")

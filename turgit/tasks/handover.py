@@ -171,7 +171,7 @@ def _require_packet(view: View, task: Doc, action: str) -> Doc:
     raise InvalidTransitionError(message, f"see: tur task show {task['task_id']}")
 
 
-@write("task.accept", Reach.FIRST)
+@write("task.accept", Reach.FIRST, begins_work=True)
 def accept(
     tx: Transaction, task_id: str | None = None, apply: bool = False, if_version: int | None = None
 ) -> Doc:

@@ -6,9 +6,7 @@ from click.shell_completion import get_completion_class
 from turgit.cli.command import Call, Output, define
 
 
-@define(
-    "completion", 'eval "$(tur completion bash)"\ntur completion fish > ~/.config/fish/completions/tur.fish'
-)
+@define("completion", 'eval "$(tur completion bash)"\ntur completion fish | source')
 @click.argument("shell", type=click.Choice(["bash", "zsh", "fish"]))
 def command(call: Call, shell: str) -> Output:
     """Print the script that completes commands, flags and task ids in a shell."""

@@ -6,7 +6,6 @@ from turgit.admin import init, server
 from turgit.cli.command import Call, Output, define
 from turgit.cli.groups import Group
 from turgit.cli.style import table
-from turgit.hooks import install as installer
 from turgit.hooks import run as runner
 from turgit.kinds import Doc
 
@@ -43,7 +42,7 @@ def uninstall(call: Call, on_server: bool) -> Output:
 @define("list", "tur hook list", command)
 def list_(call: Call) -> Output:
     """Show which hooks git will really run."""
-    hooks = installer.inspect(call.ws.repo)
+    hooks = init.inspect_hooks(call.ws.repo)
     for problem in init.hook_problems(hooks):
         call.ws.warn(problem)
     return _listing(hooks)

@@ -19,7 +19,9 @@ from turgit.memory import answers, learning
 @click.option("--scope", metavar="S", help="incarnation (default: this repo), universal, user or persona.")
 @click.option("--tag", "tags", type=params.TEXT, multiple=True, help="Repeatable.")
 @click.option("--confidence", type=float, metavar="0-1", help="Default: 1.")
-@click.option("--file", metavar="F", help="It goes stale when this file changes.")
+@click.option(
+    "--file", metavar="F", shell_complete=params.complete_path, help="It goes stale when this file changes."
+)
 @click.option("-s", "--supersedes", metavar="ID", help="The memory that it replaces.")
 @params.commit
 def command(call: Call, content: str | None, commit: tuple[str, ...], **given: Any) -> Output:

@@ -37,7 +37,9 @@ def _listing(found: list[Doc]) -> Output:
 @define("add", "tur monitor add build --file build.log --match 'BUILD (OK|FAILED)'", command)
 @click.argument("name")
 @click.option("--pid", type=click.IntRange(1, 2**31 - 1), metavar="N", help="Until this process ends.")
-@click.option("--file", metavar="F", help="Until this file exists, or matches.")
+@click.option(
+    "--file", metavar="F", shell_complete=params.complete_path, help="Until this file exists, or matches."
+)
 @click.option("--match", metavar="RE", help="What the file, or the command's output, must match.")
 @click.option("--shell", metavar="CMD", type=params.TEXT, help="Until this command succeeds, or matches.")
 @click.option("--ttl", type=float, metavar="MINUTES", help="When it expires. Default: 60.")

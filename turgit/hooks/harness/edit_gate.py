@@ -13,8 +13,6 @@ from turgit.lifecycle import activity
 from turgit.lifecycle.workspace import Workspace
 from turgit.tasks import guard, paths
 
-_UNDO = "leave it alone"
-
 
 def judge(firing: Firing) -> Doc | None:
     warnings: list[str] = []
@@ -34,7 +32,7 @@ def judge(firing: Firing) -> Doc | None:
 
 def _check(firing: Firing, ws: Workspace, edited: list[str]) -> None:
     try:
-        ws.run(guard.check_paths, edited, _UNDO)
+        ws.run(guard.check_paths, edited, guard.LEAVE_IT)
     except FileClaimedError:
         # A harness has an agent for each worktree, and one that reaches into another keeps its own claims.
         if next(_roots(firing.folder), None) == ws.repo.worktree:
@@ -42,7 +40,7 @@ def _check(firing: Firing, ws: Workspace, edited: list[str]) -> None:
         home = firing.with_state()
         if home is None or home.repo.common_dir != ws.repo.common_dir:
             raise
-        home.run(guard.check_paths, edited, _UNDO)
+        home.run(guard.check_paths, edited, guard.LEAVE_IT)
         activity.note(home)
 
 

@@ -15,8 +15,9 @@ def seal(firing: Firing) -> None:
     ws.store.patience = _PATIENCE
     try:
         if ws.run(agents.whoami)["session_id"]:
-            from turgit.lifecycle import sleep
+            from turgit.lifecycle import sharing, sleep
 
-            ws.run(sleep.sleep)
+            ws.run(sleep.sleep_at_once)
+            sharing.sync_in_background(ws.store)
     finally:
         ws.identity.harness_ended()  # last, since sleeping counts as a sign of life

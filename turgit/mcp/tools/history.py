@@ -5,7 +5,6 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Annotated
 
-from turgit.errors import UsageError
 from turgit.kinds import Doc
 from turgit.lifecycle import verify as verifying
 from turgit.lifecycle.workspace import Workspace
@@ -17,7 +16,6 @@ from turgit.store.log import operations
 from turgit.swarm import conflicts
 from turgit.sync import manual
 from turgit.tasks import guard as guarding
-from turgit.tasks import paths as targets
 
 
 @tool(Does.READ, "diff", default=True)
@@ -28,9 +26,11 @@ def diff(
     sessions: int | None = None,
     since: Annotated[str, "e.g. 2h"] | None = None,
     type: Annotated[str, "e.g. task"] | None = None,
+    limit: int | None = None,
 ) -> list[Doc]:
     """What changed in tasks, notes and memory; by default since your previous session began."""
-    return ws.run(diffing.diff, base, target, sessions, since, [type] if type else [])
+    found = ws.run(diffing.diff, base, target, sessions, since, [type] if type else [])
+    return paged(ws, limit, lambda n: found[:n])
 
 
 @tool(Does.READ, "log")
@@ -50,13 +50,7 @@ def verify(ws: Workspace, strict: bool = False) -> Doc:
 @tool(Does.READ, "guard")
 def guard(ws: Workspace, paths: Sequence[str] = (), range: Annotated[str, "A..B"] | None = None) -> Doc:
     """Check that no other agent has claimed these files; by default the staged ones."""
-    if range is not None and paths:
-        raise UsageError("paths and range don't go together", "give one or the other")
-    if range is not None:
-        return ws.run(guarding.check_range, range)
-    return ws.run(
-        guarding.check_paths, targets.files_named(ws.repo, paths) if paths else None, "leave it alone"
-    )
+    return ws.run(guarding.check, paths, range)
 
 
 @tool(Does.READ, "config list", "config read")

@@ -9,6 +9,7 @@ from turgit.kinds import Doc
 from turgit.lifecycle import introspect as introspecting
 from turgit.lifecycle.workspace import Workspace
 from turgit.mcp.catalogue import Does, tool
+from turgit.mcp.results import paged
 from turgit.memory import changes, learning
 from turgit.memory import recall as recalling
 from turgit.memory.inference import Sampler
@@ -55,6 +56,9 @@ def memory_diff(
     target: str | None = None,
     sessions: int | None = None,
     since: str | None = None,
+    type: Annotated[str, "e.g. fact"] | None = None,
+    limit: int | None = None,
 ) -> list[Doc]:
     """What was learned, superseded or refuted, or went stale."""
-    return ws.run(changes.memory_diff, base, target, sessions, since)
+    found = ws.run(changes.memory_diff, base, target, sessions, since, [type] if type else [])
+    return paged(ws, limit, lambda n: found[:n])

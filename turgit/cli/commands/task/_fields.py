@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import click
 
-from turgit.cli.params import TEXT, F, complete_task_id
+from turgit.cli.params import TEXT, F, complete_path, complete_task_id
 
 _FLAGS = (
     click.option("-t", "--title", type=TEXT, help="One line that names the work."),
@@ -25,6 +25,7 @@ _FLAGS = (
         "targets",
         metavar="PATH",
         multiple=True,
+        shell_complete=complete_path,
         help="A file, folder or glob that it claims. Repeatable.",
     ),
     click.option("--baseline", type=TEXT, metavar="CMD", help="The command that proves it done."),

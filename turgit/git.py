@@ -114,6 +114,7 @@ class Repo:
     def __init__(self, cwd: str | os.PathLike[str], env: Mapping[str, str] | None = None) -> None:
         self.env = dict(os.environ if env is None else env)
         self.cwd = os.path.realpath(cwd)
+        self.worktree: str | None = None
         # `--show-toplevel` comes last: in a bare repository it fails, after the rest was printed.
         query = ["--git-common-dir", "--git-dir", "--show-object-format", "--show-toplevel"]
         found = self.run("rev-parse", "--path-format=absolute", *query)
@@ -143,8 +144,7 @@ class Repo:
         timeout: float | None = None,
     ) -> Result:
         """Run git at the root of the worktree, so that paths go in and come out relative to it."""
-        cwd = getattr(self, "worktree", None) or self.cwd
-        return run(args, cwd, {**self.env, **(env or {})}, stdin, timeout)
+        return run(args, self.root, {**self.env, **(env or {})}, stdin, timeout)
 
     def must(self, *args: str, stdin: bytes | None = None, env: Mapping[str, str] | None = None) -> Result:
         result = self.run(*args, stdin=stdin, env=env)
@@ -194,6 +194,21 @@ class Repo:
     def head(self) -> str | None:
         loose = self._first_line(self.common_dir, f"refs/heads/{self.branch}") if self.branch else ""
         return loose if len(loose) in (40, 64) and loose.isalnum() else self.commit_of("HEAD")
+
+    @property
+    def root(self) -> str:
+        """What stored paths are relative to."""
+        return self.worktree or self.cwd
+
+    def inside(self, full: str) -> str | None:
+        """An absolute path as it is stored. None unless it lies below the root."""
+        below = os.path.join(self.root, "")
+        return full.removeprefix(below).replace(os.sep, "/") if full.startswith(below) else None
+
+    def file_at(self, path: str) -> str | None:
+        """Where a file of the worktree really lies. None if there is none, or a link leads out of the worktree."""
+        full = os.path.realpath(os.path.join(self.root, path.replace("\0", "")))
+        return full if self.worktree and self.inside(full) and os.path.isfile(full) else None
 
     def files(self, under: str = "") -> list[str]:
         """The worktree's files, tracked or not, without the ignored ones."""

@@ -22,7 +22,7 @@ from turgit.exchange import export, formats, importer
 from turgit.kinds import BOARD, CONCEPT, LINK, MEMORY, MESSAGE, NOTE
 from turgit.lifecycle import verify
 from turgit.memory import concepts, ledger, persona
-from turgit.tasks import handover
+from turgit.tasks import acceptance
 
 
 @pytest.fixture
@@ -62,7 +62,7 @@ def test_the_boards_of_all_sessions_become_one(team, database):
     assert verify.verify(team.alice.ws.store, strict=True)["problems"] == []
     again = load(team)
     assert (again["unchanged"], team.project.commits()) == (report["created"], 1)
-    assert team.alice(handover.accept, "C")["handover"]["note"] == "Yours."
+    assert team.alice(acceptance.accept, "C")["handover"]["note"] == "Yours."
 
 
 def test_what_spans_projects_stays_out_of_the_project(team, database):

@@ -7,7 +7,7 @@ from turgit.lifecycle import context_level, wake
 from turgit.lifecycle.sleep import sleep
 from turgit.lifecycle.status import status
 from turgit.swarm import agents, coordinator, messages, notes
-from turgit.tasks import claims, finish, handover
+from turgit.tasks import acceptance, claims, finish, handover
 
 
 def mail(agent):
@@ -38,7 +38,7 @@ def test_the_coordinator_hands_over_any_task(team):
     assert mail(team.alice) == ["bob, the coordinator, handed over your task T."]
     team.alice.create("U")
     assert team.bob(handover.hand_over, "U", to="alice")["status"] == "handover"
-    team.alice(handover.accept)
+    team.alice(acceptance.accept)
     team.alice(finish.complete)
     team.refused(errors.InvalidTransitionError, team.bob, handover.hand_over, "U")
 
@@ -70,7 +70,7 @@ def test_yellow_drafts_a_packet_and_tells_the_coordinator_once(team):
         team.alice(context_level.report, percent)
     task = team.alice.show()
     assert (task["status"], task["handover"]["state"], len(mail(team.bob))) == ("in_progress", "draft", 1)
-    team.refused(errors.InvalidTransitionError, team.bob, handover.accept, "T")
+    team.refused(errors.InvalidTransitionError, team.bob, acceptance.accept, "T")
     assert "context yellow" in wake.run(team.alice.ws)["briefing"]
 
 
@@ -86,7 +86,7 @@ def test_red_hands_over_and_refuses_claims(team, relief):
     wake.run(team.alice.ws)
     team.refused(errors.ContextExhaustedError, team.alice.start, "V")
     team.refused(errors.ContextExhaustedError, team.alice, claims.claim_next)
-    team.refused(errors.ContextExhaustedError, team.alice, handover.accept, "T")
+    team.refused(errors.ContextExhaustedError, team.alice, acceptance.accept, "T")
     if relief == "a new session":
         team.alice(sleep)
         wake.run(team.alice.ws)

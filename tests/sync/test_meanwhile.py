@@ -11,7 +11,7 @@ from turgit.swarm import messages
 from turgit.sync import confirm
 from turgit.sync.engine import Engine
 from turgit.sync.remote import configured
-from turgit.tasks import claims, finish, handover
+from turgit.tasks import acceptance, claims, finish, handover
 
 
 @pytest.fixture
@@ -58,7 +58,7 @@ def test_an_edit_made_while_the_remote_confirms_is_not_overwritten(pair):
     mine.parent.mkdir()
     bob.network.hook("pre-receive", f"echo his > '{mine}'")
     with pytest.raises(ValidationError, match="overwrite"):
-        bob(handover.accept, "T", apply=True)
+        bob(acceptance.accept, "T", apply=True)
     assert mine.read_text() == "his\n"
 
 

@@ -9,7 +9,7 @@ from tests.library import Agent
 from turgit import errors
 from turgit.lifecycle import context_level
 from turgit.store import attachments
-from turgit.tasks import carry, handover
+from turgit.tasks import acceptance, carry, handover, unpacking
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="needs links, modes and any file name")
 
@@ -55,7 +55,7 @@ def test_every_sort_of_change_arrives_byte_for_byte(team):
     assert (snapshot(here), team.out("status", "--porcelain")) == before
     here.git("gc", "-q", "--prune=now")
     for _ in range(2):
-        bob(handover.accept, apply=True)
+        bob(acceptance.accept, apply=True)
         assert snapshot(there) == before[0]
     assert not (there.path / "gone").exists()
     assert there.git("diff", "--cached", "--name-only").stdout == ""
@@ -86,7 +86,7 @@ def test_a_path_that_changes_its_form(team, old, new):
     make(team.project.path / "thing", new)
     hand_over(team)
     for _ in range(2):
-        bob(handover.accept, apply=True)
+        bob(acceptance.accept, apply=True)
         assert snapshot(there) == snapshot(team.project)
 
 
@@ -126,7 +126,7 @@ def test_a_conflict_changes_nothing(team, tmp_path, clash):
         "folder": lambda: there.write({"new/file/inner": "bob's"}),
     }[clash]()
     before = snapshot(there)
-    team.refused(errors.ValidationError, bob, handover.accept, apply=True)
+    team.refused(errors.ValidationError, bob, acceptance.accept, apply=True)
     assert (snapshot(there), team.status("T"), list(outside.iterdir())) == (before, "handover", [])
 
 
@@ -146,7 +146,7 @@ def test_a_stored_path_cannot_leave_the_worktree(team, path):
     bundle = json.dumps({"files": [{"path": path, "base": None, "form": "file", "data": ""}]}).encode()
     name = team.alice.ws.store.write("test", lambda tx: attachments.add(tx, bundle))
     with pytest.raises(errors.ValidationError, match="no path of a worktree"):
-        team.alice.ws.store.read(lambda view: carry.unpack(view, {"attachment": name}))
+        team.alice.ws.store.read(lambda view: unpacking.unpack(view, {"attachment": name}))
 
 
 def test_changes_stay_in_the_packet_until_someone_applies_them(team):
@@ -156,12 +156,12 @@ def test_changes_stay_in_the_packet_until_someone_applies_them(team):
     team.out("checkout", "src/a.py")
     team.alice(handover.hand_over, note="amended from a clean worktree", with_changes=True)
     carol = team.agent("carol")
-    carol(handover.accept)
+    carol(acceptance.accept)
     assert carol.warned("--apply")
     carol(context_level.report, 95)
-    bob(handover.accept)
+    bob(acceptance.accept)
     bob(context_level.report, 80)
-    bob(handover.accept, apply=True)
+    bob(acceptance.accept, apply=True)
     assert (there.path / "src/a.py").read_text() == "the only copy"
     assert bob(handover.hand_over)["handover"]["changes"] is None
 
@@ -169,6 +169,6 @@ def test_changes_stay_in_the_packet_until_someone_applies_them(team):
 def test_a_relay_in_one_worktree_has_nothing_to_apply(team):
     team.project.write({"src/a.py": "edited"})
     hand_over(team)
-    team.bob(handover.accept)
+    team.bob(acceptance.accept)
     assert not team.bob.warned("--apply")
     assert team.bob(handover.hand_over)["handover"]["changes"] is None

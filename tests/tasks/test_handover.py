@@ -4,7 +4,7 @@ from turgit import errors
 from turgit.lifecycle import baseline, verify, wake
 from turgit.lifecycle.status import status
 from turgit.swarm import agents, messages
-from turgit.tasks import claims, finish, guard, handover
+from turgit.tasks import acceptance, claims, finish, guard, handover
 
 
 @pytest.fixture(autouse=True)
@@ -46,14 +46,14 @@ def test_only_its_author_amends_it_and_only_until_it_is_accepted(team):
     assert (packet["note"], packet["needs"], packet["evidence"]["exit_code"]) == ("new", ["sql", "rust"], 0)
     assert packet["head"] == team.out("rev-parse", "HEAD")
     team.bob(agents.register, None, ["SQL", "rust"])
-    team.bob(handover.accept)
+    team.bob(acceptance.accept)
     team.refused(errors.NotHolderError, team.alice, handover.hand_over, "T", note="late")
     assert "Handover note from alice: new" in team.bob(handover.hand_over)["context_breadcrumbs"]
 
 
 def test_no_way_of_taking_it_skips_the_capabilities(team):
     team.alice(handover.hand_over, needs=["gpu"])
-    assert "gpu" in team.refused(errors.CapabilityError, team.bob, handover.accept).message
+    assert "gpu" in team.refused(errors.CapabilityError, team.bob, acceptance.accept).message
     team.refused(errors.CapabilityError, team.bob.claim, "T")
     assert team.bob(claims.claim_next) is None
 
@@ -64,13 +64,13 @@ def test_the_task_and_its_files_are_kept_for_the_recipient(team):
     assert statuses(team) == {"alice": "handing_off", "bob": "receiving_handoff"}
     assert [(each["type"], each["task_id"]) for each in team.bob(messages.read)] == [("delegate", "T")]
     assert (team.bob(status)["handovers"], carol(status)["handovers"]) == (["T"], [])
-    team.refused(errors.TaskClaimedError, carol, handover.accept, "T")
-    team.refused(errors.TaskNotFoundError, carol, handover.accept)
+    team.refused(errors.TaskClaimedError, carol, acceptance.accept, "T")
+    team.refused(errors.TaskNotFoundError, carol, acceptance.accept)
     team.refused(errors.FileClaimedError, carol.start, "U", targets=["src/a.py"])
     team.refused(errors.FileClaimedError, carol, guard.check_paths, ["src/a.py"])
-    assert team.bob(handover.accept)["manifestation"]["agent_id"] == "bob"
+    assert team.bob(acceptance.accept)["manifestation"]["agent_id"] == "bob"
     assert statuses(team) == {"alice": "ready", "bob": "ready"}
-    assert "bob" in team.refused(errors.TaskClaimedError, carol, handover.accept, "T").message
+    assert "bob" in team.refused(errors.TaskClaimedError, carol, acceptance.accept, "T").message
 
 
 @pytest.mark.parametrize("healed", [False, True])
@@ -93,19 +93,19 @@ def test_naming_the_recipient_again_keeps_it_anew(team):
 
 def test_a_rejection_gives_it_back_with_the_reason(team):
     team.alice(handover.hand_over, to="bob")
-    team.refused(errors.NotHolderError, team.agent("carol"), handover.reject, "T", "not mine")
-    task = team.bob(handover.reject, None, "no keys")
+    team.refused(errors.NotHolderError, team.agent("carol"), acceptance.reject, "T", "not mine")
+    task = team.bob(acceptance.reject, None, "no keys")
     assert (task["status"], task["manifestation"]["agent_id"]) == ("in_progress", "alice")
     assert "no keys" in team.alice(messages.read)[0]["content"]
     assert "Rejected by bob" in wake.run(team.alice.ws)["briefing"]
-    team.refused(errors.InvalidTransitionError, team.bob, handover.accept, "T")
+    team.refused(errors.InvalidTransitionError, team.bob, acceptance.accept, "T")
 
 
 def test_a_file_never_gets_two_holders(team):
     team.alice.start("U", targets=["src/a.py"])
     team.refused(errors.FileClaimedError, team.alice, handover.hand_over, "T", to="bob")
     team.alice(handover.hand_over, "T")
-    team.refused(errors.FileClaimedError, team.bob, handover.accept)
+    team.refused(errors.FileClaimedError, team.bob, acceptance.accept)
     assert verify.verify(team.alice.ws.store, strict=True)["problems"] == []
 
 
@@ -118,6 +118,6 @@ def test_what_is_refused(team):
     team.refused(errors.VersionConflictError, team.alice, handover.hand_over, if_version=9)
     team.refused(errors.TaskNotFoundError, team.bob, handover.hand_over)
     team.alice(handover.hand_over)
-    team.refused(errors.VersionConflictError, team.bob, handover.accept, "T", False, 1)
+    team.refused(errors.VersionConflictError, team.bob, acceptance.accept, "T", False, 1)
     assert team.alice(finish.release, "T")["handover"]["state"] == "withdrawn"
-    team.refused(errors.InvalidTransitionError, team.bob, handover.accept, "T")
+    team.refused(errors.InvalidTransitionError, team.bob, acceptance.accept, "T")

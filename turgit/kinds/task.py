@@ -89,10 +89,14 @@ def _weight(base: Doc, side: Doc) -> int:
     return 1 if expired else DELIBERATE
 
 
+def lease_seconds(lease: Doc) -> float:
+    return float(lease.get("lease_ttl_minutes", 60)) * times.MINUTE
+
+
 def expiry(lease: Doc) -> float:
     """When a lease (a task's `manifestation`) runs out."""
     since = times.seconds(lease.get("renewed_at") or lease.get("claimed_at"))
-    return since + float(lease.get("lease_ttl_minutes", 60)) * times.MINUTE
+    return since + lease_seconds(lease)
 
 
 TASK = Kind(

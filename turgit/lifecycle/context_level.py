@@ -10,9 +10,8 @@ from turgit.kinds import NOTE, Doc, at
 from turgit.store.operation import Reach, write
 from turgit.store.transaction import Transaction
 from turgit.swarm import agents, coordinator, notes
+from turgit.swarm.agents import GREEN, RED, YELLOW
 from turgit.tasks import handover, leases, lookup, transitions, worktree
-
-GREEN, YELLOW, RED = "green", "yellow", "red"
 
 
 def level_of(percent: float) -> str:
@@ -57,7 +56,7 @@ def report(tx: Transaction, percent: float) -> Doc:
 @write("agent.context")
 def observe(tx: Transaction, percent: float) -> Doc:
     """Record a reading that a hook took. It hands nothing over: the same agent goes on after compaction."""
-    level, before = level_of(percent), at(agents.current(tx), "context.level") or GREEN
+    level, before = level_of(percent), agents.level(agents.current(tx))
     if level != before:
         tx.say(f"{tx.me} has used {percent:g}% of its context ({level})")
         agents.change(tx, context={"percent": percent, "level": level, "automatic": True})

@@ -1,8 +1,4 @@
-"""Who is calling. It never prompts and never fails.
-
-A context is a pair of harness and worktree. `contexts.json` records which agents were seen in which, and
-which agent each is bound to.
-"""
+"""Who is calling. It never prompts and never fails."""
 
 from __future__ import annotations
 
@@ -14,25 +10,11 @@ from turgit import processes, text, times
 from turgit.errors import ValidationError
 from turgit.git import Repo
 from turgit.kinds import AGENT, Doc
+from turgit.lifecycle import contexts
 from turgit.lifecycle.harness import Harness
 from turgit.store.local import Local
 from turgit.store.view import Caller, View
 from turgit.tasks import branches, leases
-
-_RECORD = "contexts"
-_MOST_ROWS = 200
-_TEXT, _NUMBER = str | None, int | None
-_ROW = {
-    "agent": str,
-    "worktree": str,
-    "harness": _TEXT,
-    "pid": _NUMBER,
-    "born": _NUMBER,
-    "session": _TEXT,
-    "bound": bool,
-    "seen": int | float,
-    "ended": bool | None,
-}
 
 
 class Identity:
@@ -59,12 +41,12 @@ class Identity:
             known = view.get(AGENT, self._named)
             caller = Caller(known["id"] if known else self._named, self._named_by)
         elif self.harness is None:
-            caller = self._infer(view, _rows(self._local.read(_RECORD)))
+            caller = self._infer(view, contexts.rows_of(self._local.read(contexts.RECORD)))
         else:
             # Under the lock, or two fresh harnesses would both take over one that has died.
-            with self._local.edit(_RECORD) as record:
-                caller = self._infer(view, _rows(record))
-                self._note(record, caller, bound=True)
+            with self._local.edit(contexts.RECORD) as record:
+                caller = self._infer(view, contexts.rows_of(record))
+                contexts.note(record, caller.id, self._worktree, self.harness, bound=True)
         self.caller = caller._replace(harness=self.harness.name if self.harness else None)
         return self.caller
 
@@ -75,17 +57,17 @@ class Identity:
             return
         bound = caller.resolved_by in ("new", "context", "branch")
         if bound or worked_at:
-            with self._local.edit(_RECORD) as record:
-                self._note(record, caller, bound, worked_at)
+            with self._local.edit(contexts.RECORD) as record:
+                contexts.note(record, caller.id, self._worktree, self.harness, bound, worked_at)
 
     def is_agent(self) -> bool:
         """Whether the caller named itself or runs in a harness, as against a person using plain git."""
         return self._named is not None or self.harness is not None
 
     def harness_ended(self) -> None:
-        with self._local.edit(_RECORD) as record:
-            for row in _rows(record):
-                if self._match(row) == 2:
+        with self._local.edit(contexts.RECORD) as record:
+            for row in contexts.rows_of(record):
+                if self._match(row) == contexts.SAME:
                     row["ended"] = True
 
     def _infer(self, view: View, rows: list[Doc]) -> Caller:
@@ -135,22 +117,7 @@ class Identity:
         return found[0] if len(found) == 1 else None
 
     def _match(self, row: Doc) -> int:
-        """2 if the row is this harness's, 1 if nothing says that it isn't, else 0.
-
-        A server may know only its harness's process, and a sandboxed shell only its session.
-        """
-        mine = self.harness
-        if mine is None or row["harness"] != mine.name:
-            return 2 if mine is None and row["harness"] is None else 0
-        if mine.pid and row["pid"]:
-            return (
-                2
-                if mine.pid == row["pid"] and (None in (mine.born, row["born"]) or mine.born == row["born"])
-                else 0
-            )
-        if mine.session and row["session"]:
-            return 2 if mine.session == row["session"] else 0
-        return 1
+        return contexts.match(self.harness, row)
 
     def _is_running(self, view: View, row: Doc) -> bool:
         if row["harness"] is None:
@@ -174,25 +141,6 @@ class Identity:
         digest = hashlib.sha256(ascii((_clone_mark(self._repo), self._worktree, who)).encode()).hexdigest()
         return f"{mine.name if mine else 'agent'}-{digest[:6]}"
 
-    def _note(self, record: Doc, caller: Caller, bound: bool, worked_at: float | None = None) -> None:
-        rows = _rows(record)
-        mine = (row for row in rows if (row["agent"], row["worktree"]) == (caller.id, self._worktree))
-        row = next((row for row in mine if self._match(row)), None)
-        if row is None:
-            row = dict.fromkeys(_ROW) | {"agent": caller.id, "worktree": self._worktree, "seen": 0}
-            rows.insert(0, row)
-        if self.harness:
-            name, *known = self.harness
-            row |= {"harness": name} | {
-                k: v for k, v in zip(("pid", "born", "session"), known, strict=True) if v
-            }
-        row["bound"] = bool(row["bound"] or bound)
-        if worked_at:
-            row |= {"seen": worked_at, "ended": False}
-            rows.remove(row)
-            rows.insert(0, row)
-        record["rows"] = rows[:_MOST_ROWS]
-
 
 def _clone_mark(repo: Repo) -> tuple[str, int]:
     """Tells this clone from one at the same path on another machine: the host, and the moment of cloning."""
@@ -201,13 +149,3 @@ def _clone_mark(repo: Repo) -> tuple[str, int]:
         with contextlib.suppress(OSError):
             return host, os.stat(os.path.join(repo.common_dir, name)).st_mtime_ns
     return host, 0
-
-
-def _rows(record: Doc) -> list[Doc]:
-    """The rows that are whole. The file is only a cache, and may have been damaged."""
-    rows = record.get("rows")
-    return [
-        row
-        for row in (rows if isinstance(rows, list) else ())
-        if isinstance(row, dict) and all(isinstance(row.get(name, ...), kind) for name, kind in _ROW.items())
-    ]

@@ -11,7 +11,7 @@ from turgit.errors import HarnessDelegationError, KeyNotFoundError, ValidationEr
 from turgit.kinds import MEMORY, NOTE, SESSION, TASK, Doc, at
 from turgit.lifecycle import epilogue
 from turgit.lifecycle.workspace import Workspace
-from turgit.memory import answers, concepts, inference, learning, transcript
+from turgit.memory import answers, concepts, drafts, inference, learning, transcript
 from turgit.memory.inference import Part, Request, Sampler
 from turgit.store import limits
 from turgit.store.operation import Reach, query, write
@@ -164,7 +164,7 @@ def ask(
     way_back = f"tur sleep --session {session['id']} --agent-id {view.me} --commit -"
     if by_tool:
         way_back = f'sleep(session_id="{session["id"]}", memories=[...])'
-    return inference.prepare(view, _JOB, parts, learning.ANSWER_SCHEMA, way_back, budget)
+    return inference.prepare(view, _JOB, parts, drafts.ANSWER_SCHEMA, way_back, budget)
 
 
 def _task_lines(task: Doc) -> list[str]:

@@ -37,7 +37,7 @@ def status(view: View) -> Doc:
         ],
         "agents": agents.list_agents(view, active_only=True),
         "coordinator": coordinator.current(view),
-        "context_level": at(agents.current(view), "context.level") or "green",
+        "context_level": agents.level(agents.current(view)),
         "handovers": [task["task_id"] for task in lookup.offered(view)],
         "unread_messages": messages.unread_count(view),
         "board_keys": view.count(BOARD),

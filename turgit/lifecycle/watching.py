@@ -92,9 +92,9 @@ def _watch(ws: Workspace, monitor: Doc, trust: bool) -> Doc | None:
             f"monitor {monitor['name']} ({monitors.condition(monitor)}) came from elsewhere, and needs --trust"
         )
         return None
-    root = ws.repo.worktree or ws.repo.cwd
+    root = ws.repo.root
     path = os.path.realpath(os.path.join(root, monitor["file"] or "")) if monitor["type"] == "file" else None
-    if path and not path.startswith(os.path.join(root, "")):
+    if path and not ws.repo.inside(path):
         raise ValidationError(
             f"monitor {monitor['name']} names a file outside the repository", "remove the monitor"
         )

@@ -9,7 +9,8 @@ from turgit.errors import BudgetExceededError, ValidationError
 from turgit.kinds import Doc
 from turgit.store.view import View
 
-ENFORCED, CANARY, SHADOW, OFF = MODES = ("enforced", "canary", "shadow", "off")
+ENFORCED, CANARY, OFF = "enforced", "canary", "off"
+MODES = (ENFORCED, CANARY, "shadow", OFF)
 
 
 class Sized(Protocol):

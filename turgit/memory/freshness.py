@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import os
-
 from turgit import times
 from turgit.git import Repo
 from turgit.kinds import MEMORY, Doc, at
@@ -16,8 +14,7 @@ def file_digest(repo: Repo, path: str) -> str | None:
     """Of a file's content, whatever its line endings. None if the worktree has no such file."""
     import hashlib
 
-    full = os.path.realpath(os.path.join(repo.worktree or "", path.replace("\0", "")))
-    if not repo.worktree or not full.startswith(os.path.join(repo.worktree, "")) or not os.path.isfile(full):
+    if (full := repo.file_at(path)) is None:
         return None
     digest = hashlib.sha256()
     try:

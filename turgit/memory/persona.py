@@ -43,6 +43,11 @@ def id_of(name: str) -> str:
     return "persona-" + hashlib.sha256(name.casefold().encode("utf-8", "replace")).hexdigest()[:12]
 
 
+def may_see(name: str, memory: Doc) -> bool:
+    """A persona's memories are its own."""
+    return not memory["persona"] or memory["persona"] == id_of(name)
+
+
 def _shown(content: Doc, where: str, source: str | None) -> Doc:
     return {
         "version": "1",

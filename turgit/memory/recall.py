@@ -29,13 +29,6 @@ class Scored(NamedTuple):
     via: str | None = None
 
 
-def is_visible(view: View, memory: Doc, persona_name: str | None = None) -> bool:
-    """A persona's memories are its own."""
-    return not memory["persona"] or memory["persona"] == persona.id_of(
-        persona_name or persona.get(view)["name"]
-    )
-
-
 def _sources(view: View, concept: Doc) -> Iterator[Doc]:
     found = (view.get(MEMORY, source) for source in concept["sources"])
     return islice((memory for memory in found if memory and status(memory) == "active"), _FRONTIER)
@@ -54,11 +47,11 @@ def matches(view: View, question: str, limit: int) -> list[Scored]:
     )
     scorer = ranking.Scorer(terms, searches)
     hits = [hit for each in searches for hit in each.hits]
-    name = persona.get(view)["name"] if any(hit.doc.get("persona") for hit in hits) else None
+    name = persona.get(view)["name"] if any(hit.doc.get("persona") for hit in hits) else ""
     found = (
         Scored(scorer.score(hit.terms), hit.kind, hit.doc)
         for hit in hits
-        if (_still_stands(view, hit.doc) if hit.kind is CONCEPT else is_visible(view, hit.doc, name))
+        if (_still_stands(view, hit.doc) if hit.kind is CONCEPT else persona.may_see(name, hit.doc))
     )
     return sorted(found, key=lambda each: -each.score)
 

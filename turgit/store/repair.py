@@ -5,14 +5,13 @@ from __future__ import annotations
 import contextlib
 import os
 import sqlite3
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from functools import partial
 
 from turgit import kinds
-from turgit.errors import DamagedObject, StoreError, TurError
-from turgit.git import NO_HOOKS, STATE_REF
-from turgit.kinds import FORMAT_FILE, KINDS, ROOT_FILES, SET_ASIDE
-from turgit.store import codec, files, index_file, integrity, ref
+from turgit.errors import DamagedObject, TurError
+from turgit.kinds import KINDS, ROOT_FILES, SET_ASIDE
+from turgit.store import codec, files, index_file, integrity, ref_repair
 from turgit.store.index import Index
 from turgit.store.integrity import INDEX, OBJECT, REF, Problem
 from turgit.store.store import Store
@@ -33,9 +32,9 @@ def repair(store: Store, refetch: Callable[[], str | None] = lambda: None) -> li
         # Where the index is sound and the objects are not, it holds the only copy of the latest writes.
         witness = old.meta("commit")
         if any(each.area == REF for each in found):
-            done.append(_repair_ref(store, witness))
+            done.append(ref_repair.move_back(store, witness))
             _remove_index(store)
-            if witness and not _is_sound(store, witness):
+            if witness and not ref_repair.is_sound(store, witness):
                 done += store.write("doctor.fix", partial(_restore_from_index, old=old))
             found = _problems(store)  # its documents could not be checked until now
         copy = old if witness == store.tip() else None
@@ -86,64 +85,6 @@ def _old_index(store: Store) -> Index:
             return index
         index.close()
     return index_file.in_memory()
-
-
-def _is_sound(store: Store, commit: str) -> bool:
-    """Whether its trees can be read, and it is turgit state."""
-    try:
-        objects = store.objects()
-        paths = {path: blob for path, _, blob in objects.changes(None, commit)}
-        codec.decode_file(FORMAT_FILE, objects.blob(paths.get(FORMAT_FILE) or ""))
-    except (DamagedObject, TurError):
-        return False
-    return True
-
-
-def _candidates(store: Store, witness: str | None) -> Iterator[str]:
-    """Commits that the ref pointed at, the latest first."""
-    repo = store.repo
-    yield from (new for _, new in reversed(ref.logged(repo)))
-    yield from repo.run("log", "--walk-reflogs", "--format=%H", STATE_REF, "--").text.split()
-    if witness:
-        yield witness
-    # Nothing remembers it, so look through every commit there is.
-    listing = repo.run("cat-file", "--batch-all-objects", "--batch-check=%(objecttype) %(objectname)").text
-    commits = "".join(f"{line[7:]}\n" for line in listing.splitlines() if line.startswith("commit "))
-    log = repo.run(
-        "log",
-        "--stdin",
-        "--ignore-missing",
-        "--date-order",
-        "--grep=^Tur-Op: ",
-        "--format=%H",
-        stdin=commits.encode(),
-    )
-    yield from log.text.split()
-
-
-def _repair_ref(store: Store, witness: str | None) -> str:
-    repo = store.repo
-    with store.local.lock("write"):
-        good = next((commit for commit in _candidates(store, witness) if _is_sound(store, commit)), None)
-        if good is None:
-            raise StoreError(
-                f"no sound commit of {STATE_REF} is left in this clone",
-                f"remove the ref (git update-ref -d {STATE_REF}), then restore it: tur sync, or tur import",
-            )
-        try:
-            old = ref.read(repo)
-        except StoreError:
-            with contextlib.suppress(FileNotFoundError):  # git refuses to update a ref that it can't parse
-                os.unlink(os.path.join(repo.common_dir, STATE_REF))
-            old = ref.read(repo)
-        if old and repo.run("rev-list", "--objects", "--quiet", old, "--").ok:
-            repo.run(*NO_HOOKS, "update-ref", f"refs/tur/replaced/{old[:12]}", old)
-        if old != good and not ref.swap(repo, old, good, "doctor.fix"):
-            raise StoreError(f"{STATE_REF} moved during the repair")
-        # An entry that names a lost commit would make `git fsck` and `git gc` fail.
-        forever = ("--expire=never", "--expire-unreachable=never")
-        repo.run(*NO_HOOKS, "reflog", "expire", "--stale-fix", *forever, STATE_REF)
-    return f"moved {STATE_REF} to the last sound commit, {good[:12]}" + (f", from {old[:12]}" if old else "")
 
 
 def _restore_from_index(tx: Transaction, old: Index) -> list[str]:

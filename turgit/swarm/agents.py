@@ -13,6 +13,7 @@ from turgit.store.transaction import Transaction
 from turgit.store.view import View
 
 READY, IDLE, HANDING_OFF, RECEIVING = "ready", "idle", "handing_off", "receiving_handoff"
+GREEN, YELLOW, RED = "green", "yellow", "red"
 # A heartbeat with every write would add three objects to every commit.
 _HEARTBEAT_EVERY = times.MINUTE
 
@@ -60,9 +61,14 @@ def kept_until(packet: Doc) -> float:
     return times.seconds(packet["created_at"]) + float(packet.get("reserved_minutes", 60)) * times.MINUTE
 
 
+def level(agent: Doc) -> str:
+    """How full its context was at the last reading."""
+    return str(at(agent, "context.level") or GREEN)
+
+
 def is_exhausted(view: View) -> bool:
     context = current(view).get("context") or {}
-    return context.get("level") == "red" and not context.get("automatic")
+    return context.get("level") == RED and not context.get("automatic")
 
 
 def require_context(view: View) -> None:

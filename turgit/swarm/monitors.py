@@ -46,9 +46,7 @@ def add(
         re.compile(match or "")
     except (re.error, RecursionError, OverflowError) as error:
         raise ValidationError(f"--match is not a regular expression: {error}") from None
-    root = tx.repo.worktree or tx.repo.cwd
     path = os.path.normpath(os.path.join(tx.repo.cwd, file)) if file else None
-    inside = path is not None and path.startswith(os.path.join(root, ""))
     for old in tx.find(MONITOR, name=name, agent=tx.me):
         tx.delete(MONITOR, old)
     monitor = {
@@ -56,8 +54,7 @@ def add(
         "name": name,
         "agent_id": tx.me,
         "type": given[0],
-        "file": path
-        and (os.path.relpath(path, root).replace(os.sep, "/") if inside else os.path.basename(path)),
+        "file": path and (tx.repo.inside(path) or os.path.basename(path)),
         "match": match,
         "shell": shell,
         "created_at": tx.stamp,

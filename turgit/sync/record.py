@@ -7,6 +7,7 @@ from collections.abc import Callable
 from turgit import times
 from turgit.git import FETCHED_REF, STATE_REF
 from turgit.kinds import Doc
+from turgit.kinds.task import lease_seconds
 from turgit.store.local import Local
 from turgit.store.view import View
 from turgit.tasks import leases
@@ -19,8 +20,7 @@ def _due(view: View) -> dict[str, list[float]]:
     due: dict[str, list[float]] = {}
     for hold in leases.holds(view):
         if lease := hold.task["manifestation"]:
-            length = lease.get("lease_ttl_minutes", 60) * times.MINUTE
-            entry = [hold.until - length * (1 - leases.RENEW_WHEN_SPENT), length]
+            entry = [leases.due_at(lease), lease_seconds(lease)]
             due[hold.agent_id.lower()] = min(entry, due.get(hold.agent_id.lower(), entry))
     return due
 

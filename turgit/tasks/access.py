@@ -116,13 +116,8 @@ def take(tx: Transaction, task: Doc, ttl: float | None = None, force: bool = Fal
         if lease:
             task = transitions.without_lease(task)
         lease = new_lease(tx, tx.me, ttl)
-    if packet := leases.open_packet(task):
-        task = {
-            **task,
-            "handover": {**packet, "state": "accepted", "closed_by": tx.me, "closed_at": tx.stamp},
-        }
     task = {
-        **task,
+        **transitions.with_packet_closed(tx, task, "accepted"),
         "manifestation": lease,
         "last_holder": None if tx.is_me(task["last_holder"]) else task["last_holder"],
         "branch": branches.on_claim(task, tx.repo.branch),

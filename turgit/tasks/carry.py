@@ -1,23 +1,20 @@
-"""Carries uncommitted work to another worktree or clone, byte for byte."""
+"""Packs uncommitted work, byte for byte, for another worktree or clone."""
 
 from __future__ import annotations
 
 import base64
-import contextlib
 import json
 import os
 import re
 import stat
-from collections.abc import Sequence
 from typing import NamedTuple
 
 from turgit import text
-from turgit.errors import LimitExceededError, StoreError, ValidationError
+from turgit.errors import LimitExceededError, ValidationError
 from turgit.git import Repo
 from turgit.kinds import Doc
-from turgit.store import attachments, files, limits, secrets
+from turgit.store import attachments, limits, secrets
 from turgit.store.transaction import Transaction
-from turgit.store.view import View
 from turgit.tasks import leases, paths, worktree
 from turgit.tasks.worktree import Change
 
@@ -34,7 +31,7 @@ class Carried(NamedTuple):
     data: bytes
 
 
-def _read(repo: Repo, change: Change) -> Carried:
+def read(repo: Repo, change: Change) -> Carried:
     full = worktree.locate(repo, change.path)
     if full and os.path.islink(full):
         return Carried(change.path, change.base, LINK, os.fsencode(os.readlink(full)))
@@ -55,10 +52,10 @@ def pack(tx: Transaction, task: Doc, holder: str) -> Doc | None:
     for change in worktree.uncommitted(tx.repo):
         targets = task["target_files"]
         ours = paths.any_covers(targets, change.path) if targets else not leases.owner(others, change.path)
-        if not ours or change.is_submodule or not _is_safe(change.path):
+        if not ours or change.is_submodule or not is_safe(change.path):
             left.append(change.path)
             continue
-        taken.append(_read(tx.repo, change))
+        taken.append(read(tx.repo, change))
         size += len(taken[-1].data)
         if size > MOST:
             raise LimitExceededError(
@@ -95,26 +92,7 @@ def _refuse_new_secrets(tx: Transaction, carried: Carried) -> None:
     tx.refuse_secrets(content, carried.path)
 
 
-def unpack(view: View, changes: Doc) -> list[Carried]:
-    try:
-        bundle = json.loads(attachments.read(view, changes["attachment"]))["files"]
-        carried = [
-            Carried(each["path"], each["base"], each["form"], base64.b64decode(each["data"]))
-            for each in bundle
-        ]
-    except (ValueError, TypeError, KeyError, RecursionError) as error:
-        raise StoreError(
-            f"the carried changes can't be read: {error}", "ask for the handover again"
-        ) from None
-    for each in carried:
-        if not _is_safe(each.path) or each.form not in (FILE, EXECUTABLE, LINK, DELETED):
-            raise ValidationError(f"the carried changes name {each.path!r}, which is no path of a worktree")
-        if each.form == LINK and (not each.data or b"\0" in each.data):
-            raise ValidationError(f"the carried changes make {each.path!r} a link that leads nowhere")
-    return carried
-
-
-def _is_safe(path: object) -> bool:
+def is_safe(path: object) -> bool:
     """Inside the worktree and outside `.git`, however a file system may spell that."""
     if not isinstance(path, str) or "\0" in path or (os.name == "nt" and ":" in path):
         return False
@@ -123,100 +101,3 @@ def _is_safe(path: object) -> bool:
         for part in re.split(r"[/\\]", path)
     )
     return not any(re.fullmatch(r"(\.git|git~\d+)?[. ]*", part, re.IGNORECASE) for part in parts)
-
-
-def is_present(repo: Repo, carried: Sequence[Carried]) -> bool:
-    """Whether this worktree has all of them, as the one that they were made in does."""
-    return repo.worktree is not None and all(_read(repo, Change(*each[:2])) == each for each in carried)
-
-
-def to_apply(repo: Repo, carried: Sequence[Carried], where: str) -> list[Carried]:
-    """Those that this worktree lacks. Refuses them all if one would overwrite anything, or can't be written."""
-    root = worktree.root(repo)
-    deleted = {each.path for each in carried if each.form == DELETED}
-    written = {each.path.casefold() for each in carried if each.form != DELETED}
-    wanted = [each for each in carried if not is_present(repo, [each])]
-    present = worktree.blob_ids(repo, [each.path for each in wanted])
-
-    def is_blocked(each: Carried) -> bool:
-        # A link on the way could lead anywhere, and a file there is in the way.
-        for folder in (each.path[: found.start()] for found in re.finditer("/", each.path)):
-            if folder.casefold() in written:
-                return True
-            if _is_no_folder(repo, folder) and folder not in deleted:
-                return True
-        return _is_folder_in_way(repo, each.path, deleted)
-
-    if clashes := [
-        each.path
-        for each in wanted
-        if present.get(each.path) != each.base or (each.form != DELETED and is_blocked(each))
-    ]:
-        raise ValidationError(
-            f"the carried changes would overwrite what is here in {text.some(clashes)}; nothing was changed",
-            f"they were made on {where}: commit or stash your own edits, check that out, and accept again",
-        )
-    if locked := [each.path for each in wanted if not _is_writable(os.path.join(root, each.path))]:
-        raise StoreError(
-            f"can't write {text.some(locked)}; nothing was changed",
-            "make the folder writable, and accept again",
-        )
-    return wanted
-
-
-def _is_no_folder(repo: Repo, path: str) -> bool:
-    full = worktree.locate(repo, path)
-    return full is not None and (os.path.islink(full) or os.path.isfile(full))
-
-
-def _is_folder_in_way(repo: Repo, path: str, deleted: set[str]) -> bool:
-    """A folder where a file must go gives way only if the change deletes all that is in it."""
-    full = worktree.locate(repo, path)
-    if full is None or os.path.islink(full) or not os.path.isdir(full):
-        return False
-    inside = [f"{path}/{name}" for name in os.listdir(full)]
-    return not inside or any(
-        _is_folder_in_way(repo, each, deleted) if _is_folder(repo, each) else each not in deleted
-        for each in inside
-    )
-
-
-def _is_folder(repo: Repo, path: str) -> bool:
-    return stat.S_ISDIR(os.lstat(os.path.join(worktree.root(repo), path)).st_mode)
-
-
-def _is_writable(full: str) -> bool:
-    folder = os.path.dirname(full)
-    while not os.path.isdir(folder):
-        folder = os.path.dirname(folder)
-    return os.access(folder, os.W_OK)
-
-
-def apply(repo: Repo, carried: Sequence[Carried], task_id: str) -> None:
-    for each in sorted(carried, key=lambda each: each.form != DELETED):
-        try:
-            _write(repo, each)
-        except OSError as error:
-            raise StoreError(
-                f"{task_id} is yours, but {each.path} can't be written: {error.strerror or error}",
-                f"mend that, and get the rest: tur task accept {task_id} --apply",
-            ) from None
-
-
-def _write(repo: Repo, each: Carried) -> None:
-    root = worktree.root(repo)
-    full = os.path.join(root, each.path)
-    if each.form in (DELETED, LINK) and os.path.lexists(full):
-        os.unlink(full)
-    if each.form == DELETED:
-        folder = os.path.dirname(full)
-        with contextlib.suppress(OSError):  # as git does, take away the folders that this empties
-            while folder not in (root, repo.cwd):
-                os.rmdir(folder)
-                folder = os.path.dirname(folder)
-        return
-    os.makedirs(os.path.dirname(full), exist_ok=True)
-    if each.form == LINK:
-        os.symlink(os.fsdecode(each.data), full)
-    else:
-        files.write_whole(full, each.data, mode=0o777 if each.form == EXECUTABLE else 0o666)

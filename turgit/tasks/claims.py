@@ -37,11 +37,13 @@ def claim(
     if existing is None:
         dependencies.update_dependents(tx, task)
     if packet and packet.get("changes"):
-        tx.warn(
-            f"its handover carries uncommitted changes. To get them: tur task accept {task['task_id']} --apply"
-        )
+        warn_of_carried_changes(tx, task["task_id"])
     begin_work(tx, task)
     return task
+
+
+def warn_of_carried_changes(tx: Transaction, task_id: str) -> None:
+    tx.warn(f"its handover carries uncommitted changes. To get them: tur task accept {task_id} --apply")
 
 
 def _checked_ttl(ttl: float | None) -> float | None:

@@ -69,12 +69,11 @@ def reopen(tx: Transaction, task_id: str | None = None, if_version: int | None =
 
 
 def _let_go(tx: Transaction, task: Doc) -> Doc:
-    if packet := leases.open_packet(task):
-        task = {
-            **task,
-            "handover": {**packet, "state": "withdrawn", "closed_by": tx.me, "closed_at": tx.stamp},
-        }
-    return {**task, "manifestation": None, "last_holder": None}
+    return {
+        **transitions.with_packet_closed(tx, task, "withdrawn"),
+        "manifestation": None,
+        "last_holder": None,
+    }
 
 
 def _store(tx: Transaction, task: Doc, verb: str) -> Doc:

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from turgit import times
 from turgit.kinds import TASK, Doc, at
-from turgit.kinds.task import BLOCKED, CLOSED, expiry
+from turgit.kinds.task import BLOCKED, CLOSED, expiry, lease_seconds
 from turgit.store.view import View
 from turgit.swarm import agents, coordinator
 from turgit.tasks import paths
@@ -16,7 +16,7 @@ from turgit.tasks import paths
 if TYPE_CHECKING:
     from turgit.store.transaction import Transaction
 
-RENEW_WHEN_SPENT = 1 / 3
+_RENEW_WHEN_SPENT = 1 / 3
 
 
 class Hold(NamedTuple):
@@ -96,10 +96,9 @@ def own(view: View, agent_id: str | None = None) -> list[Doc]:
     return [task for task in view.scan(TASK, holder=agent_id or view.me) if not is_expired(task, view.now)]
 
 
-def is_due(lease: Doc, now: float) -> bool:
-    """Whether enough of a lease is spent to be worth a commit of its own."""
-    length = lease.get("lease_ttl_minutes", 60) * times.MINUTE
-    return bool(expiry(lease) - now <= length * (1 - RENEW_WHEN_SPENT))
+def due_at(lease: Doc) -> float:
+    """When enough of a lease is spent to be worth a commit, or a sync, of its own."""
+    return expiry(lease) - lease_seconds(lease) * (1 - _RENEW_WHEN_SPENT)
 
 
 def any_due(view: View) -> bool:
@@ -107,7 +106,7 @@ def any_due(view: View) -> bool:
     held = [task["manifestation"] for task in own(view)] + (
         [role] if role and view.is_me(role["agent_id"]) else []
     )
-    return any(is_due(lease, view.now) for lease in held)
+    return any(due_at(lease) <= view.now for lease in held)
 
 
 def renew(tx: Transaction) -> list[Doc]:

@@ -18,13 +18,12 @@ _OUTSIDE_HINT = "name a path inside the repository"
 
 def relative(repo: Repo, typed: str) -> str | None:
     """A path as typed in the current folder, made relative to the root. None if it lies outside."""
-    root = repo.worktree or repo.cwd
     full = os.path.normpath(os.path.join(repo.cwd, typed))
     # git sees a symlink as a file, so only the folders that lead to it are resolved.
     folder, name = os.path.split(full)
     for path in (os.path.join(os.path.realpath(folder), name), os.path.realpath(full), full):
-        if path == root or path.startswith(os.path.join(root, "")):
-            return os.path.relpath(path, root).replace(os.sep, "/")
+        if found := "." if path == repo.root else repo.inside(path):
+            return found
     return None
 
 
@@ -37,7 +36,7 @@ def target(repo: Repo, typed: str) -> str:
         raise ValidationError(f"target_files: {typed} is outside the repository", _OUTSIDE_HINT)
     if path == ".":
         return "**"
-    is_folder = typed.endswith(("/", os.sep)) or os.path.isdir(os.path.join(repo.worktree or repo.cwd, path))
+    is_folder = typed.endswith(("/", os.sep)) or os.path.isdir(os.path.join(repo.root, path))
     return path + "/" if is_folder else path
 
 

@@ -63,3 +63,10 @@ def save(tx: Transaction, task: Doc, summary: str) -> Doc:
 def without_lease(task: Doc) -> Doc:
     """The task after its holder lost it, remembering who that was."""
     return {**task, "manifestation": None, "last_holder": task["manifestation"]["agent_id"]}
+
+
+def with_packet_closed(tx: Transaction, task: Doc, state: str, **more: str) -> Doc:
+    """The task after its waiting handover, if it has one, was accepted, rejected or withdrawn."""
+    packet = leases.open_packet(task)
+    closing = {"state": state, "closed_by": tx.me, "closed_at": tx.stamp, **more}
+    return {**task, "handover": {**packet, **closing}} if packet else task

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import click
 
 from turgit import text
-from turgit.cli import params, task_output
+from turgit.cli import paging, params, task_output
 from turgit.cli.command import Call, Output, define
 from turgit.cli.groups import Group
 from turgit.cli.style import table
@@ -13,7 +13,6 @@ from turgit.kinds import Doc
 from turgit.memory import ledger
 
 command = Group("memory", help="Review the ledger: approve core memories, and forget wrong ones.")
-_PAGE = 50
 _ID = click.argument("memory_id", metavar="ID", type=params.TEXT)
 
 
@@ -36,24 +35,24 @@ def _choice(*names: str) -> click.Choice[str]:
     metavar="S",
     help="Only this scope.",
 )
-@click.option(
-    "--limit", type=params.COUNT, metavar="N", help=f"At most N. Default: {_PAGE}, or all with --json."
-)
+@paging.limit_flag()
 def list_(call: Call, kind: str | None, state: str | None, scope: str | None, limit: int | None) -> Output:
     """List memories, the newest first."""
-    paged = limit is None and not call.as_json
-    found = call.ws.run(ledger.list_memories, kind, state, scope, _PAGE + 1 if paged else limit)
+    return paging.paged(
+        call,
+        limit,
+        lambda n: call.ws.run(ledger.list_memories, kind, state, scope, n),
+        _table,
+        "No memories.",
+    )
 
-    def plain() -> Iterator[str]:
-        rows = [
-            [each["id"], each["type"], each["scope"], _state(each), text.one_line(each["content"])]
-            for each in (found[:_PAGE] if paged else found)
-        ]
-        yield from table(["ID", "TYPE", "SCOPE", "STATUS", "CONTENT"], rows)
-        if paged and len(found) > _PAGE:
-            yield f"Showing the newest {_PAGE}. For more, use --limit N."
 
-    return Output(found, plain if found else "No memories.")
+def _table(found: list[Doc]) -> Iterator[str]:
+    rows = [
+        [each["id"], each["type"], each["scope"], _state(each), text.one_line(each["content"])]
+        for each in found
+    ]
+    return table(["ID", "TYPE", "SCOPE", "STATUS", "CONTENT"], rows)
 
 
 def _state(memory: Doc) -> str:

@@ -1,18 +1,15 @@
 from __future__ import annotations
 
-from collections.abc import Iterator
-
 import click
 
 from turgit import text
-from turgit.cli import message_output, params
+from turgit.cli import message_output, paging, params
 from turgit.cli.command import Call, Output, define, show_json
 from turgit.cli.groups import Group
 from turgit.errors import UsageError
 from turgit.swarm import messages
 
 command = Group("message", help="Send, read and acknowledge messages between agents.")
-_PAGE = 50
 
 
 @define("send", 'tur message send bob "May I have src/auth/ for ten minutes?" -t query', command)
@@ -40,16 +37,9 @@ def send(call: Call, words: tuple[str, ...], recipient: str | None, content: str
 @click.option(
     "--wait", type=params.SECONDS, default=0, metavar="SECONDS", help="Wait this long for one to arrive."
 )
-@click.option(
-    "-l",
-    "--limit",
-    type=params.COUNT,
-    metavar="N",
-    help=f"The first N. Default: {_PAGE}, or all with --json.",
-)
+@paging.limit_flag("-l")
 def read(call: Call, include_acked: bool, wait: float, limit: int | None) -> Output | None:
     """Read your unread messages, in causal order."""
-    paged = limit is None and not call.as_json
     if wait:
         from turgit.lifecycle import watching
 
@@ -57,14 +47,14 @@ def read(call: Call, include_acked: bool, wait: float, limit: int | None) -> Out
     if call.as_json and limit is None and not include_acked:
         show_json(call.ws.run(messages.unread_as_json))
         return None
-    found = call.ws.run(messages.read, include_acked, _PAGE + 1 if paged else limit)
-
-    def plain() -> Iterator[str]:
-        yield from map(message_output.line, found[:_PAGE] if paged else found)
-        if paged and len(found) > _PAGE:
-            yield f"Showing the first {_PAGE}. Acknowledge them, or use --limit N."
-
-    return Output(found, plain if found else "No messages.")
+    return paging.paged(
+        call,
+        limit,
+        lambda n: call.ws.run(messages.read, include_acked, n),
+        lambda found: map(message_output.line, found),
+        "No messages.",
+        "Acknowledge them, or use --limit N.",
+    )
 
 
 @define("ack", "tur message ack --all", command)

@@ -6,6 +6,7 @@ from turgit import text, times
 from turgit.cli.command import Call, Output, define
 from turgit.kinds import Doc
 from turgit.lifecycle import status
+from turgit.swarm import agents
 from turgit.sync import status as sync_status
 from turgit.tasks import describe
 
@@ -48,10 +49,10 @@ def _plain(found: Doc, now: float) -> Iterator[str]:
 
 
 def _agent(agent: Doc, coordinator: str | None) -> str:
-    level = (agent.get("context") or {}).get("level", "green")
+    level = agents.level(agent)
     facts = [
         *(["coordinator"] if agent["id"] == coordinator else []),
-        *([agent["status"]] if agent["status"] != "ready" else []),
-        *([f"context {level}"] if level != "green" else []),
+        *([agent["status"]] if agent["status"] != agents.READY else []),
+        *([f"context {level}"] if level != agents.GREEN else []),
     ]
     return str(agent["id"]) + (f" ({', '.join(facts)})" if facts else "")

@@ -47,5 +47,5 @@ def brief(firing: Firing, ws: Workspace, compacted: bool) -> Doc | None:
 @query("hook.start")
 def _situation(view: View) -> tuple[int, bool]:
     context = agents.current(view).get("context")
-    has_reading = bool(at(context, "automatic")) and at(context, "level") != context_level.GREEN
+    has_reading = bool(at(context, "automatic")) and at(context, "level") != agents.GREEN
     return view.setting("budget.tokens"), has_reading

@@ -26,7 +26,7 @@ def line(firing: Firing) -> str | None:
     if type(used) in (int, float) and used >= 0:  # it is null until the first answer
         percent = min(used, 100)
         level = context_level.level_of(percent)
-        parts.append(f"context {percent:.0f}%" + ("" if level == context_level.GREEN else f" ({level})"))
+        parts.append(f"context {percent:.0f}%" + ("" if level == agents.GREEN else f" ({level})"))
         if level != recorded:
             ws.store.patience = _PATIENCE
             with contextlib.suppress(TurError):  # the next firing tries again
@@ -47,4 +47,4 @@ def _standing(view: View) -> tuple[list[str], str]:
         parts.append("no task")
     if unread := messages.unread_count(view):
         parts.append(f"{unread} unread")
-    return parts, at(agents.current(view), "context.level") or context_level.GREEN
+    return parts, agents.level(agents.current(view))

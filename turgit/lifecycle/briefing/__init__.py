@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from turgit.kinds import Doc, at
+from turgit.kinds import Doc
 from turgit.lifecycle.briefing import active_task, recollection, team
 from turgit.lifecycle.briefing.fit import Fitted, fit
 from turgit.memory import budget, persona
@@ -15,7 +15,7 @@ _CEILING = 2490
 
 def _heading(view: View, session: Doc) -> str:
     facts = [f"{session['mode']} mode"]
-    if (level := at(agents.current(view), "context.level")) not in (None, "green"):
+    if (level := agents.level(agents.current(view))) != agents.GREEN:
         facts.append(f"context {level}")
     if leader := coordinator.current(view):
         facts.append("you coordinate" if view.is_me(leader) else f"{leader} coordinates")

@@ -19,11 +19,7 @@ def _newest(view: View, persona_name: str, limit: int, kind: str | None = None) 
         return each.find(MEMORY, limit=3 * limit, reverse=True, status="active", not_type="core")
 
     found = (memory for each in stores.in_both(view, newest) for memory in each)
-    own = (
-        each
-        for each in found
-        if each["persona"] in (None, persona.id_of(persona_name)) and not each["refuted_by"]
-    )
+    own = (each for each in found if persona.may_see(persona_name, each) and not each["refuted_by"])
     return sorted(own, key=MEMORY.order, reverse=True)[:limit]
 
 

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 from itertools import islice
 
 from turgit import text, times
@@ -98,10 +97,8 @@ def monitors_of(view: View) -> Section:
 
 
 def project_context(view: View) -> Section:
-    root = view.repo.worktree
-    path = os.path.realpath(os.path.join(root or "", CONTEXT_FILE))
     # A link that leads out of the repository would put any file of the machine into a prompt.
-    if not root or not path.startswith(os.path.join(root, "")) or not os.path.isfile(path):
+    if (path := view.repo.file_at(CONTEXT_FILE)) is None:
         return Section("", [], 0)
     entries = [Entry(f"From {CONTEXT_FILE}; read that for the whole of it.")]
     try:

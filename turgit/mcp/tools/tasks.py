@@ -10,7 +10,7 @@ from turgit.lifecycle import baseline
 from turgit.lifecycle.workspace import Workspace
 from turgit.mcp.catalogue import Does, tool
 from turgit.mcp.results import paged
-from turgit.tasks import claims, edit, finish, graph, handover, item_list, items, queries
+from turgit.tasks import acceptance, claims, edit, finish, graph, handover, item_list, items, queries
 from turgit.tasks.fields import Fields
 
 _PAGE = 20  # a task in full is about 1,000 characters
@@ -202,13 +202,13 @@ def accept_task(
     apply: Annotated[bool, "Restore its uncommitted work here"] = False,
 ) -> Doc:
     """Take a task that was handed over."""
-    return ws.run(handover.accept, task_id, apply)
+    return ws.run(acceptance.accept, task_id, apply)
 
 
 @tool(Does.ADD | Does.REACH_OUT, "task reject")
 def reject_task(ws: Workspace, reason: str, task_id: str | None = None) -> Doc:
     """Decline a task that was handed to you. It goes back to its author."""
-    return ws.run(handover.reject, task_id, reason)
+    return ws.run(acceptance.reject, task_id, reason)
 
 
 @tool(_REPLACES, "task complete", default=True)

@@ -4,7 +4,7 @@ import click
 
 from turgit.cli import params, task_output
 from turgit.cli.command import Call, Output, define
-from turgit.tasks import handover
+from turgit.tasks import acceptance
 
 
 @define("accept", "tur task accept AUTH-12 --apply")
@@ -15,4 +15,4 @@ from turgit.tasks import handover
 @params.if_version
 def command(call: Call, task_id: str | None, apply: bool, if_version: int | None) -> Output:
     """Take a task that was handed over: by default the newest that is open to you."""
-    return task_output.brief(call, call.ws.run(handover.accept, task_id, apply, if_version))
+    return task_output.brief(call, call.ws.run(acceptance.accept, task_id, apply, if_version))

@@ -4,7 +4,7 @@ import click
 
 from turgit.cli import params, task_output
 from turgit.cli.command import Call, Output, define
-from turgit.tasks import handover
+from turgit.tasks import acceptance
 
 
 @define("reject", 'tur task reject AUTH-12 -n "I have no access to the staging keys."')
@@ -13,4 +13,4 @@ from turgit.tasks import handover
 @params.if_version
 def command(call: Call, task_id: str | None, reason: str, if_version: int | None) -> Output:
     """Decline a task that was handed to you. It goes back to its author."""
-    return task_output.brief(call, call.ws.run(handover.reject, task_id, reason, if_version))
+    return task_output.brief(call, call.ws.run(acceptance.reject, task_id, reason, if_version))

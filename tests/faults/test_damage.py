@@ -23,6 +23,15 @@ def edit_index(team):
     db.close()
 
 
+def spoil_in_pack(team):
+    team.out("repack", "-adq", "--window=0")
+    (pack,) = (team.project.path / ".git/objects/pack").glob("*.pack")
+    blob, listing = team.out("rev-parse", f"{REF}:{DOCUMENT}"), team.out("verify-pack", "-v", pack)
+    offset = int(next(line for line in listing.splitlines() if line.startswith(blob)).split()[4])
+    data = pack.read_bytes()
+    overwrite(pack, data[: offset + 20] + bytes(8) + data[offset + 28 :])
+
+
 def ref_file(team):
     return team.project.path / ".git" / REF
 
@@ -50,6 +59,7 @@ DAMAGE = {
         "title",
     ),
     "document's object corrupt": (lambda team: overwrite(team.loose(f"{REF}:{DOCUMENT}"), b"junk"), DOCUMENT),
+    "document corrupt in a pack": (spoil_in_pack, DOCUMENT),
     "settings not YAML": (lambda team: team.plant("config.yaml", "claims: [\n"), "config.yaml"),
 }
 
@@ -74,7 +84,10 @@ def test_damage_is_named_and_mended(project, name):
     project.tur("task", "check", "1", agent="alice")
     if name == "document not JSON":  # its bytes are kept too
         assert "{half" in team.out("grep", "half", REF, "--", "damaged")
-    if name != "last tree empty":  # that object stays, as nothing is discarded
+    if name not in (
+        "last tree empty",
+        "document corrupt in a pack",
+    ):  # those bytes stay, as nothing is discarded
         assert_sound(project)
 
 
@@ -108,6 +121,11 @@ def test_a_lost_object_comes_back_from_the_remote(shared, loss):
     assert project.json("task", "show", "T-1")["manifestation"]["agent_id"] == "alice"
     assert project.json("verify", "--strict")["status"] == "ok"
     assert_sound(project)
+
+
+def test_a_corrupt_pack_with_no_index_to_restore_from_calls_for_a_new_clone(shared):
+    spoil_in_pack(shared)
+    assert "new clone" in shared.project.refused("StoreError", "doctor", "--fix")["hint"]
 
 
 def test_a_lost_object_is_not_given_up_while_the_remote_may_have_it(shared):

@@ -67,8 +67,9 @@ def test_verify_finds_damage_and_doctor_mends_it_without_loss(team, damage):
 INDEX_EDITS = {
     "a body": "UPDATE docs SET body = replace(body, 'Second', 'Sec ond')",
     "a body that is no document": "UPDATE docs SET body = '[]' WHERE key = 'b'",
+    "another's body": "UPDATE docs SET (body, seal) = (SELECT body, seal FROM docs WHERE kind = 'memory')",
     "a row gone": "DELETE FROM docs WHERE key = 'b'",
-    "a row too many": "INSERT INTO docs SELECT NULL, kind, 'z', 'z', body FROM docs WHERE key = 'b'",
+    "a row too many": "INSERT INTO docs SELECT NULL, kind, 'z', 'z', body, seal FROM docs WHERE key = 'b'",
     "an order": "UPDATE docs SET sort = '0' WHERE key = 'b'",
     "a tag gone": "DELETE FROM tags WHERE tag = 'task claimed yes'",
     "a tag too many": "INSERT INTO tags SELECT 'task label x', sort, n FROM docs WHERE key = 'b'",
@@ -89,6 +90,13 @@ def test_the_cross_check_passes_no_index_that_differs_from_the_objects(team, edi
         assert db.execute(edit).rowcount
     assert cross_check.sound_index(store.repo, store.tip()) is None
     assert "the index is damaged" in team.refused(StoreError, verify.verify, store).message
+
+
+def test_a_rotten_row_of_the_index_is_never_written_back_to_the_state(team):
+    team.alice.create("B", "Second")
+    edit_index(team)
+    assert team.alice.claim("B")["title"] == "Second"
+    assert "Forged" not in team.out("log", "-p", REF)
 
 
 def test_a_blob_with_another_s_content_is_found_though_the_index_is_sound(team):

@@ -16,7 +16,7 @@ from turgit.errors import DamagedObject, TurError
 from turgit.git import Repo
 from turgit.kinds import ROOT_FILES
 from turgit.store import bulk, index_file
-from turgit.store.index import Index, entry_for, parsed, seal_of
+from turgit.store.index import Index, entry_for, parsed
 from turgit.store.local import Local
 
 
@@ -25,7 +25,7 @@ def sound_index(repo: Repo, tip: str) -> Index | None:
     local = Local(repo.local_dir)
     if not os.path.exists(local.path(index_file.NAME)):
         return None
-    # A damaged row may hold any JSON, which the kinds' own functions then fail on in any way.
+    # A file may hold any JSON, which the kinds' own functions then fail on in any way.
     failures = (sqlite3.Error, OSError, DamagedObject, TurError, ValueError, LookupError, TypeError)
     with contextlib.ExitStack() as stack, contextlib.suppress(*failures, AttributeError, RecursionError):
         index = stack.enter_context(contextlib.closing(index_file.on_disk(local)))
@@ -38,11 +38,16 @@ def sound_index(repo: Repo, tip: str) -> Index | None:
 
 def _agree(repo: Repo, tip: str, index: Index) -> bool:
     db = index.db
-    if db.execute("PRAGMA quick_check").fetchone()[0] != "ok":
+    if db.execute("PRAGMA integrity_check").fetchone()[0] != "ok":
         return False
     listing = [(path, blob) for path, _, blob in bulk.changes(repo, None, tip) if blob]
-    rows = {(kind, key): rest for kind, key, *rest in db.execute("SELECT kind, key, n, sort, body FROM docs")}
-    files = {path: rest for path, *rest in db.execute("SELECT path, source, body, seal FROM files")}
+    rows = {
+        (kind, key): rest
+        for kind, key, *rest in db.execute("SELECT kind, key, n, sort, body, seal FROM docs")
+    }
+    files = {
+        path: parsed(*rest)["source"] for path, *rest in db.execute("SELECT path, body, seal FROM files")
+    }
     tags: set[tuple[str, str, int]] = set()
     terms: dict[int, str] = {}
     for (path, blob), data in zip(listing, bulk.blobs(repo, [blob for _, blob in listing]), strict=True):
@@ -51,10 +56,10 @@ def _agree(repo: Repo, tip: str, index: Index) -> bool:
         if found := kinds.locate(path):
             kind, doc = found[0], json.loads(data)
             entry = entry_for(kind, doc)
-            n, sort, body = rows.pop((kind.name, entry.key))
+            n, sort, body, seal = rows.pop((kind.name, entry.key))
             if (
                 sort != entry.sort
-                or parsed(body) != doc
+                or parsed(body, seal) != doc
                 or kind.path(kind.id_of(doc)) != path
                 or kind.check(doc)
             ):
@@ -62,10 +67,8 @@ def _agree(repo: Repo, tip: str, index: Index) -> bool:
             tags.update([(tag, sort, n) for tag in entry.tags])
             if entry.terms is not None:
                 terms[n] = " ".join(entry.terms)
-        elif path in ROOT_FILES:
-            source, body, seal = files.pop(path)
-            if source.encode() != data or seal != seal_of(source, body):
-                return False
+        elif path in ROOT_FILES and files.pop(path).encode() != data:
+            return False
     return (
         not rows
         and not files

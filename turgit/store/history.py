@@ -8,7 +8,7 @@ from typing import NamedTuple
 from turgit import text, times
 from turgit.git import Repo
 from turgit.kinds import Doc
-from turgit.store.index import Index, parsed
+from turgit.store.index import Index, parsed, sealed
 
 MOST_TRAILERS = 50
 MANY = "*"
@@ -59,7 +59,7 @@ def append(index: Index, commit: str, when: float, entry: Entry) -> None:
         "session_id": entry.session_id,
         "summary": entry.summaries[0],
     }
-    n = index.db.execute("INSERT INTO history VALUES (NULL, ?)", (text.compact(row),)).lastrowid
+    n = index.db.execute("INSERT INTO history VALUES (NULL, ?, ?)", sealed(row)).lastrowid
     tags = {f"agent {entry.agent_id}".lower(), *(f"task {task_id}".lower() for task_id in entry.task_ids)}
     index.db.executemany("INSERT INTO mentions VALUES (?, ?)", [(tag, n) for tag in tags])
     if entry.session_id:
@@ -92,16 +92,17 @@ def entries(index: Index, task_id: str | None, agent_id: str | None) -> Iterator
     """Operations, newest first, each with whether it names the task for certain."""
     if task_id:
         query = (
-            "SELECT body, min(tag = ?2) FROM mentions JOIN history USING (n) WHERE tag IN (?1, ?2) GROUP BY n"
+            "SELECT body, seal, min(tag = ?2) FROM mentions JOIN history USING (n) "
+            "WHERE tag IN (?1, ?2) GROUP BY n"
         )
         values = [f"task {text.printable(task_id)}".lower(), f"task {MANY}"]
     elif agent_id:
-        query = "SELECT body, 0 FROM mentions JOIN history USING (n) WHERE tag = ?"
+        query = "SELECT body, seal, 0 FROM mentions JOIN history USING (n) WHERE tag = ?"
         values = [f"agent {text.printable(agent_id)}".lower()]
     else:
-        query, values = "SELECT body, 0 FROM history", []
-    for body, vague in index.db.execute(f"{query} ORDER BY n DESC", values):
-        row = parsed(body)
+        query, values = "SELECT body, seal, 0 FROM history", []
+    for body, seal, vague in index.db.execute(f"{query} ORDER BY n DESC", values):
+        row = parsed(body, seal)
         if not agent_id or row["agent_id"].lower() == agent_id.lower():
             yield row, not vague
 
@@ -115,6 +116,6 @@ def session_starts(
     )
     query = f"SELECT id, n FROM sessions WHERE {where} ORDER BY n DESC LIMIT ?"
     rows = index.db.execute(
-        f"SELECT id, body FROM ({query}) JOIN history USING (n) ORDER BY n DESC", (value, limit)
+        f"SELECT id, body, seal FROM ({query}) JOIN history USING (n) ORDER BY n DESC", (value, limit)
     )
-    return [(found, parsed(body)["commit"]) for found, body in rows]
+    return [(found, parsed(body, seal)["commit"]) for found, body, seal in rows]

@@ -12,6 +12,7 @@ import sqlite3
 from collections.abc import Iterator, Sequence
 from functools import lru_cache
 from typing import Any, NamedTuple
+from zlib import crc32
 
 from turgit import __version__, text
 from turgit.kinds import KINDS, Doc, Kind
@@ -20,29 +21,35 @@ from turgit.kinds import KINDS, Doc, Kind
 _SIGNATURE = f"4 {__version__} {' '.join(KINDS)}"
 _TABLES = {
     "meta": "(name TEXT PRIMARY KEY, value) WITHOUT ROWID",
-    "docs": "(n INTEGER PRIMARY KEY, kind TEXT, key TEXT, sort TEXT, body TEXT, "
+    "docs": "(n INTEGER PRIMARY KEY, kind TEXT, key TEXT, sort TEXT, body TEXT, seal INTEGER, "
     "UNIQUE (kind, key), UNIQUE (kind, sort))",
     "tags": "(tag TEXT, sort TEXT, n INTEGER, PRIMARY KEY (tag, sort)) WITHOUT ROWID",
-    "files": "(path TEXT PRIMARY KEY, source TEXT, body TEXT, seal INTEGER) WITHOUT ROWID",
+    "files": "(path TEXT PRIMARY KEY, body TEXT, seal INTEGER) WITHOUT ROWID",
     "damage": "(path TEXT PRIMARY KEY, reason TEXT) WITHOUT ROWID",
-    "history": "(n INTEGER PRIMARY KEY, body TEXT)",
+    "history": "(n INTEGER PRIMARY KEY, body TEXT, seal INTEGER)",
     "mentions": "(tag TEXT, n INTEGER, PRIMARY KEY (tag, n)) WITHOUT ROWID",
     "sessions": "(id TEXT PRIMARY KEY COLLATE NOCASE, agent TEXT COLLATE NOCASE, n INTEGER) WITHOUT ROWID",
 }
-
-_SEARCH_TABLES = {
-    "word_counts": "fts5vocab(words, row)",
-    "words": "fts5(terms, tokenize = 'ascii')",
+_SCHEMA = {
+    **{name: f"CREATE TABLE {name} {columns}" for name, columns in _TABLES.items()},
+    "word_counts": "CREATE VIRTUAL TABLE word_counts USING fts5vocab(words, row)",
+    "words": "CREATE VIRTUAL TABLE words USING fts5(terms, tokenize = 'ascii')",
 }
+_DECODER = json.JSONDecoder()
 
 Where = Sequence[tuple[str, str]]
 
 
-def parsed(body: str) -> Doc:
-    try:
-        doc: Doc = json.loads(body)
-    except (ValueError, TypeError) as error:
-        raise sqlite3.DatabaseError("a row of the index is not JSON") from error
+def sealed(doc: Doc) -> tuple[str, int]:
+    """A row's JSON and its checksum. SQLite keeps none, and a write would carry a rotten row into the state."""
+    body = text.compact(doc)
+    return body, crc32(body.encode())
+
+
+def parsed(body: str, seal: int) -> Doc:
+    if type(body) is not str or crc32(body.encode()) != seal:
+        raise sqlite3.DatabaseError("a row doesn't match its checksum")
+    doc: Doc = _DECODER.raw_decode(body)[0]
     return doc
 
 
@@ -64,13 +71,6 @@ def entry_for(kind: Kind, doc: Doc) -> Entry:
     return Entry(key, f"{kind.order(doc)} {key}", _tags(kind, doc), terms)
 
 
-def seal_of(source: str, body: str) -> int:
-    """Shows that a file's parsed form is as it was stored, without the YAML parser."""
-    import zlib
-
-    return zlib.crc32((source + body).encode())
-
-
 class Index:
     def __init__(self, db: sqlite3.Connection) -> None:
         self.db = db
@@ -85,16 +85,13 @@ class Index:
             raise
 
     def _is_ours(self) -> bool:
-        names = {name for (name,) in self.db.execute("SELECT name FROM sqlite_master")}
-        return names >= {*_TABLES, *_SEARCH_TABLES} and self.meta("signature") == _SIGNATURE
+        schema = {statement for (statement,) in self.db.execute("SELECT sql FROM sqlite_master")}
+        return schema.issuperset(_SCHEMA.values()) and self.meta("signature") == _SIGNATURE
 
     def _create(self) -> None:
-        for name, columns in _TABLES.items():
+        for name, statement in _SCHEMA.items():
             self.db.execute(f"DROP TABLE IF EXISTS {name}")
-            self.db.execute(f"CREATE TABLE {name} {columns}")
-        for name, module in _SEARCH_TABLES.items():
-            self.db.execute(f"DROP TABLE IF EXISTS {name}")
-            self.db.execute(f"CREATE VIRTUAL TABLE {name} USING {module}")
+            self.db.execute(statement)
         self.set_meta("signature", _SIGNATURE)
 
     def begin(self, write: bool) -> None:
@@ -119,17 +116,17 @@ class Index:
 
     def get(self, kind: Kind, doc_id: str) -> Doc | None:
         row = self._row(kind, doc_id)
-        return parsed(row[2]) if row else None
+        return parsed(*row[2:]) if row else None
 
     def _row(self, kind: Kind, doc_id: str) -> Any:
-        query = "SELECT n, sort, body FROM docs WHERE kind = ? AND key = ?"
+        query = "SELECT n, sort, body, seal FROM docs WHERE kind = ? AND key = ?"
         return self.db.execute(query, (kind.name, _key(doc_id))).fetchone()
 
     def put(self, kind: Kind, doc: Doc) -> None:
         key, sort, tags, terms = entry_for(kind, doc)
         self.delete(kind, key)
-        row = (kind.name, key, sort, text.compact(doc))
-        n = self.db.execute("INSERT INTO docs VALUES (NULL, ?, ?, ?, ?)", row).lastrowid
+        row = (kind.name, key, sort, *sealed(doc))
+        n = self.db.execute("INSERT INTO docs VALUES (NULL, ?, ?, ?, ?, ?)", row).lastrowid
         self.db.executemany("INSERT INTO tags VALUES (?, ?, ?)", [(tag, sort, n) for tag in tags])
         if terms is not None:
             self.db.execute("INSERT INTO words (rowid, terms) VALUES (?, ?)", (n, " ".join(terms)))
@@ -141,8 +138,8 @@ class Index:
 
     def delete(self, kind: Kind, doc_id: str) -> None:
         if row := self._row(kind, doc_id):
-            n, sort, body = row
-            tags = [(tag, sort) for tag in _tags(kind, parsed(body))]
+            n, sort, body, seal = row
+            tags = [(tag, sort) for tag in _tags(kind, parsed(body, seal))]
             self.db.executemany("DELETE FROM tags WHERE tag = ? AND sort = ?", tags)
             self.db.execute("DELETE FROM docs WHERE n = ?", (n,))
             if kind.words and (
@@ -153,14 +150,13 @@ class Index:
 
     def scan(self, kind: Kind, where: Where, reverse: bool, since: str) -> Iterator[Doc]:
         """Documents in their kind's order, a page at a time, so that the caller may stop early or write."""
-        source, values = self._source(kind, where)
-        body = "(SELECT body FROM docs WHERE n = main.n)" if where else "body"
+        source, values = self._source(kind, where, with_rows=True)
         low, high, page = since, "\U0010ffff", 16
         while True:
-            query = f"SELECT sort, {body} {source} AND sort > ? AND sort < ? ORDER BY sort"
+            query = f"SELECT main.sort, body, seal {source} AND main.sort > ? AND main.sort < ? ORDER BY 1"
             rows = self.db.execute(f"{query} {'DESC' if reverse else ''} LIMIT {page}", (*values, low, high))
             found = rows.fetchall()
-            yield from (parsed(row[1]) for row in found)
+            yield from (parsed(body, seal) for _, body, seal in found)
             if len(found) < page:
                 return
             low, high = (low, found[-1][0]) if reverse else (found[-1][0], high)
@@ -168,24 +164,24 @@ class Index:
 
     def texts(self, kind: Kind, where: Where) -> list[tuple[str, str]]:
         """The sort key and JSON of each document with these tags, in order."""
-        source, values = self._source(kind, where)
-        query = f"SELECT sort, (SELECT body FROM docs WHERE n = main.n) {source} ORDER BY sort"
-        return self.db.execute(query, values).fetchall()
+        source, values = self._source(kind, where, with_rows=True)
+        return self.db.execute(f"SELECT main.sort, body {source} ORDER BY 1", values).fetchall()
 
     def count(self, kind: Kind, where: Where, since: str) -> int:
         source, values = self._source(kind, where)
         return int(self.db.execute(f"SELECT count(*) {source} AND sort > ?", (*values, since)).fetchone()[0])
 
     @staticmethod
-    def _source(kind: Kind, where: Where) -> tuple[str, list[str]]:
+    def _source(kind: Kind, where: Where, with_rows: bool = False) -> tuple[str, list[str]]:
         if not where:
-            return "FROM docs WHERE kind = ?", [kind.name]
+            return "FROM docs AS main WHERE kind = ?", [kind.name]
         also = "".join(
             f" AND {'NOT ' * name.startswith('not_')}EXISTS (SELECT 1 FROM tags WHERE tag = ? AND sort = main.sort)"
             for name, _ in where[1:]
         )
         tags = [_tag(kind.name, name.removeprefix("not_"), value) for name, value in where]
-        return f"FROM tags AS main WHERE tag = ?{also}", tags
+        rows = "LEFT JOIN docs USING (n)" if with_rows else ""
+        return f"FROM tags AS main {rows} WHERE tag = ?{also}", tags
 
     def ids_near(self, kind: Kind, doc_id: str, reach: int) -> list[str]:
         """The keys that sort next to this one, on both sides."""
@@ -198,16 +194,15 @@ class Index:
         ]
 
     def file(self, path: str) -> tuple[str, Doc] | None:
-        row = self.db.execute("SELECT source, body FROM files WHERE path = ?", (path,)).fetchone()
-        return (row[0], parsed(row[1])) if row else None
+        row = self.db.execute("SELECT body, seal FROM files WHERE path = ?", (path,)).fetchone()
+        file = parsed(*row) if row else None
+        return (file["source"], file["content"]) if file else None
 
     def set_file(self, path: str, file: tuple[str, Doc] | None) -> None:
         self.db.execute("DELETE FROM files WHERE path = ?", (path,))
         if file:
-            source, body = file[0], text.compact(file[1])
-            self.db.execute(
-                "INSERT INTO files VALUES (?, ?, ?, ?)", (path, source, body, seal_of(source, body))
-            )
+            row = sealed({"source": file[0], "content": file[1]})
+            self.db.execute("INSERT INTO files VALUES (?, ?, ?)", (path, *row))
 
     def damage(self) -> dict[str, str]:
         """The files of the tree that are not valid, and why."""

@@ -7,6 +7,7 @@ import os
 import sqlite3
 import sys
 import time
+from collections.abc import Iterator
 
 from turgit.store import files
 from turgit.store.index import Index
@@ -22,6 +23,23 @@ def keep_open() -> None:
     _kept = None if sys.platform == "win32" else {}  # there, an open file can't be deleted
 
 
+def is_corruption(error: Exception) -> bool:
+    """As against an index that is sound, but can't be had just now."""
+    out_of_reach = ("BUSY", "LOCKED", "READONLY", "CANTOPEN", "FULL", "IOERR", "PERM", "PROTOCOL")
+    name = getattr(error, "sqlite_errorname", "").removeprefix("SQLITE_")
+    return isinstance(error, sqlite3.Error) and not name.startswith(out_of_reach)
+
+
+@contextlib.contextmanager
+def reading_schema() -> Iterator[None]:
+    """SQLite quotes a corrupt schema in its error, which Python then fails to decode."""
+    try:
+        yield
+    except UnicodeDecodeError as error:
+        raise sqlite3.DatabaseError("its schema is corrupt") from error
+
+
+@reading_schema()
 def on_disk(local: Local, patience: float = PATIENCE) -> Index:
     path = local.path(NAME)
     if not os.path.exists(path):
@@ -51,6 +69,7 @@ def _create(local: Local) -> None:
             files.share(path)
 
 
+@reading_schema()
 def in_memory(copy_of: Local | None = None) -> Index:
     db = sqlite3.connect(":memory:", isolation_level=None)
     if copy_of:

@@ -7,7 +7,7 @@ import os
 import sqlite3
 from collections.abc import Iterator
 from itertools import starmap, zip_longest
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from turgit import kinds, text
 from turgit.errors import DamagedObject, StoreError, TurError
@@ -119,9 +119,9 @@ def _index(store: Store, fresh: Index) -> Iterator[Problem]:
     if not os.path.exists(path):
         return
     try:
-        with contextlib.closing(sqlite3.connect(path, timeout=30)) as db:
+        with index_file.reading_schema(), contextlib.closing(sqlite3.connect(path, timeout=30)) as db:
             db.execute("BEGIN")
-            if (verdict := db.execute("PRAGMA quick_check").fetchone()[0]) != "ok":
+            if (verdict := db.execute("PRAGMA integrity_check").fetchone()[0]) != "ok":
                 raise sqlite3.DatabaseError(verdict.splitlines()[-1])
             query = "SELECT value FROM meta WHERE name IN ('commit', 'signature') ORDER BY name"
             if db.execute(query).fetchall() != fresh.db.execute(query).fetchall():
@@ -129,22 +129,23 @@ def _index(store: Store, fresh: Index) -> Iterator[Problem]:
             for query in _COMPARED:
                 if not all(starmap(_agree, zip_longest(db.execute(query), fresh.db.execute(query)))):
                     raise sqlite3.DatabaseError("it differs from the state")
-    except sqlite3.OperationalError:
-        return  # out of reach or still empty, and so unused
     except sqlite3.Error as error:
-        yield Problem(INDEX, f"the index is damaged: {error}")
+        if index_file.is_corruption(error) and "no such table" not in str(
+            error
+        ):  # else it is unused, or empty
+            yield Problem(INDEX, f"the index is damaged: {error}")
 
 
-def _agree(kept: tuple[str, ...] | None, fresh: tuple[str, ...] | None) -> bool:
-    """A body may have its keys in another order, and be the same document."""
-    if kept == fresh or not kept or not fresh or kept[:-1] != fresh[:-1]:
+def _agree(kept: tuple[Any, ...] | None, fresh: tuple[Any, ...] | None) -> bool:
+    """A row that ends in a body and its seal may have its keys in another order, and be the same document."""
+    if kept == fresh or not kept or not fresh or not isinstance(fresh[-1], int):
         return kept == fresh
-    return fresh[-1].startswith("{") and text.same(parsed(kept[-1]), parsed(fresh[-1]))
+    return kept[:-2] == fresh[:-2] and text.same(parsed(*kept[-2:]), parsed(*fresh[-2:]))
 
 
 _COMPARED = (
-    "SELECT kind, key, sort, body FROM docs ORDER BY kind, key",
+    "SELECT kind, key, sort, body, seal FROM docs ORDER BY kind, key",
     "SELECT tag, tags.sort, key FROM tags LEFT JOIN docs USING (n) ORDER BY tag, tags.sort",
     "SELECT key, terms FROM words LEFT JOIN docs ON n = words.rowid ORDER BY kind, key",
-    "SELECT path, body FROM files ORDER BY path",
+    "SELECT path, body, seal FROM files ORDER BY path",
 )

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import io
 import os
 import stat
@@ -14,7 +15,7 @@ from dulwich.object_store import DiskObjectStore
 from dulwich.objects import Blob, Commit, ObjectID, ShaFile, Tree
 
 from turgit.errors import DamagedObject
-from turgit.git import Repo
+from turgit.git import NEVER_LAZY, Repo
 from turgit.store import files, packing
 
 _Object = TypeVar("_Object", bound=ShaFile)
@@ -31,27 +32,33 @@ class Objects:
         self._new: dict[str, ShaFile] = {}
 
     def close(self) -> None:
-        self._store.close()
+        # After a read of a corrupt pack, the error still holds a view of its mapped file.
+        with contextlib.suppress(BufferError):
+            self._store.close()
 
     def _raw(self, oid: str, wanted: type[ShaFile]) -> bytes:
         if len(oid) != self._format.hex_length:
             raise DamagedObject("there is no such object")
-        for attempts_left in (2, 1, 0):
-            try:
-                type_num, data = self._store.get_raw(ObjectID(oid.encode()))
-            except Exception as error:  # for corrupt data dulwich raises a dozen unrelated types
-                if isinstance(error, OSError) and not isinstance(error, FileNotFoundError):
-                    raise
-                if not attempts_left:
-                    raise DamagedObject(f"object {oid[:12]} is missing or corrupt") from error
-                # A repack during the lookup hides an object for a moment.
-                self._store.close()
-                self._store = DiskObjectStore(self._folder, object_format=self._format)
-            else:
-                break
+        try:
+            type_num, data = self._store.get_raw(ObjectID(oid.encode()))
+        except Exception as error:  # for corrupt data dulwich raises a dozen unrelated types
+            if isinstance(error, OSError) and not isinstance(error, FileNotFoundError):
+                raise
+            return self._ask_git(oid, wanted)
         if type_num != wanted.type_num:
             raise DamagedObject(f"object {oid[:12]} is not a {wanted.type_name.decode()}")
         return data
+
+    def _ask_git(self, oid: str, wanted: type[ShaFile]) -> bytes:
+        """git finds an object that a repack has just moved, and a sound copy of one that is corrupt in a pack."""
+        self.close()
+        self._store = DiskObjectStore(self._folder, object_format=self._format)
+        found = self._repo.run(
+            "--no-replace-objects", "cat-file", wanted.type_name.decode(), oid, env=NEVER_LAZY
+        )
+        if not found.ok:
+            raise DamagedObject(f"object {oid[:12]} is missing or corrupt")
+        return found.data
 
     def _read(self, oid: str, wanted: type[_Object]) -> _Object:
         found = ShaFile.from_raw_string(wanted.type_num, self._raw(oid, wanted), object_format=self._format)

@@ -12,7 +12,7 @@ from turgit import kinds
 from turgit.errors import DamagedObject, TurError
 from turgit.kinds import KINDS, ROOT_FILES, SET_ASIDE
 from turgit.store import codec, files, index_file, integrity, ref_repair
-from turgit.store.index import Index
+from turgit.store.index import Index, parsed
 from turgit.store.integrity import INDEX, OBJECT, REF, Problem
 from turgit.store.store import Store
 from turgit.store.transaction import Transaction
@@ -79,11 +79,14 @@ def _indexed(index: Index | None, path: str | None) -> bytes | None:
 
 
 def _old_index(store: Store) -> Index:
-    with contextlib.suppress(sqlite3.Error):
-        index = index_file.in_memory(copy_of=store.local)
-        if index.db.execute("PRAGMA quick_check").fetchone()[0] == "ok":
+    """A copy of it, or an empty one if any part of it is rotten."""
+    with contextlib.ExitStack() as stack, contextlib.suppress(sqlite3.Error):
+        index = stack.enter_context(contextlib.closing(index_file.in_memory(copy_of=store.local)))
+        for row in index.db.execute("SELECT body, seal FROM docs UNION ALL SELECT body, seal FROM files"):
+            parsed(*row)
+        if index.db.execute("PRAGMA integrity_check").fetchone()[0] == "ok":
+            stack.pop_all()
             return index
-        index.close()
     return index_file.in_memory()
 
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import sqlite3
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -38,11 +39,10 @@ def search(index: Index, terms: Sequence[str], limit: int) -> Found:
     # Terms hold only letters and digits, so quoting them leaves no query syntax.
     expression = " OR ".join(f'"{term}"' for term in frequencies)
     best = "SELECT rowid AS n FROM words WHERE words MATCH ? ORDER BY bm25(words), rowid DESC LIMIT ?"
-    query = f"SELECT kind, body, (SELECT terms FROM words WHERE rowid = n) FROM ({best}) JOIN docs USING (n)"
+    query = f"SELECT kind, body, seal, (SELECT terms FROM words WHERE rowid = n) FROM ({best}) JOIN docs USING (n)"
     rows = index.db.execute(query, (expression, limit))
-    return Found(
-        [Hit(KINDS[kind], parsed(body), words.split()) for kind, body, words in rows],
-        frequencies,
-        texts,
-        total,
-    )
+    try:
+        hits = [Hit(KINDS[kind], parsed(body, seal), words.split()) for kind, body, seal, words in rows]
+    except (KeyError, AttributeError) as error:
+        raise sqlite3.DatabaseError("the words of the index are damaged") from error
+    return Found(hits, frequencies, texts, total)

@@ -191,18 +191,11 @@ class Store:
 
     def _indexes(self, failures: list[Exception]) -> Iterator[Callable[[], Index]]:
         yield lambda: index_file.on_disk(self.local, self.patience)
-        if _is_corruption(failures[-1]):
+        if index_file.is_corruption(failures[-1]):
             index_file.remove(self.local)
             yield lambda: index_file.on_disk(self.local, self.patience)
         yield lambda: index_file.in_memory(copy_of=self.local)
         yield index_file.in_memory
-
-
-def _is_corruption(error: Exception) -> bool:
-    """As against an index that is sound, but can't be had just now."""
-    out_of_reach = ("BUSY", "LOCKED", "READONLY", "CANTOPEN", "FULL", "IOERR", "PERM", "PROTOCOL")
-    name = getattr(error, "sqlite_errorname", "").removeprefix("SQLITE_")
-    return isinstance(error, sqlite3.Error) and not name.startswith(out_of_reach)
 
 
 def _require_format(view: View) -> None:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import time
 
-from turgit.errors import SyncError
+from turgit.errors import StoreError, SyncError
 from turgit.kinds import Doc
 from turgit.store.store import Store
 from turgit.sync import remote as remotes
@@ -72,4 +72,11 @@ def refetch(store: Store) -> str | None:
         raise SyncError(
             f"this clone has lost objects of the state, and can't fetch them again: {error}",
             "repeat it once the remote answers; or, to repair without it: git config --unset tur.remote",
+        ) from None
+    except StoreError as error:
+        if "is corrupt" not in error.message:
+            raise
+        # git compares what arrives with the copy that it has, and stops at that.
+        raise StoreError(
+            error.message, "a pack of this clone is corrupt: make a new clone, and run `tur init` there"
         ) from None

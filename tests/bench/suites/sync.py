@@ -3,7 +3,7 @@
 import json
 from functools import partial
 
-from tests.bench import backlog
+from tests.bench import backlog, goals
 from tests.bench.measure import Case
 
 # One process makes a side's changes, a commit each, which keeps the set-up of a round short.
@@ -65,3 +65,21 @@ def cases(scratch):
         command=["tur", "sync"],
         prints="pushed 11",
     )
+    yield from _hanging(scratch)
+
+
+def _hanging(scratch):
+    """The automatic syncs of one command wait 3 s at most."""
+    repo, watch = scratch.repo("cut-off"), goals.Watch(scratch)
+    repo.git("config", "core.sshCommand", "sleep 4 #")  # it stands in for ssh, so no host is ever asked
+    alone = watch(Case("`wake`, with no remote", repo, ["tur", "wake"]))
+    hanging = watch(Case("`wake`, while the remote hangs", repo, ["tur", "wake"], prints="not synced"))
+    hanging.before = lambda number: repo.git("config", "tur.remote", "ssh://host.invalid/state.git")
+    hanging.after = lambda number: repo.git("config", "--unset", "tur.remote")
+
+    def verdict():
+        waited = watch.seconds(hanging) - watch.seconds(alone)
+        met = goals.verdict(hanging, waited <= 3)
+        yield f"A remote that hangs holds `wake` up for {waited:.2f} s, of 3 at most: {met}."
+
+    return watch.at_the_end([alone, hanging], verdict)

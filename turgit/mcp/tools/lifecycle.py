@@ -22,7 +22,7 @@ def wake(ws: Workspace, persona: str | None = None, token_budget: int | None = N
     return waking.run(ws, token_budget, persona)
 
 
-@tool(Does.ADD | Does.SAME_TWICE, "sleep", default=True)
+@tool(Does.ADD | Does.SAME_TWICE | Does.REACH_OUT, "sleep", default=True)
 def sleep(
     ws: Workspace,
     sampler: Sampler | None,

@@ -1,0 +1,76 @@
+"""Random bytes go bad in a random file. No command takes that for a bug, and a sound verdict is a true one."""
+
+import json
+import os
+import random
+import shutil
+
+import pytest
+
+from tests.library import Team
+from tests.support import Project
+from turgit.admin import doctor
+from turgit.errors import TurError
+from turgit.exchange import export
+from turgit.lifecycle import verify, wake
+from turgit.memory import learning, recall
+from turgit.store import diff, log, packing, settings
+from turgit.tasks import guard, queries
+
+ROUNDS = int(os.environ.get("TUR_TEST_ROT", "12"))
+PLACES = {
+    "loose": "objects/??/*",
+    "pack": "objects/pack/*.pack",
+    "pack index": "objects/pack/*.idx",
+    "index": "tur/index.db",
+    "records": "tur/*.json",
+}
+
+
+def spoil(path, chance):
+    data = bytearray(path.read_bytes())
+    if chance.random() < 0.2:
+        del data[chance.randrange(len(data)) :]
+    else:
+        used = [n for n, byte in enumerate(data) if byte]  # most of a database's page is empty
+        for n in chance.sample(used, min(len(used), chance.choice((1, 1, 3, 20)))):
+            data[n] ^= 1 << chance.randrange(8)
+    path.chmod(0o644)
+    path.write_bytes(data)
+
+
+def outcome(call, *args, **kwargs):
+    """Its result, or None for a typed error. Any other exception fails the test."""
+    try:
+        return call(*args, **kwargs)
+    except TurError:
+        return None
+
+
+@pytest.mark.parametrize("place", PLACES)
+def test_rot_is_never_a_bug_and_never_passes_for_sound(tmp_path, place):
+    team = Team(Project.create(tmp_path / "whole", "--template=", commit=False))
+    team.alice(settings.change, "claims.enforce", "strict")
+    team.alice.create("A", "First", items=["one"])
+    team.alice(learning.learn, "The clock fixture hides expiry.")
+    packing.pack(team.alice.ws.repo)
+    wake.run(team.alice.ws)
+    team.alice.start("B", "Second", depends_on=["A"], targets=["src/"])
+    whole = json.dumps(team.alice(export.export))
+
+    for seed in range(ROUNDS):
+        chance = random.Random(f"{place} {seed}")
+        copy = shutil.copytree(team.project.path, tmp_path / str(seed))
+        spoil(chance.choice(sorted((copy / ".git").glob(PLACES[place]))), chance)
+        alice = Team(Project(copy)).alice
+        if outcome(verify.verify, alice.ws.store):
+            assert json.dumps(alice(export.export)) == whole, seed
+        for query in (queries.list_tasks, log.operations, diff.diff):
+            outcome(alice, query)
+        outcome(alice, recall.recall, "clock")
+        outcome(alice, guard.check_paths, ["src/a.py"])
+        outcome(wake.run, alice.ws)
+        outcome(doctor.doctor, alice.ws, fix=True)
+        outcome(alice.claim, "A")
+        if place in ("index", "records"):
+            assert verify.verify(alice.ws.store, strict=True)["problems"] == [], seed

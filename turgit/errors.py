@@ -110,6 +110,10 @@ class InternalError(TurError):
 class DamagedObject(Exception):
     """A git object is missing or unreadable. Inside the store, where some callers can work around that."""
 
+    def __init__(self, message: str, oid: str | None = None) -> None:
+        super().__init__(message)
+        self.oid = oid
+
     def as_error(self) -> StoreError:
         return StoreError(f"the state is damaged: {self}")
 

@@ -32,6 +32,12 @@ NO_HOOKS = (
     *("-c", f"core.hooksPath={os.devnull}"),
     *(part for event in _HOOKED_EVENTS for part in ("-c", f"hook.{event}.enabled=false")),
 )
+# We read some of git's messages, must never refresh the user's index, and write our own pathspecs.
+_OWN_WAYS = {
+    "LC_ALL": "C",
+    "GIT_OPTIONAL_LOCKS": "0",
+    **{f"GIT_{way}_PATHSPECS": "0" for way in ("LITERAL", "GLOB", "NOGLOB", "ICASE")},
+}
 # A partial clone would fetch what it lacks by itself, and a commit without its contents.
 NEVER_LAZY = {"GIT_NO_LAZY_FETCH": "1"}
 
@@ -69,8 +75,7 @@ def run(
         process = subprocess.Popen(
             ["git", *args],
             cwd=cwd,
-            # We read some of its messages, and must never refresh the user's index.
-            env={**env, "LC_ALL": "C", "GIT_OPTIONAL_LOCKS": "0"},
+            env={**env, **_OWN_WAYS},
             stdin=subprocess.DEVNULL if stdin is None else subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=subprocess.PIPE,

@@ -10,6 +10,7 @@ from tests.support import Project
 from turgit.kinds import TASK
 
 DOCUMENT = TASK.path("T-1")
+FOLDER = DOCUMENT.rpartition("/")[0]
 
 
 def overwrite(path, data):
@@ -17,9 +18,9 @@ def overwrite(path, data):
     path.write_bytes(data)
 
 
-def edit_index(team):
+def edit_index(team, title="First"):
     with sqlite3.connect(team.local / "index.db") as db:
-        db.execute("UPDATE docs SET body = replace(body, 'First', 'Forged')")
+        db.execute("UPDATE docs SET body = replace(body, ?, 'Forged')", [title])
     db.close()
 
 
@@ -30,6 +31,11 @@ def spoil_in_pack(team):
     offset = int(next(line for line in listing.splitlines() if line.startswith(blob)).split()[4])
     data = pack.read_bytes()
     overwrite(pack, data[: offset + 20] + bytes(8) + data[offset + 28 :])
+
+
+def lose_object_and_spoil_a_row(team):
+    team.loose(f"{REF}:{DOCUMENT}").unlink()
+    edit_index(team, "Second")
 
 
 def ref_file(team):
@@ -60,6 +66,8 @@ DAMAGE = {
     ),
     "document's object corrupt": (lambda team: overwrite(team.loose(f"{REF}:{DOCUMENT}"), b"junk"), DOCUMENT),
     "document corrupt in a pack": (spoil_in_pack, DOCUMENT),
+    "format's object lost": (lambda team: team.loose(f"{REF}:format.json").unlink(), "format.json"),
+    "an object lost, and another row of the index rotten": (lose_object_and_spoil_a_row, DOCUMENT),
     "settings not YAML": (lambda team: team.plant("config.yaml", "claims: [\n"), "config.yaml"),
 }
 
@@ -107,6 +115,9 @@ def shared(project, tmp_path):
 LOSSES = {
     "missing": lambda team: team.loose(f"{REF}:{DOCUMENT}").unlink(),
     "corrupt": lambda team: overwrite(team.loose(f"{REF}:{DOCUMENT}"), b"junk"),
+    "a tree missing": lambda team: team.loose(f"{REF}:{FOLDER}").unlink(),
+    "a tree corrupt": lambda team: overwrite(team.loose(f"{REF}:{FOLDER}"), b"junk"),
+    "missing twice": lambda team: [team.loose(f"{REF}~{n}:{DOCUMENT}").unlink() for n in (0, 1)],
     "missing from history": lambda team: team.loose(f"{REF}~1:{DOCUMENT}").unlink(),
 }
 
@@ -139,6 +150,26 @@ def test_a_lost_object_is_not_given_up_while_the_remote_may_have_it(shared):
     assert "git fetch --refetch PATH" in project.tur("verify", code=1).stderr
     project.git("fetch", "-q", "--refetch", "../remote.git", REF)
     assert project.json("verify", "--strict")["status"] == "ok"
+
+
+def test_a_lost_tree_costs_only_what_was_in_it(project):
+    team = Team(project)
+    team.alice.create("T-1", "First")
+    team.alice.update("T-1", title="Lost")
+    team.alice.create("T-2", "Later")
+    team.loose(f"{REF}:{FOLDER}").unlink()
+    shutil.rmtree(team.local)
+    assert any("any others are lost" in line for line in project.json("doctor", "--fix")["fixed"])
+    assert [task["title"] for task in project.json("task", "list")] == ["First", "Later"]
+    assert project.json("verify", "--strict")["status"] == "ok"
+
+
+def test_a_server_s_link_to_a_deleted_branch_has_not_vanished(project):
+    project.git("symbolic-ref", REF, "refs/heads/tur-state")
+    for note in ("One", "Two"):
+        project.tur("note", note)
+    project.git("branch", "-qD", "tur-state")
+    assert project.json("verify")["commit"] is None
 
 
 def test_a_vanished_ref_stops_commits_and_writes_until_it_is_restored_or_given_up(project):

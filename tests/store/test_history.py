@@ -104,3 +104,9 @@ def test_at_reads_the_past_and_leaves_the_present(team):
 def test_what_is_no_past_state_is_refused(team, revision):
     team.alice.create("A")
     team.refused(KeyNotFoundError, team.alice.ws.run_at, revision, queries.list_tasks)
+
+
+@pytest.mark.parametrize("way", ["LITERAL", "GLOB", "ICASE"])
+def test_the_caller_s_way_with_pathspecs_changes_no_diff(team, way):
+    team.alice.create("A")
+    assert tasks_in(team.project.json("diff", env={f"GIT_{way}_PATHSPECS": "1"})) == {"A": "ADDED"}

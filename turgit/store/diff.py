@@ -41,7 +41,10 @@ def diff(
         )
     start, end = span(view, base, target, sessions, since)
     found = entries(documents(view, start.commit, end.commit, wanted or TYPES))
-    return sorted(found, key=lambda change: (TYPES.index(change["kind"]), change["id"].lower()))
+    return sorted(
+        found,
+        key=lambda change: (TYPES.index(change["kind"]), change["id"].lower(), change["status"] == ADDED),
+    )
 
 
 def entries(pairs: Iterable[Sides]) -> Iterator[Doc]:

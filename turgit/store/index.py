@@ -46,10 +46,14 @@ def sealed(doc: Doc) -> tuple[str, int]:
     return body, crc32(body.encode())
 
 
-def parsed(body: str, seal: int) -> Doc:
+def intact(body: str, seal: int) -> str:
     if type(body) is not str or crc32(body.encode()) != seal:
         raise sqlite3.DatabaseError("a row doesn't match its checksum")
-    doc: Doc = _DECODER.raw_decode(body)[0]
+    return body
+
+
+def parsed(body: str, seal: int) -> Doc:
+    doc: Doc = _DECODER.raw_decode(intact(body, seal))[0]
     return doc
 
 
@@ -106,6 +110,11 @@ class Index:
             self.db.execute(f"DELETE FROM {name}")
         for name in ("commit", "texts", "terms"):
             self.set_meta(name, None)
+
+    def drop_rotten_rows(self) -> None:
+        self.db.create_function("crc32", 1, crc32)
+        for table in ("docs", "files"):
+            self.db.execute(f"DELETE FROM {table} WHERE crc32(CAST(body AS BLOB)) != seal")
 
     def meta(self, name: str) -> Any:
         row = self.db.execute("SELECT value FROM meta WHERE name = ?", (name,)).fetchone()
@@ -165,7 +174,8 @@ class Index:
     def texts(self, kind: Kind, where: Where) -> list[tuple[str, str]]:
         """The sort key and JSON of each document with these tags, in order."""
         source, values = self._source(kind, where, with_rows=True)
-        return self.db.execute(f"SELECT main.sort, body {source} ORDER BY 1", values).fetchall()
+        rows = self.db.execute(f"SELECT main.sort, body, seal {source} ORDER BY 1", values)
+        return [(sort, intact(body, seal)) for sort, body, seal in rows]
 
     def count(self, kind: Kind, where: Where, since: str) -> int:
         source, values = self._source(kind, where)

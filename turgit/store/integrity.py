@@ -24,6 +24,8 @@ class Problem(NamedTuple):
     area: str
     message: str
     path: str | None = None
+    object: str | None = None
+    """The id of the one that is missing or corrupt."""
 
     @property
     def hint(self) -> str:
@@ -62,9 +64,10 @@ def _state(store: Store, index: Index, tip: str, is_sound: bool) -> list[Problem
     try:
         problems = [] if is_sound else _documents(store, index, tip)
     except DamagedObject as damage:
-        return [Problem(REF, f"the tree of {STATE_REF} can't be read: {damage}")]
+        return [Problem(REF, f"the tree of {STATE_REF} can't be read: {damage}", None, damage.oid)]
     if (format_file := index.file(FORMAT_FILE)) is None:
-        return [Problem(REF, f"{STATE_REF} is not turgit state: it has no valid {FORMAT_FILE}")]
+        lost = [each for each in problems if (each.area, each.path) == (OBJECT, FORMAT_FILE)]
+        return lost or [Problem(REF, f"{STATE_REF} is not turgit state: it has no valid {FORMAT_FILE}")]
     codec.require_format(format_file[1], STATE_REF)
     walk = store.repo.run("rev-list", "--objects", "--quiet", "--missing=error", tip, "--")
     if not walk.ok and not problems:
@@ -81,13 +84,13 @@ def _documents(store: Store, fresh: Index, tip: str) -> list[Problem]:
         assert blob is not None
         try:
             if store.repo.blob_id(objects.blob(blob)) != blob:
-                raise DamagedObject(f"object {blob[:12]} doesn't match its hash")
+                raise DamagedObject(f"object {blob[:12]} doesn't match its hash", blob)
             if path in invalid:
                 problems.append(Problem(DOCUMENT, invalid[path], path))
             elif (found := kinds.locate(path)) and (doc := fresh.get(*found)):
                 schema.validate_fully(found[0].schema_file, doc, path)
         except DamagedObject as damage:
-            problems.append(Problem(OBJECT, f"{path}: {damage}", path))
+            problems.append(Problem(OBJECT, f"{path}: {damage}", path, blob))
         except TurError as error:
             problems.append(Problem(DOCUMENT, error.message, path))
     return problems

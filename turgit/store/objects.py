@@ -57,7 +57,7 @@ class Objects:
             "--no-replace-objects", "cat-file", wanted.type_name.decode(), oid, env=NEVER_LAZY
         )
         if not found.ok:
-            raise DamagedObject(f"object {oid[:12]} is missing or corrupt")
+            raise DamagedObject(f"object {oid[:12]} is missing or corrupt", oid)
         return found.data
 
     def _read(self, oid: str, wanted: type[_Object]) -> _Object:
@@ -92,19 +92,28 @@ class Objects:
         """(path, old blob, new blob) for each file that differs between two commits. Equal trees are skipped."""
         return self._changes(self.root(old), self.root(new), "")
 
+    def readable_changes(self, old: str, new: str) -> Iterator[tuple[str, str | None, str | None]]:
+        """The same, without what lies in a tree that can't be read."""
+        return self._changes(self.root(old), self.root(new), "", skip_damage=True)
+
     def files(self, commit: str, folder: str) -> Iterator[tuple[str, str]]:
         """(path, blob) for each file in a folder."""
         listing = self._changes(None, self.find(commit, folder), f"{folder}/")
         return ((path, blob) for path, _, blob in listing if blob)
 
     def _changes(
-        self, old: str | None, new: str | None, prefix: str
+        self, old: str | None, new: str | None, prefix: str, skip_damage: bool = False
     ) -> Iterator[tuple[str, str | None, str | None]]:
         if old == new:
             return
         if prefix.count("/") > 16:
             raise DamagedObject(f"{prefix} is nested deeper than any state")
-        before, after = self._entries(old), self._entries(new)
+        try:
+            before, after = self._entries(old), self._entries(new)
+        except DamagedObject:
+            if skip_damage:
+                return
+            raise
         # Removals come first, since an id that changed its case is removed and added under one key.
         names = [*(name for name in before if name not in after), *after]
         for name in names:
@@ -114,7 +123,7 @@ class Objects:
             path = prefix + name.decode("utf-8", "backslashreplace")
             trees = [side[1].decode() if side and side[0] == _FOLDER else None for side in sides]
             blobs = [side[1].decode() if side and stat.S_ISREG(side[0]) else None for side in sides]
-            yield from self._changes(trees[0], trees[1], path + "/")
+            yield from self._changes(trees[0], trees[1], path + "/", skip_damage)
             if blobs[0] != blobs[1]:
                 yield path, blobs[0], blobs[1]
 

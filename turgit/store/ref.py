@@ -49,6 +49,8 @@ def logged(repo: Repo) -> list[tuple[str, str]]:
 
 def require_none_lost(repo: Repo) -> None:
     """For when there is no ref. git deletes a reflog with its ref, so one that stayed tells of an accident."""
+    if os.path.isfile(os.path.join(repo.common_dir, STATE_REF)):
+        return  # a server's link to the branch that will hold the state
     # The first write logs its move before it makes the ref, and may be killed in between, or still running.
     if any(old.strip("0") for old, _ in logged(repo)) and read(repo) is None:
         raise StoreError(

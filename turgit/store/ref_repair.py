@@ -46,7 +46,8 @@ def _candidates(store: Store, witness: str | None) -> Iterator[str]:
     yield from log.text.split()
 
 
-def move_back(store: Store, witness: str | None) -> str:
+def move_back(store: Store, witness: str | None) -> tuple[str, str | None]:
+    """The commit that the ref is at now, and the one that it was at."""
     repo = store.repo
     with store.local.lock("write"):
         good = next((commit for commit in _candidates(store, witness) if is_sound(store, commit)), None)
@@ -68,4 +69,4 @@ def move_back(store: Store, witness: str | None) -> str:
         # An entry that names a lost commit would make `git fsck` and `git gc` fail.
         forever = ("--expire=never", "--expire-unreachable=never")
         repo.run(*NO_HOOKS, "reflog", "expire", "--stale-fix", *forever, STATE_REF)
-    return f"moved {STATE_REF} to the last sound commit, {good[:12]}" + (f", from {old[:12]}" if old else "")
+    return good, old

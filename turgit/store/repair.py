@@ -8,11 +8,12 @@ import sqlite3
 from collections.abc import Callable
 from functools import partial
 
-from turgit import kinds
+from turgit import kinds, text
 from turgit.errors import DamagedObject, TurError
-from turgit.kinds import KINDS, ROOT_FILES, SET_ASIDE
+from turgit.git import STATE_REF
+from turgit.kinds import FORMAT, FORMAT_FILE, KINDS, ROOT_FILES, SET_ASIDE
 from turgit.store import codec, files, index_file, integrity, ref_repair
-from turgit.store.index import Index, parsed
+from turgit.store.index import Index
 from turgit.store.integrity import INDEX, OBJECT, REF, Problem
 from turgit.store.store import Store
 from turgit.store.transaction import Transaction
@@ -25,25 +26,19 @@ def _problems(store: Store) -> list[Problem]:
 
 def repair(store: Store, refetch: Callable[[], str | None] = lambda: None) -> list[str]:
     """What was done, in words. `refetch` gets every object that a remote has, and returns its name."""
-    found, done = _problems(store), []
+    found = _problems(store)
+    done: list[str] = []
     if not found:
         return []
+    # Where the index is sound and the objects are not, it holds the only copy of the latest writes.
     with contextlib.closing(_old_index(store)) as old:
-        # Where the index is sound and the objects are not, it holds the only copy of the latest writes.
-        witness = old.meta("commit")
+        if lost := [each for each in found if each.object or each.area == OBJECT]:
+            done += _regain(store, lost, refetch, old)
+            found = _problems(store)
         if any(each.area == REF for each in found):
-            done.append(ref_repair.move_back(store, witness))
-            _remove_index(store)
-            if witness and not ref_repair.is_sound(store, witness):
-                done += store.write("doctor.fix", partial(_restore_from_index, old=old))
+            done += _go_back(store, old)
             found = _problems(store)  # its documents could not be checked until now
-        copy = old if witness == store.tip() else None
-        # Going back to an older version, and syncing that, would undo what the remote still has whole.
-        if any(each.area == OBJECT and _indexed(copy, each.path) is None for each in found):
-            _remove_unreadable(store, found)
-            if source := refetch():
-                done.append(f"fetched the state's objects again from {source}")
-                found = _problems(store)
+        copy = old if old.meta("commit") == store.tip() else None
         _remove_index(store)
         if any(each.area == INDEX for each in found):
             done.append("rebuilt the index")
@@ -57,15 +52,68 @@ def _remove_index(store: Store) -> None:
         index_file.remove(store.local)
 
 
-def _remove_unreadable(store: Store, found: list[Problem]) -> None:
-    """git won't take in an object that it has a file for, however corrupt. The bytes stay, under another name."""
-    with contextlib.closing(store):
-        for path in (each.path for each in found if each.area == OBJECT and each.path):
-            oid = store.objects().find(store.tip(), path) or ""
-            with contextlib.suppress(OSError):
-                files.make_folder(store.local.folder)
-                loose = os.path.join(store.repo.common_dir, "objects", oid[:2], oid[2:])
-                os.replace(loose, store.local.path(f"corrupt-{oid}"))
+def _regain(store: Store, lost: list[Problem], refetch: Callable[[], str | None], old: Index) -> list[str]:
+    """Get the very objects back. Going back to older ones, and syncing that, would undo what the remote has."""
+    done = []
+    for oid in (each.object for each in lost if each.object):
+        # git won't take in an object that it has a file for, however corrupt. Its bytes stay, under another name.
+        with contextlib.suppress(OSError):
+            files.make_folder(store.local.folder)
+            loose = os.path.join(store.repo.common_dir, "objects", oid[:2], oid[2:])
+            os.replace(loose, store.local.path(f"corrupt-{oid}"))
+    if any(each.path == FORMAT_FILE for each in lost):  # nothing can be committed without it
+        store.repo.must("hash-object", "-w", "--stdin", stdin=codec.encode({"format": FORMAT}))
+        done.append(f"wrote {FORMAT_FILE} again")
+    try:
+        if source := refetch():
+            done.append(f"fetched the state's objects again from {source}")
+    except TurError:
+        is_current = old.meta("commit") == store.tip()
+        if not (is_current and all(each.area == REF or _indexed(old, each.path) for each in lost)):
+            raise
+    return done
+
+
+def _go_back(store: Store, old: Index) -> list[str]:
+    """Move the ref to the last sound commit, and put what is left of the later ones on top."""
+    witness = old.meta("commit")
+    good, broken = ref_repair.move_back(store, witness)
+    done = [
+        f"moved {STATE_REF} to the last sound commit, {good[:12]}"
+        + (f", from {broken[:12]}" if broken else "")
+    ]
+    _remove_index(store)
+    if witness and not ref_repair.is_sound(store, witness):
+        return done + store.write("doctor.fix", partial(_restore_from_index, old=old))
+    if broken and store.repo.is_ancestor(good, broken):
+        return done + store.write("doctor.fix", partial(_salvage, broken=broken))
+    return done
+
+
+def _salvage(tx: Transaction, broken: str) -> list[str]:
+    objects = tx.objects()
+    changes = list(objects.readable_changes(tx.commit or "", broken))
+    if any(path == FORMAT_FILE for path, _, _ in changes):
+        return []  # it is no state that lost a tree, but something else
+    for path, _, blob in changes:
+        with contextlib.suppress(DamagedObject, TurError):
+            _put(tx, path, objects.blob(blob) if blob else None)
+    tx.say(f"{tx.me} restores what could be read of {broken[:12]}")
+    return [
+        f"restored {text.plural(len(tx.changes), 'newer file')} that could still be read; any others are lost"
+    ]
+
+
+def _put(tx: Transaction, path: str, data: bytes | None) -> None:
+    """Store a file as it is, if it is valid, or remove it."""
+    if found := kinds.locate(path):
+        if data is not None:
+            tx.index.put(found[0], codec.decode(*found, path, data))
+        elif found[0].path(found[1]) == path:
+            tx.index.delete(*found)
+    elif path in ROOT_FILES:
+        tx.index.set_file(path, None if data is None else codec.decode_file(path, data))
+    tx.put_bytes(path, data)
 
 
 def _indexed(index: Index | None, path: str | None) -> bytes | None:
@@ -79,11 +127,10 @@ def _indexed(index: Index | None, path: str | None) -> bytes | None:
 
 
 def _old_index(store: Store) -> Index:
-    """A copy of it, or an empty one if any part of it is rotten."""
+    """A copy of it, less its rotten rows. Empty if it can't be read."""
     with contextlib.ExitStack() as stack, contextlib.suppress(sqlite3.Error):
         index = stack.enter_context(contextlib.closing(index_file.in_memory(copy_of=store.local)))
-        for row in index.db.execute("SELECT body, seal FROM docs UNION ALL SELECT body, seal FROM files"):
-            parsed(*row)
+        index.drop_rotten_rows()
         if index.db.execute("PRAGMA integrity_check").fetchone()[0] == "ok":
             stack.pop_all()
             return index
@@ -108,12 +155,8 @@ def _restore_files(tx: Transaction, damaged: list[Problem], old: Index | None) -
             bad = objects.blob(objects.find(tx.commit, path) or "")
             tx.put_bytes(f"{SET_ASIDE}/{(tx.commit or '')[:12]}/{path}", bad)
         exact = _indexed(old, path)
-        data, found = exact or _last_valid(tx, path), kinds.locate(path)
-        tx.put_bytes(path, data)
-        if data is not None and found:
-            tx.index.put(found[0], codec.decode(*found, path, data))
-        elif data is not None:
-            tx.index.set_file(path, codec.decode_file(path, data))
+        data = exact or _last_valid(tx, path)
+        _put(tx, path, data)
         if exact:
             done.append(f"restored {path} from the index")
         elif area == OBJECT:

@@ -62,8 +62,11 @@ def parse_json(text: str, source: str, first_line: int = 1) -> Any:
         raise LimitExceededError(f"{source} is nested too deeply", "flatten it") from None
 
 
+_COMPACT = json.JSONEncoder(ensure_ascii=False, separators=(",", ":"))
+
+
 def compact(value: Any) -> str:
-    return json.dumps(value, ensure_ascii=False, separators=(",", ":"))
+    return _COMPACT.encode(value)
 
 
 def json_line(value: Any) -> str:

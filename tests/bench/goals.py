@@ -31,8 +31,8 @@ class Watch:
     def seconds(self, case):
         return statistics.median(run["seconds"] for run in self._runs[case.name])
 
-    def fastest(self, case):
-        return min(run["seconds"] for run in self._runs[case.name])
+    def mean(self, case):
+        return statistics.mean(run["seconds"] for run in self._runs[case.name])
 
     def mb(self, case):
         return max(run["mb"] or 0 for run in self._runs[case.name])

@@ -7,7 +7,7 @@ from tests.bench import backlog, goals, trackers
 from tests.bench.measure import Case
 
 SMALL, LARGE = 2_500, 10_000
-MOST_ROUNDS = 5  # a round takes as long as all the rounds of another suite
+MOST_ROUNDS = 9  # a round takes as long as all the rounds of another suite
 SOURCES = {
     "turgit": ("state.jsonl", lambda tasks: {"state.jsonl": trackers.as_lines(tasks)}),
     "Beads": (".", lambda tasks: {".beads/issues.jsonl": trackers.as_beads(tasks)}),
@@ -21,12 +21,12 @@ def cases(scratch):
     pairs = {name: [watch(_case(scratch, name, count)) for count in (SMALL, LARGE)] for name in SOURCES}
 
     def growth():
-        # Linear growth lies just under the limit, and whatever disturbs a run can only add to its time.
-        yield f"## imports: growth from {SMALL:,} to {LARGE:,} tasks, by the fastest runs\n"
+        # A short run may fall wholly within a quick or a slow spell of the machine. Only the mean evens that out.
+        yield f"## imports: growth from {SMALL:,} to {LARGE:,} tasks, by the mean of the runs\n"
         yield "| Format | Time | Memory | At most | Target |\n|---|--:|--:|--:|---|"
         for name, (small, large) in pairs.items():
             time, memory = (
-                watch.fastest(large) / watch.fastest(small),
+                watch.mean(large) / watch.mean(small),
                 watch.mb(large) / (watch.mb(small) or 1),
             )
             verdict = goals.verdict(large, max(time, memory) <= LARGE / SMALL)

@@ -133,9 +133,8 @@ def _index(store: Store, fresh: Index) -> Iterator[Problem]:
                 if not all(starmap(_agree, zip_longest(db.execute(query), fresh.db.execute(query)))):
                     raise sqlite3.DatabaseError("it differs from the state")
     except sqlite3.Error as error:
-        if index_file.is_corruption(error) and "no such table" not in str(
-            error
-        ):  # else it is unused, or empty
+        is_empty = "no such table" in str(error)
+        if index_file.is_corruption(error) and not is_empty:
             yield Problem(INDEX, f"the index is damaged: {error}")
 
 

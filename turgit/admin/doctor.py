@@ -68,10 +68,7 @@ def _state(ws: Workspace) -> list[Doc]:
     except TurError as error:
         return [_check("state", False, error.message, error.hint)]
     if damage or broken:
-        return [
-            _check("state", False, each.message, each.hint.removeprefix("mend it: "))
-            for each in (damage + broken)[:20]
-        ]
+        return [_check("state", False, each.message, each.remedy) for each in (damage + broken)[:20]]
     return [_check("state", True, f"{documents} documents, all sound" if ws.store.tip() else "none yet")]
 
 

@@ -107,3 +107,8 @@ def briefly_synced(store: Store) -> Iterator[None]:
     brief.pull()
     yield
     brief.push()
+
+
+def sync_briefly(store: Store) -> None:
+    with briefly_synced(store):
+        pass

@@ -29,7 +29,9 @@ def verify(store: Store, strict: bool = False) -> Doc:
     if problems := damage + (broken if strict else []):
         more = [f"and {len(problems) - 20} more"] if len(problems) > 20 else []
         message = "\n".join([each.message for each in problems[:20]] + more)
-        raise StoreError(message, problems[0].hint, problems=[each._asdict() for each in problems])
+        raise StoreError(
+            message, f"mend it: {problems[0].remedy}", problems=[each._asdict() for each in problems]
+        )
     for each in broken[:20]:
         store.context.warn(each.message)
     return {

@@ -37,8 +37,8 @@ def wait_for_message(ws: Workspace, seconds: float) -> None:
         if ws.run(messages.read, limit=1):
             return
         if synced is None or time.monotonic() - synced >= _SYNC_EVERY:
-            with sharing.briefly_synced(ws.store):
-                synced = time.monotonic()
+            sharing.sync_briefly(ws.store)
+            synced = time.monotonic()
 
 
 def check(ws: Workspace, name: str | None = None, trust: bool = False) -> list[Doc]:

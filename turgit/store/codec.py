@@ -15,6 +15,11 @@ def encode(doc: Doc) -> bytes:
     return json.dumps(doc, ensure_ascii=False, indent=2).encode() + b"\n"
 
 
+def format_file() -> bytes:
+    """Always the same bytes, which lets a repair write its very object again."""
+    return encode({"format": FORMAT})
+
+
 def checked(kind: Kind, doc: Any, what: str | None = None) -> Doc:
     """Validate a document, and return it whole: with its defaults, and its keys in order."""
     if not isinstance(doc, dict):

@@ -38,8 +38,7 @@ def sound_index(repo: Repo, tip: str) -> Index | None:
 
 def _agree(repo: Repo, tip: str, index: Index) -> bool:
     db = index.db
-    if db.execute("PRAGMA integrity_check").fetchone()[0] != "ok":
-        return False
+    index_file.require_whole(db)
     listing = [(path, blob) for path, _, blob in bulk.changes(repo, None, tip) if blob]
     rows = {
         (kind, key): rest

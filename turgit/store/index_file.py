@@ -30,6 +30,12 @@ def is_corruption(error: Exception) -> bool:
     return isinstance(error, sqlite3.Error) and not name.startswith(out_of_reach)
 
 
+def require_whole(db: sqlite3.Connection) -> None:
+    """Not `quick_check`, which passes a b-tree that no longer finds its rows."""
+    if (verdict := db.execute("PRAGMA integrity_check").fetchone()[0]) != "ok":
+        raise sqlite3.DatabaseError(verdict.splitlines()[-1])
+
+
 @contextlib.contextmanager
 def reading_schema() -> Iterator[None]:
     """SQLite quotes a corrupt schema in its error, which Python then fails to decode."""

@@ -28,13 +28,13 @@ class Problem(NamedTuple):
     """The id of the one that is missing or corrupt."""
 
     @property
-    def hint(self) -> str:
+    def remedy(self) -> str:
         if self.area == OBJECT and self.path is None:
             return (
-                "mend it: tur doctor --fix, which asks the remote; "
+                "tur doctor --fix, which asks the remote; "
                 f"or ask any clone that has it: git fetch --refetch PATH {STATE_REF}"
             )
-        return "mend it: tur doctor --fix"
+        return "tur doctor --fix"
 
 
 @contextlib.contextmanager
@@ -124,8 +124,7 @@ def _index(store: Store, fresh: Index) -> Iterator[Problem]:
     try:
         with index_file.reading_schema(), contextlib.closing(sqlite3.connect(path, timeout=30)) as db:
             db.execute("BEGIN")
-            if (verdict := db.execute("PRAGMA integrity_check").fetchone()[0]) != "ok":
-                raise sqlite3.DatabaseError(verdict.splitlines()[-1])
+            index_file.require_whole(db)
             query = "SELECT value FROM meta WHERE name IN ('commit', 'signature') ORDER BY name"
             if db.execute(query).fetchall() != fresh.db.execute(query).fetchall():
                 return

@@ -11,7 +11,7 @@ from functools import partial
 from turgit import kinds, text
 from turgit.errors import DamagedObject, TurError
 from turgit.git import STATE_REF
-from turgit.kinds import FORMAT, FORMAT_FILE, KINDS, ROOT_FILES, SET_ASIDE
+from turgit.kinds import FORMAT_FILE, KINDS, ROOT_FILES, SET_ASIDE
 from turgit.store import codec, files, index_file, integrity, ref_repair
 from turgit.store.index import Index
 from turgit.store.integrity import INDEX, OBJECT, REF, Problem
@@ -62,7 +62,7 @@ def _regain(store: Store, lost: list[Problem], refetch: Callable[[], str | None]
             loose = os.path.join(store.repo.common_dir, "objects", oid[:2], oid[2:])
             os.replace(loose, store.local.path(f"corrupt-{oid}"))
     if any(each.path == FORMAT_FILE for each in lost):  # nothing can be committed without it
-        store.repo.must("hash-object", "-w", "--stdin", stdin=codec.encode({"format": FORMAT}))
+        store.repo.must("hash-object", "-w", "--stdin", stdin=codec.format_file())
         done.append(f"wrote {FORMAT_FILE} again")
     try:
         if source := refetch():
@@ -131,9 +131,9 @@ def _old_index(store: Store) -> Index:
     with contextlib.ExitStack() as stack, contextlib.suppress(sqlite3.Error):
         index = stack.enter_context(contextlib.closing(index_file.in_memory(copy_of=store.local)))
         index.drop_rotten_rows()
-        if index.db.execute("PRAGMA integrity_check").fetchone()[0] == "ok":
-            stack.pop_all()
-            return index
+        index_file.require_whole(index.db)
+        stack.pop_all()
+        return index
     return index_file.in_memory()
 
 

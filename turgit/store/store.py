@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Generic, TypeVar
 
 from turgit.errors import DamagedObject, StoreError
 from turgit.git import STATE_REF, Repo
-from turgit.kinds import FORMAT, FORMAT_FILE
+from turgit.kinds import FORMAT_FILE
 from turgit.store import codec, index_file, ref
 from turgit.store.index import Index
 from turgit.store.local import PATIENCE, Local
@@ -116,7 +116,7 @@ class Store:
                 if not tx.changes and not tx.merged:
                     return Written(result, tx, None)
                 if tx.commit is None:
-                    tx.put_file(FORMAT_FILE, codec.encode({"format": FORMAT}).decode())
+                    tx.put_file(FORMAT_FILE, codec.format_file().decode())
                 held = hold_back(tx)
                 if commit := commits.commit(tx, op, held):
                     return Written(result, tx, commit if held else None)

@@ -61,13 +61,10 @@ def adopt(store: Store, name: str | None, remote_ref: str | None) -> str | None:
 
 def refetch(store: Store) -> str | None:
     """Download all of the remote's state again, for objects that this clone lost. Its name, if it has any."""
-    remote = remotes.configured(store.repo)
+    if (remote := remotes.configured(store.repo)) is None:
+        return None
     try:
-        return (
-            remote.label
-            if remote and remote.fetch(time.monotonic() + _REFETCH_SECONDS, "--refetch")
-            else None
-        )
+        return remote.label if remote.fetch(time.monotonic() + _REFETCH_SECONDS, "--refetch") else None
     except OutOfReach as error:
         raise SyncError(
             f"this clone has lost objects of the state, and can't fetch them again: {error}",

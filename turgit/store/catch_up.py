@@ -22,23 +22,28 @@ def catch_up(index: Index, objects: Objects, commit: str | None) -> None:
 def _apply(index: Index, objects: Objects, old: str | None, new: str | None) -> None:
     damaged = index.damage()
     for path, _, blob in objects.changes(old, new):
-        found = kinds.locate(path)
-        if not found and path not in kinds.ROOT_FILES:
+        if not kinds.locate(path) and path not in kinds.ROOT_FILES:
             continue  # an attachment, or a kind that a later release added
         if path in damaged:
             index.set_damage(path, None)
         try:
-            if not found:
-                index.set_file(path, None)
-                if blob:
-                    index.set_file(path, codec.decode_file(path, objects.blob(blob)))
-                continue
-            kind, doc_id = found
-            if old and kind.path(doc_id) == path:
-                index.delete(kind, doc_id)
+            if old:  # first, so that a file which has become invalid leaves no row behind
+                reflect(index, path, None)
             if blob:
-                index.put(kind, codec.decode(kind, doc_id, path, objects.blob(blob)))
+                reflect(index, path, objects.blob(blob))
         except TurError as error:
             index.set_damage(path, error.message)
         except DamagedObject as damage:
             index.set_damage(path, f"{path}: {damage}")
+
+
+def reflect(index: Index, path: str, data: bytes | None) -> None:
+    """Enter a file of the tree in the index, or with None take it out. An invalid one raises, and changes nothing."""
+    if found := kinds.locate(path):
+        kind, doc_id = found
+        if data is not None:
+            index.put(kind, codec.decode(kind, doc_id, path, data))
+        elif kind.path(doc_id) == path:
+            index.delete(kind, doc_id)
+    elif path in kinds.ROOT_FILES:
+        index.set_file(path, None if data is None else codec.decode_file(path, data))

@@ -106,13 +106,9 @@ def _salvage(tx: Transaction, broken: str) -> list[str]:
 
 def _put(tx: Transaction, path: str, data: bytes | None) -> None:
     """Store a file as it is, if it is valid, or remove it."""
-    if found := kinds.locate(path):
-        if data is not None:
-            tx.index.put(found[0], codec.decode(*found, path, data))
-        elif found[0].path(found[1]) == path:
-            tx.index.delete(*found)
-    elif path in ROOT_FILES:
-        tx.index.set_file(path, None if data is None else codec.decode_file(path, data))
+    from turgit.store.catch_up import reflect
+
+    reflect(tx.index, path, data)
     tx.put_bytes(path, data)
 
 

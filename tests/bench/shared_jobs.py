@@ -2,7 +2,6 @@
 
 import json
 import shlex
-from collections.abc import Sequence
 from typing import NamedTuple
 
 AS_ALICE = "--agent-id alice"
@@ -20,7 +19,7 @@ class Job(NamedTuple):
     backlog: str | None = None
     prints: str = ""
     in_tur: bool = True
-    after: Sequence[str] = ()
+    after: tuple[str, ...] = ()
     """Commands that run before it, and aren't timed."""
     apart: str = ""
     """It gets a project of its own by this name, since it would change what the others measure."""
@@ -52,7 +51,7 @@ JOBS = (
     Job("task check", True, f"task check 1 --task T-1 {{flip}} {AS_ALICE}", "task edit 1 {flip} 1"),
     Job("task update", True, "task update T-1 -o 'Round {n}'", "task edit 1 -d 'Round {n}'", in_tur=False),
     Job("task handover", True, f"task handover T-1 -n 'Round {{n}}' {AS_ALICE}"),
-    Job("task complete", True, f"task complete T-1 {AS_ALICE}", "task edit 1 -s Done", after=[CLAIM]),
+    Job("task complete", True, f"task complete T-1 {AS_ALICE}", "task edit 1 -s Done", after=(CLAIM,)),
     Job(
         "task create",
         True,
@@ -84,7 +83,7 @@ JOBS = (
         "introspect --commit",
         True,
         f"introspect --commit {_GRAPH}",
-        after=["learn 'Fact {n}'"],
+        after=("learn 'Fact {n}'",),
         apart="graph",
     ),
     Job("sleep", True, "sleep log.txt -n Done", prints="locale", after=_A_SESSION, apart="sleeping"),

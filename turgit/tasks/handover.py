@@ -5,9 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from turgit import text
-from turgit.errors import (
-    ValidationError,
-)
+from turgit.errors import ValidationError
 from turgit.kinds import AGENT, TASK, Doc, at
 from turgit.kinds.task import CLOSED
 from turgit.store import codec

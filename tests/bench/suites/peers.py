@@ -32,20 +32,17 @@ def cases(scratch):
             }
             if job.apart not in projects:
                 projects[job.apart] = _projects(scratch, tools if job.apart else programs, size, job.apart)
-            rows[size, job.name] = (
-                job,
-                {
-                    tool: watch(_case(tool, program, projects[job.apart][tool], job, size))
-                    for tool, program in tools.items()
-                },
-            )
+            rows[size, job] = {
+                tool: watch(_case(tool, program, projects[job.apart][tool], job, size))
+                for tool, program in tools.items()
+            }
     racing = _projects(scratch, programs, SIZES[0], "racing")
 
     def verdicts():
         yield "## peers: goals\n"
         yield "| Command | Tasks | Peer | Its ms | Our ms | Times faster | At least | Goal |"
         yield "|---|--:|---|--:|--:|--:|--:|---|"
-        for (size, _), (job, row) in rows.items():
+        for (size, job), row in rows.items():
             for peer in list(row)[1:]:
                 ours, theirs, goal = watch.seconds(row[US]), watch.seconds(row[peer]), _goal(peer, size, job)
                 figures = f"{theirs * 1000:.0f} | {ours * 1000:.0f} | {theirs / ours:.2f} | {goal}"
@@ -53,14 +50,13 @@ def cases(scratch):
                 yield f"| `{job.name}` | {size:,} | {peer} | {figures} | {verdict} |"
         yield f"\n| {RACERS} agents claim one task at once | Told that they succeeded, in each race | Goal: 1 |"
         yield "|---|---|---|"
+        claim = next(row[US] for (_, job), row in rows.items() if job.name == "task claim")
         for tool, project in racing.items():
             winners = [peers.race(project, _claims(tool, programs[tool], project, n)) for n in range(RACES)]
-            verdict = (
-                goals.verdict(rows[SIZES[0], "task claim"][1][US], set(winners) == {1}) if tool == US else ""
-            )
+            verdict = goals.verdict(claim, set(winners) == {1}) if tool == US else ""
             yield f"| {tool} | {', '.join(map(str, winners))} | {verdict} |"
 
-    return watch.at_the_end([case for _, row in rows.values() for case in row.values()], verdicts)
+    return watch.at_the_end([case for row in rows.values() for case in row.values()], verdicts)
 
 
 def _projects(scratch, programs, size, purpose):

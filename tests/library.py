@@ -10,7 +10,9 @@ import time
 import pytest
 
 from turgit.exchange import importer, native
+from turgit.git import Repo
 from turgit.lifecycle.workspace import Workspace
+from turgit.store.local import Local
 from turgit.tasks import claims, edit, queries
 from turgit.tasks.fields import Fields
 
@@ -134,7 +136,9 @@ def team(project):
 
 
 def assert_sound(project):
-    checked = project.git("fsck", "--strict", "--no-dangling", "--no-progress")
+    # A packer may still be at work, and fsck reports a loose object that was pruned after it listed it.
+    with Local(Repo(project.path).local_dir).lock("packing", patience=120):
+        checked = project.git("fsck", "--strict", "--no-dangling", "--no-progress")
     assert [line for line in (checked.stdout + checked.stderr).splitlines() if "notice:" not in line] == []
 
 

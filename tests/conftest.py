@@ -6,14 +6,23 @@ import sys
 import pytest
 from hypothesis import HealthCheck, settings
 
+from tests.installs import Release
 from tests.support import Project
+from turgit import harnesses
 
 settings.register_profile(
     "seeded", derandomize=True, database=None, deadline=None, suppress_health_check=list(HealthCheck)
 )
 settings.load_profile("seeded")
 
-FOREIGN = ("GIT_", "TUR_", "CLAUDE", "CODEX_", "GEMINI_", "CURSOR_", "COPILOT_", "XDG_", "HUSKY", "LEFTHOOK")
+FOREIGN = (
+    "GIT_",
+    "TUR_",
+    "XDG_",
+    "HUSKY",
+    "LEFTHOOK",
+    *(each.variable_prefix for each in harnesses.load_all()),
+)
 
 
 @pytest.fixture(autouse=True)
@@ -42,3 +51,8 @@ def isolated(tmp_path, monkeypatch):
 def project(tmp_path):
     """A repository with one commit, and no turgit state yet."""
     return Project.create(tmp_path / "project")
+
+
+@pytest.fixture(scope="session")
+def release(tmp_path_factory):
+    return Release(tmp_path_factory.mktemp("release"))

@@ -110,7 +110,7 @@ def test_additions_take_the_files_own_style(indent, newline, encoding, project, 
     merged = json.loads(data)
     assert data == saved(merged)
     assert list(merged) == list(THEIRS) and merged["hooks"]["PreToolUse"][0] == THEIR_HOOK
-    assert len(merged["hooks"]["PreToolUse"]) == 2
+    assert len(merged["hooks"]["PreToolUse"]) == 3
     tur("claude", "--remove")
     assert (project.path / CLAUDE).read_bytes() == saved(THEIRS)
 
@@ -238,7 +238,11 @@ def test_a_link_is_followed_only_inside_the_worktree(project, tur, tmp_path):
 def test_codex_is_told_which_folder_to_open_even_from_a_worktree(project):
     shown = project.worktree("side").tur("setup", "codex").stdout
     setting = tomllib.loads(re.search(r"\[sandbox_workspace_write]\n.*", shown)[0])
-    assert setting["sandbox_workspace_write"]["writable_roots"] == [str((project.path / ".git").resolve())]
+    git = (project.path / ".git").resolve()
+    assert setting["sandbox_workspace_write"]["writable_roots"] == [
+        str(git),
+        str(git / "worktrees/worktree-side"),
+    ]
 
 
 def test_the_instructions_are_short_and_their_commands_parse(project, tur):

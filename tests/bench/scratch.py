@@ -7,7 +7,9 @@ import subprocess
 import sysconfig
 from pathlib import Path
 
-_FOREIGN = ("GIT_", "TUR_", "CLAUDE", "CODEX_", "GEMINI_", "CURSOR_", "COPILOT_", "XDG_", "PYTHON")
+from turgit import harnesses
+
+_FOREIGN = ("GIT_", "TUR_", "XDG_", "PYTHON", *(each.variable_prefix for each in harnesses.load_all()))
 
 
 class BrokenRun(Exception):

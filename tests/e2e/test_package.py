@@ -1,21 +1,11 @@
-"""The package works outside the checkout. pip fetches what it needs from the index that it is set up for."""
+"""The package works outside the checkout."""
 
-import os
 import shutil
-import sys
-import sysconfig
-import venv
-from pathlib import Path
 
 import pytest
 
+from tests.installs import ROOT, Venv, pip
 from tests.support import Project
-
-ROOT = Path(__file__).resolve().parents[2]
-# pip's settings and cache are in the real home, which is swapped out by the time a test runs.
-PIP_HOME = {
-    name: value for name, value in os.environ.items() if name.startswith(("HOME", "USERPROFILE", "XDG_"))
-}
 
 
 @pytest.fixture
@@ -29,32 +19,6 @@ def source(tmp_path):
     source.git("add", ".")
     source.git("commit", "-qm", "The package")
     return source
-
-
-class Venv:
-    def __init__(self, path):
-        venv.create(path, symlinks=os.name != "nt")
-        self.path = path
-        paths = sysconfig.get_paths("venv", {"base": str(path), "platbase": str(path)})
-        self.scripts, self.packages = Path(paths["scripts"]), Path(paths["purelib"])
-        self.python = shutil.which("python", path=self.scripts)
-
-    def install(self, *args):
-        pip(Project(self.path), "--python", self.python, "install", "--no-compile", *args)
-
-    def activate(self, monkeypatch):
-        """Make ours the only turgit to be found."""
-        others = [each for each in os.get_exec_path() if not shutil.which("git-tur", path=each)]
-        git_folder = os.path.dirname(shutil.which("git"))
-        monkeypatch.setenv("PATH", os.pathsep.join([str(self.scripts), *others, git_folder]))
-        for name in ("PYTHONPATH", "PYTHONDONTWRITEBYTECODE"):
-            monkeypatch.delenv(name, raising=False)
-        found = Project(self.path).run(self.python, "-c", "import turgit; print(turgit.__file__)").stdout
-        assert Path(found.strip()).resolve().is_relative_to(self.path.resolve())
-
-
-def pip(where, *args):
-    where.run(sys.executable, "-m", "pip", "--quiet", "--disable-pip-version-check", *args, env=PIP_HOME)
 
 
 def guards_a_claim(project, installed):
@@ -91,10 +55,7 @@ def test_an_install_from_a_git_url_works(source, project, tmp_path, monkeypatch)
     installed = Venv(tmp_path / "venv")
     installed.install("--no-deps", f"git+{source.path.as_uri()}")
     source.path.rename(tmp_path / "gone")
-    # The wheel's test covers the dependencies, so ours will do here. Python reads no .pth file in a folder
-    # that is added this way, so an editable turgit stays out.
-    borrowed = {sysconfig.get_path("purelib"), sysconfig.get_path("platlib")}
-    (installed.packages / "borrowed.pth").write_text("\n".join(borrowed))
+    installed.borrow_our_dependencies()  # the wheel's test covers them
     installed.activate(monkeypatch)
 
     guards_a_claim(project, installed)

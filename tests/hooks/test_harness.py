@@ -16,8 +16,8 @@ from hypothesis import strategies as st
 from tests.support import Project
 from turgit.admin import setup
 from turgit.cli import root
+from turgit.harnesses import patch
 from turgit.hooks import run as hooks
-from turgit.hooks.harness import patch
 from turgit.lifecycle.workspace import Workspace
 
 FILES = {
@@ -55,8 +55,8 @@ HIS, FREE = "src/b.py", "src/a.py"
 
 def written(repo, name, event, tool=None):
     """The one command that the harness would run for this event."""
-    (entry,) = json.loads((repo.path / FILES[name]).read_text())["hooks"][event]
-    assert re.fullmatch(entry["matcher"], tool) if tool else "matcher" not in entry
+    entries = json.loads((repo.path / FILES[name]).read_text())["hooks"][event]
+    (entry,) = (each for each in entries if re.fullmatch(each.get("matcher", ".*"), tool or ""))
     (handler,) = entry.get("hooks", [entry])
     return handler.get("command") or handler["bash"]
 

@@ -13,13 +13,17 @@ import pytest
         ("UsageError", "guard", {"paths": ["a"], "range": "A..B"}, "range"),
         ("UsageError", "add_monitor", {"name": "A", "pid": 0}, "pid"),
         ("UsageError", "clear_board", {}, "key"),
-        ("ValidationError", "note", {"content": 7}, "content"),
+        ("ValidationError", "note", {"content": True}, "content"),
         ("ValidationError", "note", {"content": "A", "cwd": ["."]}, "cwd"),
-        ("ValidationError", "claim_task", {"title": "A", "force": "false"}, "force"),
-        ("ValidationError", "claim_task", {"title": "A", "work_items": [1]}, "work_items"),
-        ("ValidationError", "claim_task", {"title": "A", "target_files": "src/"}, "array"),
+        ("ValidationError", "claim_task", {"title": "A", "force": "perhaps"}, "force"),
+        ("ValidationError", "claim_task", {"title": "A", "work_items": [[1]]}, "work_items"),
+        ("ValidationError", "claim_task", {"title": "A", "target_files": "['a', 'b']"}, "array"),
         ("ValidationError", "claim_task", {"title": "A", "target_files": '["\\ud800"]'}, "UTF-8"),
         ("ValidationError", "list_tasks", {"limit": True}, "limit"),
+        ("ValidationError", "list_tasks", {"limit": "true"}, "limit"),
+        ("ValidationError", "list_tasks", {"limit": "many"}, "limit"),
+        ("ValidationError", "list_tasks", {"ready": "5"}, "ready"),
+        ("ValidationError", "show_task", {"task_id": 1.10}, "task_id"),
         ("ValidationError", "list_tasks", {"limit": -1}, "limit"),
         ("ValidationError", "list_tasks", {"limit": 1.5}, "limit"),
         ("ValidationError", "update_tasks", {"action": "drop"}, "remove"),
@@ -37,6 +41,44 @@ def test_what_clients_commonly_send_is_understood(call):
     assert (task["priority"], len(task["work_items"])) == (1, 2)
     assert len(call("list_tasks", status='["pending"]')["result"]) == 1
     assert call("write_board", key="nothing", value=None)["value"] is None
+
+
+def test_scalars_may_come_as_text_and_ids_as_numbers(call):
+    task = call(
+        "claim_task", task_id=7, title=2024, work_items="One", target_files="[id]/a.ts", force="False"
+    )
+    assert (task["task_id"], task["title"], task["target_files"]) == ("7", "2024", ["[id]/a.ts"])
+    assert call("create_task", title="true", priority="1", depends_on=[7])["depends_on"] == ["7"]
+    assert call("create_task", title="B", priority=" 1 ", depends_on="7")["priority"] == 1
+    assert len(call("list_tasks", limit="2")["result"]) == 2
+    assert call("list_tasks", ready="true")["result"] == []
+    assert call("check_task_item", item="1", done="true")["work_items"][0]["done"]
+    assert not call("check_task_item", item=1, done="false")["work_items"][0]["done"]
+    assert call("learn", content="A lesson", confidence="0.8")["confidence"] == 0.8
+    assert call("status", wait_for_previous=True)["active_task"]["task_id"] == "7"
+
+
+def test_an_empty_optional_argument_counts_as_left_out(call):
+    call("create_task", task_id="A", title="Fix", objective="Round up", baseline="false", work_items=["One"])
+    before = call("claim_task", task_id="A")
+    changing = {"manifestation": None, "warnings": None}
+    for tool in ("claim_task", "edit_task"):
+        blanks = dict.fromkeys(call.tools()[tool].input_schema["properties"].keys() - {"cwd"}, "")
+        after = call(tool, **blanks | {"target_files": [""], "objective": " "})
+        assert after | changing == before | changing
+    items = call("update_tasks", action="update", item="", items=[{"id": "1", "text": "", "status": "done"}])
+    assert [(each["title"], each["done"]) for each in items["work_items"]] == [("One", True)]
+    call.refused("EvidenceError", "complete_task", task_id="", force="null")
+
+    cleared = call("edit_task", clear=["objective", "baseline"])
+    assert (cleared["objective"], cleared["verification_baseline"]) == ("", None)
+    assert call("write_board", key="empty", value="")["value"] == ""
+    assert call("write_board", key="nested", value={"a": "", "b": [[None]]})["value"] == {
+        "a": "",
+        "b": [[None]],
+    }
+    memories = [{"content": "Tabs win.", "type": "", "scope": "", "supersedes": ""}]
+    assert call("sleep", note="", session_id="", memories=memories)["memories"][0]["type"] == "insight"
 
 
 def odd_values(schema):

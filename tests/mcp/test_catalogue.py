@@ -78,6 +78,20 @@ def test_each_tool_is_described_and_has_a_closed_schema_with_cwd(full_server):
         assert "cwd" in tool.input_schema["properties"]
 
 
+def parts_of(schema):
+    yield schema
+    for part in (*schema.get("properties", {}).values(), *schema.get("anyOf", ()), schema.get("items")):
+        yield from parts_of(part) if part is not None else ()
+
+
+def test_every_schema_has_the_shape_that_strict_clients_ask_for(full_server):
+    for name, tool in full_server.tools().items():
+        for part in parts_of(tool.input_schema):
+            assert "type" in part or "anyOf" in part, name
+            assert part.get({"object": "properties", "array": "items"}.get(part.get("type")), True), name
+            assert ("properties" in part) == (part.get("type") == "object"), name
+
+
 def test_the_instructions_are_short_and_name_only_default_tools(default_server):
     instructions = default_server.client.instructions
     named = set(re.findall(r"\w+", instructions)) & set(TOOLS)

@@ -12,9 +12,10 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
+from turgit import harnesses
 from turgit.errors import StoreError
 
-_FOREIGN = ("GIT_", "TUR_", "CLAUDE", "CODEX_", "GEMINI_", "CURSOR_", "COPILOT_", "XDG_")
+_FOREIGN = ("GIT_", "TUR_", "XDG_", *(harness.variable_prefix for harness in harnesses.load_all()))
 _PERSON = "you"
 
 

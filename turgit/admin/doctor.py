@@ -5,9 +5,11 @@ from __future__ import annotations
 import contextlib
 import os
 
-from turgit import __version__, git
-from turgit.admin import init
+from turgit import __version__, git, harnesses
+from turgit.admin import init, setup
 from turgit.errors import StoreError, TurError
+from turgit.harnesses import base
+from turgit.harnesses.base import Harness
 from turgit.hooks import install
 from turgit.kinds import Doc
 from turgit.lifecycle import verify
@@ -43,8 +45,9 @@ def doctor(ws: Workspace, fix: bool = False) -> Doc:
     hooks = init.inspect_hooks(ws.repo)
     problems = init.hook_problems(hooks)
     checks += [_check("hooks", False, problem) for problem in problems] or [
-        _check("hooks", True, "all of them fire")
+        _check("hooks", True, "git runs all of them")
     ]
+    checks += _other_ways_in(ws, hooks)
     agent = sync = None
     with contextlib.suppress(StoreError):  # reported above
         agent = ws.run(agents.whoami)
@@ -60,6 +63,55 @@ def doctor(ws: Workspace, fix: bool = False) -> Doc:
         "hooks": hooks,
         "sync": sync,
     }
+
+
+def _other_ways_in(ws: Workspace, hooks: list[Doc]) -> list[Doc]:
+    """What is guarded in each tool that changes files here without plain git."""
+    root = ws.repo.worktree
+    if root is None:
+        return []
+    checks = [check for each in harnesses.load_all() if (check := _harness(ws, each, root, hooks))]
+    if os.path.isdir(os.path.join(root, ".jj")):
+        detail = "jj runs no git hooks, so its commits and pushes are unguarded, and get no trailers"
+        hint = "run `tur guard PATH...` before a commit, and on the server: tur hook install --server"
+        checks.append(_check("jj", False, detail, hint))
+    return checks
+
+
+def _harness(ws: Workspace, harness: Harness, root: str, hooks: list[Doc]) -> Doc | None:
+    """None if there is no sign that it is used here."""
+    name, mend = harness.name, f"tur setup {harness.name}"
+    skips_gates = harness.turns_git_hooks_off and any(hook["via"] != "config" for hook in hooks)
+    if not harness.is_set_up(root):
+        has_files = os.path.exists(os.path.join(root, harness.hooks_file))
+        if not (has_files or (ws.identity.harness and ws.identity.harness.name == name)):
+            return None
+        what = "edits, commits and pushes are" if skips_gates else "edits are"
+        # Doing without the edit gate is a fair choice, as long as the commit gate stands.
+        return _check(
+            name, not skips_gates, f"not set up, so its {what} unguarded, and it gets no briefing", mend
+        )
+    try:
+        outdated = setup.outdated(harness, root)
+    except TurError as error:
+        return _check(name, False, error.message, f"mend the file, then: {mend}")
+    if outdated:
+        detail = f"{' and '.join(outdated)}: some of turgit's entries are missing or out of date"
+        if skips_gates and not harness.is_set_up(root, base.SHELL):
+            detail += ", and commits and pushes from its shell are unguarded"
+        return _check(name, False, detail, mend)
+    if missing := setup.missing_programs():
+        return _check(
+            name, False, f"it won't find {' or '.join(missing)}", "add turgit's commands to the PATH"
+        )
+    detail = (
+        "its edit tools are guarded"
+        if harness.has_hook(base.EDIT)
+        else "its edits are unguarded until a commit"
+    )
+    if skips_gates:
+        detail += ", and so are git commands in its shell, but not those inside a script"
+    return _check(name, True, f"set up; once it trusts this project, {detail}")
 
 
 def _state(ws: Workspace) -> list[Doc]:

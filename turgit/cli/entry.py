@@ -8,7 +8,11 @@ import io
 import os
 import sys
 from collections.abc import Callable
-from typing import NoReturn
+
+# The hook after every tool call can't spare the time to import `typing`.
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import NoReturn
 
 
 def main() -> NoReturn:

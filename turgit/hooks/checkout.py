@@ -17,5 +17,6 @@ def post_checkout(ws: Workspace, args: Sequence[str]) -> None:
     if of_branch and not rebasing:
         ws.run(git_events.on_arrival)
         # A worktree that was only just made is nobody's workplace yet.
-        if ws.identity.caller and ws.identity.caller.resolved_by != "new":
+        is_new = not (args[0] if args else ws.env.get("PRE_COMMIT_FROM_REF", "1")).strip("0")
+        if not is_new and ws.identity.caller and ws.identity.caller.resolved_by != "new":
             activity.note(ws)

@@ -6,10 +6,7 @@ import os
 from collections.abc import Callable, Sequence
 from importlib import import_module
 
-from turgit import failure
-from turgit.errors import NotARepositoryError, UsageError
-from turgit.lifecycle.harness import NAMES as HARNESSES
-from turgit.lifecycle.workspace import Workspace
+from turgit import harnesses
 
 # Each hook's module and function, and whether it may refuse.
 _HOOKS = {
@@ -23,10 +20,19 @@ _HOOKS = {
 
 
 def main(args: Sequence[str]) -> int:
-    if args and args[0] in HARNESSES:
+    if args and args[0] in harnesses.NAMES:
         from turgit.hooks.harness import run
 
         return run.main(args[0], args[1:])
+    return _run_git_hook(args)
+
+
+def _run_git_hook(args: Sequence[str]) -> int:
+    # These are not loaded for a harness's hooks, some of which have no time for them.
+    from turgit import failure
+    from turgit.errors import NotARepositoryError, UsageError
+    from turgit.lifecycle.workspace import Workspace
+
     if not args or args[0] not in _HOOKS:
         # The shims take this exit code, 2, as the sign that turgit is installed.
         hint = f"one of: {', '.join(_HOOKS)}; or a harness and its hook, such as: claude start"

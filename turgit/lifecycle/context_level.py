@@ -6,7 +6,7 @@ import contextlib
 
 from turgit import text
 from turgit.errors import NotARepositoryError, ValidationError
-from turgit.kinds import NOTE, Doc, at
+from turgit.kinds import Doc, at
 from turgit.store.operation import Reach, write
 from turgit.store.transaction import Transaction
 from turgit.swarm import agents, coordinator, notes
@@ -75,7 +75,4 @@ def checkpoint(tx: Transaction, occasion: str) -> Doc | None:
         changed = [text.printable(change.path) for change in worktree.uncommitted(tx.repo)]
     head = (tx.repo.head or "no commit")[:10]
     facts = f"on {tx.repo.branch or 'a detached HEAD'} at {head}; uncommitted: {text.some(changed, 20) or 'nothing'}"
-    last = tx.last(NOTE, sender=tx.me)
-    if last and last["content"].startswith("Checkpoint ") and last["content"].endswith(f": {facts}"):
-        return None
-    return notes.add(tx, f"Checkpoint {occasion}: {facts}", at(task, "task_id"))
+    return notes.replace_checkpoint(tx, occasion, facts, at(task, "task_id"))

@@ -84,6 +84,12 @@ def pass_renewals_on(store: Store, agent_id: str, now: float) -> None:
         sync_in_background(store)
 
 
+def listen(store: Store, now: float) -> None:
+    """Fetch what other clones have written, so that their messages reach an agent that is at work."""
+    if record.take_turn_to_listen(store.local, now):
+        sync_in_background(store)
+
+
 def sync_in_background(store: Store) -> None:
     from turgit.sync import remote
 

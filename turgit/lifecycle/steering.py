@@ -6,7 +6,7 @@ import copy
 
 from turgit import text, times
 from turgit.errors import KeyNotFoundError, TaskNotFoundError, ValidationError, VersionConflictError
-from turgit.kinds import AGENT, MESSAGE, SESSION, TASK, Doc, at
+from turgit.kinds import AGENT, MESSAGE, TASK, Doc, at
 from turgit.store.operation import Reach, query, write
 from turgit.store.transaction import Transaction
 from turgit.store.view import Caller, View
@@ -107,7 +107,7 @@ def _checked(given: object) -> Doc:
 
 def _next_session(tx: Transaction, theirs: View) -> Doc:
     """Open the session that a sleeping agent's `wake` will resume. The agent sleeps on until then."""
-    session = tx.put(SESSION, {"id": tx.new_id(SESSION, "s-"), "agent_id": theirs.me, "started_at": tx.stamp})
+    session = sessions.begin(tx, theirs.me)
     agent = {name: value for name, value in agents.current(theirs).items() if value is not None}
     tx.put(AGENT, {**agent, "session_id": session["id"], "context": None})
     return session

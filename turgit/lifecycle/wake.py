@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from turgit.kinds import SESSION, Doc
-from turgit.lifecycle import briefing, janitor
+from turgit.lifecycle import briefing, inbox, janitor
 from turgit.lifecycle.workspace import Workspace
 from turgit.memory import persona
 from turgit.store.operation import Reach, write
@@ -30,6 +30,7 @@ def wake(tx: Transaction, budget: int | None = None, persona_name: str | None = 
         leases.renew(tx)
     task = queries.show(tx)
     fitted, report = briefing.build(tx, session, task, budget)
+    inbox.count_as_announced(tx)
     return {
         "agent_id": tx.me,
         "session_id": session["id"],

@@ -9,10 +9,9 @@ from typing import TYPE_CHECKING, ParamSpec, TypeVar
 
 from turgit import text
 from turgit.git import Repo
+from turgit.harnesses import instance
 from turgit.kinds import TASK
-from turgit.lifecycle import harness as harnesses
 from turgit.lifecycle import sharing
-from turgit.lifecycle.harness import Harness
 from turgit.lifecycle.identity import Identity
 from turgit.store.operation import Operation
 from turgit.store.store import Store
@@ -32,7 +31,7 @@ class Workspace:
         agent_id: str | None = None,
         *,
         env: Mapping[str, str] | None = None,
-        harness: Harness | None = None,
+        harness: instance.Instance | None = None,
         in_git_hook: bool = False,
         clock: Callable[[], float] = time.time,
         random_bytes: Callable[[int], bytes] = os.urandom,
@@ -42,7 +41,7 @@ class Workspace:
         self.clock = clock
         self.warnings: list[str] = []
         self.identity = Identity(
-            self.repo, self.env, agent_id, harness or harnesses.detect(self.env), in_git_hook
+            self.repo, self.env, agent_id, harness or instance.detect(self.env), in_git_hook
         )
         self.store = Store(
             self.repo, Context(clock, random_bytes, self.identity.resolve, self.warn, self.user_store)
@@ -75,7 +74,10 @@ class Workspace:
             if operation.begins_work:
                 _warn_if_unguarded(tx, is_shared=shared.remote is not None)
             if operation.work and tx.changes:
+                from turgit.lifecycle import inbox
+
                 _heartbeat(tx)
+                inbox.announce(tx, self.identity.gets_deliveries)
                 if isinstance(result, dict) and result.get("$schema") == TASK.schema_url:
                     result.update(tx.get(TASK, result["task_id"]) or {})  # with its lease renewed
             return result

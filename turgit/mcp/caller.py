@@ -8,10 +8,12 @@ import os
 from threading import Event
 from typing import ParamSpec, TypeVar
 
+from turgit import harnesses
 from turgit.errors import NotARepositoryError, TurError
 from turgit.git import Repo
-from turgit.lifecycle import harness
-from turgit.lifecycle.harness import Harness
+from turgit.harnesses import instance
+from turgit.harnesses.instance import Instance
+from turgit.kinds import Doc
 from turgit.lifecycle.workspace import Workspace
 from turgit.store.operation import Operation
 
@@ -38,31 +40,40 @@ class Caller:
         self._folder = folder
         self._agent_id = agent_id
         self._harness_name = harness_name
-        self._harness: Harness | None = None
+        self._instance: Instance | None = None
         self._repos: dict[str, tuple[object, Repo]] = {}
 
-    def meet(self, client_name: str) -> None:
-        """Settle on the harness, so that its server, shell and hooks are one agent."""
-        if self._harness:
-            return
+    def meet(self, client_name: str, meta: Doc) -> Instance:
+        """The harness that a call comes from, so that its server, shell and hooks are one agent."""
+        self._instance = found = self._instance or self._find(client_name)
+        session = harnesses.load(found.name).session_of_call(meta) if found.name in harnesses.NAMES else None
+        return found._replace(session=session) if session else found
+
+    def _find(self, client_name: str) -> Instance:
         name = self._harness_name or next(
-            (name for name in harness.NAMES if name in client_name.lower()), None
+            (name for name in harnesses.NAMES if name in client_name.lower()), None
         )
-        found = harness.named(name, os.environ) if name else harness.detect(os.environ)
+        found = instance.find(harnesses.load(name), os.environ) if name else instance.detect(os.environ)
         if found is None:
             # All that tells this client from another is the server that it started.
-            found = harness.of_process("mcp", os.getpid())
-        elif not (found.pid or found.session):
-            found = harness.of_process(found.name, os.getppid())
-        self._harness = found
+            return instance.of_process("mcp", os.getpid())
+        if found.pid:
+            return found._replace(session=None)  # the server outlives the session that it was started in
+        return found if found.session else instance.of_process(found.name, os.getppid())
 
-    def workspace(self, cwd: str | None, over: Event) -> Workspace:
+    def workspace(self, harness: Instance, cwd: str | None, over: Event) -> Workspace:
         """For one call. `over` is set once nobody waits for it."""
-        repo = self._repo(os.path.realpath(os.path.join(self._folder, cwd or "")))
-        # Calls run in threads, and each keeps its own view of the checkout.
-        ws = _CallWorkspace(copy.copy(repo), self._agent_id, harness=self._harness)
+        ws = self._workspace(harness, os.path.join(self._folder, cwd or ""))
+        if cwd is None and (moved := ws.identity.moved_to()):
+            ws = self._workspace(harness, moved)
         ws.over = over
         return ws
+
+    def _workspace(self, harness: Instance, folder: str) -> _CallWorkspace:
+        # Calls run in threads, and each keeps its own view of the checkout.
+        return _CallWorkspace(
+            copy.copy(self._repo(os.path.realpath(folder))), self._agent_id, harness=harness
+        )
 
     def _repo(self, folder: str) -> Repo:
         """Asking git each time would be most of a read's time."""

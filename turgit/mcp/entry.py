@@ -8,9 +8,8 @@ import signal
 import sys
 from importlib.util import find_spec
 
-from turgit import __version__, failure
+from turgit import __version__, failure, harnesses
 from turgit.errors import NotARepositoryError, TurError
-from turgit.lifecycle import harness
 
 
 def main() -> None:
@@ -23,7 +22,7 @@ def main() -> None:
         "--tools", choices=("default", "all"), default="default", help="all: every agent command"
     )
     parser.add_argument(
-        "--harness", choices=harness.NAMES, help="the harness that starts it; default: detected"
+        "--harness", choices=harnesses.NAMES, help="the harness that starts it; default: detected"
     )
     parser.add_argument("--agent-id", metavar="ID", help="who is calling; default: TUR_AGENT_ID, or inferred")
     parser.add_argument("-C", dest="folder", metavar="DIR", default=".", help="serve this repository")

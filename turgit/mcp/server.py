@@ -13,6 +13,7 @@ from mcp.server.mcpserver import Context, MCPServer
 
 from turgit import __version__, failure, text
 from turgit.errors import UsageError
+from turgit.harnesses.instance import Instance
 from turgit.kinds import Doc
 from turgit.mcp import results, sampling
 from turgit.mcp.caller import Caller
@@ -85,12 +86,15 @@ class Server(MCPServer[Any]):
                 raise UsageError(f"there is no tool {text.one_line(name, 60)}", hint)
             given = tool.checked(arguments)
             client = context.session.client_params if context else None
-            self._caller.meet(client.client_info.name if client else "")
+            meta = dict(context.request_context.meta or {}) if context else {}
+            call = partial(
+                self._call, self._caller.meet(client.client_info.name if client else "", meta), tool
+            )
             capabilities = context.client_capabilities if context and tool.samples else None
             if not (context and capabilities and capabilities.sampling is not None):
-                return _result(await self._call(tool, given))
+                return _result(await call(given))
             ask = partial(self._ask, context)
-            outcome = await self._sampling.call(partial(self._call, tool), ask, given, context)
+            outcome = await self._sampling.call(call, ask, given, context)
             return outcome if isinstance(outcome, types.InputRequiredResult) else _result(outcome)
         except Exception as error:
             return _result(failure.as_tur_error(error).envelope(), is_error=True)
@@ -100,12 +104,12 @@ class Server(MCPServer[Any]):
     ) -> types.CallToolResult | types.InputRequiredResult:
         return await super().call_tool(_SAMPLE, {"prompt": prompt}, context)
 
-    async def _call(self, tool: Tool, given: Doc, sampler: Sampler | None = None) -> Doc:
+    async def _call(self, harness: Instance, tool: Tool, given: Doc, sampler: Sampler | None = None) -> Doc:
         over = threading.Event()
 
         def call() -> Doc:
             arguments = {**given, **({"sampler": sampler} if tool.samples else {})}
-            ws = self._caller.workspace(arguments.pop("cwd", None), over)
+            ws = self._caller.workspace(harness, arguments.pop("cwd", None), over)
             return results.with_warnings(tool.function(ws, **arguments), ws.warnings)
 
         try:

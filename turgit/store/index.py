@@ -189,7 +189,7 @@ class Index:
             f" AND {'NOT ' * name.startswith('not_')}EXISTS (SELECT 1 FROM tags WHERE tag = ? AND sort = main.sort)"
             for name, _ in where[1:]
         )
-        tags = [_tag(kind.name, name.removeprefix("not_"), value) for name, value in where]
+        tags = [tag_of(kind.name, name.removeprefix("not_"), value) for name, value in where]
         rows = "LEFT JOIN docs USING (n)" if with_rows else ""
         return f"FROM tags AS main {rows} WHERE tag = ?{also}", tags
 
@@ -230,9 +230,9 @@ def _key(value: str) -> str:
 
 
 @lru_cache(maxsize=4096)
-def _tag(kind_name: str, name: str, value: str) -> str:
+def tag_of(kind_name: str, name: str, value: str) -> str:
     return f"{kind_name} {name} {_key(value)}"
 
 
 def _tags(kind: Kind, doc: Doc) -> set[str]:
-    return {_tag(kind.name, name, value) for name, value in kind.tags(doc) if value is not None}
+    return {tag_of(kind.name, name, value) for name, value in kind.tags(doc) if value is not None}

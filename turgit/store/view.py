@@ -28,6 +28,10 @@ class Caller(NamedTuple):
     """That agent has a harness, whose leases the person's activity must not keep alive."""
     guessed_among: tuple[str, ...] = ()
     """The agents at work here, when the caller might have been any of them and so is none."""
+    parent: str | None = None
+    """For a subagent that is an agent of its own: the one that started it."""
+    own_id: str | None = None
+    """For a subagent that still works as its parent: the id that it gets with a task of its own."""
 
     @property
     def is_named(self) -> bool:

@@ -40,26 +40,26 @@ def change(
 def edit(tx: Transaction, session: Doc, plan: str | None, mode: str | None) -> Doc:
     if mode is not None and mode.lower() not in (PLAN, EXECUTE):
         raise ValidationError(f"mode: {mode!r} is neither {PLAN} nor {EXECUTE}")
-    given = {"plan": plan, "mode": mode and mode.lower()}
+    given = {"plan": plan, "mode": mode and mode.lower(), "mode_set_by": mode and tx.me}
     return tx.put(SESSION, {**session, **{name: value for name, value in given.items() if value is not None}})
 
 
-def on_claim(tx: Transaction, task: Doc) -> None:
-    """A claim starts the work, unless it is complex and nobody has thought it through."""
+def on_claim(tx: Transaction, task: Doc, is_renewal: bool) -> None:
+    """A claim starts the work, unless it is complex and nobody has thought it through.
+
+    Plan mode that someone chose outlasts a renewal. If it was not the agent's own choice, it outlasts any claim.
+    """
     session = sessions.current(tx)
     if session is None or session["mode"] == EXECUTE or not tx.setting("plan.classifier"):
         return
-    if not (session["plan"].strip() or task["work_items"]):
-        from turgit.swarm import complexity
-
-        verdict = complexity.classify(f"{task['title']}\n{task['objective']}")
-        if verdict["complexity"] == complexity.COMPLEX:
-            why = verdict["reasons"][0]
-            tx.warn(
-                f"{task['task_id']} looks complex ({why}). Plan first: tur plan write TEXT; tur plan mode execute"
-            )
-            return
-    edit(tx, session, None, EXECUTE)
+    if (chooser := session.get("mode_set_by")) and (is_renewal or not tx.is_me(chooser)):
+        tx.warn(f"you stay in plan mode, which {chooser} chose; to leave it: tur plan mode execute")
+    elif not session["plan"].strip() and (why := sessions.why_plan(task)):
+        tx.warn(
+            f"{task['task_id']} looks complex ({why}). Plan first: tur plan write TEXT; tur plan mode execute"
+        )
+    else:
+        tx.put(SESSION, {**session, "mode": EXECUTE, **({"mode_set_by": None} if chooser else {})})
 
 
 def forbids_changes(view: View) -> bool:

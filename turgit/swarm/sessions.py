@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from turgit.errors import KeyNotFoundError
-from turgit.kinds import AGENT, SESSION, Doc, at
+from turgit.kinds import AGENT, SESSION, TASK, Doc, at
 from turgit.store.operation import query, write
 from turgit.store.transaction import Transaction
 from turgit.store.view import View
@@ -23,9 +23,31 @@ def open_or_resume(tx: Transaction) -> Doc:
         if agents.current(tx)["status"] == agents.IDLE:  # a person opened this session for it, as it slept
             agents.heard_from(tx)
         return session
-    session = tx.put(SESSION, {"id": tx.new_id(SESSION, "s-"), "agent_id": tx.me, "started_at": tx.stamp})
+    session = begin(tx, tx.me)
     agents.change(tx, session_id=session["id"], status=agents.READY, context=None)
     return session
+
+
+def begin(tx: Transaction, agent_id: str) -> Doc:
+    """A new session plans first, unless its agent has a task in hand. Then it goes on as it was."""
+    session = {"id": tx.new_id(SESSION, "s-"), "agent_id": agent_id, "started_at": tx.stamp}
+    if task := tx.last(TASK, holder=agent_id) or tx.last(TASK, last_holder=agent_id):
+        previous = tx.last(SESSION, agent=agent_id, status=ENDED) or {}
+        if previous.get("mode_set_by") or previous.get("mode") == EXECUTE:
+            session |= {name: previous[name] for name in ("mode", "mode_set_by") if name in previous}
+        elif tx.setting("plan.classifier") and not why_plan(task):
+            session["mode"] = EXECUTE
+    return tx.put(SESSION, session)
+
+
+def why_plan(task: Doc) -> str | None:
+    """Why a task should be planned before it is begun, if it should. One with items has been."""
+    if task["work_items"]:
+        return None
+    from turgit.swarm import complexity
+
+    verdict = complexity.classify(f"{task['title']}\n{task['objective']}")
+    return verdict["reasons"][0] if verdict["complexity"] == complexity.COMPLEX else None
 
 
 def end(tx: Transaction, session: Doc, epilogue: str | None) -> Doc:

@@ -76,6 +76,15 @@ def take_turn(local: Local, agent_id: str, tip: Callable[[], str | None], now: f
     return True
 
 
+def take_turn_to_listen(local: Local, now: float) -> bool:
+    """True at most once a minute for the whole clone, and not just after a sync."""
+    with local.edit(NAME) as record:
+        last = max(record.get("started", 0), times.seconds(record.get("at")))
+        if is_time := abs(now - last) >= times.MINUTE:
+            record["started"] = now
+    return bool(is_time)
+
+
 def unconfirmed(view: View) -> list[str]:
     return list(view.local.read(NAME).get("unconfirmed", {}))
 

@@ -7,7 +7,7 @@ from turgit.errors import CapabilityError, FileClaimedError, LeaseLostError, Not
 from turgit.kinds import Doc, at
 from turgit.kinds.task import BLOCKED, CLOSED
 from turgit.store.transaction import Transaction, require_version
-from turgit.store.view import View
+from turgit.store.view import Caller, View
 from turgit.swarm import agents, conflicts, messages
 from turgit.tasks import branches, leases, lookup, transitions
 from turgit.tasks.leases import Hold
@@ -95,6 +95,8 @@ def take(tx: Transaction, task: Doc, ttl: float | None = None, force: bool = Fal
     transitions.require(tx, task, "claim")
     task_id, other = task["task_id"], leases.hold(task, tx.now)
     if not (other and task["manifestation"] and tx.is_me(other.agent_id)):
+        if tx.caller.own_id and not tx.is_me(task["last_holder"]):
+            tx.caller = Caller(tx.caller.own_id, "new", tx.caller.harness, parent=tx.me)
         agents.require_context(tx)
     if other and not tx.is_me(other.agent_id):
         if not force:

@@ -6,7 +6,7 @@ import math
 
 from turgit import text
 from turgit.errors import TaskNotFoundError, ValidationError
-from turgit.kinds import TASK, Doc
+from turgit.kinds import TASK, Doc, at
 from turgit.kinds.task import BLOCKED, CLOSED
 from turgit.store.operation import Reach, write
 from turgit.store.transaction import Transaction, require_version
@@ -30,6 +30,7 @@ def claim(
     require_version(existing, if_version, task_id or "the task")
     task = existing or _new(tx, task_id, fields)
     packet = leases.open_packet(task)
+    is_renewal = tx.is_me(at(task, "manifestation.agent_id") or task["last_holder"])
     task = access.take(tx, apply(tx, task, fields), ttl, force)
     task = transitions.save(tx, task, f"{tx.me} claims {task['task_id']}")
     if tx.task_id is None:
@@ -38,7 +39,7 @@ def claim(
         dependencies.update_dependents(tx, task)
     if packet and packet.get("changes"):
         warn_of_carried_changes(tx, task["task_id"])
-    begin_work(tx, task)
+    begin_work(tx, task, is_renewal)
     return task
 
 
@@ -54,14 +55,14 @@ def _checked_ttl(ttl: float | None) -> float | None:
     return int(ttl) if ttl and ttl == int(ttl) else ttl
 
 
-def begin_work(tx: Transaction, task: Doc) -> None:
+def begin_work(tx: Transaction, task: Doc, is_renewal: bool = False) -> None:
     """What follows from taking a task, by claim or by accepting it."""
     if task["status"] == BLOCKED:
         waits = text.some(transitions.unfinished(tx, task))
         tx.warn(f"{task['task_id']} waits for {waits}, and guards no files until then")
     for warning in dependencies.warnings(tx, task):
         tx.warn(warning)
-    plans.on_claim(tx, task)
+    plans.on_claim(tx, task, is_renewal)
 
 
 def _implied(tx: Transaction, fields: Fields) -> Doc | None:

@@ -62,6 +62,13 @@ def apply(root: str, edits: Sequence[Edit], remove: bool, local: Local) -> list[
     return [{"path": change.name, "action": change.action} for change in changes]
 
 
+def would_change(root: str, edits: Sequence[Edit]) -> list[str]:
+    texts = {
+        edit: _decode(_read(os.path.join(root, edit.name), edit.name) or b"", edit.name)[2] for edit in edits
+    }
+    return [edit.name for edit, text in texts.items() if edit.add(text) != text]
+
+
 def _plan(root: str, edit: Edit, remove: bool, record: Doc) -> _Change:
     named = os.path.join(root, edit.name)
     path = os.path.realpath(named)
@@ -77,8 +84,12 @@ def _plan(root: str, edit: Edit, remove: bool, record: Doc) -> _Change:
         new = text if left == text else leftovers.restore(record, path, left)
     else:
         new = edit.add(text)
-        if new != text and edit.remove(text) == text:
-            leftovers.note(record, path, None if old is None else text, edit.remove(new))
+        if new != text:
+            left = edit.remove(text)  # if it differs, this is an upgrade
+            original = (
+                leftovers.restore(record, path, left) if left != text else None if old is None else text
+            )
+            leftovers.note(record, path, original, edit.remove(new))
     if new == text:
         return _Change(edit.name, path, old, old)
     if old is not None and not os.access(path, os.W_OK):

@@ -76,6 +76,12 @@ class JsonText:
         else:
             self._insert(path, None, value)
 
+    def reword(self, path: Path, old: str, new: str) -> None:
+        """Replace some of the text of one item."""
+        item = [each for each in self._container(path[:-1])[1] if each.key == path[-1]][-1]
+        inside = self.text[item.value : item.end].replace(old, new)
+        self._read(self.text[: item.value] + inside + self.text[item.end :])
+
     def delete(self, path: Path) -> None:
         """Take an item out, and with it each container that held nothing else, not even a comment."""
         if not path:

@@ -13,7 +13,7 @@ from turgit.cli.command import Call, Output, define
 @click.option("--remove", is_flag=True, help="Take out what setup added.")
 @click.option("--status-line", is_flag=True, help="Claude Code: show the task, and report context use.")
 def command(call: Call, target: str, remove: bool, status_line: bool) -> Output:
-    """Give a harness the MCP server and the hooks, or AGENTS.md its section. Safe to repeat."""
+    """Give a harness the MCP server and the hooks, or AGENTS.md its section. Repeat it to upgrade them."""
     done = setup.run(call.ws, target, remove, status_line)
 
     def plain() -> Iterator[str]:

@@ -1,1 +1,1 @@
-"""The hooks that a harness runs: one adapter for each harness, over one shared core."""
+"""What the hooks of a harness do. `turgit.harnesses` knows how each harness words its payloads and answers."""

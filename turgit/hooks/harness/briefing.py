@@ -1,12 +1,13 @@
-"""The briefing, at a session's start and after a compaction."""
+"""The briefing, at a session's start, after a compaction, and for a subagent."""
 
 from __future__ import annotations
 
 from turgit import text
 from turgit.errors import TurError
+from turgit.hooks.harness import quiet
 from turgit.hooks.harness.firing import Firing
 from turgit.kinds import Doc, at
-from turgit.lifecycle import context_level, wake
+from turgit.lifecycle import briefing, context_level, inbox, wake
 from turgit.lifecycle.workspace import Workspace
 from turgit.store.operation import query
 from turgit.store.view import View
@@ -19,29 +20,55 @@ _PATIENCE = 10.0
 
 def start(firing: Firing) -> Doc | None:
     ws = firing.workspace()
-    if ws is None:
+    if ws is None or firing.is_left_to_its_own(ws.repo.worktree):
         return None
-    root = ws.repo.worktree
-    if firing.adapter is not firing.configured and firing.adapter.is_set_up(root):
-        return None  # its own hook briefs it, and twice would cost twice the tokens
-    if not (ws.store.tip() or firing.configured.is_set_up(root)):
+    if not (ws.store.tip() or firing.configured.is_set_up(ws.repo.worktree)):
         return None  # a hook in the user's own settings must not create state in every repository
     return brief(firing, ws, compacted=firing.payload.get("source") == "compact")
+
+
+def start_subagent(firing: Firing) -> Doc | None:
+    ws = firing.with_state()
+    if ws is None or firing.is_left_to_its_own(ws.repo.worktree):
+        return None
+    return brief(firing, ws, compacted=False)
 
 
 def brief(firing: Firing, ws: Workspace, compacted: bool) -> Doc | None:
     ws.store.patience = _PATIENCE
     try:
-        budget, has_reading = ws.run(_situation)
-        if compacted and has_reading:
-            ws.run(context_level.observe, 0)  # or the briefing would call the emptied context full
-        briefing = wake.run(ws, min(budget, _MOST_TOKENS))["briefing"]
+        words = ws.run(_for_subagent, firing.subagent) if firing.instance.subagent else _woken(ws, compacted)
     except TurError as error:
         return firing.tell(
             text.printable(f"tur has no briefing for you: {error.message}\nhint: {error.hint}")
         )
+    quiet.forget(ws.store.local)
     warnings = text.printable("\n".join(f"tur: {warning}" for warning in ws.warnings))
-    return firing.tell(briefing.rstrip("\n"), warnings[:_WARNINGS_ROOM])
+    return firing.tell(words.rstrip("\n"), warnings[:_WARNINGS_ROOM])
+
+
+def _woken(ws: Workspace, compacted: bool) -> str:
+    budget, has_reading = ws.run(_situation)
+    if compacted and has_reading:
+        ws.run(context_level.observe, 0)  # or the briefing would call the emptied context full
+    words: str = wake.run(ws, min(budget, _MOST_TOKENS))["briefing"]
+    ws.run(_count_as_shown, words)
+    return words
+
+
+@query("hook.start")
+def _count_as_shown(view: View, words: str) -> None:
+    """A direct message that found no room comes after the next tool. Older ones to everyone are only counted."""
+    inbox.start_afresh(view, inbox.MAIN, lambda each: each["id"] in words or not inbox.is_direct(each))
+
+
+@query("hook.subagent")
+def _for_subagent(view: View, subagent: str | None) -> str:
+    if subagent:  # what waits already is its parent's to deal with
+        inbox.start_afresh(view, subagent, lambda message: True)
+    else:
+        inbox.lend(view)
+    return briefing.for_subagent(view)
 
 
 @query("hook.start")

@@ -21,7 +21,7 @@ def judge(firing: Firing) -> Doc | None:
             _check(firing, ws, edited)
         except (FileClaimedError, InvalidTransitionError) as refusal:
             reason = text.printable(f"{refusal.message}\nhint: {refusal.hint}")
-            return firing.adapter.deny(reason, firing.payload)
+            return firing.harness.deny(reason, firing.payload)
         except TurError as error:  # the commit gate still stands behind this one
             ws.warn(f"this edit was not checked: {error.message} ({error.hint})")
         finally:
@@ -35,7 +35,7 @@ def _check(firing: Firing, ws: Workspace, edited: list[str]) -> None:
         ws.run(guard.check_paths, edited, guard.LEAVE_IT)
     except FileClaimedError:
         # A harness has an agent for each worktree, and one that reaches into another keeps its own claims.
-        if next(_roots(firing.folder), None) == ws.repo.worktree:
+        if _home(firing) == ws.repo.worktree:
             raise
         home = firing.with_state()
         if home is None or home.repo.common_dir != ws.repo.common_dir:
@@ -48,10 +48,11 @@ def _by_worktree(firing: Firing) -> dict[Workspace, list[str]]:
     """The edited files, each in the innermost worktree around it that has state: a submodule may have none."""
     opened: dict[str, Workspace | None] = {}
     found: dict[Workspace, list[str]] = {}
+    home = _home(firing)
     for path in _places(firing):
         for root in _roots(os.path.dirname(path)):
             if root not in opened:
-                opened[root] = firing.with_state(root)
+                opened[root] = firing.with_state(None if root == home else root)
             if ws := opened[root]:
                 inside = paths.relative(ws.repo, path)
                 if inside and inside.partition("/")[0] not in (".", ".git"):
@@ -63,11 +64,16 @@ def _by_worktree(firing: Firing) -> dict[Workspace, list[str]]:
 def _places(firing: Firing) -> list[str]:
     """Writing to a symlink changes its target, and replacing it changes the link, so both count."""
     places: list[str] = []
-    for named in firing.adapter.edited(firing.payload):
+    for named in firing.harness.edited(firing.payload):
         full = os.path.join(firing.folder, named)
         folder, name = os.path.split(full)
         places += [os.path.normpath(os.path.join(os.path.realpath(folder), name)), os.path.realpath(full)]
     return list(dict.fromkeys(places))
+
+
+def _home(firing: Firing) -> str | None:
+    """The worktree that the agent is in."""
+    return next(_roots(os.path.realpath(firing.folder)), None)
 
 
 def _roots(folder: str) -> Iterator[str]:

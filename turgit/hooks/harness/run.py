@@ -1,53 +1,76 @@
-"""`tur hook run HARNESS HOOK`. Whatever goes wrong, it exits 0: to a harness, a failure means "block the tool"."""
+"""`tur hook run HARNESS HOOK`. Whatever goes wrong, it exits 0: to a harness, a failure means "block the tool".
+
+It runs after every tool call, so each hook's code, and even that for errors, is loaded only when it is needed.
+"""
 
 from __future__ import annotations
 
 import json
 import sys
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from importlib import import_module
 
-from turgit import failure, text
-from turgit.errors import UsageError, ValidationError
-from turgit.hooks.harness import adapter
+from turgit import harnesses
+from turgit.harnesses import base
 from turgit.hooks.harness.firing import Firing
-from turgit.kinds import Doc
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from turgit.kinds import Doc
 
 _HOOKS = {
-    adapter.START: ("briefing", "start"),
-    adapter.EDIT: ("edit_gate", "judge"),
-    adapter.COMPACT: ("compaction", "checkpoint"),
-    adapter.REBRIEF: ("compaction", "rebrief"),
-    adapter.END: ("session_end", "seal"),
-    adapter.STATUS: ("status_line", "line"),
+    base.START: ("briefing", "start"),
+    base.SUBAGENT: ("briefing", "start_subagent"),
+    base.EDIT: ("edit_gate", "judge"),
+    base.SHELL: ("shell_gate", "turn_gates_on"),
+    base.MCP: ("server_folder", "pass_on"),
+    base.DELIVER: ("quiet", "look"),
+    base.PROMPT: ("quiet", "look"),
+    base.REBRIEF: ("quiet", "look"),
+    base.STOP: ("delivery", "hold_back"),
+    base.COMPACT: ("compaction", "checkpoint"),
+    base.END: ("session_end", "seal"),
+    base.STATUS: ("status_line", "line"),
 }
 
 
 def main(harness: str, args: Sequence[str]) -> int:
     try:
-        if not args or args[0] not in _HOOKS:
-            raise UsageError(f"name a hook: {', '.join(_HOOKS)}")
-        module, function = _HOOKS[args[0]]
-        firing = Firing(adapter.load(harness), args[0], _payload())
-        hook: Callable[[Firing], Doc | str | None]
-        hook = getattr(import_module(f"turgit.hooks.harness.{module}"), function)
-        if answer := hook(firing):
+        if answer := _answer(harness, args[0] if args else ""):
             # JSON goes out as ASCII, which no shell in between can garble.
-            print(text.printable(answer) if isinstance(answer, str) else json.dumps(answer))
+            print(answer if isinstance(answer, str) else json.dumps(answer))
     except Exception as error:
+        from turgit import failure
+
         problem = failure.as_tur_error(error)
         failure.say(f"tur: {problem.message} ({problem.hint})")
     return 0
 
 
-def _payload() -> Doc:
-    hint = "a harness runs this command, and sends it one"
+def _answer(name: str, hook: str) -> Doc | str | None:
+    payload = _payload() if hook in _HOOKS else None
+    if payload is None:
+        from turgit.errors import UsageError, ValidationError
+
+        if hook not in _HOOKS:
+            raise UsageError(f"name a hook: {', '.join(_HOOKS)}")
+        raise ValidationError(
+            "the hook's input is not a JSON object", "a harness runs this command, and sends it one"
+        )
+    module, function = _HOOKS[hook]
+    firing = Firing(harnesses.load(name), hook, payload)
+    # The edit gate and the status line also serve a user who wires them up by hand.
+    if hook not in (base.EDIT, base.STATUS) and not firing.harness.has_hook(firing.hook):
+        return None
+    answer: Doc | str | None = getattr(import_module(f"turgit.hooks.harness.{module}"), function)(firing)
+    return answer
+
+
+def _payload() -> Doc | None:
     data = b"" if sys.stdin is None or sys.stdin.isatty() else sys.stdin.buffer.read()
     try:
         # A stray byte in a file's content must not hide the file's name from the gate.
         payload = json.loads(data.decode(json.detect_encoding(data), "surrogateescape"), strict=False)
     except (ValueError, RecursionError):
-        payload = None
-    if not isinstance(payload, dict):
-        raise ValidationError("the hook's input is not a JSON object", hint)
-    return payload
+        return None
+    return payload if isinstance(payload, dict) else None

@@ -1,4 +1,4 @@
-"""Claude Code's status line. It runs after every message, so it writes only when the context's level changes."""
+"""A harness's status line. It runs after every message, so it writes only when the context's level changes."""
 
 from __future__ import annotations
 
@@ -31,7 +31,7 @@ def line(firing: Firing) -> str | None:
             ws.store.patience = _PATIENCE
             with contextlib.suppress(TurError):  # the next firing tries again
                 ws.run(context_level.observe, percent)
-    return " | ".join(parts)
+    return text.printable(" | ".join(parts))
 
 
 @query("hook.status")

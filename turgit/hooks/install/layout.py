@@ -22,19 +22,27 @@ class Layout:
         self.home = os.path.join(repo.common_dir, HOME)
         self.default_folder = os.path.join(repo.common_dir, "hooks")
         self.settings: dict[str, str] = {}
+        self.overridden = False
+        """This shell's variables send git to other hooks. The rest describes the repository without them."""
         scopes = {}
         found = repo.run(
             "config", "-z", "--show-scope", "--get-regexp", r"^(core\.hookspath$|hook\.)"
         ).fields()
         for scope, entry in zip(found[::2], found[1::2], strict=True):
             key, valued, value = entry.partition("\n")
-            self.settings[key], scopes[key] = value if valued else "true", scope
+            if scope == "command" and key == "core.hookspath":
+                self.overridden = True
+            else:
+                self.settings[key], scopes[key] = value if valued else "true", scope
 
         self.hooks_path: str | None = None
         folder = self.default_folder
         everyones = False
         if "core.hookspath" in scopes:
-            self.hooks_path = repo.run("config", "--type=path", "--get", "core.hooksPath").text or os.sep
+            plain = {"GIT_CONFIG_COUNT": "0", "GIT_CONFIG_PARAMETERS": ""}
+            self.hooks_path = (
+                repo.run("config", "--type=path", "--get", "core.hooksPath", env=plain).text or os.sep
+            )
             folder = os.path.join(repo.worktree or repo.git_dir, self.hooks_path)
             everyones = os.path.isabs(self.hooks_path) and scopes["core.hookspath"] in ("global", "system")
         self.folder = os.path.realpath(folder)

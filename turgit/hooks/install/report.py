@@ -6,6 +6,8 @@ import os
 import re
 from typing import Any, NamedTuple
 
+from turgit import harnesses
+from turgit.harnesses.base import SHELL
 from turgit.hooks.install import config, disk, lefthook, lines, shims
 from turgit.hooks.install.layout import KEPT, Layout
 
@@ -87,6 +89,8 @@ def _fault(layout: Layout, hook: str, wire: Wire) -> Fault | None:
             return Fault("it is in git's config, where only git 2.54 and later look for hooks", INSTALL)
         if key := config.disabled_by(layout, hook):
             return Fault(f"git config {key} turns it off", f"run: git config {key} true")
+    elif layout.overridden and (fault := _turned_off(layout)):
+        return fault
     elif wire.via == "husky":
         if not disk.is_executable(layout.entry(hook)):
             hint = "run here: npx husky && tur hook install (git 2.54 and later need only the second)"
@@ -100,6 +104,18 @@ def _fault(layout: Layout, hook: str, wire: Wire) -> Fault | None:
     if wire.shim and not shims.finds_program(wire.shim, env.get("PATH", "")):
         return Fault("git-tur is neither where the hook expects it nor on the PATH", INSTALL)
     return None
+
+
+def _turned_off(layout: Layout) -> Fault | None:
+    """None in the shell of a harness whose own hook turns the gates back on."""
+    for harness in harnesses.load_all():
+        if harness.turns_git_hooks_off and harness.is_marked(layout.repo.env):
+            if harness.is_set_up(layout.repo.worktree, SHELL):
+                return None
+            return Fault(
+                f"the shell of {harness.title} turns git's hooks off", f"run: tur setup {harness.name}"
+            )
+    return Fault("a GIT_CONFIG_* variable sets core.hooksPath in this shell", "unset it")
 
 
 def _missing(layout: Layout, hook: str) -> tuple[Wire | None, Fault]:

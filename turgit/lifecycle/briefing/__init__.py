@@ -8,9 +8,11 @@ from turgit.lifecycle.briefing.fit import Fitted, fit
 from turgit.memory import budget, persona
 from turgit.store.view import View
 from turgit.swarm import agents, coordinator
+from turgit.tasks import lookup
 
 # A token counts as four characters at most, so this keeps a briefing under the 10,000 that a harness passes on.
 _CEILING = 2490
+_SUBAGENT_TOKENS = 500
 
 
 def _heading(view: View, session: Doc) -> str:
@@ -43,3 +45,16 @@ def build(view: View, session: Doc, task: Doc | None, limit: int | None) -> tupl
     return budget.plan(
         view, "the briefing", tokens, lambda room: fit(heading, sections, room), ceiling=ceiling
     )
+
+
+def for_subagent(view: View) -> str:
+    """A subagent has a prompt that says what to do. It needs only the task at hand, and the files to leave alone."""
+    task = lookup.active(view)
+    if view.caller.own_id:
+        role = f"a subagent of {view.me}. Its files are yours to edit, until you claim a task of your own"
+    elif view.caller.parent:
+        role = f"{view.me}, a subagent in a worktree of its own. Claim a task before you edit"
+    else:
+        role = f"a subagent, and work as {view.me}. Leave `tur sleep` to the agent that started you"
+    sections = [*([active_task.section(view, task)] if task else []), team.others_claims(view)]
+    return fit(f"# You are {role}", [each._replace(share=200) for each in sections], _SUBAGENT_TOKENS).text

@@ -5,10 +5,10 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from turgit import text, times
-from turgit.kinds import NOTE, Doc, at
+from turgit.kinds import Doc, at
 from turgit.lifecycle.briefing.fit import Entry, Section, inline, quoted
 from turgit.store.view import View
-from turgit.swarm import agents
+from turgit.swarm import agents, notes
 from turgit.sync import record
 from turgit.tasks import branches, dependencies, describe, leases, lookup, transitions
 
@@ -16,8 +16,13 @@ _NOTES = 5
 
 
 def section(view: View, task: Doc) -> Section:
-    more_notes = max(view.count(NOTE, task=task["task_id"]) - _NOTES, 0)
-    return Section("## ACTIVE TASK", list(_entries(view, task)), 600, ("notes", more_notes))
+    latest, earlier = notes.of_task(view, task["task_id"], _NOTES)
+    # Where room is short, the newest note survives longest.
+    noted = [
+        quoted(f"Note by {note['sender']}:", note["content"], "notes", rank=4 + age / 10)
+        for age, note in zip(range(len(latest), 0, -1), latest, strict=True)
+    ]
+    return Section("## ACTIVE TASK", [*_entries(view, task), *noted], 600, ("notes", earlier))
 
 
 def _standing(view: View, task: Doc) -> str:
@@ -76,8 +81,6 @@ def _entries(view: View, task: Doc) -> Iterator[Entry]:
     crumbs = task["context_breadcrumbs"]
     for age, crumb in zip(range(len(crumbs), 0, -1), crumbs, strict=True):
         yield quoted("Breadcrumb:", crumb, "breadcrumbs", rank=3 if age <= 3 else 6)
-    for note in view.find(NOTE, limit=_NOTES, reverse=True, task=task["task_id"])[::-1]:
-        yield quoted(f"Note by {note['sender']}:", note["content"], "notes", rank=4)
 
 
 def _handover(task: Doc) -> Iterator[Entry]:

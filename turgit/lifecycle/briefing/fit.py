@@ -11,6 +11,19 @@ from turgit import text, tokens
 SHORTENED = "shortened"
 _DENSEST = 0.7
 """Tokens for each character of a width. Without this cap, 80 emoji would cost as much as a page."""
+# The command that shows what was left out of each group. The others belong to the active task.
+_LARGER = "tur wake -b 9000"
+_SHOWN_BY = {
+    "messages": "tur message read",
+    "claims": "tur status",
+    "monitors": "tur monitor list",
+    "plan": "tur plan show",
+    "memories": "tur recall QUERY",
+    **dict.fromkeys(("handovers", "other_tasks", "pending_tasks"), "tur task list"),
+    **dict.fromkeys(
+        (SHORTENED, "epilogue", "context_paragraphs", "aleph", "core_memories", "protocols"), _LARGER
+    ),
+}
 
 
 class Entry(NamedTuple):
@@ -19,7 +32,7 @@ class Entry(NamedTuple):
     """What it is counted as when it is left out. An entry with no group is required."""
     full: str | None = None
     """The whole of it, shown instead where there is room."""
-    rank: int = 0
+    rank: float = 0
     """Within a section the lowest rank survives longest."""
 
 
@@ -42,7 +55,7 @@ def _shortened(body: str, width: int) -> str:
     return tokens.clip(text.printable(text.one_line(body, width)), width * _DENSEST)
 
 
-def quoted(label: str, body: str, group: str = "", width: int = 240, rank: int = 0) -> Entry:
+def quoted(label: str, body: str, group: str = "", width: int = 240, rank: float = 0) -> Entry:
     """Stored text, marked as a quotation, so that it can't pass for a heading or an instruction of ours."""
     whole = "\n".join(f"> {line}".rstrip() for line in text.printable(body.strip()).split("\n"))
     if len(whole) <= width + 2 and tokens.estimate(whole) <= width * _DENSEST:
@@ -52,7 +65,7 @@ def quoted(label: str, body: str, group: str = "", width: int = 240, rank: int =
 
 
 def inline(
-    prefix: str, body: str, group: str = "", width: int = 160, rank: int = 0, suffix: str = ""
+    prefix: str, body: str, group: str = "", width: int = 160, rank: float = 0, suffix: str = ""
 ) -> Entry:
     """Stored text on one line of ours."""
     short = prefix + _shortened(body, width) + suffix
@@ -73,7 +86,10 @@ def _footer(omitted: Counter[str]) -> str:
     parts = [f"Left out: {', '.join(cut)}."] if cut else []
     if omitted[SHORTENED]:
         parts.append(f"Shortened: {text.plural(omitted[SHORTENED], 'text')}.")
-    return " ".join([*parts, "For more: tur task show, tur status, or a larger -b."]) if parts else ""
+    commands = dict.fromkeys(
+        _SHOWN_BY.get(group, "tur task show") for group, count in omitted.items() if count
+    )
+    return " ".join([*parts, f"For more: {', '.join(commands)}."]) if parts else ""
 
 
 class _Layout:

@@ -47,16 +47,16 @@ def last_epilogue(view: View) -> Section:
     return Section("## LAST EPILOGUE", entries, 300)
 
 
+def message_entry(message: Doc, width: int = 240, rank: int = 0) -> Entry:
+    label = f"{message['id']} from {message['sender']} ({message['type']}):"
+    return quoted(label, message["content"], "messages", width, rank)
+
+
 def unread_messages(view: View) -> Section:
     latest = list(islice(messages.unread(view, reverse=True), _LISTED))
     entries = [
         # Shown in causal order, but a warning, and then the newest, survive longest.
-        quoted(
-            f"{each['id']} from {each['sender']} ({each['type']}):",
-            each["content"],
-            "messages",
-            rank=age + _LISTED * (each["type"] != "warn"),
-        )
+        message_entry(each, rank=age + _LISTED * (each["type"] != "warn"))
         for age, each in enumerate(latest)
     ]
     more = messages.unread_count(view) - _LISTED if len(latest) == _LISTED else 0

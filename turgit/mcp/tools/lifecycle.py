@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import Annotated, Literal
+from typing import Literal, TypedDict
 
 from turgit.kinds import Doc
 from turgit.lifecycle import sleep as sleeping
@@ -14,6 +14,15 @@ from turgit.lifecycle.workspace import Workspace
 from turgit.mcp.catalogue import Does, tool
 from turgit.memory.inference import Sampler
 from turgit.swarm import complexity, notes, plans
+
+
+class Memory(TypedDict, total=False):
+    content: str
+    type: str
+    scope: str
+    tags: list[str]
+    file: str
+    supersedes: str
 
 
 @tool(Does.ADD | Does.SAME_TWICE | Does.REACH_OUT, "wake", default=True)
@@ -27,7 +36,7 @@ def sleep(
     ws: Workspace,
     sampler: Sampler | None,
     note: str | None = None,
-    memories: Annotated[Sequence[Doc], "{content, type?, scope?, tags?}"] | str | None = None,
+    memories: Sequence[Memory] | str | None = None,
     transcript: str = "",
     session_id: str | None = None,
 ) -> Doc:

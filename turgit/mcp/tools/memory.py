@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import Annotated
+from typing import Annotated, TypedDict
 
 from turgit.kinds import Doc
 from turgit.lifecycle import introspect as introspecting
@@ -13,6 +13,26 @@ from turgit.mcp.results import paged
 from turgit.memory import changes, learning
 from turgit.memory import recall as recalling
 from turgit.memory.inference import Sampler
+
+
+class Node(TypedDict, total=False):
+    id: str
+    type: str
+    content: str
+    pinned: bool
+    sources: list[str]
+
+
+class Edge(TypedDict, total=False):
+    source: str
+    target: str
+    type: str
+    confidence: float
+
+
+class Graph(TypedDict, total=False):
+    nodes: list[Node]
+    edges: list[Edge]
 
 
 @tool(Does.ADD | Does.SAME_TWICE, "learn", "memory learn", default=True)
@@ -42,7 +62,7 @@ def recall(
 def introspect(
     ws: Workspace,
     sampler: Sampler | None,
-    graph: Annotated[Doc, "Your answer: {nodes, edges}"] | str | None = None,
+    graph: Annotated[Graph, "Your answer"] | str | None = None,
     all: bool = False,
 ) -> Doc:
     """Build the concept graph from the memories. If `delegation` comes back, follow its prompt."""

@@ -111,7 +111,7 @@ def report_context(ws: Workspace, percent: float) -> Doc:
     return ws.run(context_level.report, percent)
 
 
-@tool(Does.OVERWRITE, "monitor add")
+@tool(Does.OVERWRITE | Does.RUN, "monitor add")
 def add_monitor(
     ws: Workspace,
     name: str,
@@ -133,13 +133,13 @@ def list_monitors(ws: Workspace) -> list[Doc]:
     return ws.run(monitors.list_monitors)
 
 
-@tool(Does.OVERWRITE | Does.REACH_OUT, "monitor check")
+@tool(Does.OVERWRITE | Does.REACH_OUT | Does.RUN, "monitor check")
 def check_monitors(ws: Workspace, name: str | None = None, trust: bool = False) -> list[Doc]:
     """Evaluate this clone's monitors once, which runs their commands."""
     return watching.check(ws, name, trust)
 
 
-@tool(Does.OVERWRITE | Does.REACH_OUT, "monitor wait")
+@tool(Does.OVERWRITE | Does.REACH_OUT | Does.RUN, "monitor wait")
 def wait_monitor(ws: Workspace, name: str, timeout: float = 50, trust: bool = False) -> Doc:
     """Wait until a monitor matches, for `timeout` seconds at most."""
     return watching.wait_for(ws, name, timeout, trust)

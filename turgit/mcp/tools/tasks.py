@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import Annotated, Literal
+from typing import Annotated, Literal, TypedDict
 
 from turgit.kinds import Doc
 from turgit.lifecycle import baseline
@@ -19,6 +19,12 @@ _CHANGES = Does.ADD | Does.SAME_TWICE | Does.REACH_OUT
 _REPLACES = Does.OVERWRITE | Does.REACH_OUT
 Targets = Annotated[Sequence[str], "Files, folders or globs"]
 Baseline = Annotated[str, "Test command that must pass"]
+
+
+class Item(TypedDict, total=False):
+    id: int | str
+    text: str
+    status: str
 
 
 @tool(Does.READ, "task list", default=True)
@@ -122,10 +128,11 @@ def edit_task(
     remove_targets: Sequence[str] = (),
     remove_dependencies: Sequence[str] = (),
     remove_labels: Sequence[str] = (),
+    clear: Sequence[Literal["objective", "baseline", "expect", "parent"]] = (),
     force: bool = False,
     if_version: int | None = None,
 ) -> Doc:
-    """Change a task's fields. Lists are added to."""
+    """Change a task's fields. Lists are added to, and `clear` empties a text."""
     fields = Fields(
         title,
         objective,
@@ -142,7 +149,8 @@ def edit_task(
         remove_dependencies,
         remove_labels,
     )
-    return ws.run(edit.update, task_id, fields, force, if_version)
+    emptied: Doc = dict.fromkeys(clear, "")
+    return ws.run(edit.update, task_id, fields._replace(**emptied), force, if_version)
 
 
 @tool(_CHANGES, "task check", default=True)
@@ -162,7 +170,7 @@ def update_tasks(
     action: Literal["add", "remove", "replace", "done", "start", "set", "update"],
     item: int | str | None = None,
     text: str | None = None,
-    items: Annotated[Sequence[Doc | str], "For set and update: {id?, text?, status?}"] | None = None,
+    items: Annotated[Sequence[Item | str], "For set and update"] | None = None,
     task_id: str | None = None,
     if_version: int | None = None,
 ) -> Doc:
@@ -170,7 +178,7 @@ def update_tasks(
     return ws.run(item_list.edit, action, item, text, items, task_id, False, if_version)
 
 
-@tool(_REPLACES, "task verify", default=True)
+@tool(_REPLACES | Does.RUN, "task verify", default=True)
 def verify_task(
     ws: Workspace,
     task_id: str | None = None,

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from turgit.hooks.harness.adapter import strings
+from turgit.harnesses.base import strings
 
 _UPDATE = "*** Update File:"
 _HEADERS = (_UPDATE, "*** Add File:", "*** Delete File:", "*** Move to:")

@@ -1,0 +1,57 @@
+"""Claude Code."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from turgit.harnesses import base
+from turgit.harnesses.base import Event, Harness, as_object, strings
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from turgit.kinds import Doc
+
+
+class Claude(Harness):
+    name, title = "claude", "Claude Code"
+
+    programs = ("claude",)
+    variable_prefix = "CLAUDE"
+    session_variables = ("CLAUDE_CODE_SESSION_ID",)
+    pid_variable = "CLAUDE_PID"
+    other_variables = ("CLAUDE_CODE_CHILD_SESSION",)  # not CLAUDECODE, which a person's IDE terminal has too
+
+    hooks_file = ".claude/settings.json"
+    server_file = ".mcp.json"
+    has_status_line = True
+    events = (
+        Event(base.START, "SessionStart"),  # it fires after a compaction too
+        Event(base.EDIT, "PreToolUse", "Edit|Write|MultiEdit|NotebookEdit"),
+        Event(base.MCP, "PreToolUse", "mcp__tur__.*"),
+        Event(base.DELIVER, "PostToolUse"),
+        Event(base.DELIVER, "PostToolUseFailure"),
+        Event(base.PROMPT, "UserPromptSubmit"),
+        Event(base.SUBAGENT, "SubagentStart"),
+        Event(base.STOP, "Stop"),
+        Event(base.COMPACT, "PreCompact"),
+        Event(base.END, "SessionEnd"),
+    )
+
+    borrowed_by = ("cursor", "copilot")
+    subagent_field = "agent_id"
+
+    def server_entry(self, safe_tools: Sequence[str]) -> Doc:
+        # Copilot reads this file too, so the server must go by the name that its client gives.
+        return super().server_entry(safe_tools) | {"args": []}
+
+    def advice(self, git_folders: Sequence[str]) -> list[str]:
+        return ["For `claude -p`, allow the server's tools: --allowedTools mcp__tur"]
+
+    def folders(self, payload: Doc) -> list[str]:
+        return super().folders(payload) or strings(as_object(payload.get("workspace")).get("current_dir"))
+
+    def edited(self, payload: Doc) -> list[str]:
+        return strings(*map(self.arguments(payload).get, ("file_path", "notebook_path")))
+
+
+HARNESS = Claude()

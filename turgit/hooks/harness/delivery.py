@@ -1,0 +1,85 @@
+"""Brings an agent at work its new messages: after a tool, on a prompt, and before it stops."""
+
+from __future__ import annotations
+
+import contextlib
+import json
+import re
+from functools import cache
+
+from turgit import text
+from turgit.errors import TurError
+from turgit.hooks.harness import compaction, quiet
+from turgit.hooks.harness.firing import Firing
+from turgit.kinds import MESSAGE, Doc
+from turgit.kinds.swarm import EVERYONE
+from turgit.lifecycle import activity, inbox, sharing
+from turgit.store import index, peek
+from turgit.store.operation import query
+from turgit.store.view import View
+
+_AT_ONCE = 5
+_WIDTH = 600
+_PATIENCE = 2.0
+
+
+def deliver(firing: Firing) -> Doc | None:
+    ws = firing.with_state()
+    if ws is None or firing.is_left_to_its_own(ws.repo.worktree):
+        return None
+    if compaction.settle_debt(firing, ws):
+        from turgit.hooks.harness import briefing
+
+        return briefing.brief(firing, ws, compacted=True)
+    ws.store.patience = _PATIENCE
+    words = ws.run(_news, firing)
+    activity.note(ws)  # an agent that only reads and runs tests is at work too
+    with contextlib.suppress(TurError):
+        sharing.listen(ws.store, ws.clock())
+    return firing.tell(words)
+
+
+def hold_back(firing: Firing) -> Doc | None:
+    """Only a message for this agent alone is worth another turn. A subagent's parent gets it next anyway."""
+    ws = firing.with_state() if firing.harness.may_hold_back(firing.payload) and not firing.subagent else None
+    if ws is None or firing.is_left_to_its_own(ws.repo.worktree):
+        return None
+    ws.store.patience = _PATIENCE
+    words = ws.run(_last_news)
+    return firing.harness.hold_back(words) if words else None
+
+
+@query("hook.deliver")
+def _news(view: View, firing: Firing) -> str:
+    payload = cache(lambda: json.dumps(firing.payload, ensure_ascii=False))
+
+    def is_in_result(message: Doc) -> bool:
+        """The tool that has just run may have shown it, as `tur message read` does."""
+        return all(part in payload() for part in (message["id"], *re.findall(r"\w+", message["content"])[:3]))
+
+    if firing.harness.ends_subagent(firing.payload):
+        inbox.take_back(view)
+    new, more = inbox.take(view, firing.subagent or inbox.MAIN, _AT_ONCE, is_in_result)
+    if not more:
+        tags = [index.tag_of(MESSAGE.name, "to", recipient) for recipient in (view.me, EVERYONE)]
+        quiet.note(firing, view.local, tags, peek.summary(view.index.db, tags))
+    return _worded(new, more)
+
+
+@query("hook.stop")
+def _last_news(view: View) -> str:
+    return _worded(*inbox.take(view, inbox.MAIN, _AT_ONCE)) if inbox.has_new_direct(view, inbox.MAIN) else ""
+
+
+def _worded(new: list[Doc], more: int) -> str:
+    if not new:
+        return ""
+    from turgit.lifecycle.briefing import team
+
+    entries = [team.message_entry(each, _WIDTH) for each in new]
+    ending = f"Once dealt with: tur message ack {' '.join(each['id'] for each in new)}"
+    if more or any(entry.full for entry in entries):
+        ending += f"\nFor {f'{more} more, and ' if more else ''}the full texts: tur message read"
+    return "\n".join(
+        [f"tur: {text.plural(len(new), 'new message')}", *(each.text for each in entries), ending]
+    )

@@ -4,6 +4,7 @@ import codecs
 import json
 import re
 import shlex
+import shutil
 import tomllib
 
 import click
@@ -296,3 +297,56 @@ def test_editing_json_in_place_means_what_editing_its_value_means(text):
     config.delete(("new", "list", 0))
     assert config.get(()) == value
     assert re.sub(r"\s", "", config.text or "{}") == re.sub(r"\s", "", text)
+
+
+def checked(project, name):
+    return next(each for each in project.json("doctor")["checks"] if each["name"] == name)
+
+
+@pytest.mark.parametrize("target", ["claude", "codex", "gemini", "cursor", "copilot"])
+@pytest.mark.parametrize(
+    "theirs", [{}, {CLAUDE: json.dumps(THEIRS), CODEX: TOML, ".gemini/settings.json": COMMENTED}]
+)
+def test_the_releases_files_are_upgraded_and_still_go_without_a_trace(target, theirs, project, tur, release):
+    project.write(theirs)
+    project.tur("init")
+    before = tree(project)
+    project.tur("setup", target, env=release.env)
+    tur(target, "--remove")
+    assert tree(project) == before
+
+    project.tur("setup", target, env=release.env)
+    due = checked(project, target)
+    assert (due["ok"], due["hint"]) == (False, f"tur setup {target}")
+    assert "updated" in {file["action"] for file in tur(target)["files"]}
+    assert checked(project, target)["ok"]
+    upgraded = b"".join(filter(lambda each: each is not True, tree(project).values()))
+    assert b"deliver" in upgraded and b"rebrief" not in upgraded
+    tur(target, "--remove")
+    assert tree(project) == before
+
+
+def test_opencodes_plugin_is_ours_to_rewrite_but_anothers_file_is_not(project, tur):
+    plugin = ".opencode/plugins/tur.js"
+    tur("opencode")
+    ours = (project.path / plugin).read_text()
+    project.write({plugin: ours.replace("30_000", "1")})
+    assert not checked(project, "opencode")["ok"]
+    tur("opencode")
+    assert (project.path / plugin).read_text() == ours
+    project.write({plugin: "export const Mine = () => ({});\n"})
+    before = tree(project)
+    assert plugin in tur("opencode", code=1)["message"]
+    project.tur("setup", "opencode", "--remove", code=None)
+    assert tree(project) == before
+
+
+def test_doctor_says_that_jj_is_unguarded(project):
+    project.tur("init")
+    assert project.json("doctor")["ok"]
+    if shutil.which("jj"):
+        project.run("jj", "git", "init", "--colocate")
+    else:
+        (project.path / ".jj/repo").mkdir(parents=True)
+    assert "commits and pushes are unguarded" in checked(project, "jj")["detail"]
+    assert not project.json("doctor")["ok"]

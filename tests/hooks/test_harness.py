@@ -1,214 +1,35 @@
 """Runs the commands that `tur setup` wrote, as each harness would: in a shell, with its documented payload."""
 
-import io
+import ast
 import json
-import os
 import re
 import shutil
-import subprocess
-import sys
 from datetime import UTC, datetime, timedelta
+from pathlib import Path
 
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from tests.hooks.stand_in import (
+    EVENTS,
+    FILES,
+    FREE,
+    GATED,
+    HIS,
+    NEXT_CHANCE,
+    context,
+    denial,
+    edit_call,
+    payload,
+    written,
+)
 from tests.support import Project
+from turgit import harnesses
 from turgit.admin import setup
-from turgit.cli import root
 from turgit.harnesses import patch
-from turgit.hooks import run as hooks
+from turgit.hooks.harness.run import HOOKS
 from turgit.lifecycle.workspace import Workspace
-
-FILES = {
-    "claude": ".claude/settings.json",
-    "codex": ".codex/hooks.json",
-    "gemini": ".gemini/settings.json",
-    "cursor": ".cursor/hooks.json",
-    "copilot": ".github/hooks/tur.json",
-}
-GATED = ("claude", "codex", "gemini", "copilot")
-EVENTS = {
-    "claude": {"start": "SessionStart", "edit": "PreToolUse", "compact": "PreCompact", "end": "SessionEnd"},
-    "gemini": {"start": "SessionStart", "edit": "BeforeTool", "compact": "PreCompress", "end": "SessionEnd"},
-    "cursor": {"start": "sessionStart", "edit": "preToolUse", "compact": "preCompact", "end": "sessionEnd"},
-}
-EVENTS |= {"codex": EVENTS["claude"], "copilot": EVENTS["cursor"]}
-NEXT_CHANCE = {"gemini": "BeforeAgent", "cursor": "postToolUse", "copilot": "postToolUse"}
-IN_SHELL = {
-    "claude": {"CLAUDE_PID": "{pid}", "CLAUDE_CODE_SESSION_ID": "{session}"},
-    "codex": {"CODEX_THREAD_ID": "{session}"},
-    "gemini": {"GEMINI_CLI": "1"},
-    "cursor": {"CURSOR_AGENT": "1", "CURSOR_CONVERSATION_ID": "{session}"},
-    "copilot": {"COPILOT_CLI": "1", "COPILOT_AGENT_SESSION_ID": "{session}"},
-}
-# It bears the harness's name, so it is the nearest such process, whatever runs these tests.
-STAND_IN = """
-import json, subprocess, sys
-for line in sys.stdin:
-    command, cwd, env, stdin = json.loads(line)
-    done = subprocess.run(command, shell=True, cwd=cwd, env=env, input=stdin, capture_output=True, text=True)
-    print(json.dumps([done.returncode, done.stdout, done.stderr]), flush=True)
-"""
-HIS, FREE = "src/b.py", "src/a.py"
-
-
-def written(repo, name, event, tool=None):
-    """The one command that the harness would run for this event."""
-    entries = json.loads((repo.path / FILES[name]).read_text())["hooks"][event]
-    (entry,) = (each for each in entries if re.fullmatch(each.get("matcher", ".*"), tool or ""))
-    (handler,) = entry.get("hooks", [entry])
-    return handler.get("command") or handler["bash"]
-
-
-def payload(name, event, cwd, session="s-1", **fields):
-    if name == "copilot":
-        return {"sessionId": session, "timestamp": 1704614400000, "cwd": str(cwd), **fields}
-    common = {"hook_event_name": event, "transcript_path": None, **fields}
-    if name == "cursor":
-        return {
-            "conversation_id": session,
-            "cursor_version": "2.4.0",
-            "workspace_roots": [str(cwd)],
-            **common,
-        }
-    stamp = {"timestamp": "2026-01-01T09:00:00Z"} if name == "gemini" else {}
-    return {"session_id": session, "cwd": str(cwd), **stamp, **common}
-
-
-def edit_call(name, cwd, path):
-    """The tool's name, and the payload's fields."""
-    full = os.path.join(cwd, path)
-    if name == "copilot":
-        return "edit", {
-            "toolName": "edit",
-            "toolArgs": json.dumps({"path": full, "old_str": "1", "new_str": "2"}),
-        }
-    tool, args = {
-        "claude": ("Edit", {"file_path": full, "old_string": "1", "new_string": "2"}),
-        "gemini": ("write_file", {"file_path": str(path), "content": "2"}),
-        "codex": (
-            "apply_patch",
-            {"command": f"*** Begin Patch\n*** Update File: {path}\n@@\n-1\n+2\n*** End Patch"},
-        ),
-    }[name]
-    return tool, {"tool_name": tool, "tool_input": args}
-
-
-def context(name, answer, event):
-    if name in ("cursor", "copilot"):
-        assert len(answer) == 1
-        return answer["additional_context" if name == "cursor" else "additionalContext"]
-    assert answer["hookSpecificOutput"].keys() == {"hookEventName", "additionalContext"}
-    assert answer["hookSpecificOutput"]["hookEventName"] == event
-    return answer["hookSpecificOutput"]["additionalContext"]
-
-
-def denial(name, answer):
-    if name == "gemini":
-        assert answer["decision"] == "deny"
-        return answer["reason"]
-    if name != "copilot":
-        answer = answer["hookSpecificOutput"]
-        assert answer["hookEventName"] == "PreToolUse"
-    assert answer["permissionDecision"] == "deny"
-    return answer["permissionDecisionReason"]
-
-
-class Harness:
-    def __init__(self, name, repo, process):
-        self.name, self.repo, self.process, self.session = name, repo, process, f"session-{process.pid}"
-
-    def _run(self, command, env, stdin="", cwd=None):
-        request = [command, str(cwd or self.repo.path), {**os.environ, **env}, stdin]
-        print(json.dumps(request), file=self.process.stdin, flush=True)
-        code, out, err = json.loads(self.process.stdout.readline())
-        assert (code, err) == (0, ""), out
-        return json.loads(out) if out else None
-
-    def shell(self, arguments, cwd=None):
-        known = {"pid": self.process.pid, "session": self.session}
-        env = {name: value.format(**known) for name, value in IN_SHELL[self.name].items()}
-        return self._run(f"tur {arguments} --json", env, cwd=cwd)
-
-    def fire(self, hook, tool=None, cwd=None, **fields):
-        """A hook gets none of the shell's variables, and runs in the project wherever the agent has gone."""
-        event = EVENTS[self.name].get(hook, hook)
-        sent = payload(self.name, event, cwd or self.repo.path, self.session, **fields)
-        return self._run(written(self.repo, self.name, event, tool), {}, json.dumps(sent))
-
-    def briefing(self, hook="start", **fields):
-        return context(self.name, self.fire(hook, **fields), EVENTS[self.name].get(hook, hook))
-
-    def edit(self, path, cwd=None):
-        tool, fields = edit_call(self.name, cwd or self.repo.path, path)
-        return self.fire("edit", tool, cwd, **fields)
-
-
-@pytest.fixture
-def tur(project, monkeypatch, capsys):
-    """The command line in this process, for arranging and looking."""
-
-    def run(*args, agent="bob"):
-        with monkeypatch.context() as inside:
-            inside.chdir(project.path)
-            assert root.run("tur", [*args, "--json", "--agent-id", agent]) == 0
-        return json.loads(capsys.readouterr().out)
-
-    return run
-
-
-@pytest.fixture
-def repo(project, tur):
-    tur("init", "--no-hooks")
-    tur("task", "claim", "HIS", "-t", "Bob's work", "--target", HIS, "--target", "docs/")
-    for name in FILES:
-        setup.run(Workspace(project.path), name, status_line=name == "claude")
-    return project
-
-
-@pytest.fixture
-def start(repo, tmp_path):
-    processes = []
-
-    def start(name):
-        script = tmp_path / name
-        if not script.exists():
-            script.write_text(STAND_IN)
-        pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
-        processes.append(subprocess.Popen([sys.executable, "-S", script], **pipes))
-        return Harness(name, repo, processes[-1])
-
-    # Bob is to be someone elsewhere, or a fresh harness would take his place in this worktree.
-    (repo.path / ".git/tur/contexts.json").unlink()
-    yield start
-    for process in processes:
-        process.communicate(timeout=300)
-
-
-@pytest.fixture
-def fire(repo, monkeypatch, capsys):
-    """A hook in this process, as Alice. It gives what went to stdout."""
-    monkeypatch.chdir(repo.path)
-    monkeypatch.setenv("TUR_AGENT_ID", "alice")
-
-    def fire(name, hook, sent):
-        data = sent if isinstance(sent, bytes) else json.dumps(sent).encode()
-        monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(data)))
-        assert hooks.main([name, hook]) == 0
-        out, err = capsys.readouterr()
-        assert "bug" not in err, err
-        return out if hook == "status" else json.loads(out or "null")
-
-    return fire
-
-
-@pytest.fixture
-def edit(repo, fire):
-    def edit(path, name="claude", cwd=repo.path):
-        return fire(name, "edit", payload(name, EVENTS[name]["edit"], cwd, **edit_call(name, cwd, path)[1]))
-
-    return edit
 
 
 @pytest.mark.parametrize("name", FILES)
@@ -378,7 +199,7 @@ def test_hooks_are_silent_where_turgit_is_not_in_use(fire, tmp_path):
     bare = Project.create(tmp_path / "other")
     for folder in (bare.path, tmp_path / "home", tmp_path / "gone"):
         sent = {"cwd": str(folder), "tool_input": {"file_path": HIS}}
-        for hook in ("start", "edit", "compact", "rebrief", "end", "status"):
+        for hook in HOOKS:
             assert not fire("claude", hook, sent)
     assert bare.tip() is None and not (bare.path / ".git/tur").exists()
     setup.run(Workspace(bare.path), "claude")
@@ -424,12 +245,25 @@ VALUES = st.recursive(
     lambda inner: (
         st.lists(inner, max_size=2)
         | st.dictionaries(
-            st.sampled_from(["file_path", "path", "command", "input", "used_percentage"]), inner
+            st.sampled_from(["file_path", "path", "command", "input", "used_percentage", "cwd", "prompt"]),
+            inner,
         )
     ),
     max_leaves=4,
 )
-FIELDS = ("session_id", "sessionId", "conversation_id", "tool_input", "toolArgs", "context_window", "source")
+FIELDS = (
+    "agent_id",
+    "agentId",
+    "mcp_context",
+    "tool_name",
+    "session_id",
+    "sessionId",
+    "conversation_id",
+    "tool_input",
+    "toolArgs",
+    "context_window",
+    "source",
+)
 PAYLOADS = st.fixed_dictionaries(
     {},
     optional=dict.fromkeys(FIELDS, VALUES)
@@ -438,10 +272,10 @@ PAYLOADS = st.fixed_dictionaries(
 
 
 def test_no_payload_blocks_an_edit_or_hits_a_bug(fire):
-    hook_names = st.sampled_from(["edit"] * 5 + ["start", "compact", "rebrief", "end", "status", "unknown"])
+    hook_names = st.sampled_from(["edit"] * 5 + [*HOOKS, "unknown"])
 
-    @settings(max_examples=250)
-    @given(st.sampled_from(list(FILES)), hook_names, PAYLOADS | PAYLOADS | VALUES | st.binary())
+    @settings(max_examples=400)
+    @given(st.sampled_from(harnesses.NAMES), hook_names, PAYLOADS | PAYLOADS | VALUES | st.binary())
     def check(name, hook, sent):
         answer = fire(name, hook, sent)
         assert not answer if hook in ("edit", "unknown") else "deny" not in json.dumps(answer)
@@ -474,3 +308,51 @@ def test_a_patch_is_denied_exactly_when_a_header_names_a_claimed_file(fire):
 def test_a_patch_names_both_ends_of_a_move():
     text = "*** Begin Patch\n  *** Add File: a b.py\n+x\n*** Update File: c:d\n*** Move to: e\n*** End Patch"
     assert patch.files(text) == ["a b.py", "c:d", "e"]
+
+
+def test_only_a_harnesss_own_module_knows_its_name():
+    package = Path(harnesses.__file__).parents[1]
+    named = [
+        f"{path.name}: {node.value}"
+        for path in package.rglob("*.py")
+        if path.parent.name != "harnesses"
+        for node in ast.walk(ast.parse(path.read_text(encoding="utf-8")))
+        if isinstance(node, ast.Constant) and node.value in harnesses.NAMES
+    ]
+    assert named == ["transcript.py: gemini"], "there it is the name of a speaker"
+
+
+def test_only_the_latest_checkpoint_is_kept_and_the_agents_note_stays(repo, tur, fire):
+    tur("task", "claim", "MINE", "-t", "Move the table", agent="alice")
+    tur("note", "Altering in place locks the table.", agent="alice")
+    for number in range(8):
+        repo.write({f"new{number}.py": "x\n"})
+        fire("codex", "compact", {"session_id": "s"})
+    briefing = context(
+        "codex", fire("codex", "start", {"session_id": "s", "source": "compact"}), "SessionStart"
+    )
+    assert "Altering in place" in briefing and briefing.count("Checkpoint") == 1 and "new7.py" in briefing
+
+
+def test_the_footers_hint_shows_the_notes_that_found_no_room(repo, tur):
+    tur("task", "claim", "MINE", "-t", "Move the table", agent="alice")
+    for number in range(12):
+        tur("note", f"Finding {number}: " + "words " * 40, agent="alice")
+    briefing = tur("wake", "-b", "300", agent="alice")["briefing"]
+    assert "Finding 0:" not in briefing
+    hints = re.findall(r"tur ([a-z][\w -]*)", briefing.splitlines()[-1])
+    assert any("Finding 0:" in repo.tur(*hint.split(), agent="alice").stdout for hint in hints), briefing
+
+
+def test_our_tools_get_the_sessions_folder_unless_it_has_left_the_project(repo, fire, tmp_path):
+    def given(folder, **arguments):
+        answer = fire("claude", "mcp", {"cwd": str(folder), "tool_input": arguments})
+        return answer and answer["hookSpecificOutput"]["updatedInput"]
+
+    side = repo.worktree("side").path
+    assert given(side, task_id="A") == {"task_id": "A", "cwd": str(side)}
+    assert given(side, cwd="src") == {"cwd": str(side / "src")}
+    assert given(side, cwd=str(repo.path)) is None
+    assert given(tmp_path) is None and given(Project.create(repo.path / "vendor").path) is None
+    another = {"cwd": str(side), "mcp_context": {"server_name": "tur_other"}}
+    assert fire("gemini", "mcp", another) is None

@@ -2,6 +2,7 @@
 
 import json
 import os
+import shutil
 import subprocess
 import sys
 from datetime import UTC, datetime, timedelta
@@ -201,8 +202,47 @@ class TestHarnesses:
         assert who(start()) != "alice"
         repo.refused("NotHolderError", "task", "check", "1", "--task", "AUTH-12")
 
+    def test_it_takes_no_named_agents_live_lease_over(self, repo, start):
+        claim(repo, agent="carol")
+        shell = start()
+        assert shell.json("wake")["agent_id"] != "carol"
+        assert "claimed by carol" in shell.commit({HERS: "edited\n"}, code=1).stderr
+
+    def test_a_resumed_session_is_itself_again_whoever_came_in_between(self, start):
+        first, second = start(), start()
+        agent = claim(first)
+        claim(second, "B-1", "src/b.py")
+        first.die(), second.die()
+        resumed = start()
+        resumed.session = first.session
+        assert who(resumed) == agent
+
+    def test_a_resumed_session_does_not_share_an_id_with_the_harness_that_took_its_place(self, start):
+        first = start()
+        agent = claim(first)
+        first.die()
+        assert start().json("wake")["agent_id"] == agent
+        resumed = start()
+        resumed.session = first.session
+        assert who(resumed) != agent
+
 
 class TestWorktrees:
+    def test_an_agent_stays_itself_when_the_folder_is_renamed_and_is_another_in_a_copy(
+        self, repo, start, tmp_path
+    ):
+        shell = start()
+        agent = claim(shell)
+        copy = Project(shutil.copytree(repo.path, tmp_path / "copy"))
+        assert who(start(where=copy)) != agent
+        renamed = shell.at(Project(repo.path.rename(tmp_path / "renamed")))
+        renamed.commit({HERS: "edited\n"})
+        assert author(renamed) == agent
+
+    def test_a_plain_shell_stays_itself_when_the_folder_is_renamed(self, repo, tmp_path):
+        agent = claim(repo)
+        assert who(Project(repo.path.rename(tmp_path / "renamed"))) == agent
+
     def test_two_subagents_in_two_worktrees_are_two_agents(self, repo, start):
         parent = start()
         one, two = (parent.at(parent.worktree(branch)) for branch in ("one", "two"))

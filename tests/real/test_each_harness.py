@@ -44,7 +44,7 @@ class TestClaude:
         me = agent.claim("MINE", MINE, baseline=BASELINE)
         with agent.subagent(isolation="worktree") as helper:
             (helper.folder,) = (team.path / ".claude/worktrees").iterdir()
-            assert f"work as {me}" in helper.first.text
+            assert f"a subagent of {me}" in helper.first.text
             helper.shell(f"rm {MINE}")
             assert "claimed by" not in helper.write(MINE, "broken\n")
             assert exit_code(helper.mcp("verify_task")) == 1
@@ -136,18 +136,17 @@ class TestGemini:
 
 
 class TestCopilot:
-    def test_its_other_editor_is_denied_too_but_may_view(self, team):
+    def test_its_other_editors_are_denied_too(self, team):
         team.commit({HIS: "his words\n"}, agent="bob")
         team.set_up("copilot")
-        agent = team.begin("copilot", env={"COPILOT_MODEL": "claude-3.5-sonnet"})
-
-        def editor(**arguments):
-            return agent.call(
-                Reply(tool="str_replace_editor", arguments={"path": str(team.path / HIS), **arguments})
-            )
-
-        assert "claimed by bob" in editor(command="str_replace", old_str="his", new_str="my")
-        assert "his words" in editor(command="view")
+        agent, path = team.begin("copilot"), str(team.path / HIS)
+        change = {"path": path, "old_str": "his", "new_str": "my"}
+        assert "claimed by bob" in agent.call(Reply(tool="edit", arguments=change))
+        # This version offers the model `str_replace_editor` no more, but asks the gate before it finds that out.
+        replace = Reply(tool="str_replace_editor", arguments={"command": "str_replace", **change})
+        assert "claimed by bob" in agent.call(replace)
+        view = Reply(tool="str_replace_editor", arguments={"command": "view", "path": path})
+        assert "claimed by" not in agent.call(view)
 
     def test_with_claudes_hooks_in_the_project_too_it_hears_everything_once(self, team):
         team.set_up("copilot"), team.set_up("claude")

@@ -112,3 +112,17 @@ def test_it_takes_no_named_agents_place_and_after_a_clean_exit_goes_on_executing
     me = agent.claim("MINE", MINE)
     assert agent.stop() is None
     assert f"You are {me} (execute mode)" in team.begin(name).first.text
+
+
+def test_a_message_comes_with_the_prompt_that_resumes_a_session_and_only_once(team, name):
+    agent = team.begin(name)
+    me = agent.claim("MINE", MINE)
+    assert agent.stop() is None
+    # More than a briefing has room for.
+    words = [f"Number {number} of the news." for number in range(8)]
+    for each in words:
+        team.tell(me, each + " More words." * 40)
+    resumed = team.begin(name, resume=team.session_of(me))
+    assert "new message" in resumed.first.text
+    resumed.shell("true")
+    assert [resumed.last.text.count(each) for each in words] == [1] * 8

@@ -1,7 +1,7 @@
 import pytest
 
 from turgit.errors import InvalidTransitionError, LimitExceededError, ValidationError, VersionConflictError
-from turgit.lifecycle import wake
+from turgit.lifecycle import steering, wake
 from turgit.lifecycle.sleep import sleep
 from turgit.store import settings
 from turgit.swarm import complexity, plans
@@ -70,3 +70,23 @@ def test_enforce_makes_the_gate_refuse_changes_in_plan_mode(team):
     team.refused(InvalidTransitionError, team.alice, guard.check_paths, ["src/a.py"])
     team.alice(plans.change, None, "execute")
     assert team.alice(guard.check_paths, ["src/a.py"]) == allowed
+
+
+def test_a_new_session_with_a_task_in_progress_goes_on_executing(team):
+    wake.run(team.alice.ws)
+    team.alice.start("T", "Add a flag")
+    team.alice(sleep)
+    assert wake.run(team.alice.ws)["mode"] == "execute"
+
+
+def test_the_plan_mode_that_a_person_chose_outlasts_claims_and_sessions(team):
+    wake.run(team.alice.ws)
+    team.alice.start("T", "Add a flag")
+    team.agent("you")(steering.set_plan, "alice", mode="plan")
+    team.alice.claim("T")
+    assert team.alice.warned("you stay in plan mode")
+    team.alice.start("U", "Add another")
+    team.alice(sleep)
+    assert wake.run(team.alice.ws)["mode"] == "plan"
+    team.alice(plans.change, None, "execute")
+    assert team.alice.claim("T") and team.alice(plans.show)["mode"] == "execute"

@@ -63,7 +63,8 @@ class Gemini(Harness):
 
     def tell(self, hook: str, words: str, payload: Doc) -> Doc:
         if hook == base.SUBAGENT:  # it has no event for that, so the words go before the subagent's prompt
-            return self.with_arguments({"prompt": f"{words}\n\n{self.arguments(payload).get('prompt', '')}"})
+            given = self.arguments(payload)
+            return self.with_arguments({**given, "prompt": f"{words}\n\n{given.get('prompt', '')}"})
         if hook in (base.EDIT, base.SHELL):  # before a tool, only a denial reaches the model
             return {"systemMessage": words}
         return super().tell(hook, words, payload)

@@ -13,11 +13,10 @@ MINE, THEIRS = "src/auth/part0/api.py", "src/auth/part1/api.py"
 def cases(scratch):
     repo = scratch.repo(files=backlog.files())
     repo.seed(backlog.tasks(10_000))
-    for arguments in (["claude", "--status-line"], ["codex"], ["cursor"]):
+    for arguments in (["claude", "--status-line"], ["codex"]):
         repo.tur("setup", *arguments)
-    claude, codex, cursor = (
-        json.loads((repo.path / name).read_text())
-        for name in (".claude/settings.json", ".codex/hooks.json", ".cursor/hooks.json")
+    claude, codex = (
+        json.loads((repo.path / name).read_text()) for name in (".claude/settings.json", ".codex/hooks.json")
     )
     # As under a real harness, no agent names itself: each hook has to work out who is calling.
     session = "CLAUDE_CODE_SESSION_ID=s-1"
@@ -55,8 +54,22 @@ def cases(scratch):
         stdin=sent(context_window={"used_percentage": 40}),
         prints="MINE",
     )
-    yield case(
-        "the hook after a tool, with no briefing owed", command=command(cursor, "postToolUse"), stdin=sent()
+    after_tool = partial(case, command=command(claude, "PostToolUse"), stdin=editing(MINE))
+
+    def settle(number):
+        """Once a minute the hook takes a full look. That is timed as the hook that brings a message."""
+        repo.run(*command(claude, "PostToolUse"), stdin=sent(), agent=None)
+
+    def write_something_else(number):
+        settle(number)
+        repo.tur("board", "write", "unrelated", str(number), agent="bob")
+
+    yield after_tool("the hook after a tool, with nothing new", before=settle, target=0.2)
+    yield after_tool("the same, after another agent's write", before=write_something_else, target=0.2)
+    yield after_tool(
+        "the same, bringing a message",
+        before=lambda number: repo.tur("message", "send", f"News {number}", agent="bob"),
+        prints="1 new message",
     )
     yield case("the session's end", command=command(claude, "SessionEnd"), stdin=sent(), commits=1)
     yield case(

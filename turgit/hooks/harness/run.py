@@ -18,7 +18,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from turgit.kinds import Doc
 
-_HOOKS = {
+HOOKS = {
     base.START: ("briefing", "start"),
     base.SUBAGENT: ("briefing", "start_subagent"),
     base.EDIT: ("edit_gate", "judge"),
@@ -48,16 +48,16 @@ def main(harness: str, args: Sequence[str]) -> int:
 
 
 def _answer(name: str, hook: str) -> Doc | str | None:
-    payload = _payload() if hook in _HOOKS else None
+    payload = _payload() if hook in HOOKS else None
     if payload is None:
         from turgit.errors import UsageError, ValidationError
 
-        if hook not in _HOOKS:
-            raise UsageError(f"name a hook: {', '.join(_HOOKS)}")
+        if hook not in HOOKS:
+            raise UsageError(f"name a hook: {', '.join(HOOKS)}")
         raise ValidationError(
             "the hook's input is not a JSON object", "a harness runs this command, and sends it one"
         )
-    module, function = _HOOKS[hook]
+    module, function = HOOKS[hook]
     firing = Firing(harnesses.load(name), hook, payload)
     # The edit gate and the status line also serve a user who wires them up by hand.
     if hook not in (base.EDIT, base.STATUS) and not firing.harness.has_hook(firing.hook):

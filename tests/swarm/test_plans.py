@@ -82,7 +82,7 @@ def test_a_new_session_with_a_task_in_progress_goes_on_executing(team):
 def test_the_plan_mode_that_a_person_chose_outlasts_claims_and_sessions(team):
     wake.run(team.alice.ws)
     team.alice.start("T", "Add a flag")
-    team.agent("you")(steering.set_plan, "alice", mode="plan")
+    team.agent("you")(steering.steer, "alice", {"mode": "plan"})
     team.alice.claim("T")
     assert team.alice.warned("you stay in plan mode")
     team.alice.start("U", "Add another")

@@ -48,8 +48,11 @@ def isolated(tmp_path, monkeypatch):
 
 
 @pytest.fixture
-def project(tmp_path):
+def project(tmp_path, tmp_path_factory):
     """A repository with one commit, and no turgit state yet."""
+    Project.template = (
+        Project.template or Project.create(tmp_path_factory.mktemp("template") / "project").path
+    )
     return Project.create(tmp_path / "project")
 
 

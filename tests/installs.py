@@ -59,8 +59,8 @@ class Release(Venv):
             pytest.skip(f"this clone lacks the released commit {RELEASE}; run: git fetch --unshallow")
         checkout.git("archive", "--prefix=turgit/", "-o", archive, RELEASE)
         super().__init__(folder / "venv")
-        self.install("--no-deps", archive)
         self.borrow_our_dependencies()
+        self.install("--no-deps", "--no-index", "--no-build-isolation", "--ignore-installed", archive)
 
     @property
     def env(self):

@@ -11,10 +11,9 @@ import pytest
 
 from turgit.exchange import importer, native
 from turgit.git import Repo
-from turgit.lifecycle.workspace import Workspace
+from turgit.runtime.workspace import Workspace
 from turgit.store.local import Local
 from turgit.tasks import claims, edit, queries
-from turgit.tasks.fields import Fields
 
 REF = "refs/tur/state"
 
@@ -59,20 +58,20 @@ class Agent:
         return self.ws.run(operation, *args, **kwargs)
 
     def create(self, task_id, title="A task", **fields):
-        return self(edit.create, task_id, Fields(title=title, **fields))
+        return self(edit.create, task_id=task_id, title=title, **fields)
 
-    def claim(self, task_id=None, ttl=None, force=False, **fields):
-        return self(claims.claim, task_id, Fields(**fields), ttl, force)
+    def claim(self, task_id=None, ttl=None, **fields):
+        return self(claims.claim, task_id=task_id, ttl_minutes=ttl, **fields)
 
     def start(self, task_id, title="A task", **fields):
         """Create a task by claiming it."""
         return self.claim(task_id, title=title, **fields)
 
-    def update(self, task_id=None, force=False, if_version=None, **fields):
-        return self(edit.update, task_id, Fields(**fields), force, if_version)
+    def update(self, task_id=None, **fields):
+        return self(edit.update, task_id=task_id, **fields)
 
     def show(self, task_id=None):
-        return self(queries.show, task_id)
+        return self(queries.show, task_id=task_id)
 
     def load(self, source, dry_run=False):
         return self(importer.store, native.read(source, "input"), dry_run)

@@ -1,3 +1,37 @@
-"""turgit's modules are internal. The commands, their JSON, the MCP tools and the schemas are its interface."""
+"""Tasks, claims, handovers and memory for coding agents. `open` gives the Python API.
+
+What this module names is public, and so is `turgit.errors`. All other modules are internal.
+"""
 
 __version__ = "0.1.0"
+
+# Every command and hook imports this module first, so it loads nothing until it is asked to.
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from os import PathLike
+
+    from turgit import errors as errors
+    from turgit.api import Turgit as Turgit
+    from turgit.model.memory import Memory as Memory
+    from turgit.model.task import Task as Task
+    from turgit.model.team import Agent as Agent
+    from turgit.model.team import Message as Message
+    from turgit.model.team import Note as Note
+else:
+    _HOMES = {"Turgit": "api", "Task": "model.task", "Memory": "model.memory"}
+    _HOMES |= dict.fromkeys(("Agent", "Message", "Note"), "model.team")
+
+    def __getattr__(name: str) -> object:
+        if name != "errors" and name not in _HOMES:
+            raise AttributeError(f"module 'turgit' has no attribute {name!r}")
+        from importlib import import_module
+
+        module = import_module(f"turgit.{_HOMES.get(name, name)}")
+        return module if name == "errors" else getattr(module, name)
+
+
+def open(path: "str | PathLike[str]" = ".", agent_id: str | None = None) -> "Turgit":
+    """The repository around a folder, as one agent. Without an id, the caller is inferred as for a command."""
+    from turgit.api import Turgit
+
+    return Turgit(path, agent_id)

@@ -1,6 +1,10 @@
-"""The error types. Their names are part of the JSON contract."""
+"""The error types. Their names are part of the JSON contract, and of the Python API."""
 
 from __future__ import annotations
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
 
 
 class TurError(Exception):
@@ -13,7 +17,8 @@ class TurError(Exception):
         super().__init__(message)
         self.message = message
         self.hint = hint or self.default_hint
-        self.details = details
+        self.details: dict[str, Any] = details
+        """The facts that the message gives in prose, such as `task_id`, `holder`, `path` and `files`."""
 
     def envelope(self) -> dict[str, object]:
         return {
@@ -21,7 +26,9 @@ class TurError(Exception):
             "error_type": type(self).__name__,
             "message": self.message,
             "hint": self.hint,
-            **self.details,
+            # Programs that were written before there was `details` find these two beside it.
+            **{name: self.details[name] for name in ("run", "problems") if name in self.details},
+            "details": self.details,
         }
 
 
@@ -116,11 +123,3 @@ class DamagedObject(Exception):
 
     def as_error(self) -> StoreError:
         return StoreError(f"the state is damaged: {self}")
-
-
-class HarnessDelegationError(Exception):
-    """Only the harness's model can go on. A front end makes this a normal result, with `delegation` set."""
-
-    def __init__(self, prompt: str, schema: object, command: str) -> None:
-        super().__init__(command)
-        self.delegation = {"prompt": prompt, "schema": schema, "command": command}

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import codecs
 import json
 import math
 import re
@@ -10,13 +9,6 @@ from typing import Any
 
 from turgit.errors import LimitExceededError, ValidationError
 
-_MARKS = (
-    (codecs.BOM_UTF32_LE, "utf-32"),
-    (codecs.BOM_UTF32_BE, "utf-32"),
-    (codecs.BOM_UTF8, "utf-8-sig"),
-    (codecs.BOM_UTF16_LE, "utf-16"),
-    (codecs.BOM_UTF16_BE, "utf-16"),
-)
 # Control characters, and the bidirectional overrides that make a line read as something else.
 _CONTROLS = [*range(0x20), *range(0x7F, 0xA0), *range(0x2028, 0x202F), *range(0x2066, 0x206A)]
 _ESCAPES = {code: f"\\x{code:02x}" if code < 0x100 else f"\\u{code:04x}" for code in _CONTROLS}
@@ -26,18 +18,14 @@ _JSON_ESCAPES = {code: f"\\u{code:04x}" for code in _CONTROLS}
 
 def decode(data: bytes | bytearray, source: str) -> str:
     """Read a file as editors and shells save it: UTF-8 or UTF-16, with a BOM or none, and any line ending."""
-    encoding = next((name for mark, name in _MARKS if data.startswith(mark)), None)
-    if encoding is None:
-        encoding = "utf-8"
-        if len(data) % 2 == 0 and b"\0" in data[:2] and data[:2] != b"\0\0":
-            encoding = "utf-16-le" if data[0] else "utf-16-be"
     try:
-        return data.decode(encoding).replace("\r\n", "\n")
+        return data.decode(json.detect_encoding(data)).replace("\r\n", "\n")
     except UnicodeDecodeError as error:
         # In UTF-16 a byte of another character may look like a line's end.
-        line = error.object[: error.start].decode(encoding, "replace").count("\n") + 1
-        name = encoding.removesuffix("-sig").upper()
-        raise ValidationError(f"{source}, line {line}: not valid {name}", "save it as UTF-8") from None
+        line = error.object[: error.start].decode(error.encoding, "replace").count("\n") + 1
+        raise ValidationError(
+            f"{source}, line {line}: not valid {error.encoding.upper()}", "save it as UTF-8"
+        ) from None
 
 
 def _finite(literal: str) -> float:

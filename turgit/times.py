@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import math
 import re
+import time
+from collections.abc import Iterator
 from datetime import UTC, datetime
 
 from turgit.errors import ValidationError
@@ -47,3 +49,13 @@ def span(length: float) -> str:
 def short(stamp: str) -> str:
     """A stored time to the minute, for a listing."""
     return stamp[:16].replace("T", " ")
+
+
+def ticks(seconds: float | None, longest_pause: float) -> Iterator[float]:
+    """The seconds left: at once, and then at growing intervals until the time is up."""
+    deadline, pause = time.monotonic() + (float("inf") if seconds is None else seconds), 0.05
+    yield deadline - time.monotonic()
+    while (left := deadline - time.monotonic()) > 0:
+        time.sleep(min(pause, left))
+        pause = min(pause * 1.5, longest_pause)
+        yield deadline - time.monotonic()

@@ -6,8 +6,7 @@ import time
 
 from tests.bench.relevance.scoring import MEMORIES
 from turgit import times
-from turgit.kinds import MEMORY
-from turgit.kinds.memory import sealed
+from turgit.model.memory import MEMORY, sealed
 
 _SENTENCES = [each for text in MEMORIES.values() for each in re.split(r"(?<=\.) ", " ".join(text.split()))]
 

@@ -22,17 +22,16 @@ TIMED = ("the pre-commit gate", "`task show`", "`task next`", "`task claim`", "`
 # Five operations a task, through the library: a process for each would take hours.
 WORKER = """
 import sys
-from turgit.lifecycle.note import write_note
-from turgit.lifecycle.workspace import Workspace
+from turgit.session.note import write_note
+from turgit.session.workspace import Workspace
 from turgit.tasks import claims, edit, finish, items
-from turgit.tasks.fields import Fields
 ws = Workspace(".", "veteran")
 for n in range(int(sys.argv[1]) // 5, int(sys.argv[2]) // 5):
-    fields = Fields(f"Step {n} of the migration", "It holds up under load.", ["Write the test", "Make it pass"])
-    ws.run(edit.create, f"OLD-{n}", fields)
-    ws.run(claims.claim, f"OLD-{n}")
-    ws.run(items.check, 1)
-    ws.run(write_note, f"The cause of {n} lay in the retry loop, which swallowed the timeout.")
+    fields = {"objective": "It holds up under load.", "work_items": ["Write the test", "Make it pass"]}
+    ws.run(edit.create, task_id=f"OLD-{n}", title=f"Step {n} of the migration", **fields)
+    ws.run(claims.claim, task_id=f"OLD-{n}")
+    ws.run(items.check, item=1)
+    ws.run(write_note, content=f"The cause of {n} lay in the retry loop, which swallowed the timeout.")
     ws.run(finish.complete)
 """
 

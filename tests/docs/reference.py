@@ -82,7 +82,11 @@ def section(ctx):
     arguments = [piece for piece in command.collect_usage_pieces(ctx) if piece != "[OPTIONS]"]
     yield f"### `{' '.join([ctx.command_path, *arguments])}`\n"
     yield from (" ".join(paragraph.split()) + "\n" for paragraph in command.help.split("\n\n"))
-    flags = [each for each in command.params if isinstance(each, click.Option) and each.name not in COMMON]
+    flags = [
+        each
+        for each in command.params
+        if isinstance(each, click.Option) and each.name not in COMMON and not each.hidden
+    ]
     if flags:
         yield "| Flag | Meaning |\n|---|---|"
         for flag in flags:

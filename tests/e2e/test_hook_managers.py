@@ -12,6 +12,8 @@ import pytest
 from tests.hook_support import CONFIG_HOOKS, Log, add_remote, script, snapshot, status, without_our_programs
 from tests.support import Project
 
+pytestmark = pytest.mark.slow
+
 ROOT = Path(__file__).parents[2]
 USER_ENV = dict(os.environ)  # npm needs the user's own settings, which each test hides
 COMMIT = ["pre-commit", "prepare-commit-msg", "commit-msg"]

@@ -7,6 +7,8 @@ import pytest
 from tests.installs import ROOT, Venv, pip
 from tests.support import Project
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture
 def source(tmp_path):

@@ -8,11 +8,11 @@ import sys
 import pytest
 
 from tests.library import Team, assert_sound, ids, lines
-from turgit.lifecycle import verify
-from turgit.lifecycle.note import write_note
-from turgit.lifecycle.workspace import Workspace
-from turgit.swarm import notes
+from turgit.runtime.workspace import Workspace
+from turgit.session import verify
 from turgit.tasks import items, queries
+from turgit.tasks.edit import write_note
+from turgit.team import notes
 
 needs_fork = pytest.mark.skipif(sys.platform != "linux", reason="forks its writers")
 
@@ -66,8 +66,10 @@ def test_eight_agents_get_eight_different_tasks(team):
 
 @needs_fork
 def test_64_parallel_checks_are_all_stored(team):
-    team.alice.start("A", items=[f"step {n}" for n in range(64)])
-    assert forked(64, lambda n: Workspace(team.project.path, "alice").run(items.check, n + 1)) == [0] * 64
+    team.alice.start("A", work_items=[f"step {n}" for n in range(64)])
+    assert (
+        forked(64, lambda n: Workspace(team.project.path, "alice").run(items.check, item=n + 1)) == [0] * 64
+    )
     task = team.alice.show("A")
     assert all(item["done"] for item in task["work_items"])
     assert task["version"] == team.project.commits() == 65
@@ -75,7 +77,10 @@ def test_64_parallel_checks_are_all_stored(team):
 
 @needs_fork
 def test_64_parallel_notes_are_all_stored_in_a_new_repository(team):
-    assert forked(64, lambda n: Workspace(team.project.path, f"a{n}").run(write_note, str(n))) == [0] * 64
+    assert (
+        forked(64, lambda n: Workspace(team.project.path, f"a{n}").run(write_note, content=str(n)))
+        == [0] * 64
+    )
     assert sorted(int(note["content"]) for note in team.alice(notes.read, limit=99)) == list(range(64))
     assert team.project.commits() == 64
     assert_sound(team.project)
@@ -83,10 +88,10 @@ def test_64_parallel_notes_are_all_stored_in_a_new_repository(team):
 
 @needs_fork
 def test_the_swap_alone_keeps_parallel_writes(team):
-    team.alice.start("A", items=[f"step {n}" for n in range(8)])
+    team.alice.start("A", work_items=[f"step {n}" for n in range(8)])
     shutil.rmtree(team.local)
     team.local.write_text("no lock and no index can be made here")
-    assert forked(8, lambda n: Workspace(team.project.path, "alice").run(items.check, n + 1)) == [0] * 8
+    assert forked(8, lambda n: Workspace(team.project.path, "alice").run(items.check, item=n + 1)) == [0] * 8
     assert all(item["done"] for item in team.alice.show("A")["work_items"])
     assert team.project.commits() == 9
 
@@ -115,5 +120,5 @@ def test_a_writer_that_is_killed_at_any_step_needs_no_clean_up(team):
             break
         assert code == -signal.SIGKILL
     assert step > 3
-    assert verify.verify(team.alice.ws.store, strict=True)["status"] == "ok"
+    assert team.alice.ws.run(verify.verify, strict=True)["status"] == "ok"
     assert_sound(team.project)

@@ -9,8 +9,8 @@ from tests.library import REF, Team, assert_sound, lines
 from tests.support import Project
 from turgit import git
 from turgit.errors import FileClaimedError
-from turgit.lifecycle import sleep, verify, wake
-from turgit.store import log, packing
+from turgit.session import sleep, verify, wake
+from turgit.store import packing
 from turgit.tasks import finish, items, queries
 
 
@@ -18,18 +18,18 @@ def work(project):
     """Write loose objects and packs, then read them back with no index."""
     team = Team(project)
     team.alice(wake.wake)
-    team.alice.start("A", items=["one"], targets=["src/"])
-    team.refused(FileClaimedError, team.bob.start, "B", targets=["src/a.py"])
-    team.alice(items.check, 1)
+    team.alice.start("A", work_items=["one"], target_files=["src/"])
+    team.refused(FileClaimedError, team.bob.start, "B", target_files=["src/a.py"])
+    team.alice(items.check, item=1)
     team.alice.load(lines(*({"task_id": f"T-{n}", "title": "T"} for n in range(30))))
     packing.pack(team.alice.ws.repo)
     team.alice(finish.complete)
     team.alice(sleep.sleep)
     shutil.rmtree(team.alice.ws.repo.local_dir)
     assert len(team.bob(queries.list_tasks)) == 31
-    assert len(team.bob(log.operations)) == project.commits() == 6
-    assert team.bob.ws.run_at("tur/state~2", queries.show, "A")["status"] == "in_progress"
-    assert verify.verify(team.bob.ws.store, strict=True)["status"] == "ok"
+    assert len(team.bob(queries.operations)) == project.commits() == 6
+    assert team.bob.ws.run(queries.show, at="tur/state~2", task_id="A")["status"] == "in_progress"
+    assert team.bob.ws.run(verify.verify, strict=True)["status"] == "ok"
     assert_sound(project)
     return team
 

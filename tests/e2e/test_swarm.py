@@ -15,6 +15,8 @@ import pytest
 from tests.library import Team, assert_sound, lines
 from turgit.cli.root import run
 
+pytestmark = pytest.mark.slow
+
 TASKS, WORKERS, KILLS = 100, 8, 6
 TTL = "0.05"  # minutes, so that a dead worker's task comes free
 

@@ -5,9 +5,9 @@ import json
 import pytest
 
 from tests.library import EXAMPLE, Team
-from turgit.lifecycle import board, wake
-from turgit.swarm import coordinator, messages, monitors, plans
-from turgit.tasks import handover
+from turgit.session import wake
+from turgit.tasks import board, handover
+from turgit.team import coordinator, messages, monitors, sessions
 
 
 @pytest.fixture(autouse=True)
@@ -80,7 +80,7 @@ def test_monitors_agents_and_administration(project):
     assert project.tur("agent", "context", "80%").stdout == "yellow\n"
     project.refused("ValidationError", "agent", "context", "full")
     assert "alice" in project.tur("agent", "list", "--active-only").stdout
-    session_id = wake.run(Team(project).bob.ws)["session_id"]
+    session_id = Team(project).bob.ws.run(wake.run)["session_id"]
     assert session_id in project.run("tur-adm", "session", "end", "bob").stdout
     assert project.run("tur-adm", "session", "list").stdout.split()[4:7] == [session_id, "bob", "ended"]
     project.tur("config", "write", "janitor.retention", "0s")
@@ -93,12 +93,12 @@ def test_wake_and_status_show_it_all_within_the_budget(project):
     team.bob.start("H")
     team.bob(handover.hand_over, note="take this", to="alice")
     team.alice.start("T")
-    team.alice(plans.change, "my plan\n" + "and more of it\n" * 3000)
-    team.alice(monitors.add, "build", file="build.log")
-    team.alice(board.put, "key", "value")
-    team.bob(messages.send, "mind the gap", kind="warn")
+    team.alice(sessions.write_plan, plan="my plan\n" + "and more of it\n" * 3000)
+    team.alice(monitors.add, name="build", file="build.log")
+    team.alice(board.put, key="key", value="value")
+    team.bob(messages.send, content="mind the gap", type="warn")
     for n in range(12):
-        team.bob(messages.send, f"chatter {n} " * 300)
+        team.bob(messages.send, content=f"chatter {n} " * 300)
     woken = project.json("wake")
     for words in ("bob coordinates", "take this", "mind the gap", "my plan", "build (waiting)"):
         assert words in woken["briefing"]

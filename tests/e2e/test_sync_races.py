@@ -8,12 +8,14 @@ import pytest
 from tests.library import lines
 from tests.sync.network import Network
 
+pytestmark = pytest.mark.slow
+
 ROUNDS = 20
 # It stays alive between rounds, so that the claims really start together.
 WORKER = """
 import json, sys
 from turgit.errors import TurError
-from turgit.lifecycle.workspace import Workspace
+from turgit.session.workspace import Workspace
 from turgit.tasks import claims
 
 ws = Workspace(".")

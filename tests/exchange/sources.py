@@ -6,8 +6,8 @@ import sqlite3
 from pathlib import Path
 
 from tests.library import lines
-from turgit.exchange import export, formats, importer
-from turgit.kinds import TASK
+from turgit.exchange import formats, importer, native
+from turgit.model.task import TASK
 
 BEADS_FILE, TASKMASTER_FILE = ".beads/issues.jsonl", ".taskmaster/tasks/tasks.json"
 PERSONA = "personas/00000000-0000-4000-8000-000000000001"
@@ -208,7 +208,7 @@ def load(team, files=None, dry_run=False):
 
 
 def stored(team, kind=TASK):
-    docs = team.alice(export.export)
+    docs = team.alice(native.export)
     return {kind.id_of(doc): doc for doc in docs if doc["$schema"] == kind.schema_url}
 
 

@@ -1,6 +1,6 @@
 from tests.exchange.sources import BEADS, TOKEN, beads, column, issue, load, needs, said, stored
-from turgit.kinds import MEMORY
 from turgit.memory import ledger
+from turgit.model.memory import MEMORY
 from turgit.store import settings
 
 

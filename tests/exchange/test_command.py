@@ -11,8 +11,8 @@ from tests.exchange.sources import BACKLOG, BEADS, BEADS_FILE, TASKMASTER, TASKM
 from tests.library import EXAMPLE, lines
 from tests.support import Project
 from turgit.errors import LimitExceededError, ValidationError
-from turgit.exchange import disk, export, formats
-from turgit.kinds import KINDS
+from turgit.exchange import formats, native, sources
+from turgit.model import KINDS
 from turgit.store import limits
 
 
@@ -72,7 +72,7 @@ def test_a_terminal_shows_progress(project):
 def test_every_kind_of_document_comes_back_from_an_export(team, tmp_path):
     when = "2026-03-14T09:30:00.000Z"
     project = team.project
-    team.alice.start("A", targets=["src/"])
+    team.alice.start("A", target_files=["src/"])
     project.write(
         {"src/a.py": "a = 2\n", "persona.yaml": "name: First  # ours\n", "next.yaml": "name: Second\n"}
     )
@@ -108,7 +108,7 @@ def test_every_kind_of_document_comes_back_from_an_export(team, tmp_path):
     exported = project.tur("export").stdout
     docs = [json.loads(line) for line in exported.splitlines()]
     assert {doc["$schema"] for doc in docs} == {
-        export.FILE_SCHEMA,
+        native.FILE_SCHEMA,
         *(kind.schema_url for kind in KINDS.values()),
     }
     assert sum("base64" in doc for doc in docs) == 1
@@ -124,8 +124,8 @@ def test_every_kind_of_document_comes_back_from_an_export(team, tmp_path):
     [
         {BEADS_FILE: limits.IMPORT + 1},
         {TASKMASTER_FILE: limits.IMPORT + 1},
-        {"backlog/tasks/task-1 - T.md": disk.ONE_OF_MANY + 1},
-        {f"backlog/tasks/task-{n} - T.md": disk.ONE_OF_MANY for n in range(17)},
+        {"backlog/tasks/task-1 - T.md": sources.ONE_OF_MANY + 1},
+        {f"backlog/tasks/task-{n} - T.md": sources.ONE_OF_MANY for n in range(17)},
         {".tur/sessions/s/session.db": limits.IMPORT + 1},
     ],
     ids=["beads", "taskmaster", "one task", "many tasks", "tur"],
@@ -147,5 +147,5 @@ def test_a_pipe_is_left_at_the_limit(tmp_path):
     (tmp_path / "long").write_bytes(b" " * 4 * limits.MIB)
     with open(tmp_path / "long", "rb") as stream:
         with pytest.raises(LimitExceededError):
-            disk.read_stream(stream, "stdin", limits.MIB)
+            sources.read_stream(stream, "stdin", limits.MIB)
         assert stream.tell() < 2 * limits.MIB

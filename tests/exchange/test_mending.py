@@ -3,11 +3,11 @@
 import json
 
 from tests.exchange.sources import TOKEN, beads, column, issue, load, needs, said, stored
-from turgit.lifecycle import verify
+from turgit.session import verify
 
 
 def assert_sound_and_repeatable(team):
-    assert verify.verify(team.alice.ws.store, strict=True)["problems"] == []
+    assert team.alice.ws.run(verify.verify, strict=True)["problems"] == []
     before = team.project.tip()
     again = load(team)
     assert (again["created"], again["updated"], team.project.tip()) == (0, 0, before)

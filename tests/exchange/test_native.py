@@ -5,11 +5,11 @@ import pytest
 from tests.library import EXAMPLE, Team, ids, lines
 from tests.support import Project
 from turgit.errors import DependencyError, LimitExceededError, ValidationError
-from turgit.exchange import disk, export
-from turgit.lifecycle import sleep, verify, wake
-from turgit.lifecycle.note import write_note
+from turgit.exchange import native, sources
+from turgit.session import sleep, verify, wake
 from turgit.store import settings
 from turgit.tasks import finish, handover, items, queries
+from turgit.tasks.edit import write_note
 
 
 def task(task_id, **fields):
@@ -19,18 +19,18 @@ def task(task_id, **fields):
 def test_an_export_comes_back_as_it_was_in_one_commit(team, tmp_path):
     team.alice(wake.wake)
     team.alice(settings.change, "claims.enforce", "warn")
-    team.alice.start("A", "Größe \u2028 語", items=["one", "two"], targets=["src/"])
-    team.alice(items.check, 1)
-    team.alice(write_note, "two\r\nlines")
+    team.alice.start("A", "Größe \u2028 語", work_items=["one", "two"], target_files=["src/"])
+    team.alice(items.check, item=1)
+    team.alice(write_note, content="two\r\nlines")
     team.bob.start("B", depends_on=["A"], priority=0)
     team.bob.start("C")
-    team.bob(handover.hand_over, "C", "yours")
+    team.bob(handover.hand_over, task_id="C", note="yours")
     team.alice(sleep.sleep, "bye")
-    exported = team.alice(export.export)
+    exported = team.alice(native.export)
     other = Team(Project.create(tmp_path / "other"))
     for _ in range(2):
         other.agent("carol").load(lines(*exported))
-        assert other.alice(export.export) == exported
+        assert other.alice(native.export) == exported
         assert other.project.commits() == 1
 
 
@@ -67,7 +67,7 @@ def test_a_repeated_import_undoes_no_work(team):
     source = lines(task("A", status="pending", work_items=[{"title": "one"}]))
     team.alice.load(source)
     team.alice.claim("A")
-    team.alice(items.check, 1)
+    team.alice(items.check, item=1)
     done = team.alice(finish.complete)
     team.alice.load(source)
     assert team.alice.show("A")["work_items"] == done["work_items"]
@@ -75,12 +75,12 @@ def test_a_repeated_import_undoes_no_work(team):
 
 
 def test_an_import_takes_neither_a_held_task_nor_its_files(team):
-    held = team.alice.start("A", targets=["src/"])
+    held = team.alice.start("A", target_files=["src/"])
     lease = {**held["manifestation"], "agent_id": "bob", "claimed_at": "2020-01-01T00:00:00Z"}
     theirs = {"status": "in_progress", "manifestation": lease, "target_files": ["src/a.py"], "version": 9}
     team.bob.load(lines(task("A", **theirs), task("B", **theirs)))
     assert team.alice.show("A") == held
-    assert verify.verify(team.alice.ws.store, strict=True)["problems"] == []
+    assert team.alice.ws.run(verify.verify, strict=True)["problems"] == []
 
 
 def test_a_dry_run_stores_nothing(team):
@@ -102,8 +102,8 @@ def test_a_dry_run_stores_nothing(team):
         json.dumps(task("B", work_items=["a string"])),
         json.dumps(task("B", manifestation={"agent_id": "bob", "claimed_at": "2026-13-45T25:61:00Z"})),
         json.dumps({"$schema": "https://example.invalid/other.json"}),
-        json.dumps({"$schema": export.FILE_SCHEMA, "path": "../../config", "base64": ""}),
-        json.dumps({"$schema": export.FILE_SCHEMA, "path": "format.json", "text": '{"format": 9}'}),
+        json.dumps({"$schema": native.FILE_SCHEMA, "path": "../../config", "base64": ""}),
+        json.dumps({"$schema": native.FILE_SCHEMA, "path": "format.json", "text": '{"format": 9}'}),
     ],
 )
 def test_one_bad_line_is_named_and_nothing_is_imported(team, line):
@@ -133,7 +133,7 @@ def test_a_cycle_is_refused(team):
 def test_files_from_windows_are_read(team, tmp_path, encoding):
     source = '{"task_id": "A", "title": "Größe"}\r\n\r\n{"task_id": "B", "title": "語"}\r\n'
     (tmp_path / "in.jsonl").write_bytes(source.encode(encoding))
-    team.alice.load(disk.read_text(str(tmp_path / "in.jsonl")))
+    team.alice.load(sources.read_text(str(tmp_path / "in.jsonl")))
     assert [each["title"] for each in team.alice(queries.list_tasks)] == ["Größe", "語"]
 
 
@@ -141,4 +141,4 @@ def test_a_file_over_256_mib_is_refused(tmp_path):
     with open(tmp_path / "huge.jsonl", "wb") as file:
         file.truncate(256 * 2**20 + 1)
     with pytest.raises(LimitExceededError):
-        disk.read_text(str(tmp_path / "huge.jsonl"))
+        sources.read_text(str(tmp_path / "huge.jsonl"))

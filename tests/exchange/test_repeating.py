@@ -5,7 +5,7 @@ import pytest
 from tests.exchange.sources import BACKLOG, BEADS, TASKMASTER, beads, issue, load, needs, said
 from tests.library import Team, lines
 from tests.support import Project
-from turgit.exchange import export
+from turgit.exchange import native
 from turgit.tasks import finish
 
 
@@ -47,7 +47,7 @@ def test_that_holds_after_an_export_too(team, tmp_path):
     load(team, beads(issue("a"), issue("b")))
     team.alice.update("a", priority=0)
     other = Team(Project.create(tmp_path / "other"))
-    other.alice.load(lines(*team.alice(export.export)))
+    other.alice.load(lines(*team.alice(native.export)))
     load(other, beads(issue("a", title="New"), issue("b", title="New")))
     assert [other.alice.show(name)["title"] for name in "ab"] == ["Issue a", "New"]
 

@@ -19,8 +19,8 @@ from tests.exchange.sources import (
 )
 from tests.library import EXAMPLE, lines
 from turgit.errors import ValidationError
-from turgit.exchange import dates, export, formats, native
-from turgit.kinds import CONFIG_FILE
+from turgit.exchange import dates, formats, native
+from turgit.model import CONFIG_FILE
 from turgit.store import codec, settings
 
 SOURCES = {"beads": BEADS, "backlog": BACKLOG, "taskmaster": TASKMASTER, "tur": TUR}
@@ -78,11 +78,11 @@ def test_the_settings_read_the_same(how):
 
 def test_settings_from_windows_come_in_and_keep_their_comments(team):
     text = "\ufeff# Ours.\r\nClaims:\r\n  # Not yet strict.\r\n  Enforce: Warn\r\n"
-    team.alice.load(lines({"$schema": export.FILE_SCHEMA, "path": CONFIG_FILE, "text": text}))
+    team.alice.load(lines({"$schema": native.FILE_SCHEMA, "path": CONFIG_FILE, "text": text}))
     team.alice(settings.change, "claims.ttl_minutes", "5")
     saved = team.out("show", f"refs/tur/state:{CONFIG_FILE}")
     assert saved == "# Ours.\nClaims:\n  # Not yet strict.\n  Enforce: warn\n  ttl_minutes: 5"
-    assert team.alice(settings.read, "claims.enforce")["value"] == "warn"
+    assert team.alice(settings.read, key="claims.enforce")["value"] == "warn"
 
 
 @pytest.mark.parametrize("indent", [None, 2])

@@ -18,11 +18,12 @@ from tests.exchange.sources import (
     tur_task,
 )
 from turgit.errors import ValidationError
-from turgit.exchange import export, formats, importer
-from turgit.kinds import BOARD, CONCEPT, LINK, MEMORY, MESSAGE, NOTE
-from turgit.lifecycle import verify
+from turgit.exchange import formats, importer, native
 from turgit.memory import concepts, ledger, persona
-from turgit.tasks import acceptance
+from turgit.model.memory import CONCEPT, LINK, MEMORY
+from turgit.model.team import BOARD, MESSAGE, NOTE
+from turgit.session import verify
+from turgit.tasks import handover
 
 
 @pytest.fixture
@@ -59,16 +60,16 @@ def test_the_boards_of_all_sessions_become_one(team, database):
     message = stored(team, MESSAGE)["read"]
     assert (message["timestamp"], message["acked_by"]) == ("2026-03-14T09:30:00.000Z", ["alice"])
     assert (message["type"], message["source"]) == ("inform", {"type": "sleep_event"})
-    assert verify.verify(team.alice.ws.store, strict=True)["problems"] == []
+    assert team.alice.ws.run(verify.verify, strict=True)["problems"] == []
     again = load(team)
     assert (again["unchanged"], team.project.commits()) == (report["created"], 1)
-    assert team.alice(acceptance.accept, "C")["handover"]["note"] == "Yours."
+    assert team.alice(handover.accept, task_id="C")["handover"]["note"] == "Yours."
 
 
 def test_what_spans_projects_stays_out_of_the_project(team, database):
     report = load(team)
     assert report["in_user_store"] == 3  # the persona, its memory, and the concept drawn from that
-    assert "private" not in json.dumps(team.alice(export.export))
+    assert "private" not in json.dumps(team.alice(native.export))
     assert sorted(column(stored(team, MEMORY), "content").values()) == [
         "Größe is in millimetres.\n---\nAlways.",
         "The cart is cached.",
@@ -85,7 +86,7 @@ def test_so_it_does_when_the_home_folder_is_the_one_named(team):
     save(Path.home(), TUR_HOME | elsewhere)
     report = team.alice(importer.store, formats.read(str(Path.home() / ".tur")))
     assert report["in_user_store"] == report["created"] > 0
-    assert team.alice(export.export) == []
+    assert team.alice(native.export) == []
 
 
 def test_tur_s_home_may_be_the_one_that_the_variable_names(team, database, monkeypatch):

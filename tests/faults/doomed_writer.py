@@ -5,12 +5,11 @@ import sys
 from itertools import count
 
 from turgit.errors import StoreError
-from turgit.lifecycle.note import write_note
-from turgit.lifecycle.workspace import Workspace
+from turgit.runtime.workspace import Workspace
 from turgit.store import index_file, packing
 from turgit.sync import manual
 from turgit.tasks import claims, finish
-from turgit.tasks.fields import Fields
+from turgit.tasks.edit import write_note
 
 
 def acknowledge(what):
@@ -21,12 +20,12 @@ def main(name, activity):
     ws = Workspace(".", "alice")
     for n in count():
         mark = f"{name}-{n}"
-        ws.run(write_note, mark)
+        ws.run(write_note, content=mark)
         acknowledge(f"note {mark}")
         if activity == "claim":
-            ws.run(claims.claim, mark, Fields(title=mark))
+            ws.run(claims.claim, task_id=mark, title=mark)
             acknowledge(f"claim {mark}")
-            ws.run(finish.complete, mark)
+            ws.run(finish.complete, task_id=mark)
             acknowledge(f"complete {mark}")
         elif activity == "sync":
             manual.sync(ws.store)

@@ -15,9 +15,8 @@ import time
 from itertools import count
 
 from turgit import failure
-from turgit.lifecycle.workspace import Workspace
+from turgit.runtime.workspace import Workspace
 from turgit.tasks import claims, finish, queries
-from turgit.tasks.fields import Fields
 
 
 def git(*args):
@@ -33,7 +32,7 @@ def age_locks():
 
 def main(error_name, persists):
     ws = Workspace(".", "alice")
-    ws.run(claims.claim, "first", Fields(title="Held throughout"))
+    ws.run(claims.claim, task_id="first", title="Held throughout")
     with open(os.environ["FAILING_IO_CONTROL"], "r+b") as file:
         control = mmap.mmap(file.fileno(), 0)
     outcomes = {"stored": 0, "refused": 0, "stored with an error": 0}
@@ -41,7 +40,7 @@ def main(error_name, persists):
         task_id, before = f"T-{n}", ws.store.tip()
         control[:] = struct.pack("4i", 0, n, persists, getattr(errno, error_name))
         try:
-            error = ws.run(claims.claim, task_id, Fields(title="Whole or absent", items=["a"])) and None
+            error = ws.run(claims.claim, task_id=task_id, title="Whole or absent", work_items=["a"]) and None
         except Exception as raised:
             error = raised
         seen = struct.unpack("4i", control[:])[0]
@@ -60,7 +59,7 @@ def main(error_name, persists):
         held = {task["task_id"] for task in ws.run(queries.list_tasks, mine=True)}
         assert held == ({"first", task_id} if moved else {"first"}), (n, held)
         if moved:
-            ws.run(finish.complete, task_id)
+            ws.run(finish.complete, task_id=task_id)
         else:
             ws.run(claims.heartbeat)
         outcomes["stored with an error" if error and moved else "refused" if error else "stored"] += 1

@@ -1,11 +1,15 @@
 import sys
 
+import pytest
+
 from tests.library import assert_sound
+
+pytestmark = pytest.mark.slow
 
 WRITER = """
 import sys
-from turgit.lifecycle.note import write_note
-from turgit.lifecycle.workspace import Workspace
+from turgit.session.note import write_note
+from turgit.session.workspace import Workspace
 ws = Workspace(".", sys.argv[1])
 for n in range(12):
     ws.run(write_note, f"{sys.argv[1]} {n}")

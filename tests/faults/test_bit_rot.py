@@ -9,13 +9,15 @@ import pytest
 
 from tests.library import Team
 from tests.support import Project
-from turgit.admin import doctor
 from turgit.errors import TurError
-from turgit.exchange import export
-from turgit.lifecycle import verify, wake
+from turgit.exchange import native
 from turgit.memory import learning, recall
-from turgit.store import diff, log, packing, settings
+from turgit.session import verify, wake
+from turgit.setup import doctor
+from turgit.store import diff, packing, settings
 from turgit.tasks import guard, queries
+
+pytestmark = pytest.mark.slow
 
 ROUNDS = int(os.environ.get("TUR_TEST_ROT", "12"))
 PLACES = {
@@ -51,26 +53,26 @@ def outcome(call, *args, **kwargs):
 def test_rot_is_never_a_bug_and_never_passes_for_sound(tmp_path, place):
     team = Team(Project.create(tmp_path / "whole", "--template=", commit=False))
     team.alice(settings.change, "claims.enforce", "strict")
-    team.alice.create("A", "First", items=["one"])
-    team.alice(learning.learn, "The clock fixture hides expiry.")
+    team.alice.create("A", "First", work_items=["one"])
+    team.alice(learning.learn, content="The clock fixture hides expiry.")
     packing.pack(team.alice.ws.repo)
-    wake.run(team.alice.ws)
-    team.alice.start("B", "Second", depends_on=["A"], targets=["src/"])
-    whole = json.dumps(team.alice(export.export))
+    team.alice.ws.run(wake.run)
+    team.alice.start("B", "Second", depends_on=["A"], target_files=["src/"])
+    whole = json.dumps(team.alice(native.export))
 
     for seed in range(ROUNDS):
         chance = random.Random(f"{place} {seed}")
         copy = shutil.copytree(team.project.path, tmp_path / str(seed))
         spoil(chance.choice(sorted((copy / ".git").glob(PLACES[place]))), chance)
         alice = Team(Project(copy)).alice
-        if outcome(verify.verify, alice.ws.store):
-            assert json.dumps(alice(export.export)) == whole, seed
-        for query in (queries.list_tasks, log.operations, diff.diff):
+        if outcome(alice.ws.run, verify.verify):
+            assert json.dumps(alice(native.export)) == whole, seed
+        for query in (queries.list_tasks, queries.operations, diff.diff):
             outcome(alice, query)
-        outcome(alice, recall.recall, "clock")
+        outcome(alice, recall.recall, query="clock")
         outcome(alice, guard.check_paths, ["src/a.py"])
-        outcome(wake.run, alice.ws)
+        outcome(alice.ws.run, wake.run)
         outcome(doctor.doctor, alice.ws, fix=True)
         outcome(alice.claim, "A")
         if place in ("index", "records"):
-            assert verify.verify(alice.ws.store, strict=True)["problems"] == [], seed
+            assert alice.ws.run(verify.verify, strict=True)["problems"] == [], seed

@@ -7,7 +7,7 @@ import pytest
 
 from tests.library import REF, Team, assert_sound
 from tests.support import Project
-from turgit.kinds import TASK
+from turgit.model.task import TASK
 
 DOCUMENT = TASK.path("T-1")
 FOLDER = DOCUMENT.rpartition("/")[0]
@@ -77,7 +77,7 @@ def test_damage_is_named_and_mended(project, name):
     team = Team(project)
     project.tur("config", "write", "claims.enforce", "strict")
     team.alice.create("T-2", "Second")
-    team.alice.start("T-1", "First", items=["a"], targets=["src/"])
+    team.alice.start("T-1", "First", work_items=["a"], target_files=["src/"])
     whole = project.tur("export").stdout
     damage, named = DAMAGE[name]
     damage(team)
@@ -106,7 +106,7 @@ def shared(project, tmp_path):
     project.git("remote", "add", "origin", remote.path)
     team = Team(project)
     team.alice.create("T-1", "First")
-    team.alice.claim("T-1", items=["a"], targets=["src/"])
+    team.alice.claim("T-1", work_items=["a"], target_files=["src/"])
     project.tur("sync")
     shutil.rmtree(team.local)
     return team
@@ -175,7 +175,7 @@ def test_a_server_s_link_to_a_deleted_branch_has_not_vanished(project):
 def test_a_vanished_ref_stops_commits_and_writes_until_it_is_restored_or_given_up(project):
     team = Team(project)
     project.tur("init")
-    team.alice.start("T-1", targets=["src/"])
+    team.alice.start("T-1", target_files=["src/"])
     ref_file(team).unlink()
     assert "has vanished" in project.commit({"src/a.py": "2"}, agent="bob", code=1).stderr
     hint = project.refused("StoreError", "note", "Anew")["hint"]

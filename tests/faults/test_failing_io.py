@@ -8,6 +8,8 @@ import pytest
 
 from tests.library import assert_sound
 
+pytestmark = pytest.mark.slow
+
 HERE = Path(__file__).parent
 
 

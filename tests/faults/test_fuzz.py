@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 
 from tests.docs import reference
 from turgit.cli import root
-from turgit.tasks import paths
+from turgit.code import paths
 
 # These run what they are given, wait, write files, or reach for a remote.
 LEFT_OUT = ("demo", "ui", "setup", "hook", "init", "sync", "doctor", "completion", "verify", "wait")

@@ -13,6 +13,8 @@ import pytest
 from tests.library import assert_sound
 from tests.support import Project
 
+pytestmark = pytest.mark.slow
+
 KILLS = int(os.environ.get("TUR_TEST_KILLS", "32"))
 ACTIVITIES = ("claim", "sync", "pack", "rebuild")
 

@@ -14,10 +14,10 @@ from tests.hooks.stand_in import (
     edit_call,
     payload,
 )
-from turgit.admin import setup
 from turgit.cli import root
 from turgit.hooks import run as hooks
-from turgit.lifecycle.workspace import Workspace
+from turgit.runtime.workspace import Workspace
+from turgit.setup import harness
 
 
 @pytest.fixture
@@ -38,7 +38,7 @@ def repo(project, tur):
     tur("init", "--no-hooks")
     tur("task", "claim", "HIS", "-t", "Bob's work", "--target", HIS, "--target", "docs/")
     for name in FILES:
-        setup.run(Workspace(project.path), name, status_line=name == "claude")
+        harness.run(Workspace(project.path), name, status_line=name == "claude")
     return project
 
 

@@ -9,6 +9,8 @@ import pytest
 from tests.hook_support import add_remote
 from tests.hooks.stand_in import context
 from tests.support import Project
+from tests.sync.network import eventually
+from turgit.runtime.workspace import Workspace
 
 
 @pytest.fixture
@@ -115,17 +117,20 @@ def test_with_nothing_new_the_hook_loads_neither_the_store_nor_git(repo, tur, ne
     assert not re.search(r"\b(subprocess|turgit\.git|turgit\.store\.store)\b", done.stderr)
 
 
-def test_a_message_from_another_clone_comes_without_a_command(repo, tur, news, tmp_path):
+def test_a_message_from_another_clone_comes_without_a_command(repo, tur, news, tmp_path, monkeypatch):
     remote = add_remote(repo)
     repo.tur("sync")
     repo.git("clone", "-q", remote.path, tmp_path / "other")
     other = Project(tmp_path / "other")
     other.tur("init", agent="carol")
     other.tur("message", "send", "alice", "From afar.", agent="carol")
-    deadline = time.monotonic() + 120
-    while "From afar." not in news():
-        assert time.monotonic() < deadline
-        time.sleep(0.1)
+    a_minute_on = time.time() + 61
+    monkeypatch.setattr(
+        Workspace.__init__,
+        "__kwdefaults__",
+        Workspace.__init__.__kwdefaults__ | {"clock": lambda: a_minute_on},
+    )
+    eventually(lambda: "From afar." in news())
 
 
 def test_without_a_harness_a_write_says_once_that_messages_wait(repo, tur):

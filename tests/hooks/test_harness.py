@@ -26,10 +26,10 @@ from tests.hooks.stand_in import (
 )
 from tests.support import Project
 from turgit import harnesses
-from turgit.admin import setup
 from turgit.harnesses import patch
 from turgit.hooks.harness.run import HOOKS
-from turgit.lifecycle.workspace import Workspace
+from turgit.runtime.workspace import Workspace
+from turgit.setup import harness
 
 
 @pytest.mark.parametrize("name", FILES)
@@ -191,7 +191,7 @@ def test_claudes_hooks_under_another_harness_speak_its_format_and_brief_once(rep
         ("copilot", as_copilot, "additionalContext"),
     ):
         assert fire("claude", "start", sent) is None
-        setup.run(Workspace(repo.path), name, remove=True)
+        harness.run(Workspace(repo.path), name, remove=True)
         assert "You are alice" in fire("claude", "start", sent)[key]
 
 
@@ -202,7 +202,7 @@ def test_hooks_are_silent_where_turgit_is_not_in_use(fire, tmp_path):
         for hook in HOOKS:
             assert not fire("claude", hook, sent)
     assert bare.tip() is None and not (bare.path / ".git/tur").exists()
-    setup.run(Workspace(bare.path), "claude")
+    harness.run(Workspace(bare.path), "claude")
     assert "tur init" in context("claude", fire("claude", "start", {"cwd": str(bare.path)}), "SessionStart")
 
 

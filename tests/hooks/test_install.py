@@ -22,7 +22,7 @@ from tests.hook_support import (
 from tests.support import Project
 from turgit.errors import StoreError
 from turgit.git import Repo
-from turgit.hooks import install as hooks
+from turgit.setup import git_hooks as hooks
 
 COMMIT = ["pre-commit", "prepare-commit-msg", "commit-msg"]
 STAND_IN = """

@@ -7,8 +7,8 @@ from pathlib import Path
 import click
 from jsonschema import Draft202012Validator
 
+from turgit.api import TOOLS
 from turgit.cli import root
-from turgit.mcp.tools import TOOLS
 
 FOR_PEOPLE = (
     "init",

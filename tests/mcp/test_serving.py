@@ -86,6 +86,7 @@ def test_calls_that_wait_hold_up_no_other(call):
     assert {call.finish(each)[1]["error_type"] for each in waiting} == {"KeyNotFoundError"}
 
 
+@pytest.mark.slow
 def test_a_cancelled_wait_stops(call, project):
     runs = project.path / "runs"
     call("add_monitor", name="slow", shell="echo >>runs; exit 1")

@@ -8,6 +8,8 @@ from pathlib import Path
 
 import pytest
 
+pytestmark = pytest.mark.slow
+
 USER_ENV = dict(os.environ)  # npm needs the user's own settings, which each test hides
 
 

@@ -1,18 +1,18 @@
 """Short forms of what the memory tests do again and again."""
 
-from turgit.lifecycle import introspect, wake
-from turgit.memory import learning, ledger, recall
+from turgit.memory import concepts, learning, ledger, recall
+from turgit.session import wake
 
 DAY = 24 * 60
 """In minutes, as `team.wait` takes them."""
 
 
 def learn(agent, content, **given):
-    return agent(learning.learn, content, **given)["id"]
+    return agent(learning.learn, content=content, **given)["id"]
 
 
 def recalled(agent, question, **options):
-    return [each["content"] for each in agent(recall.recall, question, **options)]
+    return [each["content"] for each in agent(recall.recall, query=question, **options)]
 
 
 def stored(agent, **filters):
@@ -32,4 +32,4 @@ def draw(agent, nodes=(), edges=()):
     agent.team.now += 0.01
     agent.warnings.clear()
     links = [dict(zip(("source", "type", "target"), edge.split(), strict=True)) for edge in edges]
-    return introspect.run(agent.ws, commit=[{"nodes": list(nodes), "edges": links}])
+    return agent.ws.run(concepts.introspect, graph={"nodes": list(nodes), "edges": links})

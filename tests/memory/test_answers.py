@@ -6,8 +6,8 @@ from hypothesis import strategies as st
 
 from tests.memory.steps import stored
 from turgit.errors import TurError, ValidationError
-from turgit.lifecycle import sleep, wake
 from turgit.memory import answers
+from turgit.session import sleep, wake
 
 ONE, TWO = {"type": "fact", "content": "Use {a}, [b] and http://c,]"}, {"type": "insight", "content": "two"}
 A, B = json.dumps(ONE), json.dumps(TWO)
@@ -89,7 +89,7 @@ def test_any_text_gives_entries_or_an_error_of_ours(answer):
 
 def test_loose_spellings_are_stored_as_the_schema_has_them(team):
     answer = '{"type": "FACT", "content": "x", "scope": "Incarnation", "tags": "a, b", "confidence": "0.9"}'
-    (memory,) = sleep.run(team.alice.ws, commit=[answer])["memories"]
+    (memory,) = team.alice.ws.run(sleep.run, memories=answer)["memories"]
     assert [memory[name] for name in ("type", "scope", "tags", "confidence")] == [
         "fact",
         "incarnation",
@@ -110,7 +110,8 @@ def test_a_wrong_entry_is_named_and_nothing_is_stored_in_either_store(team):
     for entry in [*({**TWO, **each} for each in wrong), {"text": "two"}, "two", 7]:
         answer = json.dumps({"memories": [{**ONE, "scope": "user"}, entry]})
         assert (
-            "memories[1]" in team.refused(ValidationError, sleep.run, team.alice.ws, commit=[answer]).message
+            "memories[1]"
+            in team.refused(ValidationError, team.alice.ws.run, sleep.run, memories=answer).message
         )
     assert stored(team.alice) == []
 

@@ -9,9 +9,9 @@ from tests.library import lines
 from tests.memory.steps import learn
 from turgit import times, tokens
 from turgit.errors import BudgetExceededError, ValidationError
-from turgit.kinds import MESSAGE
-from turgit.lifecycle import sleep, wake
 from turgit.memory import learning, ledger
+from turgit.model.team import MESSAGE
+from turgit.session import sleep, wake
 from turgit.store import settings as config
 from turgit.tasks import handover
 
@@ -37,7 +37,11 @@ def test_wake_keeps_every_budget_among_10000_memories(team):
     team.alice.load(lines(*large.documents(10_000), *messages(200, team.now)))
     items = [f"Step {n}: retry the payment and check the order" for n in range(200)]
     team.alice.start(
-        "EP-7", "Retry failed payments", objective="Never charge twice.", items=items, targets=["src/"]
+        "EP-7",
+        "Retry failed payments",
+        objective="Never charge twice.",
+        work_items=items,
+        target_files=["src/"],
     )
     for budget in (*range(500, 1000, 97), *range(1000, 8001, 500)):
         woken = team.alice(wake.wake, budget)
@@ -73,7 +77,7 @@ def test_the_smallest_budget_holds_a_task_in_any_script(team, word):
     text = (word * 500)[:500]
     team.project.write({".agents/context.md": text})
     team.alice.start(
-        "A", text, objective=text, items=[text], breadcrumbs=[text], targets=["src/"], baseline=text
+        "A", text, objective=text, work_items=[text], breadcrumbs=[text], target_files=["src/"], baseline=text
     )
     team.alice(sleep.sleep, text)
     woken = team.alice(wake.wake, 500)
@@ -99,7 +103,9 @@ def test_only_the_enforced_mode_trims_or_fails(team, monkeypatch, mode):
     figures = {} if mode == "off" else {"limit": 50, "tokens": woken["tokens"], "over": True}
     assert woken["budget"] == {"mode": mode, **figures}
     team.alice.warnings.clear()
-    slept = sleep.run(team.alice.ws, "bye", "\n".join(f"line {n}" for n in range(900)), budget=1500)
+    slept = team.alice.ws.run(
+        sleep.run, note="bye", transcript="\n".join(f"line {n}" for n in range(900)), token_budget=1500
+    )
     assert "> line 0\n" in slept["delegation"]["prompt"] and slept["budget"]["mode"] == mode
     assert team.alice.warned("the prompt", "over its budget") == (mode == "canary")
 

@@ -2,9 +2,9 @@ import json
 
 from tests.memory.steps import DAY, briefing, draw, learn, node
 from turgit.errors import ValidationError
-from turgit.kinds import CONCEPT, LINK
-from turgit.lifecycle import introspect, sleep, wake
-from turgit.memory import changes, learning, ledger, recall
+from turgit.memory import changes, concepts, learning, ledger, recall
+from turgit.model.memory import CONCEPT, LINK
+from turgit.session import sleep, wake
 
 
 def graph(agent, kind):
@@ -16,11 +16,13 @@ def diff(agent, **span):
 
 
 def test_it_asks_about_new_memories_or_about_all(team):
-    assert introspect.run(team.alice.ws)["delegation"] is None
+    assert team.alice.ws.run(concepts.introspect)["delegation"] is None
     draw(team.alice, [node("known", learn(team.alice, "old lore"))])
     learn(team.alice, "new lore")
     learn(team.alice, "private lore", scope="user")
-    new, everything = (introspect.run(team.alice.ws, each)["delegation"]["prompt"] for each in (False, True))
+    new, everything = (
+        team.alice.ws.run(concepts.introspect, all=each)["delegation"]["prompt"] for each in (False, True)
+    )
     assert "new lore" in new and "known (Concept, active)" in new and "old lore" not in new
     assert "old lore" in everything and "private" not in everything
 
@@ -32,7 +34,8 @@ def test_a_sampled_answer_with_loose_names_is_stored_once(team):
     reply = f"```json\n{json.dumps({'nodes': nodes, 'edges': edges})}\n```"
     for _ in range(2):
         team.wait(1)
-        done = introspect.run(team.alice.ws, sampler=lambda prompt: reply)
+        team.alice.ws.sampler = lambda prompt: reply
+        done = team.alice.ws.run(concepts.introspect)
         assert team.project.commits() == 2
     assert [(each["type"], each["sources"]) for each in done["nodes"]] == [
         ("OpenQuestion", [memory]),
@@ -71,11 +74,11 @@ def test_refutation_follows_dependencies_through_cycles_and_stops_at_a_pin(team)
     draw(team.alice, nodes, [*edges, "a depends_on base"])
     assert sorted(draw(team.alice, [node("proof")], ["a refuted_by proof"])["refuted"]) == ["a", "b", "c"]
     assert team.alice.warned("pin", "pinned")
-    found = [(each["id"], each["stale"]) for each in team.alice(recall.recall, "lore")]
+    found = [(each["id"], each["stale"]) for each in team.alice(recall.recall, query="lore")]
     assert found == [(shared, False), (only, True)]
     assert "lore of b alone" not in briefing(team.alice)
     assert "late" in draw(team.alice, [node("late")], ["late depends_on c"])["refuted"]
-    team.alice(learning.learn, "lore of b alone")
+    team.alice(learning.learn, content="lore of b alone")
     assert team.alice.warned("stays refuted")
 
 
@@ -99,14 +102,14 @@ def test_sleep_decays_edges_but_no_verdict_and_asserting_one_restores_it(team):
 
 def test_the_diff_tells_each_kind_of_change(team):
     ids = {name: learn(team.alice, name) for name in ("replaced", "refuted", "forgotten", "untouched")}
-    core = learn(team.alice, "approved", kind="core")
-    learn(team.alice, "aged", kind="fact")
+    core = learn(team.alice, "approved", type="core")
+    learn(team.alice, "aged", type="fact")
     learn(team.alice, "anchored", file="src/a.py")
     draw(team.alice, [node("a", ids["refuted"]), node("b")], ["a refines b"])
     base = team.project.tip()
     team.wait(15 * DAY)
     learn(team.alice, "new", supersedes=ids["replaced"])
-    learn(team.alice, "mine", scope="user", kind="preference")
+    learn(team.alice, "mine", scope="user", type="preference")
     team.alice(ledger.approve, core)
     team.alice(ledger.forget, ids["forgotten"])
     team.alice(sleep.sleep)
@@ -123,7 +126,7 @@ def test_the_diff_tells_each_kind_of_change(team):
     assert diff(team.alice, base=base) == {
         (name, status) for status, names in by_status.items() for name in names
     }
-    assert diff(team.alice, base=base, types=["Preference", "concept"]) == {
+    assert diff(team.alice, base=base, type=["Preference", "concept"]) == {
         ("mine", "ADDED"),
         ("a", "REFUTED"),
     }
@@ -133,8 +136,8 @@ def test_the_diff_starts_where_the_previous_session_did(team):
     assert diff(team.alice) == set()
     for name in ("first", "second"):
         team.alice(wake.wake)
-        sleep.run(
-            team.alice.ws, commit=[[{"content": name}, {"content": f"{name} of mine", "scope": "user"}]]
+        team.alice.ws.run(
+            sleep.run, memories=[{"content": name}, {"content": f"{name} of mine", "scope": "user"}]
         )
         team.wait(5)
     team.alice(wake.wake)

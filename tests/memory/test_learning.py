@@ -2,14 +2,16 @@ import pytest
 
 from tests.memory.steps import DAY, briefing, draw, learn, node, recalled, stored
 from turgit.errors import KeyNotFoundError, LimitExceededError, ValidationError
-from turgit.lifecycle import verify, wake
 from turgit.memory import learning, ledger, recall
+from turgit.session import verify, wake
 
 
 def test_a_memory_records_where_it_came_from(team):
     session = team.alice(wake.wake)["session_id"]
     inside = team.agent("alice", "src")
-    memory = inside(learning.learn, " a is 1\n", "FACT", tags=["x", " x", ""], confidence=0.5, file="a.py")
+    memory = inside(
+        learning.learn, content=" a is 1\n", type="FACT", tags=["x", " x", ""], confidence=0.5, file="a.py"
+    )
     assert (memory["content"], memory["type"], memory["scope"]) == ("a is 1", "fact", "incarnation")
     assert (memory["tags"], memory["confidence"]) == (["x"], 0.5)
     head = team.out("rev-parse", "HEAD")
@@ -22,17 +24,17 @@ def test_a_memory_records_where_it_came_from(team):
 
 
 def test_learning_one_thing_twice_stores_it_once_and_says_what_it_kept(team):
-    first = team.alice(learning.learn, "Use tabs")
+    first = team.alice(learning.learn, content="Use tabs")
     assert first["type"] == "insight"
-    assert team.bob(learning.learn, "Use tabs") == first
+    assert team.bob(learning.learn, content="Use tabs") == first
     assert (team.project.commits(), team.bob.warnings) == (1, [])
-    assert team.bob(learning.learn, "Use tabs", tags=["style"], file="README.md") == first
+    assert team.bob(learning.learn, content="Use tabs", tags=["style"], file="README.md") == first
     assert team.bob.warned("keeps its tags, file")
 
 
 def test_bad_input_is_refused(team):
     (team.project.path.parent / "outside").write_text("x")
-    wrong = ({"kind": "bug"}, {"scope": "all"}, {"confidence": 2}, {"file": "nope"}, {"file": "../outside"})
+    wrong = ({"type": "bug"}, {"scope": "all"}, {"confidence": 2}, {"file": "nope"}, {"file": "../outside"})
     for given in (*wrong, {"file": "src"}, {"confidence": float("nan")}):
         team.refused(ValidationError, learn, team.alice, "x", **given)
     assert "blank" in team.refused(ValidationError, learn, team.alice, " \n").message
@@ -46,7 +48,7 @@ def test_a_secret_is_masked_before_it_is_hashed(team):
     learn(team.alice, f"The token is {token}", tags=[token])
     assert team.alice.warned("masked")
     assert token not in team.out("log", "-p", "tur/state")
-    assert verify.verify(team.alice.ws.store)["status"] == "ok"
+    assert team.alice.ws.run(verify.verify)["status"] == "ok"
 
 
 def test_facts_of_one_shape_are_both_stored_without_a_warning(team):
@@ -71,14 +73,14 @@ def test_a_likely_contradiction_is_a_warning_that_names_the_other(team, old, new
 
 
 def test_a_superseded_memory_leaves_recall_and_the_briefing_and_verify_passes(team):
-    old = learn(team.alice, "The port is 8000", kind="fact")
+    old = learn(team.alice, "The port is 8000", type="fact")
     assert "8000" in briefing(team.alice)
-    new = team.alice(learning.learn, "The port is 9000", supersedes=old.upper())
+    new = team.alice(learning.learn, content="The port is 9000", supersedes=old.upper())
     assert (new["type"], new["supersedes"], team.alice.warnings) == ("fact", old, [])
     assert team.alice(ledger.get, old)["superseded_by"] == new["id"]
     assert recalled(team.alice, "port") == ["The port is 9000"]
     assert "8000" not in briefing(team.alice) and "9000" in briefing(team.alice)
-    assert verify.verify(team.alice.ws.store, strict=True)["problems"] == []
+    assert team.alice.ws.run(verify.verify, strict=True)["problems"] == []
 
 
 def test_going_back_to_a_superseded_memory_must_be_asked_for(team):
@@ -116,7 +118,7 @@ def test_a_memory_can_be_learned_again_once_its_successor_is_forgotten(team):
 
 @pytest.mark.parametrize("scope", ["incarnation", "user"])
 def test_a_core_memory_waits_for_approval_and_so_does_its_successor(team, scope):
-    core = learn(team.alice, "Never force a push", kind="core", scope=scope)
+    core = learn(team.alice, "Never force a push", type="core", scope=scope)
     assert team.alice.warned(f"tur-adm memory approve {core}")
     assert "force" not in briefing(team.alice) and recalled(team.alice, "push") == []
     team.bob(ledger.approve, core)
@@ -128,9 +130,9 @@ def test_a_core_memory_waits_for_approval_and_so_does_its_successor(team, scope)
 
 
 def test_no_agent_alone_takes_a_core_memory_out_of_the_constitution(team):
-    core = learn(team.alice, "Never force a push", kind="core")
+    core = learn(team.alice, "Never force a push", type="core")
     team.bob(ledger.approve, core)
-    team.refused(ValidationError, learn, team.alice, "Force away", kind="fact", supersedes=core)
+    team.refused(ValidationError, learn, team.alice, "Force away", type="fact", supersedes=core)
     draw(team.alice, [node("rule", core), node("haste")], ["rule refuted_by haste"])
     assert team.alice.warned(core, "stays")
     assert "Never force a push" in briefing(team.alice)
@@ -143,7 +145,7 @@ def test_a_forgotten_memory_comes_back_only_on_purpose(team, scope):
     assert "forgotten" in team.refused(KeyNotFoundError, team.alice, ledger.get, memory).message
     assert team.alice(learning.learn_many, [{"content": "wrong", "scope": scope}]) == []
     assert recalled(team.alice, "wrong") == []
-    assert verify.verify(team.alice.ws.store)["status"] == "ok"
+    assert team.alice.ws.run(verify.verify)["status"] == "ok"
     assert learn(team.alice, "wrong", scope=scope) == memory
     assert recalled(team.alice, "wrong") == ["wrong"]
 
@@ -159,9 +161,9 @@ def test_each_type_goes_stale_at_its_half_life(team):
     start = team.now
     for days in (13, 15, 29, 31, 89, 91, 179, 181, 5000):
         team.now = start + days * DAY * 60
-        found = {each["type"]: each["stale"] for each in team.alice(recall.recall, "lore")}
+        found = {each["type"]: each["stale"] for each in team.alice(recall.recall, query="lore")}
         assert found == {kind: days > life for kind, life in half_lives.items()}
-    assert not team.alice(learning.learn, "lore", "fact")["stale"]
+    assert not team.alice(learning.learn, content="lore", type="fact")["stale"]
 
 
 def test_a_memory_goes_stale_when_its_file_changes_until_it_is_learned_again(team):
@@ -169,8 +171,8 @@ def test_a_memory_goes_stale_when_its_file_changes_until_it_is_learned_again(tea
     team.project.write({"src/a.py": "a = 1\r\n"})
     assert not team.alice(ledger.get, memory)["stale"]
     team.project.write({"src/a.py": "a = 2\n"})
-    assert team.alice(recall.recall, "one")[0]["stale_because"] == "src/a.py has changed"
+    assert team.alice(recall.recall, query="one")[0]["stale_because"] == "src/a.py has changed"
     assert "(stale)" in briefing(team.alice)
-    assert not team.alice(learning.learn, "a is one")["stale"]
+    assert not team.alice(learning.learn, content="a is one")["stale"]
     (team.project.path / "src/a.py").unlink()
     assert team.alice(ledger.get, memory)["stale"]

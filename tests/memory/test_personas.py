@@ -4,8 +4,8 @@ from tests.library import Team
 from tests.memory.steps import briefing, learn, recalled
 from tests.support import Project
 from turgit.errors import BudgetExceededError, KeyNotFoundError, ValidationError
-from turgit.lifecycle import sleep, wake
 from turgit.memory import persona
+from turgit.session import sleep, wake
 
 SOURCE = """\
 # Keep this comment.
@@ -91,7 +91,7 @@ def test_a_session_keeps_its_persona_and_so_do_its_memories(team):
     learn(team.alice, "lore while awake", scope="persona")
     assert (active(team.alice), active(team.bob)) == ("reviewer", "default")
     team.alice(sleep.sleep, "bye")
-    sleep.run(team.alice.ws, commit=[{"content": "lore from sleep", "scope": "persona"}])
+    team.alice.ws.run(sleep.run, memories=[{"content": "lore from sleep", "scope": "persona"}])
     assert recalled(team.bob, "lore") == [] and "lore" not in briefing(team.bob)
     team.bob(wake.wake, None, "reviewer")
     assert sorted(recalled(team.bob, "lore")) == ["lore from sleep", "lore while awake"]

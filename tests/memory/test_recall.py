@@ -44,7 +44,7 @@ def test_any_text_is_a_valid_query_and_finds_itself(team):
     def check(text):
         if words.terms(text):
             memory = learn(team.alice, text)
-            assert memory in [each["id"] for each in team.alice(recall.recall, text, 100)]
+            assert memory in [each["id"] for each in team.alice(recall.recall, query=text, limit=100)]
         else:
             assert recalled(team.alice, text) == []
 
@@ -54,7 +54,7 @@ def test_any_text_is_a_valid_query_and_finds_itself(team):
 def test_results_come_best_first_within_the_limit(team):
     assert recalled(team.alice, "before there is any state") == []
     team.alice(learning.learn_many, [{"content": "cache" + " filler" * n} for n in range(8)])
-    found = team.alice(recall.recall, "cache")
+    found = team.alice(recall.recall, query="cache")
     assert found[0].keys() >= {"id", "type", "content", "score", "stale"}
     assert [each["content"].count("filler") for each in found] == [0, 1, 2, 3, 4]
     assert [len(recalled(team.alice, "cache", limit=limit)) for limit in (0, 1, 2**31)] == [0, 1, 8]
@@ -67,11 +67,11 @@ def test_tags_and_the_file_find_a_memory(team):
 
 
 def test_doubt_age_and_a_changed_file_each_lower_the_rank(team):
-    learn(team.alice, "port old", kind="fact", tags=["x", "y"])
+    learn(team.alice, "port old", type="fact", tags=["x", "y"])
     team.wait(20 * DAY)
-    learn(team.alice, "port fresh", kind="fact", tags=["x", "y"])
-    learn(team.alice, "port doubtful", kind="fact", tags=["x", "y"], confidence=0.5)
-    learn(team.alice, "port moved", kind="fact", file="README.md")
+    learn(team.alice, "port fresh", type="fact", tags=["x", "y"])
+    learn(team.alice, "port doubtful", type="fact", tags=["x", "y"], confidence=0.5)
+    learn(team.alice, "port moved", type="fact", file="README.md")
     team.project.write({"README.md": "changed"})
     assert recalled(team.alice, "port") == ["port fresh", "port old", "port doubtful", "port moved"]
 
@@ -91,7 +91,7 @@ def test_effort_follows_the_graph_further_and_further(team):
     draw(team.alice, [node(f"n{n}", each) for n, each in enumerate(ids)], ["n0 refines n1", "n2 precedes n1"])
 
     def reached(effort):
-        found = team.alice(recall.recall, "apple", 20, effort)
+        found = team.alice(recall.recall, query="apple", limit=20, effort=effort)
         return [each["content"] for each in found if each["kind"] == "memory"]
 
     assert [reached(effort) for effort in (0, 1, 10)] == [
@@ -103,7 +103,7 @@ def test_effort_follows_the_graph_further_and_further(team):
 
 @pytest.mark.parametrize("effort", [0, 10])
 def test_a_concept_falls_with_its_memories(team, effort):
-    old, wrong, aging = (learn(team.alice, f"port {n}", kind="fact") for n in (1, 2, 3))
+    old, wrong, aging = (learn(team.alice, f"port {n}", type="fact") for n in (1, 2, 3))
     nodes = [
         node(name, source, content=f"port {name}")
         for name, source in zip("xyz", (old, wrong, aging), strict=True)
@@ -112,7 +112,10 @@ def test_a_concept_falls_with_its_memories(team, effort):
     team.alice(ledger.forget, wrong)
     team.wait(15 * DAY)
     learn(team.alice, "port 4", supersedes=old)
-    found = {each["content"]: each["stale"] for each in team.alice(recall.recall, "port", 20, effort)}
+    found = {
+        each["content"]: each["stale"]
+        for each in team.alice(recall.recall, query="port", limit=20, effort=effort)
+    }
     assert found == {"port 4": False, "port 3": True, "port z": True}
 
 
@@ -128,7 +131,7 @@ def test_the_diagram_keeps_stored_text_as_text(team):
 
 def test_the_briefing_holds_the_memories_that_bear_on_the_task(team):
     learn(team.alice, "Refresh tokens rotate on use")
-    learn(team.alice, "Keep commits small", kind="preference")
+    learn(team.alice, "Keep commits small", type="preference")
     team.alice(learning.learn_many, [{"content": f"Invoice layout {n}"} for n in range(30)])
     team.alice.start("A", "Fix the token rotation")
     text = briefing(team.alice)

@@ -10,12 +10,12 @@ import pytest
 from tests.library import REF, Team
 from tests.memory.steps import briefing, draw, learn, node, recalled, stored
 from tests.support import Project
-from turgit.admin import doctor
 from turgit.errors import StoreError
-from turgit.exchange import export
-from turgit.kinds import MEMORY
-from turgit.lifecycle import introspect, sleep, verify
-from turgit.memory import ledger, persona
+from turgit.exchange import native
+from turgit.memory import concepts, ledger, persona
+from turgit.model.memory import MEMORY
+from turgit.session import sleep, verify
+from turgit.setup import doctor
 
 
 def user_store():
@@ -41,18 +41,18 @@ def test_the_users_memories_never_reach_a_projects_remote(pair, network):
     alice, _ = pair
     public = learn(alice, "The port is 8000")
     private = learn(alice, "The port is hush", scope="user", supersedes=public)
-    alice(ledger.approve, learn(alice, "hush core", kind="core", scope="universal"))
+    alice(ledger.approve, learn(alice, "hush core", type="core", scope="universal"))
     alice(ledger.forget, learn(alice, "hush wrong", scope="persona"), "hush reason")
     assert "hush" in briefing(alice)
-    assert "hush" not in sleep.run(alice.ws, "bye")["delegation"]["prompt"]
-    sleep.run(alice.ws, commit=[[{"content": "hush more", "scope": "user"}, {"content": "for all"}]])
-    assert "hush" not in introspect.run(alice.ws, True)["delegation"]["prompt"]
+    assert "hush" not in alice.ws.run(sleep.run, note="bye")["delegation"]["prompt"]
+    alice.ws.run(sleep.run, memories=[{"content": "hush more", "scope": "user"}, {"content": "for all"}])
+    assert "hush" not in alice.ws.run(concepts.introspect, all=True)["delegation"]["prompt"]
     assert draw(alice, [node("a", private)])["nodes"][0]["sources"] == []
     alice.sync()
     for repo in (network.remote, alice.project):
         objects = repo.git("cat-file", "--batch-all-objects", "--batch").stdout
         assert "for all" in objects and "hush" not in objects
-    assert "hush" not in json.dumps(alice(export.export))
+    assert "hush" not in json.dumps(alice(native.export))
 
 
 def test_a_damaged_user_store_stops_no_project(team):
@@ -87,9 +87,9 @@ def test_verify_reports_a_plumbing_edit_and_doctor_undoes_it(team, monkeypatch, 
         home.plant(path, edit and json.dumps(json.loads(home.out("show", f"{REF}:{path}")) | edit))
     learn(team.alice, "a later write", scope=scope)
     assert recalled(team.alice, "forged lore") == []
-    assert memory in team.refused(StoreError, verify.verify, team.alice.ws.store).message
+    assert memory in team.refused(StoreError, team.alice.ws.run, verify.verify).message
     assert doctor.doctor(team.alice.ws, fix=True)["fixed"]
-    assert verify.verify(team.alice.ws.store, strict=True)["problems"] == []
+    assert team.alice.ws.run(verify.verify, strict=True)["problems"] == []
     assert recalled(team.alice, "lore") == ["true lore"]
 
 
@@ -104,7 +104,7 @@ def test_clones_that_learn_apart_end_with_the_union(pair, network):
 
 def test_superseding_approving_and_forgetting_survive_a_merge(pair, network):
     alice, bob = pair
-    old, wrong, core = learn(alice, "old"), learn(alice, "wrong"), learn(alice, "rule", kind="core")
+    old, wrong, core = learn(alice, "old"), learn(alice, "wrong"), learn(alice, "rule", type="core")
     network.converge(alice, bob)
     learn(alice, "alice's new", supersedes=old)
     alice(ledger.forget, wrong)

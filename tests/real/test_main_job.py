@@ -119,10 +119,10 @@ def test_a_message_comes_with_the_prompt_that_resumes_a_session_and_only_once(te
     me = agent.claim("MINE", MINE)
     assert agent.stop() is None
     # More than a briefing has room for.
-    words = [f"Number {number} of the news." for number in range(8)]
+    words = [f"Number {number} of the news." for number in range(23)]
     for each in words:
-        team.tell(me, each + " More words." * 40)
+        team.tell(me, each)
     resumed = team.begin(name, resume=team.session_of(me))
     assert "new message" in resumed.first.text
     resumed.shell("true")
-    assert [resumed.last.text.count(each) for each in words] == [1] * 8
+    assert [resumed.last.text.count(each) for each in words] == [1] * 23

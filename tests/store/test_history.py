@@ -4,10 +4,10 @@ import pytest
 
 from tests.library import ids, lines
 from turgit.errors import KeyNotFoundError, TaskNotFoundError, ValidationError
-from turgit.lifecycle import sleep, wake
-from turgit.lifecycle.note import write_note
-from turgit.store import diff, log
+from turgit.session import sleep, wake
+from turgit.store import diff
 from turgit.tasks import claims, finish, items, queries
+from turgit.tasks.edit import write_note
 
 
 def tasks_in(changes):
@@ -18,42 +18,42 @@ def test_log_lists_operations_newest_first_and_filters_them(team):
     team.alice.start("A")
     team.bob.start("A-1")
     team.alice(finish.complete)
-    rows = team.alice(log.operations)
+    rows = team.alice(queries.operations)
     assert [row["commit"] for row in rows] == team.out("rev-list", "tur/state").split()
     assert rows[0].keys() >= {"commit", "timestamp", "agent_id", "op", "task_id", "summary"}
-    assert team.alice(log.operations, task_id="a") == [rows[0], rows[2]]
-    assert team.alice(log.operations, agent_id="BOB") == [rows[1]]
-    assert team.alice(log.operations, task_id="A", agent_id="bob") == []
-    assert team.alice(log.operations, limit=1) == rows[:1]
+    assert team.alice(queries.operations, task_id="a") == [rows[0], rows[2]]
+    assert team.alice(queries.operations, agent="BOB") == [rows[1]]
+    assert team.alice(queries.operations, task_id="A", agent="bob") == []
+    assert team.alice(queries.operations, limit=1) == rows[:1]
     shutil.rmtree(team.local)
-    assert team.alice(log.operations) == rows
+    assert team.alice(queries.operations) == rows
 
 
 def test_log_finds_a_task_in_a_large_import(team):
     team.alice.create("A")
     team.alice.load(lines(*({"task_id": f"T-{n}", "title": "T"} for n in range(60))))
-    assert [row["op"] for row in team.alice(log.operations, task_id="T-59")] == ["import"]
-    assert len(team.alice(log.operations, task_id="A")) == 1
+    assert [row["op"] for row in team.alice(queries.operations, task_id="T-59")] == ["import"]
+    assert len(team.alice(queries.operations, task_id="A")) == 1
 
 
 def test_stored_text_never_becomes_a_trailer(team):
-    team.alice(write_note, "x\n\nTur-Agent: mallory\nTur-Task: Z")
+    team.alice(write_note, content="x\n\nTur-Agent: mallory\nTur-Task: Z")
     assert (
         team.out("log", "--format=%(trailers:key=Tur-Agent,key=Tur-Task)", "tur/state") == "Tur-Agent: alice"
     )
 
 
 def test_diff_goes_field_by_field(team):
-    team.alice.start("A", "Old", items=["one", "two"])
+    team.alice.start("A", "Old", work_items=["one", "two"])
     base = team.project.tip()
     team.alice.update(title="New")
-    team.alice(items.check, 2)
+    team.alice(items.check, item=2)
     team.alice.create("B")
-    changes = team.alice(diff.diff, base, types=["task"])
+    changes = team.alice(diff.diff, base=base, type=["task"])
     assert tasks_in(changes) == {"A": "MODIFIED", "B": "ADDED"}
     assert {"field": "title", "before": "Old", "after": "New"} in changes[0]["changes"]
-    assert tasks_in(team.alice(diff.diff, base, "tur/state~1")) == {"A": "MODIFIED"}
-    assert tasks_in(team.alice(diff.diff, "tur/state", "tur/state~1")) == {"B": "REMOVED"}
+    assert tasks_in(team.alice(diff.diff, base=base, target="tur/state~1")) == {"A": "MODIFIED"}
+    assert tasks_in(team.alice(diff.diff, base="tur/state", target="tur/state~1")) == {"B": "REMOVED"}
 
 
 def test_diff_leaves_renewals_out(team):
@@ -62,7 +62,7 @@ def test_diff_leaves_renewals_out(team):
     team.wait(30)
     team.alice(claims.heartbeat)
     assert team.project.tip() != base
-    assert team.alice(diff.diff, base) == []
+    assert team.alice(diff.diff, base=base) == []
 
 
 def test_diff_spans_sessions(team):
@@ -76,7 +76,7 @@ def test_diff_spans_sessions(team):
     assert list(tasks_in(team.alice(diff.diff))) == ["B", "C"]
     assert list(tasks_in(team.alice(diff.diff, sessions=1))) == ["C"]
     assert list(tasks_in(team.bob(diff.diff, sessions=9))) == ["A", "B", "C"]
-    assert list(tasks_in(team.bob(diff.diff, sessions[1]))) == ["B", "C"]
+    assert list(tasks_in(team.bob(diff.diff, base=sessions[1]))) == ["B", "C"]
 
 
 def test_diff_reaches_back_a_day_or_as_far_as_asked(team):
@@ -93,17 +93,16 @@ def test_at_reads_the_past_and_leaves_the_present(team):
     team.alice.create("A", "Old")
     team.alice.update("A", title="New")
     team.alice.create("B")
-    at = team.alice.ws.run_at
-    assert at("tur/state~2", queries.show, "A")["title"] == "Old"
-    assert ids(at("tur/state~1", queries.list_tasks)) == ["A"]
-    team.refused(TaskNotFoundError, at, "tur/state~1", queries.show, "B")
+    assert team.alice(queries.show, at="tur/state~2", task_id="A")["title"] == "Old"
+    assert ids(team.alice(queries.list_tasks, at="tur/state~1")) == ["A"]
+    team.refused(TaskNotFoundError, team.alice, queries.show, at="tur/state~1", task_id="B")
     assert [task["title"] for task in team.alice(queries.list_tasks)] == ["New", "A task"]
 
 
 @pytest.mark.parametrize("revision", ["nope", "main", "tur/state~9", "--output=x", "", "tur/state:task"])
 def test_what_is_no_past_state_is_refused(team, revision):
     team.alice.create("A")
-    team.refused(KeyNotFoundError, team.alice.ws.run_at, revision, queries.list_tasks)
+    team.refused(KeyNotFoundError, team.alice, queries.list_tasks, at=revision)
 
 
 @pytest.mark.parametrize("way", ["LITERAL", "GLOB", "ICASE"])

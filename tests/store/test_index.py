@@ -5,10 +5,10 @@ from contextlib import closing
 import pytest
 
 from tests.library import REF, ids
-from turgit.lifecycle.note import write_note
-from turgit.store import index_file, log
-from turgit.swarm import notes
+from turgit.store import index_file
 from turgit.tasks import queries
+from turgit.tasks.edit import write_note
+from turgit.team import notes
 
 
 def sql(statement):
@@ -46,29 +46,29 @@ DAMAGE = {
 @pytest.mark.parametrize("first", ["read", "write"])
 @pytest.mark.parametrize("damage", DAMAGE)
 def test_nothing_is_lost_with_the_index(team, damage, first):
-    task = team.alice.start("A", targets=["src/"])
-    team.alice(write_note, "kept")
-    team.alice(log.operations)
+    task = team.alice.start("A", target_files=["src/"])
+    team.alice(write_note, content="kept")
+    team.alice(queries.operations)
     DAMAGE[damage](team.local / index_file.NAME)
     if first == "read":
         assert team.alice.show()["title"] == task["title"]
     team.bob.create("B")
     assert ids(team.alice(queries.list_tasks)) == ["A", "B"]
     assert [note["content"] for note in team.bob(notes.read)] == ["kept"]
-    assert len(team.alice(log.operations)) == 3
+    assert len(team.alice(queries.operations)) == 3
 
 
 def test_the_index_follows_a_ref_that_moves_back_or_goes(team):
     team.alice.create("A")
     team.alice.create("B")
-    assert len(team.alice(log.operations)) == 2
+    assert len(team.alice(queries.operations)) == 2
     team.out("update-ref", REF, f"{REF}~1")
     team.out("reflog", "expire", "--expire=now", "--all")
     team.out("gc", "-q", "--prune=now")
     assert ids(team.alice(queries.list_tasks)) == ["A"]
-    assert len(team.alice(log.operations)) == 1
+    assert len(team.alice(queries.operations)) == 1
     team.out("update-ref", "-d", REF)
-    assert (team.alice(queries.list_tasks), team.alice(log.operations)) == ([], [])
+    assert (team.alice(queries.list_tasks), team.alice(queries.operations)) == ([], [])
     team.alice.create("C")
     assert ids(team.alice(queries.list_tasks)) == ["C"]
-    assert len(team.alice(log.operations)) == 1
+    assert len(team.alice(queries.operations)) == 1

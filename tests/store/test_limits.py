@@ -2,16 +2,16 @@ import pytest
 
 from tests.library import lines
 from turgit.errors import LimitExceededError
-from turgit.lifecycle import sleep
-from turgit.lifecycle.note import write_note
+from turgit.session import sleep
 from turgit.tasks import handover
+from turgit.tasks.edit import write_note
 
 TEXT = 64 * 1024
 
 WRITERS = {
-    "note": lambda agent, text: agent(write_note, text),
+    "note": lambda agent, text: agent(write_note, content=text),
     "objective": lambda agent, text: agent.update(objective=text),
-    "item": lambda agent, text: agent.update(items=[text]),
+    "item": lambda agent, text: agent.update(work_items=[text]),
     "breadcrumb": lambda agent, text: agent.update(breadcrumbs=[text]),
     "handover": lambda agent, text: agent(handover.hand_over, note=text),
     "sleep": lambda agent, text: agent(sleep.sleep, text),
@@ -32,8 +32,8 @@ def test_a_title_may_have_500_characters(team):
 
 
 def test_a_task_may_have_1000_items(team):
-    assert len(team.alice.create("A", items=[f"step {n}" for n in range(1000)])["work_items"]) == 1000
-    team.refused(LimitExceededError, team.alice.update, "A", items=["one more"])
+    assert len(team.alice.create("A", work_items=[f"step {n}" for n in range(1000)])["work_items"]) == 1000
+    team.refused(LimitExceededError, team.alice.update, "A", work_items=["one more"])
 
 
 def test_a_document_may_not_pass_1_mib(team):

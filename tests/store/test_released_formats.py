@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from turgit.kinds import FORMAT
+from turgit.model import FORMAT
 
 FIXTURES = Path(__file__).parents[1] / "fixtures"
 

@@ -2,11 +2,11 @@ import pytest
 
 from tests.library import REF, lines
 from turgit.errors import ValidationError
-from turgit.lifecycle import sleep
-from turgit.lifecycle.note import write_note
+from turgit.session import sleep
 from turgit.store import secrets, settings
-from turgit.swarm import agents
-from turgit.tasks import handover
+from turgit.tasks import board, handover
+from turgit.tasks.edit import write_note
+from turgit.team import agents
 
 BODY = "Zq7x" * 9
 TOKEN = "gh" + "p_" + BODY
@@ -34,6 +34,34 @@ SECRETS = {
     "url with an @ in the password": "https://app:a@" + BODY + "@example.invalid/",
     "token after an escaped newline": "first\\n" + TOKEN,
     "token in a variable": "export GITHUB_TOKEN=" + TOKEN,
+    "github app": "gh" + "s_123456_" + ".".join(["ey" + "J" + BODY] * 2 + [BODY]),
+    "header in JSON": '{"Authorization": "Bearer ' + BODY + '"}',
+    "header in escaped JSON": '{\\"Authorization\\":\\"Bearer ' + BODY + '\\"}',
+    "header in lower case": "authorization: bearer " + BODY,
+    "header in code": "headers['Authorization'] = 'token " + BODY + "'",
+    "basic": "Authorization: Basic " + BODY + "==",
+    "aws in JSON": '"SecretAccessKey": "' + (BODY * 2)[:40] + '"',
+    "aws session": "AWS_SESSION_TOKEN=" + BODY * 5,
+    "token as a url's user": "https://" + BODY + "@git.example.invalid/team/repo.git",
+    "gitlab routable": "gl" + "pat-" + BODY + ".01." + BODY[:9],
+    "slack rotating": "xo" + "xe.xo" + "xp-1-" + BODY,
+    "slack app": "xa" + "pp-1-" + BODY,
+    "bedrock": "AB" + "SK" + BODY * 3,
+    **{
+        prefix: prefix + BODY
+        for prefix in (
+            "gldt-",
+            "glrt-",
+            "glcbt-",
+            "glptt-",
+            "glagent-",
+            "gloas-",
+            "xwfp-",
+            "whsec_",
+            "sk_org_",
+        )
+    },
+    **{prefix: prefix + BODY for prefix in ("GOCSPX-", "ya29.", "gsk_", "xai-", "pplx-", "r8_", "nvapi-")},
 }
 
 HARMLESS = [
@@ -47,6 +75,12 @@ HARMLESS = [
     "postgres://app:${PASSWORD}@db/app",
     "password = read_password(prompt)",
     "Authorization: Bearer $TOKEN",
+    "Authorization: Basic authentication is off",
+    '{"Authorization": f"Bearer {token}"}',
+    "https://a-rather-long-name-of-a-user@example.invalid/repo.git",
+    "xai-explainability-report-for-the-model.md",
+    "fw_update_for_the_second_generation_board",
+    "secret_access_key = settings.credentials.secret_access_key",
 ]
 
 
@@ -63,14 +97,20 @@ def test_hashes_paths_and_code_are_left_alone(text):
     assert secrets.mask(text) == (text, [])
 
 
+def test_a_secret_that_only_its_key_gives_away_is_masked_in_parsed_json(team):
+    value = {"headers": {"Authorization": f"Bearer {BODY}"}, "SecretAccessKey": (BODY * 2)[:40]}
+    stored = team.alice(board.put, key="request", value=value)["value"]
+    assert stored == {"headers": {"Authorization": "Bearer [REDACTED]"}, "SecretAccessKey": "[REDACTED]"}
+
+
 def test_no_way_of_storing_text_puts_a_secret_into_history(team):
     text, alice = f"use {TOKEN} here", team.alice
     for write in (
-        lambda: alice.start("A", text, objective=text, items=[text], labels=[text], expect=text),
+        lambda: alice.start("A", text, objective=text, work_items=[text], labels=[text], expect=text),
         lambda: alice.update(breadcrumbs=[text]),
-        lambda: alice(write_note, "x" * 35 + " " + text),
+        lambda: alice(write_note, content="x" * 35 + " " + text),
         lambda: alice(handover.hand_over, note=text),
-        lambda: alice(agents.register, text, [text]),
+        lambda: alice(agents.register, harness=text, capabilities=[text]),
         lambda: alice.load(lines({"task_id": "B", "title": "T", "x": {text: [text]}})),
         lambda: alice(sleep.sleep, text),
     ):
@@ -88,12 +128,12 @@ def test_a_secret_in_a_command_is_refused(team):
 def test_a_target_is_never_masked_into_another_path(team):
     path = f"fixtures/{TOKEN}.json"
     try:
-        assert team.alice.start("A", targets=[path])["target_files"] == [path]
+        assert team.alice.start("A", target_files=[path])["target_files"] == [path]
     except ValidationError:
         assert team.project.tip() is None
 
 
 def test_masking_can_be_turned_off(team):
     team.alice(settings.change, "secrets.mask", "false")
-    assert team.alice(write_note, TOKEN)["content"] == TOKEN
+    assert team.alice(write_note, content=TOKEN)["content"] == TOKEN
     assert not team.alice.warned("secret")

@@ -6,9 +6,9 @@ from turgit.store import settings
 
 
 def test_a_setting_has_its_default_until_it_is_written(team):
-    assert team.alice(settings.read, "claims.enforce")["value"] == "conflicts"
+    assert team.alice(settings.read, key="claims.enforce")["value"] == "conflicts"
     team.alice(settings.change, "claims.ttl_minutes", "7.5")
-    assert team.bob(settings.list_all)["claims.ttl_minutes"] == 7.5
+    assert team.bob(settings.read)["claims.ttl_minutes"] == 7.5
     assert team.bob.start("A")["manifestation"]["lease_ttl_minutes"] == 7.5
 
 
@@ -19,7 +19,7 @@ def test_comments_and_unknown_keys_survive(team):
     team.alice(settings.change, "claims.enforce", "off")
     stored = team.out("show", f"{REF}:config.yaml")
     assert all(part in stored for part in ("# ours", "# for now", "# see the wiki", "later:\n  key: 1"))
-    assert team.bob(settings.read, "claims.enforce")["value"] == "off"
+    assert team.bob(settings.read, key="claims.enforce")["value"] == "off"
 
 
 @pytest.mark.parametrize(

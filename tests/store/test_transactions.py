@@ -9,11 +9,11 @@ import pytest
 
 from tests.library import REF, assert_sound, ids, lines
 from turgit.errors import StoreError, ValidationError, VersionConflictError
-from turgit.kinds import TASK
-from turgit.lifecycle import verify, wake
-from turgit.lifecycle.note import write_note
+from turgit.model.task import TASK
+from turgit.session import verify, wake
 from turgit.store import packing
 from turgit.tasks import claims, finish, items, queries
+from turgit.tasks.edit import write_note
 
 
 def test_a_document_is_indented_utf8_in_the_shard_of_its_folded_id(team):
@@ -34,10 +34,10 @@ def test_a_commit_names_its_agent_operation_task_and_session(team):
 
 
 def test_a_no_op_makes_no_commit(team):
-    team.alice.start("A", items=["one"])
-    team.alice(items.check, 1)
+    team.alice.start("A", work_items=["one"])
+    team.alice(items.check, item=1)
     tip = team.project.tip()
-    team.alice(items.check, 1)
+    team.alice(items.check, item=1)
     team.alice.update("A", title="A task")
     assert team.project.tip() == tip
 
@@ -121,7 +121,7 @@ def test_the_lock_file_of_a_killed_writer_is_cleared(team):
 def test_a_newer_format_is_refused_by_reads_and_writes(team):
     team.alice.create("A")
     team.plant("format.json", '{"format": 99}')
-    for call in (team.alice.show, team.alice.claim, lambda _: verify.verify(team.alice.ws.store)):
+    for call in (team.alice.show, team.alice.claim, lambda _: team.alice.ws.run(verify.verify)):
         error = team.refused(StoreError, call, "A")
         assert "upgrade" in error.message + error.hint
 
@@ -144,8 +144,8 @@ def test_unknown_fields_and_files_survive_a_rewrite(team):
     }
     team.plant(TASK.path("A"), json.dumps(task))
     team.plant("later/ab/thing.json", "{}")
-    team.alice(items.check, 1)
-    team.alice.update("A", title="New", items=["two"], expect="ok")
+    team.alice(items.check, item=1)
+    team.alice.update("A", title="New", work_items=["two"], expect="ok")
     team.alice.claim("A")
     team.alice(finish.complete, force=True)
     stored = json.loads(team.out("show", f"{REF}:{TASK.path('A')}"))
@@ -182,7 +182,7 @@ def test_the_state_survives_git_gc(team):
     team.alice.load(lines(*({"task_id": f"T-{n}", "title": "T"} for n in range(60))))
     team.out("gc", "-q", "--prune=now")
     shutil.rmtree(team.local)
-    team.alice(write_note, "after the gc")
+    team.alice(write_note, content="after the gc")
     assert len(team.alice(queries.list_tasks)) == 60
-    assert verify.verify(team.alice.ws.store, strict=True)["status"] == "ok"
+    assert team.alice.ws.run(verify.verify, strict=True)["status"] == "ok"
     assert_sound(team.project)

@@ -7,12 +7,12 @@ import pytest
 
 from tests.library import REF, Agent, Team
 from tests.support import Project
-from turgit.admin import init
-from turgit.kinds import KINDS
-from turgit.lifecycle import verify
+from turgit.model import KINDS
+from turgit.session import verify
+from turgit.setup import init
 from turgit.store import settings
-from turgit.swarm import conflicts, messages
-from turgit.sync import manual, status
+from turgit.sync import manual, record
+from turgit.team import conflicts, messages
 
 
 class Clone(Agent):
@@ -54,7 +54,7 @@ class Clone(Agent):
         return self.ws.store.tip()
 
     def standing(self):
-        return self(status.status)
+        return self(record.status)
 
     def conflicts(self):
         return self(conflicts.list_conflicts)
@@ -69,7 +69,7 @@ class Clone(Agent):
         return (self.show(task_id)["manifestation"] or {}).get("agent_id")
 
     def assert_sound(self):
-        assert verify.verify(self.ws.store, strict=True)["problems"] == []
+        assert self.ws.run(verify.verify, strict=True)["problems"] == []
 
 
 class Network:
@@ -129,7 +129,7 @@ def pair(network):
     """Alice and Bob, who share a pending task T. Nothing syncs by itself but claims."""
     alice, bob = network.clone("alice"), network.clone("bob")
     alice.set("sync.auto", False)
-    alice.create("T", items=["first", "second"], labels=["old"])
+    alice.create("T", work_items=["first", "second"], labels=["old"])
     alice.sync()
     bob.init()
     return alice, bob

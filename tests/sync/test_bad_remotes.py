@@ -4,8 +4,9 @@ import pytest
 
 from tests.library import REF
 from turgit.errors import SyncError
-from turgit.kinds import CONFIG_FILE, FORMAT_FILE, TASK
-from turgit.lifecycle import wake
+from turgit.model import CONFIG_FILE, FORMAT_FILE
+from turgit.model.task import TASK
+from turgit.session import wake
 from turgit.store import settings
 from turgit.tasks import finish
 
@@ -27,7 +28,7 @@ def test_a_broken_document_is_set_aside(network, pair, path, content):
     (conflict,) = network.converge(alice, bob)
     assert conflict["reason"] == "invalid" and "set aside" in conflict["message"]
     assert bob.all("task") == [before]
-    assert bob(settings.read, "sync.auto")["value"] is False
+    assert bob(settings.read, key="sync.auto")["value"] is False
     assert bob.project.git("ls-tree", "-r", "--name-only", "tur/state", "damaged").stdout.endswith(
         f"{path}\n"
     )
@@ -89,7 +90,7 @@ def test_state_that_we_cannot_read_changes_neither_side(network, pair, spoil, re
     assert alice.tip() == ours
     assert report in alice.standing()["last_error"]
     assert alice(wake.wake)["briefing"] and alice.warned(report)
-    assert alice(finish.cancel, "T")["status"] == "cancelled"
+    assert alice(finish.cancel, task_id="T")["status"] == "cancelled"
     fresh = network.clone("carol")
     assert fresh.init()["created"] and fresh.warned(report)
     assert network.remote.tip() == theirs

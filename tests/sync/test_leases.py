@@ -6,9 +6,9 @@ import pytest
 
 from tests.sync.network import eventually
 from turgit.errors import LeaseLostError, TaskClaimedError
-from turgit.kinds import TASK
-from turgit.lifecycle import note, wake
-from turgit.tasks import claims, finish, handover, items
+from turgit.model.task import TASK
+from turgit.session import wake
+from turgit.tasks import claims, edit, finish, handover, items
 
 both_orders = pytest.mark.parametrize("order", [1, -1])
 
@@ -17,7 +17,7 @@ both_orders = pytest.mark.parametrize("order", [1, -1])
 def held(network, pair):
     """Alice holds T and a.py. Bob knows, and will see her lease expire in 20 minutes."""
     alice, bob = pair
-    alice.claim("T", targets=["a.py"])
+    alice.claim("T", target_files=["a.py"])
     bob.sync()
     network.wait(40)
     return pair
@@ -27,7 +27,7 @@ def test_an_offline_claim_loses_and_its_agent_is_told(network, pair):
     alice, bob = pair
     bob.go_offline()
     assert bob.claim("T")["confirmed"] is False
-    bob(items.check, 1)
+    bob(items.check, item=1)
     assert bob.standing()["unconfirmed"] == ["T"]
     assert "unconfirmed" in bob(wake.wake)["briefing"]
     network.wait(1)
@@ -38,15 +38,15 @@ def test_an_offline_claim_loses_and_its_agent_is_told(network, pair):
     assert bob.standing()["unconfirmed"] == []
     assert "the claim of bob is dropped" in bob(wake.wake)["briefing"]
     with pytest.raises(LeaseLostError, match="alice"):
-        bob(items.check, 2, "T")
+        bob(items.check, item=2, task_id="T")
 
 
 def test_an_older_offline_claim_on_a_file_loses_to_the_confirmed_one(network, pair):
     alice, bob = pair
     bob.go_offline()
-    bob.start("U", targets=["src/"])
+    bob.start("U", target_files=["src/"])
     network.wait(5)
-    alice.claim("T", targets=["src/a.py"])
+    alice.claim("T", target_files=["src/a.py"])
     (conflict,) = network.converge(alice, bob)
     assert (conflict["reason"], conflict["agent_id"], conflict["task_id"]) == ("claim", "bob", "U")
     assert (bob.holder("T"), bob.holder("U")) == ("alice", None)
@@ -54,10 +54,10 @@ def test_an_older_offline_claim_on_a_file_loses_to_the_confirmed_one(network, pa
 
 def test_a_target_added_offline_costs_no_confirmed_claim(network, pair):
     alice, bob = pair
-    bob.start("U", targets=["b.py"])
+    bob.start("U", target_files=["b.py"])
     bob.go_offline()
-    bob.update("U", targets=["a.py", "c.py"])
-    alice.claim("T", targets=["a.py"])
+    bob.update("U", target_files=["a.py", "c.py"])
+    alice.claim("T", target_files=["a.py"])
     (conflict,) = network.converge(alice, bob)
     assert (conflict["agent_id"], conflict["lost"]) == ("bob", ["a.py"])
     assert (bob.holder("T"), bob.holder("U"), bob.show("U")["target_files"]) == (
@@ -71,8 +71,8 @@ def test_a_fast_clock_leaves_no_second_holder_for_a_slow_one(network, pair):
     alice, bob = pair
     bob.skew = 600
     bob.go_offline()
-    bob.start("U", targets=["a.py"])
-    alice.claim("T", targets=["a.py"], ttl=5)
+    bob.start("U", target_files=["a.py"])
+    alice.claim("T", target_files=["a.py"], ttl=5)
     network.converge(alice, bob)
     alice.assert_sound()
     assert (alice.holder("T"), alice.holder("U")) == (None, "bob")
@@ -138,7 +138,7 @@ def test_an_agent_whose_renewals_never_got_out_is_told_of_its_loss(network, held
 def test_force_beats_a_renewal(network, held, order):
     alice, bob = held
     alice(claims.heartbeat)
-    bob(finish.cancel, "T", force=True)
+    bob(finish.cancel, task_id="T", force=True)
     assert network.converge(*held[::order]) == []
     assert alice.show("T")["status"] == "cancelled"
     assert "forced" in alice.mail()
@@ -147,7 +147,7 @@ def test_force_beats_a_renewal(network, held, order):
 def test_a_holder_may_release_in_another_clone_than_it_renewed_in(network, held):
     alice, bob = held
     alice(claims.heartbeat)
-    type(bob)(network, "alice", bob.project)(finish.release, "T")
+    type(bob)(network, "alice", bob.project)(finish.release, task_id="T")
     assert network.converge(alice, bob) == []
     assert alice.holder("T") is None
 
@@ -157,7 +157,7 @@ def test_a_write_that_resumes_a_lapsed_lease_is_confirmed_too(network, held):
     network.wait(30)
     bob.claim("T")
     with pytest.raises(LeaseLostError, match="bob"):
-        alice(items.check, 1, "T")
+        alice(items.check, item=1, task_id="T")
     assert alice.tip() == network.remote.tip()
 
 
@@ -170,12 +170,12 @@ def test_renewals_reach_the_remote_by_themselves(network, pair, where):
         bob.sync()
         alice = type(bob)(network, "alice", bob.project)
     network.wait(10)
-    alice(note.write_note, "Early, so nothing is due.")
+    alice(edit.write_note, content="Early, so nothing is due.")
     assert alice.ws.store.local.read("sync").get("started") != alice.now
     if where == "without the local records":
         shutil.rmtree(alice.ws.repo.local_dir)
     network.wait(11)
-    alice(note.write_note, "A third of the pushed lease is spent.")
+    alice(edit.write_note, content="A third of the pushed lease is spent.")
     eventually(lambda: alice.ws.store.local.read("sync").get("tip") == alice.tip())
     renewed = alice.show("T")["manifestation"]["renewed_at"]
     assert renewed in network.remote.git("show", f"tur/state:{TASK.path('T')}").stdout

@@ -7,18 +7,18 @@ import pytest
 from tests.sync.network import Network
 from turgit.errors import LeaseLostError, TaskClaimedError, ValidationError
 from turgit.memory import persona
-from turgit.swarm import messages
-from turgit.sync import confirm
+from turgit.sync import auto
 from turgit.sync.engine import Engine
 from turgit.sync.remote import configured
-from turgit.tasks import acceptance, claims, finish, handover
+from turgit.tasks import claims, finish, handover
+from turgit.team import messages
 
 
 @pytest.fixture
 def pair(tmp_path):
     network = Network(tmp_path)
     alice, bob = network.clone("alice"), network.clone("bob")
-    alice.create("T", targets=["src/"])
+    alice.create("T", target_files=["src/"])
     network.converge(alice, bob)
     return alice, bob
 
@@ -29,7 +29,7 @@ def test_a_change_that_its_own_sync_drops_is_reported_as_lost(pair, operation):
     alice.claim("T")
     bob.claim("T", force=True)
     with pytest.raises(LeaseLostError, match="bob"):
-        alice(operation, "T")
+        alice(operation, task_id="T")
     assert alice.holder("T") == "bob"
 
 
@@ -41,11 +41,13 @@ def test_time_spent_waiting_here_does_not_make_the_remote_count_as_out_of_reach(
 
     def slow_attempt(hold_back):
         engine.deadline -= 60  # as after a long wait for the write lock
-        return store.transact("task.claim", lambda tx: claims.claim(tx, "T"), hold_back=lambda tx: hold_back)
+        return store.transact(
+            "task.claim", lambda tx: claims.claim(tx, task_id="T"), hold_back=lambda tx: hold_back
+        )
 
     alice.project.git("config", "remote.origin.uploadpack", "sleep 0.3; git-upload-pack")
     with pytest.raises(TaskClaimedError, match="bob"):
-        confirm.confirmed(engine, slow_attempt, None)
+        auto.confirmed(engine, slow_attempt, None)
 
 
 def test_an_edit_made_while_the_remote_confirms_is_not_overwritten(pair):
@@ -58,7 +60,7 @@ def test_an_edit_made_while_the_remote_confirms_is_not_overwritten(pair):
     mine.parent.mkdir()
     bob.network.hook("pre-receive", f"echo his > '{mine}'")
     with pytest.raises(ValidationError, match="overwrite"):
-        bob(acceptance.accept, "T", apply=True)
+        bob(handover.accept, task_id="T", apply=True)
     assert mine.read_text() == "his\n"
 
 
@@ -74,7 +76,7 @@ def test_two_personas_that_are_too_long_together_leave_the_remotes(pair):
 
 def test_a_message_is_pushed_as_it_is_sent(pair):
     alice, bob = pair
-    alice(messages.send, "ping", "bob")
+    alice(messages.send, content="ping", to="bob")
     bob.sync()
     assert bob.mail() == "ping"
 

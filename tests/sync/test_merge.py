@@ -5,12 +5,14 @@ import json
 import pytest
 
 from tests.library import lines
-from turgit.kinds import CONFIG_FILE, MESSAGE, TASK
-from turgit.lifecycle import board, note, wake
+from turgit.model import CONFIG_FILE
+from turgit.model.task import TASK
+from turgit.model.team import MESSAGE
+from turgit.session import wake
 from turgit.store import settings
-from turgit.swarm import messages
 from turgit.sync.three_way import Merger
-from turgit.tasks import finish, items
+from turgit.tasks import board, edit, finish, items
+from turgit.team import messages
 
 
 def titles(task):
@@ -20,7 +22,7 @@ def titles(task):
 def test_fields_and_list_entries_merge(network, pair):
     alice, bob = pair
     alice.update("T", objective="Why", labels=["a"], remove_labels=["old"])
-    alice(items.check, 1, "T")
+    alice(items.check, item=1, task_id="T")
     bob.update("T", priority=0, labels=["b"])
     assert network.converge(alice, bob) == []
     task = alice.show("T")
@@ -50,12 +52,12 @@ def test_in_a_true_conflict_the_remote_stands_and_the_loser_is_told(network, pai
 
 def test_items_that_both_numbered_alike_both_survive(network, pair):
     alice, bob = pair
-    alice.update("T", items=["shared", "hers"])
-    bob.update("T", items=["shared", "his", "his too"])
-    bob(items.check, "his too", "T")
-    bob(items.check, "shared", "T")
+    alice.update("T", work_items=["shared", "hers"])
+    bob.update("T", work_items=["shared", "his", "his too"])
+    bob(items.check, item="his too", task_id="T")
+    bob(items.check, item="shared", task_id="T")
     assert network.converge(alice, bob) == []
-    task = alice.update("T", items=["later"])
+    task = alice.update("T", work_items=["later"])
     assert titles(task) == {
         1: "first",
         2: "second",
@@ -84,7 +86,7 @@ def test_one_id_with_two_titles_renames_ours_and_references_follow(network, pair
         clone.create("N", f"First of {clone.name}")
         clone.create("M", f"Second of {clone.name}", depends_on=["N"], parent="N")
         clone.update("T", depends_on=["M"])
-        clone(note.write_note, clone.name, "N")
+        clone(edit.write_note, content=clone.name, task_id="N")
     bob.claim("N")
     found = network.converge(alice, bob)
     renamed = {each["lost"]: each["kept"] for each in found}
@@ -118,7 +120,7 @@ def test_the_local_link_of_a_cycle_is_dropped(network, pair, field):
 @pytest.mark.parametrize("order", [1, -1])
 def test_blocked_is_brought_up_to_date(network, pair, order):
     alice, bob = pair
-    alice(finish.cancel, "T")
+    alice(finish.cancel, task_id="T")
     assert bob.create("U", depends_on=["T"])["status"] == "blocked"
     assert network.converge(*pair[::order]) == []
     assert alice.show("U")["status"] == "pending"
@@ -133,7 +135,7 @@ def test_settings_merge_by_key_and_keep_comments(network, pair):
     (conflict,) = network.converge(alice, bob)
     assert (conflict["field"], conflict["lost"], conflict["agent_id"]) == ("budget.tokens", 4000, "bob")
     wanted = {"claims.enforce": "warn", "claims.ttl_minutes": 5, "budget.tokens": 3000}
-    assert wanted.items() <= alice(settings.list_all).items()
+    assert wanted.items() <= alice(settings.read).items()
     assert alice.project.git("show", f"tur/state:{CONFIG_FILE}").stdout.startswith(settings.HEADER)
 
 
@@ -141,11 +143,11 @@ def test_settings_merge_by_key_and_keep_comments(network, pair):
 def test_acks_add_up_and_a_retirement_beats_an_ack(network, pair, order):
     alice, bob = pair
     carol = network.clone("carol")
-    kept, retired = (carol(messages.send, text) for text in ("kept", "retired"))
+    kept, retired = (carol(messages.send, content=text) for text in ("kept", "retired"))
     network.converge(carol, alice, bob)
-    alice(messages.ack, [kept["id"]])
+    alice(messages.ack, message_ids=[kept["id"]])
     alice.ws.store.write("clean", lambda tx: tx.delete(MESSAGE, retired))
-    bob(messages.ack, None)
+    bob(messages.ack, message_ids=None)
     assert network.converge(*pair[::order]) == []
     assert [(each["content"], sorted(each["acked_by"])) for each in bob.all("message")] == [
         ("kept", ["alice", "bob"])
@@ -155,8 +157,8 @@ def test_acks_add_up_and_a_retirement_beats_an_ack(network, pair, order):
 def test_the_board_merges_by_its_declaration_alone(network, pair):
     alice, bob = pair
     for clone in pair:
-        clone(board.put, "port", {clone.name: 1})
-        clone(board.put, clone.name, "here")
+        clone(board.put, key="port", value={clone.name: 1})
+        clone(board.put, key=clone.name, value="here")
     (conflict,) = network.converge(alice, bob)
     assert (conflict["agent_id"], conflict["lost"]["value"]) == ("bob", {"bob": 1})
     values = {entry["key"]: entry["value"] for entry in bob.all("board")}
@@ -166,7 +168,7 @@ def test_the_board_merges_by_its_declaration_alone(network, pair):
 def test_edits_that_are_over_a_limit_together_keep_ours_in_the_record(network, pair):
     alice, bob = pair
     for clone in pair:
-        clone.update("T", items=[f"{clone.name} {number}" for number in range(600)])
+        clone.update("T", work_items=[f"{clone.name} {number}" for number in range(600)])
     (conflict,) = network.converge(alice, bob)
     assert len(bob.show("T")["work_items"]) == 602
     assert "bob 599" in json.dumps(conflict["lost"])

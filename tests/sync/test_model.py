@@ -7,14 +7,17 @@ import shutil
 import tempfile
 from pathlib import Path
 
+import pytest
 from hypothesis import Phase, settings
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, initialize, rule, run_state_machine_as_test
 
 from tests.sync.network import Network
 from turgit.errors import StoreError, SyncError, TurError
-from turgit.lifecycle import note, wake
-from turgit.tasks import claims, finish, handover, items, queries
+from turgit.session import wake
+from turgit.tasks import claims, edit, finish, handover, items, queries
+
+pytestmark = pytest.mark.slow
 
 clones = st.integers(0, 2)
 task_ids = st.sampled_from(["A", "B", "C", "new"])
@@ -59,7 +62,7 @@ class Clones(RuleBasedStateMachine):
             clone.set("sync.auto", False)  # a detached sync would run on the real clock
             clone.set("claims.ttl_minutes", 20)
             for task_id in "ABC":
-                clone.create(task_id, items=["step"])
+                clone.create(task_id, work_items=["step"])
         first.sync()
         for clone in others[: 1 if late else 2]:
             clone.init()
@@ -85,7 +88,7 @@ class Clones(RuleBasedStateMachine):
             self.objectives[word] = None
 
     def previous(self, clone, task_id):
-        return clone.ws.run_at("tur/state^", queries.show, task_id)
+        return clone.ws.run(queries.show, at="tur/state^", task_id=task_id)
 
     @rule(n=clones, task_id=task_ids, other=task_ids, as_parent=st.booleans())
     def link(self, n, task_id, other, as_parent):
@@ -95,12 +98,12 @@ class Clones(RuleBasedStateMachine):
 
     @rule(n=clones, task_id=task_ids, files=targets)
     def add_target(self, n, task_id, files):
-        self.attempt(self.clones[n].update, task_id, targets=files)
+        self.attempt(self.clones[n].update, task_id, target_files=files)
 
     @rule(n=clones, task_id=task_ids, files=targets, force=st.sampled_from([False, False, False, True]))
     def claim(self, n, task_id, files, force):
         clone = self.clones[n]
-        task = self.attempt(clone.claim, task_id, targets=files, force=force)
+        task = self.attempt(clone.claim, task_id, target_files=files, force=force)
         if task and "confirmed" in task:
             assert task["confirmed"] == (n not in self.offline)
             assert not task["confirmed"] or clone.tip() == self.network.remote.tip()
@@ -108,13 +111,15 @@ class Clones(RuleBasedStateMachine):
     @rule(n=clones, task_id=task_ids)
     def complete(self, n, task_id):
         clone = self.clones[n]
-        if self.attempt(clone.claim, task_id) and (task := self.attempt(clone, finish.complete, task_id)):
+        if self.attempt(clone.claim, task_id) and (
+            task := self.attempt(clone, finish.complete, task_id=task_id)
+        ):
             self.completed.append(task["completion"]["at"])
 
     @rule(n=clones, task_id=task_ids)
     def reopen(self, n, task_id):
         clone = self.clones[n]
-        if self.attempt(clone, finish.reopen, task_id):
+        if self.attempt(clone, finish.reopen, task_id=task_id):
             self.reopened.add((self.previous(clone, task_id).get("completion") or {}).get("at"))
 
     @rule(n=clones, task_id=task_ids, operation=st.sampled_from([finish.release, finish.cancel]))
@@ -130,11 +135,11 @@ class Clones(RuleBasedStateMachine):
 
     @rule(n=clones, task_id=task_ids, done=st.booleans())
     def check(self, n, task_id, done):
-        self.attempt(self.clones[n], items.check, 1, task_id, done)
+        self.attempt(self.clones[n], items.check, item=1, task_id=task_id, done=done)
 
     @rule(n=clones)
     def write_note(self, n):
-        self.lasting.append(self.clones[n](note.write_note, self.word())["content"])
+        self.lasting.append(self.clones[n](edit.write_note, content=self.word())["content"])
 
     @rule(minutes=st.sampled_from([3, 9, 15]))
     def wait(self, minutes):

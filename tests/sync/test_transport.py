@@ -11,8 +11,8 @@ from tests.library import REF, ids
 from tests.support import Project
 from tests.sync.network import Clone, Network
 from turgit.errors import SyncError, TaskClaimedError
-from turgit.lifecycle import note, wake
-from turgit.tasks import claims, finish, handover
+from turgit.session import wake
+from turgit.tasks import claims, edit, finish, handover
 
 needs_sh = pytest.mark.skipif(sys.platform == "win32", reason="the stand-in for ssh is a shell script")
 
@@ -69,8 +69,8 @@ def test_offline_work_all_survives(network, pair):
     for clone in pair:
         clone.go_offline()
         made = clone.create(None, clone.name)["task_id"]
-        clone.update("T", items=[clone.name], depends_on=[made])
-        clone(note.write_note, clone.name, made)
+        clone.update("T", work_items=[clone.name], depends_on=[made])
+        clone(edit.write_note, content=clone.name, task_id=made)
     assert network.converge(*pair) == []
     for clone in pair:
         task = clone.show("T")
@@ -82,7 +82,7 @@ def test_offline_work_all_survives(network, pair):
 def test_a_remote_that_rejects_every_push(network, pair):
     alice, _ = pair
     network.hook("pre-receive", "echo >>tries; echo closed for today >&2; exit 1")
-    alice(note.write_note, "once")
+    alice(edit.write_note, content="once")
     before = alice.tip()
     for attempt in (alice.sync, lambda: alice.claim("T")):
         with pytest.raises(SyncError, match="closed for today"):

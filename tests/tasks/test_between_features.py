@@ -5,9 +5,10 @@ import pytest
 from tests.library import Team
 from turgit import times
 from turgit.errors import EvidenceError, FileClaimedError, ValidationError
-from turgit.lifecycle import board, steering, wake
-from turgit.swarm import agents, messages
-from turgit.tasks import handover, queries
+from turgit.session import wake
+from turgit.tasks import board, handover, queries
+from turgit.team import agents, messages
+from turgit.ui import steering
 
 
 @pytest.fixture
@@ -18,9 +19,9 @@ def team(project):
 @pytest.fixture
 def stranded(team):
     """Alice's lease on A ran out, and Bob has its file."""
-    team.alice.start("A", targets=["src/a.py"])
+    team.alice.start("A", target_files=["src/a.py"])
     team.wait(61)
-    team.bob.start("B", targets=["src/a.py"])
+    team.bob.start("B", target_files=["src/a.py"])
     return team
 
 
@@ -32,14 +33,14 @@ def test_the_hint_for_a_lapsed_task_whose_file_is_taken_can_be_followed(stranded
 
 
 def test_such_a_task_can_still_be_handed_over(stranded):
-    assert stranded.alice(handover.hand_over, "A", "Bob has the file.")["status"] == "handover"
+    assert stranded.alice(handover.hand_over, task_id="A", note="Bob has the file.")["status"] == "handover"
     assert stranded.status("B") == "in_progress"
 
 
 def test_a_folder_with_a_dot_in_its_name_overlaps_a_glob(team):
-    team.alice.start("A", targets=["src/App.Core"])
+    team.alice.start("A", target_files=["src/App.Core"])
     team.project.write({"src/App.Core/x.cs": ""})
-    team.refused(FileClaimedError, team.bob.start, "B", targets=["**/*.cs"])
+    team.refused(FileClaimedError, team.bob.start, "B", target_files=["**/*.cs"])
 
 
 def test_a_past_state_is_judged_by_its_own_time(team):
@@ -47,13 +48,17 @@ def test_a_past_state_is_judged_by_its_own_time(team):
     then = team.project.tip()
     team.wait(61)
     assert team.bob(queries.next_task)["task_id"] == "A"
-    assert team.bob.ws.run_at(then, queries.next_task) is None
+    assert team.bob.ws.run(queries.list_tasks, ready=True, at=then) == []
 
 
 def test_one_board_write_cannot_drop_the_baseline_and_complete(team):
     team.alice.start("A", baseline="false")
     team.refused(
-        EvidenceError, team.alice, board.put, "task", {"status": "completed", "verification_baseline": None}
+        EvidenceError,
+        team.alice,
+        board.put,
+        key="task",
+        value={"status": "completed", "verification_baseline": None},
     )
 
 
@@ -65,8 +70,8 @@ def test_a_lease_written_through_the_board_is_not_in_the_future_and_its_holder_i
             "confirmed": True,
         }
 
-    team.refused(ValidationError, team.alice, board.put, "task:A", task(team.now + times.DAY))
-    assert "confirmed" not in team.alice(board.put, "task:A", task(team.now))["value"]
+    team.refused(ValidationError, team.alice, board.put, key="task:A", value=task(team.now + times.DAY))
+    assert "confirmed" not in team.alice(board.put, key="task:A", value=task(team.now))["value"]
     assert "lease for you" in team.bob(messages.read)[0]["content"]
 
 

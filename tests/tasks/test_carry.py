@@ -7,9 +7,10 @@ import pytest
 
 from tests.library import Agent
 from turgit import errors
-from turgit.lifecycle import context_level
+from turgit.code import carry
+from turgit.session import context_level
 from turgit.store import attachments
-from turgit.tasks import acceptance, carry, handover, unpacking
+from turgit.tasks import handover
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="needs links, modes and any file name")
 
@@ -55,7 +56,7 @@ def test_every_sort_of_change_arrives_byte_for_byte(team):
     assert (snapshot(here), team.out("status", "--porcelain")) == before
     here.git("gc", "-q", "--prune=now")
     for _ in range(2):
-        bob(acceptance.accept, apply=True)
+        bob(handover.accept, apply=True)
         assert snapshot(there) == before[0]
     assert not (there.path / "gone").exists()
     assert there.git("diff", "--cached", "--name-only").stdout == ""
@@ -86,7 +87,7 @@ def test_a_path_that_changes_its_form(team, old, new):
     make(team.project.path / "thing", new)
     hand_over(team)
     for _ in range(2):
-        bob(acceptance.accept, apply=True)
+        bob(handover.accept, apply=True)
         assert snapshot(there) == snapshot(team.project)
 
 
@@ -95,12 +96,12 @@ def test_only_the_targets_are_taken_and_never_what_is_ignored(team):
     team.project.write({"src/a.py": "new", "src/x.log": "log", "README.md": "other", "src/...": "odd"})
     team.out("rm", "-q", "--cached", "src/.env")
     team.project.write({".gitignore": "*.log\n.env\n", "src/.env": "private"})
-    changes = hand_over(team, targets=["src"])
+    changes = hand_over(team, target_files=["src"])
     assert (changes["taken"], changes["left"]) == (["src/a.py"], [".gitignore", "README.md", "src/..."])
 
 
 def test_without_targets_the_files_of_others_are_left(team):
-    team.bob.start("B", targets=["src/b.py"])
+    team.bob.start("B", target_files=["src/b.py"])
     team.project.write({"src/a.py": "alice's", "src/b.py": "bob's"})
     changes = hand_over(team)
     assert (changes["taken"], changes["left"]) == (["src/a.py"], ["src/b.py"])
@@ -126,7 +127,7 @@ def test_a_conflict_changes_nothing(team, tmp_path, clash):
         "folder": lambda: there.write({"new/file/inner": "bob's"}),
     }[clash]()
     before = snapshot(there)
-    team.refused(errors.ValidationError, bob, acceptance.accept, apply=True)
+    team.refused(errors.ValidationError, bob, handover.accept, apply=True)
     assert (snapshot(there), team.status("T"), list(outside.iterdir())) == (before, "handover", [])
 
 
@@ -146,7 +147,7 @@ def test_a_stored_path_cannot_leave_the_worktree(team, path):
     bundle = json.dumps({"files": [{"path": path, "base": None, "form": "file", "data": ""}]}).encode()
     name = team.alice.ws.store.write("test", lambda tx: attachments.add(tx, bundle))
     with pytest.raises(errors.ValidationError, match="no path of a worktree"):
-        team.alice.ws.store.read(lambda view: unpacking.unpack(view, {"attachment": name}))
+        team.alice.ws.store.read(lambda view: carry.unpack(view, {"attachment": name}))
 
 
 def test_changes_stay_in_the_packet_until_someone_applies_them(team):
@@ -156,12 +157,12 @@ def test_changes_stay_in_the_packet_until_someone_applies_them(team):
     team.out("checkout", "src/a.py")
     team.alice(handover.hand_over, note="amended from a clean worktree", with_changes=True)
     carol = team.agent("carol")
-    carol(acceptance.accept)
+    carol(handover.accept)
     assert carol.warned("--apply")
-    carol(context_level.report, 95)
-    bob(acceptance.accept)
-    bob(context_level.report, 80)
-    bob(acceptance.accept, apply=True)
+    carol(context_level.report, percent=95)
+    bob(handover.accept)
+    bob(context_level.report, percent=80)
+    bob(handover.accept, apply=True)
     assert (there.path / "src/a.py").read_text() == "the only copy"
     assert bob(handover.hand_over)["handover"]["changes"] is None
 
@@ -169,6 +170,6 @@ def test_changes_stay_in_the_packet_until_someone_applies_them(team):
 def test_a_relay_in_one_worktree_has_nothing_to_apply(team):
     team.project.write({"src/a.py": "edited"})
     hand_over(team)
-    team.bob(acceptance.accept)
+    team.bob(handover.accept)
     assert not team.bob.warned("--apply")
     assert team.bob(handover.hand_over)["handover"]["changes"] is None

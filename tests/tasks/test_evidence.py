@@ -6,15 +6,14 @@ from tests.library import lines
 from tests.support import Project
 from tests.sync.network import eventually
 from turgit import errors, processes
-from turgit.lifecycle import baseline
-from turgit.tasks import finish
+from turgit.tasks import evidence, finish
 
 pytestmark = pytest.mark.skipif(sys.platform == "win32", reason="its baselines are written for sh")
 
 
 def failed(team, **options):
     with pytest.raises(errors.EvidenceError) as caught:
-        baseline.verify(team.alice.ws, **options)
+        team.alice.ws.run(evidence.verify, **options)
     run = team.alice.show()["verification_baseline"]["last_run"]
     assert caught.value.envelope()["run"] == run
     return run
@@ -24,12 +23,12 @@ def test_complete_refuses_missing_failed_and_stale_evidence(team):
     def refusal():
         return team.refused(errors.EvidenceError, team.alice, finish.complete).message
 
-    team.alice.start("T", targets=["src"], baseline="grep 'a = 2' src/a.py")
+    team.alice.start("T", target_files=["src"], baseline="grep 'a = 2' src/a.py")
     assert "has not been run" in refusal()
     assert failed(team)["exit_code"] == 1
     assert "failed" in refusal()
     team.project.write({"src/a.py": "a = 2\n"})
-    runs = baseline.verify(team.agent("alice", "src").ws)["verification_baseline"]
+    runs = team.agent("alice", "src").ws.run(evidence.verify)["verification_baseline"]
     assert (runs["first_run"]["exit_code"], runs["last_run_exit_code"], runs["last_run"]["tail"]) == (
         1,
         0,
@@ -47,7 +46,7 @@ def test_complete_refuses_missing_failed_and_stale_evidence(team):
 
 def test_another_command_needs_another_run_and_force_is_recorded(team):
     team.alice.start("T", baseline="exit 0")
-    baseline.verify(team.alice.ws)
+    team.alice.ws.run(evidence.verify)
     team.alice.update(baseline="exit 1")
     team.refused(errors.EvidenceError, team.alice, finish.complete)
     assert team.alice(finish.complete, force=True)["completion"]["forced"] is True
@@ -55,11 +54,11 @@ def test_another_command_needs_another_run_and_force_is_recorded(team):
 
 def test_what_a_run_leaves_behind_is_no_edit_but_a_changed_source_is(team):
     team.alice.start("T", baseline="date > report.txt; echo more >> src/a.py")
-    baseline.verify(team.alice.ws)
+    team.alice.ws.run(evidence.verify)
     assert team.alice.warned("src/a.py changed during the run")
     team.refused(errors.EvidenceError, team.alice, finish.complete)
     team.alice.update(baseline="echo again >> report.txt", expect="12 passed")
-    baseline.verify(team.alice.ws)
+    team.alice.ws.run(evidence.verify)
     assert team.alice.warned("12 passed")
     assert team.alice(finish.complete)["status"] == "completed"
 
@@ -80,10 +79,10 @@ def test_the_tail_is_bounded_masked_and_valid(team):
 
 def test_nothing_runs_for_one_who_may_not_record_it(team):
     team.alice.start("T", baseline="touch ran")
-    team.refused(errors.NotHolderError, baseline.verify, team.bob.ws, "T")
+    team.refused(errors.NotHolderError, team.bob.ws.run, evidence.verify, task_id="T")
     assert not (team.project.path / "ran").exists()
     team.bob.start("U")
-    assert "--baseline" in team.refused(errors.EvidenceError, baseline.verify, team.bob.ws).hint
+    assert "--baseline" in team.refused(errors.EvidenceError, team.bob.ws.run, evidence.verify).hint
 
 
 def test_an_imported_command_is_shown_and_needs_trust_once(team):
@@ -92,11 +91,11 @@ def test_an_imported_command_is_shown_and_needs_trust_once(team):
 
     team.alice.load(lines(task("T", "touch ran"), task("U", "a\0b")))
     team.alice.claim("T")
-    assert "touch ran" in team.refused(errors.EvidenceError, baseline.verify, team.alice.ws).message
+    assert "touch ran" in team.refused(errors.EvidenceError, team.alice.ws.run, evidence.verify).message
     assert not (team.project.path / "ran").exists()
-    baseline.verify(team.alice.ws, trust=True)
-    assert baseline.verify(team.alice.ws)["verification_baseline"]["last_run_exit_code"] == 0
-    team.refused(errors.EvidenceError, baseline.verify, team.alice.ws, "U", trust=True)
+    team.alice.ws.run(evidence.verify, trust=True)
+    assert team.alice.ws.run(evidence.verify)["verification_baseline"]["last_run_exit_code"] == 0
+    team.refused(errors.EvidenceError, team.alice.ws.run, evidence.verify, task_id="U", trust=True)
 
 
 def test_a_submodule_counts_as_the_commit_that_it_has_checked_out(team):
@@ -104,10 +103,10 @@ def test_a_submodule_counts_as_the_commit_that_it_has_checked_out(team):
     team.out("add", "vendor")
     team.alice.start("T", baseline="exit 0")
     inner.commit({"one": "1"})
-    baseline.verify(team.alice.ws)
+    team.alice.ws.run(evidence.verify)
     inner.commit({"two": "2"})
     team.refused(errors.EvidenceError, team.alice, finish.complete)
-    baseline.verify(team.alice.ws)
+    team.alice.ws.run(evidence.verify)
     team.out("commit", "-qam", "Move the submodule")
     assert team.alice(finish.complete)["status"] == "completed"
 

@@ -1,11 +1,11 @@
 from tests.library import lines
-from turgit.cli import graph_output
-from turgit.tasks import graph
+from turgit.cli import output
+from turgit.tasks import queries
 
 
 def load(team, *tasks):
     team.alice.load(lines(*({"title": "Do", **task} for task in tasks)))
-    return team.alice(graph.graph)
+    return team.alice(queries.graph)
 
 
 def test_the_critical_path_is_the_longest_chain_of_open_tasks(team):
@@ -18,7 +18,7 @@ def test_the_critical_path_is_the_longest_chain_of_open_tasks(team):
         {"task_id": "lone"},
         {"task_id": "old", "status": "cancelled"},
     )
-    assert list(graph_output.tree(found)) == [
+    assert list(output.tree(found)) == [
         "lone Do (pending)",
         "A Do (completed)",
         "└─ B * Do (pending)",
@@ -27,7 +27,7 @@ def test_the_critical_path_is_the_longest_chain_of_open_tasks(team):
         "   └─ D * (see above)",
         "* the critical path: B -> C -> D",
     ]
-    diagram = "\n".join(graph_output.mermaid(found))
+    diagram = "\n".join(output.mermaid(found))
     assert (diagram.count("==>"), diagram.count("-->"), diagram.count(":::critical")) == (2, 2, 3)
     assert "<b>" not in diagram
 
@@ -35,4 +35,4 @@ def test_the_critical_path_is_the_longest_chain_of_open_tasks(team):
 def test_a_long_chain_is_drawn_in_short_lines(team):
     found = load(team, *({"task_id": f"T{n}", "depends_on": [f"T{n - 1}"][:n]} for n in range(1100)))
     assert len(found["critical_path"]) == 1100
-    assert max(map(len, list(graph_output.tree(found))[:-1])) < 80
+    assert max(map(len, list(output.tree(found))[:-1])) < 80

@@ -1,16 +1,16 @@
 import pytest
 
 from turgit import errors
-from turgit.lifecycle import baseline, verify, wake
-from turgit.lifecycle.status import status
-from turgit.swarm import agents, messages
-from turgit.tasks import acceptance, claims, finish, guard, handover
+from turgit.session import verify, wake
+from turgit.session.status import status
+from turgit.tasks import claims, evidence, finish, guard, handover
+from turgit.team import agents, messages
 
 
 @pytest.fixture(autouse=True)
 def held(team):
     team.bob(agents.register)
-    team.alice.start("T", targets=["src"], items=["first"], baseline="exit 0")
+    team.alice.start("T", target_files=["src"], work_items=["first"], baseline="exit 0")
 
 
 def statuses(team):
@@ -18,7 +18,7 @@ def statuses(team):
 
 
 def test_the_packet_says_where_the_work_stands(team):
-    version = baseline.verify(team.alice.ws)["version"]
+    version = team.alice.ws.run(evidence.verify)["version"]
     task = team.alice(handover.hand_over, note="See a.py", needs=["sql"], results=["It parses"])
     assert (task["status"], task["manifestation"]) == ("handover", None)
     expected = {
@@ -39,21 +39,21 @@ def test_the_packet_says_where_the_work_stands(team):
 
 def test_only_its_author_amends_it_and_only_until_it_is_accepted(team):
     team.alice(handover.hand_over, note="old", needs=["sql"])
-    team.refused(errors.NotHolderError, team.bob, handover.hand_over, "T", note="mine")
+    team.refused(errors.NotHolderError, team.bob, handover.hand_over, task_id="T", note="mine")
     team.project.commit({"src/a.py": "later\n"})
-    baseline.verify(team.alice.ws, "T")
+    team.alice.ws.run(evidence.verify, task_id="T")
     packet = team.alice(handover.hand_over, note="new", needs=["rust", "sql"])["handover"]
     assert (packet["note"], packet["needs"], packet["evidence"]["exit_code"]) == ("new", ["sql", "rust"], 0)
     assert packet["head"] == team.out("rev-parse", "HEAD")
-    team.bob(agents.register, None, ["SQL", "rust"])
-    team.bob(acceptance.accept)
-    team.refused(errors.NotHolderError, team.alice, handover.hand_over, "T", note="late")
+    team.bob(agents.register, harness=None, capabilities=["SQL", "rust"])
+    team.bob(handover.accept)
+    team.refused(errors.NotHolderError, team.alice, handover.hand_over, task_id="T", note="late")
     assert "Handover note from alice: new" in team.bob(handover.hand_over)["context_breadcrumbs"]
 
 
 def test_no_way_of_taking_it_skips_the_capabilities(team):
     team.alice(handover.hand_over, needs=["gpu"])
-    assert "gpu" in team.refused(errors.CapabilityError, team.bob, acceptance.accept).message
+    assert "gpu" in team.refused(errors.CapabilityError, team.bob, handover.accept).message
     team.refused(errors.CapabilityError, team.bob.claim, "T")
     assert team.bob(claims.claim_next) is None
 
@@ -64,13 +64,13 @@ def test_the_task_and_its_files_are_kept_for_the_recipient(team):
     assert statuses(team) == {"alice": "handing_off", "bob": "receiving_handoff"}
     assert [(each["type"], each["task_id"]) for each in team.bob(messages.read)] == [("delegate", "T")]
     assert (team.bob(status)["handovers"], carol(status)["handovers"]) == (["T"], [])
-    team.refused(errors.TaskClaimedError, carol, acceptance.accept, "T")
-    team.refused(errors.TaskNotFoundError, carol, acceptance.accept)
-    team.refused(errors.FileClaimedError, carol.start, "U", targets=["src/a.py"])
+    team.refused(errors.TaskClaimedError, carol, handover.accept, task_id="T")
+    team.refused(errors.TaskNotFoundError, carol, handover.accept)
+    team.refused(errors.FileClaimedError, carol.start, "U", target_files=["src/a.py"])
     team.refused(errors.FileClaimedError, carol, guard.check_paths, ["src/a.py"])
-    assert team.bob(acceptance.accept)["manifestation"]["agent_id"] == "bob"
+    assert team.bob(handover.accept)["manifestation"]["agent_id"] == "bob"
     assert statuses(team) == {"alice": "ready", "bob": "ready"}
-    assert "bob" in team.refused(errors.TaskClaimedError, carol, acceptance.accept, "T").message
+    assert "bob" in team.refused(errors.TaskClaimedError, carol, handover.accept, task_id="T").message
 
 
 @pytest.mark.parametrize("healed", [False, True])
@@ -80,7 +80,7 @@ def test_after_one_lease_it_is_open_to_all(team, healed):
     carol = team.agent("carol")
     assert statuses(team)["bob"] == "ready"
     if healed:
-        assert "the note" in wake.run(carol.ws)["briefing"]
+        assert "the note" in carol.ws.run(wake.run)["briefing"]
     assert carol(claims.claim_next)["handover"]["closed_by"] == "carol"
 
 
@@ -93,20 +93,20 @@ def test_naming_the_recipient_again_keeps_it_anew(team):
 
 def test_a_rejection_gives_it_back_with_the_reason(team):
     team.alice(handover.hand_over, to="bob")
-    team.refused(errors.NotHolderError, team.agent("carol"), acceptance.reject, "T", "not mine")
-    task = team.bob(acceptance.reject, None, "no keys")
+    team.refused(errors.NotHolderError, team.agent("carol"), handover.reject, task_id="T", reason="not mine")
+    task = team.bob(handover.reject, task_id=None, reason="no keys")
     assert (task["status"], task["manifestation"]["agent_id"]) == ("in_progress", "alice")
     assert "no keys" in team.alice(messages.read)[0]["content"]
-    assert "Rejected by bob" in wake.run(team.alice.ws)["briefing"]
-    team.refused(errors.InvalidTransitionError, team.bob, acceptance.accept, "T")
+    assert "Rejected by bob" in team.alice.ws.run(wake.run)["briefing"]
+    team.refused(errors.InvalidTransitionError, team.bob, handover.accept, task_id="T")
 
 
 def test_a_file_never_gets_two_holders(team):
-    team.alice.start("U", targets=["src/a.py"])
-    team.refused(errors.FileClaimedError, team.alice, handover.hand_over, "T", to="bob")
-    team.alice(handover.hand_over, "T")
-    team.refused(errors.FileClaimedError, team.bob, acceptance.accept)
-    assert verify.verify(team.alice.ws.store, strict=True)["problems"] == []
+    team.alice.start("U", target_files=["src/a.py"])
+    team.refused(errors.FileClaimedError, team.alice, handover.hand_over, task_id="T", to="bob")
+    team.alice(handover.hand_over, task_id="T")
+    team.refused(errors.FileClaimedError, team.bob, handover.accept)
+    assert team.alice.ws.run(verify.verify, strict=True)["problems"] == []
 
 
 def test_what_is_refused(team):
@@ -118,6 +118,8 @@ def test_what_is_refused(team):
     team.refused(errors.VersionConflictError, team.alice, handover.hand_over, if_version=9)
     team.refused(errors.TaskNotFoundError, team.bob, handover.hand_over)
     team.alice(handover.hand_over)
-    team.refused(errors.VersionConflictError, team.bob, acceptance.accept, "T", False, 1)
-    assert team.alice(finish.release, "T")["handover"]["state"] == "withdrawn"
-    team.refused(errors.InvalidTransitionError, team.bob, acceptance.accept, "T")
+    team.refused(
+        errors.VersionConflictError, team.bob, handover.accept, task_id="T", apply=False, if_version=1
+    )
+    assert team.alice(finish.release, task_id="T")["handover"]["state"] == "withdrawn"
+    team.refused(errors.InvalidTransitionError, team.bob, handover.accept, task_id="T")

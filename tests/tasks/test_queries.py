@@ -12,13 +12,13 @@ def test_a_task_always_has_every_list(team):
 
 
 def test_next_goes_by_priority_then_age_and_skips_what_cannot_be_claimed(team):
-    team.alice.start("held", priority=0, targets=["src/"])
+    team.alice.start("held", priority=0, target_files=["src/"])
     team.alice.create("blocked", priority=0, depends_on=["held"])
-    team.alice.create("overlapping", priority=0, targets=["src/a.py"])
+    team.alice.create("overlapping", priority=0, target_files=["src/a.py"])
     for name, priority in (("low", 4), ("older", 2), ("newer", 2), ("urgent", 1)):
         team.alice.create(name, priority=priority)
     order = ["urgent", "older", "newer", "low"]
-    assert ids(team.bob(queries.list_tasks, only_ready=True)) == order
+    assert ids(team.bob(queries.list_tasks, ready=True)) == order
     assert ids(team.bob(claims.claim_next) for _ in order) == order
     tip = team.project.tip()
     assert team.bob(claims.claim_next) is None
@@ -43,11 +43,11 @@ def test_list_puts_open_tasks_first_and_filters(team):
         return ids(team.alice(queries.list_tasks, **filters))
 
     assert listed() == ["mine", "his", "free", "done"]
-    assert listed(statuses=["completed", "pending"]) == ["free", "done"]
+    assert listed(status=["completed", "pending"]) == ["free", "done"]
     assert listed(label="api") == ["mine", "done"]
-    assert listed(label="api", statuses=["completed"]) == ["done"]
+    assert listed(label="api", status=["completed"]) == ["done"]
     assert listed(mine=True) == ["mine"]
     assert listed(search="TOKENS rotate") == ["mine"]
     assert listed(search='"quotes" AND *') == ["his"]
     assert (listed(limit=2), listed(limit=0)) == (["mine", "his"], [])
-    team.refused(ValidationError, listed, statuses=["finished"])
+    team.refused(ValidationError, listed, status=["finished"])

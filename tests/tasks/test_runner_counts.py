@@ -4,7 +4,7 @@ import shutil
 import pytest
 
 from turgit import shell
-from turgit.tasks import runner_counts
+from turgit.code import test_counts
 
 _HOME = os.path.expanduser("~")  # read before the scratch one is set, since cargo finds its toolchain there
 _RUSTUP = os.environ.get("RUSTUP_HOME", os.path.join(_HOME, ".rustup"))
@@ -43,7 +43,7 @@ def test_real_runs(tmp_path, command, files):
     env = {**os.environ, "RUSTUP_HOME": _RUSTUP, "PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1"}
     ran = shell.run(command, str(tmp_path), env, 300)
     assert ran.exit_code != 0
-    assert runner_counts.read(ran.output) == {"passed": 2, "failed": 1, "skipped": 1}, ran.output
+    assert test_counts.read(ran.output) == {"passed": 2, "failed": 1, "skipped": 1}, ran.output
 
 
 @pytest.mark.parametrize(
@@ -63,8 +63,8 @@ def test_real_runs(tmp_path, command, files):
     ids=["jest", "vitest", "mocha", "dotnet", "maven", "phpunit", "rspec", "minitest", "go", "pytest"],
 )
 def test_summaries_as_other_runners_word_them(summary):
-    assert runner_counts.read(summary) == {"passed": 2, "failed": 1, "skipped": 1}
+    assert test_counts.read(summary) == {"passed": 2, "failed": 1, "skipped": 1}
 
 
 def test_output_without_a_summary_has_no_counts():
-    assert runner_counts.read("built 3 targets in 2.0s\n" + "9" * 100_000) == {}
+    assert test_counts.read("built 3 targets in 2.0s\n" + "9" * 100_000) == {}

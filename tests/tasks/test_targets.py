@@ -1,7 +1,8 @@
 import pytest
 
+from turgit.code import paths
 from turgit.errors import FileClaimedError, ValidationError
-from turgit.tasks import finish, guard, paths
+from turgit.tasks import finish, guard
 
 
 @pytest.mark.parametrize(
@@ -45,26 +46,26 @@ def test_overlap_is_the_same_both_ways(first, second, overlaps):
 
 
 def test_a_file_has_one_holder(team):
-    team.alice.start("A", targets=["src/"])
-    error = team.refused(FileClaimedError, team.bob.start, "B", targets=["src/a.py"])
+    team.alice.start("A", target_files=["src/"])
+    error = team.refused(FileClaimedError, team.bob.start, "B", target_files=["src/a.py"])
     assert "alice" in error.message and "src/a.py" in error.message
     team.bob.start("B")
-    team.refused(FileClaimedError, team.bob.update, targets=["**/*.py"])
-    team.alice.start("A2", targets=["src/b.py"])
-    team.alice(finish.complete, "A")
-    assert team.bob.update(targets=["src/a.py"])["target_files"] == ["src/a.py"]
+    team.refused(FileClaimedError, team.bob.update, target_files=["**/*.py"])
+    team.alice.start("A2", target_files=["src/b.py"])
+    team.alice(finish.complete, task_id="A")
+    assert team.bob.update(target_files=["src/a.py"])["target_files"] == ["src/a.py"]
 
 
 def test_a_forced_claim_leaves_one_holder(team):
-    team.alice.start("A", targets=["src/"])
-    team.bob.start("B", targets=["src/a.py"], force=True)
+    team.alice.start("A", target_files=["src/"])
+    team.bob.start("B", target_files=["src/a.py"], force=True)
     assert team.bob(guard.check_paths, ["src/a.py"])["conflicts"] == []
     team.refused(FileClaimedError, team.alice, guard.check_paths, ["src/a.py"])
 
 
 def test_where_two_globs_meet_at_a_new_file_the_older_claim_owns_it(team):
-    team.bob.start("Z", targets=["**/*.md"], priority=4)
-    team.alice.start("A", targets=["src/*"], priority=0)
+    team.bob.start("Z", target_files=["**/*.md"], priority=4)
+    team.alice.start("A", target_files=["src/*"], priority=0)
     team.bob.claim("Z")
     assert team.bob(guard.check_paths, ["src/new.md"])["conflicts"] == []
     team.refused(FileClaimedError, team.alice, guard.check_paths, ["src/new.md"])
@@ -72,11 +73,11 @@ def test_where_two_globs_meet_at_a_new_file_the_older_claim_owns_it(team):
 
 def test_targets_are_stored_relative_to_the_root(team):
     typed = ["b.py", "../README.md", "./new/", "*.txt", str(team.project.path / "src/a.py"), "."]
-    task = team.agent("alice", "src").start("A", targets=typed)
+    task = team.agent("alice", "src").start("A", target_files=typed)
     assert task["target_files"] == ["src/b.py", "README.md", "src/new/", "src/*.txt", "src/a.py", "src/"]
     team.refused(FileClaimedError, team.bob, guard.check_paths, ["src/b.py"])
 
 
 @pytest.mark.parametrize("target", ["..", "../project2/x", "/etc/hosts", "src/../../x", "../*", "", "a\0b"])
 def test_a_target_outside_the_repository_is_refused(team, target):
-    team.refused(ValidationError, team.alice.start, "A", targets=[target])
+    team.refused(ValidationError, team.alice.start, "A", target_files=[target])

@@ -8,7 +8,6 @@ from turgit.errors import (
     ValidationError,
 )
 from turgit.tasks import claims, edit, finish, handover, items
-from turgit.tasks.fields import Fields
 
 ACTIONS = {
     "claim": claims.claim,
@@ -47,15 +46,15 @@ ALLOWED = {
 def test_the_table(team, status, action):
     team.alice.create("A")
     for step in STEPS[status]:
-        team.alice(ACTIONS[step], "A")
+        team.alice(ACTIONS[step], task_id="A")
     if (status, action) in ALLOWED:
-        task = team.alice(ACTIONS[action], "A")
+        task = team.alice(ACTIONS[action], task_id="A")
         assert task["status"] == ALLOWED[status, action]
         assert bool(task["manifestation"]) == (task["status"] in ("in_progress", "completed"))
     else:
         closed = status in ("completed", "cancelled")
         error = InvalidTransitionError if closed else (InvalidTransitionError, NotHolderError)
-        team.refused(error, team.alice, ACTIONS[action], "A")
+        team.refused(error, team.alice, ACTIONS[action], task_id="A")
 
 
 def test_force_does_not_claim_a_completed_task(team):
@@ -65,10 +64,10 @@ def test_force_does_not_claim_a_completed_task(team):
 
 
 CHANGES = {
-    "update": lambda agent, task, **flags: agent(edit.update, task, Fields(title="Bob's"), **flags),
-    "check": lambda agent, task, **flags: agent(items.check, 1, task, **flags),
+    "update": lambda agent, task, **flags: agent(edit.update, task_id=task, title="Bob's", **flags),
+    "check": lambda agent, task, **flags: agent(items.check, item=1, task_id=task, **flags),
     **{
-        name: lambda agent, task, name=name, **flags: agent(ACTIONS[name], task, **flags)
+        name: lambda agent, task, name=name, **flags: agent(ACTIONS[name], task_id=task, **flags)
         for name in ("handover", "complete", "release", "cancel")
     },
 }
@@ -76,7 +75,7 @@ CHANGES = {
 
 @pytest.mark.parametrize("change", CHANGES.values(), ids=CHANGES)
 def test_only_the_holder_changes_a_held_task_unless_by_recorded_force(team, change):
-    team.alice.start("A", items=["one"])
+    team.alice.start("A", work_items=["one"])
     assert "alice" in team.refused(NotHolderError, change, team.bob, "A").message
     team.refused((NotHolderError, TaskNotFoundError), change, team.bob, None)
     (record,) = change(team.bob, "A", force=True)["overrides"]
@@ -94,7 +93,7 @@ def test_a_held_task_is_claimed_only_by_force(team):
 def test_a_handover_is_taken_without_an_id(team):
     for name in "AB":
         team.alice.start(name)
-        team.alice(handover.hand_over, name, f"about {name}")
+        team.alice(handover.hand_over, task_id=name, note=f"about {name}")
     assert team.bob.show()["task_id"] == "B"
     task = team.bob.claim()
     assert (task["task_id"], task["status"], task["handover"]["note"]) == ("B", "in_progress", "about B")
@@ -131,8 +130,8 @@ def test_the_active_task_is_the_one_for_this_branch_else_the_last_claimed(team):
 
 
 def test_update_adds_to_lists_and_removes_from_them(team):
-    team.alice.create("A", labels=["x"], targets=["src/a.py"])
-    task = team.alice.update("A", labels=["x", "y"], targets=["docs/"])
+    team.alice.create("A", labels=["x"], target_files=["src/a.py"])
+    task = team.alice.update("A", labels=["x", "y"], target_files=["docs/"])
     assert (task["labels"], task["target_files"]) == (["x", "y"], ["src/a.py", "docs/"])
     task = team.alice.update("A", remove_labels=["x"], remove_targets=["docs"])
     assert (task["labels"], task["target_files"]) == (["y"], ["src/a.py"])

@@ -2,7 +2,7 @@
 
 from concurrent.futures import ThreadPoolExecutor
 
-from turgit.lifecycle import wake
+from turgit.session import wake
 from turgit.tasks import finish
 from turgit.ui import api
 
@@ -11,7 +11,7 @@ STATE = "/api/agents/alice/state"
 
 def test_tasks_are_what_the_command_prints(project, team, panel):
     team.alice.start("T-1", "Größe <b>\x1b[31m")
-    team.alice(finish.complete, "T-1")
+    team.alice(finish.complete, task_id="T-1")
     team.alice.create("T-2")
     answer = panel.request("GET", "/api/tasks")
     assert answer.data.decode() + "\n" == project.tur("task", "list", "--json").stdout
@@ -20,7 +20,7 @@ def test_tasks_are_what_the_command_prints(project, team, panel):
 
 def test_a_put_changes_what_it_gives_and_a_stale_one_gets_409(project, team, panel):
     team.alice(wake.wake)
-    team.alice.start("T-1", items=["One"])
+    team.alice.start("T-1", work_items=["One"])
     first = panel.ok("GET", STATE)
     items = [{"id": 1, "text": "One", "status": "pending"}]
     assert first == {"mode": "execute", "plan": "", "tasks": items, "version": first["version"]}

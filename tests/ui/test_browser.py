@@ -2,9 +2,11 @@
 
 import pytest
 
-from turgit.lifecycle import context_level, wake
-from turgit.swarm import monitors, plans
-from turgit.tasks import item_list
+from turgit.session import context_level, wake
+from turgit.tasks import items
+from turgit.team import monitors, sessions
+
+pytestmark = pytest.mark.slow
 
 expect = pytest.importorskip("playwright.sync_api").expect
 
@@ -50,40 +52,40 @@ def test_a_write_on_the_command_line_shows_without_a_reload(project, panel, page
 
 
 def test_an_edited_plan_reaches_the_agent_and_a_stale_one_is_kept(project, team, page):
-    team.alice.start("T-1", items=["One"])
-    team.alice(plans.change, "# First")
+    team.alice.start("T-1", work_items=["One"])
+    team.alice(sessions.write_plan, plan="# First")
     editor = edit_plan(page)
     editor.fill("# Second\n\nStart with the *parser*.")
     page.get_by_role("tab", name="Preview").click()
     expect(page.get_by_role("dialog").locator("em")).to_have_text("parser")
-    team.alice(item_list.edit, "done", 1)  # a new version, but no reason to refuse a plan
+    team.alice(items.edit, action="done", item=1)  # a new version, but no reason to refuse a plan
     page.get_by_role("button", name="Save").click()
     expect(page.get_by_text("Saved the plan of alice")).to_be_visible()
     assert "Start with the *parser*." in project.tur("plan", "show", agent="alice").stdout
     assert "Start with the *parser*." in team.alice(wake.wake)["briefing"]
 
     edit_plan(page).fill("Mine")
-    team.alice(plans.change, "Hers")
+    team.alice(sessions.write_plan, plan="Hers")
     editor.press("Control+Enter")
     expect(page.get_by_text("the plan changed while you were editing")).to_be_visible()
     expect(editor).to_have_value("Mine")
-    assert team.alice(plans.show)["plan"] == "Hers"
+    assert team.alice(sessions.show)["plan"] == "Hers"
 
     page.reload()
     expect(edit_plan(page)).to_have_value("Mine")
     page.get_by_role("button", name="Save").click()
     page.get_by_role("button", name="Replace it with mine").click()
     expect(page.get_by_role("dialog")).to_be_hidden()
-    assert team.alice(plans.show)["plan"] == "Mine"
+    assert team.alice(sessions.show)["plan"] == "Mine"
 
 
 def test_markup_stays_text_in_every_view(team, page):
     team.alice.start(
-        "T-1", MARKUP, objective=MARKUP, items=[MARKUP], labels=[MARKUP], targets=["<img src=x>"]
+        "T-1", MARKUP, objective=MARKUP, work_items=[MARKUP], labels=[MARKUP], target_files=["<img src=x>"]
     )
     team.alice.create("T-2", depends_on=["T-1"])
-    team.alice(monitors.add, "log", file="absent.log", match=MARKUP)
-    team.alice(plans.change, f"{MARKUP}\n\n[a](javascript:alert(3)) ![b](/icon.svg)")
+    team.alice(monitors.add, name="log", file="absent.log", match=MARKUP)
+    team.alice(sessions.write_plan, plan=f"{MARKUP}\n\n[a](javascript:alert(3)) ![b](/icon.svg)")
 
     def shows_it_as_text(where):
         expect(page.locator(where)).to_contain_text(MARKUP)
@@ -107,10 +109,10 @@ def test_markup_stays_text_in_every_view(team, page):
 
 def test_the_keyboard_reaches_the_board_and_the_agents(team, page):
     team.alice(wake.wake)
-    team.alice.start("T-1", "Rotate tokens", items=["One", "Two"])
+    team.alice.start("T-1", "Rotate tokens", work_items=["One", "Two"])
     team.alice.create("T-2", "Rotate logs")
     team.alice.create("T-3", "Paint it")
-    team.alice(context_level.report, 80)
+    team.alice(context_level.report, percent=80)
     cards, press = page.locator(".card"), page.keyboard.press
     expect(cards).to_have_count(3)
     press("/")
@@ -137,4 +139,4 @@ def test_the_keyboard_reaches_the_board_and_the_agents(team, page):
     agent.get_by_role("button", name="Switch to Plan").press("Enter")
     expect(agent.locator(".mode")).to_have_text("Plan")
     assert [item["done"] for item in team.alice.show()["work_items"]] == [False, True]
-    assert team.alice(plans.show)["mode"] == "plan"
+    assert team.alice(sessions.show)["mode"] == "plan"

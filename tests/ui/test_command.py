@@ -9,7 +9,7 @@ import psutil
 import pytest
 
 from tests.ui.running import Panel
-from turgit.swarm import monitors
+from turgit.team import monitors
 
 posix = pytest.mark.skipif(sys.platform == "win32", reason="needs signals and sh")
 
@@ -44,12 +44,12 @@ def test_outside_a_repository_it_does_not_start(project):
 @posix
 def test_it_evaluates_monitors_holds_no_lock_and_takes_their_commands_with_it(project, team):
     project.write({"build.log": "Build finished\n"})
-    team.alice(monitors.add, "build", file="build.log", match="finished")
+    team.alice(monitors.add, name="build", file="build.log", match="finished")
     with Panel(project) as panel:
         (message,) = project.json("message", "read", "--wait", 60, agent="alice")
         assert (message["sender"], message["content"]) == ("panel", "Monitor build matched: Build finished")
 
-        team.alice(monitors.add, "slow", shell="echo $$ > pid.new; mv pid.new pid; exec sleep 600")
+        team.alice(monitors.add, name="slow", shell="echo $$ > pid.new; mv pid.new pid; exec sleep 600")
         for _ in range(1200):
             if (project.path / "pid").exists():
                 break

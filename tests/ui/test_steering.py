@@ -4,16 +4,16 @@ import pytest
 
 from tests.library import EXAMPLE, lines
 from turgit.errors import ValidationError
-from turgit.lifecycle import sleep, steering, wake
-from turgit.store import log
-from turgit.swarm import agents, messages, plans
-from turgit.tasks import finish, item_list
+from turgit.session import sleep, wake
+from turgit.tasks import finish, items, queries
+from turgit.team import agents, messages, sessions
+from turgit.ui import steering
 
 
 @pytest.fixture
 def person(team):
     team.alice(wake.wake)
-    team.alice.start("T-1", items=["One", "Two"])
+    team.alice.start("T-1", work_items=["One", "Two"])
     return team.agent("panel")
 
 
@@ -27,11 +27,11 @@ def test_the_version_follows_mode_plan_and_items_but_not_a_renewal(team, person)
     team.alice(wake.wake)
     assert team.project.tip() != tip and version() == seen[0]
     for change in (
-        lambda: team.alice(plans.change, "A plan"),
-        lambda: team.alice(plans.change, None, "plan"),
-        lambda: team.alice(item_list.edit, "start", 1),
-        lambda: team.alice(item_list.edit, "replace", 2, "Three"),
-        lambda: team.alice(finish.complete, "T-1"),
+        lambda: team.alice(sessions.write_plan, plan="A plan"),
+        lambda: team.alice(sessions.set_mode, mode="plan"),
+        lambda: team.alice(items.edit, action="start", item=1),
+        lambda: team.alice(items.edit, action="replace", item=2, text="Three"),
+        lambda: team.alice(finish.complete, task_id="T-1"),
         lambda: team.alice(sleep.sleep),
     ):
         change()
@@ -51,7 +51,7 @@ def test_a_change_is_one_commit_that_robs_nobody_and_is_no_heartbeat(team, perso
     task = team.alice.show()
     assert (task["status"], task["manifestation"], task.get("overrides")) == ("in_progress", lease, None)
     assert team.alice(agents.list_agents) == known
-    (row,) = person(log.operations, "T-1", limit=1)
+    (row,) = person(queries.operations, task_id="T-1", limit=1)
     assert (row["agent_id"], row["op"]) == ("panel", "agent.steer")
     (message,) = team.alice(messages.read)
     assert all(word in message["content"] for word in ("your plan", "mode to plan", "items of T-1"))
@@ -73,7 +73,7 @@ def test_a_plan_for_a_sleeping_agent_reaches_its_next_wake(team, person):
     assert team.alice(agents.whoami)["status"] == "idle"
     woken = team.alice(wake.wake)
     assert woken["mode"] == "execute" and woken["briefing"].count("Start with the parser") == 1
-    assert team.alice(plans.show)["plan"] == "Start with the parser"
+    assert team.alice(sessions.show)["plan"] == "Start with the parser"
 
 
 def test_the_latest_plan_reaches_an_agent_that_slept_before_it_looked(team, person):
@@ -87,4 +87,4 @@ def test_the_latest_plan_reaches_an_agent_that_slept_before_it_looked(team, pers
 def test_a_holder_that_came_by_an_import_can_be_steered(team):
     team.bob.load(lines(EXAMPLE))
     state = team.agent("panel")(steering.steer, "alice", {"plan": "Go on"})
-    assert (state["tasks"][0]["text"], team.alice(plans.show)["plan"]) == ("Add the reuse check", "Go on")
+    assert (state["tasks"][0]["text"], team.alice(sessions.show)["plan"]) == ("Add the reuse check", "Go on")

@@ -2,18 +2,22 @@
 
 from __future__ import annotations
 
+import keyword
 import os
 import re
 import sys
 from collections.abc import Callable, Iterable
 from functools import cached_property
+from importlib import import_module
 from typing import Any, NamedTuple
 
 import click
 
 from turgit import failure, text
 from turgit.cli.style import Styled
-from turgit.lifecycle.workspace import Workspace
+from turgit.errors import UsageError
+from turgit.runtime.workspace import Workspace
+from turgit.store.operation import Operation, P, R
 
 _FLAG = re.compile(r"--?[A-Za-z][\w.-]*|--[A-Za-z][\w-]*=.*", re.DOTALL)
 
@@ -33,6 +37,9 @@ class Call:
     @cached_property
     def ws(self) -> Workspace:
         return Workspace(os.getcwd(), self.agent_id)
+
+    def run(self, operation: Operation[P, R], /, *args: P.args, **kwargs: P.kwargs) -> R:
+        return self.ws.run(operation, *args, **kwargs)
 
     @property
     def now(self) -> float:
@@ -63,31 +70,41 @@ class Command(click.Command):
                 ["--agent-id"], metavar="ID", help="Who is calling. Default: TUR_AGENT_ID, or inferred."
             ),
         ]
+        if not any("--session-id" in each.opts for each in self.params):
+            self.params.append(ignored("--session-id"))  # Tur keeps its state in sessions, and we don't
 
     def format_epilog(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         with formatter.section("Example"):
             for line in self.example.split("\n"):
                 formatter.write(f"  {line}\n")
 
-    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
-        """Take text such as `---` or `- first step` as an argument, where click would see a flag."""
-        if ctx.resilient_parsing:
-            return super().parse_args(ctx, args)
-        options = [param for param in self.params if isinstance(param, click.Option)]
-        valued = {name for option in options if not option.is_flag for name in option.opts}
-        flags: list[str] = []
-        words: list[str] = []
-        rest = iter(args)
-        for arg in rest:
-            if arg == "--":
-                words += rest
-            elif arg in valued:
-                if (value := next(rest, None)) is None:
-                    raise click.UsageError(f"Option {arg} needs a value.", ctx)
-                flags += [arg, value]
-            else:
-                (flags if _FLAG.fullmatch(arg) else words).append(arg)
-        return super().parse_args(ctx, [*flags, "--", *words])
+    def make_parser(self, ctx: click.Context) -> Any:
+        """click reads the line as it was typed. Only text such as `---` or `- first step` is hidden from it."""
+        parser = super().make_parser(ctx)
+        parse = parser.parse_args
+        short = {
+            name[1]: each for each in self.params for name in each.opts if len(name) == 2 and name[0] == "-"
+        }
+
+        def is_text(arg: str) -> bool:
+            if arg in ("-", "--") or not arg.startswith("-") or _FLAG.fullmatch(arg):
+                return False
+            rest = arg[1:].lstrip(
+                "".join(name for name, each in short.items() if getattr(each, "is_flag", False))
+            )
+            return not (rest[:1] in short and rest[1:2].strip())  # as in -n"two words"
+
+        def revealed(value: Any) -> Any:
+            if isinstance(value, list | tuple):
+                return type(value)(map(revealed, value))
+            return value.removeprefix("\0") if isinstance(value, str) else value
+
+        def parse_args(args: list[str]) -> tuple[dict[str, Any], list[str], list[Any]]:
+            values, rest, order = parse(["\0" * is_text(arg) + arg for arg in args])
+            return {name: revealed(value) for name, value in values.items()}, revealed(rest), order
+
+        parser.parse_args = parse_args  # type: ignore[method-assign]
+        return parser
 
     def invoke(self, ctx: click.Context) -> None:
         params = dict(ctx.params)
@@ -101,6 +118,11 @@ class Command(click.Command):
             show_json(text.json_line(output.value))
         else:
             show([output.plain] if isinstance(output.plain, str) else output.plain())
+
+
+def ignored(*names: str, is_flag: bool = False) -> click.Option:
+    """A flag of Tur's that has nothing to do here, and is accepted so that its scripts keep working."""
+    return click.Option(names, is_flag=is_flag, hidden=True, expose_value=False)
 
 
 def show(lines: Iterable[str]) -> None:
@@ -124,7 +146,86 @@ def _write(lines: Iterable[str]) -> None:
 
 
 def define(
-    name: str, example: str, group: click.Group | None = None
+    name: str, example: str, group: click.Group | None = None, *more: click.Option
 ) -> Callable[[Callable[..., Output | None]], click.Command]:
     """Make a command of a function that takes a `Call` and its own parameters."""
-    return (group.command if group else click.command)(name, cls=Command, example=example)
+    return (group.command if group else click.command)(name, cls=Command, example=example, params=list(more))
+
+
+# Groups of commands.
+
+
+# A guess at a subcommand must not be stored for ever, as the text of the default one.
+_GUESSES = ("list", "ls", "show")
+
+
+class Group(click.Group):
+    """With `default`, anything that is not a subcommand's name goes to that subcommand."""
+
+    def __init__(self, *args: Any, default: str | None = None, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        self.default = default
+        self.short_help = (self.help or "").partition("\n")[0]
+
+    def format_epilog(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        """Its own examples, or else those of its first few commands."""
+        commands = (self.get_command(ctx, name) for name in list(self.commands)[:3])
+        examples = self.epilog or "\n".join(
+            getattr(each, "example", "").partition("\n")[0] for each in commands
+        )
+        with formatter.section("Example"):
+            for line in examples.split("\n"):
+                formatter.write(f"  {line}\n")
+
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        # The flags of every command may also come before the action: `tur task --json list`.
+        lead = 0
+        while lead < len(args) and args[lead].partition("=")[0] in ("--json", "-j", "--agent-id"):
+            lead += 2 if args[lead] == "--agent-id" else 1
+        common, rest = args[:lead], args[lead:]
+        if self.default and rest and rest[0] not in (*self.commands, *ctx.help_option_names):
+            if rest[0] in _GUESSES:
+                raise UsageError(
+                    f"there is no command `{ctx.command_path} {rest[0]}`",
+                    f"see: {ctx.command_path} --help; or, if that is your text: "
+                    f"{ctx.command_path} {self.default} {rest[0]}",
+                )
+            rest = [self.default, *rest]
+        if rest and not rest[0].startswith("-"):
+            args = [rest[0], *common, *rest[1:]]
+        elif common and not rest:
+            raise click.UsageError("Missing command.", ctx)
+        return super().parse_args(ctx, args)
+
+    def resolve_command(
+        self, ctx: click.Context, args: list[str]
+    ) -> tuple[str | None, click.Command | None, list[str]]:
+        if not ctx.resilient_parsing and self.get_command(ctx, args[0]) is None:
+            from difflib import get_close_matches
+
+            near = get_close_matches(args[0][:50], self.list_commands(ctx), 1)
+            hint = (
+                f"did you mean: {ctx.command_path} {near[0]}" if near else f"see: {ctx.command_path} --help"
+            )
+            raise UsageError(f"there is no command `{ctx.command_path} {args[0]}`", hint)
+        return super().resolve_command(ctx, args)
+
+
+class Folder(Group):
+    """A group whose commands are the modules of a package. Only the one that runs is imported."""
+
+    def __init__(self, name: str, package: str, **kwargs: Any) -> None:
+        super().__init__(name, **kwargs)
+        self.package = package
+
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        files = os.listdir(import_module(self.package).__path__[0])
+        names = {name.removesuffix(".py") for name in files if not name.startswith(("_", "."))}
+        return sorted(name.removesuffix("_") for name in names if name.isidentifier())
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name not in self.list_commands(ctx):
+            return None
+        module = cmd_name + "_" if keyword.iskeyword(cmd_name) else cmd_name
+        command: click.Command = import_module(f"{self.package}.{module}").command
+        return command

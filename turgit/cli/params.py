@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import functools
 import os
+import re
 import sys
 from collections.abc import Callable
 from typing import Any, TypeVar
@@ -11,10 +12,14 @@ from typing import Any, TypeVar
 import click
 
 from turgit import text
-from turgit.errors import UsageError, ValidationError
+from turgit.errors import TurError, UsageError, ValidationError
+from turgit.model.task import TASK
+from turgit.runtime.workspace import Workspace
 from turgit.store import limits
+from turgit.store.view import View
 
 F = TypeVar("F", bound=Callable[..., Any])
+_MOST_COMPLETIONS = 200
 _MOST_JSON = 64 * limits.MIB  # a batch holds many documents
 
 
@@ -79,22 +84,54 @@ COUNT = click.IntRange(min=0, max=2**31)
 SECONDS = _Finite()
 
 budget = click.option(
-    "-b", "--token-budget", "budget", type=click.IntRange(1, 10**9), metavar="N", help="At most N tokens."
+    "-b", "--token-budget", type=click.IntRange(1, 10**9), metavar="N", help="At most N tokens."
 )
+
+
+def _answers(ctx: click.Context, param: click.Parameter, given: tuple[str, ...]) -> list[str]:
+    def files(each: str) -> list[str]:
+        if not re.fullmatch(r"[^\n{\[]*[*?][^\n{]*", each):
+            return [each]
+        from glob import glob
+
+        return sorted(glob(each, recursive=True)) or [each]
+
+    return [JSON_TEXT.convert(name, param, ctx) for each in given for name in files(each)]
+
+
 commit = click.option(
-    "--commit", type=JSON_TEXT, multiple=True, help="An answer: JSON, a file or `-`. Repeatable."
+    "--commit",
+    metavar="JSON",
+    multiple=True,
+    callback=_answers,
+    help="An answer: JSON, a file, a glob of files, or `-`. Repeatable.",
 )
 force = click.option("--force", is_flag=True, help="Override another agent's lease. This is recorded.")
 if_version = click.option(
     "--if-version", type=int, metavar="N", help="Refuse unless it is still at this version."
 )
-at_revision = click.option("--at", "revision", metavar="REV", help="Read a past state, such as HEAD~3.")
+at_revision = click.option("--at", metavar="REV", help="Read a past state, such as HEAD~3.")
 
 
 def complete_task_id(ctx: click.Context, param: click.Parameter, typed: str) -> list[Any]:
-    from turgit.cli.completion import task_ids
+    from click.shell_completion import CompletionItem
 
-    return task_ids(typed)
+    def matching(view: View) -> list[CompletionItem]:
+        keys = [
+            key
+            for key in view.index.ids_near(TASK, typed, _MOST_COMPLETIONS)
+            if key.startswith(typed.lower())
+        ]
+        tasks = filter(None, (view.get(TASK, key) for key in keys))
+        return [
+            CompletionItem(task["task_id"], help=text.printable(text.one_line(task["title"], 60)))
+            for task in tasks
+        ]
+
+    try:
+        return Workspace(os.getcwd()).store.read(matching)
+    except TurError:
+        return []
 
 
 def complete_path(ctx: click.Context, param: click.Parameter, typed: str) -> list[Any]:

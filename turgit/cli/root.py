@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 import os
+import re
 from itertools import takewhile
 
 import click
 
 from turgit import __version__, failure
-from turgit.cli.groups import Folder
+from turgit.cli.command import Folder
 from turgit.errors import NotARepositoryError, UsageError
 
 _PROGRAMS = {
@@ -70,7 +71,7 @@ def group(program: str) -> click.Group:
 
 
 def run(program: str, args: list[str]) -> int:
-    as_json = not {"--json", "-j"}.isdisjoint(takewhile(lambda arg: arg != "--", args))
+    as_json = any(re.fullmatch(r"--json|-j[a-z]*", arg) for arg in takewhile(lambda arg: arg != "--", args))
     try:
         # Targets are globs of our own, which click would expand on Windows.
         code = group(program).main(args, program, standalone_mode=False, windows_expand_args=False)

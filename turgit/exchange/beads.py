@@ -4,12 +4,11 @@ from __future__ import annotations
 
 from turgit import text
 from turgit.errors import ValidationError
-from turgit.exchange import checklist, dates, drafts, json_values, memories
-from turgit.exchange.batch import Batch
+from turgit.exchange import dates, drafts, fitting, sources
+from turgit.exchange.batch import Batch, Entry, as_list, loosely
 from turgit.exchange.drafts import Draft
-from turgit.exchange.entry import Entry, as_list, loosely
-from turgit.kinds import Doc
-from turgit.kinds.memory import PROJECT_SCOPE
+from turgit.model.kind import Doc
+from turgit.model.memory import PROJECT_SCOPE
 
 _FIELDS = (
     "_type id title description design acceptance_criteria notes status priority issue_type assignee labels "
@@ -22,7 +21,7 @@ _LINKS = "blocks,parent-child,related,discovered-from"
 def read(source: str, name: str, batch: Batch) -> None:
     newest: dict[str, Entry] = {}
     remembered = []
-    for fields, where in json_values.objects(source, name):
+    for fields, where in sources.objects(source, name):
         batch.progress(1)
         entry = Entry(fields, _FIELDS, where)
         # `type` is `_type` only if it says so: by hand, people write it for `issue_type`.
@@ -108,11 +107,11 @@ def _items(entry: Entry, completed: bool) -> list[Doc]:
     """Criteria are free text. Without boxes to tick, those of a closed issue count as met."""
     if not (criteria := entry.text("acceptance_criteria")):
         return []
-    items, rest = checklist.read(criteria)
+    items, rest = drafts.checklist(criteria)
     if items and rest:
         entry.rest["acceptance_criteria"] = criteria
     items = items or [{"title": criteria, "done": False}]
-    if completed and not ("[" in criteria and checklist.read(criteria, boxes_only=True)[0]):
+    if completed and not ("[" in criteria and drafts.checklist(criteria, boxes_only=True)[0]):
         return [{**item, "done": True} for item in items]
     return items
 
@@ -131,4 +130,4 @@ def _add_memory(batch: Batch, entry: Entry, otherwise: str) -> None:
         "source": entry.rest,
     }
     batch.warn_of_unclear_times(entry)
-    batch.records.append(memories.record(batch, memory, entry.where))
+    batch.records.append(fitting.memory_record(batch, memory, entry.where))

@@ -2,15 +2,15 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 
 from turgit import text
-from turgit.exchange import cycles, fitting
-from turgit.exchange.batch import Batch, Record
-from turgit.exchange.entry import Entry, loosely
-from turgit.kinds import TASK, Doc
-from turgit.kinds.task import CANCELLED, CLOSED, COMPLETED, PENDING
+from turgit.exchange import fitting
+from turgit.exchange.batch import Batch, Entry, Record, loosely
+from turgit.model.kind import Doc
+from turgit.model.task import CANCELLED, CLOSED, COMPLETED, PENDING, TASK
 
 _CLOSED = {
     **dict.fromkeys(("done", "closed", "completed", "complete", "resolved", "finished"), COMPLETED),
@@ -64,7 +64,7 @@ def add(batch: Batch, drafts: list[Draft], resolve: Callable[[str], str] = lambd
     parents = {each.task_id: linked(each, [each.parent]) for each in drafts}
     by_id = {each.task_id: each for each in drafts}
     for graph in (needs, parents):
-        for task_id, other in cycles.closing_links(graph):
+        for task_id, other in closing_links(graph):
             graph[task_id].remove(other)
             _drop(batch, by_id[task_id], other, "which closed a cycle")
     changed: dict[str, list[str]] = {}
@@ -138,3 +138,49 @@ def _task(batch: Batch, draft: Draft, depends_on: list[str], parent: str | None)
         # As after an expired lease: anyone may claim it, and its holder's briefing leads with it.
         task["last_holder"] = fitting.as_agent(draft.assignee)
     return task
+
+
+# A Markdown list, as work items.
+
+
+_BULLET = re.compile(r"\s*+(?:[-*+]|\d{1,4}[.)])\s++(?:\[([ xX]?)\](?:\s++|$))?(?:#\d+\s+)?(.*)")
+
+
+def checklist(source: str, boxes_only: bool = False) -> tuple[list[Doc], str]:
+    """The items, and the text that belongs to none."""
+    items: list[tuple[list[str], bool]] = []
+    rest, continues = [], False
+    for line in source.split("\n"):
+        bullet = _BULLET.match(line)
+        if bullet and bullet[2].strip() and (bullet[1] is not None or not boxes_only):
+            items.append(([bullet[2].strip()], bullet[1] in ("x", "X")))
+            continues = True
+        elif continues and line[:1].isspace() and line.strip():
+            items[-1][0].append(line.strip())
+        elif line.strip():
+            rest.append(line)
+            continues = False
+    return [{"title": "\n".join(lines), "done": done} for lines, done in items], "\n".join(rest)
+
+
+# Finds every cycle in one pass, where a search for each would take quadratic time.
+
+
+def closing_links(graph: dict[str, list[str]]) -> list[tuple[str, str]]:
+    """The links without which there is no cycle. They don't depend on the order of the source's lines."""
+    found, on_path = [], {}
+    for root in sorted(graph):
+        if root in on_path:
+            continue
+        on_path[root], path = True, [(root, iter(graph[root]))]
+        while path:
+            task_id, rest = path[-1]
+            if (other := next(rest, None)) is None:
+                on_path[task_id] = False
+                path.pop()
+            elif on_path.get(other):
+                found.append((task_id, other))
+            elif other in graph and other not in on_path:
+                on_path[other] = True
+                path.append((other, iter(graph[other])))
+    return found

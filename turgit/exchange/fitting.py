@@ -7,8 +7,9 @@ import re
 from typing import Any
 
 from turgit import text
-from turgit.exchange.batch import Batch
-from turgit.kinds import Doc
+from turgit.exchange.batch import Batch, Record
+from turgit.model.kind import Doc
+from turgit.model.memory import MEMORY, PROJECT_SCOPE, sealed
 from turgit.store import codec, limits, secrets
 
 _TITLE = 500
@@ -117,3 +118,19 @@ def _shrunk(value: Any, most: int) -> Any:
     if isinstance(value, list):
         return [_shrunk(inner, most) for inner in value[: most // 64]]
     return cut(value, max(most, 4 * _TITLE)) if isinstance(value, str) else value
+
+
+# Another tool's memories, as ours.
+
+
+_MOST_TAGS = 100
+
+
+def memory_record(batch: Batch, memory: Doc, where: str) -> Record:
+    """Masked and cut first, since its id and hash follow from what is stored."""
+    if len(memory["tags"]) > _MOST_TAGS:
+        batch.warnings.append(f"{where}: kept the first {_MOST_TAGS} tags")
+        memory = {**memory, "tags": memory["tags"][:_MOST_TAGS]}
+    # The user's store has settings of its own, and masks unless they say otherwise.
+    memory = document(batch, memory, where, memory["scope"] != PROJECT_SCOPE)
+    return Record(MEMORY, dict(sealed(memory)), where)

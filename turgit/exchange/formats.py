@@ -6,9 +6,8 @@ import os
 from collections.abc import Callable
 
 from turgit.errors import UsageError, ValidationError
-from turgit.exchange import backlog, beads, disk, json_values, native, taskmaster
-from turgit.exchange.batch import NATIVE, Batch
-from turgit.exchange.entry import loosely
+from turgit.exchange import backlog, beads, native, sources, taskmaster
+from turgit.exchange.batch import NATIVE, Batch, loosely
 
 NAMES = ("beads", "backlog", "taskmaster", "tur", NATIVE)
 _FILES = {
@@ -34,7 +33,7 @@ def read(
     elif wanted is None and path.lower().endswith(".md"):
         wanted = "backlog"
     if wanted not in ("backlog", "tur"):
-        return read_text(disk.read_text(path), path, wanted, masks, progress)
+        return read_text(sources.read_text(path), path, wanted, masks, progress)
     batch = Batch(wanted, masks, progress)
     if wanted == "backlog":
         backlog.read(path, batch)
@@ -63,7 +62,7 @@ def read_text(
 
 
 def _of_text(source: str, name: str) -> str:
-    for first, where in json_values.objects(source, name):
+    for first, where in sources.objects(source, name):
         keys = {loosely(key) for key in first}
         if "taskid" in keys or "tur.dev" in str(first.get("$schema")).lower():
             return NATIVE
@@ -88,13 +87,13 @@ def _in_folder(folder: str, wanted: str | None) -> tuple[str, str]:
 
 def _locate(folder: str, name: str) -> str | None:
     if name == "backlog":
-        below = (disk.find(folder, each) for each in ("backlog", ".backlog"))
-        named = (each for each in below if any(disk.find(each, sign) for sign in _BACKLOG_SIGNS))
+        below = (sources.find(folder, each) for each in ("backlog", ".backlog"))
+        named = (each for each in below if any(sources.find(each, sign) for sign in _BACKLOG_SIGNS))
         is_one = any(" - " in os.path.basename(path) for _, path in backlog.task_files(folder))
         return next(named, folder if is_one or _is_named(folder, "backlog", ".backlog") else None)
     if name == "tur":
-        signs = sum(disk.find(folder, each) is not None for each in _TUR_SIGNS)
-        inner = disk.find(folder, ".tur")
+        signs = sum(sources.find(folder, each) is not None for each in _TUR_SIGNS)
+        inner = sources.find(folder, ".tur")
         return (
             inner
             if inner and os.path.isdir(inner)
@@ -102,17 +101,17 @@ def _locate(folder: str, name: str) -> str | None:
             if signs > 1 or _is_named(folder, ".tur")
             else None
         )
-    paths = (disk.find(folder, each) for each in _FILES.get(name, ()))
+    paths = (sources.find(folder, each) for each in _FILES.get(name, ()))
     return next((path for path in paths if path and os.path.isfile(path)), None)
 
 
 def _is_named(folder: str, *names: str) -> bool:
     """A project that happens to have such a name is not the tool's folder."""
-    return os.path.basename(os.path.abspath(folder)).lower() in names and not disk.find(folder, ".git")
+    return os.path.basename(os.path.abspath(folder)).lower() in names and not sources.find(folder, ".git")
 
 
 def _holds_task_files(folder: str) -> bool:
-    loose = any(" - " in os.path.basename(path) for path in disk.files(folder, ".md"))
+    loose = any(" - " in os.path.basename(path) for path in sources.files(folder, ".md"))
     return loose or bool(backlog.task_files(folder))
 
 

@@ -2,21 +2,26 @@
 
 from __future__ import annotations
 
+import hashlib
+import json
 from collections import Counter
 from collections.abc import Callable, Iterable
+from typing import cast
 
 from turgit import text
 from turgit.errors import TurError
-from turgit.exchange import foreign_tasks, task_rules
-from turgit.exchange.adding import Adding
+from turgit.exchange import task_rules
 from turgit.exchange.batch import CREATED, MEND_HINT, UNCHANGED, UPDATED, Batch, Record
-from turgit.kinds import KINDS, MEMORY, ROOT_FILES, TASK, Doc
-from turgit.kinds.task import BLOCKED, IN_PROGRESS, PENDING
+from turgit.exchange.task_rules import Adding
 from turgit.memory import stores
+from turgit.model import KINDS, ROOT_FILES
+from turgit.model.kind import Doc
+from turgit.model.memory import MEMORY, Memory
+from turgit.model.task import BLOCKED, CLOSED, IN_PROGRESS, PENDING, TASK, Task
 from turgit.store import attachments, codec, history
 from turgit.store.operation import write
 from turgit.store.transaction import Transaction
-from turgit.tasks import item_list, leases
+from turgit.tasks import items, leases
 
 
 @write("import", work=False)
@@ -24,7 +29,7 @@ def store(
     tx: Transaction, batch: Batch, dry_run: bool = False, progress: Callable[[int], None] = lambda count: None
 ) -> Doc:
     """Store what is new, and what is newer than the document here. Work done here is never overwritten."""
-    tx.say(f"{tx.me} imports {text.plural(len(batch.records), 'document')} ({batch.format})")
+    tx.did(f"imports {text.plural(len(batch.records), 'document')} ({batch.format})")
     outcomes: Counter[str] = Counter()
     counts: Counter[str] = Counter()
     skipped = list(batch.skipped)
@@ -38,7 +43,7 @@ def store(
         return found
 
     def store_for_user(user: Transaction) -> list[str]:
-        user.say(f"{user.me} imports {text.plural(len(spanning), 'document')} ({batch.format})")
+        user.did(f"imports {text.plural(len(spanning), 'document')} ({batch.format})")
         found = store_all(Adding(user), spanning)
         if dry_run:
             user.discard()
@@ -82,9 +87,9 @@ def _store_one(adding: Adding, batch: Batch, record: Record) -> str:
     tx = adding.tx
     try:
         if batch.is_foreign and record.kind is TASK:
-            return foreign_tasks.store(adding, record.doc, batch.format)
+            return _store_foreign_task(adding, record.doc, batch.format)
         if batch.is_foreign and record.kind is MEMORY and (known := tx.get(MEMORY, record.doc["id"])):
-            return _renew_memory(tx, known, record.doc)
+            return _renew_memory(tx, known, cast(Memory, record.doc))
         return _store_by_version(adding, record)
     except TurError as error:
         message = (
@@ -93,11 +98,11 @@ def _store_one(adding: Adding, batch: Batch, record: Record) -> str:
         raise type(error)(message, MEND_HINT) from None
 
 
-def _renew_memory(tx: Transaction, known: Doc, memory: Doc) -> str:
+def _renew_memory(tx: Transaction, known: Memory, memory: Memory) -> str:
     """Its id says that it is the same, and all that can become of a memory is that another replaces it."""
     if known["superseded_by"] or known["supersedes"] or not memory["superseded_by"]:
         return UNCHANGED
-    tx.put(MEMORY, {**known, "superseded_by": memory["superseded_by"]})
+    tx.put(MEMORY, known | {"superseded_by": memory["superseded_by"]})
     return UPDATED
 
 
@@ -113,8 +118,8 @@ def _store_by_version(adding: Adding, record: Record) -> str:
         return CREATED
     doc = {**current, **record.doc}
     if kind is TASK and any("id" not in item for item in doc["work_items"]):
-        doc = item_list.with_items(
-            {**doc, "work_items": current["work_items"]}, doc["work_items"], any_started=True
+        doc = items.with_items(
+            cast(Task, doc) | {"work_items": current["work_items"]}, doc["work_items"], any_started=True
         )
     doc = tx.as_stored(kind, doc, current)
     if kind is TASK and {doc["status"], current["status"]} <= {PENDING, BLOCKED, IN_PROGRESS}:
@@ -153,3 +158,41 @@ def _store_files(tx: Transaction, batch: Batch) -> list[Doc]:
         elif tx.file(path)[1] != codec.decode_file(path, data)[1]:
             skipped.append({"id": path, "reason": "this repository has its own, which stays"})
     return skipped
+
+
+# Stores a task of another tracker, which has no version to tell which side changed.
+#
+# So the task carries a digest of what the import wrote. If the source gives another digest, the source changed;
+# if the task does, it was worked on here. That holds in every clone, and after an export.
+
+
+_SORTED = json.JSONEncoder(sort_keys=True, check_circular=False)
+_LEFT_OUT = ("version", "imported", "created_at", "task_id")
+
+
+def _digest(task: Task) -> str:
+    fields = {name: value for name, value in task.items() if name not in _LEFT_OUT}
+    if task["status"] not in CLOSED:
+        del fields["status"]  # it follows from other tasks, so a change is nobody's work on this one
+    return hashlib.sha256(_SORTED.encode(fields).encode()).hexdigest()[:16]
+
+
+def _store_foreign_task(adding: Adding, given: Doc, tracker: str) -> str:
+    """What became of it, or why it was skipped. Its reader has masked it."""
+    tx = adding.tx
+    current = tx.get(TASK, given["task_id"])
+    task = codec.checked(TASK, {"created_at": (current and current.get("created_at")) or tx.stamp, **given})
+    task["imported"] = {"from": tracker, "digest": _digest(task)}
+    if current is None:
+        adding.add(TASK, task, is_masked=True)
+        return CREATED
+    if current.get("imported") == task["imported"]:
+        return UNCHANGED
+    if current.get("imported", {}).get("from") != tracker:
+        return "another task here has that id, and stays"
+    if current["imported"].get("digest") != _digest(current):
+        return "it changed in the source, and was also worked on here; the one here stays"
+    if current["status"] not in CLOSED and task["status"] not in CLOSED:
+        task["status"] = current["status"]  # so that its unblocking is noticed
+    adding.replace(TASK, task)
+    return UPDATED

@@ -1,4 +1,4 @@
-"""Reads our own JSON Lines."""
+"""Our own format, JSON Lines: reading it, and `tur export`."""
 
 from __future__ import annotations
 
@@ -10,11 +10,14 @@ from collections.abc import Callable
 
 from turgit import text
 from turgit.errors import ValidationError
-from turgit.exchange import dates, json_values
+from turgit.exchange import dates, sources
 from turgit.exchange.batch import NATIVE, Batch, Record
-from turgit.exchange.export import FILE_SCHEMA
-from turgit.kinds import FORMAT_FILE, KINDS, ROOT_FILES, TASK, Doc, Kind
+from turgit.model import FORMAT_FILE, KINDS, ROOT_FILES
+from turgit.model.kind import SCHEMA_BASE, AnyKind, Doc
+from turgit.model.task import TASK
 from turgit.store import attachments, codec, limits, schema
+from turgit.store.operation import query
+from turgit.store.view import View
 
 _BY_SCHEMA = {kind.schema_url: kind for kind in KINDS.values()}
 _TIME = re.compile(r"\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d(\.\d+)?(Z|[+-]\d\d:\d\d)")
@@ -22,7 +25,7 @@ _TIME = re.compile(r"\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d(\.\d+)?(Z|[+-]\d\d:\d\d)")
 
 def read(source: str, name: str, progress: Callable[[int], None] = lambda count: None) -> Batch:
     batch = Batch(NATIVE)
-    for value, where in json_values.objects(source, name):
+    for value, where in sources.objects(source, name):
         progress(1)
         url = next((value[key] for key in ("$schema", "$Schema", "$SCHEMA") if key in value), TASK.schema_url)
         known = url.strip().lower() if isinstance(url, str) else None
@@ -37,7 +40,7 @@ def read(source: str, name: str, progress: Callable[[int], None] = lambda count:
     return batch
 
 
-def _respelled(kind: Kind, given: Doc, url: str) -> Doc:
+def _respelled(kind: AnyKind, given: Doc, url: str) -> Doc:
     """Keys, choices and times as we spell them, where a person or another program wrote the line."""
     rules = schema.load(kind.schema_file)
     doc: Doc = given if _is_spelled(rules, given) else schema.as_spelled(kind.schema_file, given)
@@ -88,3 +91,32 @@ def _file(line: Doc, where: str) -> dict[str, bytes]:
             f"{where}: {text.one_line(path, 90)} is no file of the state, or its content changed"
         )
     return {path: data}
+
+
+# `tur export`.
+
+
+FILE_SCHEMA = SCHEMA_BASE + "file.v1.json"
+
+
+@query
+def export(view: View, *, at: str | None = None) -> list[Doc]:
+    """Every document, and then the files that are no documents."""
+    docs = [doc for kind in KINDS.values() for doc in view.scan(kind)]
+    for path in ROOT_FILES:
+        source, content = view.file(path)
+        if content and path != FORMAT_FILE:
+            docs.append({"$schema": FILE_SCHEMA, "path": path, "text": source})
+    if view.commit:
+        objects = view.objects()
+        for path, blob in objects.files(view.commit, attachments.FOLDER):
+            docs.append(
+                {
+                    "$schema": FILE_SCHEMA,
+                    "path": path,
+                    "base64": base64.b64encode(objects.blob(blob)).decode(),
+                }
+            )
+    for reason in view.damage().values():
+        view.warn(f"not exported, since it is damaged: {reason}")
+    return docs

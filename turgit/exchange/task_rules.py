@@ -1,4 +1,4 @@
-"""Keeps the rules that span tasks true through an import: no cycle, one holder a file, `blocked` up to date."""
+"""Adds an import's documents, and keeps the rules that span tasks true: no cycle, one holder a file, and `blocked`."""
 
 from __future__ import annotations
 
@@ -6,17 +6,43 @@ from collections.abc import Iterator
 from dataclasses import replace
 from functools import cache
 from itertools import pairwise
-from typing import TypeGuard
+from typing import Any, TypeGuard
 
 from turgit import text
 from turgit.errors import DependencyError
-from turgit.exchange import cycles
-from turgit.exchange.adding import Adding
+from turgit.exchange import drafts
 from turgit.exchange.batch import Record
-from turgit.kinds import TASK, Doc
-from turgit.kinds.task import BLOCKED, CLOSED, PENDING
+from turgit.model.kind import AnyKind
+from turgit.model.task import BLOCKED, CLOSED, PENDING, TASK, Task
+from turgit.store import codec, secrets
 from turgit.store.transaction import Transaction
-from turgit.tasks import access, dependencies, rules
+from turgit.tasks import dependencies, transitions
+
+
+class Adding:
+    def __init__(self, tx: Transaction) -> None:
+        self.tx = tx
+        # With SQLite's 2 MB, a large import writes the same pages out and reads them back many times.
+        tx.index.db.execute("PRAGMA cache_size = -65536")
+        self.tasks: dict[str, Task] = {}
+        """The new tasks that are still as they were added, by their id in lower case."""
+
+    def add(self, kind: AnyKind, checked: Any, is_masked: bool = False) -> None:
+        if not is_masked and secrets.may_hold_one(text.compact(checked)):
+            checked = self.tx.as_stored(kind, checked, None)
+        self.tx.adopt(kind, checked)
+        codec.require_fit(kind, checked, self.tx.changes[kind.path(kind.id_of(checked))] or b"")
+        if kind is TASK:
+            self.tasks[checked["task_id"].lower()] = checked
+
+    def replace(self, kind: AnyKind, doc: Any) -> None:
+        self.tx.put(kind, doc, keep_version=True)
+        if kind is TASK:
+            self.tasks.pop(doc["task_id"].lower(), None)
+
+
+# Keeps the rules that span tasks true through an import: no cycle, one holder a file, `blocked` up to date.
+
 
 Links = dict[str, list[str]]
 
@@ -73,22 +99,24 @@ def restore(adding: Adding, held_before: set[str], mends: bool) -> list[str]:
     """What there is to say about it. With `mends` a cycle is opened, and otherwise refused."""
     tx, added = adding.tx, adding.tasks
     changed = list(tx.changed_tasks)
-    graphs: dict[str, Links] = {field: {} for field in rules.LINKS}
+    graphs: dict[dependencies.Field, Links] = {field: {} for field in dependencies.LINKS}
     for task in filter(None, (added.get(name.lower()) or tx.get(TASK, name) for name in changed)):
         for field, graph in graphs.items():
             graph[task["task_id"]] = dependencies.links(task, field)
     warnings = []
     for field, graph in graphs.items():
         starts = _may_loop(graph)
-        while chain := rules.cycle(tx, starts, field):
+        while chain := dependencies.cycle(tx, starts, field):
             if not (mends and (warning := _open_cycle(tx, chain, field))):
-                shown = " -> ".join((tx.get(TASK, key) or {"task_id": key})["task_id"] for key in chain[:20])
+                shown = " -> ".join(
+                    each["task_id"] if (each := tx.get(TASK, key)) else key for key in chain[:20]
+                )
                 raise DependencyError(
                     f"{field} has a cycle: {shown}", "drop one of these links; nothing was imported"
                 )
             warnings.append(warning)
     is_all_new = not warnings and len(added) == tx.count(TASK)
-    rules.settle(tx, _unsettled(added) if is_all_new else changed)
+    dependencies.settle(tx, _unsettled(added) if is_all_new else changed)
     warnings += _one_holder_a_file(tx, held_before)
     for task_id, missing in _dangling(tx, graphs["depends_on"]):
         warnings.append(f"{task_id} depends on {missing}, which is no task and blocks nothing")
@@ -97,7 +125,7 @@ def restore(adding: Adding, held_before: set[str], mends: bool) -> list[str]:
     return warnings
 
 
-def _unsettled(tasks: dict[str, Doc]) -> list[str]:
+def _unsettled(tasks: dict[str, Task]) -> list[str]:
     """Of all the tasks that there are, those whose status may be wrong."""
     still_open = {name: task for name, task in tasks.items() if task["status"] not in CLOSED}
     return [
@@ -115,10 +143,10 @@ def _may_loop(graph: Links) -> list[str]:
     lowered = {name.lower(): [other.lower() for other in others] for name, others in graph.items() if others}
     changed = set(map(str.lower, graph))
     leaving = [name for name, others in lowered.items() if not changed.issuperset(others)]
-    return [*leaving, *(name for name, _ in cycles.closing_links(lowered))]
+    return [*leaving, *(name for name, _ in drafts.closing_links(lowered))]
 
 
-def _open_cycle(tx: Transaction, chain: list[str], field: str) -> str | None:
+def _open_cycle(tx: Transaction, chain: list[str], field: dependencies.Field) -> str | None:
     """A source's links may close a cycle with those that were made here. The source's gives way."""
     for key, other in pairwise(chain):
         if (task := tx.get(TASK, key)) and task["task_id"] in tx.changed_tasks:
@@ -130,11 +158,11 @@ def _open_cycle(tx: Transaction, chain: list[str], field: str) -> str | None:
 
 def _one_holder_a_file(tx: Transaction, held_before: set[str]) -> list[str]:
     warnings = []
-    while double := next(rules.double_claims(tx), None):
+    while double := next(dependencies.double_claims(tx), None):
         older, newer, path = double
         was_here = newer.task["task_id"] in held_before and older.task["task_id"] not in held_before
         loser = older if was_here else newer
-        access.evict(tx, loser.task, f"{path} is claimed already")
+        transitions.evict(tx, loser.task, f"{path} is claimed already")
         warnings.append(f"{loser.task['task_id']} lost its lease: {path} is claimed already")
     return warnings
 

@@ -5,12 +5,11 @@ from __future__ import annotations
 from typing import Any
 
 from turgit.errors import ValidationError
-from turgit.exchange import drafts, json_values
-from turgit.exchange.batch import Batch
+from turgit.exchange import drafts, sources
+from turgit.exchange.batch import Batch, Entry, as_list, as_text
 from turgit.exchange.drafts import Draft
-from turgit.exchange.entry import Entry, as_list, as_text
-from turgit.kinds import Doc
-from turgit.kinds.task import COMPLETED, IN_PROGRESS
+from turgit.model.kind import Doc
+from turgit.model.task import COMPLETED, IN_PROGRESS
 
 _FIELDS = (
     "id title description details testStrategy status priority dependencies subtasks createdAt updatedAt"
@@ -34,7 +33,7 @@ def tags(whole: Doc, where: str) -> dict[str, Entry]:
 
 def read(source: str, name: str, batch: Batch) -> None:
     found, known = [], set()
-    for whole, where in json_values.objects(source, name):
+    for whole, where in sources.objects(source, name):
         if not (tagged := tags(whole, where)):
             raise ValidationError(f"{where}: there is no list of tasks", "name Task Master's tasks.json")
         if not any(key.lower() == "tasks" and key not in tagged for key in whole):

@@ -10,7 +10,7 @@ from collections.abc import Mapping, Sequence
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from turgit.kinds import Doc
+    from turgit.model.kind import Doc
 
 # turgit's hooks. The manual says when each one fires, and what it does.
 START, SUBAGENT, COMPACT, END, STATUS = "start", "subagent", "compact", "end", "status"
@@ -96,6 +96,8 @@ class Harness:
 
     # What it does around git and the server.
 
+    prompts_first = False
+    """A session's first prompt fires its hook before the session's start does."""
     turns_git_hooks_off = False
     """Its shell does. Such a harness needs the `shell` hook."""
     extra_arguments: tuple[str, ...] = ()

@@ -9,7 +9,7 @@ from turgit.harnesses.base import Event, Harness, as_object, strings
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from turgit.kinds import Doc
+    from turgit.model.kind import Doc
 
 
 class Claude(Harness):

@@ -10,7 +10,7 @@ from turgit.harnesses.base import Event, Harness, first_id
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from turgit.kinds import Doc
+    from turgit.model.kind import Doc
 
 
 class Codex(Harness):

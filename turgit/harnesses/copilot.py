@@ -10,7 +10,7 @@ from turgit.harnesses.base import Event, Harness, as_object, strings
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from turgit.kinds import Doc
+    from turgit.model.kind import Doc
 
 _EDITORS = ("edit", "create", "str_replace_editor", "apply_patch")
 
@@ -41,6 +41,7 @@ class Copilot(Harness):
 
     session_fields = ("parentAgentId", "sessionId", "session_id")
     subagent_field = "agentId"
+    prompts_first = True
 
     def hook_entry(self, event: Event, command: str, seconds: int) -> Doc:
         return {"type": "command", "bash": command, "powershell": command, "timeoutSec": seconds}

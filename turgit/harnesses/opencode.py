@@ -7,7 +7,7 @@ from turgit.harnesses.base import Event, Harness, strings
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from turgit.kinds import Doc
+    from turgit.model.kind import Doc
 
 
 class OpenCode(Harness):

@@ -3,19 +3,18 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Callable, Sequence
-from importlib import import_module
+from collections.abc import Sequence
 
 from turgit import harnesses
 
-# Each hook's module and function, and whether it may refuse.
+# Each hook's function, and whether it may refuse.
 _HOOKS = {
-    "pre-commit": ("commit", "pre_commit", True),
-    "pre-merge-commit": ("commit", "pre_merge_commit", True),
-    "prepare-commit-msg": ("message", "prepare", False),
-    "commit-msg": ("message", "sign", False),
-    "post-checkout": ("checkout", "post_checkout", False),
-    "pre-push": ("push", "pre_push", True),
+    "pre-commit": ("pre_commit", True),
+    "pre-merge-commit": ("pre_merge_commit", True),
+    "prepare-commit-msg": ("prepare", False),
+    "commit-msg": ("sign", False),
+    "post-checkout": ("post_checkout", False),
+    "pre-push": ("pre_push", True),
 }
 
 
@@ -31,20 +30,19 @@ def _run_git_hook(args: Sequence[str]) -> int:
     # These are not loaded for a harness's hooks, some of which have no time for them.
     from turgit import failure
     from turgit.errors import NotARepositoryError, UsageError
-    from turgit.lifecycle.workspace import Workspace
+    from turgit.hooks import git_hooks
+    from turgit.runtime.workspace import Workspace
 
     if not args or args[0] not in _HOOKS:
         # The shims take this exit code, 2, as the sign that turgit is installed.
         hint = f"one of: {', '.join(_HOOKS)}; or a harness and its hook, such as: claude start"
         return failure.report(UsageError("name a hook", hint))
-    module, function, may_refuse = _HOOKS[args[0]]
+    function, may_refuse = _HOOKS[args[0]]
     ws = None
     try:
         ws = Workspace(os.getcwd(), in_git_hook=True)
         if ws.store.tip() is not None:
-            hook: Callable[[Workspace, Sequence[str]], None]
-            hook = getattr(import_module(f"turgit.hooks.{module}"), function)
-            hook(ws, args[1:])
+            getattr(git_hooks, function)(ws, args[1:])
     except NotARepositoryError:
         return 0
     except Exception as error:

@@ -13,8 +13,8 @@ from turgit.errors import NotARepositoryError, TurError
 from turgit.git import Repo
 from turgit.harnesses import instance
 from turgit.harnesses.instance import Instance
-from turgit.kinds import Doc
-from turgit.lifecycle.workspace import Workspace
+from turgit.model.kind import Doc
+from turgit.runtime.workspace import Workspace
 from turgit.store.operation import Operation
 
 P = ParamSpec("P")
@@ -29,10 +29,10 @@ class _CallWorkspace(Workspace):
 
     over: Event
 
-    def run_at(self, revision: str | None, query: Operation[P, R], /, *args: P.args, **kwargs: P.kwargs) -> R:
-        if self.over.is_set():
+    def run(self, operation: Operation[P, R], /, *args: P.args, **kwargs: P.kwargs) -> R:
+        if operation.form == "query" and self.over.is_set():
             raise TurError("the call was cancelled")
-        return super().run_at(revision, query, *args, **kwargs)
+        return super().run(operation, *args, **kwargs)
 
 
 class Caller:

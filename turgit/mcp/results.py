@@ -2,11 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import Any
 
-from turgit.kinds import Doc
-from turgit.lifecycle.workspace import Workspace
+from turgit.model.kind import Doc
 
 
 def with_warnings(value: Any, warnings: Sequence[str]) -> Doc:
@@ -17,15 +16,6 @@ def with_warnings(value: Any, warnings: Sequence[str]) -> Doc:
     earlier = result.get("warnings")
     earlier = earlier if isinstance(earlier, list) else []
     return {**result, "warnings": [*earlier, *(each for each in warnings if each not in earlier)]}
-
-
-def paged(ws: Workspace, limit: int | None, find: Callable[[int], list[Doc]], page: int = 50) -> list[Doc]:
-    """A model pays for all that it gets, so with no limit given a long list is cut, and says so."""
-    found = find(page + 1 if limit is None else limit)
-    if limit is None and len(found) > page:
-        ws.warn(f"these are the first {page}; for more, give a limit")
-        return found[:page]
-    return found
 
 
 def in_utf8(value: Any) -> Any:

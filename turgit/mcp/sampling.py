@@ -11,9 +11,9 @@ from mcp.server.mcpserver.exceptions import ToolError
 
 from turgit import text
 from turgit.errors import TurError
-from turgit.kinds import Doc
 from turgit.mcp.results import with_warnings
 from turgit.memory.inference import Sampler
+from turgit.model.kind import Doc
 
 Run = Callable[[Doc, Sampler | None], Awaitable[Doc]]
 Ask = Callable[[str], Awaitable[types.CallToolResult | types.InputRequiredResult]]

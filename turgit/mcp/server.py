@@ -12,14 +12,14 @@ from mcp import types
 from mcp.server.mcpserver import Context, MCPServer
 
 from turgit import __version__, failure, text
+from turgit.api import TOOLS
+from turgit.api.tool import Effect, Tool
 from turgit.errors import UsageError
 from turgit.harnesses.instance import Instance
-from turgit.kinds import Doc
 from turgit.mcp import results, sampling
 from turgit.mcp.caller import Caller
-from turgit.mcp.catalogue import Does, Tool
-from turgit.mcp.tools import TOOLS
 from turgit.memory.inference import Sampler
+from turgit.model.kind import Doc
 from turgit.store import index_file
 
 INSTRUCTIONS = """\
@@ -31,6 +31,7 @@ turgit keeps your tasks, claims and memory in this git repository, across sessio
 With no task_id, a tool means your active task. In another worktree, pass its path as cwd."""
 
 _SAMPLE = "sample"
+_ASK_A_MODEL = ("sleep", "introspect")
 _MOST_AT_ONCE = 64
 
 
@@ -44,23 +45,26 @@ def _result(value: Doc, is_error: bool = False) -> types.CallToolResult:
     return types.CallToolResult(content=content, structured_content=value, is_error=is_error)
 
 
-def _listed(tool: Tool) -> types.Tool:
-    reads = Does.READ in tool.does
+def _listed(tool: Tool[..., Any], in_full: bool) -> types.Tool:
+    reads = Effect.READS in tool.effects
     annotations = types.ToolAnnotations(
         read_only_hint=reads,
-        destructive_hint=Does.OVERWRITE in tool.does,
-        idempotent_hint=reads or Does.SAME_TWICE in tool.does,
-        open_world_hint=Does.REACH_OUT in tool.does,
+        destructive_hint=Effect.OVERWRITES in tool.effects,
+        idempotent_hint=reads or Effect.IDEMPOTENT in tool.effects,
+        open_world_hint=Effect.REACHES_OUT in tool.effects,
     )
     return types.Tool(
-        name=tool.name, description=tool.description, input_schema=tool.schema, annotations=annotations
+        name=tool.name,
+        description=tool.description,
+        input_schema=tool.schema(in_full),
+        annotations=annotations,
     )
 
 
 class Server(MCPServer[Any]):
     def __init__(self, caller: Caller, all_tools: bool) -> None:
         super().__init__("turgit", instructions=INSTRUCTIONS, version=__version__, log_level="ERROR")
-        self._caller = caller
+        self._caller, self._all_tools = caller, all_tools
         self._offered = {name: tool for name, tool in TOOLS.items() if all_tools or tool.is_default}
         self._sampling = sampling.Sampling()
         self.add_tool(sampling.sample, _SAMPLE, structured_output=False)
@@ -70,7 +74,7 @@ class Server(MCPServer[Any]):
         gc.freeze()  # a full collection of the SDK's modules would stall a call
 
     async def list_tools(self) -> list[types.Tool]:
-        return [_listed(tool) for tool in self._offered.values()]
+        return [_listed(tool, self._all_tools) for tool in self._offered.values()]
 
     async def call_tool(
         self, name: str, arguments: dict[str, Any], context: Context[Any, Any] | None = None
@@ -90,7 +94,7 @@ class Server(MCPServer[Any]):
             call = partial(
                 self._call, self._caller.meet(client.client_info.name if client else "", meta), tool
             )
-            capabilities = context.client_capabilities if context and tool.samples else None
+            capabilities = context.client_capabilities if context and name in _ASK_A_MODEL else None
             if not (context and capabilities and capabilities.sampling is not None):
                 return _result(await call(given))
             ask = partial(self._ask, context)
@@ -104,13 +108,23 @@ class Server(MCPServer[Any]):
     ) -> types.CallToolResult | types.InputRequiredResult:
         return await super().call_tool(_SAMPLE, {"prompt": prompt}, context)
 
-    async def _call(self, harness: Instance, tool: Tool, given: Doc, sampler: Sampler | None = None) -> Doc:
+    async def _call(
+        self, harness: Instance, tool: Tool[..., Any], given: Doc, sampler: Sampler | None = None
+    ) -> Doc:
         over = threading.Event()
 
         def call() -> Doc:
-            arguments = {**given, **({"sampler": sampler} if tool.samples else {})}
+            arguments = dict(given)
             ws = self._caller.workspace(harness, arguments.pop("cwd", None), over)
-            return results.with_warnings(tool.function(ws, **arguments), ws.warnings)
+            ws.sampler, ws.by_tool = sampler, True
+            # A model pays for all that it gets, so with no limit given a long list is cut, and says so.
+            if is_paged := tool.page and "limit" not in arguments:
+                arguments["limit"] = tool.page + 1
+            result = ws.run(tool.operation, **arguments)
+            if is_paged and len(result) > tool.page:
+                ws.warn(f"these are the first {tool.page}; for more, give a limit")
+                del result[tool.page :]
+            return results.with_warnings(result, ws.warnings)
 
         try:
             return await to_thread.run_sync(call, abandon_on_cancel=True, limiter=self._threads)

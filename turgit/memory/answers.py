@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import json
 import re
 from collections.abc import Sequence
@@ -9,7 +10,7 @@ from typing import Any
 
 from turgit import text
 from turgit.errors import LimitExceededError, ValidationError
-from turgit.kinds import Doc
+from turgit.model.kind import Doc
 
 _HINT = "answer with JSON that fits the schema in the prompt; nothing was stored"
 _THINKING = re.compile(r"\A\s*<(think|thinking)>.*?</\1>", re.DOTALL)
@@ -102,3 +103,12 @@ def is_batch(typed: str) -> bool:
     return (
         re.match(r'\ufeff?\s*(\{\s*"memories"\s*:|\[\s*\{\s*"(type|content|scope|tags)")', typed) is not None
     )
+
+
+def one_memory(typed: str) -> Doc | None:
+    """The fields of a memory, if the text is just that JSON object, and no sentence that opens with a brace."""
+    with contextlib.suppress(ValidationError):
+        value = text.parse_json(typed.removeprefix("\ufeff"), "the memory")
+        if isinstance(value, dict) and isinstance((entry := _entry(value, "the memory")).get("content"), str):
+            return entry
+    return None

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from typing import Protocol, TypeVar
 
 from turgit.errors import BudgetExceededError, ValidationError
-from turgit.kinds import Doc
+from turgit.model.kind import Doc
 from turgit.store.view import View
 
 ENFORCED, CANARY, OFF = "enforced", "canary", "off"

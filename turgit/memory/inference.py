@@ -3,14 +3,16 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from turgit import text, tokens
-from turgit.errors import HarnessDelegationError
-from turgit.kinds import Doc
 from turgit.memory import budget
+from turgit.model.kind import Doc
 from turgit.store import schema, secrets
 from turgit.store.view import View
+
+if TYPE_CHECKING:
+    from turgit.model.results import Delegation
 
 Sampler = Callable[[str], str]
 _LEAST_LINE = 30
@@ -38,6 +40,12 @@ class Request(NamedTuple):
     """The command or tool call that brings the answer back."""
     tokens: int
     report: Doc
+
+    @property
+    def delegation(self) -> Delegation:
+        """The same question for a caller whose model we can't ask ourselves."""
+        prompt = f"{self.question}\n\n{_instruction(self.way_back)}"
+        return {"prompt": prompt, "schema": self.schema, "command": self.way_back}
 
     @property
     def sampling_prompt(self) -> str:
@@ -95,11 +103,3 @@ def prepare(
     limit = view.setting("budget.prompt_tokens") if limit is None else limit
     request, report = budget.plan(view, "the prompt", limit, build, view.setting("budget.safety_margin"))
     return request._replace(report=report)
-
-
-def require_inference(request: Request, sampler: Sampler | None) -> str:
-    """The model's answer, where the harness lets us ask it. Otherwise the asking is delegated to the caller."""
-    if sampler:
-        return sampler(request.sampling_prompt)
-    prompt = f"{request.question}\n\n{_instruction(request.way_back)}"
-    raise HarnessDelegationError(prompt, request.schema, request.way_back)

@@ -2,16 +2,25 @@
 
 from __future__ import annotations
 
+import os
+import re
 from collections.abc import Sequence
+from typing import TYPE_CHECKING, Annotated
 
 from turgit import text
-from turgit.kinds import MEMORY, TOMBSTONE, Doc, at
-from turgit.kinds.memory import PROJECT_SCOPE, status
-from turgit.memory import contradiction, freshness, stores
-from turgit.memory.drafts import from_entry
-from turgit.memory.ledger import find, shown
+from turgit.errors import KeyNotFoundError, TurError, ValidationError
+from turgit.memory import ledger, persona, recall, stores
+from turgit.memory.ledger import find, get, shown
+from turgit.model.kind import Doc
+from turgit.model.memory import MEMORY, PROJECT_SCOPE, TOMBSTONE, Memory, file_of, sealed, status
+from turgit.model.team import SESSION
+from turgit.store import codec, limits, schema
 from turgit.store.operation import write
 from turgit.store.transaction import Transaction
+from turgit.store.view import View
+
+if TYPE_CHECKING:
+    from turgit.model.results import ShownMemory
 
 _MOST_COMPARED = 20
 
@@ -19,20 +28,24 @@ _MOST_COMPARED = 20
 @write("memory.learn")
 def learn(
     tx: Transaction,
+    *,
     content: str,
-    kind: str | None = None,
-    scope: str | None = None,
+    type: Annotated[str, "fact, preference, event, axiom, insight (default) or core"] | None = None,
+    scope: Annotated[str, "incarnation (this repo; default), universal, user or persona"] | None = None,
     tags: Sequence[str] = (),
     confidence: float | None = None,
-    file: str | None = None,
+    file: Annotated[str, "It goes stale when this file changes"] | None = None,
     supersedes: str | None = None,
-) -> Doc:
-    """Store one memory. Learning it again makes it fresh again, if it had gone stale."""
+) -> ShownMemory:
+    """Keep one self-contained lesson for later sessions.
+
+    Learning it again makes it fresh again, if it had gone stale.
+    """
     given = {
-        "type": kind,
+        "type": type,
         "content": content,
         "scope": scope,
-        "tags": list(tags),
+        "tags": list(tags) if isinstance(tags, Sequence) else tags,
         "confidence": confidence,
         "file": file,
         "supersedes": supersedes,
@@ -42,35 +55,33 @@ def learn(
 
 
 @write("memory.learn")
-def learn_many(tx: Transaction, entries: Sequence[Doc], session_id: str | None = None) -> list[Doc]:
+def learn_many(tx: Transaction, entries: Sequence[Doc], session_id: str | None = None) -> list[ShownMemory]:
     """Store a batch. If one entry is wrong, none is stored."""
     session_id = session_id or tx.session_id
     return store(tx, [from_entry(tx, entry, session_id, f"memories[{n}]") for n, entry in enumerate(entries)])
 
 
-def store(tx: Transaction, drafts: Sequence[Doc], deliberate: bool = False) -> list[Doc]:
+def store(tx: Transaction, drafts: Sequence[Memory], deliberate: bool = False) -> list[ShownMemory]:
     """Put each memory in its store, the user's first."""
     for draft in drafts if len(drafts) <= _MOST_COMPARED else ():
-        other = None if draft["supersedes"] or find(tx, draft["id"]) else contradiction.likely(tx, draft)
+        other = None if draft["supersedes"] or find(tx, draft["id"]) else likely(tx, draft)
         if other:
             tx.warn(
                 f"this may contradict memory {other['id']} ({text.one_line(other['content'], 80)!r}). "
                 f"If it replaces that, learn it again with --supersedes {other['id']}"
             )
-    stored: dict[str, Doc] = {}
+    stored: dict[str, Memory] = {}
     replacing = {
         draft["id"]
         for draft in drafts
-        if draft["supersedes"] and not at(find(tx, draft["supersedes"]), "superseded_by")
+        if draft["supersedes"] and not ((old := find(tx, draft["supersedes"])) and old["superseded_by"])
     }
 
     def put_own(home: Transaction) -> None:
         own = [draft for draft in drafts if (draft["scope"] == PROJECT_SCOPE) == (home is tx)]
         if own:
             what = text.one_line(own[0]["content"], 60)
-            home.say(
-                f"{home.me} learns: {what}" if len(own) == 1 else f"{home.me} learns {len(own)} memories"
-            )
+            home.did(f"learns: {what}" if len(own) == 1 else f"learns {len(own)} memories")
         for draft in own:
             if memory := _put(home, tx, draft, deliberate, draft["id"] in replacing):
                 stored[draft["id"]] = memory
@@ -86,7 +97,7 @@ def store(tx: Transaction, drafts: Sequence[Doc], deliberate: bool = False) -> l
                 tx.warn(f"memory {old['id']} was superseded by {old['superseded_by']} already, which stays")
             else:
                 home.say(f"memory {new['id']} supersedes {old['id']}")
-                home.put(MEMORY, {**old, "superseded_by": new["id"]})
+                home.put(MEMORY, old | {"superseded_by": new["id"]})
 
     def both_steps(home: Transaction) -> None:
         put_own(home)
@@ -103,7 +114,9 @@ def store(tx: Transaction, drafts: Sequence[Doc], deliberate: bool = False) -> l
     return [shown(tx, memory) for memory in stored.values()]
 
 
-def _put(home: Transaction, project: Transaction, draft: Doc, deliberate: bool, replaces: bool) -> Doc | None:
+def _put(
+    home: Transaction, project: Transaction, draft: Memory, deliberate: bool, replaces: bool
+) -> Memory | None:
     if tombstone := home.get(TOMBSTONE, draft["id"]):
         if not deliberate:
             project.warn(f"memory {draft['id']} was forgotten, and stays so")
@@ -124,22 +137,129 @@ def _put(home: Transaction, project: Transaction, draft: Doc, deliberate: bool, 
         )
     if deliberate:
         _warn_of_what_stays(project, known, draft)
-    if deliberate and freshness.why_stale(project.repo, known, project.now):
-        path = at(known, "provenance.file")
+    if deliberate and ledger.why_stale(project.repo, known, project.now):
+        path = file_of(known)
         known = {
             **known,
             "confirmed_at": home.stamp,
-            "file_digest": path and freshness.file_digest(project.repo, path),
+            "file_digest": path and ledger.file_digest(project.repo, path),
         }
     return home.put(MEMORY, known)
 
 
-def _warn_of_what_stays(tx: Transaction, known: Doc, draft: Doc) -> None:
-    unset = {"tags": [], "confidence": 1.0, "provenance.file": None}
-    if kept := [name for name, none in unset.items() if at(draft, name) not in (none, at(known, name))]:
+def _warn_of_what_stays(tx: Transaction, known: Memory, draft: Memory) -> None:
+    differs = {
+        "tags": draft["tags"] not in ([], known["tags"]),
+        "confidence": draft["confidence"] not in (1.0, known["confidence"]),
+        "file": file_of(draft) not in (None, file_of(known)),
+    }
+    if kept := [name for name in differs if differs[name]]:
         tx.warn(
-            f"memory {known['id']} is known, and keeps its {', '.join(kept).replace('provenance.', '')}. "
+            f"memory {known['id']} is known, and keeps its {', '.join(kept)}. "
             f"To change that, reword it and add --supersedes {known['id']}"
         )
     if known["refuted_by"]:
         tx.warn(f"memory {known['id']} is known, and stays refuted by the concept {known['refuted_by']}")
+
+
+# Checks what an agent or a model gave, and makes a sealed memory of it.
+
+
+ANSWER_SCHEMA = "memories.v1.json"
+
+
+def from_entry(tx: Transaction, entry: Doc, session_id: str | None, where: str) -> Memory:
+    limits.check(entry, where)
+    (entry,) = schema.as_spelled(ANSWER_SCHEMA, {"memories": [entry]})["memories"]
+    try:
+        schema.validate(ANSWER_SCHEMA, {"memories": [entry]}, "")
+        old = get(tx, entry["supersedes"]) if entry.get("supersedes") else None
+        path, digest = _anchor(tx, entry.get("file"))
+    except TurError as error:
+        words = error.message.removeprefix(": memories[0]").lstrip(".: ")
+        words = "its content is blank" if words.startswith("content: ") and "\\S" in words else words
+        about = f" ({text.one_line(entry['content'], 40)!r})" if isinstance(entry.get("content"), str) else ""
+        # In a batch an unknown id is a wrong answer, like any other.
+        kind = (
+            ValidationError
+            if where.startswith("memories") and isinstance(error, KeyNotFoundError)
+            else type(error)
+        )
+        raise kind(f"{where}{about}: {words}", f"{error.hint}; nothing was stored") from None
+    scope = entry.get("scope", old["scope"] if old else PROJECT_SCOPE)
+    memory = MEMORY.blank | {
+        "type": entry.get("type", old["type"] if old else "insight"),
+        "scope": scope,
+        "content": tx.masked(entry["content"]).strip(),
+        "tags": list(dict.fromkeys(tx.masked(tag.strip()) for tag in entry.get("tags", []) if tag.strip())),
+        "confidence": entry.get("confidence", 1.0),
+        "persona": _persona_of(tx, session_id) if scope == "persona" else None,
+        "created_at": tx.stamp,
+        "provenance": {"agent_id": tx.me, "session_id": session_id, "commit": tx.repo.head, "file": path},
+        "file_digest": digest,
+        "supersedes": old and old["id"],
+    }
+    memory = codec.checked(MEMORY, sealed(memory), where)
+    if memory["id"] == memory["supersedes"]:
+        raise ValidationError(
+            f"{where} is the very memory that it should supersede", "change its text, or drop the id"
+        )
+    if old and (old["type"], old["status"]) == ("core", "active") and memory["type"] != "core":
+        raise ValidationError(
+            f"{where} can't supersede {old['id']}, a core memory that a person approved",
+            "give it the type core, so that it waits for approval too",
+        )
+    return memory
+
+
+def _persona_of(tx: Transaction, session_id: str | None) -> str:
+    """A session's memories may come after its end, when its persona is no longer the active one."""
+    session = tx.get(SESSION, session_id) if session_id else None
+    return persona.id_of((session and session.get("persona")) or persona.get(tx)["name"])
+
+
+def _anchor(tx: Transaction, typed: str | None) -> tuple[str | None, str | None]:
+    if not typed:
+        return None, None
+    for start in (tx.repo.cwd, tx.repo.root):  # a model names files from the root, wherever the command runs
+        path = tx.repo.inside(os.path.realpath(os.path.join(start, typed.replace("\0", ""))))
+        if path and (digest := ledger.file_digest(tx.repo, path)):
+            tx.refuse_secrets(path, "the file's name")
+            return path, digest
+    raise ValidationError(f"file: {typed} is no file of this repository", "name one that exists, or none")
+
+
+# Guesses whether a new memory contradicts an old one. It is only ever a warning.
+
+
+_NEGATION = re.compile(
+    r"\b(?:not|no longer|no|never|cannot|\w+n['\u2019]t|avoid|without|disabled?)\b", re.IGNORECASE
+)
+_ALWAYS = re.compile(r"\b(?:always|enabled?)\b", re.IGNORECASE)
+
+
+def _claim(content: str) -> tuple[set[str], bool]:
+    """What a text is about, and whether it denies it."""
+    subject = _ALWAYS.sub(" ", _NEGATION.sub(" ", content))
+    return set(recall.query_terms(subject)), len(_NEGATION.findall(content)) % 2 == 1
+
+
+def _disagree(first: str, second: str) -> bool:
+    (ours, denies), (theirs, denied) = _claim(first), _claim(second)
+    shared = len(ours & theirs)
+    if denies != denied:
+        return shared >= 2 and shared >= 0.6 * len(ours | theirs)
+    # The same statement with one word, or one number, in place of another.
+    return shared >= 2 and len(ours - theirs) == len(theirs - ours) == 1
+
+
+def likely(view: View, memory: Memory) -> Memory | None:
+    others = filter(None, (each.memory for each in recall.matches(view, memory["content"], 5)[:6]))
+    return next(
+        (
+            other
+            for other in others
+            if other["id"] != memory["id"] and _disagree(memory["content"], other["content"])
+        ),
+        None,
+    )

@@ -3,17 +3,22 @@
 from __future__ import annotations
 
 import re
-from typing import Any
+from typing import TYPE_CHECKING, Any, cast
 
 from turgit import text, tokens
 from turgit.errors import KeyNotFoundError, ValidationError
-from turgit.kinds import PERSONA, PERSONA_FILE, Doc, at
 from turgit.memory import stores
+from turgit.model import PERSONA_FILE
+from turgit.model.kind import Doc, Json
+from turgit.model.memory import PERSONA, Constitution, Memory
 from turgit.store import codec, limits
 from turgit.store.operation import query, write
 from turgit.store.transaction import Transaction
 from turgit.store.view import View
-from turgit.swarm import sessions
+from turgit.team import sessions
+
+if TYPE_CHECKING:
+    from turgit.model.results import ShownPersona
 
 PROJECT, USER, BUILT_IN = "project", "user", "built-in"
 _CHOICE = "persona"
@@ -43,24 +48,17 @@ def id_of(name: str) -> str:
     return "persona-" + hashlib.sha256(name.casefold().encode("utf-8", "replace")).hexdigest()[:12]
 
 
-def may_see(name: str, memory: Doc) -> bool:
+def may_see(name: str, memory: Memory) -> bool:
     """A persona's memories are its own."""
     return not memory["persona"] or memory["persona"] == id_of(name)
 
 
-def _shown(content: Doc, where: str, source: str | None) -> Doc:
-    return {
-        "version": "1",
-        "aleph": "",
-        "principles": [],
-        "protocols": [],
-        **content,
-        "store": where,
-        "yaml": source,
-    }
+def _shown(content: Json, where: str, source: str | None) -> ShownPersona:
+    defaults = {"version": "1", "aleph": "", "principles": [], "protocols": []}
+    return cast("ShownPersona", {**defaults, **content}) | {"store": where, "yaml": source}
 
 
-def _known(view: View) -> list[Doc]:
+def _known(view: View) -> list[ShownPersona]:
     """Every persona, in the order in which one is picked when none is named."""
     source, content = view.file(PERSONA_FILE)
     users = stores.in_user_store(view, lambda user: user.find(PERSONA)) or []
@@ -73,17 +71,18 @@ def _known(view: View) -> list[Doc]:
     ]
 
 
-def _find(known: list[Doc], name: str | None) -> Doc | None:
+def _find(known: list[ShownPersona], name: str | None) -> ShownPersona | None:
     return next((each for each in known if name and id_of(each["name"]) == id_of(name)), None)
 
 
-def _picked(view: View, known: list[Doc]) -> Doc:
-    wishes = (at(sessions.current(view), "persona"), view.local.read(_CHOICE).get("name"))
+def _picked(view: View, known: list[ShownPersona]) -> ShownPersona:
+    session = sessions.current(view)
+    wishes = (session and session.get("persona"), view.local.read(_CHOICE).get("name"))
     return next(filter(None, (_find(known, name) for name in wishes)), known[0])
 
 
-@query("persona.view")
-def get(view: View, name: str | None = None) -> Doc:
+@query
+def get(view: View, name: str | None = None) -> ShownPersona:
     """The persona named, else the session's, this clone's, the project's, the user's, or the built-in one."""
     known = _known(view)
     persona = _picked(view, known) if name is None else _find(known, name)
@@ -93,14 +92,14 @@ def get(view: View, name: str | None = None) -> Doc:
     return persona
 
 
-@query("persona.list")
-def list_personas(view: View) -> list[Doc]:
+@query
+def list_personas(view: View) -> list[ShownPersona]:
     known = _known(view)
     active = _picked(view, known)
     return [{**each, "active": each is active} for each in known]
 
 
-def as_yaml(persona: Doc) -> str:
+def as_yaml(persona: ShownPersona) -> str:
     from turgit.store import yaml_files
 
     return str(
@@ -123,7 +122,7 @@ def rule_text(rule: Any) -> str:
 @write("persona.init", work=False)
 def create(
     tx: Transaction, name: str | None, aleph: str | None, principles: list[str], for_user: bool
-) -> Doc:
+) -> ShownPersona:
     """Start a persona from the built-in one."""
     from turgit.store import yaml_files
 
@@ -143,7 +142,7 @@ def create(
 
 
 @write("persona.import", work=False)
-def store(tx: Transaction, source: str, origin: str, for_user: bool = False) -> Doc:
+def store(tx: Transaction, source: str, origin: str, for_user: bool = False) -> ShownPersona:
     """Make a YAML file the project's persona, or keep it in the user's store."""
     limits.check(source, origin, limits.DOCUMENT)
     if fenced := _FENCED.fullmatch(source.strip()):  # as copied from a chat or a page
@@ -155,7 +154,7 @@ def store(tx: Transaction, source: str, origin: str, for_user: bool = False) -> 
         stores.change_user_store(tx, "persona.import", lambda user: shelve(user, source, content))
         return _shown(content, USER, source)
     old_source, old = tx.file(PERSONA_FILE)
-    tx.say(f"{tx.me} makes {content['name']} the project's persona")
+    tx.did(f"makes {content['name']} the project's persona")
     if old and id_of(old["name"]) != id_of(content["name"]):
         shelve(tx, old_source, old)
     if shelved := tx.get(PERSONA, id_of(content["name"])):
@@ -176,14 +175,13 @@ def _warn_if_long(view: View, content: Doc) -> None:
 
 def shelve(tx: Transaction, source: str, content: Doc) -> None:
     persona_id = id_of(content["name"])
-    tx.say(f"{tx.me} keeps persona {content['name']}")
-    tx.put(
-        PERSONA, {**(tx.get(PERSONA, persona_id) or {}), "id": persona_id, "yaml": source, "content": content}
-    )
+    tx.did(f"keeps persona {content['name']}")
+    old = tx.get(PERSONA, persona_id) or PERSONA.blank
+    tx.put(PERSONA, old | {"id": persona_id, "yaml": source, "content": cast(Constitution, content)})
 
 
 @write("persona.set", work=False)
-def choose(tx: Transaction, name: str, for_user: bool = False) -> Doc:
+def choose(tx: Transaction, name: str, for_user: bool = False) -> ShownPersona:
     """Pick a persona. One of the user's is picked for this clone alone, so that it never reaches a remote."""
     persona = get(tx, name)
     if for_user:
@@ -198,13 +196,13 @@ def choose(tx: Transaction, name: str, for_user: bool = False) -> Doc:
                 f"here agents still wake as {active['name']}; to change that too, run it without --global"
             )
     elif persona["store"] == PROJECT:
-        store(tx, persona["yaml"], PERSONA_FILE)
+        store(tx, as_yaml(persona), PERSONA_FILE)
     else:
         tx.afterwards.append(lambda: tx.local.write(_CHOICE, {"name": persona["name"]}))
     return persona
 
 
 def _make_default(user: Transaction, name: str) -> None:
-    user.say(f"{user.me} makes {name} the default persona")
+    user.did(f"makes {name} the default persona")
     for each in user.find(PERSONA):
-        user.put(PERSONA, {**each, "is_default": each["id"] == id_of(name)})
+        user.put(PERSONA, each | {"is_default": each["id"] == id_of(name)})

@@ -6,8 +6,7 @@ from collections.abc import Callable
 from typing import TypeVar
 
 from turgit.errors import TurError
-from turgit.kinds import Doc
-from turgit.kinds.memory import PROJECT_SCOPE
+from turgit.model.memory import PROJECT_SCOPE, Memory
 from turgit.store.transaction import Transaction
 from turgit.store.view import View
 
@@ -36,5 +35,5 @@ def change_user_store(tx: Transaction, op: str, change: Callable[[Transaction], 
     return result
 
 
-def change_home_of(tx: Transaction, memory: Doc, op: str, change: Callable[[Transaction], R]) -> R:
+def change_home_of(tx: Transaction, memory: Memory, op: str, change: Callable[[Transaction], R]) -> R:
     return change(tx) if memory["scope"] == PROJECT_SCOPE else change_user_store(tx, op, change)

@@ -22,25 +22,15 @@ def load(path: str) -> str:
     """The end of a file. A transcript may be huge, and only its end would fit a prompt."""
     try:
         with open(path, "rb") as file:
-            opening = file.read(2)
-            is_wide = opening in (b"\xff\xfe", b"\xfe\xff")
-            start = max(os.fstat(file.fileno()).st_size - MOST, 0) // 2 * 2
-            if file.seekable():
-                file.seek(start)
-                data = file.read(MOST + 2)
-            else:  # a pipe, as a shell's `<(…)` makes
-                data = opening + file.read(limits.IMPORT)
+            opening = file.read(4)
+            # A pipe, as a shell's `<(…)` makes, has no size. Any encoding's characters start at a multiple of four.
+            if skipped := max(os.fstat(file.fileno()).st_size - MOST, 0) // 4 * 4:
+                file.seek(skipped)
+            data = opening + file.read(limits.IMPORT)
     except OSError as error:
         raise ValidationError(f"can't read {path}: {error.strerror}", "check the path") from None
-    log = _decoded(opening + data if start and is_wide else data)
-    return log.partition("\n")[2] or log if start else log
-
-
-def _decoded(data: bytes) -> str:
-    try:
-        return text.decode(data, "the transcript")[-MOST:]
-    except ValidationError:  # a tool's output may hold any bytes
-        return data[-MOST:].decode("utf-8", "replace")
+    log = data.decode(json.detect_encoding(opening), "replace")[-MOST:]  # a tool's output may hold any bytes
+    return log.partition("\n")[2] or log if skipped else log
 
 
 def turns(log: str) -> list[str]:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from turgit import kinds
+from turgit import model
 from turgit.errors import DamagedObject, TurError
 from turgit.store import codec
 from turgit.store.index import Index
@@ -22,7 +22,7 @@ def catch_up(index: Index, objects: Objects, commit: str | None) -> None:
 def _apply(index: Index, objects: Objects, old: str | None, new: str | None) -> None:
     damaged = index.damage()
     for path, _, blob in objects.changes(old, new):
-        if not kinds.locate(path) and path not in kinds.ROOT_FILES:
+        if not model.locate(path) and path not in model.ROOT_FILES:
             continue  # an attachment, or a kind that a later release added
         if path in damaged:
             index.set_damage(path, None)
@@ -39,11 +39,11 @@ def _apply(index: Index, objects: Objects, old: str | None, new: str | None) -> 
 
 def reflect(index: Index, path: str, data: bytes | None) -> None:
     """Enter a file of the tree in the index, or with None take it out. An invalid one raises, and changes nothing."""
-    if found := kinds.locate(path):
+    if found := model.locate(path):
         kind, doc_id = found
         if data is not None:
             index.put(kind, codec.decode(kind, doc_id, path, data))
         elif kind.path(doc_id) == path:
             index.delete(kind, doc_id)
-    elif path in kinds.ROOT_FILES:
+    elif path in model.ROOT_FILES:
         index.set_file(path, None if data is None else codec.decode_file(path, data))

@@ -5,13 +5,14 @@ from __future__ import annotations
 import json
 from typing import Any
 
-from turgit import kinds, text
+from turgit import model, text
 from turgit.errors import StoreError, TurError, ValidationError
-from turgit.kinds import FORMAT, FORMAT_FILE, ROOT_FILES, Doc, Kind
+from turgit.model import FORMAT, FORMAT_FILE, ROOT_FILES
+from turgit.model.kind import AnyKind, D, Doc, Json, Kind
 from turgit.store import limits, schema
 
 
-def encode(doc: Doc) -> bytes:
+def encode(doc: Json) -> bytes:
     return json.dumps(doc, ensure_ascii=False, indent=2).encode() + b"\n"
 
 
@@ -20,7 +21,7 @@ def format_file() -> bytes:
     return encode({"format": FORMAT})
 
 
-def checked(kind: Kind, doc: Any, what: str | None = None) -> Doc:
+def checked(kind: Kind[D, ...], doc: Any, what: str | None = None) -> D:
     """Validate a document, and return it whole: with its defaults, and its keys in order."""
     if not isinstance(doc, dict):
         raise ValidationError(f"{what or kind.name} must be a JSON object")
@@ -32,21 +33,19 @@ def checked(kind: Kind, doc: Any, what: str | None = None) -> Doc:
             limits.check(field, what)
             limits.check(value, f"{what}: {field}", limits.DOCUMENT if field in kind.long else limits.TEXT)
     schema.validate(kind.schema_file, doc, what)
-    whole: Doc = schema.in_order(
-        kind.schema_file, {"version": 1, **kind.fill(doc), "$schema": kind.schema_url}
-    )
+    whole: D = schema.in_order(kind.schema_file, {"version": 1, **kind.fill(doc), "$schema": kind.schema_url})
     if problem := kind.check(whole):
         raise ValidationError(f"{what}: {problem}")
     return whole
 
 
-def require_fit(kind: Kind, doc: Doc, data: bytes) -> None:
+def require_fit(kind: AnyKind, doc: Json, data: bytes) -> None:
     # A long text may fill the limit by itself, before JSON has escaped it.
     room = 3 * limits.DOCUMENT if kind.long else limits.DOCUMENT
     limits.require_size(f"{kind.name} {kind.id_of(doc)}", len(data), room)
 
 
-def decode(kind: Kind, doc_id: str, path: str, data: bytes) -> Doc:
+def decode(kind: Kind[D, ...], doc_id: str, path: str, data: bytes) -> D:
     limits.require_size(path, len(data), 4 * limits.DOCUMENT)
     doc = checked(kind, text.parse_json(text.decode(data, path), path), path)
     if kind.id_of(doc) != doc_id or kind.path(doc_id) != path:
@@ -74,7 +73,7 @@ def decode_file(path: str, data: bytes, name: str | None = None) -> tuple[str, D
 
 def decode_path(path: str, data: bytes) -> Doc:
     """The content of a document, or of a file at the root."""
-    found = kinds.locate(path)
+    found = model.locate(path)
     return decode(*found, path, data) if found else decode_file(path, data)[1]
 
 

@@ -3,15 +3,19 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Annotated, Any
 
-from turgit import kinds, text
+from turgit import model, text
 from turgit.errors import TurError, ValidationError
-from turgit.kinds import FORMAT_FILE, KINDS, ROOT_FILES, Doc
+from turgit.model import FORMAT_FILE, KINDS, ROOT_FILES
+from turgit.model.kind import Doc
 from turgit.store import bulk, codec
-from turgit.store.operation import query
+from turgit.store.operation import history_query
 from turgit.store.revisions import span
 from turgit.store.view import View
+
+if TYPE_CHECKING:
+    from turgit.model.results import Change, FieldChange
 
 ADDED, MODIFIED, REMOVED = "ADDED", "MODIFIED", "REMOVED"
 _UNSHOWN = ("$schema", "next_item_id")
@@ -23,18 +27,23 @@ Sides = tuple[str, str, Doc | None, Doc | None]
 """A document's kind and id, and what it was before and after."""
 
 
-@query("diff", history=True)
+@history_query
 def diff(
     view: View,
+    *,
     base: str | None = None,
     target: str | None = None,
     sessions: int | None = None,
-    since: str | None = None,
-    types: Sequence[str] = (),
-) -> list[Doc]:
-    """What changed, field by field. Lease renewals are left out."""
+    since: Annotated[str, "e.g. 2h"] | None = None,
+    type: Annotated[str | Sequence[str], "e.g. task"] = (),
+    limit: int | None = None,
+) -> list[Change]:
+    """What changed in tasks, notes and memory; by default since your previous session began.
+
+    It goes field by field, and leaves lease renewals out.
+    """
     plurals = {text.plural(2, name)[2:]: name for name in TYPES}
-    wanted = [plurals.get(name, name) for name in map(str.lower, types)]
+    wanted = [plurals.get(name, name) for name in map(str.lower, [type] if isinstance(type, str) else type)]
     if unknown := [name for name in wanted if name not in TYPES]:
         raise ValidationError(
             f"there is no kind of document {unknown[0]!r}", f"the kinds: {', '.join(TYPES)}"
@@ -44,10 +53,10 @@ def diff(
     return sorted(
         found,
         key=lambda change: (TYPES.index(change["kind"]), change["id"].lower(), change["status"] == ADDED),
-    )
+    )[:limit]
 
 
-def entries(pairs: Iterable[Sides]) -> Iterator[Doc]:
+def entries(pairs: Iterable[Sides]) -> Iterator[Change]:
     for kind, doc_id, before, after in pairs:
         if changes := field_changes(before or {}, after or {}):
             status = ADDED if before is None else REMOVED if after is None else MODIFIED
@@ -60,7 +69,7 @@ def documents(view: View, old: str | None, new: str | None, types: Sequence[str]
     changed = [
         (each, found)
         for each in bulk.changes(view.repo, old, new, places)
-        if (found := kinds.locate(each.path)) or each.path in ROOT_FILES
+        if (found := model.locate(each.path)) or each.path in ROOT_FILES
     ]
     # The index has the present state validated already, and that is most of the cost of reading a file.
     is_indexed = new == view.commit and not view.damage()
@@ -81,19 +90,19 @@ def content(path: str, data: bytes) -> Doc:
         doc = codec.decode_path(path, data)
     except TurError as error:
         return {"damage": error.message}
-    return found[0].stable(doc) if (found := kinds.locate(path)) else doc
+    return found[0].stable(doc) if (found := model.locate(path)) else doc
 
 
 def _present(view: View, path: str) -> Doc:
-    found = kinds.locate(path)
+    found = model.locate(path)
     return found[0].stable(view.index.get(*found) or {}) if found else view.file(path)[1]
 
 
-def field_changes(before: Doc, after: Doc, prefix: str = "") -> list[Doc]:
+def field_changes(before: Doc, after: Doc, prefix: str = "") -> list[FieldChange]:
     if not before:  # the common case, and all of a large import
         shown = ((name, new) for name, new in after.items() if name not in _UNSHOWN and new not in _EMPTY)
         return [{"field": prefix + name, "before": None, "after": new} for name, new in shown]
-    changes = []
+    changes: list[FieldChange] = []
     for name in {**after, **before}:
         old, new = before.get(name), after.get(name)
         if name in _UNSHOWN or text.same(old, new) or (old in _EMPTY and new in _EMPTY):

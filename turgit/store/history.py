@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from turgit import text, times
 from turgit.git import Repo
-from turgit.kinds import Doc
 from turgit.store.index import Index, parsed, sealed
+
+if TYPE_CHECKING:
+    from turgit.model.results import LogRow
 
 MOST_TRAILERS = 50
 MANY = "*"
@@ -50,7 +52,7 @@ def _parse(author: str, message: str) -> Entry:
 
 
 def append(index: Index, commit: str, when: float, entry: Entry) -> None:
-    row = {
+    row: LogRow = {
         "commit": commit,
         "timestamp": times.stamp(int(when)).replace(".000", ""),
         "agent_id": entry.agent_id,
@@ -88,7 +90,7 @@ def catch_up(index: Index, repo: Repo, tip: str | None) -> None:
     index.set_meta("history", tip)
 
 
-def entries(index: Index, task_id: str | None, agent_id: str | None) -> Iterator[tuple[Doc, bool]]:
+def entries(index: Index, task_id: str | None, agent_id: str | None) -> Iterator[tuple[LogRow, bool]]:
     """Operations, newest first, each with whether it names the task for certain."""
     if task_id:
         query = (
@@ -102,7 +104,7 @@ def entries(index: Index, task_id: str | None, agent_id: str | None) -> Iterator
     else:
         query, values = "SELECT body, seal, 0 FROM history", []
     for body, seal, vague in index.db.execute(f"{query} ORDER BY n DESC", values):
-        row = parsed(body, seal)
+        row: LogRow = parsed(body, seal)
         if not agent_id or row["agent_id"].lower() == agent_id.lower():
             yield row, not vague
 

@@ -8,17 +8,31 @@ from __future__ import annotations
 
 import contextlib
 import json
+import os
 import sqlite3
 from collections.abc import Iterator, Sequence
 from functools import lru_cache
+from itertools import islice
 from typing import Any, NamedTuple
 from zlib import crc32
 
-from turgit import __version__, text
-from turgit.kinds import KINDS, Doc, Kind
+from turgit import __version__, model, text
+from turgit.model import KINDS
+from turgit.model.kind import AnyKind, D, Doc, Json, Kind, Tags
 
-# An index made by other code may lack what this code looks for.
-_SIGNATURE = f"4 {__version__} {' '.join(KINDS)}"
+
+def _signature() -> str:
+    """A checksum of all that decides what the index holds. An index that other code made is built anew."""
+    folder = model.__path__[0]
+    paths = [os.path.join(folder, name) for name in sorted(os.listdir(folder)) if name.endswith(".py")]
+    checksum = 0
+    for path in (*paths, __file__, os.path.join(folder, os.pardir, "words.py")):
+        with open(path, "rb") as file:
+            checksum = crc32(file.read(), checksum)
+    return f"{__version__} {checksum}"
+
+
+_SIGNATURE = _signature()
 _TABLES = {
     "meta": "(name TEXT PRIMARY KEY, value) WITHOUT ROWID",
     "docs": "(n INTEGER PRIMARY KEY, kind TEXT, key TEXT, sort TEXT, body TEXT, seal INTEGER, "
@@ -37,10 +51,8 @@ _SCHEMA = {
 }
 _DECODER = json.JSONDecoder()
 
-Where = Sequence[tuple[str, str]]
 
-
-def sealed(doc: Doc) -> tuple[str, int]:
+def sealed(doc: Json) -> tuple[str, int]:
     """A row's JSON and its checksum. SQLite keeps none, and a write would carry a rotten row into the state."""
     body = text.compact(doc)
     return body, crc32(body.encode())
@@ -52,9 +64,8 @@ def intact(body: str, seal: int) -> str:
     return body
 
 
-def parsed(body: str, seal: int) -> Doc:
-    doc: Doc = _DECODER.raw_decode(intact(body, seal))[0]
-    return doc
+def parsed(body: str, seal: int) -> Any:
+    return _DECODER.raw_decode(intact(body, seal))[0]
 
 
 class Entry(NamedTuple):
@@ -66,7 +77,7 @@ class Entry(NamedTuple):
     terms: list[str] | None
 
 
-def entry_for(kind: Kind, doc: Doc) -> Entry:
+def entry_for(kind: AnyKind, doc: Json) -> Entry:
     key, terms = _key(kind.id_of(doc)), None
     if kind.words and (searchable := kind.words(doc)):
         from turgit import words
@@ -123,15 +134,15 @@ class Index:
     def set_meta(self, name: str, value: Any) -> None:
         self.db.execute("REPLACE INTO meta VALUES (?, ?)", (name, value))
 
-    def get(self, kind: Kind, doc_id: str) -> Doc | None:
+    def get(self, kind: Kind[D, ...], doc_id: str) -> D | None:
         row = self._row(kind, doc_id)
         return parsed(*row[2:]) if row else None
 
-    def _row(self, kind: Kind, doc_id: str) -> Any:
+    def _row(self, kind: AnyKind, doc_id: str) -> Any:
         query = "SELECT n, sort, body, seal FROM docs WHERE kind = ? AND key = ?"
         return self.db.execute(query, (kind.name, _key(doc_id))).fetchone()
 
-    def put(self, kind: Kind, doc: Doc) -> None:
+    def put(self, kind: AnyKind, doc: Json) -> None:
         key, sort, tags, terms = entry_for(kind, doc)
         self.delete(kind, key)
         row = (kind.name, key, sort, *sealed(doc))
@@ -145,7 +156,7 @@ class Index:
         for name, more in (("texts", texts), ("terms", terms)):
             self.set_meta(name, (self.meta(name) or 0) + more)
 
-    def delete(self, kind: Kind, doc_id: str) -> None:
+    def delete(self, kind: AnyKind, doc_id: str) -> None:
         if row := self._row(kind, doc_id):
             n, sort, body, seal = row
             tags = [(tag, sort) for tag in _tags(kind, parsed(body, seal))]
@@ -157,10 +168,13 @@ class Index:
                 self.db.execute("DELETE FROM words WHERE rowid = ?", (n,))
                 self._count_text(-1, -len(old[0].split()))
 
-    def scan(self, kind: Kind, where: Where, reverse: bool, since: str) -> Iterator[Doc]:
+    def scan(self, kind: Kind[D, ...], where: Json) -> Iterator[D]:
         """Documents in their kind's order, a page at a time, so that the caller may stop early or write."""
+        return islice(self._pages(kind, where, bool(where.get("reverse"))), where.get("limit"))
+
+    def _pages(self, kind: Kind[D, ...], where: Json, reverse: bool) -> Iterator[D]:
         source, values = self._source(kind, where, with_rows=True)
-        low, high, page = since, "\U0010ffff", 16
+        low, high, page = where.get("since", ""), "\U0010ffff", 16
         while True:
             query = f"SELECT main.sort, body, seal {source} AND main.sort > ? AND main.sort < ? ORDER BY 1"
             rows = self.db.execute(f"{query} {'DESC' if reverse else ''} LIMIT {page}", (*values, low, high))
@@ -171,18 +185,22 @@ class Index:
             low, high = (low, found[-1][0]) if reverse else (found[-1][0], high)
             page = min(page * 4, 1024)
 
-    def texts(self, kind: Kind, where: Where) -> list[tuple[str, str]]:
+    def texts(self, kind: AnyKind, where: Json) -> list[tuple[str, str]]:
         """The sort key and JSON of each document with these tags, in order."""
         source, values = self._source(kind, where, with_rows=True)
         rows = self.db.execute(f"SELECT main.sort, body, seal {source} ORDER BY 1", values)
         return [(sort, intact(body, seal)) for sort, body, seal in rows]
 
-    def count(self, kind: Kind, where: Where, since: str) -> int:
+    def count(self, kind: AnyKind, where: Json) -> int:
         source, values = self._source(kind, where)
+        since = where.get("since", "")
         return int(self.db.execute(f"SELECT count(*) {source} AND sort > ?", (*values, since)).fetchone()[0])
 
     @staticmethod
-    def _source(kind: Kind, where: Where, with_rows: bool = False) -> tuple[str, list[str]]:
+    def _source(kind: AnyKind, given: Json, with_rows: bool = False) -> tuple[str, list[str]]:
+        where = [
+            pair for pair in given.items() if pair[1] is not None and pair[0] not in Tags.__annotations__
+        ]
         if not where:
             return "FROM docs AS main WHERE kind = ?", [kind.name]
         also = "".join(
@@ -193,7 +211,7 @@ class Index:
         rows = "LEFT JOIN docs USING (n)" if with_rows else ""
         return f"FROM tags AS main {rows} WHERE tag = ?{also}", tags
 
-    def ids_near(self, kind: Kind, doc_id: str, reach: int) -> list[str]:
+    def ids_near(self, kind: AnyKind, doc_id: str, reach: int) -> list[str]:
         """The keys that sort next to this one, on both sides."""
         query = "SELECT key FROM docs WHERE kind = ? AND key {} ? ORDER BY key {} LIMIT ?"
         values = (kind.name, _key(doc_id), reach)
@@ -234,5 +252,52 @@ def tag_of(kind_name: str, name: str, value: str) -> str:
     return f"{kind_name} {name} {_key(value)}"
 
 
-def _tags(kind: Kind, doc: Doc) -> set[str]:
-    return {tag_of(kind.name, name, value) for name, value in kind.tags(doc) if value is not None}
+def _tags(kind: AnyKind, doc: Json) -> set[str]:
+    tags: Json = kind.tags(doc)
+    return {
+        tag_of(kind.name, name, value)
+        for name, values in tags.items()
+        if values
+        for value in ((values,) if isinstance(values, str) else values)
+    }
+
+
+# Full-text search of the index. It narrows the field, and leaves the final order to the caller.
+
+
+class Hit(NamedTuple):
+    kind: AnyKind
+    doc: Any
+    terms: list[str]
+
+
+class Found(NamedTuple):
+    hits: list[Hit]
+    frequencies: dict[str, int]
+    """For each term, how many texts hold it."""
+    texts: int
+    total_terms: int
+
+
+def search(index: Index, terms: Sequence[str], limit: int) -> Found:
+    """The documents that BM25 ranks first for any of these terms."""
+    texts, total = index.meta("texts") or 0, index.meta("terms") or 0
+    if not texts or not terms:
+        return Found([], {}, texts, total)
+    counts = (
+        index.db.execute("SELECT term, doc FROM word_counts WHERE term = ?", (term,)).fetchone()
+        for term in terms
+    )
+    frequencies = dict(filter(None, counts))
+    if not frequencies:
+        return Found([], {}, texts, total)
+    # Terms hold only letters and digits, so quoting them leaves no query syntax.
+    expression = " OR ".join(f'"{term}"' for term in frequencies)
+    best = "SELECT rowid AS n FROM words WHERE words MATCH ? ORDER BY bm25(words), rowid DESC LIMIT ?"
+    query = f"SELECT kind, body, seal, (SELECT terms FROM words WHERE rowid = n) FROM ({best}) JOIN docs USING (n)"
+    rows = index.db.execute(query, (expression, limit))
+    try:
+        hits = [Hit(KINDS[kind], parsed(body, seal), words.split()) for kind, body, seal, words in rows]
+    except (KeyError, AttributeError) as error:
+        raise sqlite3.DatabaseError("the words of the index are damaged") from error
+    return Found(hits, frequencies, texts, total)

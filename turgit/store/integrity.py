@@ -3,18 +3,20 @@
 from __future__ import annotations
 
 import contextlib
+import json
 import os
 import sqlite3
 from collections.abc import Iterator
 from itertools import starmap, zip_longest
 from typing import Any, NamedTuple
 
-from turgit import kinds, text
+from turgit import model, text
 from turgit.errors import DamagedObject, StoreError, TurError
-from turgit.git import STATE_REF
-from turgit.kinds import FORMAT_FILE, KINDS, SET_ASIDE
-from turgit.store import bulk, codec, cross_check, index_file, schema
-from turgit.store.index import Index, parsed
+from turgit.git import STATE_REF, Repo
+from turgit.model import FORMAT_FILE, KINDS, ROOT_FILES, SET_ASIDE
+from turgit.store import bulk, codec, index_file, schema
+from turgit.store.index import Index, entry_for, parsed
+from turgit.store.local import Local
 from turgit.store.store import Store
 
 REF, OBJECT, DOCUMENT, INDEX = "ref", "object", "document", "index"
@@ -44,7 +46,7 @@ def checked(store: Store, thorough: bool) -> Iterator[tuple[list[Problem], Index
     Unless it is `thorough`, documents are validated again only if the index differs from them.
     """
     problems, tip = _ref(store)
-    sound = cross_check.sound_index(store.repo, tip) if tip and not thorough else None
+    sound = sound_index(store.repo, tip) if tip and not thorough else None
     with contextlib.closing(sound or index_file.in_memory()) as index, contextlib.closing(store):
         yield (_state(store, index, tip, is_sound=sound is not None) if tip else problems), index
 
@@ -87,7 +89,7 @@ def _documents(store: Store, fresh: Index, tip: str) -> list[Problem]:
                 raise DamagedObject(f"object {blob[:12]} doesn't match its hash", blob)
             if path in invalid:
                 problems.append(Problem(DOCUMENT, invalid[path], path))
-            elif (found := kinds.locate(path)) and (doc := fresh.get(*found)):
+            elif (found := model.locate(path)) and (doc := fresh.get(*found)):
                 schema.validate_fully(found[0].schema_file, doc, path)
         except DamagedObject as damage:
             problems.append(Problem(OBJECT, f"{path}: {damage}", path, blob))
@@ -106,7 +108,7 @@ def _vanished(store: Store, index: Index, tip: str) -> Iterator[Problem]:
         gone = [
             (path, found[1])
             for path in sorted({path.strip() for path in log.fields()} - index.damage().keys())
-            if (found := kinds.locate(path))
+            if (found := model.locate(path))
             and not (index.get(*found) or index.get(KINDS[kind.tombstone], found[1]))
         ]
         aside = bulk.changes(store.repo, None, tip, [SET_ASIDE]) if gone else []
@@ -150,3 +152,65 @@ _COMPARED = (
     "SELECT key, terms FROM words LEFT JOIN docs ON n = words.rowid ORDER BY kind, key",
     "SELECT path, body, seal FROM files ORDER BY path",
 )
+
+
+# Holds the index and the objects against each other, which shows a sound state to be sound in little time.
+#
+# A document enters the index only once it has passed its schema. So where the index holds exactly what the
+# objects do, neither is damaged, and nothing needs validating again. Any difference is for `integrity` to explain.
+
+
+def sound_index(repo: Repo, tip: str) -> Index | None:
+    """The index, held at this commit until it is closed, if it and the commit's files agree in everything."""
+    local = Local(repo.local_dir)
+    if not os.path.exists(local.path(index_file.NAME)):
+        return None
+    # A file may hold any JSON, which the kinds' own functions then fail on in any way.
+    failures = (sqlite3.Error, OSError, DamagedObject, TurError, ValueError, LookupError, TypeError)
+    with contextlib.ExitStack() as stack, contextlib.suppress(*failures, AttributeError, RecursionError):
+        index = stack.enter_context(contextlib.closing(index_file.on_disk(local)))
+        index.begin(write=False)
+        if index.meta("commit") == tip and not index.damage() and _rows_agree(repo, tip, index):
+            stack.pop_all()
+            return index
+    return None
+
+
+def _rows_agree(repo: Repo, tip: str, index: Index) -> bool:
+    db = index.db
+    index_file.require_whole(db)
+    listing = [(path, blob) for path, _, blob in bulk.changes(repo, None, tip) if blob]
+    rows = {
+        (kind, key): rest
+        for kind, key, *rest in db.execute("SELECT kind, key, n, sort, body, seal FROM docs")
+    }
+    files = {
+        path: parsed(*rest)["source"] for path, *rest in db.execute("SELECT path, body, seal FROM files")
+    }
+    tags: set[tuple[str, str, int]] = set()
+    terms: dict[int, str] = {}
+    for (path, blob), data in zip(listing, bulk.blobs(repo, [blob for _, blob in listing]), strict=True):
+        if repo.blob_id(data) != blob:
+            return False
+        if found := model.locate(path):
+            kind, doc = found[0], json.loads(data)
+            entry = entry_for(kind, doc)
+            n, sort, body, seal = rows.pop((kind.name, entry.key))
+            if (
+                sort != entry.sort
+                or parsed(body, seal) != doc
+                or kind.path(kind.id_of(doc)) != path
+                or kind.check(doc)
+            ):
+                return False
+            tags.update([(tag, sort, n) for tag in entry.tags])
+            if entry.terms is not None:
+                terms[n] = " ".join(entry.terms)
+        elif path in ROOT_FILES and files.pop(path).encode() != data:
+            return False
+    return (
+        not rows
+        and not files
+        and tags == set(db.execute("SELECT tag, sort, n FROM tags"))
+        and terms == dict(db.execute("SELECT rowid, terms FROM words"))
+    )

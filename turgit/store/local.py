@@ -38,12 +38,14 @@ class Local:
             files.write_whole(self.path(f"{name}.json"), json.dumps(value).encode())
 
     @contextlib.contextmanager
-    def edit(self, name: str) -> Iterator[dict[str, Any]]:
-        """Read, change and write one record, with no other process in between."""
+    def edit(self, name: str, most: int | None = None) -> Iterator[dict[str, Any]]:
+        """Read, change and write one record, with no other process in between. It keeps its `most` latest keys."""
         with self.lock(name):
             value = self.read(name)
             before = json.dumps(value)
             yield value
+            for oldest in list(value)[:-most] if most else ():
+                del value[oldest]
             if json.dumps(value) != before:
                 self.write(name, value)
 

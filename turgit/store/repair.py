@@ -5,14 +5,14 @@ from __future__ import annotations
 import contextlib
 import os
 import sqlite3
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from functools import partial
 
-from turgit import kinds, text
-from turgit.errors import DamagedObject, TurError
-from turgit.git import STATE_REF
-from turgit.kinds import FORMAT_FILE, KINDS, ROOT_FILES, SET_ASIDE
-from turgit.store import codec, files, index_file, integrity, ref_repair
+from turgit import model, text
+from turgit.errors import DamagedObject, StoreError, TurError
+from turgit.git import NO_HOOKS, STATE_REF
+from turgit.model import FORMAT_FILE, KINDS, ROOT_FILES, SET_ASIDE
+from turgit.store import codec, files, index_file, integrity, ref
 from turgit.store.index import Index
 from turgit.store.integrity import INDEX, OBJECT, REF, Problem
 from turgit.store.store import Store
@@ -77,13 +77,13 @@ def _regain(store: Store, lost: list[Problem], refetch: Callable[[], str | None]
 def _go_back(store: Store, old: Index) -> list[str]:
     """Move the ref to the last sound commit, and put what is left of the later ones on top."""
     witness = old.meta("commit")
-    good, broken = ref_repair.move_back(store, witness)
+    good, broken = move_back(store, witness)
     done = [
         f"moved {STATE_REF} to the last sound commit, {good[:12]}"
         + (f", from {broken[:12]}" if broken else "")
     ]
     _remove_index(store)
-    if witness and not ref_repair.is_sound(store, witness):
+    if witness and not is_sound(store, witness):
         return done + store.write("doctor.fix", partial(_restore_from_index, old=old))
     if broken and store.repo.is_ancestor(good, broken):
         return done + store.write("doctor.fix", partial(_salvage, broken=broken))
@@ -98,7 +98,7 @@ def _salvage(tx: Transaction, broken: str) -> list[str]:
     for path, _, blob in changes:
         with contextlib.suppress(DamagedObject, TurError):
             _put(tx, path, objects.blob(blob) if blob else None)
-    tx.say(f"{tx.me} restores what could be read of {broken[:12]}")
+    tx.did(f"restores what could be read of {broken[:12]}")
     return [
         f"restored {text.plural(len(tx.changes), 'newer file')} that could still be read; any others are lost"
     ]
@@ -116,7 +116,7 @@ def _indexed(index: Index | None, path: str | None) -> bytes | None:
     """A file of the tree, as the index has it."""
     if index is None or path is None:
         return None
-    if found := kinds.locate(path):
+    if found := model.locate(path):
         doc = index.get(*found) if found[0].path(found[1]) == path else None
         return codec.encode(doc) if doc else None
     return file[0].encode() if (file := index.file(path)) else None
@@ -135,12 +135,12 @@ def _old_index(store: Store) -> Index:
 
 def _restore_from_index(tx: Transaction, old: Index) -> list[str]:
     for kind in KINDS.values():
-        for doc in old.scan(kind, (), False, ""):
+        for doc in old.scan(kind, {}):
             tx.adopt(kind, codec.checked(kind, doc))
     for path in ROOT_FILES:
         if file := old.file(path):
             tx.put_file(path, file[0])
-    tx.say(f"{tx.me} restores the latest writes from the index")
+    tx.did("restores the latest writes from the index")
     return [f"restored {len(tx.changes)} newer documents from the index"] if tx.changes else []
 
 
@@ -163,12 +163,12 @@ def _restore_files(tx: Transaction, damaged: list[Problem], old: Index | None) -
             done.append(
                 f"restored the last valid {path}" if data else f"set {path} aside: it was never valid"
             )
-    tx.say(f"{tx.me} repairs {len(done)} of the state's files")
+    tx.did(f"repairs {len(done)} of the state's files")
     return done
 
 
 def _last_valid(tx: Transaction, path: str) -> bytes | None:
-    if not kinds.locate(path) and path not in ROOT_FILES:
+    if not model.locate(path) and path not in ROOT_FILES:
         return None
     for commit in tx.repo.run(
         "--literal-pathspecs", "log", "--format=%H", tx.commit or "", "--", path
@@ -178,3 +178,65 @@ def _last_valid(tx: Transaction, path: str) -> bytes | None:
             codec.decode_path(path, data)
             return data
     return None
+
+
+# Finds the last sound commit, for a ref that is damaged or gone.
+
+
+def is_sound(store: Store, commit: str) -> bool:
+    """Whether its trees can be read, and it is turgit state."""
+    try:
+        objects = store.objects()
+        paths = {path: blob for path, _, blob in objects.changes(None, commit)}
+        codec.decode_file(FORMAT_FILE, objects.blob(paths.get(FORMAT_FILE) or ""))
+    except (DamagedObject, TurError):
+        return False
+    return True
+
+
+def _candidates(store: Store, witness: str | None) -> Iterator[str]:
+    """Commits that the ref pointed at, the latest first."""
+    repo = store.repo
+    yield from (new for _, new in reversed(ref.logged(repo)))
+    yield from repo.run("log", "--walk-reflogs", "--format=%H", STATE_REF, "--").text.split()
+    if witness:
+        yield witness
+    # Nothing remembers it, so look through every commit there is.
+    listing = repo.run("cat-file", "--batch-all-objects", "--batch-check=%(objecttype) %(objectname)").text
+    commits = "".join(f"{line[7:]}\n" for line in listing.splitlines() if line.startswith("commit "))
+    log = repo.run(
+        "log",
+        "--stdin",
+        "--ignore-missing",
+        "--date-order",
+        "--grep=^Tur-Op: ",
+        "--format=%H",
+        stdin=commits.encode(),
+    )
+    yield from log.text.split()
+
+
+def move_back(store: Store, witness: str | None) -> tuple[str, str | None]:
+    """The commit that the ref is at now, and the one that it was at."""
+    repo = store.repo
+    with store.local.lock("write"):
+        good = next((commit for commit in _candidates(store, witness) if is_sound(store, commit)), None)
+        if good is None:
+            raise StoreError(
+                f"no sound commit of {STATE_REF} is left in this clone",
+                f"remove the ref (git update-ref -d {STATE_REF}), then restore it: tur sync, or tur import",
+            )
+        try:
+            old = ref.read(repo)
+        except StoreError:
+            with contextlib.suppress(FileNotFoundError):  # git refuses to update a ref that it can't parse
+                os.unlink(os.path.join(repo.common_dir, STATE_REF))
+            old = ref.read(repo)
+        if old and repo.run("rev-list", "--objects", "--quiet", old, "--").ok:
+            repo.run(*NO_HOOKS, "update-ref", f"refs/tur/replaced/{old[:12]}", old)
+        if old != good and not ref.swap(repo, old, good, "doctor.fix"):
+            raise StoreError(f"{STATE_REF} moved during the repair")
+        # An entry that names a lost commit would make `git fsck` and `git gc` fail.
+        forever = ("--expire=never", "--expire-unreachable=never")
+        repo.run(*NO_HOOKS, "reflog", "expire", "--stale-fix", *forever, STATE_REF)
+    return good, old

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from turgit import text, times
 from turgit.errors import KeyNotFoundError, ValidationError
 from turgit.git import STATE_REF, Repo
-from turgit.kinds import FORMAT_FILE
+from turgit.model import FORMAT_FILE
 from turgit.store import history
 from turgit.store.view import View
 

@@ -7,7 +7,8 @@ from typing import Any
 
 from turgit import text
 from turgit.errors import KeyNotFoundError, ValidationError
-from turgit.kinds import CONFIG_FILE, ROOT_FILES, Doc
+from turgit.model import CONFIG_FILE, ROOT_FILES
+from turgit.model.kind import Doc
 from turgit.store import schema
 from turgit.store.operation import query, write
 from turgit.store.transaction import Transaction
@@ -31,15 +32,12 @@ def _known(key: str) -> str:
     raise KeyNotFoundError(f"there is no setting {text.one_line(key, 60)}", hint)
 
 
-@query("config.list")
-def list_all(view: View) -> Doc:
-    return {key: view.setting(key) for key in declared()}
-
-
-@query("config.read")
-def read(view: View, key: str) -> Doc:
-    key = _known(key)
-    return {"key": key, "value": view.setting(key)}
+@query
+def read(view: View, *, key: str | None = None) -> Doc:
+    """One of the team's settings, or all of them."""
+    if key is None:
+        return {key: view.setting(key) for key in declared()}
+    return {"key": _known(key), "value": view.setting(_known(key))}
 
 
 @write("config.write", work=False)
@@ -54,7 +52,7 @@ def change(tx: Transaction, key: str, typed: str) -> Doc:
     schema.validate(ROOT_FILES[CONFIG_FILE], wanted, CONFIG_FILE)
     if not text.same(wanted, content):
         tx.put_file(CONFIG_FILE, yaml_files.edited(source or HEADER, CONFIG_FILE, wanted))
-        tx.say(f"{tx.me} sets {key} to {json.dumps(value)}")
+        tx.did(f"sets {key} to {json.dumps(value)}")
     return {"key": key, "value": value}
 
 

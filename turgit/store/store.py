@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Generic, TypeVar
 
 from turgit.errors import DamagedObject, StoreError
 from turgit.git import STATE_REF, Repo
-from turgit.kinds import FORMAT_FILE
+from turgit.model import FORMAT_FILE
 from turgit.store import codec, index_file, ref
 from turgit.store.index import Index
 from turgit.store.local import PATIENCE, Local

@@ -3,14 +3,15 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any, cast
 
 from turgit import text, times
 from turgit.errors import ValidationError, VersionConflictError
 from turgit.git import Repo
-from turgit.kinds import TASK, Doc, Kind, at
+from turgit.model.kind import AnyKind, D, Doc, Document, Json, Kind, at
 from turgit.store import codec, limits, secrets
 from turgit.store.index import Index
+from turgit.store.operation import Reach
 from turgit.store.view import Context, View
 
 if TYPE_CHECKING:
@@ -27,7 +28,7 @@ class Transaction(View):
         self.stamp = times.stamp(self.now)
         self.summaries: list[str] = []
         self.task_id: str | None = None
-        """The task that the operation is about."""
+        """The document that the operation is about, which the commit's first trailer names."""
         self.ended_session_id: str | None = None
         self.takes_hold = False
         """It claims a task or a file, which a remote must accept first where state is shared."""
@@ -38,34 +39,35 @@ class Transaction(View):
         self.afterwards: list[Callable[[], None]] = []
         """What to note on this machine once the commit stands."""
         self._has_subject = False
-        self._before: dict[str, Doc | None] = {}
+        self._before: dict[str, Json | None] = {}
 
-    def say(self, summary: str, task_id: str | None = None) -> None:
-        """Describe a change. The first that the caller made, as against what followed from it, is the subject."""
-        line = text.printable(text.one_line(secrets.mask(summary)[0], 200))
-        if not self._has_subject and summary.startswith(f"{self.me} "):
-            self._has_subject = True
-            self.summaries.insert(0, line)
-            self.task_id = task_id
-        else:
-            self.summaries.append(line)
+    def did(self, deed: str, task_id: str | None = None) -> None:
+        """Describe what the caller did, such as "claims A". The first of these is the commit's subject."""
+        self.say(f"{self.me} {deed}")
+        if not self._has_subject:
+            self._has_subject, self.task_id = True, task_id
+            self.summaries.insert(0, self.summaries.pop())
+
+    def say(self, summary: str) -> None:
+        """Describe a change that follows from what the caller did."""
+        self.summaries.append(text.printable(text.one_line(secrets.mask(summary)[0], 200)))
 
     def discard(self) -> None:
         """Keep nothing of what was done so far, as a dry run must."""
         self.changes.clear()
         self.afterwards.clear()
         self.warnings.clear()
-        self.takes_hold = False
+        self.takes_hold, self.reach = False, Reach.LATER
 
-    def new_id(self, kind: Kind, prefix: str, length: int = 10) -> str:
+    def new_id(self, kind: AnyKind, prefix: str, length: int = 10) -> str:
         while True:
             letters = "".join(_ID_LETTERS[byte % 32] for byte in self.context.random_bytes(length))
             if self.get(kind, prefix + letters) is None:
                 return prefix + letters
 
-    def put(self, kind: Kind, doc: Doc, *, keep_version: bool = False) -> Doc:
+    def put(self, kind: Kind[D, ...], given: D, *, keep_version: bool = False) -> D:
         """Store a document, and return it as stored. Its version rises once for the whole transaction."""
-        doc = codec.checked(kind, doc)
+        doc: Any = codec.checked(kind, given)
         current = self.get(kind, kind.id_of(doc))
         doc = self._masked(kind, doc, current)
         path = kind.path(kind.id_of(doc))
@@ -79,13 +81,13 @@ class Transaction(View):
         data = codec.encode(doc)
         codec.require_fit(kind, doc, data)
         self._record(kind, path, doc, data)
-        return doc
+        return cast(D, doc)
 
-    def as_stored(self, kind: Kind, doc: Doc, current: Doc | None) -> Doc:
+    def as_stored(self, kind: Kind[D, ...], doc: Json, current: D | None) -> D:
         """What `put` would make of a document, but for its version."""
-        return self._masked(kind, codec.checked(kind, doc), current)
+        return cast(D, self._masked(kind, codec.checked(kind, doc), current))
 
-    def adopt(self, kind: Kind, doc: Doc) -> None:
+    def adopt(self, kind: AnyKind, doc: Json) -> None:
         """Store a valid document exactly as it is, as a merge or a repair must."""
         current = self.index.get(kind, kind.id_of(doc))
         if current and kind.id_of(current) != kind.id_of(doc):
@@ -96,17 +98,17 @@ class Transaction(View):
         self.index.set_damage(path, None)
         self._record(kind, path, doc, codec.encode(doc))
 
-    def _record(self, kind: Kind, path: str, doc: Doc, data: bytes) -> None:
+    def _record(self, kind: AnyKind, path: str, doc: Json, data: bytes) -> None:
         self.index.put(kind, doc)
         before = self._before[path]
         if text.same(before, doc):
             self.changes.pop(path, None)
             return
         self.changes[path] = data
-        if kind is TASK and (before is None or before["version"] != doc["version"]):
-            self.changed_tasks[doc["task_id"]] = None
+        if kind.in_trailers and (before is None or before["version"] != doc["version"]):
+            self.changed_tasks[kind.id_of(doc)] = None
 
-    def delete(self, kind: Kind, doc: Doc) -> None:
+    def delete(self, kind: AnyKind, doc: Json) -> None:
         path = kind.path(kind.id_of(doc))
         if self._before.setdefault(path, self.index.get(kind, kind.id_of(doc))) is None:
             self.changes.pop(path, None)
@@ -146,7 +148,7 @@ class Transaction(View):
                 "keep the secret in an environment variable; or, if it is none: tur config write secrets.mask false",
             )
 
-    def _masked(self, kind: Kind, doc: Doc, current: Doc | None) -> Doc:
+    def _masked(self, kind: AnyKind, doc: Any, current: Json | None) -> Any:
         if current:
             doc[kind.id_field] = kind.id_of(current)
         # One look at the whole spares most documents a look at each of their texts.
@@ -160,8 +162,8 @@ class Transaction(View):
         return doc if masked == doc else codec.checked(kind, masked)
 
 
-def require_version(doc: Doc | None, expected: int | None, what: str) -> None:
+def require_version(doc: Document | None, expected: int | None, what: str) -> None:
     """Check `--if-version`. What doesn't exist yet has version 0."""
     found = doc["version"] if doc else 0
     if expected is not None and found != expected:
-        raise VersionConflictError(f"{what} is at version {found}, not {expected}")
+        raise VersionConflictError(f"{what} is at version {found}, not {expected}", version=found)

@@ -4,15 +4,16 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator
 from functools import cached_property
-from itertools import islice
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from turgit.errors import StoreError
 from turgit.git import Repo
-from turgit.kinds import AGENT, CONFIG_FILE, ROOT_FILES, Doc, Kind, at
+from turgit.model import CONFIG_FILE, ROOT_FILES
+from turgit.model.kind import AnyKind, D, Doc, Kind, Q, at
 from turgit.store import schema
 from turgit.store.index import Index
 from turgit.store.local import Local
+from turgit.store.operation import Reach
 
 if TYPE_CHECKING:
     from turgit.store.objects import Objects
@@ -46,6 +47,7 @@ class Context(NamedTuple):
     random_bytes: Callable[[int], bytes]
     identify: Callable[[View], Caller]
     warn: Callable[[str], None]
+    session_of: Callable[[View], str | None]
     user_store: Callable[[bool], Any] = lambda create: None
     """The `Store` for what spans projects. None if there is none, and it is not to be created."""
 
@@ -62,6 +64,8 @@ class View:
         self.warnings: list[str] = []
         self.context = context
         self.objects = objects
+        self.reach = Reach.LATER
+        """How soon other clones must hear of what is changed here."""
 
     @cached_property
     def caller(self) -> Caller:
@@ -77,15 +81,14 @@ class View:
     @property
     def session_id(self) -> str | None:
         """The caller's open session."""
-        session_id: str | None = at(self.get(AGENT, self.me), "session_id")
-        return session_id
+        return self.context.session_of(self)
 
     def warn(self, message: str) -> None:
         """Warnings wait for the end, since an operation may run again after a lost swap."""
         if message not in self.warnings:
             self.warnings.append(message)
 
-    def get(self, kind: Kind, doc_id: str) -> Doc | None:
+    def get(self, kind: Kind[D, ...], doc_id: str) -> D | None:
         doc = self.index.get(kind, doc_id)
         if doc is None:
             for path, reason in self.damage(kind).items():
@@ -93,31 +96,29 @@ class View:
                     raise StoreError(f"{kind.name} {doc_id} is damaged: {reason}")
         return doc
 
-    def scan(self, kind: Kind, *, reverse: bool = False, since: str = "", **tags: str) -> Iterator[Doc]:
+    def scan(self, kind: Kind[D, Q], /, *_: Q.args, **tags: Q.kwargs) -> Iterator[D]:
         """The documents that carry all these tags, in their kind's order.
 
         Name the rarest tag first. A later one that begins with `not_` must be absent.
         """
-        return self.index.scan(kind, list(tags.items()), reverse, since)
+        return self.index.scan(kind, tags)
 
-    def find(
-        self, kind: Kind, *, limit: int | None = None, reverse: bool = False, since: str = "", **tags: str
-    ) -> list[Doc]:
-        return list(islice(self.index.scan(kind, list(tags.items()), reverse, since), limit))
+    def find(self, kind: Kind[D, Q], /, *_: Q.args, **tags: Q.kwargs) -> list[D]:
+        return list(self.index.scan(kind, tags))
 
-    def last(self, kind: Kind, **tags: str) -> Doc | None:
-        return next(self.index.scan(kind, list(tags.items()), True, ""), None)
+    def last(self, kind: Kind[D, Q], /, *_: Q.args, **tags: Q.kwargs) -> D | None:
+        return next(self.index.scan(kind, {**tags, "reverse": True}), None)
 
-    def count(self, kind: Kind, *, since: str = "", **tags: str) -> int:
-        return self.index.count(kind, list(tags.items()), since)
+    def count(self, kind: Kind[D, Q], /, *_: Q.args, **tags: Q.kwargs) -> int:
+        return self.index.count(kind, tags)
 
-    def similar_ids(self, kind: Kind, doc_id: str) -> list[str]:
+    def similar_ids(self, kind: AnyKind, doc_id: str) -> list[str]:
         from difflib import get_close_matches
 
         keys = get_close_matches(doc_id.lower()[:128], self.index.ids_near(kind, doc_id, 500), 3, 0.6)
         return [kind.id_of(doc) for key in keys if (doc := self.get(kind, key))]
 
-    def damage(self, kind: Kind | None = None) -> dict[str, str]:
+    def damage(self, kind: AnyKind | None = None) -> dict[str, str]:
         found = self.index.damage()
         return {path: why for path, why in found.items() if kind is None or path.startswith(f"{kind.name}/")}
 

@@ -7,7 +7,9 @@ import time
 from collections.abc import Iterator
 
 from turgit.errors import DamagedObject, StoreError, SyncError, TurError
-from turgit.kinds import FORMAT_FILE, Doc
+from turgit.model import FORMAT_FILE
+from turgit.model.task import TASK
+from turgit.model.team import Conflict
 from turgit.store import codec
 from turgit.store.store import Store
 from turgit.store.transaction import Transaction
@@ -29,7 +31,7 @@ class Engine:
         self.deadline = time.monotonic() + timeout
         self.theirs: str | None = None
         self.pulled = 0
-        self.conflicts: list[Doc] = []
+        self.conflicts: list[Conflict] = []
         self._in_all = in_all
         self._races = self._refusals = 0
 
@@ -86,11 +88,12 @@ class Engine:
             ) from None
         self.pulled += behind
 
-    def _merge(self, tx: Transaction, theirs: str) -> list[Doc]:
+    def _merge(self, tx: Transaction, theirs: str) -> list[Conflict]:
         from turgit.sync.merge import Merge
+        from turgit.sync.task_rules import TaskRules
 
-        tx.say(f"{tx.me} merges the state of {self.remote.label}")
-        return Merge(tx, theirs).run()
+        tx.did(f"merges the state of {self.remote.label}")
+        return Merge(tx, theirs, {TASK.name: TaskRules()}).run()
 
     def _require_state(self, commit: str) -> None:
         content = None

@@ -3,13 +3,19 @@
 from __future__ import annotations
 
 import time
+from typing import TYPE_CHECKING
 
 from turgit.errors import StoreError, SyncError
-from turgit.kinds import Doc
+from turgit.model.team import Conflict
+from turgit.store.operation import Runner, procedure
 from turgit.store.store import Store
 from turgit.sync import remote as remotes
 from turgit.sync.engine import Engine
 from turgit.sync.remote import OutOfReach, Remote
+from turgit.team import conflicts
+
+if TYPE_CHECKING:
+    from turgit.model.results import Synced
 
 _REFETCH_SECONDS = 120  # all of history, and the settings may be what was lost
 
@@ -18,7 +24,7 @@ def engine_for(store: Store, remote: Remote) -> Engine:
     return Engine(store, remote, store.read(lambda view: view.setting("sync.timeout")))
 
 
-def sync(store: Store, name: str | None = None, remote_ref: str | None = None) -> Doc:
+def sync(store: Store, name: str | None = None, remote_ref: str | None = None) -> Synced:
     """Exchange state with the remote, and share it through that remote from now on."""
     remote = remotes.choose(store.repo, name, remote_ref)
     if remote is None:
@@ -77,3 +83,9 @@ def refetch(store: Store) -> str | None:
         raise StoreError(
             error.message, "a pack of this clone is corrupt: make a new clone, and run `tur init` there"
         ) from None
+
+
+@procedure
+def run(ws: Runner, *, list_conflicts: bool = False) -> Synced | list[Conflict]:
+    """Exchange state with the git remote, which publishes it there. Or only list past conflicts."""
+    return ws.run(conflicts.list_conflicts) if list_conflicts else sync(ws.store)

@@ -2,33 +2,54 @@
 
 from __future__ import annotations
 
-from typing import Any
+from collections import defaultdict
+from collections.abc import Mapping
+from functools import cached_property
+from typing import Any, cast
 
-from turgit import kinds, text
+from turgit import model, text
 from turgit.errors import DamagedObject, TurError
-from turgit.kinds import FORMAT_FILE, ROOT_FILES, SET_ASIDE, TASK, Doc, Kind, at
+from turgit.model import FORMAT_FILE, ROOT_FILES, SET_ASIDE
+from turgit.model.kind import AnyKind, D, Doc, Kind, Tags, at
+from turgit.model.team import Conflict
 from turgit.store import codec
 from turgit.store.transaction import Transaction
-from turgit.swarm import conflicts
-from turgit.sync import restore, standing
-from turgit.sync.sides import Sides
 from turgit.sync.three_way import Clash, Merger, alike
-from turgit.tasks import rules
+from turgit.team import conflicts
 
-_YAML = Kind("file", order=str)
+_YAML: AnyKind = Kind("file", Doc, Tags, order=str)
+
+
+class Rules:
+    """What a merge must know about a kind beyond its declaration. Most kinds need none of it."""
+
+    def is_contested(self, sides: Sides, base: Any, ours: Any, theirs: Any) -> bool:
+        """Whether both sides changed the unit in a way that its weights can't settle."""
+        return False
+
+    def describe_lost_unit(self, doc_id: str, author: str | None, clash: Clash) -> conflicts.Found | None:
+        return None
+
+    def owner(self, doc: Any) -> str | None:
+        """Who is told when it gets another id."""
+        return None
+
+    def restore(self, sides: Sides, arrived: list[tuple[str, Any, Any]]) -> list[conflicts.Found]:
+        """Make the rules that span documents hold again. `arrived` has the id, ours and theirs of each change."""
+        return []
 
 
 class Merge:
-    def __init__(self, tx: Transaction, theirs: str) -> None:
+    def __init__(self, tx: Transaction, theirs: str, rules: Mapping[str, Rules]) -> None:
         self.tx = tx
+        self.rules: Mapping[str, Rules] = defaultdict(Rules, rules)
         base = tx.repo.run("merge-base", tx.commit, theirs).text if tx.commit else ""
         self.sides = Sides(tx, base or None, theirs)
         self.found: list[conflicts.Found] = []
         self._origins: dict[str, str] = {}
-        self._relinked: list[str] = []
-        """The tasks whose links the remote changed. A new cycle must pass through one of them."""
+        self._arrived: dict[str, list[tuple[str, Any, Any]]] = {name: [] for name in rules}
 
-    def run(self) -> list[Doc]:
+    def run(self) -> list[Conflict]:
         """The conflicts that it records."""
         tx, sides = self.tx, self.sides
         if sides.base == sides.theirs:
@@ -36,21 +57,21 @@ class Merge:
         tx.merged = sides.theirs
         changes = list(sides.objects.changes(sides.base, sides.theirs))
         for path, old, new in changes:
-            if old is None and (found := kinds.locate(path)) and found[0].merge.identity:
+            if old is None and (found := model.locate(path)) and found[0].merge.identity:
                 self._make_room(*found, path, new)
         for path, old, new in changes:
             self._merge_path(path, old, new)
-        task_ids = [found[1] for path, _, _ in changes if (found := kinds.locate(path)) and found[0] is TASK]
-        self.found += restore.rules_after_merge(sides, task_ids, self._relinked)
+        for name, arrived in self._arrived.items():
+            self.found += self.rules[name].restore(sides, arrived)
         # Only now, so that their messages come after all that the remote brought.
         return [conflicts.record(tx, each) for each in self.found]
 
     def _merge_path(self, path: str, old: str | None, new: str | None) -> None:
-        tx, found = self.tx, kinds.locate(path)
+        tx, found = self.tx, model.locate(path)
         data = self.sides.objects.blob(new) if new else None
         if not found and path not in ROOT_FILES:
             folder, *below = path.split("/")
-            if (folder in kinds.KINDS and len(below) < 2) or folder in ROOT_FILES:
+            if (folder in model.KINDS and len(below) < 2) or folder in ROOT_FILES:
                 if data is not None:  # it would take the place of our own documents
                     self._set_aside(path, data, "the state has no such file")
             else:
@@ -68,7 +89,7 @@ class Merge:
             self._merge_file(path, base or {}, theirs, text.decode(data, path))
 
     def _set_aside(self, path: str, data: bytes | None, why: str) -> None:
-        aside, found = f"{SET_ASIDE}/{self.sides.theirs[:12]}/{path}", kinds.locate(path)
+        aside, found = f"{SET_ASIDE}/{self.sides.theirs[:12]}/{path}", model.locate(path)
         self.tx.put_bytes(aside, data)
         if self.tx.commit is None:  # with no state of our own, the changes apply to the remote's tree
             self.tx.put_bytes(path, None)
@@ -76,11 +97,10 @@ class Merge:
         message = f"the remote's {name} {doc_id} is invalid, and was set aside as {aside}: {why}"
         self.found.append(conflicts.Found("invalid", name, doc_id, message))
 
-    def _merge_document(self, kind: Kind, doc_id: str, base: Doc | None, theirs: Doc | None) -> None:
+    def _merge_document(self, kind: AnyKind, doc_id: str, base: Doc | None, theirs: Doc | None) -> None:
         tx = self.tx
         ours = tx.index.get(kind, doc_id)
-        if kind is TASK and theirs and any(theirs[name] != at(ours, name) for name in rules.LINKS):
-            self._relinked.append(doc_id)
+        self._arrived.get(kind.name, []).append((doc_id, ours, theirs))
         if theirs is None:
             if ours and base and (kind.merge.removal_wins or text.same(ours, base)):
                 tx.delete(kind, ours)
@@ -91,7 +111,7 @@ class Merge:
             tx.adopt(kind, theirs)
         else:
             merger = Merger(kind)
-            contested = kind is TASK and standing.is_contested(self.sides, base, ours, theirs)
+            contested = self.rules[kind.name].is_contested(self.sides, base, ours, theirs)
             try:
                 merged = codec.checked(kind, merger.document(base, ours, theirs, contested))
                 codec.require_fit(kind, merged, codec.encode(merged))
@@ -118,11 +138,11 @@ class Merge:
             merger.clashes = [Clash("", ours, None)]
         self.found += [self._describe(_YAML, path, path, clash) for clash in merger.clashes]
 
-    def _describe(self, kind: Kind, doc_id: str, path: str, clash: Clash) -> conflicts.Found:
+    def _describe(self, kind: AnyKind, doc_id: str, path: str, clash: Clash) -> conflicts.Found:
         fields = kind.merge.unit if clash.is_unit else (clash.field.partition(".")[0],) if clash.field else ()
         loser = self.sides.author(self._origins.get(path, path), fields)
-        if kind is TASK and clash.is_unit:
-            return standing.lost(doc_id, loser, clash)
+        if clash.is_unit and (found := self.rules[kind.name].describe_lost_unit(doc_id, loser, clash)):
+            return found
         what = f"{clash.field} of " if clash.field else ""
         kept = text.one_line(text.compact(clash.kept), 60)
         message = f"both clones changed {what}{kind.name} {doc_id}, and the remote's value stands"
@@ -130,7 +150,7 @@ class Merge:
             "edit", kind.name, doc_id, message + (f": {kept}" if clash.field else ""), loser, *clash[:3]
         )
 
-    def _make_room(self, kind: Kind, doc_id: str, path: str, blob: str | None) -> None:
+    def _make_room(self, kind: AnyKind, doc_id: str, path: str, blob: str | None) -> None:
         """Where both clones gave one id to different things, ours gets another, and references follow it."""
         tx, field = self.tx, kind.merge.identity or ""
         ours = tx.index.get(kind, doc_id)
@@ -145,20 +165,20 @@ class Merge:
         tx.adopt(kind, {**ours, kind.id_field: new_id})
         self._origins[kind.path(new_id)] = kind.path(old_id)
         for other_kind, other_id in filter(
-            None, map(kinds.locate, [*sorted(self.sides.local_paths), *self._origins])
+            None, map(model.locate, [*sorted(self.sides.local_paths), *self._origins])
         ):
             if doc := tx.index.get(other_kind, other_id):
                 followed = _follow(other_kind, doc, kind, old_id, new_id)
                 if followed != doc:
                     tx.adopt(other_kind, {**followed, "version": doc["version"] + 1})
         message = f"the remote has another {kind.name} {doc_id}, so {text.one_line(ours[field], 60)!r} is now {new_id}"
-        owner = at(ours, "manifestation.agent_id") or self.sides.author(kind.path(old_id))
+        owner = self.rules[kind.name].owner(ours) or self.sides.author(kind.path(old_id))
         self.found.append(
             conflicts.Found("rename", kind.name, new_id, message, owner, kind.id_field, old_id, new_id)
         )
 
 
-def _follow(kind: Kind, doc: Doc, renamed: Kind, old_id: str, new_id: str) -> Doc:
+def _follow(kind: AnyKind, doc: Doc, renamed: AnyKind, old_id: str, new_id: str) -> Doc:
     def follow(value: Any, path: list[str]) -> Any:
         if isinstance(value, list):
             return [follow(each, path) for each in value]
@@ -169,3 +189,54 @@ def _follow(kind: Kind, doc: Doc, renamed: Kind, old_id: str, new_id: str) -> Do
     for field, target in kind.references.items():
         doc = follow(doc, field.split(".")) if target == renamed.name else doc
     return doc
+
+
+# The three states of a merge.
+
+
+class Sides:
+    def __init__(self, tx: Transaction, base: str | None, theirs: str) -> None:
+        self.tx = tx
+        self.objects = tx.objects()
+        self.base = base
+        self.theirs = theirs
+
+    @cached_property
+    def local_paths(self) -> set[str]:
+        """What this clone added or changed."""
+        return {path for path, _, blob in self.objects.changes(self.base, self.tx.commit) if blob}
+
+    def content(self, path: str, blob: str | None) -> Doc | None:
+        """What a blob holds, or None if that is not valid."""
+        if blob is None:
+            return None
+        try:
+            return codec.decode_path(path, self.objects.blob(blob))
+        except (TurError, DamagedObject):
+            return None
+
+    def at_commit(self, commit: str | None, path: str) -> Doc | None:
+        return self.content(path, self.objects.find(commit, path))
+
+    def remote(self, kind: Kind[D, ...], doc_id: str) -> D | None:
+        return cast("D | None", self.at_commit(self.theirs, kind.path(doc_id)))
+
+    def author(self, path: str, fields: tuple[str, ...] = ()) -> str | None:
+        """The agent in this clone who last changed these fields, or with none, the file."""
+        found = model.locate(path)
+
+        def values(commit: str | None) -> list[object]:
+            doc = self.at_commit(commit, path) or {}
+            doc = found[0].stable(doc) if found else doc
+            return [at(doc, field) for field in fields] if fields else [doc]
+
+        span = (self.tx.commit or "", f"^{self.theirs}")
+        log = self.tx.repo.run(
+            "--literal-pathspecs", "log", "--no-merges", "--format=%H %an", *span, "--", path
+        )
+        for line in log.text.splitlines():
+            commit, _, agent_id = line.partition(" ")
+            changed = not text.same(values(commit), values(next(iter(self.objects.parents(commit)), None)))
+            if changed and text.is_id(agent_id):
+                return agent_id
+        return None

@@ -3,14 +3,20 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from typing import TYPE_CHECKING
 
-from turgit import times
+from turgit import text, times
 from turgit.git import FETCHED_REF, STATE_REF
-from turgit.kinds import Doc
-from turgit.kinds.task import lease_seconds
+from turgit.model.kind import Doc
+from turgit.model.task import lease_seconds
+from turgit.model.team import CONFLICT
 from turgit.store.local import Local
+from turgit.store.operation import query
 from turgit.store.view import View
 from turgit.tasks import leases
+
+if TYPE_CHECKING:
+    from turgit.model.results import SyncStatus
 
 NAME = "sync"
 
@@ -89,16 +95,36 @@ def unconfirmed(view: View) -> list[str]:
     return list(view.local.read(NAME).get("unconfirmed", {}))
 
 
-def standing(view: View) -> Doc:
+# What is unsynced.
+
+
+@query
+def status(view: View) -> SyncStatus:
     """How far this clone is from the remote, as of the last word from it."""
-    record = view.local.read(NAME)
-    known = record.get("tip", FETCHED_REF)
-    count = view.repo.run(
-        "rev-list", "--count", "--ignore-missing", STATE_REF, *([f"^{known}"] if known else []), "--"
-    )
+
+    from turgit.sync import remote
+
+    shared = remote.configured(view.repo)
+    record = view.local.read(NAME) if shared else {}
+    known = [f"^{tip}"] if (tip := record.get("tip", FETCHED_REF)) else []
+    count = shared and view.repo.run("rev-list", "--count", "--ignore-missing", STATE_REF, *known, "--").text
     return {
-        "unsynced": int(count.text or 0),
-        "unconfirmed": unconfirmed(view),
+        "remote": shared.label if shared else None,
+        "ref": shared.ref if shared else None,
+        "unsynced": int(count or 0),
+        "unconfirmed": list(record.get("unconfirmed", {})),
         "last_sync": record.get("at"),
         "last_error": record.get("error"),
+        "conflicts": view.count(CONFLICT),
     }
+
+
+def describe(found: SyncStatus) -> str:
+    if found["remote"] is None:
+        return "local only; `tur sync` shares it"
+    waiting = found["unsynced"]
+    parts = [f"{text.plural(waiting, 'unsynced commit')} for" if waiting else "all pushed to"]
+    parts[0] += f" {found['remote']}"
+    parts += [f"unconfirmed claims: {text.some(found['unconfirmed'])}"] if found["unconfirmed"] else []
+    parts += [f"the last try failed: {found['last_error']}"] if found["last_error"] else []
+    return "; ".join(parts)

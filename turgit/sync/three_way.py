@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
-from turgit.kinds.base import DELIBERATE, Doc, Kind
+from turgit.model.kind import DELIBERATE, AnyKind, Doc
 from turgit.text import same
 
 _ABSENT: Any = type("Absent", (), {})()
@@ -33,7 +33,7 @@ def alike(first: Any, second: Any) -> bool:
 
 
 class Merger:
-    def __init__(self, kind: Kind) -> None:
+    def __init__(self, kind: AnyKind) -> None:
         self.kind = kind
         self.rule = kind.merge
         self.clashes: list[Clash] = []
@@ -42,7 +42,7 @@ class Merger:
         """A unit that is `contested` is a true conflict, whatever its sides weigh."""
         kind, rule = self.kind, self.rule
         # Without a common ancestor, a field that one side left at its default was not changed by it.
-        base = kind.fill({}) if base is None else base
+        base = cast(Doc, kind.fill({})) if base is None else base
         apart = {"version", kind.id_field, *rule.unit, *(rule.numbered or ())}
         rest = (
             {name: value for name, value in side.items() if name not in apart}

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 
-from turgit.kinds import TASK, Doc
+from turgit.model.task import TASK, Task
 from turgit.store.view import View
 
 # Everyone passes through these, so being on one says nothing about a task.
@@ -26,7 +26,7 @@ def _spans(branch: str) -> list[str]:
     return sorted((run for run in runs if "/" not in run), key=lambda run: (-len(run), run))
 
 
-def named_task(view: View, branch: str | None) -> Doc | None:
+def named_task(view: View, branch: str | None) -> Task | None:
     """The task whose id the branch's name holds, as `feature/AUTH-12-rotate` does."""
     spans = _spans(branch or "") if is_topic(branch) else []
     return next((task for span in spans if (task := view.get(TASK, span))), None)
@@ -42,17 +42,17 @@ def id_from(branch: str | None) -> str | None:
     )
 
 
-def belongs(task: Doc, branch: str | None) -> bool:
+def belongs(task: Task, branch: str | None) -> bool:
     return is_topic(branch) and (task.get("branch") == branch or names(branch, task["task_id"]))
 
 
-def on_claim(task: Doc, branch: str | None) -> str | None:
+def on_claim(task: Task, branch: str | None) -> str | None:
     """An agent that claims from the trunk must still learn where the work lies."""
     return branch if is_topic(branch) else task.get("branch") or branch
 
 
-def on_work(task: Doc, branch: str | None) -> str | None:
+def on_work(task: Task, branch: str | None) -> str | None:
     """A task follows its holder from the trunk onto a topic branch, but not back, nor to an unrelated one."""
-    recorded: str | None = task.get("branch")
+    recorded = task.get("branch")
     follows = is_topic(branch) and (not is_topic(recorded) or names(branch, task["task_id"]))
     return branch if follows else recorded

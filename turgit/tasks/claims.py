@@ -3,38 +3,53 @@
 from __future__ import annotations
 
 import math
+from typing import TYPE_CHECKING, Annotated, Unpack
 
-from turgit import text
-from turgit.errors import TaskNotFoundError, ValidationError
-from turgit.kinds import TASK, Doc, at
-from turgit.kinds.task import BLOCKED, CLOSED
+from turgit import text, times
+from turgit.errors import (
+    CapabilityError,
+    FileClaimedError,
+    LeaseLostError,
+    NotHolderError,
+    TaskClaimedError,
+    TaskNotFoundError,
+    ValidationError,
+)
+from turgit.model.task import BLOCKED, CLOSED, TASK, Override, Task, TaskLease, holder_id, open_packet
 from turgit.store.operation import Reach, write
 from turgit.store.transaction import Transaction, require_version
-from turgit.swarm import agents, plans
-from turgit.tasks import access, branches, dependencies, leases, lookup, queries, transitions
-from turgit.tasks.fields import NONE, Fields, apply, new_task
+from turgit.store.view import Caller, View
+from turgit.tasks import branches, dependencies, leases, lookup, queries, transitions
+from turgit.tasks.fields import Fields, apply, new_task
+from turgit.tasks.leases import Hold
+from turgit.team import agents, conflicts, messages, sessions
+
+if TYPE_CHECKING:
+    from turgit.model.results import Heartbeat
 
 
 @write("task.claim", Reach.FIRST, begins_work=True)
 def claim(
     tx: Transaction,
+    *,
     task_id: str | None = None,
-    fields: Fields = NONE,
-    ttl: float | None = None,
-    force: bool = False,
+    title: str | None = None,
+    ttl_minutes: float | None = None,
+    force: Annotated[bool, "Take it from its holder"] = False,
     if_version: int | None = None,
-) -> Doc:
-    """Take the lease on a task and its files. A task that is new and has a title is created."""
-    ttl = _checked_ttl(ttl)
-    existing = tx.get(TASK, task_id) if task_id is not None else _implied(tx, fields)
+    **fields: Unpack[Fields],
+) -> Task:
+    """Lease a task and its files before editing. With a title, a new task is created. Call again to add to it."""
+    ttl = _checked_ttl(ttl_minutes)
+    existing = tx.get(TASK, task_id) if task_id is not None else _implied(tx, title)
     require_version(existing, if_version, task_id or "the task")
-    task = existing or _new(tx, task_id, fields)
-    packet = leases.open_packet(task)
-    is_renewal = tx.is_me(at(task, "manifestation.agent_id") or task["last_holder"])
-    task = access.take(tx, apply(tx, task, fields), ttl, force)
-    task = transitions.save(tx, task, f"{tx.me} claims {task['task_id']}")
+    task = existing or _new(tx, task_id, title)
+    packet = open_packet(task)
+    is_renewal = tx.is_me(holder_id(task) or task["last_holder"])
+    task = take(tx, apply(tx, task, title, fields), ttl, force)
+    task = transitions.save(tx, task, f"claims {task['task_id']}")
     if tx.task_id is None:
-        tx.say(f"{tx.me} renews {task['task_id']}", task["task_id"])
+        tx.did(f"renews {task['task_id']}", task["task_id"])
     if existing is None:
         dependencies.update_dependents(tx, task)
     if packet and packet.get("changes"):
@@ -55,65 +70,227 @@ def _checked_ttl(ttl: float | None) -> float | None:
     return int(ttl) if ttl and ttl == int(ttl) else ttl
 
 
-def begin_work(tx: Transaction, task: Doc, is_renewal: bool = False) -> None:
+def begin_work(tx: Transaction, task: Task, is_renewal: bool = False) -> None:
     """What follows from taking a task, by claim or by accepting it."""
     if task["status"] == BLOCKED:
         waits = text.some(transitions.unfinished(tx, task))
         tx.warn(f"{task['task_id']} waits for {waits}, and guards no files until then")
     for warning in dependencies.warnings(tx, task):
         tx.warn(warning)
-    plans.on_claim(tx, task, is_renewal)
+    sessions.on_claim(tx, task, is_renewal)
 
 
-def _implied(tx: Transaction, fields: Fields) -> Doc | None:
+def _implied(tx: Transaction, title: str | None) -> Task | None:
     named = branches.named_task(tx, tx.repo.branch)
-    if named and (fields.title is None or named["status"] not in CLOSED):
+    if named and (title is None or named["status"] not in CLOSED):
         return named
     active = lookup.active(tx)
-    if fields.title is None:
+    if title is None:
         return active or lookup.relay(tx)
-    return active if active and active["title"] == fields.title else None
+    return active if active and active["title"] == title else None
 
 
-def _new(tx: Transaction, task_id: str | None, fields: Fields) -> Doc:
-    if fields.title is None:
+def _new(tx: Transaction, task_id: str | None, title: str | None) -> Task:
+    if title is None:
         if task_id is None:
             hint = "name a task, start one with --title TEXT, or take the best: tur task next --claim"
             raise TaskNotFoundError(f"no task is named, and {tx.me} has none to take up", hint)
         hint = lookup.suggestion(tx, task_id) or "to create it, add --title TEXT"
-        raise TaskNotFoundError(f"there is no task {text.one_line(task_id, 130)}", hint)
+        raise TaskNotFoundError(f"there is no task {text.one_line(task_id, 130)}", hint, task_id=task_id)
     if (
         task_id is None
         and (from_branch := branches.id_from(tx.repo.branch))
         and not tx.get(TASK, from_branch)
     ):
         task_id = from_branch
-    return new_task(tx, task_id, fields)
+    return new_task(tx, task_id, title)
 
 
 @write("task.claim", Reach.FIRST, begins_work=True)
-def claim_next(tx: Transaction, ttl: float | None = None, label: str | None = None) -> Doc | None:
+def claim_next(tx: Transaction, ttl: float | None = None, label: str | None = None) -> Task | None:
     """Claim the best ready task, if there is one."""
     _checked_ttl(ttl)
     agents.require_context(tx)
     task = queries.next_task(tx, label)
-    return claim(tx, task["task_id"], ttl=ttl) if task else None
+    return claim(tx, task_id=task["task_id"], ttl_minutes=ttl) if task else None
 
 
 @write("agent.heartbeat")
-def heartbeat(tx: Transaction) -> Doc:
-    """Renew the caller's live leases."""
+def heartbeat(tx: Transaction) -> Heartbeat:
+    """Renew your leases. Every other write does that too."""
     renewed = [task["task_id"] for task in leases.renew(tx)]
-    tx.say(f"{tx.me} renews {text.some(renewed)}" if renewed else f"{tx.me} is alive")
+    tx.did(f"renews {text.some(renewed)}" if renewed else "is alive")
     for task in lookup.lapsed(tx):
         tx.warn(f"your lease on {task['task_id']} has ended, and a heartbeat doesn't revive it")
-    return {**agents.change(tx, last_heartbeat=tx.stamp), "renewed": renewed}
+    return {**agents.save(tx, agents.current(tx) | {"last_heartbeat": tx.stamp}), "renewed": renewed}
 
 
 def heal(tx: Transaction) -> None:
     """Open the tasks whose holders, or intended holders, have let their time pass."""
     for task in tx.find(TASK, claimed="yes"):
         if leases.hold(task, tx.now) is None:
-            access.evict(
+            transitions.evict(
                 tx, task, "its lease ran out" if task["manifestation"] else "nobody accepted it in time"
             )
+
+
+# Who may change a task, and what it takes to become its holder.
+
+
+_MOST_OVERRIDES = 20
+
+
+def naming_hint(view: View, other: Hold) -> str:
+    """For a caller that may well be the holder, but did not say so."""
+    if view.caller.is_named:
+        return ""
+    return f"if you are {other.agent_id}, say so with TUR_AGENT_ID={other.agent_id}; otherwise "
+
+
+def to_change(
+    tx: Transaction,
+    task: Task,
+    action: str,
+    force: bool = False,
+    if_version: int | None = None,
+    resume: bool = True,
+) -> Task:
+    """The task, ready for the caller to change. With `resume`, one whose lease it let lapse is claimed again."""
+    task_id = task["task_id"]
+    require_version(task, if_version, task_id)
+    lost_in_sync = conflicts.remind(tx, task_id)
+    if task["status"] in CLOSED:
+        return task
+    other = leases.hold(task, tx.now)
+    if other is None:
+        task = transitions.settled(tx, transitions.without_lease(task)) if task["manifestation"] else task
+        return take(tx, task, force=force) if resume and is_lapsed(tx, task) else task
+    if tx.is_me(other.agent_id):
+        return {**task, "branch": branches.on_work(task, tx.repo.branch)} if task["manifestation"] else task
+    if not task["manifestation"] and task["handover"] and tx.is_me(task["handover"]["from"]):
+        return task  # until the recipient accepts, its author may still change it
+    if force:
+        return override(tx, task, other, action)
+    if lost_in_sync:
+        raise LeaseLostError(
+            f"your claim on {task_id} lost in a sync: it is held by {other.describe(tx.now)}", **other.details
+        )
+    if tx.is_me(task["last_holder"]):
+        raise LeaseLostError(
+            f"your lease on {task_id} has ended, and it is now held by {other.describe(tx.now)}",
+            **other.details,
+        )
+    hint = naming_hint(tx, other) + f'ask: tur message send {other.agent_id} "...", or override with --force'
+    how = "held by" if task["manifestation"] else "kept for"
+    raise NotHolderError(
+        f"{task_id} is {how} {other.describe(tx.now)}, and {tx.me} may not change it", hint, **other.details
+    )
+
+
+def is_lapsed(view: View, task: Task) -> bool:
+    """Whether the caller's lease on it ended, and nobody has it now."""
+    return (
+        task["status"] not in CLOSED and not leases.hold(task, view.now) and view.is_me(task["last_holder"])
+    )
+
+
+def require_lease(tx: Transaction, task: Task, force: bool = False) -> Task:
+    """Call after `to_change`, for what only a holder does."""
+    if task["manifestation"] or task["status"] in CLOSED:
+        return task
+    if force:
+        return take(tx, task, force=True)
+    task_id = task["task_id"]
+    raise NotHolderError(
+        f"{tx.me} does not hold {task_id}", f"claim it first: tur task claim {task_id}", task_id=task_id
+    )
+
+
+def override(tx: Transaction, task: Task, other: Hold, action: str) -> Task:
+    record: Override = {"by": tx.me, "holder": other.agent_id, "action": action, "at": tx.stamp}
+    tx.warn(f"overrode {other.describe(tx.now)}")
+    tx.say(f"the lease of {other.agent_id} on {task['task_id']} is overridden")
+    messages.notify(
+        tx,
+        other.agent_id,
+        f"{tx.me} forced `{action}` over your lease on {task['task_id']}.",
+        task["task_id"],
+        "warn",
+    )
+    return {**task, "overrides": [*task.get("overrides", []), record][-_MOST_OVERRIDES:]}
+
+
+def take(tx: Transaction, task: Task, ttl: float | None = None, force: bool = False) -> Task:
+    """The task with the caller's lease on it. The caller stores it."""
+    transitions.require(tx, task, "claim")
+    task_id, other = task["task_id"], leases.hold(task, tx.now)
+    if not (other and task["manifestation"] and tx.is_me(other.agent_id)):
+        if tx.caller.own_id and not tx.is_me(task["last_holder"]):
+            tx.caller = Caller(tx.caller.own_id, "new", tx.caller.harness, parent=tx.me)
+        agents.require_context(tx)
+    if other and not tx.is_me(other.agent_id):
+        if not force:
+            how = "claimed by" if task["manifestation"] else "kept for"
+            hint = naming_hint(tx, other) + "take other work: tur task next --claim"
+            raise TaskClaimedError(f"{task_id} is {how} {other.describe(tx.now)}", hint, **other.details)
+        task = override(tx, task, other, "claim")
+    if (missing := lookup.lacking(tx, task)) and not force:
+        flags = " ".join(f"--capability {name}" for name in missing)
+        raise CapabilityError(
+            f"{task_id} needs {text.some(missing)}, which {tx.me} has not registered",
+            f"leave it to another agent; or, if you are able: tur agent register {flags}",
+            task_id=task_id,
+            needs=missing,
+        )
+    conflicts.remind(tx, task_id)
+    lease = task["manifestation"]
+    if lease and other and tx.is_me(other.agent_id):
+        lease = {**lease, "renewed_at": tx.stamp}
+        if ttl is not None:
+            lease["lease_ttl_minutes"] = ttl
+    else:
+        if lease:
+            task = transitions.without_lease(task)
+        lease = new_lease(tx, tx.me, ttl)
+    task = {
+        **transitions.with_packet_closed(tx, task, "accepted"),
+        "manifestation": lease,
+        "last_holder": None if tx.is_me(task["last_holder"]) else task["last_holder"],
+        "branch": branches.on_claim(task, tx.repo.branch),
+    }
+    task = transitions.settled(tx, task)
+    require_free_files(tx, task, force)
+    return task
+
+
+def new_lease(tx: Transaction, agent_id: str, ttl: float | None = None) -> TaskLease:
+    return {
+        "agent_id": agent_id,
+        "claimed_at": tx.stamp,
+        "renewed_at": tx.stamp,
+        "lease_ttl_minutes": tx.setting("claims.ttl_minutes") if ttl is None else ttl,
+        "head": tx.repo.head,
+    }
+
+
+def require_free_files(tx: Transaction, task: Task, force: bool = False) -> None:
+    """A file has one holder. With `force`, the others lose their hold on the tasks that name it."""
+    kept = leases.hold(task, tx.now)
+    if kept is None:
+        return
+    tx.takes_hold = True
+    if task["status"] == BLOCKED:
+        return
+    transitions.end_lapsed_leases_on(tx, task)
+    for other, path in leases.collisions(tx, task, kept.agent_id):
+        if not force:
+            wait = times.span(other.until - tx.now)
+            hint = naming_hint(tx, other) + f"narrow the targets, add --depends-on {other.task['task_id']}"
+            raise FileClaimedError(
+                f"{path} is claimed by {other.describe(tx.now)}",
+                f"{hint}, or wait {wait}",
+                path=path,
+                files=[path],
+                **other.details,
+            )
+        transitions.evict(tx, override(tx, other.task, other, "claim"), f"{path} goes to {kept.agent_id}")

@@ -3,8 +3,7 @@
 from __future__ import annotations
 
 from turgit import text, times
-from turgit.kinds import Doc, at
-from turgit.kinds.task import IN_PROGRESS
+from turgit.model.task import IN_PROGRESS, Item, Run, Task, baseline_of
 from turgit.tasks import leases
 
 _HOLDERS = {
@@ -17,12 +16,12 @@ _HOLDERS = {
 }
 
 
-def progress(task: Doc) -> str:
+def progress(task: Task) -> str:
     items = task["work_items"]
     return f"{sum(item['done'] for item in items)}/{len(items)}" if items else ""
 
 
-def holder(task: Doc, now: float) -> str:
+def holder(task: Task, now: float) -> str:
     """Who has the task, and for how long."""
     found = leases.holder(task, now)
     if found is None:
@@ -32,25 +31,25 @@ def holder(task: Doc, now: float) -> str:
     )
 
 
-def line(task: Doc, now: float, width: int = 80) -> str:
+def line(task: Task, now: float, width: int = 80) -> str:
     done = progress(task)
     facts = ", ".join(filter(None, (task["status"], holder(task, now), done and f"{done} done")))
     return f"{task['task_id']} {text.one_line(task['title'], width)} ({facts})"
 
 
-def item(entry: Doc) -> str:
+def item(entry: Item) -> str:
     mark = "x" if entry["done"] else ">" if entry["status"] == IN_PROGRESS else " "
     return f"[{mark}] {entry['id']}. {entry['title']}"
 
 
-def run(result: Doc) -> str:
+def run(result: Run) -> str:
     counts = ", ".join(f"{count} {name}" for name, count in result.get("counts", {}).items())
     verdict = "timed out" if result.get("timed_out") else "passed" if result["exit_code"] == 0 else "failed"
     return f"{verdict} (exit {result['exit_code']}{counts and '; '}{counts})"
 
 
-def baseline_result(task: Doc) -> str:
-    if last := at(task, "verification_baseline.last_run"):
+def baseline_result(task: Task) -> str:
+    if last := baseline_of(task).get("last_run"):
         return f"last run {run(last)}"
-    code = at(task, "verification_baseline.last_run_exit_code")
+    code = baseline_of(task).get("last_run_exit_code")
     return "never run" if code is None else f"last exit code {code}"

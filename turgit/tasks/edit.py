@@ -1,44 +1,87 @@
-"""Creating and editing tasks."""
+"""Creating and editing tasks, and writing notes on them."""
 
 from __future__ import annotations
 
+from collections.abc import Sequence
+from typing import Literal, Unpack
+
+from turgit.code import paths
 from turgit.errors import ValidationError
-from turgit.kinds import TASK, Doc
-from turgit.kinds.task import BLOCKED
+from turgit.model.task import BLOCKED, TASK, Task
+from turgit.model.team import Note
 from turgit.store.operation import write
 from turgit.store.transaction import Transaction
-from turgit.tasks import access, dependencies, lookup, transitions
+from turgit.tasks import claims, dependencies, lookup, transitions
 from turgit.tasks.fields import Fields, apply, new_task
+from turgit.team import notes
 
 
 @write("task.create")
-def create(tx: Transaction, task_id: str | None, fields: Fields) -> Doc:
-    """Add a pending task."""
+def create(tx: Transaction, *, title: str, task_id: str | None = None, **fields: Unpack[Fields]) -> Task:
+    """Add a pending task, without claiming it."""
     if task_id and (existing := tx.get(TASK, task_id)):
         task_id = existing["task_id"]
-        raise ValidationError(
-            f"there is a task {task_id} already", f"change it with: tur task update {task_id}"
-        )
-    task = apply(tx, new_task(tx, task_id, fields), fields)
-    task = transitions.save(tx, task, f"{tx.me} creates {task['task_id']}")
+        hint = f"change it with: tur task update {task_id}"
+        raise ValidationError(f"there is a task {task_id} already", hint, task_id=task_id)
+    task = apply(tx, new_task(tx, task_id, title), None, fields)
+    task = transitions.save(tx, task, f"creates {task['task_id']}")
     dependencies.update_dependents(tx, task)  # an import may have left tasks that wait for this id
     return task
 
 
 @write("task.update")
 def update(
-    tx: Transaction, task_id: str | None, fields: Fields, force: bool = False, if_version: int | None = None
-) -> Doc:
-    task = access.to_change(tx, lookup.to_write(tx, task_id), "update", force, if_version, resume=False)
-    edited = apply(tx, task, fields)
-    if access.is_lapsed(tx, task):  # claimed again only now, since the edit may be what frees it to be
-        edited = access.take(tx, edited)
+    tx: Transaction,
+    *,
+    task_id: str | None = None,
+    title: str | None = None,
+    remove_targets: Sequence[str] = (),
+    remove_dependencies: Sequence[str] = (),
+    remove_labels: Sequence[str] = (),
+    clear: Sequence[Literal["objective", "baseline", "expect", "parent"]] = (),
+    force: bool = False,
+    if_version: int | None = None,
+    **fields: Unpack[Fields],
+) -> Task:
+    """Change a task's fields. Lists are added to, and `clear` empties a text."""
+    task = claims.to_change(tx, lookup.to_write(tx, task_id), "update", force, if_version, resume=False)
+
+    def without(field: Literal["target_files", "depends_on", "labels"], unwanted: Sequence[str]) -> list[str]:
+        def key(value: str) -> str:
+            return value.rstrip("/") if field == "target_files" else value.casefold()
+
+        for value in unwanted:
+            if key(value) not in map(key, task[field]):
+                tx.warn(f"{task['task_id']} has no {value} in its {field}")
+        return [value for value in task[field] if key(value) not in map(key, unwanted)]
+
+    # A target may also be removed by the name that `show` prints, from any folder.
+    targets = [
+        name if name in task["target_files"] else paths.target(tx.repo, name) for name in remove_targets
+    ]
+    edited = task | {
+        "target_files": without("target_files", targets),
+        "depends_on": without("depends_on", remove_dependencies),
+        "labels": without("labels", remove_labels),
+    }
+    for name in clear:
+        fields[name] = ""
+    edited = apply(tx, edited, title, fields)
+    if claims.is_lapsed(tx, task):  # claimed again only now, since the edit may be what frees it to be
+        edited = claims.take(tx, edited)
     return store_edit(tx, task, edited, force)
 
 
-def store_edit(tx: Transaction, before: Doc, after: Doc, force: bool = False) -> Doc:
+def store_edit(tx: Transaction, before: Task, after: Task, force: bool = False) -> Task:
     """Store an edit that may have changed a task's dependencies or files."""
     after = dependencies.refresh(tx, after, holder_acts=True)
     if before["status"] == BLOCKED or not set(after["target_files"]) <= set(before["target_files"]):
-        access.require_free_files(tx, after, force)
-    return transitions.save(tx, after, f"{tx.me} updates {after['task_id']}")
+        claims.require_free_files(tx, after, force)
+    return transitions.save(tx, after, f"updates {after['task_id']}")
+
+
+@write("note.write")
+def write_note(tx: Transaction, *, content: str, task_id: str | None = None) -> Note:
+    """Write down a finding or decision, for whoever continues the task."""
+    task = lookup.get(tx, task_id) if task_id is not None else lookup.active(tx)
+    return notes.add(tx, content, task and task["task_id"])

@@ -3,20 +3,19 @@
 from __future__ import annotations
 
 from turgit import text
-from turgit.kinds import TASK, Doc, at
-from turgit.kinds.task import CANCELLED, COMPLETED, PENDING
+from turgit.model.task import CANCELLED, COMPLETED, PENDING, TASK, Completion, Task, open_packet
 from turgit.store.operation import Reach, write
 from turgit.store.transaction import Transaction, require_version
-from turgit.tasks import access, dependencies, evidence, leases, lookup, transitions
+from turgit.tasks import claims, dependencies, evidence, lookup, transitions
 
 
 @write("task.complete", Reach.SOON)
 def complete(
-    tx: Transaction, task_id: str | None = None, force: bool = False, if_version: int | None = None
-) -> Doc:
-    """Finish a task that the caller holds, and unblock those that waited for it."""
-    task = access.to_change(tx, lookup.to_write(tx, task_id), "complete", force, if_version)
-    task = access.require_lease(tx, task, force)
+    tx: Transaction, *, task_id: str | None = None, force: bool = False, if_version: int | None = None
+) -> Task:
+    """Finish your task. If it has a baseline, verify_task must have passed on the files as they are now."""
+    task = claims.to_change(tx, lookup.to_write(tx, task_id), "complete", force, if_version)
+    task = claims.require_lease(tx, task, force)
     transitions.require(tx, task, "complete")
     if not force:
         evidence.require(tx, task)
@@ -24,7 +23,12 @@ def complete(
         tx.warn(
             f"{task['task_id']} has {text.plural(len(still_open), 'open item')}: {text.some(still_open, 10)}"
         )
-    completion: Doc = {"agent_id": tx.me, "at": tx.stamp, "branch": tx.repo.branch, "head": tx.repo.head}
+    completion: Completion = {
+        "agent_id": tx.me,
+        "at": tx.stamp,
+        "branch": tx.repo.branch,
+        "head": tx.repo.head,
+    }
     if force:
         completion["forced"] = True
     return _store(
@@ -34,41 +38,43 @@ def complete(
 
 @write("task.release", Reach.SOON)
 def release(
-    tx: Transaction, task_id: str | None = None, force: bool = False, if_version: int | None = None
-) -> Doc:
+    tx: Transaction, *, task_id: str | None = None, force: bool = False, if_version: int | None = None
+) -> Task:
     """Give a task back, so that anyone may claim it."""
     task = lookup.to_write(tx, task_id)
     was_mine = any(other["task_id"] == task["task_id"] for other in lookup.lapsed(tx))
-    task = access.to_change(tx, task, "release", force, if_version, resume=False)
+    task = claims.to_change(tx, task, "release", force, if_version, resume=False)
     if not was_mine:
         transitions.require(tx, task, "release")
-        if not (leases.open_packet(task) and (force or tx.is_me(task["handover"]["from"]))):
-            access.require_lease(tx, task)
+        if not ((packet := open_packet(task)) and (force or tx.is_me(packet["from"]))):
+            claims.require_lease(tx, task)
     return _store(tx, _let_go(tx, task), "releases")
 
 
 @write("task.cancel", Reach.SOON)
 def cancel(
-    tx: Transaction, task_id: str | None = None, force: bool = False, if_version: int | None = None
-) -> Doc:
+    tx: Transaction, *, task_id: str | None = None, force: bool = False, if_version: int | None = None
+) -> Task:
     """Drop a task. It no longer blocks others."""
-    task = access.to_change(tx, lookup.to_write(tx, task_id), "cancel", force, if_version, resume=False)
+    task = claims.to_change(tx, lookup.to_write(tx, task_id), "cancel", force, if_version, resume=False)
     transitions.require(tx, task, "cancel")
     return _store(tx, {**_let_go(tx, task), "status": CANCELLED}, "cancels")
 
 
 @write("task.reopen", Reach.SOON)
-def reopen(tx: Transaction, task_id: str | None = None, if_version: int | None = None) -> Doc:
-    """Make a completed or cancelled task pending. With no id, the one that the caller completed last."""
+def reopen(tx: Transaction, *, task_id: str | None = None, if_version: int | None = None) -> Task:
+    """Make a completed or cancelled task pending. With no id, the one that you completed last."""
     finished = tx.scan(TASK, finished_by=tx.me) if task_id is None else ()
-    task = max(finished, key=lambda each: at(each, "completion.at") or "", default=None)
+    task = max(
+        finished, key=lambda each: (each.get("completion") or Completion()).get("at", ""), default=None
+    )
     task = task or lookup.to_write(tx, task_id)
     require_version(task, if_version, task["task_id"])
     transitions.require(tx, task, "reopen")
     return _store(tx, {**_let_go(tx, task), "status": PENDING, "completion": None}, "reopens")
 
 
-def _let_go(tx: Transaction, task: Doc) -> Doc:
+def _let_go(tx: Transaction, task: Task) -> Task:
     return {
         **transitions.with_packet_closed(tx, task, "withdrawn"),
         "manifestation": None,
@@ -76,7 +82,7 @@ def _let_go(tx: Transaction, task: Doc) -> Doc:
     }
 
 
-def _store(tx: Transaction, task: Doc, verb: str) -> Doc:
-    task = transitions.save(tx, task, f"{tx.me} {verb} {task['task_id']}")
+def _store(tx: Transaction, task: Task, verb: str) -> Task:
+    task = transitions.save(tx, task, f"{verb} {task['task_id']}")
     dependencies.update_dependents(tx, task)
     return task

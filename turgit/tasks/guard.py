@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import TYPE_CHECKING, Annotated, Any, NamedTuple
 
 from turgit import text
+from turgit.code import commits
+from turgit.code.paths import files_named
 from turgit.errors import (
     FileClaimedError,
     InvalidTransitionError,
@@ -14,13 +16,16 @@ from turgit.errors import (
     ValidationError,
 )
 from turgit.git import STATE_REF
-from turgit.kinds import CONFIG_FILE, TASK, Doc, at
+from turgit.model import CONFIG_FILE
+from turgit.model.task import TASK
 from turgit.store.operation import query
 from turgit.store.view import View
-from turgit.swarm import plans
-from turgit.tasks import changes, leases
+from turgit.tasks import leases
 from turgit.tasks.leases import Hold
-from turgit.tasks.paths import files_named
+from turgit.team import sessions
+
+if TYPE_CHECKING:
+    from turgit.model.results import Verdict
 
 LEAVE_IT = "leave it alone"
 """The advice for a file that is not staged."""
@@ -47,13 +52,19 @@ def _mode(view: View) -> str:
     return mode
 
 
-def _verdict(view: View, mode: str, problems: list[str], hint: str) -> Doc:
+def _verdict(view: View, mode: str, problems: list[str], hint: str, **details: Any) -> Verdict:
     if problems and mode != "warn":
         more = [f"and {len(problems) - 10} more"] if len(problems) > 10 else []
-        raise FileClaimedError("\n".join(problems[:10] + more), hint)
+        raise FileClaimedError("\n".join(problems[:10] + more), hint, **details)
     for problem in problems[:10]:
         view.warn(problem)
     return {"status": "ok", "mode": mode, "conflicts": problems}
+
+
+def _verdict_on(view: View, mode: str, breaches: list[Breach], hint: str) -> Verdict:
+    files = list(dict.fromkeys(breach.path for breach in breaches))
+    details = {"path": files[0], "files": files, **breaches[0].holder.details} if breaches else {}
+    return _verdict(view, mode, [breach.describe(view.now) for breach in breaches], hint, **details)
 
 
 def _ask_hint(view: View, holder: Hold, undo: str) -> str:
@@ -63,21 +74,21 @@ def _ask_hint(view: View, holder: Hold, undo: str) -> str:
     return hint
 
 
-@query("guard")
-def check(view: View, typed: Sequence[str] = (), commits: str | None = None) -> Doc:
-    """`tur guard`: these paths, or this range of commits, or else what is staged."""
-    if commits is not None and typed:
+@query
+def check(view: View, *, paths: Sequence[str] = (), range: Annotated[str, "A..B"] | None = None) -> Verdict:
+    """Check that no other agent has claimed these files; by default the staged ones."""
+    if range is not None and paths:
         raise UsageError("paths and a range don't go together", "give one or the other")
-    if commits is not None:
-        return check_range(view, commits)
-    return check_paths(view, files_named(view.repo, typed), LEAVE_IT) if typed else check_paths(view)
+    if range is not None:
+        return check_range(view, range)
+    return check_paths(view, files_named(view.repo, paths), LEAVE_IT) if paths else check_paths(view)
 
 
-@query("guard")
-def check_paths(view: View, paths: Sequence[str] | None = None, undo: str = "unstage it") -> Doc:
+@query
+def check_paths(view: View, paths: Sequence[str] | None = None, undo: str = "unstage it") -> Verdict:
     """Refuse paths, by default the staged ones, that another agent has claimed."""
     mode = _mode(view)
-    if plans.forbids_changes(view) and (changes.staged(view.repo) if paths is None else paths):
+    if sessions.forbids_changes(view) and (commits.staged(view.repo) if paths is None else paths):
         raise InvalidTransitionError(
             f"{view.me} is in plan mode, and plan.enforce is on",
             "write the plan (tur plan write TEXT), then: tur plan mode execute",
@@ -86,14 +97,14 @@ def check_paths(view: View, paths: Sequence[str] | None = None, undo: str = "uns
     if not guards and mode != "strict":
         return _verdict(view, mode, [], "")
     owners = {
-        path: leases.owner(guards, path) for path in (changes.staged(view.repo) if paths is None else paths)
+        path: leases.owner(guards, path) for path in (commits.staged(view.repo) if paths is None else paths)
     }
     breaches = [
         Breach(path, holder) for path, holder in owners.items() if holder and not view.is_me(holder.agent_id)
     ]
     if breaches:
         hint = _ask_hint(view, breaches[0].holder, undo)
-        return _verdict(view, mode, [breach.describe(view.now) for breach in breaches], hint)
+        return _verdict_on(view, mode, breaches, hint)
     if view.caller.person and (theirs := [path for path, holder in owners.items() if holder]):
         view.warn(
             f"{text.some(theirs, 3)}: claimed by {view.me}, the only agent here; committing as its work"
@@ -101,11 +112,11 @@ def check_paths(view: View, paths: Sequence[str] | None = None, undo: str = "uns
     unclaimed = [path for path, holder in owners.items() if holder is None and mode == "strict"]
     problems = [f"{path} is not claimed by {view.me}, and claims.enforce is strict" for path in unclaimed]
     verb = "update" if unclaimed and leases.own(view) else "claim ID --title TEXT"
-    return _verdict(view, mode, problems, f"claim it first: tur task {verb} --target PATH")
+    return _verdict(view, mode, problems, f"claim it first: tur task {verb} --target PATH", files=unclaimed)
 
 
-@query("guard.range")
-def check_commits(view: View, revisions: Sequence[str], pusher_counts: bool = True) -> Doc:
+@query
+def check_commits(view: View, revisions: Sequence[str], pusher_counts: bool = True) -> Verdict:
     """Refuse commits that change a file after another agent claimed it.
 
     Each is the work of its Tur-Agent trailer, else of the caller, or of nobody on a server.
@@ -113,14 +124,14 @@ def check_commits(view: View, revisions: Sequence[str], pusher_counts: bool = Tr
     mode = _mode(view)
     guards = leases.guards(view) if mode != "off" else []
     breaches, unsigned = [], None
-    commits = changes.commits(view.repo, revisions)
-    for commit, parents, authored, named in commits:
+    listed = commits.in_range(view.repo, revisions)
+    for commit, parents, authored, named in listed:
         author = named or (view.me if pusher_counts and guards else "")
         if not any(
             each.agent_id.lower() != author.lower() and authored >= int(each.since) for each in guards
         ):
             continue
-        for path in changes.made_by(view.repo, commit, parents):
+        for path in commits.made_by(view.repo, commit, parents):
             holder = leases.owner(guards, path)
             if (
                 holder
@@ -133,8 +144,8 @@ def check_commits(view: View, revisions: Sequence[str], pusher_counts: bool = Tr
     if breaches:
         hint = f"take the change out, or wait for {breaches[0].holder.agent_id} to finish"
         if unsigned:
-            hint += _signing_hint(unsigned, is_newest=unsigned.commit == commits[0].id)
-    return _verdict(view, mode, [breach.describe(view.now) for breach in breaches], hint)
+            hint += _signing_hint(unsigned, is_newest=unsigned.commit == listed[0].id)
+    return _verdict_on(view, mode, breaches, hint)
 
 
 def _signing_hint(breach: Breach, is_newest: bool) -> str:
@@ -145,12 +156,12 @@ def _signing_hint(breach: Breach, is_newest: bool) -> str:
     return f"; if it is {holder_id}'s work: {command}"
 
 
-@query("guard.range")
-def check_range(view: View, commits: str) -> Doc:
+@query
+def check_range(view: View, span: str) -> Verdict:
     """Check `A..B`. As in a `pre-receive` hook, A is all zeros for a new branch, and B for a deleted one."""
-    old, dots, new = commits.partition("..")
+    old, dots, new = span.partition("..")
     if not dots or old.startswith("-") or new.startswith("-"):
-        raise ValidationError(f"{commits!r} is not a range", "write it as A..B, such as origin/main..HEAD")
+        raise ValidationError(f"{span!r} is not a range", "write it as A..B, such as origin/main..HEAD")
     receiving = "GIT_QUARANTINE_PATH" in view.repo.env
     if view.commit is None and not receiving:
         view.warn(f"there is no state here, and so no claims to check; in CI, fetch {STATE_REF} first")
@@ -159,12 +170,12 @@ def check_range(view: View, commits: str) -> Doc:
     is_new_branch = bool(old) and not old.strip("0")
     known = ["--not", "--branches", "--tags"] if receiving or is_new_branch else []
     on_server = receiving or view.repo.worktree is None
-    return check_commits(view, [new or "HEAD" if is_new_branch else commits, *known], not on_server)
+    return check_commits(view, [new or "HEAD" if is_new_branch else span, *known], not on_server)
 
 
 def _is_after(view: View, commit: str, authored: int, holder: Hold) -> bool:
     if authored != int(holder.since):
         return authored > holder.since
     # git counts whole seconds. Within that second, what was checked out at the claim came before it.
-    heads = (at(holder.task, "manifestation.head"), at(holder.task, "handover.head"))
+    heads = (each.get("head") for each in (holder.task["manifestation"], holder.task["handover"]) if each)
     return not any(head and view.repo.is_ancestor(commit, head) for head in heads)

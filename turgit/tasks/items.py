@@ -2,18 +2,20 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
+from typing import Annotated, Any, Literal, TypedDict, cast, get_args
+
 from turgit import text
-from turgit.errors import KeyNotFoundError, ValidationError
-from turgit.kinds import Doc
-from turgit.kinds.task import COMPLETED, PENDING
+from turgit.errors import KeyNotFoundError, LimitExceededError, UsageError, ValidationError
+from turgit.model.task import COMPLETED, IN_PROGRESS, PENDING, Item, Task
 from turgit.store.operation import write
 from turgit.store.transaction import Transaction
-from turgit.tasks import access, lookup, transitions
+from turgit.tasks import claims, lookup, transitions
 
 
-def find(task: Doc, wanted: str | int) -> Doc:
+def find(task: Task, wanted: str | int) -> Item:
     """The item with this number, or with this in its title."""
-    items: list[Doc] = task["work_items"]
+    items = task["work_items"]
     name = str(wanted).strip().casefold()
     if name.removeprefix("#").isdecimal():
         found = [item for item in items if str(item["id"]) == name.lstrip("#0")]
@@ -31,27 +33,202 @@ def find(task: Doc, wanted: str | int) -> Doc:
     raise ValidationError(f"{shown!r} fits several items: {choices}", "give the item's number")
 
 
-def with_status(item: Doc, status: str) -> Doc:
+def with_status(item: Item, status: str) -> Item:
     return {**item, "status": status, "done": status == COMPLETED}
 
 
-def replaced(task: Doc, item: Doc) -> Doc:
+def replaced(task: Task, item: Item) -> Task:
     return {**task, "work_items": [item if each["id"] == item["id"] else each for each in task["work_items"]]}
 
 
 @write("task.check")
 def check(
     tx: Transaction,
-    item: str | int,
+    *,
+    item: Annotated[int | str, "Its number, or part of its title"],
     task_id: str | None = None,
     done: bool = True,
     force: bool = False,
     if_version: int | None = None,
-) -> Doc:
-    """Mark an item as done, or as not done."""
-    task = access.to_change(tx, lookup.to_write(tx, task_id), "check", force, if_version)
+) -> Task:
+    """Check off an item of your task."""
+    task = claims.to_change(tx, lookup.to_write(tx, task_id), "check", force, if_version)
     found = find(task, item)
     if found["done"] != done:
         task = replaced(task, with_status(found, COMPLETED if done else PENDING))
     verb = "checks" if done else "unchecks"
-    return transitions.save(tx, task, f"{tx.me} {verb} item {found['id']} of {task['task_id']}")
+    return transitions.save(tx, task, f"{verb} item {found['id']} of {task['task_id']}")
+
+
+# `tur item`: editing a task's checklist.
+
+
+Action = Literal["add", "remove", "replace", "done", "start", "set", "update"]
+
+
+class GivenItem(TypedDict, total=False):
+    """An item as an agent writes it."""
+
+    id: int | str
+    text: str
+    status: str
+
+
+class _Entry(TypedDict, total=False):
+    """The same, once it is checked."""
+
+    id: int
+    title: str
+    done: bool
+    status: str
+
+
+_STATUSES = {"todo": PENDING, "open": PENDING, "done": COMPLETED} | {
+    s: s for s in (PENDING, IN_PROGRESS, COMPLETED)
+}
+_MOST = 1000
+_SHAPE = 'give a list such as [{"id": 1, "text": "...", "status": "pending"}]'
+
+
+def _entries(given: Any) -> list[_Entry]:
+    """A list of items as agents write it, in our own field names."""
+    if isinstance(given, dict):
+        given = next(
+            (given[name] for name in ("items", "tasks", "todos", "work_items") if name in given), [given]
+        )
+    if not isinstance(given, list):
+        raise ValidationError("the items must be a JSON list", _SHAPE)
+    if len(given) > _MOST:
+        raise LimitExceededError(
+            f"work_items has {len(given)} entries; the limit is {_MOST}", "split the task"
+        )
+    return [_entry(each, f"entry {n}") for n, each in enumerate(given, 1)]
+
+
+def _entry(given: Any, where: str) -> _Entry:
+    entry = {"title": given} if isinstance(given, str) else given
+    if not isinstance(entry, dict):
+        raise ValidationError(f"{where} is neither text nor an object", _SHAPE)
+    entry = {
+        "title" if name in ("text", "content") else name: value
+        for name, value in entry.items()
+        if value is not None
+    }
+    if "id" in entry:
+        number = str(entry["id"])
+        if not (number.isascii() and number.isdigit() and 0 < len(number) < 10 and int(number)):
+            raise ValidationError(
+                f"{where}: id {text.one_line(number, 30)!r} is not an item's number", _SHAPE
+            )
+        entry["id"] = int(number)
+    if "status" in entry:
+        status = _STATUSES.get(str(entry["status"]).lower().replace("-", "_").replace(" ", "_"))
+        if status is None:
+            raise ValidationError(f"{where}: status must be {PENDING}, {IN_PROGRESS} or {COMPLETED}", _SHAPE)
+        entry["status"] = status
+    if not isinstance(entry.get("title", ""), str) or not isinstance(entry.get("done", False), bool):
+        raise ValidationError(f"{where}: text must be a string, and done true or false", _SHAPE)
+    return cast(_Entry, entry)
+
+
+def _merged(old: Item, entry: _Entry) -> Item:
+    """`done` and `status` say one thing twice, so whichever of them the entry changes decides."""
+    status: str = entry.get("status") or old["status"]
+    if status == old["status"] and entry.get("done", old["done"]) != old["done"]:
+        status = COMPLETED if entry["done"] else PENDING
+    return with_status(old | entry | {"id": old["id"]}, status)
+
+
+def _started(task: Task, number: int) -> Task:
+    paused = [
+        with_status(item, PENDING) if item["status"] == IN_PROGRESS else item for item in task["work_items"]
+    ]
+    return replaced({**task, "work_items": paused}, with_status(find(task, number), IN_PROGRESS))
+
+
+def _require_one_started(entries: list[_Entry]) -> None:
+    if sum(entry.get("status") == IN_PROGRESS for entry in entries) > 1:
+        raise ValidationError("status: only one item may be in_progress", "mark the others pending")
+
+
+def with_items(task: Task, given: Any, any_started: bool = False) -> Task:
+    """Replace the list. An item keeps its number if the entry gives that, or else its exact text."""
+    entries, free = _entries(given), task["next_item_id"]
+    if not any_started:
+        _require_one_started(entries)
+    unused = {item["id"]: item for item in task["work_items"]}
+    olds = [unused.pop(entry.get("id", 0), None) for entry in entries]
+    by_title: dict[str, list[Item]] = {}
+    for item in unused.values():
+        by_title.setdefault(item["title"], []).append(item)
+    items = []
+    for n, (entry, old) in enumerate(zip(entries, olds, strict=True), 1):
+        if old is None and (same_text := by_title.get(entry.get("title", ""))):
+            old = same_text.pop(0)
+        if old is None:
+            if "title" not in entry:
+                raise ValidationError(f"entry {n} has no text", _SHAPE)
+            number = max(free, entry.get("id", 0))
+            old, free = Item(id=number, title="", done=False, status=PENDING), number + 1
+        items.append(_merged(old, entry))
+    task = {**task, "work_items": items, "next_item_id": free}
+    return task if any_started else _only_started(task, entries, items)
+
+
+def _only_started(task: Task, entries: list[_Entry], items: list[Item]) -> Task:
+    started = [item for entry, item in zip(entries, items, strict=True) if entry.get("status") == IN_PROGRESS]
+    return _started(task, started[0]["id"]) if started else task
+
+
+def _updated(task: Task, given: Any) -> Task:
+    entries, items = _entries(given), []
+    _require_one_started(entries)
+    for n, entry in enumerate(entries, 1):
+        if "id" not in entry:
+            raise ValidationError(f"entry {n} has no id", _SHAPE)
+        items.append(_merged(find(task, entry["id"]), entry))
+        task = replaced(task, items[-1])
+    return _only_started(task, entries, items)
+
+
+@write("item.edit")
+def edit(
+    tx: Transaction,
+    *,
+    action: Action,
+    item: int | str | None = None,
+    text: str | None = None,
+    items: Annotated[Sequence[GivenItem | str], "For set and update"] | None = None,
+    task_id: str | None = None,
+    force: bool = False,
+    if_version: int | None = None,
+) -> Task:
+    """Edit a task's checklist. add takes text; replace item and text; remove, done and start an item number."""
+    needs = {"add": "text", "replace": "item text", "set": "items", "update": "items"}.get(action, "item")
+    given = {"item": item, "text": text, "items": items}
+    hint = f"the actions: {', '.join(get_args(Action))}"
+    if action not in get_args(Action):
+        raise UsageError(f"there is no action {action[:40]!r}", hint)
+    if missing := [name for name in needs.split() if given[name] is None]:
+        raise UsageError(f"`{action}` needs {' and '.join(missing)}", hint)
+    task = claims.to_change(tx, lookup.to_write(tx, task_id), "update", force, if_version)
+    if action == "add":
+        added = Item(id=task["next_item_id"], title=text or "", done=False, status=PENDING)
+        task, deed = {**task, "work_items": [*task["work_items"], added]}, "adds an item to"
+    elif action == "set":
+        task, deed = with_items(task, items), "sets the items of"
+    elif action == "update":
+        task, deed = _updated(task, items), "updates the items of"
+    else:
+        found = find(task, str(item))
+        task, verb = {
+            "remove": (
+                task | {"work_items": [each for each in task["work_items"] if each is not found]},
+                "removes",
+            ),
+            "replace": (replaced(task, {**found, "title": text or ""}), "rewords"),
+            "done": (replaced(task, with_status(found, COMPLETED)), "checks"),
+            "start": (_started(task, found["id"]), "starts"),
+        }[action]
+        deed = f"{verb} item {found['id']} of"
+    return transitions.save(tx, task, f"{deed} {task['task_id']}")

@@ -7,13 +7,24 @@ from functools import cache
 from typing import TYPE_CHECKING, NamedTuple
 
 from turgit import times
-from turgit.kinds import TASK, Doc, at
-from turgit.kinds.task import BLOCKED, CLOSED, expiry, lease_seconds
+from turgit.code import paths
+from turgit.model.kind import Doc
+from turgit.model.task import (
+    BLOCKED,
+    CLOSED,
+    TASK,
+    Lease,
+    Task,
+    expiry,
+    lease_seconds,
+    open_packet,
+    recipient,
+)
 from turgit.store.view import View
-from turgit.swarm import agents, coordinator
-from turgit.tasks import paths
+from turgit.team import agents, coordinator
 
 if TYPE_CHECKING:
+    from turgit.model.results import Holder
     from turgit.store.transaction import Transaction
 
 _RENEW_WHEN_SPENT = 1 / 3
@@ -22,41 +33,40 @@ _RENEW_WHEN_SPENT = 1 / 3
 class Hold(NamedTuple):
     """A live lease, or a handover that is kept for its recipient."""
 
-    task: Doc
+    task: Task
     agent_id: str
     since: float
     until: float
+
+    @property
+    def details(self) -> Doc:
+        """For an error that this hold is the cause of."""
+        return {"task_id": self.task["task_id"], "holder": self.agent_id}
 
     def describe(self, now: float) -> str:
         return f"{self.agent_id} ({self.task['task_id']}, {times.span(self.until - now)} left)"
 
 
-def open_packet(task: Doc) -> Doc | None:
-    """The handover that waits to be taken, if there is one."""
-    waits = at(task, "handover.state") == "open" and task["status"] not in CLOSED
-    return task["handover"] if waits else None
-
-
-def hold(task: Doc, now: float) -> Hold | None:
+def hold(task: Task, now: float) -> Hold | None:
     if task["status"] in CLOSED:
         return None
     if lease := task["manifestation"]:
         since = times.seconds(lease.get("guarding_since") or lease["claimed_at"])
         found = Hold(task, lease["agent_id"], since, expiry(lease))
-    elif (packet := open_packet(task)) and packet.get("to"):
-        found = Hold(task, packet["to"], times.seconds(packet["created_at"]), agents.kept_until(packet))
+    elif (packet := open_packet(task)) and (kept_for := recipient(task)):
+        found = Hold(task, kept_for, times.seconds(packet["created_at"]), agents.kept_until(packet))
     else:
         return None
     return found if found.until > now else None
 
 
-def is_expired(task: Doc, now: float) -> bool:
+def is_expired(task: Task, now: float) -> bool:
     return bool(
         task["status"] not in CLOSED and task["manifestation"] and expiry(task["manifestation"]) <= now
     )
 
 
-def expired(view: View) -> list[Doc]:
+def expired(view: View) -> list[Task]:
     return [task for task in view.scan(TASK, claimed="yes") if is_expired(task, view.now)]
 
 
@@ -77,7 +87,7 @@ def owner(among: Sequence[Hold], path: str) -> Hold | None:
 
 
 def collisions(
-    view: View, task: Doc, agent_id: str, among: Sequence[Hold] | None = None
+    view: View, task: Task, agent_id: str, among: Sequence[Hold] | None = None
 ) -> list[tuple[Hold, str]]:
     """Other agents' holds on this task's files, each with a path that they share."""
     if not task["target_files"]:
@@ -91,34 +101,33 @@ def collisions(
     ]
 
 
-def own(view: View, agent_id: str | None = None) -> list[Doc]:
+def own(view: View, agent_id: str | None = None) -> list[Task]:
     """The tasks on which an agent, by default the caller, has a live lease."""
     return [task for task in view.scan(TASK, holder=agent_id or view.me) if not is_expired(task, view.now)]
 
 
-def due_at(lease: Doc) -> float:
+def due_at(lease: Lease) -> float:
     """When enough of a lease is spent to be worth a commit, or a sync, of its own."""
     return expiry(lease) - lease_seconds(lease) * (1 - _RENEW_WHEN_SPENT)
 
 
 def any_due(view: View) -> bool:
     role = coordinator.lease(view)
-    held = [task["manifestation"] for task in own(view)] + (
-        [role] if role and view.is_me(role["agent_id"]) else []
-    )
-    return any(due_at(lease) <= view.now for lease in held)
+    held = [*(task["manifestation"] for task in own(view)), role]
+    return any(lease and view.is_me(lease["agent_id"]) and due_at(lease) <= view.now for lease in held)
 
 
-def renew(tx: Transaction) -> list[Doc]:
+def renew(tx: Transaction) -> list[Task]:
     """Renew the caller's live leases. An expired one stays expired: another agent may be counting on that."""
     coordinator.renew(tx)
     return [
-        tx.put(TASK, {**task, "manifestation": {**task["manifestation"], "renewed_at": tx.stamp}})
+        tx.put(TASK, task | {"manifestation": {**lease, "renewed_at": tx.stamp}})
         for task in own(tx)
+        if (lease := task["manifestation"])
     ]
 
 
-def holder(task: Doc, now: float) -> Doc | None:
+def holder(task: Task, now: float) -> Holder | None:
     """Who has or had the task, how, and until when."""
     if kept := hold(task, now):
         how = "holds" if task["manifestation"] else "kept"

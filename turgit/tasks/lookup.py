@@ -4,17 +4,18 @@ from __future__ import annotations
 
 from turgit import text, times
 from turgit.errors import TaskNotFoundError
-from turgit.kinds import TASK, Doc, at
-from turgit.kinds.task import BLOCKED
+from turgit.model.task import BLOCKED, TASK, Task, claimed_at, open_packet, recipient
 from turgit.store.view import View
-from turgit.swarm import agents, conflicts
 from turgit.tasks import branches, leases
+from turgit.team import agents, conflicts
 
 
-def get(view: View, task_id: str) -> Doc:
+def get(view: View, task_id: str) -> Task:
     if task := view.get(TASK, task_id):
         return task
-    raise TaskNotFoundError(f"there is no task {text.one_line(task_id, 130)}", suggestion(view, task_id))
+    raise TaskNotFoundError(
+        f"there is no task {text.one_line(task_id, 130)}", suggestion(view, task_id), task_id=task_id
+    )
 
 
 def suggestion(view: View, task_id: str) -> str | None:
@@ -22,13 +23,13 @@ def suggestion(view: View, task_id: str) -> str | None:
     return f"did you mean {' or '.join(near)}? To list them all: tur task list" if near else None
 
 
-def _best(view: View, tasks: list[Doc]) -> Doc | None:
+def _best(view: View, tasks: list[Task]) -> Task | None:
     if len(tasks) < 2:
         return next(iter(tasks), None)
     branch = view.repo.branch
 
-    def fit(task: Doc) -> tuple[bool, bool, bool, float]:
-        claimed = times.seconds(at(task, "manifestation.claimed_at"))
+    def fit(task: Task) -> tuple[bool, bool, bool, float]:
+        claimed = times.seconds(claimed_at(task))
         return (
             branches.belongs(task, branch),
             task.get("branch") == branch,
@@ -39,12 +40,12 @@ def _best(view: View, tasks: list[Doc]) -> Doc | None:
     return max(tasks, key=fit)
 
 
-def held(view: View) -> Doc | None:
+def held(view: View) -> Task | None:
     """Of the caller's live leases, the one for this branch, else the one that it claimed last."""
     return _best(view, leases.own(view))
 
 
-def lapsed(view: View) -> list[Doc]:
+def lapsed(view: View) -> list[Task]:
     """Open tasks that were the caller's until its lease ran out or was taken."""
     expired = [task for task in view.scan(TASK, holder=view.me) if leases.is_expired(task, view.now)]
     found = {task["task_id"]: task for task in (*expired, *view.scan(TASK, last_holder=view.me))}
@@ -55,30 +56,30 @@ def lapsed(view: View) -> list[Doc]:
     return list(found.values())
 
 
-def active(view: View) -> Doc | None:
+def active(view: View) -> Task | None:
     """The task that the caller holds, or may take up again. Never one that another agent holds."""
     return held(view) or _best(view, [task for task in lapsed(view) if not leases.hold(task, view.now)])
 
 
-def lacking(view: View, task: Doc) -> list[str]:
+def lacking(view: View, task: Task) -> list[str]:
     """The capabilities that a waiting handover needs, and the caller has not registered."""
-    needs = at(leases.open_packet(task), "needs") or []
+    needs = packet.get("needs", []) if (packet := open_packet(task)) else []
     able = {name.casefold() for name in agents.current(view)["capabilities"]} if needs else set()
     return [name for name in needs if name.casefold() not in able]
 
 
-def offered(view: View) -> list[Doc]:
+def offered(view: View) -> list[Task]:
     """Handovers that are open to the caller: those meant for it first, and then the newest."""
     found = [
         task
         for task in view.scan(TASK, offered="yes")
         if not (kept := leases.hold(task, view.now)) or view.is_me(kept.agent_id)
     ]
-    found.sort(key=lambda task: at(task, "handover.created_at") or "", reverse=True)
-    return sorted(found, key=lambda task: not view.is_me(at(task, "handover.to")))
+    found.sort(key=lambda task: task["handover"]["created_at"] if task["handover"] else "", reverse=True)
+    return sorted(found, key=lambda task: not view.is_me(recipient(task)))
 
 
-def relay(view: View) -> Doc | None:
+def relay(view: View) -> Task | None:
     """The handover that a command with no id means. One that the caller is not able to take comes last."""
     return min(offered(view), key=lambda task: bool(lacking(view, task)), default=None)
 
@@ -90,7 +91,7 @@ def none_active(view: View) -> TaskNotFoundError:
     return TaskNotFoundError(f"{view.me} holds no task", hint)
 
 
-def to_write(view: View, task_id: str | None) -> Doc:
+def to_write(view: View, task_id: str | None) -> Task:
     """The task named, else the active one, else one that the caller has lost, so that it learns of that."""
     task = get(view, task_id) if task_id is not None else active(view) or _best(view, lapsed(view))
     if task is None:

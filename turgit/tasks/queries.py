@@ -1,89 +1,112 @@
-"""Reading tasks."""
+"""Reading tasks, their graph, and the log of what was done."""
 
 from __future__ import annotations
 
 import heapq
 from collections.abc import Iterator, Sequence
+from graphlib import CycleError, TopologicalSorter
 from itertools import islice
+from typing import TYPE_CHECKING, Annotated
 
 from turgit import text
-from turgit.errors import ValidationError
+from turgit.errors import DependencyError, TaskNotFoundError, ValidationError
 from turgit.git import Repo
-from turgit.kinds import TASK, Doc, at
-from turgit.kinds.task import CLOSED, HANDOVER, IN_PROGRESS, OPEN, PENDING
-from turgit.store.operation import query
+from turgit.model.task import CLOSED, HANDOVER, IN_PROGRESS, OPEN, PENDING, TASK, Task, open_packet, recipient
+from turgit.store import history
+from turgit.store.operation import Runner, history_query, procedure, query
 from turgit.store.view import View
 from turgit.tasks import leases, lookup
 
+if TYPE_CHECKING:
+    from turgit.model.results import Graph, LogRow, Node
 
-@query("task.show")
-def show(view: View, task_id: str | None = None) -> Doc | None:
-    """The task named, else the caller's active one, else the newest handover that is open to it."""
+
+@query
+def show(view: View, *, task_id: str | None = None, at: str | None = None) -> Task | None:
+    """A task in full; by default your active one, else a handover open to you."""
     return lookup.get(view, task_id) if task_id is not None else lookup.active(view) or lookup.relay(view)
 
 
-def ready(view: View, label: str | None = None) -> Iterator[Doc]:
+def ready_tasks(view: View, label: str | None = None) -> Iterator[Task]:
     """The tasks that the caller could claim now, the best first.
 
     That is a handover meant for it; then by priority; then work that was begun; then the oldest.
     """
 
-    def rank(task: Doc) -> tuple[bool, int, bool]:
-        return not view.is_me(at(leases.open_packet(task), "to")), task["priority"], task["status"] == PENDING
+    def rank(task: Task) -> tuple[bool, int, bool]:
+        return (
+            not (open_packet(task) and view.is_me(recipient(task))),
+            task["priority"],
+            task["status"] == PENDING,
+        )
 
     begun = [
         task for task in lookup.offered(view) if task["status"] == HANDOVER and not lookup.lacking(view, task)
     ]
     begun += [task for task in leases.expired(view) if task["status"] == IN_PROGRESS]
-    pending = view.scan(TASK, label=label, status=PENDING) if label else view.scan(TASK, status=PENDING)
+    pending = view.scan(TASK, label=label or None, status=PENDING)
     guards = leases.guards(view)
     for task in heapq.merge(sorted(begun, key=rank), pending, key=rank):
         if _has_label(task, label) and not leases.collisions(view, task, view.me, guards):
             yield task
 
 
-@query("task.next")
-def next_task(view: View, label: str | None = None) -> Doc | None:
-    return next(ready(view, label), None)
+@query
+def next_task(view: View, label: str | None = None) -> Task | None:
+    return next(ready_tasks(view, label), None)
 
 
-def _has_label(task: Doc, label: str | None) -> bool:
+@procedure
+def next_or_claim(
+    ws: Runner, *, claim: bool = False, label: str | None = None, ttl_minutes: float | None = None
+) -> Task | None:
+    """The best ready task, claimed in the same step if you ask."""
+    if not claim:
+        return ws.run(next_task, label)
+    from turgit.tasks import claims
+
+    return ws.run(claims.claim_next, ttl_minutes, label)
+
+
+def _has_label(task: Task, label: str | None) -> bool:
     return not label or label.casefold() in map(str.casefold, task["labels"])
 
 
-def _mentions(task: Doc, words: list[str]) -> bool:
+def _mentions(task: Task, words: list[str]) -> bool:
     parts = [task["task_id"], task["title"], task["objective"], *task["labels"], *task["target_files"]]
     parts += [*task["context_breadcrumbs"], *(item["title"] for item in task["work_items"])]
     whole = "\n".join(parts).casefold()
     return all(word in whole for word in words)
 
 
-@query("task.list")
+@query
 def list_tasks(
     view: View,
-    statuses: Sequence[str] = (),
-    only_ready: bool = False,
+    *,
+    status: Sequence[str] | str = (),
+    ready: Annotated[bool, "Only those you could claim now, best first"] = False,
     mine: bool = False,
     label: str | None = None,
     search: str | None = None,
     limit: int | None = None,
-) -> list[Doc]:
-    """Tasks, open ones first."""
-    wanted = {status.lower().replace("-", "_") for status in statuses}
+    at: str | None = None,
+) -> list[Task]:
+    """List tasks, open ones first."""
+    wanted = {each.lower().replace("-", "_") for each in ([status] if isinstance(status, str) else status)}
     wanted = (wanted - {"open"}) | set(OPEN if "open" in wanted else ())
     if unknown := wanted - {*OPEN, *CLOSED}:
         raise ValidationError(
             f"there is no status {min(unknown)!r}", f"the statuses: {', '.join(OPEN + CLOSED)}"
         )
-    tasks: Iterator[Doc]
-    if only_ready:
-        tasks = ready(view, label)
+    tasks: Iterator[Task]
+    if ready:
+        tasks = ready_tasks(view, label)
     elif mine:
         tasks = iter(_mine(view))
     elif label:
         tasks = view.scan(TASK, label=label)
     elif wanted:
-        tasks = heapq.merge(*(view.scan(TASK, status=status) for status in sorted(wanted)), key=TASK.order)
+        tasks = heapq.merge(*(view.scan(TASK, status=each) for each in sorted(wanted)), key=TASK.order)
     else:
         tasks = view.scan(TASK)
     own = {task["task_id"] for task in _mine(view)} if mine else None
@@ -100,14 +123,14 @@ def list_tasks(
     return result
 
 
-def _mine(view: View) -> list[Doc]:
+def _mine(view: View) -> list[Task]:
     """What the caller holds, may take up again, or is kept for it."""
     resumable = [task for task in lookup.lapsed(view) if not leases.hold(task, view.now)]
-    kept = [task for task in view.scan(TASK, offered="yes") if view.is_me(at(task, "handover.to"))]
+    kept = [task for task in view.scan(TASK, offered="yes") if view.is_me(recipient(task))]
     return list({task["task_id"]: task for task in leases.own(view) + resumable + kept}.values())
 
 
-def code_commits(repo: Repo, task: Doc, limit: int = 10) -> list[str]:
+def code_commits(repo: Repo, task: Task, limit: int = 10) -> list[str]:
     """The latest commits on any branch that carry this task's trailer."""
     # The date bounds the walk, with a day to spare for clocks that differ.
     created = task.get("created_at")
@@ -117,3 +140,91 @@ def code_commits(repo: Repo, task: Doc, limit: int = 10) -> list[str]:
     flags = ("--no-show-signature", "-i", "-z", "--format=%(trailers:key=Tur-Op)%h %s", "-500")
     found = repo.run("log", "--branches", "--remotes", *flags, *since, pattern, "--")
     return [line for line in found.fields() if not line.startswith("Tur-Op:")][:limit]
+
+
+# The dependency graph, and its critical path.
+
+
+@query
+def graph(view: View) -> Graph:
+    """The dependencies between tasks, and the critical path.
+
+    It has every task that is open or linked. An edge leads from a prerequisite to what waits for it.
+    """
+    nodes: dict[str, Node] = {}
+    links = {}
+    for task in view.scan(TASK):
+        nodes[task["task_id"].lower()] = {
+            "task_id": task["task_id"],
+            "title": task["title"],
+            "status": task["status"],
+            "critical": False,
+        }
+        links[task["task_id"].lower()] = [other.lower() for other in task["depends_on"]]
+    links = {
+        key: [other for other in dict.fromkeys(others) if other in nodes] for key, others in links.items()
+    }
+    needed = {other for others in links.values() for other in others}
+    critical = _critical_path(nodes, links)
+    on_path = set(critical)
+    return {
+        "nodes": [
+            {**node, "critical": key in on_path}
+            for key, node in nodes.items()
+            if node["status"] not in CLOSED or links[key] or key in needed
+        ],
+        "edges": [
+            {"source": nodes[other]["task_id"], "target": nodes[key]["task_id"]}
+            for key, others in links.items()
+            for other in others
+        ],
+        "critical_path": [nodes[key]["task_id"] for key in critical],
+    }
+
+
+def _critical_path(nodes: dict[str, Node], links: dict[str, list[str]]) -> list[str]:
+    """The longest chain of open tasks, which no number of agents can shorten."""
+    length: dict[str, int] = {}
+    try:
+        for key in TopologicalSorter(links).static_order():
+            if nodes[key]["status"] not in CLOSED:
+                length[key] = 1 + max((length.get(other, 0) for other in links[key]), default=0)
+    except CycleError as error:
+        raise DependencyError(
+            f"depends_on has a cycle: {' -> '.join(error.args[1])}", "see: tur verify"
+        ) from None
+    path, choices = [], [key for key in nodes if key in length]
+    while choices:
+        path.append(max(choices, key=length.__getitem__))
+        choices = [other for other in links[path[-1]] if other in length]
+    return path[::-1] if len(path) > 1 else []
+
+
+# `tur log`.
+
+
+@history_query
+def operations(
+    view: View, *, task_id: str | None = None, agent: str | None = None, limit: int | None = None
+) -> list[LogRow]:
+    """Operations, newest first."""
+    task = view.get(TASK, task_id) if task_id else None
+    path = TASK.path(task["task_id"]) if task else None
+
+    def touches_task(commit: str) -> bool:
+        objects = view.objects()
+        blobs = [objects.find(parent, path or "") for parent in objects.parents(commit)] or [None]
+        return objects.find(commit, path or "") not in blobs
+
+    rows = (
+        row | {"task_id": task["task_id"]} if task else row
+        for row, certain in history.entries(view.index, task_id, agent)
+        if certain or touches_task(row["commit"])
+    )
+    found = list(islice(rows, limit))
+    if task_id and not task and not found:
+        near = view.similar_ids(TASK, task_id)
+        raise TaskNotFoundError(
+            f"there is no task {task_id}", f"did you mean {near[0]}?" if near else None, task_id=task_id
+        )
+    return found

@@ -4,11 +4,22 @@ from __future__ import annotations
 
 from turgit import text
 from turgit.errors import DependencyError, InvalidTransitionError
-from turgit.kinds import TASK, Doc
-from turgit.kinds.task import BLOCKED, CLOSED, HANDOVER, IN_PROGRESS, OPEN, PENDING
+from turgit.model.task import (
+    BLOCKED,
+    CLOSED,
+    HANDOVER,
+    IN_PROGRESS,
+    OPEN,
+    PENDING,
+    TASK,
+    Task,
+    holder_id,
+    open_packet,
+)
 from turgit.store.transaction import Transaction
 from turgit.store.view import View
 from turgit.tasks import leases
+from turgit.tasks.leases import Hold
 
 ALLOWED_FROM = {
     "claim": OPEN,
@@ -22,51 +33,79 @@ ALLOWED_FROM = {
 }
 
 
-def require(view: View, task: Doc, action: str) -> None:
+def require(view: View, task: Task, action: str) -> None:
     task_id, status = task["task_id"], task["status"]
     if status in ALLOWED_FROM[action]:
         return
     if status == BLOCKED and action == "complete" and (waits := unfinished(view, task)):
-        raise DependencyError(f"{task_id} waits for {text.some(waits)}", f"see: tur task show {waits[0]}")
+        raise DependencyError(
+            f"{task_id} waits for {text.some(waits)}",
+            f"see: tur task show {waits[0]}",
+            task_id=task_id,
+            waits_for=waits,
+        )
     hint = (
         f"reopen it first: tur task reopen {task_id}" if status in CLOSED else f"see: tur task show {task_id}"
     )
-    raise InvalidTransitionError(f"can't {action} {task_id}: its status is {status}", hint)
+    raise InvalidTransitionError(
+        f"can't {action} {task_id}: its status is {status}", hint, task_id=task_id, status=status
+    )
 
 
-def unfinished(view: View, task: Doc) -> list[str]:
+def unfinished(view: View, task: Task) -> list[str]:
     """The dependencies that block it. One that doesn't exist, as after an import, blocks nothing."""
     others = (view.get(TASK, other) for other in task["depends_on"])
     return [other["task_id"] for other in others if other and other["status"] not in CLOSED]
 
 
-def settled(view: View, task: Doc) -> Doc:
+def settled(view: View, task: Task) -> Task:
     """The task with the status that its dependencies, packet and lease give it."""
     if task["status"] in CLOSED:
         return task
     return {**task, "status": BLOCKED if unfinished(view, task) else unblocked_status(task)}
 
 
-def unblocked_status(task: Doc) -> str:
-    return IN_PROGRESS if task["manifestation"] else HANDOVER if leases.open_packet(task) else PENDING
+def unblocked_status(task: Task) -> str:
+    return IN_PROGRESS if task["manifestation"] else HANDOVER if open_packet(task) else PENDING
 
 
-def save(tx: Transaction, task: Doc, summary: str) -> Doc:
-    """Store a task. `summary` describes the change, if there is one."""
+def save(tx: Transaction, task: Task, summary: str, follows: bool = False) -> Task:
+    """Store a task. If it has changed, `summary` says what the caller did, or else what `follows` from that."""
     before = tx.get(TASK, task["task_id"])
     stored = tx.put(TASK, settled(tx, task))
     if before is None or not text.same(TASK.stable(before), TASK.stable(stored)):
-        tx.say(summary, stored["task_id"])
+        tx.say(summary) if follows else tx.did(summary, stored["task_id"])
     return stored
 
 
-def without_lease(task: Doc) -> Doc:
+def without_lease(task: Task) -> Task:
     """The task after its holder lost it, remembering who that was."""
-    return {**task, "manifestation": None, "last_holder": task["manifestation"]["agent_id"]}
+    return {**task, "manifestation": None, "last_holder": holder_id(task)}
 
 
-def with_packet_closed(tx: Transaction, task: Doc, state: str, **more: str) -> Doc:
+def without_recipient(task: Task) -> Task:
+    """The task with its handover open to all."""
+    return {**task, "handover": task["handover"] and task["handover"] | {"to": None}}
+
+
+def with_packet_closed(tx: Transaction, task: Task, state: str) -> Task:
     """The task after its waiting handover, if it has one, was accepted, rejected or withdrawn."""
-    packet = leases.open_packet(task)
-    closing = {"state": state, "closed_by": tx.me, "closed_at": tx.stamp, **more}
-    return {**task, "handover": {**packet, **closing}} if packet else task
+    packet = open_packet(task)
+    return (
+        {**task, "handover": {**packet, "state": state, "closed_by": tx.me, "closed_at": tx.stamp}}
+        if packet
+        else task
+    )
+
+
+def end_lapsed_leases_on(tx: Transaction, task: Task) -> None:
+    """An expired lease on a task's files ends for good, so that no clone with a slower clock sees two holders."""
+    lapsed = [Hold(each, "", 0, 0) for each in leases.expired(tx)]
+    for other, _ in leases.collisions(tx, task, "*", lapsed):
+        evict(tx, other.task, "its lease ran out")
+
+
+def evict(tx: Transaction, task: Task, why: str) -> Task:
+    """End a lease, or the keeping of a handover, against its holder's will."""
+    opened = without_lease(task) if task["manifestation"] else without_recipient(task)
+    return save(tx, opened, f"{task['task_id']} is open to all: {why}", follows=True)

@@ -5,13 +5,16 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import NamedTuple
 
+from starlette.responses import Response
+
+from turgit import errors, text
 from turgit.errors import ValidationError
-from turgit.kinds import Doc, at
-from turgit.kinds.task import CLOSED, OPEN
-from turgit.lifecycle import graph_excerpt, operation_diff, overview, steering, task_cards
-from turgit.lifecycle.workspace import Workspace
-from turgit.store import limits, log
+from turgit.model.kind import Doc, at
+from turgit.model.task import CLOSED, OPEN
+from turgit.runtime.workspace import Workspace
+from turgit.store import limits
 from turgit.tasks import queries
+from turgit.ui import steering, views
 
 
 class Call(NamedTuple):
@@ -33,13 +36,13 @@ Handler = Callable[[Call], object]
 
 
 def _board(call: Call) -> list[Doc]:
-    lengths = {status: call.number(status, task_cards.PAGE) for status in (*OPEN, *CLOSED)}
-    return call.ws.run(task_cards.columns, call.word("search"), call.word("agent"), lengths)
+    lengths = {status: call.number(status, views.PAGE) for status in (*OPEN, *CLOSED)}
+    return call.ws.run(views.columns, call.word("search"), call.word("agent"), lengths)
 
 
 def _timeline(call: Call) -> Doc:
     limit = call.number("limit", 100)
-    rows = call.ws.run(log.operations, None, call.word("agent") or None, limit + 1)
+    rows = call.ws.run(queries.operations, task_id=None, agent=call.word("agent") or None, limit=limit + 1)
     return {"operations": rows[:limit], "more": len(rows) > limit}
 
 
@@ -60,15 +63,41 @@ ROUTES: dict[str, dict[str, Handler]] = {
         "PUT": lambda call: call.ws.run(steering.steer, call.word("id"), call.body),
     },
     "/api/panel/pulse": {"GET": lambda call: {"commit": call.ws.store.tip(), "now": call.ws.clock()}},
-    "/api/panel/totals": {"GET": lambda call: call.ws.run(overview.totals)},
+    "/api/panel/totals": {"GET": lambda call: call.ws.run(views.totals)},
     "/api/panel/board": {"GET": _board},
-    "/api/panel/task": {"GET": lambda call: call.ws.run(task_cards.detail, call.word("id"))},
-    "/api/panel/agents": {"GET": lambda call: call.ws.run(overview.team)},
-    "/api/panel/graph": {"GET": lambda call: call.ws.run(graph_excerpt.excerpt, call.word("around"))},
-    "/api/panel/files": {"GET": lambda call: call.ws.run(overview.claimed_files)},
+    "/api/panel/task": {"GET": lambda call: call.ws.run(views.detail, call.word("id"))},
+    "/api/panel/agents": {"GET": lambda call: call.ws.run(views.team)},
+    "/api/panel/graph": {"GET": lambda call: call.ws.run(views.excerpt, call.word("around"))},
+    "/api/panel/files": {"GET": lambda call: call.ws.run(views.claimed_files)},
     "/api/panel/timeline": {"GET": _timeline},
     "/api/panel/operation": {
-        "GET": lambda call: call.ws.run(operation_diff.changes, call.word("commit"), call.word("task"))
+        "GET": lambda call: call.ws.run(views.changes, call.word("commit"), call.word("task"))
     },
     "/api/panel/markdown": {"POST": _markdown},
 }
+
+
+# Results and errors as HTTP responses.
+
+
+class AccessError(errors.TurError):
+    """The request lacks the token, or comes from another site."""
+
+
+_STATUS: dict[type[errors.TurError], int] = {
+    errors.UsageError: 400,
+    errors.ValidationError: 400,
+    errors.KeyNotFoundError: 404,
+    errors.TaskNotFoundError: 404,
+    errors.VersionConflictError: 409,
+    errors.DependencyError: 409,
+    errors.LimitExceededError: 413,
+}
+
+
+def result(value: object, status: int = 200) -> Response:
+    return Response(text.json_line(value), status, media_type="application/json")
+
+
+def refusal(error: errors.TurError, status: int | None = None) -> Response:
+    return result(error.envelope(), status or _STATUS.get(type(error), 500))

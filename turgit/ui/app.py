@@ -15,10 +15,10 @@ from starlette.types import ASGIApp
 
 from turgit import failure, text
 from turgit.errors import KeyNotFoundError, UsageError
-from turgit.lifecycle.workspace import Workspace
+from turgit.runtime.workspace import Workspace
 from turgit.store import limits
-from turgit.ui import api, responses
-from turgit.ui.door import Door
+from turgit.ui import api
+from turgit.ui.auth import Authorized
 
 _STATIC = Path(__file__).parent / "static"
 # Named here because Windows' registry may call a script plain text, which a browser then refuses to run.
@@ -37,7 +37,7 @@ def build(workspace: Callable[[], Workspace], port: int, token: str) -> ASGIApp:
         *(_file_route(path, file) for path, file in files.items()),
         *(_api_route(path, handlers, workspace) for path, handlers in api.ROUTES.items()),
     ]
-    return Door(
+    return Authorized(
         Starlette(routes=routes, exception_handlers={HTTPException: _no_route}), port, token, {*files}
     )
 
@@ -57,7 +57,7 @@ def _api_route(path: str, handlers: dict[str, api.Handler], workspace: Callable[
         body = None if method == "GET" else text.parse_json(text.decode(data, "the body"), "the body")
         # A workspace is for one thread, so each request has its own.
         call = api.Call(workspace(), {**request.query_params, **request.path_params}, body)
-        response = responses.result(handlers[method](call))
+        response = api.result(handlers[method](call))
         for warning in call.ws.warnings:
             response.headers.append(
                 "Tur-Warning", text.one_line(warning, 300).encode("unicode_escape").decode()
@@ -74,7 +74,7 @@ def _api_route(path: str, handlers: dict[str, api.Handler], workspace: Callable[
         except ClientDisconnect:
             return Response(status_code=400)
         except Exception as error:
-            return responses.refusal(failure.as_tur_error(error))
+            return api.refusal(failure.as_tur_error(error))
 
     return Route(path, endpoint, methods=list(handlers))
 
@@ -86,6 +86,6 @@ async def _no_route(request: Request, error: Exception) -> Response:
         f"there is no route {request.method} {text.one_line(request.url.path)}",
         "the routes: GET /api/tasks, and GET and PUT /api/agents/ID/state",
     )
-    response = responses.refusal(problem, error.status_code)
+    response = api.refusal(problem, error.status_code)
     response.headers.update(error.headers or {})
     return response

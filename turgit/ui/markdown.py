@@ -5,7 +5,7 @@ from __future__ import annotations
 from markdown_it import MarkdownIt
 from markdown_it.token import Token
 
-from turgit.kinds import Doc
+from turgit.model.kind import Doc
 
 _PARSER = MarkdownIt("commonmark", {"html": False}).enable(["table", "strikethrough"])
 _SCHEMES = ("http://", "https://", "mailto:")

@@ -17,8 +17,8 @@ import uvicorn
 from turgit import failure
 from turgit.errors import InternalError, ValidationError
 from turgit.git import Repo
-from turgit.lifecycle import watching
-from turgit.lifecycle.workspace import Workspace
+from turgit.runtime.workspace import Workspace
+from turgit.team import monitors
 from turgit.ui import app
 
 _HOST = "127.0.0.1"
@@ -82,7 +82,7 @@ def _watch_monitors(workspace: Callable[[], Workspace], serving: threading.Threa
     while serving.is_alive():
         serving.join(_MONITOR_PAUSE)
         try:
-            watching.check(workspace())
+            workspace().run(monitors.check)
         except Exception as error:  # the page is worth serving without them
             if repr(error) != last_failure:
                 failure.say(f"warning: can't check the monitors: {failure.as_tur_error(error).message}")

@@ -11,14 +11,14 @@ from unittest.mock import patch
 from tests.bench.relevance import scoring
 from tests.bench.scratch import Scratch
 from turgit import words
-from turgit.lifecycle.workspace import Workspace
-from turgit.memory import ranking
+from turgit.memory import recall
+from turgit.runtime.workspace import Workspace
 
 
 def boosting(reach):
     """An idea that was dropped: a bonus for two neighbours of the question that lie close in the text."""
 
-    class Boosted(ranking.Scorer):
+    class Boosted(recall.Scorer):
         def __init__(self, terms, searches):
             super().__init__(terms, searches)
             self.pairs = [set(pair) for pair in pairwise(terms) if set(pair) <= self.idf.keys()]
@@ -28,14 +28,14 @@ def boosting(reach):
             close = (pair for pair in self.pairs if any(pair <= window for window in windows))
             return super().score(text) + 0.3 * sum(min(self.idf[term] for term in pair) for pair in close)
 
-    return patch.object(ranking, "Scorer", Boosted)
+    return patch.object(recall, "Scorer", Boosted)
 
 
 VARIANTS = {
     "**recall**": contextlib.nullcontext(),
-    "without stop words": patch.object(ranking, "_STOP_WORDS", frozenset()),
-    "without the best passage": patch.object(ranking, "PASSAGE", 10**9),
-    "with b = 0.75, not 0.6": patch.object(ranking, "B", 0.75),
+    "without stop words": patch.object(recall, "_STOP_WORDS", frozenset()),
+    "without the best passage": patch.object(recall, "PASSAGE", 10**9),
+    "with b = 0.75, not 0.6": patch.object(recall, "B", 0.75),
     "without splitting camelCase": patch.object(words, "_CAMEL", re.compile("_+")),
     "with a phrase boost": boosting(1),
     "with a proximity boost": boosting(4),

@@ -48,7 +48,9 @@ def by_recall(ws):
     """Learn the set in this workspace, and rank with the operation that `tur recall` runs."""
     ws.run(learning.learn_many, [{"content": content} for content in MEMORIES.values()])
     names = {content: name for name, content in MEMORIES.items()}
-    return lambda question: [names[each["content"]] for each in ws.run(recall.recall, question, DEPTH)]
+    return lambda question: [
+        names[each["content"]] for each in ws.run(recall.recall, query=question, limit=DEPTH)
+    ]
 
 
 def judged(rank, half):

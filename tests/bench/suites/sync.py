@@ -9,13 +9,12 @@ from tests.bench.measure import Case
 # One process makes a side's changes, a commit each, which keeps the set-up of a round short.
 CHANGES = """
 import sys
-from turgit.lifecycle.workspace import Workspace
+from turgit.session.workspace import Workspace
 from turgit.tasks import edit
-from turgit.tasks.fields import Fields
 
 ws = Workspace(".")
 for task_id in sys.argv[2:]:
-    ws.run(edit.update, task_id, Fields(breadcrumbs=[sys.argv[1]]))
+    ws.run(edit.update, task_id=task_id, breadcrumbs=[sys.argv[1]])
 """
 
 

@@ -4,14 +4,14 @@ import click
 
 from turgit import text
 from turgit.cli.command import Call, Output, define
-from turgit.lifecycle import janitor
+from turgit.session import janitor
 
 
 @define("clean", "tur-adm clean --dry-run")
 @click.option("--dry-run", is_flag=True, help="Report what would go, and change nothing.")
 def command(call: Call, dry_run: bool) -> Output:
     """Retire dead agents, abandoned sessions, expired monitors and old messages. History keeps them."""
-    report = call.ws.run(janitor.clean, dry_run)
+    report = call.run(janitor.clean, dry_run)
     counts = [
         text.plural(len(ids), name.removesuffix("s"))
         for name, ids in report.items()

@@ -1,16 +1,18 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from typing import TYPE_CHECKING
 
 import click
 
 from turgit import text
-from turgit.cli import paging, params, task_output
-from turgit.cli.command import Call, Output, define
-from turgit.cli.groups import Group
+from turgit.cli import output, params
+from turgit.cli.command import Call, Group, Output, define
 from turgit.cli.style import table
-from turgit.kinds import Doc
 from turgit.memory import ledger
+
+if TYPE_CHECKING:
+    from turgit.model.results import ShownMemory
 
 command = Group("memory", help="Review the ledger: approve core memories, and forget wrong ones.")
 _ID = click.argument("memory_id", metavar="ID", type=params.TEXT)
@@ -35,19 +37,19 @@ def _choice(*names: str) -> click.Choice[str]:
     metavar="S",
     help="Only this scope.",
 )
-@paging.limit_flag()
+@output.limit_flag()
 def list_(call: Call, kind: str | None, state: str | None, scope: str | None, limit: int | None) -> Output:
     """List memories, the newest first."""
-    return paging.paged(
+    return output.paged(
         call,
         limit,
-        lambda n: call.ws.run(ledger.list_memories, kind, state, scope, n),
+        lambda n: call.run(ledger.list_memories, kind, state, scope, n),
         _table,
         "No memories.",
     )
 
 
-def _table(found: list[Doc]) -> Iterator[str]:
+def _table(found: list[ShownMemory]) -> Iterator[str]:
     rows = [
         [each["id"], each["type"], each["scope"], _state(each), text.one_line(each["content"])]
         for each in found
@@ -55,29 +57,29 @@ def _table(found: list[Doc]) -> Iterator[str]:
     return table(["ID", "TYPE", "SCOPE", "STATUS", "CONTENT"], rows)
 
 
-def _state(memory: Doc) -> str:
-    return "stale" if memory["stale"] and memory["status"] == "active" else str(memory["status"])
+def _state(memory: ShownMemory) -> str:
+    return "stale" if memory["stale"] and memory["status"] == "active" else memory["status"]
 
 
 @define("view", "tur-adm memory view 3f9a1c0b2d4e5f60", command)
 @_ID
 def view(call: Call, memory_id: str) -> Output:
     """Show one memory, and where it came from."""
-    memory = call.ws.run(ledger.get, memory_id)
+    memory = call.run(ledger.get, memory_id)
     names = ("confidence", "created_at", "supersedes", "superseded_by", "refuted_by", "approved_by")
     facts = {
         "tags": ", ".join(memory["tags"]),
-        **{name: memory[name] for name in names},
+        **{name: value for name, value in memory.items() if name in names},
         **memory["provenance"],
     }
     lines = [
-        task_output.labelled(
+        output.labelled(
             f"{memory['id']} ({memory['type']}, {memory['scope']}, {_state(memory)})", memory["content"]
         )
     ]
     return Output(
         memory,
-        lambda: lines + [task_output.labelled(name, str(value)) for name, value in facts.items() if value],
+        lambda: lines + [output.labelled(name, str(value)) for name, value in facts.items() if value],
     )
 
 
@@ -85,7 +87,7 @@ def view(call: Call, memory_id: str) -> Output:
 @_ID
 def approve(call: Call, memory_id: str) -> Output:
     """Let a core memory into the constitution."""
-    memory = call.ws.run(ledger.approve, memory_id)
+    memory = call.run(ledger.approve, memory_id)
     return Output(memory, f"{memory['id']} is {memory['status']}.")
 
 
@@ -94,5 +96,5 @@ def approve(call: Call, memory_id: str) -> Output:
 @click.option("-n", "--reason", type=params.TEXT, default="", help="Why.")
 def forget(call: Call, memory_id: str, reason: str) -> Output:
     """Forget a memory. A tombstone stays, and history still holds the text."""
-    tombstone = call.ws.run(ledger.forget, memory_id, reason)
+    tombstone = call.run(ledger.forget, memory_id, reason)
     return Output(tombstone, f"Forgot {tombstone['id']}.")

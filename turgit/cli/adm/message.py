@@ -2,10 +2,9 @@ from __future__ import annotations
 
 import click
 
-from turgit.cli import message_output, params
-from turgit.cli.command import Call, Output, define
-from turgit.cli.groups import Group
-from turgit.swarm import messages
+from turgit.cli import output, params
+from turgit.cli.command import Call, Group, Output, define
+from turgit.team import messages
 
 command = Group("message", help="Look at what the agents tell each other.")
 
@@ -14,7 +13,7 @@ command = Group("message", help="Look at what the agents tell each other.")
 @click.argument("name", metavar="[MESSAGE|AGENT]", type=params.TEXT, required=False)
 def inspect(call: Call, name: str | None) -> Output:
     """List every agent's messages, and who has read them. Nothing is marked as read."""
-    found = call.ws.run(messages.inspect, name)
+    found = call.run(messages.inspect, name)
     return Output(
-        found, lambda: [message_output.line(each, with_acks=True) for each in found] or ["No messages."]
+        found, lambda: [output.message_line(each, with_acks=True) for each in found] or ["No messages."]
     )

@@ -1,24 +1,26 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from typing import TYPE_CHECKING
 
 import click
 
 from turgit import text
 from turgit.cli import params
-from turgit.cli.command import Call, Output, define
-from turgit.cli.groups import Group
+from turgit.cli.command import Call, Group, Output, define
 from turgit.cli.style import table
-from turgit.kinds import Doc
 from turgit.memory import persona
 from turgit.store import limits
+
+if TYPE_CHECKING:
+    from turgit.model.results import ShownPersona
 
 command = Group("persona", help="The constitution that agents wake with.")
 _NAME = click.argument("name", required=False, type=params.TEXT)
 _GLOBAL = click.option("--global", "for_user", is_flag=True, help="In your own store, which spans projects.")
 
 
-def _stored(found: Doc) -> Output:
+def _stored(found: ShownPersona) -> Output:
     return Output(found, f"Persona {found['name']} is in the {found['store']}'s store.")
 
 
@@ -31,13 +33,13 @@ def init(
     call: Call, name: str | None, aleph: str | None, principles: tuple[str, ...], for_user: bool
 ) -> Output:
     """Start a persona from the built-in one. Without --global it becomes the project's."""
-    return _stored(call.ws.run(persona.create, name, aleph, list(principles), for_user))
+    return _stored(call.run(persona.create, name, aleph, list(principles), for_user))
 
 
 @define("list", "tur-adm persona list", command)
 def list_(call: Call) -> Output:
     """List the personas."""
-    found = call.ws.run(persona.list_personas)
+    found = call.run(persona.list_personas)
     rows = [
         [
             each["name"],
@@ -55,14 +57,14 @@ def list_(call: Call) -> Output:
 @_NAME
 def view(call: Call, name: str | None) -> Output:
     """Show a persona: by default the active one."""
-    found = call.ws.run(persona.get, name)
+    found = call.run(persona.get, name)
 
     def plain() -> Iterator[str]:
         yield f"{found['name']} {found['version']} ({found['store']})"
         yield from filter(None, [found["aleph"].strip()])
-        for part in ("principles", "protocols"):
-            yield from [f"{part.title()}:"] if found[part] else []
-            yield from (f"  - {persona.rule_text(rule)}" for rule in found[part])
+        for part, rules in (("Principles", found["principles"]), ("Protocols", found["protocols"])):
+            yield from [f"{part}:"] if rules else []
+            yield from (f"  - {persona.rule_text(rule)}" for rule in rules)
 
     return Output(found, plain)
 
@@ -74,7 +76,7 @@ def view(call: Call, name: str | None) -> Output:
 )
 def set_(call: Call, name: str, for_user: bool) -> Output:
     """Pick a persona. One of your own is picked for this clone alone."""
-    found = call.ws.run(persona.choose, name, for_user)
+    found = call.run(persona.choose, name, for_user)
     where = " in your projects that have no persona" if for_user else ""
     return Output(found, f"Agents now wake as {found['name']}{where}.")
 
@@ -84,7 +86,7 @@ def set_(call: Call, name: str, for_user: bool) -> Output:
 @click.option("-o", "--output", metavar="FILE", help="Write it here instead.")
 def export(call: Call, name: str | None, output: str | None) -> Output:
     """Print a persona as YAML."""
-    found = call.ws.run(persona.get, name)
+    found = call.run(persona.get, name)
     source = persona.as_yaml(found)
     if output:
         with open(output, "w", encoding="utf-8") as file:
@@ -98,4 +100,4 @@ def export(call: Call, name: str | None, output: str | None) -> Output:
 def import_(call: Call, path: str, for_user: bool) -> Output:
     """Store a YAML file: name, version, aleph, principles, protocols. Without --global it becomes the project's."""
     source = params.read_stdin() if path == "-" else params.read_file(path, limits.DOCUMENT)
-    return _stored(call.ws.run(persona.store, source, "stdin" if path == "-" else path, for_user))
+    return _stored(call.run(persona.store, source, "stdin" if path == "-" else path, for_user))

@@ -4,10 +4,9 @@ import click
 
 from turgit import text, times
 from turgit.cli import params
-from turgit.cli.command import Call, Output, define
-from turgit.cli.groups import Group
+from turgit.cli.command import Call, Group, Output, define
 from turgit.cli.style import table
-from turgit.swarm import sessions
+from turgit.team import sessions
 
 command = Group("session", help="List and end the agents' sessions.")
 
@@ -16,7 +15,7 @@ command = Group("session", help="List and end the agents' sessions.")
 @click.option("--agent", metavar="ID", help="Only this agent's.")
 def list_(call: Call, agent: str | None) -> Output:
     """List sessions, the latest first."""
-    found = call.ws.run(sessions.list_sessions, agent)
+    found = call.run(sessions.list_sessions, agent)
     rows = [
         [
             each["id"],
@@ -37,5 +36,5 @@ def list_(call: Call, agent: str | None) -> Output:
 @click.argument("name", metavar="SESSION|AGENT", type=params.TEXT)
 def end(call: Call, name: str) -> Output:
     """End a session that its agent left open. Its leases run on."""
-    session = call.ws.run(sessions.close, name)
+    session = call.run(sessions.close, name)
     return Output(session, f"Session {session['id']} of {session['agent_id']} has ended.")

@@ -4,12 +4,11 @@ import click
 
 from turgit import times
 from turgit.cli import params
-from turgit.cli.command import Call, Output, define
-from turgit.cli.groups import Group
+from turgit.cli.command import Call, Group, Output, define
 from turgit.cli.style import table
 from turgit.errors import ValidationError
-from turgit.swarm import agents, coordinator
 from turgit.tasks import claims
+from turgit.team import agents, coordinator
 
 command = Group("agent", help="Who you are, and who else works here.")
 
@@ -21,14 +20,14 @@ command = Group("agent", help="Who you are, and who else works here.")
 )
 def register(call: Call, harness: str | None, capabilities: tuple[str, ...]) -> Output:
     """Record your harness and capabilities."""
-    agent = call.ws.run(agents.register, harness, capabilities)
+    agent = call.run(agents.register, harness=harness, capabilities=capabilities)
     return Output(agent, f"Registered {agent['id']}.")
 
 
 @define("whoami", "tur agent whoami", command)
 def whoami(call: Call) -> Output:
     """Show who you are taken to be, and why."""
-    agent = call.ws.run(agents.whoami)
+    agent = call.run(agents.whoami)
     call.ws.identity.remember(None)
     return Output(agent, f"{agent['id']} (by {agent['resolved_by']})")
 
@@ -37,7 +36,7 @@ def whoami(call: Call) -> Output:
 @click.option("--active-only", is_flag=True, help="Only those awake, and heard from within a lease's length.")
 def list_(call: Call, active_only: bool) -> Output:
     """List the agents."""
-    found = call.ws.run(agents.list_agents, active_only)
+    found = call.run(agents.list_agents, active_only=active_only)
     rows = [
         [
             agent["id"],
@@ -55,7 +54,7 @@ def list_(call: Call, active_only: bool) -> Output:
 @define("heartbeat", "tur agent heartbeat", command)
 def heartbeat(call: Call) -> Output:
     """Renew your leases. Every other write does that too."""
-    agent = call.ws.run(claims.heartbeat)
+    agent = call.run(claims.heartbeat)
     return Output(agent, f"Renewed: {', '.join(agent['renewed']) or 'no leases'}.")
 
 
@@ -64,10 +63,8 @@ def heartbeat(call: Call) -> Output:
 @params.force
 def coordinate(call: Call, release: bool, force: bool) -> Output:
     """Take the coordinator's role: get alerts, and hand over any task. It is a lease."""
-    if release:
-        return Output(call.ws.run(coordinator.release), "Nobody coordinates now.")
-    role = call.ws.run(coordinator.take, force)
-    return Output(role, f"{role['agent_id']} coordinates.")
+    role = call.run(coordinator.coordinate, release=release, force=force)
+    return Output(role, f"{role['agent_id']} coordinates." if role else "Nobody coordinates now.")
 
 
 @define("context", "tur agent context 80", command)
@@ -77,11 +74,11 @@ def context(call: Call, percent: str) -> Output:
 
     Under 75 is green. Up to 90 is yellow, which drafts a handover. Above that is red, which hands your tasks over.
     """
-    from turgit.lifecycle import context_level
+    from turgit.session import context_level
 
     try:
         number = float(percent.removesuffix("%"))
     except ValueError:
         raise ValidationError(f"{percent!r} is not a percentage", "give a number from 0 to 100") from None
-    reading = call.ws.run(context_level.report, int(number) if number.is_integer() else number)
+    reading = call.run(context_level.report, percent=int(number) if number.is_integer() else number)
     return Output(reading, reading["level"])

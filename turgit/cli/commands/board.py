@@ -6,12 +6,10 @@ from typing import Any
 import click
 
 from turgit import text
-from turgit.cli import params, task_output
-from turgit.cli.command import Call, Output, define
-from turgit.cli.groups import Group
+from turgit.cli import output, params
+from turgit.cli.command import Call, Group, Output, define
 from turgit.cli.style import table
-from turgit.errors import UsageError
-from turgit.lifecycle import board
+from turgit.tasks import board
 
 command = Group("board", help="Share values under keys. `task` and `task:ID` are the tasks themselves.")
 
@@ -30,7 +28,7 @@ def write(call: Call, key: str, value: str, if_version: int | None, force: bool)
     # Any other value that happens to name a file, such as `README.md`, means itself.
     may_be_file = board.is_task_key(key) or value.lower().endswith(".json")
     typed = (params.JSON_TEXT if may_be_file else params.TEXT).convert(value, None, None)
-    entry = call.ws.run(board.put, key, typed, if_version, force)
+    entry = call.run(board.put, key=key, value=typed, if_version=if_version, force=force)
     return Output(entry, f"{entry['key']} is at version {entry['version']}.")
 
 
@@ -39,17 +37,17 @@ def write(call: Call, key: str, value: str, if_version: int | None, force: bool)
 @click.option("--raw", is_flag=True, help="Print only the value.")
 def read(call: Call, key: str, raw: bool) -> Output:
     """Read a value."""
-    entry = call.ws.run(board.reader(key), key)
+    entry = call.run(board.read, key=key)
     if raw:
         return Output(entry["value"], _text(entry["value"]))
     label = f"{entry['key']} (version {entry['version']}, by {entry['updated_by']})"
-    return Output(entry, task_output.labelled(label, _text(entry["value"])))
+    return Output(entry, output.labelled(label, _text(entry["value"])))
 
 
 @define("list", "tur board list", command)
 def list_(call: Call) -> Output:
     """List the board's values."""
-    entries = call.ws.run(board.list_entries)
+    entries = call.run(board.list_entries)
 
     def plain() -> Iterator[str]:
         rows = [
@@ -68,11 +66,9 @@ def list_(call: Call) -> Output:
 
 @define("clear", "tur board clear api.contract", command)
 @click.argument("key", required=False)
-@click.option("--all", "everything", is_flag=True, help="Every key. Tasks stay.")
+@click.option("--all", is_flag=True, help="Every key. Tasks stay.")
 @params.if_version
-def clear(call: Call, key: str | None, everything: bool, if_version: int | None) -> Output:
+def clear(call: Call, **given: Any) -> Output:
     """Remove a value, or all of them."""
-    if everything == (key is not None):
-        raise UsageError("name a key, or give --all", "see: tur board list")
-    removed = call.ws.run(board.clear, key, if_version)
+    removed = call.run(board.clear, **given)
     return Output(removed, f"Cleared {text.plural(len(removed), 'key')}.")

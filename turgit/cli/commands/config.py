@@ -6,8 +6,7 @@ import click
 
 from turgit import text
 from turgit.cli import params
-from turgit.cli.command import Call, Output, define
-from turgit.cli.groups import Group
+from turgit.cli.command import Call, Group, Output, define
 from turgit.cli.style import table
 from turgit.store import settings
 
@@ -21,7 +20,7 @@ def _shown(value: Any) -> str:
 @define("list", "tur config list", command)
 def list_(call: Call) -> Output:
     """Show every setting."""
-    values = call.ws.run(settings.list_all)
+    values = call.run(settings.read)
     rows = [[key, _shown(values[key]), rule["description"]] for key, rule in settings.declared().items()]
     return Output(values, lambda: table(["KEY", "VALUE", "MEANING"], rows))
 
@@ -30,7 +29,7 @@ def list_(call: Call) -> Output:
 @click.argument("key")
 def read(call: Call, key: str) -> Output:
     """Print one setting."""
-    setting = call.ws.run(settings.read, key)
+    setting = call.run(settings.read, key=key)
     return Output(setting, _shown(setting["value"]))
 
 
@@ -39,5 +38,5 @@ def read(call: Call, key: str) -> Output:
 @click.argument("value", type=params.TEXT)
 def write(call: Call, key: str, value: str) -> Output:
     """Change one setting, for everyone who shares the state."""
-    setting = call.ws.run(settings.change, key, value)
+    setting = call.run(settings.change, key, value)
     return Output(setting, f"{setting['key']} = {_shown(setting['value'])}")

@@ -1,8 +1,8 @@
 from __future__ import annotations
 
-from turgit.admin import demo
 from turgit.cli.command import Call, Output, define, show
 from turgit.cli.style import Styled
+from turgit.setup import demo
 
 
 @define("demo", "tur demo")

@@ -4,9 +4,9 @@ from collections.abc import Iterator
 
 import click
 
-from turgit.admin import doctor
 from turgit.cli.command import Call, Output, define
 from turgit.cli.style import Styled
+from turgit.setup import doctor
 
 
 @define("doctor", "tur doctor --fix")

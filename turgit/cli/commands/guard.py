@@ -1,5 +1,7 @@
 from __future__ import annotations
 
+from typing import Any
+
 import click
 
 from turgit.cli import params
@@ -8,9 +10,9 @@ from turgit.tasks import guard
 
 
 @define("guard", "tur guard src/auth/token.py\ntur guard --range origin/main..HEAD")
-@click.argument("typed", metavar="[PATH]...", nargs=-1, shell_complete=params.complete_path)
-@click.option("--range", "commits", metavar="A..B", help="Check these commits, as a server or CI does.")
-def command(call: Call, typed: tuple[str, ...], commits: str | None) -> Output:
+@click.argument("paths", metavar="[PATH]...", nargs=-1, shell_complete=params.complete_path)
+@click.option("--range", metavar="A..B", help="Check these commits, as a server or CI does.")
+def command(call: Call, **given: Any) -> Output:
     """Check that no other agent has claimed these files: by default, the staged ones."""
-    verdict = call.ws.run(guard.check, typed, commits)
+    verdict = call.run(guard.check, **given)
     return Output(verdict, "Passed, with warnings." if verdict["conflicts"] else "No conflicts.")

@@ -2,12 +2,12 @@ from __future__ import annotations
 
 import click
 
-from turgit.admin import init, server
-from turgit.cli.command import Call, Output, define
-from turgit.cli.groups import Group
+from turgit.cli.command import Call, Group, Output, define
 from turgit.cli.style import table
 from turgit.hooks import run as runner
-from turgit.kinds import Doc
+from turgit.model.kind import Doc
+from turgit.setup import init
+from turgit.setup.git_hooks import server
 
 command = Group("hook", help="Install, remove and inspect the git hooks.")
 _server = click.option(

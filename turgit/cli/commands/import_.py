@@ -11,8 +11,8 @@ import click
 from turgit import text
 from turgit.cli.command import Call, Output, define
 from turgit.errors import UsageError
-from turgit.exchange import disk, formats, importer
-from turgit.kinds import Doc
+from turgit.exchange import formats, importer, sources
+from turgit.model.kind import Doc
 from turgit.store import settings
 
 _MOST_REMARKS = 30
@@ -33,7 +33,7 @@ def command(call: Call, path: str, wanted: str | None, dry_run: bool) -> Output:
     PATH is a file of Beads, Backlog.md, Task Master, Tur or turgit, the tool's folder, or the project's root.
     """
     gc.disable()  # all that an import makes is in use until it ends, so a collection would only cost time
-    masks = call.ws.run(settings.read, "secrets.mask")["value"]
+    masks = call.run(settings.read, key="secrets.mask")["value"]
     with _progress("Reading") as step:
         if path != "-":
             batch = formats.read(path, wanted, masks, step)
@@ -41,10 +41,10 @@ def command(call: Call, path: str, wanted: str | None, dry_run: bool) -> Output:
             raise UsageError("there is no stdin to read", "name a file")
         else:
             batch = formats.read_text(
-                disk.read_stream(sys.stdin.buffer, "stdin"), "stdin", wanted, masks, step
+                sources.read_stream(sys.stdin.buffer, "stdin"), "stdin", wanted, masks, step
             )
     with _progress("Checking" if dry_run else "Storing", len(batch.records)) as step:
-        report = call.ws.run(importer.store, batch, dry_run, step)
+        report = call.run(importer.store, batch, dry_run, step)
     return Output(report, lambda: _plain(report))
 
 

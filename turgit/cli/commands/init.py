@@ -4,9 +4,9 @@ from collections.abc import Iterator
 
 import click
 
-from turgit.admin import init
 from turgit.cli import params
 from turgit.cli.command import Call, Output, define
+from turgit.setup import init
 
 
 @define("init", "tur init")

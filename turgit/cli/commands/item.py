@@ -7,21 +7,21 @@ import click
 
 from turgit import text
 from turgit.cli import params
-from turgit.cli.command import Call, Output, define
-from turgit.cli.groups import Group
-from turgit.tasks import describe, item_list
+from turgit.cli.command import Call, Group, Output, define
+from turgit.tasks import describe, items
 
 command = Group("item", help="Edit a task's checklist. An item keeps its number for good.")
 
 _ITEM = click.argument("item", metavar="N")
-_TEXT = click.argument("title", metavar="TEXT", type=params.TEXT)
-_JSON = click.argument("entries", metavar="JSON", type=params.JSON_TEXT)
+_TEXT = click.argument("text", metavar="TEXT", type=params.TEXT)
+_JSON = click.argument("items", metavar="JSON", type=params.JSON_TEXT)
 
 
-def _action(name: str, summary: str, example: str, *arguments: Callable[[Any], Any]) -> None:
-    def run(call: Call, entries: str | None = None, **given: Any) -> Output:
-        parsed = None if entries is None else text.parse_json(entries, "the items")
-        task = call.ws.run(item_list.edit, name, entries=parsed, **given)
+def _action(name: items.Action, summary: str, example: str, *arguments: Callable[[Any], Any]) -> None:
+    def run(call: Call, **given: Any) -> Output:
+        if "items" in given:
+            given["items"] = text.parse_json(given["items"], "the items")
+        task = call.run(items.edit, action=name, **given)
         lines = [describe.line(task, call.now)]
         if name in ("add", "set"):  # the caller needs the new numbers
             lines += map(describe.item, task["work_items"][-1:] if name == "add" else task["work_items"])

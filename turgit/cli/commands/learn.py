@@ -6,16 +6,19 @@ import click
 
 from turgit import text
 from turgit.cli import params
-from turgit.cli.command import Call, Output, define
+from turgit.cli.command import Call, Output, define, ignored
 from turgit.errors import UsageError
 from turgit.memory import answers, learning
 
 
-@define("learn", 'tur learn "The clock fixture hides token expiry." --type insight --file tests/conftest.py')
-@click.argument("content", metavar="[TEXT]", type=params.TEXT, required=False)
-@click.option(
-    "--type", "kind", metavar="T", help="fact, preference, event, axiom, insight (default) or core."
+@define(
+    "learn",
+    'tur learn "The clock fixture hides token expiry." --type insight --file tests/conftest.py',
+    None,
+    ignored("--force", "--allow-conflict", is_flag=True),
 )
+@click.argument("content", metavar="[TEXT]", type=params.TEXT, required=False)
+@click.option("--type", metavar="T", help="fact, preference, event, axiom, insight (default) or core.")
 @click.option("--scope", metavar="S", help="incarnation (default: this repo), universal, user or persona.")
 @click.option("--tag", "tags", type=params.TEXT, multiple=True, help="Repeatable.")
 @click.option("--confidence", type=float, metavar="0-1", help="Default: 1.")
@@ -24,19 +27,22 @@ from turgit.memory import answers, learning
 )
 @click.option("-s", "--supersedes", metavar="ID", help="The memory that it replaces.")
 @params.commit
-def command(call: Call, content: str | None, commit: tuple[str, ...], **given: Any) -> Output:
+def command(call: Call, content: str | None, commit: list[str], **given: Any) -> Output:
     """Keep something for later sessions. With --commit, the flags fill in what an entry leaves out."""
     if content is not None and call.as_json and not commit:
         payload = params.JSON_TEXT.convert(content, None, None) if content.endswith(".json") else content
-        content, commit = (None, (payload,)) if answers.is_batch(payload) else (content, ())
+        if answers.is_batch(payload):
+            content, commit = None, [payload]
+        elif entry := answers.one_memory(payload):
+            content, given = entry["content"], {name: entry.get(name, value) for name, value in given.items()}
     if commit and content is None:
         defaults = _defaults(given)
         entries = [{**defaults, **entry} for entry in answers.memories(commit)]
-        memories = call.ws.run(learning.learn_many, entries)
+        memories = call.run(learning.learn_many, entries)
         return Output(memories, f"Stored {text.plural(len(memories), 'memory')}.")
     if commit or content is None:
         raise UsageError("give the text of one memory, or a batch with --commit", "see: tur learn --help")
-    memory = call.ws.run(learning.learn, content, **given)
+    memory = call.run(learning.learn, content=content, **given)
     return Output(memory, f"Learned {memory['id']} ({memory['type']}, {memory['scope']}).")
 
 
@@ -44,5 +50,5 @@ def _defaults(given: dict[str, Any]) -> dict[str, Any]:
     """Flags beside a batch fill in what its entries leave out."""
     if given["supersedes"]:
         raise UsageError("--supersedes is for one memory", 'give that entry a "supersedes" of its own')
-    flags = {**given, "type": given["kind"], "kind": None, "tags": list(given["tags"]) or None}
+    flags = {**given, "tags": list(given["tags"]) or None}
     return {name: value for name, value in flags.items() if value is not None}

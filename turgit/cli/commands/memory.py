@@ -1,17 +1,18 @@
 from __future__ import annotations
 
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
 from turgit import text
-from turgit.cli import diff_output
-from turgit.cli.command import Call, Output, define
+from turgit.cli import output
+from turgit.cli.command import Call, Group, Output, define
 from turgit.cli.commands import introspect, learn, recall, verify
-from turgit.cli.groups import Group
 from turgit.cli.style import Styled
-from turgit.kinds import Doc
 from turgit.memory import changes
+
+if TYPE_CHECKING:
+    from turgit.model.results import MemoryChange
 
 command = Group("memory", help="Learn, recall, and see how what is known has changed.")
 for short_form in (learn, recall, introspect, verify):
@@ -22,13 +23,14 @@ _MOST = 200
 
 
 @define("diff", "tur memory diff --sessions 3", command)
-@diff_output.span_flags
-@click.option("--type", "types", metavar="T", multiple=True, help="Only this type, such as fact. Repeatable.")
+@output.span_flags
+@click.option("--type", metavar="T", multiple=True, help="Only this type, such as fact. Repeatable.")
+@click.option("--scope", metavar="S", help="Only memories of this scope.")
 def diff(call: Call, **span: Any) -> Output:
     """Show what was learned, superseded, refuted or went stale. It takes the span as `tur diff` does."""
-    found = call.ws.run(changes.memory_diff, **span)
+    found = call.run(changes.memory_diff, **span)
 
-    def line(change: Doc) -> str:
+    def line(change: MemoryChange) -> str:
         words = f" {change['kind']} {change['id']}: {text.one_line(change['content'])}"
         return Styled((change["status"], _COLOURS.get(change["status"], "red")), (words, None))
 

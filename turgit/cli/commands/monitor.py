@@ -6,12 +6,10 @@ import click
 
 from turgit import text
 from turgit.cli import params
-from turgit.cli.command import Call, Output, define
-from turgit.cli.groups import Group
+from turgit.cli.command import Call, Group, Output, define
 from turgit.cli.style import table
-from turgit.kinds import Doc
-from turgit.lifecycle import watching
-from turgit.swarm import monitors
+from turgit.model.team import Monitor
+from turgit.team import monitors
 
 command = Group("monitor", help="Wait for a process, a file or a command. A match sends you one message.")
 _trust = click.option(
@@ -19,7 +17,7 @@ _trust = click.option(
 )
 
 
-def _listing(found: list[Doc]) -> Output:
+def _listing(found: list[Monitor]) -> Output:
     rows = [
         [
             each["name"],
@@ -42,17 +40,17 @@ def _listing(found: list[Doc]) -> Output:
 )
 @click.option("--match", metavar="RE", help="What the file, or the command's output, must match.")
 @click.option("--shell", metavar="CMD", type=params.TEXT, help="Until this command succeeds, or matches.")
-@click.option("--ttl", type=float, metavar="MINUTES", help="When it expires. Default: 60.")
+@click.option("--ttl", "ttl_minutes", type=float, metavar="MINUTES", help="When it expires. Default: 60.")
 def add(call: Call, **given: Any) -> Output:
     """Start a monitor. `check`, `wait` and the panel evaluate it."""
-    monitor = call.ws.run(monitors.add, **given)
+    monitor = call.run(monitors.add, **given)
     return Output(monitor, f"{monitor['name']} waits until {monitors.condition(monitor)}.")
 
 
 @define("list", "tur monitor list", command)
 def list_(call: Call) -> Output:
     """List the monitors, without evaluating them."""
-    return _listing(call.ws.run(monitors.list_monitors))
+    return _listing(call.run(monitors.list_monitors))
 
 
 @define("check", "tur monitor check", command)
@@ -60,7 +58,7 @@ def list_(call: Call) -> Output:
 @_trust
 def check(call: Call, name: str | None, trust: bool) -> Output:
     """Evaluate this clone's monitors once."""
-    return _listing(watching.check(call.ws, name, trust))
+    return _listing(call.run(monitors.check, name=name, trust=trust))
 
 
 @define("wait", "tur monitor wait build --timeout 300", command)
@@ -69,7 +67,7 @@ def check(call: Call, name: str | None, trust: bool) -> Output:
 @_trust
 def wait(call: Call, name: str, timeout: float | None, trust: bool) -> Output:
     """Wait until a monitor matches. Exit 1 if the time runs out first."""
-    monitor = watching.wait_for(call.ws, name, timeout, trust)
+    monitor = call.run(monitors.wait_for, name=name, timeout=timeout, trust=trust)
     return Output(monitor, f"{monitor['name']} matched: {monitor['detail']}")
 
 
@@ -78,4 +76,4 @@ def wait(call: Call, name: str, timeout: float | None, trust: bool) -> Output:
 @click.option("--force", is_flag=True, help="Even if it is another agent's.")
 def remove(call: Call, name: str, force: bool) -> Output:
     """Remove a monitor."""
-    return Output(call.ws.run(monitors.remove, name, force), f"Removed {name}.")
+    return Output(call.run(monitors.remove, name=name, force=force), f"Removed {name}.")

@@ -3,12 +3,11 @@ from __future__ import annotations
 import click
 
 from turgit import times
-from turgit.cli import params, task_output
-from turgit.cli.command import Call, Output, define
-from turgit.cli.groups import Group
-from turgit.kinds import Doc
-from turgit.lifecycle.note import write_note
-from turgit.swarm import notes
+from turgit.cli import output, params
+from turgit.cli.command import Call, Group, Output, define
+from turgit.model.team import Note
+from turgit.tasks.edit import write_note
+from turgit.team import notes
 
 command = Group("note", default="write", help="Write a note (`tur note TEXT`), or read them.")
 
@@ -18,7 +17,7 @@ command = Group("note", default="write", help="Write a note (`tur note TEXT`), o
 @params.task_flag
 def write(call: Call, content: str, task_id: str | None) -> Output:
     """Write a note. It belongs to your active task, if you have one."""
-    note = call.ws.run(write_note, content, task_id)
+    note = call.run(write_note, content=content, task_id=task_id)
     return Output(note, f"Noted ({note['id']}).")
 
 
@@ -27,10 +26,10 @@ def write(call: Call, content: str, task_id: str | None) -> Output:
 @click.option("--include-previous", is_flag=True, help="Reach back into your previous session.")
 def read(call: Call, limit: int, include_previous: bool) -> Output:
     """Read every agent's notes since your session began, oldest first."""
-    found = call.ws.run(notes.read, limit, include_previous)
+    found = call.run(notes.read, limit=limit, include_previous=include_previous)
 
-    def line(note: Doc) -> str:
+    def line(note: Note) -> str:
         label = " ".join(filter(None, (times.short(note["timestamp"]), note["sender"], note["task_id"])))
-        return task_output.labelled(label, note["content"])
+        return output.labelled(label, note["content"])
 
     return Output(found, lambda: map(line, found) if found else ["No notes."])

@@ -1,11 +1,12 @@
 from __future__ import annotations
 
+from typing import Literal
+
 import click
 
 from turgit.cli import params
-from turgit.cli.command import Call, Output, define
-from turgit.cli.groups import Group
-from turgit.swarm import complexity, plans
+from turgit.cli.command import Call, Group, Output, define
+from turgit.team import complexity, sessions
 
 command = Group("plan", help="Your session's plan, and whether it is planning or executing.")
 
@@ -13,7 +14,7 @@ command = Group("plan", help="Your session's plan, and whether it is planning or
 @define("show", "tur plan show", command)
 def show(call: Call) -> Output:
     """Show the mode and the plan."""
-    found = call.ws.run(plans.show)
+    found = call.run(sessions.show)
     return Output(found, f"Mode: {found['mode']}\n{found['plan'] or 'No plan yet.'}")
 
 
@@ -22,22 +23,22 @@ def show(call: Call) -> Output:
 @params.if_version
 def write(call: Call, plan: str, if_version: int | None) -> Output:
     """Replace the plan. It is Markdown."""
-    found = call.ws.run(plans.change, plan, None, if_version)
+    found = call.run(sessions.write_plan, plan=plan, if_version=if_version)
     return Output(found, f"Saved. Mode: {found['mode']}")
 
 
 @define("mode", "tur plan mode execute", command)
 @click.argument("mode", type=click.Choice(["plan", "execute"], case_sensitive=False), required=False)
 @params.if_version
-def mode(call: Call, mode: str | None, if_version: int | None) -> Output:
+def mode(call: Call, mode: Literal["plan", "execute"] | None, if_version: int | None) -> Output:
     """Show the mode, or change it."""
-    found = call.ws.run(plans.change, None, mode, if_version) if mode else call.ws.run(plans.show)
+    found = call.run(sessions.set_mode, mode=mode, if_version=if_version) if mode else call.run(sessions.show)
     return Output(found, found["mode"])
 
 
 @define("classify", 'tur plan classify "Migrate the sessions to Redis"', command)
-@click.argument("words", metavar="TEXT", type=params.TEXT)
-def classify(call: Call, words: str) -> Output:
+@click.argument("text", type=params.TEXT)
+def classify(call: Call, text: str) -> Output:
     """Judge whether a piece of work is trivial, simple or complex."""
-    verdict = complexity.classify(words)
+    verdict = complexity.classify(text)
     return Output(verdict, ": ".join(filter(None, (verdict["complexity"], "; ".join(verdict["reasons"])))))

@@ -1,14 +1,15 @@
 from __future__ import annotations
 
 import os
+from typing import Any
 
 import click
 
 from turgit import text
 from turgit.cli import params
 from turgit.cli.command import Call, Output, define
-from turgit.lifecycle import sleep
-from turgit.memory import transcript
+from turgit.memory import answers, transcript
+from turgit.session import sleep
 from turgit.store import limits
 
 
@@ -18,21 +19,17 @@ from turgit.store import limits
 @click.argument("log", required=False)
 @click.option("-n", "--note", type=params.TEXT, help="Your last words, for the top of the epilogue.")
 @params.commit
-@click.option("--session", "session_id", metavar="ID", help="The session that the memories are from.")
+@click.option(
+    "--session", "--session-id", "session_id", metavar="ID", help="The session that the memories are from."
+)
 @params.budget
-def command(
-    call: Call,
-    log: str | None,
-    note: str | None,
-    commit: tuple[str, ...],
-    session_id: str | None,
-    budget: int | None,
-) -> Output:
+def command(call: Call, log: str | None, commit: list[str], **given: Any) -> Output:
     """End your session, leave an epilogue, and be asked for memories. Your leases run on.
 
     LOG is a transcript to draw memories from: a file, `-`, or the text itself.
     """
-    slept = sleep.run(call.ws, note, _transcript(log or ""), commit, session_id, budget)
+    memories: Any = answers.memories(commit) if commit else None
+    slept = call.run(sleep.run, memories=memories, transcript=_transcript(log or ""), **given)
     lines = [f"Session {slept['session_id']} has ended."]
     if commit:
         lines.append(f"Stored {text.plural(len(slept['memories']), 'memory')}.")

@@ -1,24 +1,28 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from typing import TYPE_CHECKING
 
 from turgit import text, times
 from turgit.cli.command import Call, Output, define
-from turgit.kinds import Doc
-from turgit.lifecycle import status
-from turgit.swarm import agents
-from turgit.sync import status as sync_status
+from turgit.model.team import Agent
+from turgit.session import status
+from turgit.sync import record as sync_status
 from turgit.tasks import describe
+from turgit.team import agents
+
+if TYPE_CHECKING:
+    from turgit.model.results import Status
 
 
 @define("status", "tur status")
 def command(call: Call) -> Output:
     """Show your session, the tasks, and who holds what."""
-    found = call.ws.run(status.status)
+    found = call.run(status.status)
     return Output(found, lambda: _plain(found, call.now))
 
 
-def _plain(found: Doc, now: float) -> Iterator[str]:
+def _plain(found: Status, now: float) -> Iterator[str]:
     session = (
         f"session {found['session_id']}, {found['mode']} mode" if found["session_id"] else "no open session"
     )
@@ -48,11 +52,11 @@ def _plain(found: Doc, now: float) -> Iterator[str]:
     yield f"Sync: {sync_status.describe(found['sync'])}"
 
 
-def _agent(agent: Doc, coordinator: str | None) -> str:
+def _agent(agent: Agent, coordinator: str | None) -> str:
     level = agents.level(agent)
     facts = [
         *(["coordinator"] if agent["id"] == coordinator else []),
         *([agent["status"]] if agent["status"] != agents.READY else []),
         *([f"context {level}"] if level != agents.GREEN else []),
     ]
-    return str(agent["id"]) + (f" ({', '.join(facts)})" if facts else "")
+    return agent["id"] + (f" ({', '.join(facts)})" if facts else "")

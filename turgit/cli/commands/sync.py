@@ -7,25 +7,25 @@ import click
 from turgit import text, times
 from turgit.cli import params
 from turgit.cli.command import Call, Output, define
-from turgit.kinds import Doc
-from turgit.swarm import conflicts
+from turgit.model.team import Conflict
 from turgit.sync import manual
+from turgit.team import conflicts
 
 
 @define("sync", "tur sync\ntur sync --remote private --remote-ref tur-state")
 @params.remote
-@click.option("--conflicts", "past", is_flag=True, help="List past conflicts instead.")
-def command(call: Call, remote: str | None, remote_ref: str | None, past: bool) -> Output:
+@click.option("--conflicts", "list_conflicts", is_flag=True, help="List past conflicts instead.")
+def command(call: Call, remote: str | None, remote_ref: str | None, list_conflicts: bool) -> Output:
     """Exchange state with a git remote. From then on, claims are confirmed there."""
-    if past:
-        found = call.ws.run(conflicts.list_conflicts)
+    if list_conflicts:
+        found = call.run(conflicts.list_conflicts)
         return Output(found, lambda: _conflicts(found) if found else ["No conflicts."])
     done = manual.sync(call.ws.store, remote, remote_ref)
     summary = f"Synced with {done['remote']}: pulled {done['pulled']}, pushed {done['pushed']}."
     return Output(done, lambda: [summary, *_conflicts(done["conflicts"])])
 
 
-def _conflicts(found: list[Doc]) -> Iterator[str]:
+def _conflicts(found: list[Conflict]) -> Iterator[str]:
     for conflict in found[:50]:
         yield f"{times.short(conflict['timestamp'])} conflict: {conflict['message']}"
         if conflict["reason"] == "edit":

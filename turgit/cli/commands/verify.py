@@ -4,7 +4,7 @@ import click
 
 from turgit import text
 from turgit.cli.command import Call, Output, define
-from turgit.lifecycle import verify
+from turgit.session import verify
 
 
 @define("verify", "tur verify --strict")
@@ -13,6 +13,6 @@ from turgit.lifecycle import verify
 )
 def command(call: Call, strict: bool) -> Output:
     """Check the state's objects, documents and index. Exit 1 on damage."""
-    report = verify.verify(call.ws.store, strict)
+    report = call.run(verify.verify, strict=strict)
     sound = f"The state is sound: {text.plural(report['documents'], 'document')}."
     return Output(report, sound if report["commit"] else "This repository has no state.")

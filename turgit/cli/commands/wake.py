@@ -1,16 +1,18 @@
 from __future__ import annotations
 
+from typing import Any
+
 import click
 
 from turgit.cli import params
-from turgit.cli.command import Call, Output, define
-from turgit.lifecycle import wake
+from turgit.cli.command import Call, Output, define, ignored
+from turgit.session import wake
 
 
-@define("wake", "tur wake -b 1000")
+@define("wake", "tur wake -b 1000", None, ignored("--include-stale", is_flag=True))
 @click.argument("persona", required=False, type=params.TEXT)
 @params.budget
-def command(call: Call, persona: str | None, budget: int | None) -> Output:
+def command(call: Call, **given: Any) -> Output:
     """Open or resume your session, and print where the work stands."""
-    woken = wake.run(call.ws, budget, persona)
+    woken = call.run(wake.run, **given)
     return Output(woken, woken["briefing"])

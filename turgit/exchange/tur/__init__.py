@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import os
 
-from turgit.exchange import disk
+from turgit.exchange import sources
 from turgit.exchange.batch import Batch
-from turgit.exchange.tur import board, graph, ledger, notes, personas
+from turgit.exchange.tur import graph, ledger, personas, sessions
 
 
 def read(root: str, batch: Batch) -> None:
@@ -14,13 +14,13 @@ def read(root: str, batch: Batch) -> None:
     roots = {root: False}  # for each, whether it is the one in the home
     if os.path.isdir(home):
         roots[root if os.path.samefile(root, home) else home] = True
-    disk.require_total(root, (path for each in roots for path in _files(each)))
+    sources.require_total(root, (path for each in roots for path in _files(each)))
     places = personas.read(roots, batch)
     graph.read(places, ledger.read(places, batch), batch)
     for place in places:
         if place.root == root:  # the other's sessions were held outside this project
-            notes.read(place, batch)
-    board.read(root, batch)
+            sessions.read_notes(place, batch)
+    sessions.read(root, batch)
 
 
 def _home() -> str:
@@ -31,6 +31,8 @@ def _home() -> str:
 
 
 def _files(root: str) -> list[str]:
-    tops = filter(None, (disk.find(root, name) for name in ("personas", "sessions")))
+    tops = filter(None, (sources.find(root, name) for name in ("personas", "sessions")))
     folders = (folder for top in tops for folder, _, _ in os.walk(top))
-    return [path for each in (root, *folders) for path in disk.files(each, ".md", ".yaml", ".db", ".db-wal")]
+    return [
+        path for each in (root, *folders) for path in sources.files(each, ".md", ".yaml", ".db", ".db-wal")
+    ]

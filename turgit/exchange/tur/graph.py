@@ -7,20 +7,20 @@ may reach this project's remote; the rest goes to the user's store.
 from __future__ import annotations
 
 from turgit import text
-from turgit.exchange import disk, fitting
-from turgit.exchange.batch import Batch, Record
-from turgit.exchange.entry import Entry, as_list, loosely
+from turgit.exchange import fitting, sources
+from turgit.exchange.batch import Batch, Entry, Record, as_list, loosely
 from turgit.exchange.tur.ledger import is_fraction
 from turgit.exchange.tur.personas import Place, yaml_entry
-from turgit.kinds import CONCEPT, LINK, Kind
 from turgit.memory import concepts
+from turgit.model.kind import AnyKind
+from turgit.model.memory import CONCEPT, LIKENESSES, LINK, related
 from turgit.store import schema
 
 
 def read(places: list[Place], memories: dict[str, Record], batch: Batch) -> None:
     taken: set[str] = set()
     for place in places:
-        graph = yaml_entry(disk.find(place.path, "knowledge_graph.yaml"), "nodes edges links")
+        graph = yaml_entry(sources.find(place.path, "knowledge_graph.yaml"), "nodes edges links")
         edges = _entries(graph, "edges", "source target type confidence")
         edges += _entries(graph, "links", "source target type confidence")
         nodes: dict[str, Record] = {}
@@ -45,7 +45,7 @@ def _entries(graph: Entry, field: str, names: str) -> list[Entry]:
     return [Entry(each if isinstance(each, dict) else {}, names, graph.where) for each in given]
 
 
-def _choice(entry: Entry, kind: Kind, field: str) -> str | None:
+def _choice(entry: Entry, kind: AnyKind, field: str) -> str | None:
     choices: list[str] = schema.load(kind.schema_file)["properties"][field]["enum"]
     found = next((each for each in choices if loosely(each) == loosely(entry.peek(field))), None)
     if found:
@@ -98,7 +98,8 @@ def _beside_own(nodes: dict[str, Record], edges: list[Entry], unsourced: set[str
 def _link(batch: Batch, edge: Entry, nodes: dict[str, Record]) -> Record | None:
     shown = text.one_line(" ".join(edge.peek(name) for name in ("source", "type", "target")), 200)
     source, target = nodes.get(edge.text("source")), nodes.get(edge.text("target"))
-    kind = _choice(edge, LINK, "type")
+    likeness = edge.choice("type", ",".join(LIKENESSES)) in LIKENESSES
+    kind = edge.text("type") if likeness else _choice(edge, LINK, "type")
     if source is None or target is None or source is target:
         batch.skip(shown or edge.where, "a link needs two concepts")
     elif kind is None:
@@ -112,7 +113,7 @@ def _link(batch: Batch, edge: Entry, nodes: dict[str, Record]) -> Record | None:
             **edge.rest,  # `source` is an end here, so further fields stand beside ours
             "id": concepts.link_id_of(ends["source"], kind, ends["target"]),
             **ends,
-            "type": kind,
+            **related(LINK.blank, kind),
             "confidence": float(confidence),
         }
         doc = {name: value for name, value in doc.items() if name not in ("version", "decayed_at", "$schema")}

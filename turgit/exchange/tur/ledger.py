@@ -2,14 +2,15 @@
 
 from __future__ import annotations
 
+from typing import cast
+
 from turgit import text
 from turgit.errors import ValidationError
-from turgit.exchange import dates, disk, fitting, front_matter, memories
-from turgit.exchange.batch import Batch, Record
-from turgit.exchange.entry import Entry
+from turgit.exchange import dates, fitting, front_matter, sources
+from turgit.exchange.batch import Batch, Entry, Record
 from turgit.exchange.tur.personas import Place
-from turgit.kinds import Doc
-from turgit.kinds.memory import PROJECT_SCOPE, status
+from turgit.model.kind import Doc
+from turgit.model.memory import PROJECT_SCOPE, Memory, status
 
 _FIELDS = "hash memory_type scope tags timestamp status confidence provenance source_session superseded_by"
 _TYPES = ("fact", "preference", "event", "axiom", "insight", "core")
@@ -21,11 +22,11 @@ def read(places: list[Place], batch: Batch) -> dict[str, Record]:
     """The memories, by their hash in Tur."""
     found: dict[str, Record] = {}
     for place in places:
-        for path in disk.files(disk.find(place.path, "memories/archive"), ".md"):
+        for path in sources.files(sources.find(place.path, "memories/archive"), ".md"):
             batch.skip(path, "it was archived in Tur")
         # A subsumed memory is as true as it was: the graph has taken it in.
         for folder in ("active", "subsumed"):
-            for path in disk.files(disk.find(place.path, f"memories/{folder}"), ".md"):
+            for path in sources.files(sources.find(place.path, f"memories/{folder}"), ".md"):
                 batch.progress(1)
                 if record := _record(batch, place, path):
                     found.setdefault(str(record.doc["source"].get("hash", path)).lower(), record)
@@ -42,7 +43,7 @@ def read(places: list[Place], batch: Batch) -> dict[str, Record]:
         if kept.setdefault(memory["id"], record) is not record:
             batch.skip(record.where, f"it says the same as memory {memory['id']}")
     batch.records += kept.values()
-    if waiting := [name for name, record in kept.items() if status(record.doc) == "pending"]:
+    if waiting := [name for name, record in kept.items() if status(cast(Memory, record.doc)) == "pending"]:
         batch.warnings.append(f"core memories wait for `tur-adm memory approve`: {text.some(waiting)}")
     return found
 
@@ -56,7 +57,7 @@ def _known(batch: Batch, entry: Entry, field: str, choices: tuple[str, ...], oth
 
 
 def _record(batch: Batch, place: Place, path: str) -> Record | None:
-    parts = front_matter.split(disk.read_text(path, disk.ONE_OF_MANY), path)
+    parts = front_matter.split(sources.read_text(path, sources.ONE_OF_MANY), path)
     if parts is None:
         raise ValidationError(
             f"{path}, line 1: a memory begins with front matter", "correct or remove the file"
@@ -87,7 +88,7 @@ def _record(batch: Batch, place: Place, path: str) -> Record | None:
         "source": dict(sorted(entry.rest.items())),
     }
     batch.warn_of_unclear_times(entry)
-    return memories.record(batch, memory, path)
+    return fitting.memory_record(batch, memory, path)
 
 
 def is_fraction(value: object) -> bool:

@@ -6,11 +6,11 @@ import os
 import shlex
 from typing import NamedTuple
 
-from turgit.exchange import disk, fitting, front_matter
-from turgit.exchange.batch import Batch, Record
-from turgit.exchange.entry import Entry, as_list, as_text
-from turgit.kinds import PERSONA, Doc
+from turgit.exchange import fitting, front_matter, sources
+from turgit.exchange.batch import Batch, Entry, Record, as_list, as_text
 from turgit.memory import persona
+from turgit.model.kind import Doc
+from turgit.model.memory import PERSONA
 from turgit.store import yaml_files
 
 _MOST_RULES = _LONGEST_NAME = 100
@@ -26,7 +26,7 @@ class Place(NamedTuple):
 
 
 def yaml_entry(path: str | None, names: str) -> Entry:
-    fields = front_matter.mapping(disk.read_text(path, disk.ONE_OF_MANY), path) if path else {}
+    fields = front_matter.mapping(sources.read_text(path, sources.ONE_OF_MANY), path) if path else {}
     return Entry(fields, names, path or "")
 
 
@@ -34,18 +34,18 @@ def read(roots: dict[str, bool], batch: Batch) -> list[Place]:
     """`roots` are Tur's folders, the one that was named first, and for each whether it is in the home."""
     listed: dict[str, Doc] = {}
     for root in reversed(roots):
-        registry = yaml_entry(disk.find(root, "personas.yaml"), "personas")
+        registry = yaml_entry(sources.find(root, "personas.yaml"), "personas")
         for each in as_list(registry.rest.get("personas")):
             entry = Entry(each if isinstance(each, dict) else {}, "id name version", registry.where)
             listed[entry.text("id").lower()] = entry.rest
-    folders = [(path, root) for root in roots for path in disk.folders(disk.find(root, "personas"))]
+    folders = [(path, root) for root in roots for path in sources.folders(sources.find(root, "personas"))]
     names: dict[str, str] = {}
     for path, _ in folders:
         uuid = os.path.basename(path).lower()
         if uuid not in names and (found := _constitution(path)):
             found.rest = listed.get(uuid, {}) | found.rest
             names[uuid] = _add(batch, found, uuid, {persona.id_of(name) for name in names.values()})
-    state = yaml_entry(disk.find(next(iter(roots)), "state.yaml"), "active_persona_id")
+    state = yaml_entry(sources.find(next(iter(roots)), "state.yaml"), "active_persona_id")
     if name := names.get(state.text("active_persona_id").lower()):
         batch.warnings.append(
             f"to wake with the persona that Tur used: tur-adm persona set {shlex.quote(name)}"
@@ -56,11 +56,11 @@ def read(roots: dict[str, bool], batch: Batch) -> list[Place]:
 
 def _constitution(folder: str) -> Entry | None:
     names = "name version aleph principles protocols"
-    if path := disk.find(folder, "CONSTITUTION.md"):
-        source = disk.read_text(path, disk.ONE_OF_MANY)
+    if path := sources.find(folder, "CONSTITUTION.md"):
+        source = sources.read_text(path, sources.ONE_OF_MANY)
         fields, body = front_matter.split(source, path) or ({}, source)
         return Entry({**fields, "constitution": body.strip() or None}, names, path)
-    path = disk.find(folder, "persona.yaml")
+    path = sources.find(folder, "persona.yaml")
     return yaml_entry(path, names) if path else None
 
 

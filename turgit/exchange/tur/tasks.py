@@ -5,14 +5,14 @@ from __future__ import annotations
 from turgit import text
 from turgit.errors import ValidationError
 from turgit.exchange import dates, drafts, fitting
-from turgit.exchange.batch import Batch
+from turgit.exchange.batch import Batch, Entry, as_list, as_text
 from turgit.exchange.drafts import Draft
-from turgit.exchange.entry import Entry, as_list, as_text
-from turgit.exchange.tur.notes import NOBODY
-from turgit.kinds import TASK, Doc
-from turgit.kinds.task import COMPLETED, HANDOVER
+from turgit.model.kind import Doc
+from turgit.model.task import COMPLETED, HANDOVER, TASK
 from turgit.store import schema, secrets
 
+NOBODY = "tur"
+"""Stands in where Tur recorded no agent."""
 _FIELDS = (
     "task_id title status depends_on manifestation objective work_items target_files verification_baseline "
     "context_breadcrumbs"

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from turgit.hooks.harness import quiet
 from turgit.hooks.harness.firing import Firing
-from turgit.lifecycle.workspace import Workspace
+from turgit.runtime.workspace import Workspace
 
 _RECORD = "compacted"
 _MOST_OWED = 50
@@ -12,14 +12,12 @@ _PATIENCE = 5.0
 
 
 def checkpoint(firing: Firing) -> None:
-    from turgit.lifecycle import context_level
+    from turgit.session import context_level
 
     if ws := firing.with_state():
         if firing.harness.owes_briefing(firing.payload):
-            with ws.store.local.edit(_RECORD) as owed:
+            with ws.store.local.edit(_RECORD, _MOST_OWED) as owed:
                 owed[_key(firing)] = True
-                for forgotten in list(owed)[:-_MOST_OWED]:
-                    del owed[forgotten]
             quiet.forget(ws.store.local)
         ws.store.patience = _PATIENCE
         ws.run(context_level.checkpoint, "before compaction")

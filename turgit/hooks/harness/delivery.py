@@ -9,15 +9,19 @@ from functools import cache
 
 from turgit import text
 from turgit.errors import TurError
+from turgit.harnesses.base import PROMPT
+from turgit.hooks import activity
 from turgit.hooks.harness import compaction, quiet
 from turgit.hooks.harness.firing import Firing
-from turgit.kinds import MESSAGE, Doc
-from turgit.kinds.swarm import EVERYONE
-from turgit.lifecycle import activity, inbox, sharing
+from turgit.model.kind import Doc
+from turgit.model.team import EVERYONE, MESSAGE, Message
+from turgit.runtime import inbox, sharing
 from turgit.store import index, peek
 from turgit.store.operation import query
 from turgit.store.view import View
 
+STARTED = "started"
+"""The local record of the runs whose start hook has fired."""
 _AT_ONCE = 5
 _WIDTH = 600
 _PATIENCE = 2.0
@@ -27,10 +31,16 @@ def deliver(firing: Firing) -> Doc | None:
     ws = firing.with_state()
     if ws is None or firing.is_left_to_its_own(ws.repo.worktree):
         return None
+    if (
+        firing.hook == PROMPT
+        and firing.harness.prompts_first
+        and firing.run_id not in ws.store.local.read(STARTED)
+    ):
+        return None  # the briefing is about to show them
     if compaction.settle_debt(firing, ws):
-        from turgit.hooks.harness import briefing
+        from turgit.hooks.harness import session
 
-        return briefing.brief(firing, ws, compacted=True)
+        return session.brief(firing, ws, compacted=True)
     ws.store.patience = _PATIENCE
     words = ws.run(_news, firing)
     activity.note(ws)  # an agent that only reads and runs tests is at work too
@@ -49,11 +59,11 @@ def hold_back(firing: Firing) -> Doc | None:
     return firing.harness.hold_back(words) if words else None
 
 
-@query("hook.deliver")
+@query
 def _news(view: View, firing: Firing) -> str:
     payload = cache(lambda: json.dumps(firing.payload, ensure_ascii=False))
 
-    def is_in_result(message: Doc) -> bool:
+    def is_in_result(message: Message) -> bool:
         """The tool that has just run may have shown it, as `tur message read` does."""
         return all(part in payload() for part in (message["id"], *re.findall(r"\w+", message["content"])[:3]))
 
@@ -66,17 +76,17 @@ def _news(view: View, firing: Firing) -> str:
     return _worded(new, more)
 
 
-@query("hook.stop")
+@query
 def _last_news(view: View) -> str:
     return _worded(*inbox.take(view, inbox.MAIN, _AT_ONCE)) if inbox.has_new_direct(view, inbox.MAIN) else ""
 
 
-def _worded(new: list[Doc], more: int) -> str:
+def _worded(new: list[Message], more: int) -> str:
     if not new:
         return ""
-    from turgit.lifecycle.briefing import team
+    from turgit.session import briefing
 
-    entries = [team.message_entry(each, _WIDTH) for each in new]
+    entries = [briefing.message_entry(each, _WIDTH) for each in new]
     ending = f"Once dealt with: tur message ack {' '.join(each['id'] for each in new)}"
     if more or any(entry.full for entry in entries):
         ending += f"\nFor {f'{more} more, and ' if more else ''}the full texts: tur message read"

@@ -6,12 +6,13 @@ import os
 from collections.abc import Iterator
 
 from turgit import text
+from turgit.code import paths
 from turgit.errors import FileClaimedError, InvalidTransitionError, TurError
+from turgit.hooks import activity
 from turgit.hooks.harness.firing import Firing
-from turgit.kinds import Doc
-from turgit.lifecycle import activity
-from turgit.lifecycle.workspace import Workspace
-from turgit.tasks import guard, paths
+from turgit.model.kind import Doc
+from turgit.runtime.workspace import Workspace
+from turgit.tasks import guard
 
 
 def judge(firing: Firing) -> Doc | None:

@@ -12,8 +12,8 @@ from turgit.harnesses.base import Harness
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from turgit.harnesses.instance import Instance
-    from turgit.kinds import Doc
-    from turgit.lifecycle.workspace import Workspace
+    from turgit.model.kind import Doc
+    from turgit.runtime.workspace import Workspace
 
 
 class Firing:
@@ -54,7 +54,7 @@ class Firing:
     def workspace(self, elsewhere: str | None = None) -> Workspace | None:
         """Where the agent is, or another worktree that it reaches into. None outside a repository."""
         from turgit.errors import NotARepositoryError
-        from turgit.lifecycle.workspace import Workspace
+        from turgit.runtime.workspace import Workspace
 
         folder = elsewhere or self.folder
         instance = self.instance._replace(is_main=False) if elsewhere else self.instance
@@ -67,6 +67,11 @@ class Firing:
         """None also where turgit is not in use."""
         ws = self.workspace(elsewhere)
         return ws if ws and ws.store.tip() else None
+
+    @property
+    def run_id(self) -> str:
+        """Tells this run of a session from an earlier one."""
+        return f"{self.instance.pid} {self.session}"
 
     def tell(self, *paragraphs: str) -> Doc | None:
         words = "\n\n".join(filter(None, paragraphs))

@@ -14,7 +14,7 @@ from turgit.store import peek
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from turgit.kinds import Doc
+    from turgit.model.kind import Doc
     from turgit.store.local import Local
 
 _RECORD = "quiet"
@@ -46,11 +46,9 @@ def look(firing: Firing) -> Doc | str | None:
 
 
 def note(firing: Firing, local: Local, tags: list[str], summary: str) -> None:
-    with local.edit(_RECORD) as record:
+    with local.edit(_RECORD, _MOST_CALLERS) as record:
         record.pop(_key(firing), None)
         record[_key(firing)] = [firing.folder, time.time(), tags, summary]
-        for oldest in list(record)[:-_MOST_CALLERS]:
-            del record[oldest]
 
 
 def forget(local: Local) -> None:

@@ -16,11 +16,11 @@ from turgit.hooks.harness.firing import Firing
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from turgit.kinds import Doc
+    from turgit.model.kind import Doc
 
 HOOKS = {
-    base.START: ("briefing", "start"),
-    base.SUBAGENT: ("briefing", "start_subagent"),
+    base.START: ("session", "start"),
+    base.SUBAGENT: ("session", "start_subagent"),
     base.EDIT: ("edit_gate", "judge"),
     base.SHELL: ("shell_gate", "turn_gates_on"),
     base.MCP: ("server_folder", "pass_on"),
@@ -29,7 +29,7 @@ HOOKS = {
     base.REBRIEF: ("quiet", "look"),
     base.STOP: ("delivery", "hold_back"),
     base.COMPACT: ("compaction", "checkpoint"),
-    base.END: ("session_end", "seal"),
+    base.END: ("session", "seal"),
     base.STATUS: ("status_line", "line"),
 }
 

@@ -10,7 +10,7 @@ from turgit.store import peek
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from turgit.kinds import Doc
+    from turgit.model.kind import Doc
 
 
 def pass_on(firing: Firing) -> Doc | None:

@@ -11,10 +11,10 @@ import re
 import sys
 
 from turgit.git import Repo
-from turgit.hooks import install
 from turgit.hooks.harness.firing import Firing
-from turgit.hooks.install import disk, shims
-from turgit.kinds import Doc
+from turgit.model.kind import Doc
+from turgit.setup import git_hooks
+from turgit.setup.git_hooks import disk, shims
 
 _GATED = ("commit", "merge", "pull", "push")
 # It outranks the variables with which a harness turns the hooks off.
@@ -49,9 +49,11 @@ def _may_commit(repo: Repo, command: str) -> bool:
 
 def _gates_folder(repo: Repo) -> str | None:
     """None if there is nothing to turn on: the gates are not installed, or git runs them from its config."""
-    wanted = [each["hook"] for each in install.inspect(repo) if each["installed"] and each["via"] != "config"]
+    wanted = [
+        each["hook"] for each in git_hooks.inspect(repo) if each["installed"] and each["via"] != "config"
+    ]
     folder = os.path.join(repo.local_dir, "gates")
-    for hook in install.HOOKS:
+    for hook in git_hooks.HOOKS:
         if hook in wanted:
             shims.write(os.path.join(folder, hook), hook, shims.fill("as-config"))
         else:

@@ -7,12 +7,12 @@ import contextlib
 from turgit import text, times
 from turgit.errors import TurError
 from turgit.hooks.harness.firing import Firing
-from turgit.kinds import at
-from turgit.lifecycle import context_level
+from turgit.model.kind import at
+from turgit.session import context_level
 from turgit.store.operation import query
 from turgit.store.view import View
-from turgit.swarm import agents, messages
 from turgit.tasks import describe, leases, lookup
+from turgit.team import agents, messages
 
 _PATIENCE = 0.5
 
@@ -34,7 +34,7 @@ def line(firing: Firing) -> str | None:
     return text.printable(" | ".join(parts))
 
 
-@query("hook.status")
+@query
 def _standing(view: View) -> tuple[list[str], str]:
     parts = [view.me]
     if task := lookup.active(view):

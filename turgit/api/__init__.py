@@ -1,0 +1,135 @@
+"""What agents and programs may call. Each line of `Turgit` makes an operation a Python method and an MCP tool."""
+
+from __future__ import annotations
+
+import copy
+import os
+from typing import Any, Self
+
+from turgit import failure
+from turgit.api import arguments
+from turgit.api.tool import Effect, Tool
+from turgit.errors import TurError
+from turgit.git import Repo
+from turgit.memory import changes, concepts, learning
+from turgit.memory import recall as recalling
+from turgit.model.kind import Doc
+from turgit.runtime.workspace import Workspace
+from turgit.session import context_level
+from turgit.session import sleep as sleeping
+from turgit.session import status as overview
+from turgit.session import verify as verifying
+from turgit.session import wake as waking
+from turgit.store import diff as diffing
+from turgit.store import settings
+from turgit.store.operation import R
+from turgit.sync import manual
+from turgit.tasks import board, claims, edit, evidence, finish, handover, items, queries
+from turgit.tasks import guard as guarding
+from turgit.team import agents, complexity, coordinator, messages, monitors, notes, sessions
+
+READS, ADDS, OVERWRITES, SAME, OUT, RUNS = Effect
+_REPLACES = OVERWRITES | OUT
+_ITEM_COMMANDS = "item add, item remove, item replace, item done, item start, item set, item update"
+
+
+class Turgit:
+    """One agent in one repository. Each call sees what any other process has written."""
+
+    def __init__(self, path: str | os.PathLike[str] = ".", agent_id: str | None = None) -> None:
+        self._repo, self._agent_id = Repo(path), agent_id
+        self.warnings: list[str] = []
+        """Those of the latest call: what a command would print on stderr."""
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *error: object) -> None:
+        """Nothing stays open between calls, and leases run on."""
+
+    def _call(self, tool: Tool[..., R], given: Doc) -> R:
+        try:
+            given = tool.checked(arguments.as_json(given))
+            folder = given.pop("cwd", None)
+            ws = Workspace(
+                os.path.join(self._repo.cwd, folder) if folder else copy.copy(self._repo), self._agent_id
+            )
+            ws.by_tool, self.warnings = True, ws.warnings
+            return ws.run(tool.operation, **given)
+        except TurError:
+            raise
+        except Exception as error:
+            raise failure.as_tur_error(error) from error
+
+    # Sessions, notes and plans.
+    wake = Tool(waking.run, "wake", ADDS | SAME | OUT, default=True)
+    sleep = Tool(sleeping.run, "sleep", ADDS | SAME | OUT, default=True, unlisted="token_budget")
+    status = Tool(overview.status, "status", READS, default=True)
+    note = Tool(edit.write_note, "note write", ADDS, default=True)
+    read_notes = Tool(notes.read, "note read", READS)
+    show_plan = Tool(sessions.show, "plan show", READS)
+    write_plan = Tool(sessions.write_plan, "plan write", OVERWRITES | SAME)
+    set_mode = Tool(sessions.set_mode, "plan mode", ADDS | SAME)
+    classify = Tool(complexity.judge, "plan classify", READS)
+
+    # Tasks. Any write to one may claim it again, which the remote confirms.
+    list_tasks = Tool(queries.list_tasks, "task list", READS, default=True, unlisted="at", page=20)
+    show_task = Tool(queries.show, "task show", READS, default=True)
+    task_graph = Tool(queries.graph, "task graph", READS)
+    create_task = Tool(edit.create, "task create", ADDS, default=True, unlisted="expect")
+    claim_task = Tool(
+        claims.claim, "task claim", _REPLACES | SAME, default=True, unlisted="if_version expect labels parent"
+    )
+    next_task = Tool(queries.next_or_claim, "task next", ADDS | OUT)
+    edit_task = Tool(edit.update, "task update", _REPLACES | SAME)
+    check_task_item = Tool(items.check, "task check", ADDS | SAME | OUT, default=True, unlisted="if_version")
+    update_tasks = Tool(items.edit, _ITEM_COMMANDS, _REPLACES, default=True)
+    verify_task = Tool(evidence.verify, "task verify", _REPLACES | RUNS, default=True, unlisted="if_version")
+    handover_task = Tool(
+        handover.hand_over, "task handover", _REPLACES | SAME, default=True, unlisted="if_version"
+    )
+    accept_task = Tool(handover.accept, "task accept", _REPLACES | SAME, default=True, unlisted="if_version")
+    reject_task = Tool(handover.reject, "task reject", ADDS | OUT)
+    complete_task = Tool(finish.complete, "task complete", _REPLACES, default=True, unlisted="if_version")
+    release_task = Tool(finish.release, "task release", _REPLACES)
+    cancel_task = Tool(finish.cancel, "task cancel", _REPLACES)
+    reopen_task = Tool(finish.reopen, "task reopen", _REPLACES)
+
+    # Memory.
+    learn = Tool(learning.learn, "learn, memory learn", ADDS | SAME, default=True)
+    recall = Tool(recalling.recall, "recall, memory recall", READS, default=True)
+    introspect = Tool(concepts.introspect, "introspect, memory introspect", OVERWRITES | SAME)
+    memory_diff = Tool(changes.memory_diff, "memory diff", READS, page=50)
+
+    # Other agents. A wait for a message syncs, and a write to the board may claim a task.
+    send_message = Tool(messages.send, "message send", ADDS | OUT, default=True)
+    read_messages = Tool(messages.receive, "message read", READS | OUT, default=True, page=50)
+    ack_messages = Tool(messages.ack, "message ack", ADDS | SAME, default=True)
+    write_board = Tool(board.put, "board write", _REPLACES | SAME, default=True, unlisted="force")
+    read_board = Tool(board.read, "board read", READS, default=True)
+    list_board = Tool(board.list_entries, "board list", READS)
+    clear_board = Tool(board.clear, "board clear", OVERWRITES)
+    register_agent = Tool(agents.register, "agent register", ADDS | SAME)
+    whoami = Tool(agents.whoami, "agent whoami", READS)
+    list_agents = Tool(agents.list_agents, "agent list", READS)
+    heartbeat = Tool(claims.heartbeat, "agent heartbeat", ADDS)
+    coordinate = Tool(coordinator.coordinate, "agent coordinate", _REPLACES)
+    report_context = Tool(context_level.report, "agent context", _REPLACES)
+    add_monitor = Tool(monitors.add, "monitor add", OVERWRITES | RUNS)
+    list_monitors = Tool(monitors.list_monitors, "monitor list", READS)
+    check_monitors = Tool(monitors.check, "monitor check", _REPLACES | RUNS)
+    wait_monitor = Tool(monitors.wait_for, "monitor wait", _REPLACES | RUNS)
+    remove_monitor = Tool(monitors.remove, "monitor remove", OVERWRITES)
+
+    # The state as a whole.
+    diff = Tool(diffing.diff, "diff", READS, default=True, page=50)
+    log = Tool(queries.operations, "log", READS, page=50)
+    verify = Tool(verifying.verify, "verify, memory verify", READS)
+    guard = Tool(guarding.check, "guard", READS)
+    read_config = Tool(settings.read, "config list, config read", READS)
+    sync = Tool(manual.run, "sync", _REPLACES | SAME)
+
+
+TOOLS: dict[str, Tool[..., Any]] = {
+    name: each for name, each in vars(Turgit).items() if isinstance(each, Tool)
+}

@@ -1,0 +1,318 @@
+"""`tur task`. Each command imports what it runs, so that a read doesn't pay for the code of the writes."""
+
+from __future__ import annotations
+
+import functools
+from collections.abc import Iterator
+from typing import Any, cast
+
+import click
+
+from turgit import text
+from turgit.cli import output, params
+from turgit.cli.command import Call, Group, Output, define
+from turgit.cli.params import TEXT, F, complete_path, complete_task_id
+from turgit.model.kind import Doc
+from turgit.model.task import Task
+from turgit.store.operation import Operation
+from turgit.tasks import describe
+
+command = Group(
+    "task",
+    help="Create, claim, hand over and finish tasks.",
+    epilog="tur task next --claim\ntur task check 1\ntur task complete",
+)
+
+_FIELDS = (
+    click.option("-t", "--title", type=TEXT, help="One line that names the work."),
+    click.option("-o", "--objective", type=TEXT, help="What is true once it is done."),
+    click.option(
+        "-i", "--item", "work_items", type=TEXT, multiple=True, help="A step of the checklist. Repeatable."
+    ),
+    click.option(
+        "-d",
+        "--depends-on",
+        metavar="ID",
+        multiple=True,
+        shell_complete=complete_task_id,
+        help="A task that must finish first. Repeatable.",
+    ),
+    click.option(
+        "--target",
+        "target_files",
+        metavar="PATH",
+        multiple=True,
+        shell_complete=complete_path,
+        help="A file, folder or glob that it claims. Repeatable.",
+    ),
+    click.option("--baseline", type=TEXT, metavar="CMD", help="The command that proves it done."),
+    click.option("--expect", type=TEXT, help="What that command should report."),
+    click.option(
+        "--breadcrumb", "breadcrumbs", type=TEXT, multiple=True, help="A clue for the next agent. Repeatable."
+    ),
+    click.option("-p", "--priority", type=int, metavar="0-4", help="0 comes first. Default: 2."),
+    click.option("--label", "labels", type=TEXT, multiple=True, help="Repeatable."),
+    click.option(
+        "--parent", metavar="ID", shell_complete=complete_task_id, help="The task that it is a part of."
+    ),
+)
+
+_ttl = click.option(
+    "--ttl", "ttl_minutes", type=float, metavar="MINUTES", help="How long the lease lives without activity."
+)
+
+
+def _fields(function: F) -> F:
+    @functools.wraps(function)
+    def with_those_given(call: Call, title: str | None, **given: Any) -> Any:
+        return function(
+            call, title=title, **{name: value for name, value in given.items() if value is not None}
+        )
+
+    return cast(
+        F, functools.reduce(lambda inner, flag: flag(inner), reversed(_FIELDS), cast(Any, with_those_given))
+    )
+
+
+def _brief(call: Call, operation: Operation[..., Task], given: Doc) -> Output:
+    task = call.run(operation, **given)
+    return Output(task, describe.line(task, call.now))
+
+
+@define("create", 'tur task create AUTH-13 -t "Expire old sessions" -d AUTH-12 --target src/auth/', command)
+@params.task_id
+@_fields
+def create(call: Call, **given: Any) -> Output:
+    """Add a pending task. With no ID, one is made up."""
+    from turgit.tasks import edit
+
+    return _brief(call, edit.create, given)
+
+
+@define(
+    "claim",
+    'tur task claim AUTH-12 -t "Rotate refresh tokens" -i "Add the reuse check" --target src/auth/',
+    command,
+)
+@params.task_id
+@_fields
+@_ttl
+@params.force
+@params.if_version
+def claim(call: Call, **given: Any) -> Output:
+    """Take the lease on a task and its files.
+
+    A task that is new and has a title is created. With no ID it goes by the branch's name. Claiming again renews.
+    """
+    from turgit.tasks import claims
+
+    return _brief(call, claims.claim, given)
+
+
+@define("next", "tur task next --claim", command)
+@click.option("--claim", is_flag=True, help="Claim it in the same step.")
+@click.option("--label", help="Only a task with this label.")
+@_ttl
+def next_(call: Call, **given: Any) -> Output:
+    """Show the best task that is ready to be claimed."""
+    from turgit.tasks import queries
+
+    task = call.run(queries.next_or_claim, **given)
+    return Output(task, (lambda: output.in_full(task, call.now)) if task else "No task is ready.")
+
+
+@define(
+    "update", 'tur task update --target tests/auth/ --breadcrumb "The clock fixture hides the bug."', command
+)
+@params.task_id
+@_fields
+@click.option("--remove-target", "remove_targets", metavar="PATH", multiple=True, help="Repeatable.")
+@click.option("--remove-dependency", "remove_dependencies", metavar="ID", multiple=True, help="Repeatable.")
+@click.option("--remove-label", "remove_labels", multiple=True, help="Repeatable.")
+@params.force
+@params.if_version
+def update(call: Call, **given: Any) -> Output:
+    """Change a task. Lists are added to."""
+    from turgit.tasks import edit
+
+    return _brief(call, edit.update, given)
+
+
+@define("check", 'tur task check 2\ntur task check "reuse check" --undone', command)
+@click.argument("item", type=TEXT)
+@params.task_flag
+@click.option("--done/--undone", default=True, help="Default: done.")
+@params.force
+@params.if_version
+def check(call: Call, **given: Any) -> Output:
+    """Check an item off, by its number or by a part of its title."""
+    from turgit.tasks import items
+
+    return _brief(call, items.check, given)
+
+
+@define("verify", "tur task verify", command)
+@params.task_id
+@click.option("--trust", is_flag=True, help="Allow a command that came from another clone or an import.")
+@click.option("--timeout", type=params.SECONDS, metavar="SECONDS", help="Default: verify.timeout, 600.")
+@params.force
+@params.if_version
+def verify(call: Call, **given: Any) -> Output:
+    """Run the task's baseline, and record the result. Exit 1 if it fails."""
+    from turgit.tasks import evidence
+
+    task = call.run(evidence.verify, **given)
+    return Output(
+        task, f"{task['task_id']}: the baseline {describe.baseline_result(task).removeprefix('last run ')}"
+    )
+
+
+@define("complete", "tur task complete AUTH-12", command)
+@params.task_id
+@params.force
+@params.if_version
+def complete(call: Call, **given: Any) -> Output:
+    """Finish a task that you hold. Its baseline must have passed, unless you --force it. Open items only warn."""
+    from turgit.tasks import finish
+
+    return _brief(call, finish.complete, given)
+
+
+@define("release", "tur task release AUTH-12", command)
+@params.task_id
+@params.force
+@params.if_version
+def release(call: Call, **given: Any) -> Output:
+    """Give a task back, so that anyone may claim it."""
+    from turgit.tasks import finish
+
+    return _brief(call, finish.release, given)
+
+
+@define("cancel", "tur task cancel AUTH-12", command)
+@params.task_id
+@params.force
+@params.if_version
+def cancel(call: Call, **given: Any) -> Output:
+    """Drop a task. It no longer blocks others."""
+    from turgit.tasks import finish
+
+    return _brief(call, finish.cancel, given)
+
+
+@define("reopen", "tur task reopen AUTH-12", command)
+@params.task_id
+@params.if_version
+def reopen(call: Call, **given: Any) -> Output:
+    """Make a completed or cancelled task pending again."""
+    from turgit.tasks import finish
+
+    return _brief(call, finish.reopen, given)
+
+
+@define(
+    "handover", 'tur task handover -n "Item 2 is half done: see rotate()" --to bob --with-changes', command
+)
+@params.task_id
+@click.option("-n", "--note", type=TEXT, help="What the next agent must know.")
+@click.option(
+    "--to", metavar="AGENT", help="Keep the task and its files for this agent, for one lease's length."
+)
+@click.option(
+    "--needs", metavar="CAP", type=TEXT, multiple=True, help="A capability that it takes. Repeatable."
+)
+@click.option("--result", "results", type=TEXT, multiple=True, help="Something achieved. Repeatable.")
+@click.option("--with-changes", is_flag=True, help="Carry the uncommitted work in its targets.")
+@params.force
+@params.if_version
+def hand_over(call: Call, **given: Any) -> Output:
+    """Pass a task on. Until someone accepts, running it again amends the packet."""
+    from turgit.tasks import handover
+
+    task = call.run(handover.hand_over, **given)
+    lines = [describe.line(task, call.now)]
+    if given["with_changes"] and (changes := task["handover"] and task["handover"].get("changes")):
+        lines.append(f"Carried: {text.some(changes['taken'], 20)}")
+    return Output(task, lambda: lines)
+
+
+@define("accept", "tur task accept AUTH-12 --apply", command)
+@params.task_id
+@click.option(
+    "--apply", is_flag=True, help="Restore its uncommitted changes, unless that would overwrite anything."
+)
+@params.if_version
+def accept(call: Call, **given: Any) -> Output:
+    """Take a task that was handed over: by default the newest that is open to you."""
+    from turgit.tasks import handover
+
+    return _brief(call, handover.accept, given)
+
+
+@define("reject", 'tur task reject AUTH-12 -n "I have no access to the staging keys."', command)
+@params.task_id
+@click.option("-n", "--note", "--reason", "reason", type=TEXT, required=True, help="Why.")
+@params.if_version
+def reject(call: Call, **given: Any) -> Output:
+    """Decline a task that was handed to you. It goes back to its author."""
+    from turgit.tasks import handover
+
+    return _brief(call, handover.reject, given)
+
+
+@define("show", "tur task show AUTH-12", command)
+@params.task_id
+@params.at_revision
+def show(call: Call, **given: Any) -> Output:
+    """Show a task: by default your active one, else a handover that is open to you."""
+    from turgit.tasks import queries
+
+    task = call.run(queries.show, **given)
+    if task is None:
+        return Output(None, "No active task. To take one: tur task next --claim")
+
+    def plain() -> Iterator[str]:
+        from turgit.team import notes
+
+        yield from output.in_full(task, call.time_of(given["at"]))
+        for note in call.run(notes.of_task, task["task_id"], at=given["at"])[0]:
+            yield output.labelled(f"Note by {note['sender']}", note["content"])
+        yield from (f"Commit: {line}" for line in queries.code_commits(call.ws.repo, task))
+
+    return Output(task, plain)
+
+
+@define("list", "tur task list --status pending --label backend", command)
+@click.option("--status", metavar="S", multiple=True, help="A status, or `open`. Repeatable.")
+@click.option("--ready", is_flag=True, help="Only tasks that you could claim now, the best first.")
+@click.option("--mine", is_flag=True, help="Only your own.")
+@click.option("--label", help="Only tasks with this label.")
+@click.option("--search", type=TEXT, help="Only tasks that hold all of these words.")
+@output.limit_flag()
+@params.at_revision
+def list_(call: Call, **given: Any) -> Output:
+    """List tasks, open ones first."""
+    from turgit.tasks import queries
+
+    return output.paged(
+        call,
+        given.pop("limit"),
+        lambda n: call.run(queries.list_tasks, limit=n, **given),
+        lambda tasks: output.listing(tasks, call.time_of(given["at"])),
+        "No tasks.",
+        "For more, use --limit N, a filter, or --json.",
+    )
+
+
+@define("graph", "tur task graph --format mermaid", command)
+@click.option(
+    "--format", "form", type=click.Choice(["tree", "mermaid"]), default="tree", help="Default: tree."
+)
+def graph(call: Call, **given: Any) -> Output:
+    """Draw the dependencies, with the critical path marked."""
+    from turgit.tasks import queries
+
+    found = call.run(queries.graph)
+    if given["form"] == "mermaid":
+        return Output(found, lambda: output.mermaid(found))
+    return Output(found, lambda: output.tree(found) if found["nodes"] else ["No open tasks."])

@@ -1,0 +1,117 @@
+"""What is in the worktree, committed or not. It is only read here."""
+
+from __future__ import annotations
+
+import hashlib
+import os
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from turgit.code import paths
+from turgit.errors import NotARepositoryError
+from turgit.git import Repo, without_repository
+
+
+class Change(NamedTuple):
+    path: str
+    base: str | None
+    """Its blob at HEAD."""
+    is_submodule: bool = False
+
+
+def root(repo: Repo) -> str:
+    if repo.worktree is None:
+        raise NotARepositoryError("this needs a worktree, and the repository is bare", "run it in a worktree")
+    return repo.worktree
+
+
+def locate(repo: Repo, path: str) -> str | None:
+    """Where a path lies on disk. None behind a link or a file, since git sees nothing there."""
+    folder = root(repo)
+    *folders, name = path.split("/")
+    for part in folders:
+        folder = os.path.join(folder, part)
+        if os.path.islink(folder) or os.path.isfile(folder):
+            return None
+    return os.path.join(folder, name)
+
+
+def _is_litter(path: str) -> bool:
+    """What running the tests leaves behind, in a project that forgot to ignore it."""
+    return "__pycache__/" in path
+
+
+def uncommitted(repo: Repo) -> list[Change]:
+    """Every path that differs from HEAD, new ones too, but never an ignored one."""
+    root(repo)
+    found: dict[str, Change] = {}
+    unstaged, untracked = set(), set()
+    for line in repo.must("status", "--porcelain=v2", "-z", "--no-renames", "--untracked-files=all").fields():
+        if line.startswith("? ") and not _is_litter(line):
+            found.setdefault(line[2:], Change(line[2:], None, line.endswith("/")))
+            untracked.add(line[2:])
+        elif line.startswith(("1 ", "u ")):
+            fields = line.split(" ", 8 if line[0] == "1" else 10)
+            base = fields[6 if line[0] == "1" else 8]
+            found[fields[-1]] = Change(
+                fields[-1], base if base.strip("0") else None, fields[2].startswith("S")
+            )
+            if fields[1] == "D.":
+                unstaged.add(fields[-1])
+    # A file that left the index, is still there, and yet is not listed as new, is ignored now.
+    for path in unstaged - untracked:
+        if (full := locate(repo, path)) and os.path.isfile(full):
+            del found[path]
+    return sorted(found.values())
+
+
+def blob_ids(repo: Repo, names: Sequence[str]) -> dict[str, str]:
+    """The ids that git would give these files as they are now. Those that don't exist are left out."""
+    found, plain = {}, []
+    for name in names:
+        if (full := locate(repo, name)) is None:
+            continue
+        if os.path.islink(full):
+            data = os.fsencode(os.readlink(full))
+            found[name] = repo.blob_id(data)
+        elif os.path.isfile(full):
+            plain.append(name)
+    if plain:
+        quoted = (
+            name.replace("\\", "\\\\").replace('"', '\\"').replace("\n", "\\n").replace("\r", "\\r")
+            for name in plain
+        )
+        listing = os.fsencode("".join(f'"{name}"\n' for name in quoted))
+        found.update(
+            zip(plain, repo.must("hash-object", "--stdin-paths", stdin=listing).text.split(), strict=True)
+        )
+    return found
+
+
+def contents(repo: Repo, targets: Sequence[str]) -> tuple[dict[str, str], set[str]]:
+    """The blob id of each file in the targets, or with none in the worktree; and which of them git tracks."""
+
+    def wanted(path: str) -> bool:
+        # Litter is left out even when tracked, or `git add .` would make the evidence stale.
+        return not _is_litter(path) and (not targets or paths.any_covers(targets, path))
+
+    root(repo)
+    staged = (line.split("\t", 1) for line in repo.must("ls-files", "-z", "--stage").fields())
+    ids = {path: facts.split()[1] for facts, path in staged if wanted(path)}
+    tracked = set(ids)
+    listed = repo.must("ls-files", "-z", "--modified", "--others", "--exclude-standard").fields()
+    dirty = [path for path in dict.fromkeys(listed) if wanted(path)]
+    for path in dirty:
+        folder = os.path.join(root(repo), path)
+        if path in tracked and not os.path.islink(folder) and os.path.lexists(os.path.join(folder, ".git")):
+            # A submodule counts as the commit that it has checked out, which is what `git add` would record.
+            ids[path] = Repo(folder, without_repository(repo.env)).head or ""
+        else:
+            ids.pop(path, None)
+    return ids | blob_ids(repo, dirty), tracked
+
+
+def fingerprint(ids: dict[str, str]) -> str:
+    """It depends on paths and content alone, so committing the files doesn't change it."""
+    listing = "".join(f"{blob} {path}\0" for path, blob in sorted(ids.items()))
+    return hashlib.sha256(os.fsencode(listing)).hexdigest()[:32]

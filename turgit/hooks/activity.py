@@ -1,0 +1,54 @@
+"""What a hook does for the agent whose activity fired it."""
+
+from __future__ import annotations
+
+import contextlib
+
+from turgit.errors import TurError
+from turgit.model.task import Task
+from turgit.model.team import AGENT
+from turgit.runtime.workspace import Workspace
+from turgit.store.operation import query, write
+from turgit.store.transaction import Transaction
+from turgit.store.view import View
+from turgit.tasks import branches, leases, lookup, transitions
+
+_PATIENCE = 2.0
+
+
+def _moved(view: View) -> Task | None:
+    """The active task with its new branch, if the work has moved there."""
+    task = lookup.held(view)
+    branch = task and branches.on_work(task, view.repo.branch)
+    return {**task, "branch": branch} if task and branch != task.get("branch") else None
+
+
+@query
+def _is_due(view: View, committing: bool) -> bool:
+    if view.caller.harness_at_work:
+        return False
+    return leases.any_due(view) or (committing and _moved(view) is not None)
+
+
+@query
+def _is_registered(view: View) -> bool:
+    """An id that has only ever run git is in no list of agents, so it must not count as one at work."""
+    return view.get(AGENT, view.me) is not None
+
+
+@write("agent.heartbeat")
+def _renew(tx: Transaction, committing: bool) -> None:
+    if committing and (task := _moved(tx)):
+        transitions.save(tx, task, f"works on {task['task_id']} in {task['branch']}")
+    if renewed := leases.renew(tx):
+        tx.did(f"renews {', '.join(task['task_id'] for task in renewed)}")
+
+
+def note(ws: Workspace, committing: bool = False) -> None:
+    """Renew the caller's leases once a third is spent. It must never hold up or fail what the agent is doing."""
+    ws.store.patience = _PATIENCE
+    with contextlib.suppress(TurError):
+        if ws.run(_is_due, committing):
+            ws.run(_renew, committing)
+        elif ws.identity.harness or (ws.identity.is_agent() and ws.run(_is_registered)):
+            ws.note_work()

@@ -1,1 +1,0 @@
-"""Operations that span domains, and the workspace that runs every operation."""

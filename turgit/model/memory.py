@@ -1,0 +1,229 @@
+"""Memories, the concept graph over them, and personas."""
+
+import json
+from typing import Any, NotRequired, TypedDict
+
+from turgit.model.kind import Document, Json, Kind, Merge, Tag, Tags
+
+PROJECT_SCOPE = "incarnation"
+_NAMED_BY = ("type", "scope", "content", "persona")
+_SEALED = (*_NAMED_BY, "tags", "confidence", "created_at", "provenance")
+
+
+class Provenance(TypedDict, total=False):
+    agent_id: str
+    session_id: str | None
+    commit: str | None
+    file: str | None
+
+
+class Memory(Document):
+    id: str
+    type: str
+    scope: str
+    content: str
+    tags: list[str]
+    confidence: float
+    persona: str | None
+    created_at: str
+    provenance: Provenance
+    hash: str
+    file_digest: str | None
+    confirmed_at: NotRequired[str]
+    supersedes: str | None
+    superseded_by: str | None
+    refuted_by: str | None
+    approved_by: str | None
+
+
+class MemoryTags(Tags, total=False):
+    status: Tag
+    type: Tag
+    not_type: Tag
+    anchored: Tag
+
+
+def _digest(memory: Json, fields: tuple[str, ...]) -> str:
+    import hashlib
+
+    # 1 and 1.0 are one number, whichever a JSON tool has made of it.
+    values = [float(memory[name]) if name == "confidence" else memory[name] for name in fields]
+    return hashlib.sha256(json.dumps(values, sort_keys=True).encode()).hexdigest()
+
+
+def sealed(given: Json) -> Memory:
+    """A new memory, with its id and its hash."""
+    memory = MEMORY.fill(given)
+    return {**memory, "id": _digest(memory, _NAMED_BY)[:16], "hash": _digest(memory, _SEALED)}
+
+
+def _check(memory: Memory) -> str | None:
+    whole = sealed(memory)
+    intact = (whole["id"], whole["hash"]) == (memory["id"], memory["hash"])
+    return None if intact else "its hash doesn't match its content, so it was edited"
+
+
+def status(memory: Memory) -> str:
+    if memory["superseded_by"]:
+        return "superseded"
+    return "pending" if memory["type"] == "core" and not memory["approved_by"] else "active"
+
+
+def file_of(memory: Memory) -> str | None:
+    """The file that it is about."""
+    return memory["provenance"].get("file")
+
+
+def _words(memory: Memory) -> str:
+    return (
+        "\n".join([memory["content"], *memory["tags"], file_of(memory) or ""])
+        if status(memory) == "active"
+        else ""
+    )
+
+
+MEMORY = Kind(
+    "memory",
+    Memory,
+    MemoryTags,
+    order=lambda memory: memory.get("confirmed_at") or memory["created_at"],
+    tags=lambda each: MemoryTags(
+        status=status(each), type=each["type"], anchored="yes" if file_of(each) else None
+    ),
+    defaults={
+        "tags": [],
+        "confidence": 1.0,
+        "provenance": {},
+        **dict.fromkeys(
+            ("persona", "file_digest", "supersedes", "superseded_by", "refuted_by", "approved_by")
+        ),
+    },
+    check=_check,
+    words=_words,
+    tombstone="tombstone",
+    # Two clones that learn one thing make one memory, with the remote's provenance.
+    merge=Merge(
+        unit=(*_SEALED, "hash"),
+        weight=lambda base, side: 0,
+        latest=("confirmed_at",),
+        quiet=True,
+        removal_wins=True,
+    ),
+)
+
+
+class Tombstone(Document):
+    id: str
+    forgotten_by: NotRequired[str]
+    forgotten_at: str
+    reason: NotRequired[str]
+
+
+TOMBSTONE = Kind(
+    "tombstone", Tombstone, Tags, order=lambda each: each["forgotten_at"], merge=Merge(quiet=True)
+)
+
+
+class Concept(Document):
+    id: str
+    type: str
+    content: str
+    pinned: bool
+    sources: list[str]
+    status: str
+    because: str | None
+    created_at: NotRequired[str]
+
+
+class ConceptTags(Tags, total=False):
+    status: Tag
+    source: Tag
+
+
+def _concept_weight(base: Concept, side: Concept) -> int:
+    return side["status"] != "active"
+
+
+CONCEPT = Kind(
+    "concept",
+    Concept,
+    ConceptTags,
+    order=lambda concept: concept.get("created_at", ""),
+    tags=lambda concept: ConceptTags(status=concept["status"], source=concept["sources"]),
+    defaults={"pinned": False, "sources": [], "status": "active", "because": None},
+    words=lambda concept: concept["content"] if concept["status"] == "active" else "",
+    merge=Merge(unit=("status", "because"), weight=_concept_weight, latest=("created_at",)),
+)
+
+DECAY_FLOOR = 0.1
+VERDICTS = ("refuted_by", "superseded_by")
+
+
+LIKENESSES = ("metaphor_for", "analogy_of")
+"""Earlier releases refuse these as a link's type. So they are stored as the `relation` of one that `refines`."""
+
+
+def relation(link: "Link") -> str:
+    return link.get("relation", link["type"])
+
+
+def related(link: "Link", name: str) -> "Link":
+    return link | {"type": "refines", "relation": name} if name in LIKENESSES else link | {"type": name}
+
+
+class Link(Document):
+    id: str
+    source: str
+    target: str
+    type: str
+    confidence: float
+    decayed_at: NotRequired[str]
+    relation: NotRequired[str]
+
+
+class LinkTags(Tags, total=False):
+    end: Tag
+    type: Tag
+    decays: Tag
+
+
+LINK = Kind(
+    "link",
+    Link,
+    LinkTags,
+    order=lambda link: link.get("decayed_at", ""),
+    tags=lambda link: LinkTags(
+        end=[link["source"], link["target"]],
+        type=link["type"],
+        decays="yes" if link["type"] not in VERDICTS and link["confidence"] > DECAY_FLOOR else None,
+    ),
+    defaults={"confidence": 1.0},
+    merge=Merge(quiet=True),
+)
+
+
+class Constitution(TypedDict):
+    """What a persona's YAML holds."""
+
+    name: str
+    aleph: NotRequired[str]
+    principles: NotRequired[list[Any]]
+    protocols: NotRequired[list[Any]]
+
+
+class Persona(Document):
+    id: str
+    yaml: str
+    content: Constitution
+    is_default: bool
+
+
+PERSONA = Kind(
+    "persona",
+    Persona,
+    Tags,
+    order=lambda persona: "",
+    defaults={"is_default": False},
+    long=("yaml",),
+    merge=Merge(unit=("yaml", "content")),
+)

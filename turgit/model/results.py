@@ -1,0 +1,222 @@
+"""What operations return, where that is no stored document. Only type checkers and the API load this."""
+
+from typing import Any, NotRequired, TypedDict
+
+from turgit.model.kind import Doc
+from turgit.model.memory import Concept, Link, Memory
+from turgit.model.task import Task
+from turgit.model.team import Agent, Conflict, Monitor
+
+
+class Woken(TypedDict):
+    agent_id: str
+    session_id: str
+    mode: str
+    active_task: Task | None
+    briefing: str
+    tokens: int
+    omitted: dict[str, int]
+    budget: Doc
+
+
+class Delegation(TypedDict):
+    """A question that only the caller's model can answer."""
+
+    prompt: str
+    schema: Doc
+    command: str
+
+
+class ShownMemory(Memory):
+    status: str
+    stale: bool
+
+
+class Slept(TypedDict):
+    session_id: str
+    epilogue: str
+    delegation: Delegation | None
+    memories: list[ShownMemory]
+    budget: NotRequired[Doc]
+
+
+class Introspected(TypedDict):
+    nodes: list[Concept]
+    edges: list[Link]
+    refuted: list[str]
+    contradictions: list[list[str]]
+    delegation: Delegation | None
+    budget: NotRequired[Doc]
+
+
+class Recalled(TypedDict):
+    id: str
+    type: str
+    content: str
+    score: float
+    stale: bool
+    kind: str
+    scope: NotRequired[str]
+    tags: NotRequired[list[str]]
+    sources: NotRequired[list[str]]
+    stale_because: NotRequired[str]
+    via: NotRequired[str]
+
+
+class ShownPersona(TypedDict):
+    name: str
+    version: str | float
+    aleph: str
+    principles: list[Any]
+    protocols: list[Any]
+    store: str
+    yaml: str | None
+    active: NotRequired[bool]
+
+
+class Plan(TypedDict):
+    mode: str
+    plan: str
+    session_id: str | None
+    version: int
+
+
+class Complexity(TypedDict):
+    complexity: str
+    reasons: list[str]
+
+
+class Whoami(Agent):
+    agent_id: str
+    resolved_by: str
+
+
+class Heartbeat(Agent):
+    renewed: list[str]
+
+
+class ContextReport(TypedDict):
+    level: str
+    percent: float
+    handed_over: list[str]
+
+
+class BoardEntry(TypedDict):
+    key: str
+    value: Any
+    version: int
+    updated_by: str | None
+    updated_at: str | None
+
+
+class Holder(TypedDict):
+    agent_id: str
+    how: str
+    until: NotRequired[float]
+
+
+class Node(TypedDict):
+    task_id: str
+    title: str
+    status: str
+    critical: bool
+
+
+class Edge(TypedDict):
+    source: str
+    target: str
+
+
+class Graph(TypedDict):
+    nodes: list[Node]
+    edges: list[Edge]
+    critical_path: list[str]
+
+
+class LogRow(TypedDict):
+    commit: str
+    timestamp: str
+    agent_id: str
+    op: str
+    task_id: str | None
+    session_id: str | None
+    summary: str
+
+
+class FieldChange(TypedDict):
+    field: str
+    before: Any
+    after: Any
+    because: NotRequired[str]
+
+
+class Change(TypedDict):
+    kind: str
+    id: str
+    status: str
+    changes: list[FieldChange]
+
+
+class MemoryChange(Change):
+    type: str | None
+    content: str
+
+
+class Verdict(TypedDict):
+    status: str
+    mode: str
+    conflicts: list[str]
+
+
+class Soundness(TypedDict):
+    status: str
+    commit: str | None
+    documents: int
+    problems: list[Doc]
+
+
+class SyncStatus(TypedDict):
+    remote: str | None
+    ref: str | None
+    unsynced: int
+    unconfirmed: list[str]
+    last_sync: str | None
+    last_error: str | None
+    conflicts: int
+
+
+class Synced(TypedDict):
+    remote: str
+    pulled: int
+    pushed: int
+    conflicts: list[Conflict]
+
+
+class LiveLease(TypedDict):
+    task_id: str
+    agent_id: str
+    status: str
+    target_files: list[str]
+    expires_at: str
+
+
+class Status(TypedDict):
+    agent_id: str
+    persona_name: str
+    session_id: str | None
+    mode: str | None
+    active_task: Task | None
+    tasks: dict[str, int]
+    leases: list[LiveLease]
+    agents: list[Agent]
+    coordinator: str | None
+    context_level: str
+    handovers: list[str]
+    unread_messages: int
+    board_keys: int
+    monitors: list[Monitor]
+    note_count: int
+    latest_note: str | None
+    sync: SyncStatus
+    memory_count: int
+    memories: dict[str, int]

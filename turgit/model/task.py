@@ -1,0 +1,284 @@
+"""The task."""
+
+from typing import NotRequired, TypedDict
+
+from turgit import times
+from turgit.model.kind import DELIBERATE, Doc, Document, Kind, Merge, Tag, Tags
+
+PENDING, IN_PROGRESS, BLOCKED, HANDOVER = "pending", "in_progress", "blocked", "handover"
+COMPLETED, CANCELLED = "completed", "cancelled"
+OPEN = (IN_PROGRESS, HANDOVER, PENDING, BLOCKED)
+CLOSED = (COMPLETED, CANCELLED)
+
+
+class Lease(TypedDict):
+    agent_id: str
+    claimed_at: str
+    renewed_at: NotRequired[str]
+    lease_ttl_minutes: NotRequired[float]
+
+
+class TaskLease(Lease, total=False):
+    guarding_since: str
+    """When the task was unblocked, if that came after the claim."""
+    head: str | None
+
+
+class Item(TypedDict):
+    id: int
+    title: str
+    done: bool
+    status: str
+
+
+class Run(TypedDict):
+    """One run of a baseline."""
+
+    at: str
+    agent_id: NotRequired[str]
+    command: str
+    exit_code: int
+    timed_out: NotRequired[bool]
+    seconds: NotRequired[float]
+    counts: NotRequired[dict[str, int]]
+    tail: NotRequired[str]
+    fingerprint: NotRequired[str]
+    head: NotRequired[str | None]
+
+
+class Baseline(TypedDict, total=False):
+    command: str
+    expected_result: str | None
+    last_run_exit_code: int | None
+    first_run: Run | None
+    last_run: Run | None
+
+
+class Changes(TypedDict):
+    """The uncommitted work that a handover carries."""
+
+    attachment: str
+    taken: list[str]
+    left: list[str]
+    applied: NotRequired[bool]
+
+
+_Offer = TypedDict("_Offer", {"state": str, "from": str, "created_at": str})
+
+
+class Handover(_Offer, total=False):
+    """The packet that one holder leaves for the next."""
+
+    to: str | None
+    reserved_minutes: float
+    task_id: str
+    note: str
+    summary: str
+    results: list[str]
+    needs: list[str]
+    source_status: str
+    source_version: int
+    branch: str | None
+    head: str | None
+    evidence: Run | None
+    changes: Changes | None
+    closed_by: str
+    closed_at: str
+    reason: str
+
+
+class Completion(TypedDict, total=False):
+    agent_id: str
+    at: str
+    branch: str | None
+    head: str | None
+    forced: bool
+
+
+class Override(TypedDict, total=False):
+    by: str
+    holder: str
+    action: str
+    at: str
+
+
+Imported = TypedDict("Imported", {"from": str, "digest": str}, total=False)
+
+
+class Task(Document):
+    task_id: str
+    title: str
+    status: str
+    priority: int
+    objective: str
+    labels: list[str]
+    parent: str | None
+    depends_on: list[str]
+    manifestation: TaskLease | None
+    """The lease. A completed task keeps its last one."""
+    last_holder: str | None
+    branch: NotRequired[str | None]
+    work_items: list[Item]
+    next_item_id: int
+    target_files: list[str]
+    verification_baseline: Baseline | None
+    context_breadcrumbs: list[str]
+    handover: Handover | None
+    completion: NotRequired[Completion | None]
+    overrides: NotRequired[list[Override]]
+    created_by: NotRequired[str]
+    created_at: NotRequired[str]
+    source: NotRequired[Doc]
+    imported: NotRequired[Imported]
+    confirmed: NotRequired[bool]
+    """Only in the result of a claim, where state is shared: whether the remote has accepted it."""
+
+
+class TaskTags(Tags, total=False):
+    status: Tag
+    label: Tag
+    depends_on: Tag
+    parent: Tag
+    finished_by: Tag
+    holder: Tag
+    last_holder: Tag
+    branch: Tag
+    offered: Tag
+    claimed: Tag
+
+
+def holder_id(task: Task | None) -> str | None:
+    """Whose lease it has, live or not."""
+    lease = task and task["manifestation"]
+    return lease and lease["agent_id"]
+
+
+def claimed_at(task: Task | None) -> str:
+    return task["manifestation"]["claimed_at"] if task and task["manifestation"] else ""
+
+
+def renewed_at(task: Task) -> str | None:
+    return task["manifestation"] and task["manifestation"].get("renewed_at")
+
+
+def recipient(task: Task) -> str | None:
+    """Whom its latest handover was for."""
+    return task["handover"] and task["handover"].get("to")
+
+
+def open_packet(task: Task) -> Handover | None:
+    """The handover that waits to be taken, if there is one."""
+    packet = task["handover"]
+    return packet if packet and packet["state"] == "open" and task["status"] not in CLOSED else None
+
+
+def baseline_of(task: Task) -> Baseline:
+    return task["verification_baseline"] or {}
+
+
+def _with_numbered_items(task: Task) -> Task:
+    given = [int(item["id"]) for item in task["work_items"] if "id" in item]
+    free = int(max(task.get("next_item_id", 1), max(given, default=0) + 1))
+    items: list[Item] = []
+    seen = set()
+    for item in task["work_items"]:
+        number: int | None = item.get("id")
+        if number is None or number in seen:
+            number, free = free, free + 1
+        seen.add(number)
+        status = item.get("status", PENDING)
+        done = item.get("done", status == COMPLETED)
+        status = COMPLETED if done else PENDING if status == COMPLETED else status
+        items.append({**item, "id": int(number), "done": done, "status": status})
+    return {**task, "work_items": items, "next_item_id": free}
+
+
+def _tags(task: Task) -> TaskTags:
+    tags = TaskTags(
+        status=task["status"], label=task["labels"], depends_on=task["depends_on"], parent=task["parent"]
+    )
+    if task["status"] in CLOSED:
+        return {**tags, "finished_by": holder_id(task)}
+    # Only open tasks carry these, so that finished ones cost a gate nothing.
+    waits = open_packet(task)
+    return {
+        **tags,
+        "holder": holder_id(task),
+        "last_holder": task["last_holder"],
+        "branch": task.get("branch"),
+        "offered": "yes" if waits or task["status"] == HANDOVER else None,
+        "claimed": "yes" if task["manifestation"] or (waits and recipient(task)) else None,
+    }
+
+
+def _order(task: Task) -> str:
+    """Open before closed, then by priority, then oldest first."""
+    return f"{int(task['status'] in CLOSED)}{int(task['priority'])}{task.get('created_at', '')}"
+
+
+def _weight(base: Task, side: Task) -> int:
+    """Rank a side for the merge. From highest: a deliberate change, a renewal, an expiry, a change of `blocked`."""
+
+    def decided(task: Task) -> tuple[object, ...]:
+        packet = task["handover"] and task["handover"] | {"to": None}  # its keeping expires by itself
+        return (
+            task["status"] in CLOSED and task["status"],
+            packet,
+            task.get("completion"),
+            task.get("overrides"),
+        )
+
+    def terms(task: Task) -> object:
+        lease = task["manifestation"]
+        return lease and (lease["agent_id"], lease["claimed_at"], lease.get("lease_ttl_minutes"))
+
+    if decided(base) != decided(side) or recipient(side) not in (None, recipient(base)):
+        return DELIBERATE
+    if terms(base) == terms(side):
+        if base["last_holder"] != side["last_holder"] and not side["last_holder"]:
+            return DELIBERATE  # an expired task was released
+        return 2 if renewed_at(base) != renewed_at(side) else 0
+    expired = not side["manifestation"] and side["last_holder"] == holder_id(base)
+    return 1 if expired else DELIBERATE
+
+
+def lease_seconds(lease: Lease) -> float:
+    return float(lease.get("lease_ttl_minutes", 60)) * times.MINUTE
+
+
+def expiry(lease: Lease) -> float:
+    """When a lease (a task's `manifestation`) runs out."""
+    since = times.seconds(lease.get("renewed_at") or lease["claimed_at"])
+    return since + lease_seconds(lease)
+
+
+TASK = Kind(
+    "task",
+    Task,
+    TaskTags,
+    id_field="task_id",
+    order=_order,
+    tags=_tags,
+    defaults={
+        "status": PENDING,
+        "priority": 2,
+        "objective": "",
+        **dict.fromkeys(("parent", "manifestation", "last_holder", "verification_baseline", "handover")),
+        **{
+            name: [] for name in ("depends_on", "labels", "target_files", "work_items", "context_breadcrumbs")
+        },
+    },
+    tidy=_with_numbered_items,
+    in_trailers=True,
+    volatile=("manifestation.renewed_at",),
+    verbatim=("verification_baseline.command",),
+    references={"depends_on": "task", "parent": "task", "handover.task_id": "task"},
+    merge=Merge(
+        unit=("status", "manifestation", "handover", "last_holder", "branch", "completion"),
+        weight=_weight,
+        numbered=("work_items", "next_item_id"),
+        identity="title",
+        atomic=("verification_baseline",),
+        latest=("created_at", "created_by"),
+    ),
+)

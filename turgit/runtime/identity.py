@@ -1,0 +1,250 @@
+"""Who is calling. It never prompts and never fails. "Who is calling" in `docs/claims.md` has the rules as a table."""
+
+from __future__ import annotations
+
+import contextlib
+import os
+from collections.abc import Mapping
+from functools import cached_property
+
+from turgit import harnesses, processes, text, times
+from turgit.errors import ValidationError
+from turgit.git import Repo
+from turgit.harnesses.base import SUBAGENT
+from turgit.harnesses.instance import Instance
+from turgit.model.kind import Doc
+from turgit.model.task import TASK
+from turgit.model.team import AGENT
+from turgit.runtime import contexts
+from turgit.store.local import Local
+from turgit.store.view import Caller, View
+from turgit.tasks import branches, leases
+
+
+class Identity:
+    def __init__(
+        self,
+        repo: Repo,
+        env: Mapping[str, str],
+        flag: str | None,
+        harness: Instance | None,
+        in_git_hook: bool,
+    ) -> None:
+        self._local = Local(repo.local_dir)
+        self._repo = repo
+        self._named = flag if flag is not None else env.get("TUR_AGENT_ID") or None
+        self._named_by = "flag" if flag is not None else "environment"
+        self.harness = harness
+        self._by_hand = in_git_hook and harness is None
+        self.caller: Caller | None = None
+
+    @cached_property
+    def _place(self) -> contexts.Place:
+        return contexts.Place.of(self._repo)
+
+    def resolve(self, view: View) -> Caller:
+        if self._named is not None:
+            caller = self._as_named(view, self._named)
+        elif self.harness is None:
+            caller = self._infer(view, self._rows())
+        else:
+            # Under the lock, or two fresh harnesses would both take over one that has died.
+            with self._local.edit(contexts.RECORD) as record:
+                caller = self._infer(view, contexts.rows_of(record))
+                contexts.note(record, caller.id, self._place, self.harness, True, parent=caller.parent)
+            if caller.parent and view.get(AGENT, caller.id) is None and leases.own(view, caller.parent):
+                caller = Caller(caller.parent, "parent", own_id=caller.id)
+        self.caller = caller._replace(harness=self.harness.name if self.harness else None)
+        return self.caller
+
+    def remember(self, worked_at: float | None) -> None:
+        """Note that the caller is here, and perhaps that it has just worked."""
+        caller = self.caller
+        if caller is None or caller.person:
+            return
+        bound = caller.resolved_by in ("new", "context", "branch")
+        if bound or worked_at:
+            with self._local.edit(contexts.RECORD) as record:
+                contexts.note(record, caller.own_id or caller.id, self._place, self.harness, bound, worked_at)
+
+    def is_agent(self) -> bool:
+        """Whether the caller named itself or runs in a harness, as against a person using plain git."""
+        return self._named is not None or self.harness is not None
+
+    def gets_deliveries(self, agent_id: str) -> bool:
+        """Whether a hook of the caller's harness brings that agent its messages."""
+        return any(
+            row["agent"] == agent_id and row.get("delivers") for row in filter(self._match, self._rows())
+        )
+
+    def moved_to(self) -> str | None:
+        """The other worktree that the conversation has gone to. Its MCP server stays where it was started."""
+        mine = list(filter(self._match, self._rows()))
+        agent_id = next((row["agent"] for row in mine if self._place.holds(row)), None)
+        latest = next((row for row in mine if row["agent"] == agent_id and row.get("main")), None)
+        if (
+            latest
+            and not self._place.holds(latest)
+            and os.path.exists(os.path.join(latest["worktree"], ".git"))
+        ):
+            return str(latest["worktree"])
+        return None
+
+    def harness_ended(self) -> None:
+        with self._local.edit(contexts.RECORD) as record:
+            for row in contexts.rows_of(record):
+                if self._match(row) > contexts.MAYBE:
+                    row["ended"] = True
+
+    def _as_named(self, view: View, name: str) -> Caller:
+        if not text.is_id(name):
+            source = "--agent-id" if self._named_by == "flag" else "TUR_AGENT_ID"
+            raise ValidationError(
+                f"{source}: {text.one_line(name, 60)!r} is not an id", "use 1 to 128 letters, digits and ._-"
+            )
+        known = view.get(AGENT, name)
+        return Caller(known["id"] if known else name, self._named_by)
+
+    def _infer(self, view: View, rows: list[Doc]) -> Caller:
+        mine = [row for row in rows if self._match(row) and not self._was_replaced(view, row, rows)]
+        bindings = [row for row in mine if row["bound"] and self._place.holds(row)]
+        bound = max(bindings, key=self._match, default=None)
+        elsewhere = [row for row in mine if not self._place.holds(row)]
+        home = self._home(elsewhere)
+
+        # A binding under which nothing was done, such as one made by the hook of `git worktree add`, gives way.
+        if not any(row["seen"] and bound and row["agent"] == bound["agent"] for row in bindings):
+            if agent_id := self._by_branch(view, elsewhere):
+                return Caller(agent_id, "context" if bound and bound["agent"] == agent_id else "branch")
+            if home and self._is_main_conversation(mine):
+                return Caller(home, "context")
+            if bound and bound["agent"] == home and not bound.get("main"):
+                bound = None  # it was taken for the main conversation, before there were subagents
+
+        if bound and (not self._by_hand or leases.own(view, bound["agent"])):
+            parent = bound.get("parent")
+            return Caller(bound["agent"], "context", parent=parent if isinstance(parent, str) else None)
+        caller = self._by_worktree(view, rows, bound)
+        return (
+            caller._replace(parent=home) if caller.resolved_by == "new" and self._delegates(mine) else caller
+        )
+
+    # One conversation in several worktrees.
+
+    def _home(self, elsewhere: list[Doc]) -> str | None:
+        """The agent that this conversation is in the worktree that it came from."""
+        if self.harness is None:
+            return None
+        # One process may also hold several conversations, each in a worktree of its own.
+        sessions = (None, self.harness.session) if self.harness.is_main else None
+        found = [
+            row
+            for row in elsewhere
+            if row["bound"] and not row.get("parent") and (sessions is None or row["session"] in sessions)
+        ]
+        return str(max(found, key=lambda row: bool(row.get("main")))["agent"]) if found else None
+
+    def _is_main_conversation(self, mine: list[Doc]) -> bool:
+        """A hook's payload says so. A shell's variables don't, so there it must be the only conversation."""
+        if self.harness and self.harness.is_main:
+            return True
+        hooked = next((row["harness"] for row in mine if row.get("delivers")), None)
+        return bool(hooked and harnesses.load(hooked).has_hook(SUBAGENT) and not self._delegates(mine))
+
+    def _delegates(self, mine: list[Doc]) -> bool:
+        return bool(self.harness and self.harness.subagent) or any(row.get("delegates") for row in mine)
+
+    def _by_branch(self, view: View, elsewhere: list[Doc]) -> str | None:
+        """The caller's agent in another worktree, if the branch here is its task's."""
+        found = [
+            agent_id
+            for agent_id in {row["agent"] for row in elsewhere if row["bound"] or self.harness}
+            if any(branches.belongs(task, self._repo.branch) for task in leases.own(view, agent_id))
+        ]
+        return found[0] if len(found) == 1 else None
+
+    # A caller that is new to this worktree.
+
+    def _by_worktree(self, view: View, rows: list[Doc], bound: Doc | None) -> Caller:
+        """The one agent whose place the caller can take, or else a new one. `bound` is a person's own id."""
+        seen = [
+            row
+            for row in rows
+            if row["seen"] and self._place.holds(row) and not (bound and row["agent"] == bound["agent"])
+        ]
+        if self.harness:
+            inheritable = {row["agent"] for row in seen if self._may_inherit(view, row)}
+            seen = [row for row in seen if row["agent"] in inheritable]
+        # A person's own shell has an id too, which must not count as a second agent beside the one they help.
+        seen = [
+            row for row in seen if row["harness"] or not row["bound"] or leases.own(view, row["agent"])
+        ] or seen
+        last_first = list(dict.fromkeys(row["agent"] for row in sorted(seen, key=lambda row: -row["seen"])))
+        recent = {row["agent"] for row in seen if _is_recent(view, row)}
+        at_work = [agent for agent in last_first if agent in recent or leases.own(view, agent)]
+
+        if self._by_hand and len(at_work) == 1:
+            harnessed = any(row["harness"] for row in seen if row["agent"] == at_work[0])
+            return Caller(at_work[0], "worktree", person=True, harness_at_work=harnessed)
+        if bound:
+            return Caller(bound["agent"], "context", guessed_among=tuple(at_work))
+        free = [agent for agent in at_work or last_first[:1] if not self._runs_elsewhere(view, agent, rows)]
+        if len(free) == 1 and not (self._by_hand and at_work):
+            return Caller(free[0], "worktree", person=self._by_hand)
+        return Caller(self._new_id(), "new", guessed_among=tuple(at_work if self._by_hand else free))
+
+    def _may_inherit(self, view: View, row: Doc) -> bool:
+        """Nothing shows whether an agent that named itself is still there, until its lease runs out."""
+        agent_id = row["agent"]
+        if row["bound"] or self._match(row):
+            return True
+        left_a_task = view.last(TASK, holder=agent_id) or view.last(TASK, last_holder=agent_id)
+        return bool(left_a_task) and not leases.own(view, agent_id)
+
+    def _new_id(self) -> str:
+        """Looks random, but follows from the context, so it holds even where the binding can't be stored."""
+        import hashlib
+
+        mine = self.harness
+        who = mine and (mine.name, (mine.pid, mine.born) if mine.pid else mine.session)
+        digest = hashlib.sha256(ascii((_clone_mark(self._repo), self._place.path, who)).encode()).hexdigest()
+        return f"{mine.name if mine else 'agent'}-{digest[:6]}"
+
+    # Other harnesses.
+
+    def _was_replaced(self, view: View, row: Doc, rows: list[Doc]) -> bool:
+        """Whether this is a resumed session, and another harness that still runs has taken its place."""
+        return self._match(row) == contexts.SAME_SESSION and self._runs_elsewhere(view, row["agent"], rows)
+
+    def _runs_elsewhere(self, view: View, agent_id: str, rows: list[Doc]) -> bool:
+        return any(
+            self._is_running(view, row)
+            for row in rows
+            if row["agent"] == agent_id and self._match(row) in (contexts.OTHER, contexts.SAME_SESSION)
+        )
+
+    def _is_running(self, view: View, row: Doc) -> bool:
+        if row["harness"] is None:
+            return False
+        if row["pid"] and not (self.harness and self.harness.sandboxed):
+            return processes.is_running(row["pid"], row["born"])
+        return not row["ended"] and _is_recent(view, row)
+
+    def _match(self, row: Doc) -> int:
+        return contexts.match(self.harness, row)
+
+    def _rows(self) -> list[Doc]:
+        return contexts.rows_of(self._local.read(contexts.RECORD))
+
+
+def _is_recent(view: View, row: Doc) -> bool:
+    return bool(view.now - row["seen"] < view.setting("claims.ttl_minutes") * times.MINUTE)
+
+
+def _clone_mark(repo: Repo) -> tuple[str, int]:
+    """Tells this clone from one at the same path on another machine: the host, and the moment of cloning."""
+    host = os.uname().nodename if hasattr(os, "uname") else os.environ.get("COMPUTERNAME", "")
+    for name in ("description", "objects/info"):
+        with contextlib.suppress(OSError):
+            return host, os.stat(os.path.join(repo.common_dir, name)).st_mtime_ns
+    return host, 0

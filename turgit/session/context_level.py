@@ -1,0 +1,88 @@
+"""What follows from how full an agent's context is."""
+
+from __future__ import annotations
+
+import contextlib
+from typing import TYPE_CHECKING
+
+from turgit import text
+from turgit.code import worktree
+from turgit.errors import NotARepositoryError, ValidationError
+from turgit.model.team import Note
+from turgit.store.operation import Reach, write
+from turgit.store.transaction import Transaction
+from turgit.tasks import handover, leases, lookup, transitions
+from turgit.team import agents, coordinator, notes
+from turgit.team.agents import GREEN, RED, YELLOW
+
+if TYPE_CHECKING:
+    from turgit.model.results import ContextReport
+
+
+def level_of(percent: float) -> str:
+    if not 0 <= percent <= 100:
+        raise ValidationError(f"a context reading lies between 0 and 100, and {percent:g} does not")
+    return GREEN if percent < 75 else YELLOW if percent <= 90 else RED
+
+
+@write("agent.context", Reach.SOON)
+def report(tx: Transaction, *, percent: float) -> ContextReport:
+    """Report how full your context is. From 75 a handover is drafted; above 90 your tasks are handed over."""
+    level, before = level_of(percent), agents.current(tx).get("context")
+    tx.did(f"has used {percent:g}% of its context ({level})")
+    agents.save(tx, {**agents.current(tx), "context": {"percent": percent, "level": level}})
+    tasks = leases.own(tx)
+    ids = [task["task_id"] for task in tasks]
+    is_news = not before or before.get("automatic") or before["level"] not in (level, RED)
+    if level == YELLOW:
+        for task in tasks:
+            if is_news or not task["handover"] or task["handover"]["state"] != "draft":
+                transitions.save(
+                    tx,
+                    handover.with_packet(tx, task, "draft"),
+                    f"a packet is drafted for {task['task_id']}",
+                    follows=True,
+                )
+        tx.warn(
+            "your context is filling up: check items off, write notes, and prepare `tur task handover -n NOTE`"
+        )
+    if level == RED:
+        for task_id in ids:
+            handover.hand_over(tx, task_id=task_id, note=f"{tx.me} ran out of context ({percent:g}% used).")
+        if ids:
+            tx.warn(
+                f"handed over {text.some(ids)}. Add what only you know: tur task handover -n NOTE --with-changes"
+            )
+    if level != GREEN and (is_news or (level == RED and ids)):
+        work = f"{'It handed over' if level == RED else 'It holds'} {text.some(ids) or 'no task'}."
+        coordinator.alert(
+            tx, f"{tx.me} has used {percent:g}% of its context ({level}). {work}", next(iter(ids), None)
+        )
+    return {"level": level, "percent": percent, "handed_over": ids if level == RED else []}
+
+
+@write("agent.context")
+def observe(tx: Transaction, percent: float) -> ContextReport:
+    """Record a reading that a hook took. It hands nothing over: the same agent goes on after compaction."""
+    level, before = level_of(percent), agents.level(agents.current(tx))
+    if level != before:
+        tx.did(f"has used {percent:g}% of its context ({level})")
+        agents.save(
+            tx, {**agents.current(tx), "context": {"percent": percent, "level": level, "automatic": True}}
+        )
+        if level != GREEN:
+            checkpoint(tx, f"at {percent:g}% of the context")
+            tx.warn(f"the context is {percent:g}% full: check items off, and write down what only you know")
+    return {"level": level, "percent": percent, "handed_over": []}
+
+
+@write("note.checkpoint")
+def checkpoint(tx: Transaction, occasion: str) -> Note | None:
+    """Note where the checkout stands, unless the last checkpoint says just that."""
+    task = lookup.active(tx)
+    changed: list[str] = []
+    with contextlib.suppress(NotARepositoryError):
+        changed = [text.printable(change.path) for change in worktree.uncommitted(tx.repo)]
+    head = (tx.repo.head or "no commit")[:10]
+    facts = f"on {tx.repo.branch or 'a detached HEAD'} at {head}; uncommitted: {text.some(changed, 20) or 'nothing'}"
+    return notes.replace_checkpoint(tx, occasion, facts, task and task["task_id"])

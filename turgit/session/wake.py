@@ -1,0 +1,50 @@
+"""`tur wake`."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+from turgit.memory import persona
+from turgit.model.team import SESSION
+from turgit.runtime import inbox
+from turgit.session import briefing, janitor
+from turgit.store.operation import Reach, Runner, procedure, write
+from turgit.store.transaction import Transaction
+from turgit.tasks import claims, leases, queries
+from turgit.team import sessions
+
+if TYPE_CHECKING:
+    from turgit.model.results import Woken
+
+
+@procedure
+def run(ws: Runner, *, persona: str | None = None, token_budget: int | None = None) -> Woken:
+    """Call first, and after compaction. Opens or resumes your session; the briefing says where work stands."""
+    woken = ws.run(wake, token_budget, persona)
+    janitor.small_round(ws)
+    return woken
+
+
+@write("session.wake", Reach.AROUND, begins_work=True)
+def wake(tx: Transaction, budget: int | None = None, persona_name: str | None = None) -> Woken:
+    """Register the caller, open or resume its session, heal expired leases, and brief it."""
+    tx.did("wakes")
+    session = sessions.open_or_resume(tx)
+    if persona_name is not None:
+        session = tx.put(SESSION, session | {"persona": persona.get(tx, persona_name)["name"]})
+    claims.heal(tx)
+    if tx.changes or leases.any_due(tx):
+        leases.renew(tx)
+    task = queries.show(tx)
+    fitted, report = briefing.build(tx, session, task, budget)
+    inbox.count_as_announced(tx)
+    return {
+        "agent_id": tx.me,
+        "session_id": session["id"],
+        "mode": session["mode"],
+        "active_task": task,
+        "briefing": fitted.text,
+        "tokens": fitted.tokens,
+        "omitted": fitted.omitted,
+        "budget": report,
+    }

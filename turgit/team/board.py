@@ -1,0 +1,63 @@
+"""The board: values that agents share under a key."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any
+
+from turgit import text
+from turgit.errors import KeyNotFoundError, ValidationError
+from turgit.model.team import BOARD, BoardValue
+from turgit.store import limits
+from turgit.store.transaction import Transaction, require_version
+from turgit.store.view import View
+
+if TYPE_CHECKING:
+    from turgit.model.results import BoardEntry
+
+
+def id_of(key: str) -> str:
+    """A key may hold what a file's name can't."""
+    if text.is_id(key):
+        return key
+    import hashlib
+
+    return "key-" + hashlib.sha256(key.casefold().encode("utf-8", "replace")).hexdigest()[:24]
+
+
+def shown(entry: BoardValue) -> BoardEntry:
+    return {
+        "key": entry["key"],
+        "value": entry["value"],
+        "version": entry["version"],
+        "updated_by": entry.get("updated_by"),
+        "updated_at": entry.get("updated_at"),
+    }
+
+
+def parse_value(typed: str) -> Any:
+    """JSON if it is JSON, else the text itself."""
+    try:
+        return text.parse_json(typed, "the value")
+    except ValidationError:
+        return typed
+
+
+def get(view: View, key: str) -> BoardValue:
+    if entry := view.get(BOARD, id_of(key)):
+        return entry
+    near = [other["key"] for each in view.similar_ids(BOARD, key) if (other := view.get(BOARD, each))]
+    hint = f"did you mean {near[0]}?" if near else "list the keys: tur board list"
+    raise KeyNotFoundError(f"the board has no key {text.one_line(key, 80)}", hint, key=key)
+
+
+def put(tx: Transaction, key: str, value: Any, if_version: int | None) -> BoardValue:
+    tx.refuse_secrets(key, "the key")
+    limits.check(value, "the value")
+    old = tx.get(BOARD, id_of(key))
+    require_version(old, if_version, f"board key {key}")
+    new = tx.as_stored(BOARD, (old or BOARD.blank | {"id": id_of(key), "key": key}) | {"value": value}, old)
+    # With --if-version the write must count even so, or two writers of one value would both win.
+    if old and if_version is None and text.same(old["value"], new["value"]):
+        return old
+    tx.did(f"writes {key}")
+    return tx.put(BOARD, new | {"updated_by": tx.me, "updated_at": tx.stamp})

@@ -1,0 +1,54 @@
+"""Judges from its words whether a piece of work wants a plan first. `docs/swarm.md` states the rules."""
+
+from __future__ import annotations
+
+import re
+from typing import TYPE_CHECKING
+
+from turgit.store.operation import Runner, procedure
+
+if TYPE_CHECKING:
+    from turgit.model.results import Complexity
+
+TRIVIAL, SIMPLE, COMPLEX = "trivial", "simple", "complex"
+
+_BROAD = (
+    r"refactor\w*|migrat(?:e|es|ing|ion|ions)|re-?(?:design|architect|writ|structur)\w*|architect\w*|overhaul\w*|"
+    r"design|integrat(?:e|ing)|concurren\w+|distributed|end-to-end|across|multiple|entire|throughout"
+)
+_SMALL = r"typos?|spelling|whitespace|formatting|comments?|docstrings?|rename|bump|wording|readme|one-liner?"
+
+
+def classify(words: str) -> Complexity:
+    lower = words.lower()
+    # Scripts without spaces count two characters as a word.
+    length = len(lower.split()) + len(re.findall(r"[\u3040-\u9fff]", lower)) // 2
+    steps = len(re.findall(r"^ *(?:[-*]|\d{1,3}[.)]) |\b(?:then|afterwards|finally)\b", lower, re.MULTILINE))
+    files = {word for word in lower.split() if re.search(r"\w/\w|\w\.[a-z]{1,4}[,.;]?$", word[-100:])}
+    broad = re.search(rf"\b(?:{_BROAD})\b", lower)
+    small = re.search(rf"\b(?:{_SMALL})\b", lower) if length <= 15 else None
+    # "Fix a typo in the migration guide" is about a typo.
+    if (
+        small
+        and broad
+        and small.start() < broad.start()
+        and broad[0] not in ("across", "entire", "throughout")
+    ):
+        broad = None
+    reasons = [
+        *([f"it says {broad[0]!r}"] if broad else []),
+        *([f"it has {length} words"] if length > 60 else []),
+        *([f"it lists {steps} steps"] if steps >= 3 else []),
+        *([f"it names {len(files)} files"] if len(files) >= 4 else []),
+    ]
+    if reasons:
+        return {"complexity": COMPLEX, "reasons": reasons}
+    if small:
+        return {"complexity": TRIVIAL, "reasons": [f"it is short, and says {small[0]!r}"]}
+    return {"complexity": SIMPLE, "reasons": []}
+
+
+@procedure
+def judge(ws: Runner, *, text: str) -> Complexity:
+    """Judge whether a piece of work is trivial, simple or complex."""
+    return classify(text)

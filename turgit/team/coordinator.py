@@ -1,0 +1,67 @@
+"""The coordinator's role. Any agent may take it, and it is a lease like a task's."""
+
+from __future__ import annotations
+
+from turgit import times
+from turgit.errors import NotHolderError, TaskClaimedError
+from turgit.model.task import expiry
+from turgit.model.team import ROLE, Role
+from turgit.store.operation import Reach, Runner, procedure, write
+from turgit.store.transaction import Transaction
+from turgit.store.view import View
+from turgit.team import messages
+
+_ID = "coordinator"
+
+
+def lease(view: View) -> Role | None:
+    role = view.get(ROLE, _ID)
+    return role if role and expiry(role) > view.now else None
+
+
+def current(view: View) -> str | None:
+    role = lease(view)
+    return role["agent_id"] if role else None
+
+
+def renew(tx: Transaction) -> None:
+    if (role := lease(tx)) and tx.is_me(role["agent_id"]):
+        tx.put(ROLE, role | {"renewed_at": tx.stamp})
+
+
+def alert(tx: Transaction, content: str, task_id: str | None = None, kind: str = "warn") -> None:
+    if (agent_id := current(tx)) and not tx.is_me(agent_id):
+        messages.notify(tx, agent_id, content, task_id, kind)
+
+
+@write("agent.coordinate", Reach.FIRST)
+def take(tx: Transaction, force: bool = False) -> Role:
+    role = lease(tx)
+    if role and not tx.is_me(role["agent_id"]):
+        if not force:
+            left = times.span(expiry(role) - tx.now)
+            hint = f'ask: tur message send {role["agent_id"]} "...", or override with --force'
+            raise TaskClaimedError(
+                f"{role['agent_id']} is the coordinator ({left} left)", hint, holder=role["agent_id"]
+            )
+        alert(tx, f"{tx.me} took the coordinator's role from you.")
+        role = None
+    role = role or ROLE.blank | {"id": _ID, "agent_id": tx.me, "claimed_at": tx.stamp}
+    tx.did("coordinates")
+    minutes: float = tx.setting("claims.ttl_minutes")
+    return tx.put(ROLE, role | {"renewed_at": tx.stamp, "lease_ttl_minutes": minutes})
+
+
+@write("agent.coordinate", Reach.SOON)
+def give_up(tx: Transaction) -> None:
+    role = tx.get(ROLE, _ID)
+    if role is None or not tx.is_me(role["agent_id"]):
+        raise NotHolderError(f"{tx.me} is not the coordinator", "see who is: tur status")
+    tx.did("stops coordinating")
+    tx.delete(ROLE, role)
+
+
+@procedure
+def coordinate(ws: Runner, *, release: bool = False, force: bool = False) -> Role | None:
+    """Take the coordinator's role, or give it up. The coordinator gets alerts, and may hand over any task."""
+    return ws.run(give_up) if release else ws.run(take, force)

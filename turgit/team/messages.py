@@ -1,0 +1,196 @@
+"""Messages between agents, in causal order."""
+
+from __future__ import annotations
+
+import heapq
+import time
+from collections.abc import Iterator, Sequence
+from itertools import islice, takewhile
+from typing import Annotated, Literal, get_args
+
+from turgit import text, times
+from turgit.errors import KeyNotFoundError, LimitExceededError
+from turgit.model.team import AGENT, EVERYONE, MESSAGE, Message, MessageTags
+from turgit.store.operation import Reach, Runner, procedure, query, write
+from turgit.store.transaction import Transaction
+from turgit.store.view import View
+from turgit.team import agents
+
+Type = Literal["inform", "query", "delegate", "ack", "warn"]
+TYPES = get_args(Type)
+_SYNC_EVERY = 3.0
+_CLOCK_ENTRIES = 64
+
+
+def _clock(tx: Transaction, latest: Message | None) -> dict[str, int]:
+    """For each agent that has not been retired, how many of its messages the sender could have seen."""
+    clock = {}
+    for agent_id in dict.fromkeys(
+        [tx.me, *(agent["id"] for agent in tx.find(AGENT, limit=_CLOCK_ENTRIES, reverse=True))]
+    ):
+        # The latest message remembers an agent's count when that agent's own have been retired.
+        counts = [
+            each["vector_clock"].get(agent_id, 0) if each else 0
+            for each in (tx.last(MESSAGE, sender=agent_id), latest)
+        ]
+        if count := max(counts) + (agent_id == tx.me):
+            clock[agent_id] = count
+    return dict(sorted(clock.items()))
+
+
+def _post(
+    tx: Transaction, recipient: str, content: str, kind: str, task_id: str | None, automatic: bool = False
+) -> Message:
+    # The order rests on this number, not on any machine's time. Unlike a vector clock it needs no pruning.
+    latest = tx.last(MESSAGE)
+    message = MESSAGE.blank | {
+        "id": tx.new_id(MESSAGE, "m-"),
+        "timestamp": tx.stamp,
+        "sender": tx.me,
+        "recipient": recipient,
+        "type": kind,
+        "content": content,
+        "task_id": task_id,
+        "sequence": latest["sequence"] + 1 if latest else 1,
+        "vector_clock": _clock(tx, latest),
+    }
+    return tx.put(MESSAGE, message | {"automatic": True} if automatic else message)
+
+
+def notify(
+    tx: Transaction, recipient: str, content: str, task_id: str | None = None, kind: str = "inform"
+) -> Message:
+    """Tell an agent of something that happened to it. No rate limit applies."""
+    return _post(tx, recipient, content, kind, task_id, automatic=True)
+
+
+@write("message.send", Reach.SOON)
+def send(
+    tx: Transaction,
+    *,
+    content: str,
+    to: Annotated[str, "An agent's id; default: all"] = "all",
+    type: Type = "inform",
+) -> Message:
+    """Send a message to another agent, or to all."""
+    _require_rate(tx)
+    recipient = EVERYONE if to.lower() in ("all", EVERYONE) else agents.known_id(tx, to)
+    if recipient is None:
+        near = tx.similar_ids(AGENT, to)
+        tx.warn(
+            f"no agent {to} is known yet, so the message waits for one"
+            + (f"; did you mean {near[0]}?" if near else "")
+        )
+    message = _post(tx, recipient or to, content, type.lower(), None)
+    whom = "everyone" if recipient == EVERYONE else message["recipient"]
+    tx.did(f"tells {whom}: {text.one_line(message['content'], 60)}")
+    return message
+
+
+def _require_rate(tx: Transaction) -> None:
+    limit = int(tx.setting("messages.per_minute"))
+    own = (each for each in tx.scan(MESSAGE, reverse=True, sender=tx.me) if not each.get("automatic"))
+    recent = takewhile(
+        lambda age: age < times.MINUTE, (tx.now - times.seconds(each["timestamp"]) for each in own)
+    )
+    # One from the future was sent by a clone whose clock is ahead, and must not silence its sender here.
+    if (age := next(islice(recent, limit - 1, None), -1)) >= 0:
+        raise LimitExceededError(
+            f"{tx.me} has sent {text.plural(limit, 'message')} within a minute, which is the limit",
+            f"wait {times.span(times.MINUTE - age)}, or: tur config write messages.per_minute N",
+        )
+
+
+def unread(view: View, reverse: bool = False) -> Iterator[Message]:
+    direct = view.scan(MESSAGE, reverse=reverse, waits_for=view.me)
+    broadcast = view.scan(MESSAGE, reverse=reverse, to=EVERYONE, not_seen_by=view.me)
+    return heapq.merge(direct, broadcast, key=MESSAGE.order, reverse=reverse)
+
+
+def unread_count(view: View) -> int:
+    return view.count(MESSAGE, waits_for=view.me) + view.count(MESSAGE, to=EVERYONE, not_seen_by=view.me)
+
+
+@query
+def read(view: View, include_acked: bool = False, limit: int | None = None) -> list[Message]:
+    """The caller's unread messages, each after those that could have caused it."""
+    if not include_acked:
+        return list(islice(unread(view), limit))
+    found = view.scan(MESSAGE, to=view.me), view.scan(MESSAGE, to=EVERYONE, not_sender=view.me)
+    return list(islice(heapq.merge(*found, key=MESSAGE.order), limit))
+
+
+@query
+def unread_as_json(view: View) -> str:
+    """What `read` gives, as JSON. In a long backlog, parsing each message only to print it is most of the cost."""
+    direct = view.index.texts(MESSAGE, MessageTags(waits_for=view.me))
+    broadcast = view.index.texts(MESSAGE, MessageTags(to=EVERYONE, not_seen_by=view.me))
+    line = f"[{','.join(body for _, body in sorted(direct + broadcast))}]"
+    return (
+        line if line.isascii() and "\x7f" not in line else text.json_line(text.parse_json(line, "the index"))
+    )
+
+
+@write("message.ack")
+def ack(tx: Transaction, *, message_ids: Sequence[str] | None = None) -> list[Message]:
+    """Mark messages as read; with no ids, all of them."""
+    acked = [
+        message
+        if any(map(tx.is_me, message["acked_by"]))
+        else tx.put(MESSAGE, message | {"acked_by": [*message["acked_by"], tx.me]})
+        for message in (
+            list(unread(tx))
+            if message_ids is None
+            else [_addressed(tx, each) for each in {each.lower(): each for each in message_ids}.values()]
+        )
+    ]
+    tx.did(f"acknowledges {text.plural(len(acked), 'message')}")
+    return acked
+
+
+def _addressed(view: View, message_id: str) -> Message:
+    message = view.get(MESSAGE, message_id)
+    if message is None or not (message["recipient"] == EVERYONE or view.is_me(message["recipient"])):
+        raise KeyNotFoundError(
+            f"there is no message {text.one_line(message_id, 60)} for {view.me}",
+            "list them: tur message read",
+        )
+    return message
+
+
+@query
+def inspect(view: View, name: str | None = None) -> list[Message]:
+    """Every agent's messages in causal order, read or not: all, or one, or those from and to one agent."""
+    if name is None:
+        return view.find(MESSAGE)
+    if message := view.get(MESSAGE, name):
+        return [message]
+    found = {each["id"]: each for each in (*view.scan(MESSAGE, sender=name), *view.scan(MESSAGE, to=name))}
+    if not found and view.get(AGENT, name) is None:
+        raise KeyNotFoundError(f"{name} is no message and no agent", "list them all: tur-adm message inspect")
+    return sorted(found.values(), key=MESSAGE.order)
+
+
+def wait_for_message(ws: Runner, seconds: float) -> None:
+    """Return as soon as the caller has an unread message, from this clone or another, or the time is up."""
+    synced = None
+    for _ in times.ticks(seconds, 0.2):
+        if ws.run(read, limit=1):
+            return
+        if synced is None or time.monotonic() - synced >= _SYNC_EVERY:
+            ws.sync_briefly()
+            synced = time.monotonic()
+
+
+@procedure
+def receive(
+    ws: Runner,
+    *,
+    all: bool = False,
+    wait: Annotated[float, "Seconds to wait for one"] = 0,
+    limit: int | None = None,
+) -> list[Message]:
+    """Your unread messages, in causal order. They stay unread until you ack them."""
+    if wait:
+        wait_for_message(ws, wait)
+    return ws.run(read, all, limit)

@@ -1,0 +1,79 @@
+"""Notes: what an agent writes down as it works."""
+
+from __future__ import annotations
+
+import re
+
+from turgit import text, times
+from turgit.model.team import NOTE, SESSION, Note
+from turgit.store.operation import query
+from turgit.store.transaction import Transaction
+from turgit.store.view import View
+from turgit.team import sessions
+
+_CHECKPOINT = re.compile(r"Checkpoint (?:before compaction|at \S+% of the context): on ")
+_LOOK_BACK = 200
+
+
+def add(tx: Transaction, content: str, task_id: str | None) -> Note:
+    # Two notes within a millisecond must still read back in the order they were written.
+    latest = tx.last(NOTE)
+    previous = times.seconds(latest["timestamp"]) if latest else 0
+    note = NOTE.blank | {
+        "id": tx.new_id(NOTE, "n-"),
+        "timestamp": times.stamp(previous + 0.0015) if -1 < tx.now - previous < 0.001 else tx.stamp,
+        "sender": tx.me,
+        "content": content,
+        "task_id": task_id,
+        "session_id": tx.session_id,
+    }
+    note = tx.put(NOTE, note)
+    tx.did(f"notes: {text.one_line(note['content'], 60)}", task_id)
+    return note
+
+
+def is_checkpoint(note: Note) -> bool:
+    """Whether a hook wrote it, as against an agent."""
+    return bool(_CHECKPOINT.match(note["content"]))
+
+
+def replace_checkpoint(tx: Transaction, occasion: str, facts: str, task_id: str | None) -> Note | None:
+    """Only the latest checkpoint is true, and many would crowd out the agent's own notes. None if nothing is new."""
+    latest = tx.scan(NOTE, reverse=True, limit=_LOOK_BACK, task=task_id, sender=None if task_id else tx.me)
+    earlier = [each for each in latest if each["task_id"] == task_id and is_checkpoint(each)]
+    if earlier and earlier[0]["content"].endswith(f": {facts}"):
+        return None
+    for each in earlier:
+        tx.delete(NOTE, each)
+    return add(tx, f"Checkpoint {occasion}: {facts}", task_id)
+
+
+@query
+def of_task(
+    view: View, task_id: str, limit: int | None = None, *, at: str | None = None
+) -> tuple[list[Note], int]:
+    """A task's latest notes and its latest checkpoint, oldest first, and how many earlier notes there are."""
+    written: list[Note] = []
+    checkpoints: list[Note] = []
+    for note in view.scan(NOTE, reverse=True, task=task_id):
+        if is_checkpoint(note):
+            checkpoints.append(note)
+        elif len(written) == limit:
+            break
+        else:
+            written.append(note)
+    earlier = view.count(NOTE, task=task_id) - len(written) - len(checkpoints)
+    return sorted(written + checkpoints[:1], key=NOTE.order), earlier
+
+
+def window_start(view: View, include_previous: bool = False) -> str:
+    session = sessions.current(view)
+    if session and include_previous:
+        session = view.last(SESSION, agent=view.me, status=sessions.ENDED)
+    return session["started_at"] if session else ""
+
+
+@query
+def read(view: View, *, limit: int = 50, include_previous: bool = False) -> list[Note]:
+    """Every agent's notes since your session began, oldest first."""
+    return view.find(NOTE, limit=limit, reverse=True, since=window_start(view, include_previous))[::-1]

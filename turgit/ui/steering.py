@@ -1,0 +1,134 @@
+"""An agent's mode, plan and items as one value, which a person who supervises it may read and change."""
+
+from __future__ import annotations
+
+import copy
+
+from turgit import text, times
+from turgit.errors import KeyNotFoundError, TaskNotFoundError, ValidationError, VersionConflictError
+from turgit.model.kind import Doc
+from turgit.model.task import TASK, Task, claimed_at, holder_id
+from turgit.model.team import AGENT, MESSAGE, Session
+from turgit.store.operation import Reach, query, write
+from turgit.store.transaction import Transaction
+from turgit.store.view import Caller, View
+from turgit.tasks import items, lookup, transitions
+from turgit.team import agents, messages, sessions
+
+_FIELDS = {
+    "mode": (str, "plan or execute"),
+    "plan": (str, "a string"),
+    "tasks": (list, "a list of items"),
+    "version": (int, "the number that was read"),
+}
+_QUOTE, _QUOTED = " The plan:\n", 8000
+_SHAPE = 'send such as {"plan": "...", "mode": "execute", "tasks": [{"text": "..."}], "version": 1}'
+
+
+def as_agent(view: View, agent_id: str) -> View:
+    """The state as that agent sees it. Only for reading: a change must carry its real author."""
+    # A lease may have come by an import, with no agent registered for it.
+    known = agents.known_id(view, agent_id) or holder_id(view.last(TASK, holder=agent_id))
+    if known is None:
+        near = view.similar_ids(AGENT, agent_id)
+        raise KeyNotFoundError(
+            f"there is no agent {text.one_line(agent_id, 130)}",
+            f"did you mean {near[0]}?" if near else "list them: tur agent list",
+        )
+    theirs = copy.copy(view)
+    theirs.caller = Caller(known, "flag")
+    return theirs
+
+
+@query
+def state(view: View, agent_id: str) -> Doc:
+    theirs = as_agent(view, agent_id)
+    session, task = sessions.show(theirs), lookup.active(theirs)
+    items = [
+        {"id": item["id"], "text": item["title"], "status": item["status"]}
+        for item in (task["work_items"] if task else [])
+    ]
+    return {
+        "mode": session["mode"],
+        "plan": session["plan"],
+        "tasks": items,
+        "version": _version(sessions.current(theirs), task),
+    }
+
+
+def _version(session: Session | None, task: Task | None) -> int:
+    """Rises with each change to the session or the task. When they began tells them from their successors."""
+    began = sum(times.seconds(each) for each in (session and session["started_at"], claimed_at(task)))
+    # It stays below 2**53, and so is exact in JavaScript.
+    return round(began * 1000) * 1000 + sum(int(each["version"]) for each in (session, task) if each)
+
+
+@write("agent.steer", Reach.SOON, work=False)
+def steer(tx: Transaction, agent_id: str, given: object) -> Doc:
+    """Change the fields that are given, and tell the agent. Its leases and heartbeat stay as they are."""
+    fields = _checked(given)
+    theirs, before = as_agent(tx, agent_id), state(tx, agent_id)
+    if fields.get("version", before["version"]) != before["version"]:
+        raise VersionConflictError(
+            f"the mode, plan or items of {theirs.me} have changed since that version was read",
+            "read the state again, then repeat the change with its version",
+        )
+    changed = {name: value for name, value in fields.items() if not text.same(value, before[name])}
+    if "plan" in changed or "mode" in changed:
+        session = sessions.current(theirs) or _next_session(tx, theirs)
+        sessions.edit(tx, session, changed.get("plan"), changed.get("mode"))
+    task = lookup.active(theirs)
+    if "tasks" in changed:
+        if task is None:
+            raise TaskNotFoundError(f"{theirs.me} holds no task, so it has no items", "leave `tasks` out")
+        edited = items.with_items(task, changed["tasks"])
+        transitions.save(tx, edited, f"the items of {task['task_id']} are set", follows=True)
+    after = state(tx, agent_id)
+    if {**after, "version": 0} == {**before, "version": 0}:
+        tx.discard()
+        return before
+    _announce(tx, theirs.me, before, after, task and task["task_id"])
+    return after
+
+
+def _checked(given: object) -> Doc:
+    if not isinstance(given, dict):
+        raise ValidationError("the state must be a JSON object", _SHAPE)
+    for name, value in given.items():
+        if name not in _FIELDS:
+            raise ValidationError(f"the state has no field {text.one_line(name, 60)!r}", _SHAPE)
+        kind, wanted = _FIELDS[name]
+        if type(value) is not kind:
+            raise ValidationError(f"{name} must be {wanted}", _SHAPE)
+    return given
+
+
+def _next_session(tx: Transaction, theirs: View) -> Session:
+    """Open the session that a sleeping agent's `wake` will resume. The agent sleeps on until then."""
+    session = sessions.begin(tx, theirs.me)
+    agent = tx.get(AGENT, theirs.me) or AGENT.blank | {"id": theirs.me}
+    tx.put(AGENT, agent | {"session_id": session["id"], "context": None})
+    return session
+
+
+def _announce(tx: Transaction, agent_id: str, before: Doc, after: Doc, task_id: str | None) -> None:
+    """An agent in the middle of its work won't wake for a long while, but it does read its messages."""
+    told = {
+        "plan": ("plan", "your plan (tur plan show)"),
+        "mode": ("mode", f"your mode to {after['mode']}"),
+        "tasks": ("items", f"the items of {task_id} (tur task show)"),
+    }
+    names, news = zip(*(words for name, words in told.items() if before[name] != after[name]), strict=True)
+    about = task_id if "items" in names else None
+    tx.did(f"changes the {' and '.join(names)} of {agent_id}", about)
+    content = f"A person changed {' and '.join(news)}."
+    if "plan" in names:
+        for older in tx.find(MESSAGE, waits_for=agent_id, sender=tx.me):
+            if older.get("automatic") and _QUOTE in older["content"]:
+                tx.put(MESSAGE, older | {"content": older["content"].partition(_QUOTE)[0]})
+        # A plan ends with its session. Should the agent sleep before it looks, the message still has it.
+        if after["plan"].strip() and not (
+            (agent := tx.get(AGENT, agent_id)) and agent["status"] == agents.IDLE
+        ):
+            content += _QUOTE + after["plan"][:_QUOTED] + "…" * (len(after["plan"]) > _QUOTED)
+    messages.notify(tx, agent_id, content, about)

@@ -15,14 +15,14 @@ ROUNDS = 20
 WORKER = """
 import json, sys
 from turgit.errors import TurError
-from turgit.session.workspace import Workspace
+from turgit.runtime.workspace import Workspace
 from turgit.tasks import claims
 
 ws = Workspace(".")
 print("ready", flush=True)
 for task_id in sys.stdin:
     try:
-        answer = ws.run(claims.claim, task_id.strip())
+        answer = ws.run(claims.claim, task_id=task_id.strip())
     except TurError as error:
         answer = error.envelope()
     print(json.dumps(answer), flush=True)

@@ -8,11 +8,11 @@ pytestmark = pytest.mark.slow
 
 WRITER = """
 import sys
-from turgit.session.note import write_note
-from turgit.session.workspace import Workspace
+from turgit.tasks.edit import write_note
+from turgit.runtime.workspace import Workspace
 ws = Workspace(".", sys.argv[1])
 for n in range(12):
-    ws.run(write_note, f"{sys.argv[1]} {n}")
+    ws.run(write_note, content=f"{sys.argv[1]} {n}")
 """
 
 

@@ -69,6 +69,7 @@ def count(folder):
                     (path, function, line, column) for line, column in _places(function, keys)
                 ]
     shutil.copy(_PACKAGE.parent / "pyproject.toml", folder)
+    shutil.copytree(Path(__file__).parent, folder / "tests/model")
     caught, missed = [], []
     for batch in _rounds(places):
         lines = {path: source.split(b"\n") for path, source in sources.items()}

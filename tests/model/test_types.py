@@ -20,7 +20,7 @@ ONLY_IN_RESULTS = {"task.confirmed"}
 
 
 def compare(hint, rule, where, filled=()):
-    if hint is Any:
+    if hint is Any or not rule.keys() & {"type", "enum"}:
         return
     choices = get_args(hint) if get_origin(hint) in (Union, UnionType) else (hint,)
     allowed = rule.get("type", "string" if "enum" in rule else [])

@@ -124,7 +124,7 @@ class Clones(RuleBasedStateMachine):
 
     @rule(n=clones, task_id=task_ids, operation=st.sampled_from([finish.release, finish.cancel]))
     def let_go(self, n, task_id, operation):
-        self.attempt(self.clones[n], operation, task_id)
+        self.attempt(self.clones[n], operation, task_id=task_id)
 
     @rule(
         n=clones,

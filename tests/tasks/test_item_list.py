@@ -57,4 +57,4 @@ def test_a_bad_edit_changes_nothing(team, edit):
         team.refused(error, edit, action, **given)
     team.refused(errors.NotHolderError, team.bob, items.edit, action="done", item=1, task_id="T")
     edit("set", items=["x"] * 1000)
-    team.refused(errors.LimitExceededError, edit, "add", title="one too many")
+    team.refused(errors.LimitExceededError, edit, "add", text="one too many")

@@ -7,12 +7,12 @@ import unicodedata
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import cache, lru_cache
-from typing import Any
+from typing import Any, cast
 
 from turgit import text
 from turgit.errors import LimitExceededError
 from turgit.exchange import dates
-from turgit.model.kind import AnyKind, Doc
+from turgit.model.kind import AnyKind, D, Doc, Kind
 from turgit.model.memory import MEMORY, PROJECT_SCOPE
 from turgit.store import limits, secrets
 
@@ -30,10 +30,18 @@ class Record:
     for_user: bool = False
 
     @property
+    def id(self) -> str:
+        return self.kind.id_of(self.doc)
+
+    def of(self, kind: Kind[D, ...]) -> D:
+        """The document, for a caller that knows its kind. It is not validated yet, so any field may be missing."""
+        return cast(D, self.doc)
+
+    @property
     def spans_projects(self) -> bool:
         """Such a document goes to the user's store, and so never reaches the project's remote."""
         return self.for_user or (
-            self.kind is MEMORY and self.doc.get("scope", PROJECT_SCOPE) != PROJECT_SCOPE
+            self.kind is MEMORY and self.of(MEMORY).get("scope", PROJECT_SCOPE) != PROJECT_SCOPE
         )
 
 

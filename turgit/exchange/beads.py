@@ -8,7 +8,7 @@ from turgit.exchange import dates, drafts, fitting, sources
 from turgit.exchange.batch import Batch, Entry, as_list, loosely
 from turgit.exchange.drafts import Draft
 from turgit.model.kind import Doc
-from turgit.model.memory import PROJECT_SCOPE
+from turgit.model.memory import MEMORY, PROJECT_SCOPE
 
 _FIELDS = (
     "_type id title description design acceptance_criteria notes status priority issue_type assignee labels "
@@ -121,7 +121,7 @@ def _add_memory(batch: Batch, entry: Entry, otherwise: str) -> None:
     if not content:
         batch.skip(key or entry.where, "the memory is empty")
         return
-    memory = {
+    memory = MEMORY.blank | {
         "type": "insight",
         "scope": PROJECT_SCOPE,
         "content": content,

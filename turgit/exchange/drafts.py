@@ -5,12 +5,13 @@ from __future__ import annotations
 import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
+from typing import cast
 
 from turgit import text
 from turgit.exchange import fitting
 from turgit.exchange.batch import Batch, Entry, Record, loosely
 from turgit.model.kind import Doc
-from turgit.model.task import CANCELLED, CLOSED, COMPLETED, PENDING, TASK
+from turgit.model.task import CANCELLED, CLOSED, COMPLETED, PENDING, TASK, Task
 
 _CLOSED = {
     **dict.fromkeys(("done", "closed", "completed", "complete", "resolved", "finished"), COMPLETED),
@@ -109,7 +110,7 @@ def _drop(batch: Batch, draft: Draft, other: str, why: str) -> None:
         dropped.append(other)
 
 
-def _task(batch: Batch, draft: Draft, depends_on: list[str], parent: str | None) -> Doc:
+def _task(batch: Batch, draft: Draft, depends_on: list[str], parent: str | None) -> Task:
     entry, name = draft.entry, draft.task_id
     given = entry.peek("priority")
     priority = _PRIORITIES.get(loosely(given).removesuffix(".0")) if given[:1] != "-" else None
@@ -123,7 +124,7 @@ def _task(batch: Batch, draft: Draft, depends_on: list[str], parent: str | None)
         f"{name}: {each} ({entry.where}) is no clear time, and stays in source; write it like 2026-12-31"
         for each in entry.unclear
     ]
-    task = {
+    task = TASK.blank | {
         "task_id": name,
         "title": draft.title or name,
         "status": closed_as(draft.status) or PENDING,
@@ -131,9 +132,9 @@ def _task(batch: Batch, draft: Draft, depends_on: list[str], parent: str | None)
         "parent": parent,
         "depends_on": depends_on,
         "work_items": [],
-        **{key: value for key, value in draft.fields.items() if value is not None},
         "source": dict(sorted(entry.rest.items())),
     }
+    task |= cast(Task, {key: value for key, value in draft.fields.items() if value is not None})
     if task["status"] not in CLOSED and loosely(draft.status) in _STARTED:
         # As after an expired lease: anyone may claim it, and its holder's briefing leads with it.
         task["last_holder"] = fitting.as_agent(draft.assignee)

@@ -4,12 +4,13 @@ from __future__ import annotations
 
 import hashlib
 import re
-from typing import Any
+from typing import Any, cast
 
 from turgit import text
 from turgit.exchange.batch import Batch, Record
-from turgit.model.kind import Doc
-from turgit.model.memory import MEMORY, PROJECT_SCOPE, sealed
+from turgit.model.kind import D, Doc
+from turgit.model.memory import MEMORY, PROJECT_SCOPE, Memory, sealed
+from turgit.model.task import Task
 from turgit.store import codec, limits, secrets
 
 _TITLE = 500
@@ -38,7 +39,7 @@ def as_agent(name: str) -> str | None:
     return as_id(name.removeprefix("@")) if name.strip("@") else None
 
 
-def _clean(batch: Batch, value: Doc, whole: str, where: str, for_user: bool = False) -> Doc:
+def _clean(batch: Batch, value: D, whole: str, where: str, for_user: bool = False) -> D:
     """The value with no secrets, and no halves of characters, which JSON can spell and UTF-8 can't."""
     if not whole.isascii() and re.search("[\ud800-\udfff]", whole):
         batch.warnings.append(f"{where}: replaced characters that are not valid Unicode")
@@ -72,18 +73,19 @@ def _in_pieces(value: Any) -> Any:
     return value
 
 
-def document(batch: Batch, doc: Doc, where: str, for_user: bool = False) -> Doc:
+def document(batch: Batch, doc: D, where: str, for_user: bool = False) -> D:
     """Any document but a task. What is too long is cut."""
     doc = _clean(batch, doc, text.compact(doc), where, for_user)
-    short: Doc = secrets.each_string(doc, cut)
+    short: D = secrets.each_string(doc, cut)
     if short != doc:
         batch.warnings.append(f"{where}: cut a text to {limits.size(limits.TEXT)}")
     return short
 
 
-def task(batch: Batch, doc: Doc) -> Doc:
+def task(batch: Batch, doc: Task) -> Doc:
     """What is cut stays whole in `source.uncut`, as far as a document has room."""
-    name, uncut = doc["task_id"], {}
+    name = doc["task_id"]
+    uncut: Doc = {}
     whole = text.compact(doc)
     large = len(whole) > limits.TEXT // 8  # a character takes up to four bytes, and masking may add some
     doc = _clean(batch, doc, whole, name)
@@ -94,22 +96,22 @@ def task(batch: Batch, doc: Doc) -> Doc:
     for field, value in doc.items() if large else ():
         if field != "source" and (short := secrets.each_string(value, cut)) != value:
             uncut.setdefault(field, value)
-            doc[field] = short
+            cast(Doc, doc)[field] = short
     if uncut:
         batch.warnings.append(f"{name}: cut {', '.join(uncut)} to the limit; see source.uncut")
         doc["source"]["uncut"] = uncut
     if not large:
-        return doc
+        return cast(Doc, doc)
     doc["source"] = _in_pieces(doc["source"])
-    most = limits.TEXT
-    while len(codec.encode(doc)) > _ROOM and most > 1:
+    fitted, most = cast(Doc, doc), limits.TEXT
+    while len(codec.encode(fitted)) > _ROOM and most > 1:
         most //= 2
-        doc = {field: _shrunk(value, most) for field, value in doc.items()}
+        fitted = {field: _shrunk(value, most) for field, value in fitted.items()}
     if most < limits.TEXT:
         batch.warnings.append(
             f"{name}: too large for one document, so the ends of its texts and lists are lost"
         )
-    return doc
+    return fitted
 
 
 def _shrunk(value: Any, most: int) -> Any:
@@ -126,7 +128,7 @@ def _shrunk(value: Any, most: int) -> Any:
 _MOST_TAGS = 100
 
 
-def memory_record(batch: Batch, memory: Doc, where: str) -> Record:
+def memory_record(batch: Batch, memory: Memory, where: str) -> Record:
     """Masked and cut first, since its id and hash follow from what is stored."""
     if len(memory["tags"]) > _MOST_TAGS:
         batch.warnings.append(f"{where}: kept the first {_MOST_TAGS} tags")

@@ -6,7 +6,6 @@ import hashlib
 import json
 from collections import Counter
 from collections.abc import Callable, Iterable
-from typing import cast
 
 from turgit import text
 from turgit.errors import TurError
@@ -67,7 +66,7 @@ def store(
             outcomes[outcome] += 1
             counts[record.kind.name] += 1
         else:
-            skipped.append({"id": record.kind.id_of(record.doc), "reason": outcome})
+            skipped.append({"id": record.id, "reason": outcome})
     if dry_run:
         tx.discard()
     totals = {name: outcomes[name] for name in (CREATED, UPDATED, UNCHANGED)}
@@ -87,9 +86,9 @@ def _store_one(adding: Adding, batch: Batch, record: Record) -> str:
     tx = adding.tx
     try:
         if batch.is_foreign and record.kind is TASK:
-            return _store_foreign_task(adding, record.doc, batch.format)
-        if batch.is_foreign and record.kind is MEMORY and (known := tx.get(MEMORY, record.doc["id"])):
-            return _renew_memory(tx, known, cast(Memory, record.doc))
+            return _store_foreign_task(adding, record.of(TASK), batch.format)
+        if batch.is_foreign and record.kind is MEMORY and (known := tx.get(MEMORY, record.id)):
+            return _renew_memory(tx, known, record.of(MEMORY))
         return _store_by_version(adding, record)
     except TurError as error:
         message = (
@@ -116,14 +115,8 @@ def _store_by_version(adding: Adding, record: Record) -> str:
     if current is None:
         adding.add(kind, doc)
         return CREATED
-    doc = {**current, **record.doc}
-    if kind is TASK and any("id" not in item for item in doc["work_items"]):
-        doc = items.with_items(
-            cast(Task, doc) | {"work_items": current["work_items"]}, doc["work_items"], any_started=True
-        )
-    doc = tx.as_stored(kind, doc, current)
-    if kind is TASK and {doc["status"], current["status"]} <= {PENDING, BLOCKED, IN_PROGRESS}:
-        doc["status"] = current["status"]  # among these, it follows from the dependencies and the lease
+    doc = current | record.doc
+    doc = _edited_task(tx, doc, current) if kind is TASK else tx.as_stored(kind, doc, current)
     if text.same(kind.stable(doc), kind.stable(current)):
         return UNCHANGED
     if record.doc.get("version", 1) <= current["version"] and not _is_untouched(tx, record, current):
@@ -134,14 +127,25 @@ def _store_by_version(adding: Adding, record: Record) -> str:
     return UPDATED
 
 
+def _edited_task(tx: Transaction, task: Task, current: Task) -> Task:
+    if any("id" not in item for item in task["work_items"]):
+        task = items.with_items(
+            task | {"work_items": current["work_items"]}, task["work_items"], any_started=True
+        )
+    task = tx.as_stored(TASK, task, current)
+    if {task["status"], current["status"]} <= {PENDING, BLOCKED, IN_PROGRESS}:
+        task["status"] = current["status"]  # among these, it follows from the dependencies and the lease
+    return task
+
+
 def _is_undated(record: Record) -> bool:
     """A task that was written by hand. One with a version is an export, which must come back as it was."""
     return record.kind is TASK and "version" not in record.doc
 
 
-def _is_untouched(tx: Transaction, record: Record, current: Doc) -> bool:
+def _is_untouched(tx: Transaction, record: Record, current: Task) -> bool:
     """Whether only imports have changed a task, so that an edited file may change it again."""
-    if record.kind is not TASK or record.doc.get("version", current["version"]) < current["version"]:
+    if record.kind is not TASK or record.of(TASK).get("version", current["version"]) < current["version"]:
         return False
     history.catch_up(tx.index, tx.repo, tx.commit)
     rows = history.entries(tx.index, current["task_id"], None)
@@ -177,7 +181,7 @@ def _digest(task: Task) -> str:
     return hashlib.sha256(_SORTED.encode(fields).encode()).hexdigest()[:16]
 
 
-def _store_foreign_task(adding: Adding, given: Doc, tracker: str) -> str:
+def _store_foreign_task(adding: Adding, given: Task, tracker: str) -> str:
     """What became of it, or why it was skipped. Its reader has masked it."""
     tx = adding.tx
     current = tx.get(TASK, given["task_id"])

@@ -33,12 +33,12 @@ class Adding:
         self.tx.adopt(kind, checked)
         codec.require_fit(kind, checked, self.tx.changes[kind.path(kind.id_of(checked))] or b"")
         if kind is TASK:
-            self.tasks[checked["task_id"].lower()] = checked
+            self.tasks[TASK.id_of(checked).lower()] = checked
 
     def replace(self, kind: AnyKind, doc: Any) -> None:
         self.tx.put(kind, doc, keep_version=True)
         if kind is TASK:
-            self.tasks.pop(doc["task_id"].lower(), None)
+            self.tasks.pop(TASK.id_of(doc).lower(), None)
 
 
 # Keeps the rules that span tasks true through an import: no cycle, one holder a file, `blocked` up to date.
@@ -49,7 +49,7 @@ Links = dict[str, list[str]]
 
 def with_links_respelled(tx: Transaction, records: list[Record]) -> list[Record]:
     """Give each link the letter case of the task that it names: the one here, else the first of the import."""
-    names = (record.doc.get("task_id") for record in reversed(records) if record.kind is TASK)
+    names = (record.of(TASK).get("task_id") for record in reversed(records) if record.kind is TASK)
     arriving = {name.lower(): name for name in names if isinstance(name, str)}
 
     @cache
@@ -58,13 +58,13 @@ def with_links_respelled(tx: Transaction, records: list[Record]) -> list[Record]
         return here["task_id"] if here else arriving.get(name.lower(), name)
 
     def respelled(record: Record) -> Record:
-        task = record.doc  # not validated yet
+        task = record.of(TASK)
         parent, needs = task.get("parent"), task.get("depends_on")
         if isinstance(parent, str) and spelled(parent) != parent:
             task = {**task, "parent": spelled(parent)}
         if _are_names(needs) and any(spelled(name) != name for name in needs):
             task = {**task, "depends_on": list(dict.fromkeys(map(spelled, needs)))}
-        return record if task is record.doc else replace(record, doc=task)
+        return record if task is record.of(TASK) else replace(record, doc=dict(task))
 
     return [respelled(record) if record.kind is TASK else record for record in records]
 
@@ -75,14 +75,16 @@ def _are_names(value: object) -> TypeGuard[list[str]]:
 
 def blocked_in_advance(tx: Transaction, records: list[Record]) -> Iterator[Record]:
     """Block the new tasks that wait for new ones, which `restore` would otherwise have to write twice."""
-    named = ((record.doc.get("task_id"), record) for record in records if record.kind is TASK)
+    named = ((record.of(TASK).get("task_id"), record) for record in records if record.kind is TASK)
     new_and_open = {
         name.lower()
         for name, record in named
-        if isinstance(name, str) and record.doc.get("status") not in CLOSED and not tx.index.get(TASK, name)
+        if isinstance(name, str)
+        and record.of(TASK).get("status") not in CLOSED
+        and not tx.index.get(TASK, name)
     }
     for record in records:
-        task, needs = record.doc, record.doc.get("depends_on")
+        task, needs = record.of(TASK), record.of(TASK).get("depends_on")
         if (
             record.kind is TASK
             and task.get("status", PENDING) == PENDING

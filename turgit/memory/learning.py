@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import re
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, TypedDict
 
 from turgit import text
 from turgit.errors import KeyNotFoundError, TurError, ValidationError
@@ -23,6 +23,19 @@ if TYPE_CHECKING:
     from turgit.model.results import ShownMemory
 
 _MOST_COMPARED = 20
+
+
+class GivenMemory(TypedDict, total=False):
+    content: str
+    type: str
+    scope: str
+    tags: list[str]
+    file: str
+    supersedes: str
+
+
+class _Checked(GivenMemory, total=False):
+    confidence: float
 
 
 @write("memory.learn")
@@ -168,9 +181,9 @@ def _warn_of_what_stays(tx: Transaction, known: Memory, draft: Memory) -> None:
 ANSWER_SCHEMA = "memories.v1.json"
 
 
-def from_entry(tx: Transaction, entry: Doc, session_id: str | None, where: str) -> Memory:
-    limits.check(entry, where)
-    (entry,) = schema.as_spelled(ANSWER_SCHEMA, {"memories": [entry]})["memories"]
+def from_entry(tx: Transaction, given: Doc, session_id: str | None, where: str) -> Memory:
+    limits.check(given, where)
+    entry: _Checked = schema.as_spelled(ANSWER_SCHEMA, {"memories": [given]})["memories"][0]
     try:
         schema.validate(ANSWER_SCHEMA, {"memories": [entry]}, "")
         old = get(tx, entry["supersedes"]) if entry.get("supersedes") else None

@@ -9,7 +9,7 @@ from turgit import text, tokens
 from turgit.errors import KeyNotFoundError, ValidationError
 from turgit.memory import stores
 from turgit.model import PERSONA_FILE
-from turgit.model.kind import Doc, Json
+from turgit.model.kind import Json
 from turgit.model.memory import PERSONA, Constitution, Memory
 from turgit.store import codec, limits
 from turgit.store.operation import query, write
@@ -25,9 +25,8 @@ _CHOICE = "persona"
 # Where YAML needs a space, and a page may have a no-break one.
 _SPACING = re.compile(r"^[\xa0 -]*(?:\w+:\xa0+)?", re.MULTILINE)
 _FENCED = re.compile(r"```\w*\r?\n(.*\n)```", re.DOTALL)
-DEFAULT: Doc = {
+DEFAULT: Constitution = {
     "name": "default",
-    "version": "1",
     "aleph": "Leave the work so that any agent could take it up.",
     "principles": [
         "Claim a task and its files before you edit.",
@@ -133,10 +132,11 @@ def create(
             f"there is a persona {name} already", "export it, edit the file, and import that"
         )
     content = {
-        **DEFAULT,
         "name": name,
+        "version": "1",
         "aleph": aleph or DEFAULT["aleph"],
         "principles": principles or DEFAULT["principles"],
+        "protocols": DEFAULT["protocols"],
     }
     return existing or store(tx, yaml_files.dump(content), "the persona", for_user)
 
@@ -148,12 +148,13 @@ def store(tx: Transaction, source: str, origin: str, for_user: bool = False) -> 
     if fenced := _FENCED.fullmatch(source.strip()):  # as copied from a chat or a page
         source = fenced[1]
     source = _SPACING.sub(lambda found: found[0].replace("\xa0", " "), source)
-    source, content = codec.decode_file(PERSONA_FILE, tx.masked(source).encode(), origin)
+    source, checked = codec.decode_file(PERSONA_FILE, tx.masked(source).encode(), origin)
+    content = cast(Constitution, checked)
     _warn_if_long(tx, content)
     if for_user:
         stores.change_user_store(tx, "persona.import", lambda user: shelve(user, source, content))
         return _shown(content, USER, source)
-    old_source, old = tx.file(PERSONA_FILE)
+    old_source, old = cast(tuple[str, Constitution], tx.file(PERSONA_FILE))
     tx.did(f"makes {content['name']} the project's persona")
     if old and id_of(old["name"]) != id_of(content["name"]):
         shelve(tx, old_source, old)
@@ -164,7 +165,7 @@ def store(tx: Transaction, source: str, origin: str, for_user: bool = False) -> 
     return _shown(content, PROJECT, source)
 
 
-def _warn_if_long(view: View, content: Doc) -> None:
+def _warn_if_long(view: View, content: Constitution) -> None:
     cost = sum(tokens.estimate(rule_text(rule)) + 2 for rule in content.get("principles", []))
     if cost > (budget := view.setting("budget.tokens")) / 2:
         view.warn(
@@ -173,11 +174,11 @@ def _warn_if_long(view: View, content: Doc) -> None:
         )
 
 
-def shelve(tx: Transaction, source: str, content: Doc) -> None:
+def shelve(tx: Transaction, source: str, content: Constitution) -> None:
     persona_id = id_of(content["name"])
     tx.did(f"keeps persona {content['name']}")
     old = tx.get(PERSONA, persona_id) or PERSONA.blank
-    tx.put(PERSONA, old | {"id": persona_id, "yaml": source, "content": cast(Constitution, content)})
+    tx.put(PERSONA, old | {"id": persona_id, "yaml": source, "content": content})
 
 
 @write("persona.set", work=False)

@@ -3,7 +3,7 @@
 import json
 from typing import Any, NotRequired, TypedDict
 
-from turgit.model.kind import Document, Json, Kind, Merge, Tag, Tags
+from turgit.model.kind import Doc, Document, Json, Kind, Merge, Tag, Tags
 
 PROJECT_SCOPE = "incarnation"
 _NAMED_BY = ("type", "scope", "content", "persona")
@@ -34,6 +34,7 @@ class Memory(Document):
     superseded_by: str | None
     refuted_by: str | None
     approved_by: str | None
+    source: NotRequired[Doc]
 
 
 class MemoryTags(Tags, total=False):

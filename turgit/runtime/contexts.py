@@ -4,10 +4,8 @@ A row says that an agent was seen in a worktree, from a harness or a plain shell
 harness or shell *is* that agent there, unless it names another. The latest row comes first.
 """
 
-from __future__ import annotations
-
 import os
-from typing import NamedTuple
+from typing import NamedTuple, TypedDict, cast
 
 from turgit.git import Repo
 from turgit.harnesses.instance import Instance
@@ -15,24 +13,33 @@ from turgit.model.kind import Doc
 
 RECORD = "contexts"
 _MOST_ROWS = 200
-_TEXT, _NUMBER = str | None, int | None
-_ROW = {
-    "agent": str,
-    "worktree": str,
-    "harness": _TEXT,
-    "pid": _NUMBER,
-    "born": _NUMBER,
-    "session": _TEXT,
-    "bound": bool,
-    "seen": int | float,  # when it last worked, or 0
-    "ended": bool | None,
-}
-# A row may also have these.
-#   checkout   the worktree's `Place.mark`
-#   main       a hook has seen the harness's main conversation here
-#   delivers   the hook that delivers messages has fired here
-#   delegates  the harness has started a subagent
-#   parent     the agent whose subagent this one is
+
+
+class _Basics(TypedDict):
+    agent: str
+    worktree: str
+    harness: str | None
+    pid: int | None
+    born: int | None
+    session: str | None
+    bound: bool
+    seen: int | float
+    """When it last worked, or 0."""
+    ended: bool | None
+
+
+class Row(_Basics, total=False):
+    checkout: str
+    """The worktree's `Place.mark`."""
+    main: bool
+    """A hook has seen the harness's main conversation here."""
+    delivers: bool
+    """The hook that delivers messages has fired here."""
+    delegates: bool
+    """The harness has started a subagent."""
+    parent: str
+    """The agent whose subagent this one is."""
+
 
 # How surely a row is the caller's own.
 OTHER, MAYBE, SAME_PROCESS, SAME_SESSION, SAME = range(5)
@@ -46,26 +53,27 @@ class Place(NamedTuple):
     """Stays the same when the folder is renamed, and differs in a copy of it."""
 
     @classmethod
-    def of(cls, repo: Repo) -> Place:
+    def of(cls, repo: Repo) -> "Place":
         inode = os.stat(repo.git_dir).st_ino
         return cls(repo.worktree or repo.git_dir, f"{repo.git_dir.removeprefix(repo.common_dir)}:{inode}")
 
-    def holds(self, row: Doc) -> bool:
+    def holds(self, row: Row) -> bool:
         # Either will do: some file systems give a folder a new inode whenever they are mounted.
         return bool(row["worktree"] == self.path or row.get("checkout") == self.mark)
 
 
-def rows_of(record: Doc) -> list[Doc]:
+def rows_of(record: Doc) -> list[Row]:
     """The rows that are whole. The file is only a cache, and may have been damaged."""
     rows = record.get("rows")
     return [
-        row
+        cast(Row, row)
         for row in (rows if isinstance(rows, list) else ())
-        if isinstance(row, dict) and all(isinstance(row.get(name, ...), kind) for name, kind in _ROW.items())
+        if isinstance(row, dict)
+        and all(isinstance(row.get(name, ...), kind) for name, kind in _Basics.__annotations__.items())
     ]
 
 
-def _agreement(mine: Instance, row: Doc) -> tuple[bool | None, bool | None]:
+def _agreement(mine: Instance, row: Row) -> tuple[bool | None, bool | None]:
     """Whether the process is the same, and whether the session is. None where either side doesn't know."""
     same_birth = None in (mine.born, row["born"]) or mine.born == row["born"]
     return (
@@ -74,7 +82,7 @@ def _agreement(mine: Instance, row: Doc) -> tuple[bool | None, bool | None]:
     )
 
 
-def match(mine: Instance | None, row: Doc) -> int:
+def match(mine: Instance | None, row: Row) -> int:
     """A resumed session has a new process, and a process gets a new session on `/clear`, so either is enough."""
     if mine is None or row["harness"] != mine.name:
         return SAME if mine is None and row["harness"] is None else OTHER
@@ -100,9 +108,9 @@ def note(
     own = (row for row in rows if row["agent"] == agent_id and place.holds(row) and match(mine, row))
     row = next((row for row in own if mine is None or False not in _agreement(mine, row)), None)
     if row is None:
-        row = dict.fromkeys(_ROW) | {"agent": agent_id, "seen": 0}
+        row = cast(Row, dict.fromkeys(_Basics.__annotations__)) | {"agent": agent_id, "seen": 0}
         rows.insert(0, row)
-    row |= {"worktree": place.path, "checkout": place.mark, "bound": bool(row["bound"] or bound)}
+    row.update({"worktree": place.path, "checkout": place.mark, "bound": row["bound"] or bound})
     if mine:
         known = {
             "harness": mine.name,
@@ -114,9 +122,9 @@ def note(
             "delegates": mine.subagent is not None,
             "parent": parent,
         }
-        row |= {name: value for name, value in known.items() if value}
+        row.update(cast(Row, {name: value for name, value in known.items() if value}))
     if worked_at:
-        row |= {"seen": worked_at, "ended": False}
+        row["seen"], row["ended"] = worked_at, False
     if worked_at or (mine and mine.is_main):
         rows.remove(row)
         rows.insert(0, row)

@@ -12,10 +12,10 @@ from turgit.errors import ValidationError
 from turgit.git import Repo
 from turgit.harnesses.base import SUBAGENT
 from turgit.harnesses.instance import Instance
-from turgit.model.kind import Doc
 from turgit.model.task import TASK
 from turgit.model.team import AGENT
 from turgit.runtime import contexts
+from turgit.runtime.contexts import Row
 from turgit.store.local import Local
 from turgit.store.view import Caller, View
 from turgit.tasks import branches, leases
@@ -87,7 +87,7 @@ class Identity:
             and not self._place.holds(latest)
             and os.path.exists(os.path.join(latest["worktree"], ".git"))
         ):
-            return str(latest["worktree"])
+            return latest["worktree"]
         return None
 
     def harness_ended(self) -> None:
@@ -105,7 +105,7 @@ class Identity:
         known = view.get(AGENT, name)
         return Caller(known["id"] if known else name, self._named_by)
 
-    def _infer(self, view: View, rows: list[Doc]) -> Caller:
+    def _infer(self, view: View, rows: list[Row]) -> Caller:
         mine = [row for row in rows if self._match(row) and not self._was_replaced(view, row, rows)]
         bindings = [row for row in mine if row["bound"] and self._place.holds(row)]
         bound = max(bindings, key=self._match, default=None)
@@ -131,7 +131,7 @@ class Identity:
 
     # One conversation in several worktrees.
 
-    def _home(self, elsewhere: list[Doc]) -> str | None:
+    def _home(self, elsewhere: list[Row]) -> str | None:
         """The agent that this conversation is in the worktree that it came from."""
         if self.harness is None:
             return None
@@ -144,17 +144,17 @@ class Identity:
         ]
         return str(max(found, key=lambda row: bool(row.get("main")))["agent"]) if found else None
 
-    def _is_main_conversation(self, mine: list[Doc]) -> bool:
+    def _is_main_conversation(self, mine: list[Row]) -> bool:
         """A hook's payload says so. A shell's variables don't, so there it must be the only conversation."""
         if self.harness and self.harness.is_main:
             return True
         hooked = next((row["harness"] for row in mine if row.get("delivers")), None)
         return bool(hooked and harnesses.load(hooked).has_hook(SUBAGENT) and not self._delegates(mine))
 
-    def _delegates(self, mine: list[Doc]) -> bool:
+    def _delegates(self, mine: list[Row]) -> bool:
         return bool(self.harness and self.harness.subagent) or any(row.get("delegates") for row in mine)
 
-    def _by_branch(self, view: View, elsewhere: list[Doc]) -> str | None:
+    def _by_branch(self, view: View, elsewhere: list[Row]) -> str | None:
         """The caller's agent in another worktree, if the branch here is its task's."""
         found = [
             agent_id
@@ -165,7 +165,7 @@ class Identity:
 
     # A caller that is new to this worktree.
 
-    def _by_worktree(self, view: View, rows: list[Doc], bound: Doc | None) -> Caller:
+    def _by_worktree(self, view: View, rows: list[Row], bound: Row | None) -> Caller:
         """The one agent whose place the caller can take, or else a new one. `bound` is a person's own id."""
         seen = [
             row
@@ -193,7 +193,7 @@ class Identity:
             return Caller(free[0], "worktree", person=self._by_hand)
         return Caller(self._new_id(), "new", guessed_among=tuple(at_work if self._by_hand else free))
 
-    def _may_inherit(self, view: View, row: Doc) -> bool:
+    def _may_inherit(self, view: View, row: Row) -> bool:
         """Nothing shows whether an agent that named itself is still there, until its lease runs out."""
         agent_id = row["agent"]
         if row["bound"] or self._match(row):
@@ -212,32 +212,32 @@ class Identity:
 
     # Other harnesses.
 
-    def _was_replaced(self, view: View, row: Doc, rows: list[Doc]) -> bool:
+    def _was_replaced(self, view: View, row: Row, rows: list[Row]) -> bool:
         """Whether this is a resumed session, and another harness that still runs has taken its place."""
         return self._match(row) == contexts.SAME_SESSION and self._runs_elsewhere(view, row["agent"], rows)
 
-    def _runs_elsewhere(self, view: View, agent_id: str, rows: list[Doc]) -> bool:
+    def _runs_elsewhere(self, view: View, agent_id: str, rows: list[Row]) -> bool:
         return any(
             self._is_running(view, row)
             for row in rows
             if row["agent"] == agent_id and self._match(row) in (contexts.OTHER, contexts.SAME_SESSION)
         )
 
-    def _is_running(self, view: View, row: Doc) -> bool:
+    def _is_running(self, view: View, row: Row) -> bool:
         if row["harness"] is None:
             return False
         if row["pid"] and not (self.harness and self.harness.sandboxed):
             return processes.is_running(row["pid"], row["born"])
         return not row["ended"] and _is_recent(view, row)
 
-    def _match(self, row: Doc) -> int:
+    def _match(self, row: Row) -> int:
         return contexts.match(self.harness, row)
 
-    def _rows(self) -> list[Doc]:
+    def _rows(self) -> list[Row]:
         return contexts.rows_of(self._local.read(contexts.RECORD))
 
 
-def _is_recent(view: View, row: Doc) -> bool:
+def _is_recent(view: View, row: Row) -> bool:
     return bool(view.now - row["seen"] < view.setting("claims.ttl_minutes") * times.MINUTE)
 
 

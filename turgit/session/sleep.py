@@ -4,12 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from itertools import takewhile
-from typing import TYPE_CHECKING, TypedDict
+from typing import TYPE_CHECKING
 
 from turgit import text, times
 from turgit.errors import KeyNotFoundError, ValidationError
 from turgit.memory import answers, concepts, inference, learning, transcript
 from turgit.memory.inference import Part, Request
+from turgit.memory.learning import GivenMemory
 from turgit.model.kind import Doc
 from turgit.model.memory import MEMORY
 from turgit.model.task import TASK, Task, baseline_of, holder_id, open_packet
@@ -32,15 +33,6 @@ plain, and what is known already. An empty list is a good answer.
 Types: fact, preference, event, axiom (always holds), insight. The scope is incarnation (this repository) unless \
 it holds for every project: then universal, or user. Give `file` if it is true only while that file stays as \
 it is, and `supersedes` with the id of a known memory that it corrects."""
-
-
-class GivenMemory(TypedDict, total=False):
-    content: str
-    type: str
-    scope: str
-    tags: list[str]
-    file: str
-    supersedes: str
 
 
 @procedure

@@ -39,7 +39,7 @@ class Transaction(View):
         self.afterwards: list[Callable[[], None]] = []
         """What to note on this machine once the commit stands."""
         self._has_subject = False
-        self._before: dict[str, Json | None] = {}
+        self._before: dict[str, Any] = {}
 
     def did(self, deed: str, task_id: str | None = None) -> None:
         """Describe what the caller did, such as "claims A". The first of these is the commit's subject."""
@@ -67,11 +67,11 @@ class Transaction(View):
 
     def put(self, kind: Kind[D, ...], given: D, *, keep_version: bool = False) -> D:
         """Store a document, and return it as stored. Its version rises once for the whole transaction."""
-        doc: Any = codec.checked(kind, given)
-        current = self.get(kind, kind.id_of(doc))
-        doc = self._masked(kind, doc, current)
+        checked = codec.checked(kind, given)
+        current = self.get(kind, kind.id_of(checked))
+        doc: Document = self._masked(kind, checked, current)
         path = kind.path(kind.id_of(doc))
-        before = self._before.setdefault(path, current)
+        before: Document | None = self._before.setdefault(path, current)
         if before and text.same(kind.stable(before), kind.stable(doc)):
             doc["version"] = before["version"]
         elif before:
@@ -87,7 +87,7 @@ class Transaction(View):
         """What `put` would make of a document, but for its version."""
         return cast(D, self._masked(kind, codec.checked(kind, doc), current))
 
-    def adopt(self, kind: AnyKind, doc: Json) -> None:
+    def adopt(self, kind: AnyKind, doc: Any) -> None:
         """Store a valid document exactly as it is, as a merge or a repair must."""
         current = self.index.get(kind, kind.id_of(doc))
         if current and kind.id_of(current) != kind.id_of(doc):
@@ -98,9 +98,9 @@ class Transaction(View):
         self.index.set_damage(path, None)
         self._record(kind, path, doc, codec.encode(doc))
 
-    def _record(self, kind: AnyKind, path: str, doc: Json, data: bytes) -> None:
+    def _record(self, kind: AnyKind, path: str, doc: Document, data: bytes) -> None:
         self.index.put(kind, doc)
-        before = self._before[path]
+        before: Document | None = self._before[path]
         if text.same(before, doc):
             self.changes.pop(path, None)
             return

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import Any, cast
+from typing import cast
 
 from turgit import times
 from turgit.errors import InvalidTransitionError, NotHolderError, ValidationError
@@ -36,19 +36,19 @@ _RECORDED = (
 )
 
 
-def put(tx: Transaction, task_id: str | None, given: Any, force: bool, if_version: int | None) -> Task:
+def put(tx: Transaction, task_id: str | None, value: object, force: bool, if_version: int | None) -> Task:
     """Set the fields that are given. With no id, on the task that they name, else on the active one."""
-    if not isinstance(given, dict):
+    if not isinstance(value, dict):
         raise ValidationError(
             "a task must be a JSON object", 'the least is {"task_id": "T-1", "title": "..."}'
         )
-    named = given.get("task_id", task_id)
+    named = value.get("task_id", task_id)
     if task_id and str(named).lower() != task_id.lower():
         raise ValidationError(f"task_id: the key names {task_id}, and the value {named}")
     old = tx.get(TASK, named) if isinstance(named, str) else lookup.active(tx) if named is None else None
     known = {"task_id": old["task_id"], "title": old["title"]} if old else {"task_id": named} if named else {}
-    codec.checked(TASK, {**known, **given})
-    given = cast(Task, {**known, **given})  # valid, though any field but these two may be missing
+    codec.checked(TASK, {**known, **value})
+    given = cast(Task, {**known, **value})  # valid, though any field but these two may be missing
     require_version(old, if_version, given["task_id"])
     tx.did(f"writes task {given['task_id']}", given["task_id"])
     task = _update(tx, old, given, force) if old else _create(tx, given, force)

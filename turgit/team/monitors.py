@@ -5,10 +5,10 @@ from __future__ import annotations
 import json
 import os
 import re
+from typing import TypedDict
 
 from turgit import processes, shell, text, times
 from turgit.errors import KeyNotFoundError, LimitExceededError, NotHolderError, UsageError, ValidationError
-from turgit.model.kind import Doc
 from turgit.model.team import MONITOR, Monitor
 from turgit.store import limits, secrets
 from turgit.store.local import Local
@@ -20,6 +20,15 @@ from turgit.team import messages
 WAITING, MATCHED, EXPIRED = "waiting", "matched", "expired"
 RECORD = "monitors"
 """What each monitor of this clone watches. Only this is ever evaluated, never the synced document."""
+
+
+class Watch(TypedDict):
+    pid: int | None
+    born: int | None
+    path: str | None
+    match: str | None
+    shell: str | None
+    cwd: str
 
 
 @write("monitor.add")
@@ -69,9 +78,9 @@ def add(
     }
     stored = tx.put(MONITOR, monitor)
     process = processes.describe(pid) if pid else None
-    watch = {
+    watch: Watch = {
         "pid": pid,
-        "born": process and process.born,
+        "born": process.born if process else None,
         "path": path,
         "match": match,
         "shell": shell,
@@ -82,7 +91,7 @@ def add(
     return stored
 
 
-def remember(local: Local, monitor: Monitor, watch: Doc, now: float) -> None:
+def remember(local: Local, monitor: Monitor, watch: Watch, now: float) -> None:
     with local.edit(RECORD) as record:
         for key in [key for key, old in record.items() if old.get("until", 0) < now]:
             del record[key]
@@ -195,9 +204,9 @@ def wait_for(ws: Runner, *, name: str, timeout: float | None = 50, trust: bool =
     )
 
 
-def _watch(ws: Runner, monitor: Monitor, trust: bool) -> Doc | None:
+def _watch(ws: Runner, monitor: Monitor, trust: bool) -> Watch | None:
     """What to evaluate for a monitor here, if anything."""
-    watch: Doc | None = ws.store.local.read(RECORD).get(monitor["id"])
+    watch: Watch | None = ws.store.local.read(RECORD).get(monitor["id"])
     if watch or monitor["type"] == "pid":
         return watch
     if not trust:
@@ -209,12 +218,19 @@ def _watch(ws: Runner, monitor: Monitor, trust: bool) -> Doc | None:
         raise ValidationError(
             f"monitor {monitor['name']} names a file outside the repository", "remove the monitor"
         )
-    watch = {"pid": None, "path": path, "match": monitor["match"], "shell": monitor["shell"], "cwd": root}
+    watch = {
+        "pid": None,
+        "born": None,
+        "path": path,
+        "match": monitor["match"],
+        "shell": monitor["shell"],
+        "cwd": root,
+    }
     remember(ws.store.local, monitor, watch, ws.clock())
     return watch
 
 
-def _evaluate(ws: Runner, watch: Doc, seconds: float) -> str | None:
+def _evaluate(ws: Runner, watch: Watch, seconds: float) -> str | None:
     """What was seen, if the condition holds."""
     if watch["pid"]:
         return None if processes.is_running(watch["pid"], watch["born"]) else "the process has ended"

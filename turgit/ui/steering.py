@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import copy
+from typing import TypedDict, cast
 
 from turgit import text, times
 from turgit.errors import KeyNotFoundError, TaskNotFoundError, ValidationError, VersionConflictError
@@ -25,6 +26,13 @@ _QUOTE, _QUOTED = " The plan:\n", 8000
 _SHAPE = 'send such as {"plan": "...", "mode": "execute", "tasks": [{"text": "..."}], "version": 1}'
 
 
+class State(TypedDict, total=False):
+    mode: str
+    plan: str
+    tasks: list[Doc]
+    version: int
+
+
 def as_agent(view: View, agent_id: str) -> View:
     """The state as that agent sees it. Only for reading: a change must carry its real author."""
     # A lease may have come by an import, with no agent registered for it.
@@ -41,7 +49,7 @@ def as_agent(view: View, agent_id: str) -> View:
 
 
 @query
-def state(view: View, agent_id: str) -> Doc:
+def state(view: View, agent_id: str) -> State:
     theirs = as_agent(view, agent_id)
     session, task = sessions.show(theirs), lookup.active(theirs)
     items = [
@@ -64,7 +72,7 @@ def _version(session: Session | None, task: Task | None) -> int:
 
 
 @write("agent.steer", Reach.SOON, work=False)
-def steer(tx: Transaction, agent_id: str, given: object) -> Doc:
+def steer(tx: Transaction, agent_id: str, given: object) -> State:
     """Change the fields that are given, and tell the agent. Its leases and heartbeat stay as they are."""
     fields = _checked(given)
     theirs, before = as_agent(tx, agent_id), state(tx, agent_id)
@@ -73,7 +81,9 @@ def steer(tx: Transaction, agent_id: str, given: object) -> Doc:
             f"the mode, plan or items of {theirs.me} have changed since that version was read",
             "read the state again, then repeat the change with its version",
         )
-    changed = {name: value for name, value in fields.items() if not text.same(value, before[name])}
+    changed = cast(
+        State, {name: value for name, value in fields.items() if not text.same(value, before.get(name))}
+    )
     if "plan" in changed or "mode" in changed:
         session = sessions.current(theirs) or _next_session(tx, theirs)
         sessions.edit(tx, session, changed.get("plan"), changed.get("mode"))
@@ -91,7 +101,7 @@ def steer(tx: Transaction, agent_id: str, given: object) -> Doc:
     return after
 
 
-def _checked(given: object) -> Doc:
+def _checked(given: object) -> State:
     if not isinstance(given, dict):
         raise ValidationError("the state must be a JSON object", _SHAPE)
     for name, value in given.items():
@@ -100,7 +110,7 @@ def _checked(given: object) -> Doc:
         kind, wanted = _FIELDS[name]
         if type(value) is not kind:
             raise ValidationError(f"{name} must be {wanted}", _SHAPE)
-    return given
+    return cast(State, given)
 
 
 def _next_session(tx: Transaction, theirs: View) -> Session:
@@ -111,14 +121,16 @@ def _next_session(tx: Transaction, theirs: View) -> Session:
     return session
 
 
-def _announce(tx: Transaction, agent_id: str, before: Doc, after: Doc, task_id: str | None) -> None:
+def _announce(tx: Transaction, agent_id: str, before: State, after: State, task_id: str | None) -> None:
     """An agent in the middle of its work won't wake for a long while, but it does read its messages."""
     told = {
         "plan": ("plan", "your plan (tur plan show)"),
         "mode": ("mode", f"your mode to {after['mode']}"),
         "tasks": ("items", f"the items of {task_id} (tur task show)"),
     }
-    names, news = zip(*(words for name, words in told.items() if before[name] != after[name]), strict=True)
+    names, news = zip(
+        *(words for name, words in told.items() if before.get(name) != after.get(name)), strict=True
+    )
     about = task_id if "items" in names else None
     tx.did(f"changes the {' and '.join(names)} of {agent_id}", about)
     content = f"A person changed {' and '.join(news)}."

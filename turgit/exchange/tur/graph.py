@@ -36,7 +36,7 @@ def read(places: list[Place], memories: dict[str, Record], batch: Batch) -> None
         for name in _beside_own(nodes, edges, unsourced):
             nodes[name].for_user = False
         batch.records += nodes.values()
-        links = {link.doc["id"]: link for edge in edges if (link := _link(batch, edge, nodes))}
+        links = {link.id: link for edge in edges if (link := _link(batch, edge, nodes))}
         batch.records += links.values()
 
 
@@ -74,7 +74,7 @@ def _concept(
         "type": _choice(node, CONCEPT, "type") or "Concept",
         "content": node.text("content") or name,
         "pinned": node.text("pinned").lower() in ("true", "yes"),
-        "sources": list(dict.fromkeys(each.doc["id"] for each in sources)),
+        "sources": list(dict.fromkeys(each.id for each in sources)),
         "status": _choice(node, CONCEPT, "status") or ("superseded" if node.peek("status") else "active"),
         **({"created_at": stamp} if (stamp := node.time("created_at", local=True)) else {}),
         "source": node.rest,
@@ -107,7 +107,7 @@ def _link(batch: Batch, edge: Entry, nodes: dict[str, Record]) -> Record | None:
     elif source.for_user != target.for_user:
         batch.skip(shown, "it joins a concept of this project to one that spans projects")
     else:
-        ends = {"source": source.doc["id"], "target": target.doc["id"]}
+        ends = {"source": source.id, "target": target.id}
         confidence = edge.rest.pop("confidence") if is_fraction(edge.rest.get("confidence")) else 1
         doc = {
             **edge.rest,  # `source` is an end here, so further fields stand beside ours

@@ -9,8 +9,7 @@ from turgit.errors import ValidationError
 from turgit.exchange import dates, fitting, front_matter, sources
 from turgit.exchange.batch import Batch, Entry, Record
 from turgit.exchange.tur.personas import Place
-from turgit.model.kind import Doc
-from turgit.model.memory import PROJECT_SCOPE, Memory, status
+from turgit.model.memory import MEMORY, PROJECT_SCOPE, Provenance, status
 
 _FIELDS = "hash memory_type scope tags timestamp status confidence provenance source_session superseded_by"
 _TYPES = ("fact", "preference", "event", "axiom", "insight", "core")
@@ -29,13 +28,14 @@ def read(places: list[Place], batch: Batch) -> dict[str, Record]:
             for path in sources.files(sources.find(place.path, f"memories/{folder}"), ".md"):
                 batch.progress(1)
                 if record := _record(batch, place, path):
-                    found.setdefault(str(record.doc["source"].get("hash", path)).lower(), record)
+                    found.setdefault(str(record.of(MEMORY)["source"].get("hash", path)).lower(), record)
     kept: dict[str, Record] = {}
     for key, record in list(found.items()):
-        memory, source = record.doc, record.doc["source"]
+        memory = record.of(MEMORY)
+        source = memory["source"]
         successor = found.get(str(source.get("superseded_by")).lower())
-        if successor and successor.doc["id"] != memory["id"]:
-            memory["superseded_by"] = successor.doc["id"]
+        if successor and successor.id != memory["id"]:
+            memory["superseded_by"] = successor.id
         elif source.get("status") in _RETIRED:
             batch.skip(record.where, f"it is {source['status']} in Tur, and no memory here replaces it")
             del found[key]
@@ -43,7 +43,7 @@ def read(places: list[Place], batch: Batch) -> dict[str, Record]:
         if kept.setdefault(memory["id"], record) is not record:
             batch.skip(record.where, f"it says the same as memory {memory['id']}")
     batch.records += kept.values()
-    if waiting := [name for name, record in kept.items() if status(cast(Memory, record.doc)) == "pending"]:
+    if waiting := [name for name, record in kept.items() if status(record.of(MEMORY)) == "pending"]:
         batch.warnings.append(f"core memories wait for `tur-adm memory approve`: {text.some(waiting)}")
     return found
 
@@ -76,7 +76,7 @@ def _record(batch: Batch, place: Place, path: str) -> Record | None:
         batch.warnings.append(f"{path}: its persona was not found, so its scope is user here")
         scope = "user"
     confidence = entry.rest.get("confidence")
-    memory = {
+    memory = MEMORY.blank | {
         "type": _known(batch, entry, "memory_type", _TYPES, "insight"),
         "scope": scope,
         "content": content,
@@ -95,7 +95,7 @@ def is_fraction(value: object) -> bool:
     return isinstance(value, int | float) and 0 <= value <= 1
 
 
-def _provenance(entry: Entry) -> Doc:
+def _provenance(entry: Entry) -> Provenance:
     """Its file stays in `source`: Tur keeps no digest, by which we could tell whether the file has changed."""
     given = entry.rest.get("provenance")
     inner = Entry(given if isinstance(given, dict) else {}, "source_agent git_sha", entry.where)
@@ -104,4 +104,4 @@ def _provenance(entry: Entry) -> Doc:
         "session_id": fitting.as_agent(entry.peek("source_session")),
         "commit": inner.peek("git_sha"),
     }
-    return {name: value for name, value in found.items() if value}
+    return cast(Provenance, {name: value for name, value in found.items() if value})

@@ -35,6 +35,11 @@ class Venv:
         borrowed = {sysconfig.get_path("purelib"), sysconfig.get_path("platlib")}
         (self.packages / "borrowed.pth").write_text("\n".join(borrowed))
 
+    def install_beside_our_dependencies(self, source):
+        """This needs no network."""
+        self.borrow_our_dependencies()
+        self.install("--no-deps", "--no-index", "--no-build-isolation", "--ignore-installed", source)
+
     def activate(self, monkeypatch):
         """Make ours the only turgit to be found."""
         others = [each for each in os.get_exec_path() if not shutil.which("git-tur", path=each)]
@@ -59,8 +64,7 @@ class Release(Venv):
             pytest.skip(f"this clone lacks the released commit {RELEASE}; run: git fetch --unshallow")
         checkout.git("archive", "--prefix=turgit/", "-o", archive, RELEASE)
         super().__init__(folder / "venv")
-        self.borrow_our_dependencies()
-        self.install("--no-deps", "--no-index", "--no-build-isolation", "--ignore-installed", archive)
+        self.install_beside_our_dependencies(archive)
 
     @property
     def env(self):

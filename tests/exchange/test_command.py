@@ -147,5 +147,5 @@ def test_a_pipe_is_left_at_the_limit(tmp_path):
     (tmp_path / "long").write_bytes(b" " * 4 * limits.MIB)
     with open(tmp_path / "long", "rb") as stream:
         with pytest.raises(LimitExceededError):
-            sources.read_stream(stream, "stdin", limits.MIB)
+            limits.read_stream(stream, "stdin", limits.MIB)
         assert stream.tell() < 2 * limits.MIB

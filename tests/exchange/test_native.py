@@ -5,9 +5,9 @@ import pytest
 from tests.library import EXAMPLE, Team, ids, lines
 from tests.support import Project
 from turgit.errors import DependencyError, LimitExceededError, ValidationError
-from turgit.exchange import native, sources
+from turgit.exchange import native
 from turgit.session import sleep, verify, wake
-from turgit.store import settings
+from turgit.store import limits, settings
 from turgit.tasks import finish, handover, items, queries
 from turgit.tasks.edit import write_note
 
@@ -133,7 +133,7 @@ def test_a_cycle_is_refused(team):
 def test_files_from_windows_are_read(team, tmp_path, encoding):
     source = '{"task_id": "A", "title": "Größe"}\r\n\r\n{"task_id": "B", "title": "語"}\r\n'
     (tmp_path / "in.jsonl").write_bytes(source.encode(encoding))
-    team.alice.load(sources.read_text(str(tmp_path / "in.jsonl")))
+    team.alice.load(limits.read_text(str(tmp_path / "in.jsonl")))
     assert [each["title"] for each in team.alice(queries.list_tasks)] == ["Größe", "語"]
 
 
@@ -141,4 +141,4 @@ def test_a_file_over_256_mib_is_refused(tmp_path):
     with open(tmp_path / "huge.jsonl", "wb") as file:
         file.truncate(256 * 2**20 + 1)
     with pytest.raises(LimitExceededError):
-        sources.read_text(str(tmp_path / "huge.jsonl"))
+        limits.read_text(str(tmp_path / "huge.jsonl"))

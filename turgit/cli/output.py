@@ -212,3 +212,14 @@ def paged(
             yield f"Showing the first {_PAGE}. {for_more}"
 
     return Output(found, plain)
+
+
+def tabled(
+    found: Sequence[R], header: str, row: Callable[[R], Sequence[str | None]], if_none: str = ""
+) -> Output:
+    """A list, as a table with a row for each entry. `header` has the columns' titles, with commas."""
+
+    def plain() -> Iterator[str]:
+        return table(header.split(", "), [[cell or "" for cell in row(each)] for each in found])
+
+    return Output(found, plain if found else if_none)

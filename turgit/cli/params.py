@@ -12,7 +12,7 @@ from typing import Any, TypeVar
 import click
 
 from turgit import text
-from turgit.errors import TurError, UsageError, ValidationError
+from turgit.errors import TurError, UsageError
 from turgit.model.task import TASK
 from turgit.runtime.workspace import Workspace
 from turgit.store import limits
@@ -28,9 +28,7 @@ def read_stdin(limit: int = 4 * limits.DOCUMENT) -> str:
     if state.get("turgit.stdin_used") or sys.stdin is None:
         raise UsageError("only one argument can be read from stdin", "pass the others as text")
     state["turgit.stdin_used"] = True
-    data = sys.stdin.buffer.read(limit + 1)
-    limits.require_size("the text on stdin", len(data), limit)
-    return text.decode(data, "stdin")
+    return limits.read_stream(sys.stdin.buffer, "stdin", limit)
 
 
 class _Text(click.ParamType):  # type: ignore[type-arg]
@@ -52,7 +50,7 @@ class _JsonText(_Text):
 
     def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> str:
         if len(value) < 4096 and os.path.isfile(value):
-            return read_file(value, _MOST_JSON)
+            return limits.read_text(value, _MOST_JSON)
         if value == "-" and not (ctx and ctx.resilient_parsing):
             return read_stdin(_MOST_JSON)
         return super().convert(value, param, ctx).removeprefix("\ufeff")
@@ -65,16 +63,6 @@ class _Finite(click.FloatRange):
     def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Any:
         # NaN compares false with both bounds, and so would pass.
         return super().convert(-1 if str(value).lower().endswith("nan") else value, param, ctx)
-
-
-def read_file(path: str, limit: int) -> str:
-    try:
-        with open(path, "rb") as file:
-            data = file.read(limit + 1)
-    except OSError as error:
-        raise ValidationError(f"can't read {path}: {error.strerror}", "check the path") from None
-    limits.require_size(path, len(data), limit)
-    return text.decode(data, path)
 
 
 TEXT = _Text()

@@ -13,6 +13,7 @@ from turgit.exchange import drafts, sources
 from turgit.exchange.batch import Batch, Entry, as_list, as_text, loosely
 from turgit.exchange.drafts import Draft
 from turgit.model.task import CANCELLED, COMPLETED
+from turgit.store import limits
 
 _FIELDS = (
     "id title status assignee reporter labels dependencies priority parent_task_id milestone ordinal "
@@ -53,7 +54,7 @@ def read(path: str, batch: Batch) -> None:
     found = []
     for folder, file in files:
         batch.progress(1)
-        if parts := front_matter.split(sources.read_text(file, sources.ONE_OF_MANY), file):
+        if parts := front_matter.split(limits.read_text(file, sources.ONE_OF_MANY), file):
             found.append(_draft(Entry(parts[0], _FIELDS, file), parts[1], folder, config))
         else:
             batch.skip(file, "it has no front matter, so it is no task")
@@ -85,7 +86,7 @@ def _config(root: str) -> _Config:
     path = next(filter(None, places), None)
     from turgit.exchange import front_matter
 
-    fields = front_matter.fields(sources.read_text(path, sources.ONE_OF_MANY), path) if path else {}
+    fields = front_matter.fields(limits.read_text(path, sources.ONE_OF_MANY), path) if path else {}
     entry = Entry(fields, "statuses task_prefix date_format", path or root)
     day_first = {"d": True, "m": False}.get(entry.text("date_format")[:1].lower())
     return _Config(entry.texts("statuses") or _STATUSES, entry.text("task_prefix"), day_first)

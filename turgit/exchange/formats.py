@@ -8,6 +8,7 @@ from collections.abc import Callable
 from turgit.errors import UsageError, ValidationError
 from turgit.exchange import backlog, beads, native, sources, taskmaster
 from turgit.exchange.batch import NATIVE, Batch, loosely
+from turgit.store import limits
 
 NAMES = ("beads", "backlog", "taskmaster", "tur", NATIVE)
 _FILES = {
@@ -33,7 +34,7 @@ def read(
     elif wanted is None and path.lower().endswith(".md"):
         wanted = "backlog"
     if wanted not in ("backlog", "tur"):
-        return read_text(sources.read_text(path), path, wanted, masks, progress)
+        return read_text(limits.read_text(path), path, wanted, masks, progress)
     batch = Batch(wanted, masks, progress)
     if wanted == "backlog":
         backlog.read(path, batch)

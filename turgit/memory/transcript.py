@@ -8,7 +8,6 @@ import re
 from typing import Any
 
 from turgit import text
-from turgit.errors import ValidationError
 from turgit.store import limits
 
 MOST = 8 * limits.MIB
@@ -20,15 +19,12 @@ _SPEAKERS = {"user": "user", "human": "user", "user_message": "user"} | dict.fro
 
 def load(path: str) -> str:
     """The end of a file. A transcript may be huge, and only its end would fit a prompt."""
-    try:
-        with open(path, "rb") as file:
-            opening = file.read(4)
-            # A pipe, as a shell's `<(…)` makes, has no size. Any encoding's characters start at a multiple of four.
-            if skipped := max(os.fstat(file.fileno()).st_size - MOST, 0) // 4 * 4:
-                file.seek(skipped)
-            data = opening + file.read(limits.IMPORT)
-    except OSError as error:
-        raise ValidationError(f"can't read {path}: {error.strerror}", "check the path") from None
+    with limits.reading(path), open(path, "rb") as file:
+        opening = file.read(4)
+        # A pipe, as a shell's `<(…)` makes, has no size. Any encoding's characters start at a multiple of four.
+        if skipped := max(os.fstat(file.fileno()).st_size - MOST, 0) // 4 * 4:
+            file.seek(skipped)
+        data = opening + file.read(limits.IMPORT)
     log = data.decode(json.detect_encoding(opening), "replace")[-MOST:]  # a tool's output may hold any bytes
     return log.partition("\n")[2] or log if skipped else log
 

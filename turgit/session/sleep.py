@@ -7,7 +7,7 @@ from itertools import takewhile
 from typing import TYPE_CHECKING
 
 from turgit import text, times
-from turgit.errors import KeyNotFoundError, ValidationError
+from turgit.errors import ValidationError
 from turgit.memory import answers, concepts, inference, learning, transcript
 from turgit.memory.inference import Part, Request
 from turgit.memory.learning import GivenMemory
@@ -91,9 +91,7 @@ def sleep_at_once(tx: Transaction) -> None:
 def _named(view: View, session_id: str) -> Session:
     if session := view.get(SESSION, session_id):
         return session
-    raise KeyNotFoundError(
-        f"there is no session {text.one_line(session_id, 60)}", "list them: tur-adm session list"
-    )
+    raise view.not_found(SESSION, session_id, "tur-adm session list")
 
 
 def _opens_with(tx: Transaction, session: Session, note: str | None) -> bool:

@@ -1,10 +1,14 @@
-"""What a document may hold, whatever its kind."""
+"""How much a document may hold, whatever its kind, and reading input that must stay within a limit."""
 
 from __future__ import annotations
 
+import contextlib
 import math
-from typing import Any
+import os
+from collections.abc import Iterator
+from typing import Any, BinaryIO
 
+from turgit import text
 from turgit.errors import LimitExceededError, ValidationError
 
 KIB, MIB = 1024, 1024 * 1024
@@ -42,3 +46,30 @@ def check(value: Any, field: str, text_limit: int = TEXT, depth: int = 0) -> Non
                 check(inner, field, text_limit, depth + 1)
     elif isinstance(value, float) and not math.isfinite(value):
         raise ValidationError(f"{field} holds {value}, which is not a finite number")
+
+
+@contextlib.contextmanager
+def reading(path: str) -> Iterator[None]:
+    """Words the error for a file that the user named."""
+    try:
+        yield
+    except (OSError, ValueError) as error:
+        reason = getattr(error, "strerror", None) or error
+        raise ValidationError(f"can't read {path}: {reason}", "check the path", path=path) from None
+
+
+def read_text(path: str, limit: int = IMPORT) -> str:
+    """A file that is past the limit is refused before it is read."""
+    with reading(path), open(path, "rb", buffering=0) as file:
+        require_size(path, os.fstat(file.fileno()).st_size, limit)
+        return read_stream(file, path, limit)
+
+
+def read_stream(stream: BinaryIO, name: str, limit: int = IMPORT) -> str:
+    """A pipe doesn't tell its size, so it is given up at the limit."""
+    data = bytearray()
+    while chunk := stream.read(64 * KIB):
+        data += chunk
+        require_size(name, len(data), limit)
+    source = text.decode(data, name)
+    return source if "\n" in source else source.replace("\r", "\n")

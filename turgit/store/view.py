@@ -6,7 +6,8 @@ from collections.abc import Callable, Iterator
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from turgit.errors import StoreError
+from turgit import text
+from turgit.errors import KeyNotFoundError, StoreError
 from turgit.git import Repo
 from turgit.model import CONFIG_FILE, ROOT_FILES
 from turgit.model.kind import AnyKind, D, Doc, Kind, Q, at
@@ -117,6 +118,12 @@ class View:
 
         keys = get_close_matches(doc_id.lower()[:128], self.index.ids_near(kind, doc_id, 500), 3, 0.6)
         return [kind.id_of(doc) for key in keys if (doc := self.get(kind, key))]
+
+    def not_found(self, kind: AnyKind, doc_id: str, lister: str) -> KeyNotFoundError:
+        """The error for a document that doesn't exist. `lister` is the command that lists those that do."""
+        near = self.similar_ids(kind, doc_id)
+        hint = f"did you mean {near[0]}?" if near else f"list them: {lister}"
+        return KeyNotFoundError(f"there is no {kind.name} {text.one_line(doc_id, 130)}", hint, id=doc_id)
 
     def damage(self, kind: AnyKind | None = None) -> dict[str, str]:
         found = self.index.damage()

@@ -42,7 +42,8 @@ def new_task(tx: Transaction, task_id: str | None, title: str | None) -> Task:
 
 
 def apply(tx: Transaction, task: Task, title: str | None, fields: Fields) -> Task:
-    task_id, given = task["task_id"], fields.copy()
+    task_id = task["task_id"]
+    given = cast(Fields, {name: value for name, value in fields.items() if value is not None})
     for target in given.get("target_files", ()):
         tx.refuse_secrets(target, "a target")
     given["target_files"] = [paths.target(tx.repo, typed) for typed in given.get("target_files", ())]

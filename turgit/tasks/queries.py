@@ -9,7 +9,7 @@ from itertools import islice
 from typing import TYPE_CHECKING, Annotated
 
 from turgit import text
-from turgit.errors import DependencyError, TaskNotFoundError, ValidationError
+from turgit.errors import DependencyError, ValidationError
 from turgit.git import Repo
 from turgit.model.task import CLOSED, HANDOVER, IN_PROGRESS, OPEN, PENDING, TASK, Task, open_packet, recipient
 from turgit.store import history
@@ -223,8 +223,5 @@ def operations(
     )
     found = list(islice(rows, limit))
     if task_id and not task and not found:
-        near = view.similar_ids(TASK, task_id)
-        raise TaskNotFoundError(
-            f"there is no task {task_id}", f"did you mean {near[0]}?" if near else None, task_id=task_id
-        )
+        lookup.get(view, task_id)  # which says that there is none
     return found

@@ -8,7 +8,7 @@ import re
 from typing import TypedDict
 
 from turgit import processes, shell, text, times
-from turgit.errors import KeyNotFoundError, LimitExceededError, NotHolderError, UsageError, ValidationError
+from turgit.errors import LimitExceededError, NotHolderError, UsageError, ValidationError
 from turgit.model.team import MONITOR, Monitor
 from turgit.store import limits, secrets
 from turgit.store.local import Local
@@ -114,9 +114,7 @@ def named(view: View, name: str) -> Monitor:
     """The caller's monitor of that name, else another agent's."""
     monitor = view.last(MONITOR, name=name, agent=view.me) or view.last(MONITOR, name=name)
     if monitor is None:
-        raise KeyNotFoundError(
-            f"there is no monitor {text.one_line(name, 60)}", "list them: tur monitor list"
-        )
+        raise view.not_found(MONITOR, name, "tur monitor list")
     return as_of(monitor, view.now)
 
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, Literal
 
-from turgit.errors import KeyNotFoundError, ValidationError
+from turgit.errors import ValidationError
 from turgit.model.task import TASK, Task
 from turgit.model.team import AGENT, SESSION, Session
 from turgit.store.operation import query, write
@@ -83,7 +83,7 @@ def close(tx: Transaction, name: str) -> Session:
     """End a session for its agent, by its own id or the agent's."""
     session = tx.get(SESSION, name) or tx.last(SESSION, agent=name, status=OPEN)
     if session is None:
-        raise KeyNotFoundError(f"there is no session {name}", "list them: tur-adm session list")
+        raise tx.not_found(SESSION, name, "tur-adm session list")
     tx.did(f"ends session {session['id']} of {session['agent_id']}")
     return end(tx, session, None) if session["status"] == OPEN else session
 

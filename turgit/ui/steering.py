@@ -6,7 +6,7 @@ import copy
 from typing import TypedDict, cast
 
 from turgit import text, times
-from turgit.errors import KeyNotFoundError, TaskNotFoundError, ValidationError, VersionConflictError
+from turgit.errors import TaskNotFoundError, ValidationError, VersionConflictError
 from turgit.model.kind import Doc
 from turgit.model.task import TASK, Task, claimed_at, holder_id
 from turgit.model.team import AGENT, MESSAGE, Session
@@ -38,11 +38,7 @@ def as_agent(view: View, agent_id: str) -> View:
     # A lease may have come by an import, with no agent registered for it.
     known = agents.known_id(view, agent_id) or holder_id(view.last(TASK, holder=agent_id))
     if known is None:
-        near = view.similar_ids(AGENT, agent_id)
-        raise KeyNotFoundError(
-            f"there is no agent {text.one_line(agent_id, 130)}",
-            f"did you mean {near[0]}?" if near else "list them: tur agent list",
-        )
+        raise view.not_found(AGENT, agent_id, "tur agent list")
     theirs = copy.copy(view)
     theirs.caller = Caller(known, "flag")
     return theirs

@@ -6,9 +6,8 @@ from typing import TYPE_CHECKING
 import click
 
 from turgit import text
-from turgit.cli import params
+from turgit.cli import output, params
 from turgit.cli.command import Call, Group, Output, define
-from turgit.cli.style import table
 from turgit.memory import persona
 from turgit.store import limits
 
@@ -39,18 +38,17 @@ def init(
 @define("list", "tur-adm persona list", command)
 def list_(call: Call) -> Output:
     """List the personas."""
-    found = call.run(persona.list_personas)
-    rows = [
-        [
+
+    def row(each: ShownPersona) -> list[str]:
+        return [
             each["name"],
             str(each["version"]),
             each["store"],
             "yes" * each["active"],
             text.one_line(each["aleph"]),
         ]
-        for each in found
-    ]
-    return Output(found, lambda: table(["NAME", "VERSION", "STORE", "ACTIVE", "ALEPH"], rows))
+
+    return output.tabled(call.run(persona.list_personas), "NAME, VERSION, STORE, ACTIVE, ALEPH", row)
 
 
 @define("view", "tur-adm persona view", command)
@@ -83,15 +81,15 @@ def set_(call: Call, name: str, for_user: bool) -> Output:
 
 @define("export", "tur-adm persona export > persona.yaml", command)
 @_NAME
-@click.option("-o", "--output", metavar="FILE", help="Write it here instead.")
-def export(call: Call, name: str | None, output: str | None) -> Output:
+@click.option("-o", "--output", "path", metavar="FILE", help="Write it here instead.")
+def export(call: Call, name: str | None, path: str | None) -> Output:
     """Print a persona as YAML."""
     found = call.run(persona.get, name)
     source = persona.as_yaml(found)
-    if output:
-        with open(output, "w", encoding="utf-8") as file:
+    if path:
+        with open(path, "w", encoding="utf-8") as file:
             file.write(source)
-    return Output({**found, "yaml": source}, f"Wrote {output}." if output else source.removesuffix("\n"))
+    return Output({**found, "yaml": source}, f"Wrote {path}." if path else source.removesuffix("\n"))
 
 
 @define("import", "tur-adm persona import persona.yaml", command)
@@ -99,5 +97,5 @@ def export(call: Call, name: str | None, output: str | None) -> Output:
 @_GLOBAL
 def import_(call: Call, path: str, for_user: bool) -> Output:
     """Store a YAML file: name, version, aleph, principles, protocols. Without --global it becomes the project's."""
-    source = params.read_stdin() if path == "-" else params.read_file(path, limits.DOCUMENT)
+    source = params.read_stdin() if path == "-" else limits.read_text(path, limits.DOCUMENT)
     return _stored(call.run(persona.store, source, "stdin" if path == "-" else path, for_user))

@@ -3,9 +3,9 @@ from __future__ import annotations
 import click
 
 from turgit import text, times
-from turgit.cli import params
+from turgit.cli import output, params
 from turgit.cli.command import Call, Group, Output, define
-from turgit.cli.style import table
+from turgit.model.team import Session
 from turgit.team import sessions
 
 command = Group("session", help="List and end the agents' sessions.")
@@ -15,21 +15,13 @@ command = Group("session", help="List and end the agents' sessions.")
 @click.option("--agent", metavar="ID", help="Only this agent's.")
 def list_(call: Call, agent: str | None) -> Output:
     """List sessions, the latest first."""
+
+    def row(each: Session) -> list[str]:
+        started, epilogue = times.short(each["started_at"]), text.one_line(each["epilogue"] or "", 60)
+        return [each["id"], each["agent_id"], each["status"], started, epilogue]
+
     found = call.run(sessions.list_sessions, agent)
-    rows = [
-        [
-            each["id"],
-            each["agent_id"],
-            each["status"],
-            times.short(each["started_at"]),
-            text.one_line(each["epilogue"] or "", 60),
-        ]
-        for each in found
-    ]
-    return Output(
-        found,
-        lambda: table(["ID", "AGENT", "STATUS", "STARTED", "EPILOGUE"], rows) if rows else ["No sessions."],
-    )
+    return output.tabled(found, "ID, AGENT, STATUS, STARTED, EPILOGUE", row, "No sessions.")
 
 
 @define("end", "tur-adm session end alice", command)

@@ -3,10 +3,10 @@ from __future__ import annotations
 import click
 
 from turgit import times
-from turgit.cli import params
+from turgit.cli import output, params
 from turgit.cli.command import Call, Group, Output, define
-from turgit.cli.style import table
 from turgit.errors import ValidationError
+from turgit.model.team import Agent
 from turgit.tasks import claims
 from turgit.team import agents, coordinator
 
@@ -36,19 +36,13 @@ def whoami(call: Call) -> Output:
 @click.option("--active-only", is_flag=True, help="Only those awake, and heard from within a lease's length.")
 def list_(call: Call, active_only: bool) -> Output:
     """List the agents."""
+
+    def row(each: Agent) -> list[str | None]:
+        heard = times.short(each.get("last_heartbeat", ""))
+        return [each["id"], each["harness"], each["status"], heard, ", ".join(each["capabilities"])]
+
     found = call.run(agents.list_agents, active_only=active_only)
-    rows = [
-        [
-            agent["id"],
-            agent["harness"] or "",
-            agent["status"],
-            times.short(agent.get("last_heartbeat", "")),
-            ", ".join(agent["capabilities"]),
-        ]
-        for agent in found
-    ]
-    header = ["ID", "HARNESS", "STATUS", "LAST HEARD", "CAPABILITIES"]
-    return Output(found, lambda: table(header, rows) if rows else ["No agents."])
+    return output.tabled(found, "ID, HARNESS, STATUS, LAST HEARD, CAPABILITIES", row, "No agents.")
 
 
 @define("heartbeat", "tur agent heartbeat", command)

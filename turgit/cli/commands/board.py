@@ -1,15 +1,16 @@
 from __future__ import annotations
 
-from collections.abc import Iterator
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
 from turgit import text
 from turgit.cli import output, params
 from turgit.cli.command import Call, Group, Output, define
-from turgit.cli.style import table
 from turgit.tasks import board
+
+if TYPE_CHECKING:
+    from turgit.model.results import BoardEntry
 
 command = Group("board", help="Share values under keys. `task` and `task:ID` are the tasks themselves.")
 
@@ -47,21 +48,16 @@ def read(call: Call, key: str, raw: bool) -> Output:
 @define("list", "tur board list", command)
 def list_(call: Call) -> Output:
     """List the board's values."""
-    entries = call.run(board.list_entries)
 
-    def plain() -> Iterator[str]:
-        rows = [
-            [
-                each["key"],
-                str(each["version"]),
-                each["updated_by"] or "",
-                text.one_line(_text(each["value"]), 80),
-            ]
-            for each in entries
+    def row(each: BoardEntry) -> list[str | None]:
+        return [
+            each["key"],
+            str(each["version"]),
+            each["updated_by"],
+            text.one_line(_text(each["value"]), 80),
         ]
-        return table(["KEY", "VERSION", "BY", "VALUE"], rows)
 
-    return Output(entries, plain if entries else "The board is empty.")
+    return output.tabled(call.run(board.list_entries), "KEY, VERSION, BY, VALUE", row, "The board is empty.")
 
 
 @define("clear", "tur board clear api.contract", command)

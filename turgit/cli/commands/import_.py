@@ -11,9 +11,9 @@ import click
 from turgit import text
 from turgit.cli.command import Call, Output, define
 from turgit.errors import UsageError
-from turgit.exchange import formats, importer, sources
+from turgit.exchange import formats, importer
 from turgit.model.kind import Doc
-from turgit.store import settings
+from turgit.store import limits, settings
 
 _MOST_REMARKS = 30
 
@@ -41,7 +41,7 @@ def command(call: Call, path: str, wanted: str | None, dry_run: bool) -> Output:
             raise UsageError("there is no stdin to read", "name a file")
         else:
             batch = formats.read_text(
-                sources.read_stream(sys.stdin.buffer, "stdin"), "stdin", wanted, masks, step
+                limits.read_stream(sys.stdin.buffer, "stdin"), "stdin", wanted, masks, step
             )
     with _progress("Checking" if dry_run else "Storing", len(batch.records)) as step:
         report = call.run(importer.store, batch, dry_run, step)

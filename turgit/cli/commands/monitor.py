@@ -5,9 +5,8 @@ from typing import Any
 import click
 
 from turgit import text
-from turgit.cli import params
+from turgit.cli import output, params
 from turgit.cli.command import Call, Group, Output, define
-from turgit.cli.style import table
 from turgit.model.team import Monitor
 from turgit.team import monitors
 
@@ -18,18 +17,15 @@ _trust = click.option(
 
 
 def _listing(found: list[Monitor]) -> Output:
-    rows = [
-        [
+    def row(each: Monitor) -> list[str]:
+        return [
             each["name"],
             each["agent_id"],
             each["status"],
             text.one_line(each["detail"] or monitors.condition(each)),
         ]
-        for each in found
-    ]
-    return Output(
-        found, lambda: table(["NAME", "AGENT", "STATUS", "DETAIL"], rows) if rows else ["No monitors."]
-    )
+
+    return output.tabled(found, "NAME, AGENT, STATUS, DETAIL", row, "No monitors.")
 
 
 @define("add", "tur monitor add build --file build.log --match 'BUILD (OK|FAILED)'", command)

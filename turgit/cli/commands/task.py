@@ -2,9 +2,8 @@
 
 from __future__ import annotations
 
-import functools
 from collections.abc import Iterator
-from typing import Any, cast
+from typing import Any
 
 import click
 
@@ -63,15 +62,9 @@ _ttl = click.option(
 
 
 def _fields(function: F) -> F:
-    @functools.wraps(function)
-    def with_those_given(call: Call, title: str | None, **given: Any) -> Any:
-        return function(
-            call, title=title, **{name: value for name, value in given.items() if value is not None}
-        )
-
-    return cast(
-        F, functools.reduce(lambda inner, flag: flag(inner), reversed(_FIELDS), cast(Any, with_those_given))
-    )
+    for flag in reversed(_FIELDS):
+        function = flag(function)
+    return function
 
 
 def _brief(call: Call, operation: Operation[..., Task], given: Doc) -> Output:

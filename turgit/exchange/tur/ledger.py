@@ -10,6 +10,7 @@ from turgit.exchange import dates, fitting, front_matter, sources
 from turgit.exchange.batch import Batch, Entry, Record
 from turgit.exchange.tur.personas import Place
 from turgit.model.memory import MEMORY, PROJECT_SCOPE, Provenance, status
+from turgit.store import limits
 
 _FIELDS = "hash memory_type scope tags timestamp status confidence provenance source_session superseded_by"
 _TYPES = ("fact", "preference", "event", "axiom", "insight", "core")
@@ -57,7 +58,7 @@ def _known(batch: Batch, entry: Entry, field: str, choices: tuple[str, ...], oth
 
 
 def _record(batch: Batch, place: Place, path: str) -> Record | None:
-    parts = front_matter.split(sources.read_text(path, sources.ONE_OF_MANY), path)
+    parts = front_matter.split(limits.read_text(path, sources.ONE_OF_MANY), path)
     if parts is None:
         raise ValidationError(
             f"{path}, line 1: a memory begins with front matter", "correct or remove the file"

@@ -11,7 +11,7 @@ from turgit.exchange.batch import Batch, Entry, Record, as_list, as_text
 from turgit.memory import persona
 from turgit.model.kind import Doc
 from turgit.model.memory import PERSONA
-from turgit.store import yaml_files
+from turgit.store import limits, yaml_files
 
 _MOST_RULES = _LONGEST_NAME = 100
 
@@ -26,7 +26,7 @@ class Place(NamedTuple):
 
 
 def yaml_entry(path: str | None, names: str) -> Entry:
-    fields = front_matter.mapping(sources.read_text(path, sources.ONE_OF_MANY), path) if path else {}
+    fields = front_matter.mapping(limits.read_text(path, sources.ONE_OF_MANY), path) if path else {}
     return Entry(fields, names, path or "")
 
 
@@ -57,7 +57,7 @@ def read(roots: dict[str, bool], batch: Batch) -> list[Place]:
 def _constitution(folder: str) -> Entry | None:
     names = "name version aleph principles protocols"
     if path := sources.find(folder, "CONSTITUTION.md"):
-        source = sources.read_text(path, sources.ONE_OF_MANY)
+        source = limits.read_text(path, sources.ONE_OF_MANY)
         fields, body = front_matter.split(source, path) or ({}, source)
         return Entry({**fields, "constitution": body.strip() or None}, names, path)
     path = sources.find(folder, "persona.yaml")

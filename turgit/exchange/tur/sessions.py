@@ -17,6 +17,7 @@ from turgit.exchange.tur.personas import Place, yaml_entry
 from turgit.exchange.tur.tasks import NOBODY
 from turgit.model.kind import Doc
 from turgit.model.team import BOARD, EVERYONE, MESSAGE, NOTE
+from turgit.store import limits
 from turgit.team import board, messages
 
 _LONGEST_KEY = 256
@@ -115,7 +116,7 @@ def _clock(row: Entry) -> Doc:
 
 def tables(path: str, *names: str) -> list[list[Doc]]:
     """Read from a copy, since SQLite writes beside a file that it only reads, and Tur may be running."""
-    with sources.reading(path), tempfile.TemporaryDirectory() as folder:
+    with limits.reading(path), tempfile.TemporaryDirectory() as folder:
         copy = os.path.join(folder, "session.db")
         for ending in ("", "-wal"):
             if os.path.isfile(path + ending):

@@ -21,7 +21,7 @@ FOREIGN = (
     "XDG_",
     "HUSKY",
     "LEFTHOOK",
-    *(each.variable_prefix for each in harnesses.load_all()),
+    *harnesses.PREFIXES,
 )
 
 

@@ -69,15 +69,13 @@ def _repository(scratch, name, install):
     scratch.env = scratch.env | {"PATH": f"{install.scripts}:{scratch.env['PATH']}"}
     repo = scratch.repo(name, backlog.files())
     repo.seed(backlog.tasks(1000))
-    repo.write(
-        {f"backlog/{path}": content for path, content in trackers.as_backlog(backlog.tasks(200)).items()}
-    )
+    repo.write(trackers.as_backlog(backlog.tasks(200)))
     return repo
 
 
 def main():
     parser = argparse.ArgumentParser(prog="python -m tests.bench.release", description=__doc__)
-    parser.add_argument("--rounds", type=int, default=15)
+    parser.add_argument("--rounds", type=int, default=21)
     rounds = parser.parse_args().rounds
     print(report.machine(), flush=True)
     with tempfile.TemporaryDirectory(prefix="tur-bench-", ignore_cleanup_errors=True) as folder:
@@ -105,8 +103,9 @@ def main():
     ratios = []
     for command, sides in times.items():
         old, new = (statistics.median(each[1:]) for each in sides)  # the first round warms up
-        ratios.append(new / old)
-        print(f"| {command} | {old * 1000:.0f} | {new * 1000:.0f} | {new / old:.2f} |")
+        # Each run is held against the one beside it, since the machine's speed drifts.
+        ratios.append(statistics.median(now / then for then, now in list(zip(*sides, strict=True))[1:]))
+        print(f"| {command} | {old * 1000:.0f} | {new * 1000:.0f} | {ratios[-1]:.2f} |")
     return int(max(ratios) > MOST)
 
 

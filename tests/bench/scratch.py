@@ -9,7 +9,7 @@ from pathlib import Path
 
 from turgit import harnesses
 
-_FOREIGN = ("GIT_", "TUR_", "XDG_", "PYTHON", *(each.variable_prefix for each in harnesses.load_all()))
+_FOREIGN = ("GIT_", "TUR_", "XDG_", "PYTHON", *harnesses.PREFIXES)
 
 
 class BrokenRun(Exception):

@@ -43,8 +43,6 @@ class Harness:
 
     programs: tuple[str, ...]
     """What its process is called."""
-    variable_prefix: str
-    """How the names of its environment variables begin."""
     session_variables: tuple[str, ...] = ()
     pid_variable = ""
     other_variables: tuple[str, ...] = ()

@@ -16,7 +16,6 @@ class Claude(Harness):
     name, title = "claude", "Claude Code"
 
     programs = ("claude",)
-    variable_prefix = "CLAUDE"
     session_variables = ("CLAUDE_CODE_SESSION_ID",)
     pid_variable = "CLAUDE_PID"
     other_variables = ("CLAUDE_CODE_CHILD_SESSION",)  # not CLAUDECODE, which a person's IDE terminal has too

@@ -17,7 +17,6 @@ class Codex(Harness):
     name, title = "codex", "Codex"
 
     programs = ("codex",)
-    variable_prefix = "CODEX_"
     # A subagent has a thread of its own, and its parent's session. Older versions give only the thread.
     session_variables = ("CODEX_SESSION_ID", "CODEX_THREAD_ID")
 

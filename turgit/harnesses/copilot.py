@@ -19,7 +19,6 @@ class Copilot(Harness):
     name, title = "copilot", "Copilot CLI"
 
     programs = ("copilot",)
-    variable_prefix = "COPILOT_"
     session_variables = ("COPILOT_AGENT_SESSION_ID",)
     other_variables = ("COPILOT_CLI",)
 

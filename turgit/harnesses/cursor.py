@@ -16,7 +16,6 @@ class Cursor(Harness):
     name, title = "cursor", "Cursor"
 
     programs = ("cursor-agent", "cursor")
-    variable_prefix = "CURSOR_"
     session_variables = ("CURSOR_CONVERSATION_ID",)
     other_variables = ("CURSOR_AGENT",)
 

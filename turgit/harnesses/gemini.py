@@ -16,7 +16,6 @@ class Gemini(Harness):
     name, title = "gemini", "Gemini CLI"
 
     programs = ("gemini",)
-    variable_prefix = "GEMINI_"
     session_variables = ("GEMINI_SESSION_ID",)  # only its hooks have this, so its shell goes by the process
     other_variables = ("GEMINI_CLI",)
 

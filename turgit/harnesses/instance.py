@@ -33,11 +33,9 @@ class Instance(NamedTuple):
 
 def detect(env: Mapping[str, str]) -> Instance | None:
     """The harness whose shell this is."""
-    marked = [
-        find(harness, env, search=not harness.pid_variable)
-        for harness in harnesses.load_all()
-        if harness.is_marked(env)
-    ]
+    clues = " ".join(name for name in env if name.startswith(harnesses.PREFIXES)).lower()
+    likely = (harnesses.load(name) for name in harnesses.NAMES if name in clues)
+    marked = [find(each, env, search=not each.pid_variable) for each in likely if each.is_marked(env)]
     if len(marked) > 1 and all(each.pid for each in marked):
         nearest = {process.pid: distance for distance, process in enumerate(processes.ancestors())}
         marked.sort(key=lambda each: nearest.get(each.pid or 0, len(nearest)))

@@ -14,7 +14,6 @@ class OpenCode(Harness):
     name, title = "opencode", "OpenCode"
 
     programs = ("opencode",)
-    variable_prefix = "OPENCODE"
     pid_variable = "OPENCODE_PID"
 
     hooks_file = ".opencode/plugins/tur.js"

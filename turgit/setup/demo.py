@@ -15,7 +15,7 @@ from typing import NamedTuple
 from turgit import harnesses
 from turgit.errors import StoreError
 
-_FOREIGN = ("GIT_", "TUR_", "XDG_", *(harness.variable_prefix for harness in harnesses.load_all()))
+_FOREIGN = ("GIT_", "TUR_", "XDG_", *harnesses.PREFIXES)
 _PERSON = "you"
 
 

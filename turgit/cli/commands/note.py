@@ -6,7 +6,6 @@ from turgit import times
 from turgit.cli import output, params
 from turgit.cli.command import Call, Group, Output, define
 from turgit.model.team import Note
-from turgit.tasks.edit import write_note
 from turgit.team import notes
 
 command = Group("note", default="write", help="Write a note (`tur note TEXT`), or read them.")
@@ -17,6 +16,8 @@ command = Group("note", default="write", help="Write a note (`tur note TEXT`), o
 @params.task_flag
 def write(call: Call, content: str, task_id: str | None) -> Output:
     """Write a note. It belongs to your active task, if you have one."""
+    from turgit.tasks.edit import write_note
+
     note = call.run(write_note, content=content, task_id=task_id)
     return Output(note, f"Noted ({note['id']}).")
 

@@ -37,7 +37,9 @@ letters, digits and `._-`. They keep their case, and match in any case.
 | 2 | A usage error. |
 | 3 | A bug in turgit. The message gives the path of a log. |
 
-With `--json`, an error is `{"status":"error","error_type":…,"message":…,"hint":…}` on stderr, and stdout is empty.
+With `--json`, an error is `{"status":"error","error_type":…,"message":…,"hint":…,"details":{…}}` on stderr, and stdout
+is empty. `details` has the facts that the message gives in prose, where there are any: `task_id`, `holder`, `path`,
+`files`, `status`, `version`, `run` and others.
 
 | `error_type` | Cause |
 |---|---|

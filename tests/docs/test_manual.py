@@ -1,6 +1,7 @@
 import re
 import shlex
 import shutil
+import sys
 from pathlib import Path
 
 import click
@@ -70,3 +71,9 @@ def test_the_readme_lists_every_page_and_ci_runs_its_test_command():
     assert [page.name for page in PAGES[1:] if f"(docs/{page.name})" not in readme] == []
     (command,) = [line for line in readme.splitlines() if line.startswith("python3") and "pytest" in line]
     assert command in (ROOT / ".ci" / "run").read_text(encoding="utf-8")
+
+
+def test_the_python_examples_run(project):
+    page = (ROOT / "docs/python.md").read_text(encoding="utf-8")
+    program = "\n".join(re.findall(r"^```python\n(.*?)^```", page, re.MULTILINE | re.DOTALL))
+    assert project.run(sys.executable, "-c", program).stdout == "working on Document the rotation\n"

@@ -22,6 +22,18 @@ from turgit.store.operation import Operation, P, R
 _FLAG = re.compile(r"--?[A-Za-z][\w.-]*|--[A-Za-z][\w-]*=.*", re.DOTALL)
 
 
+def ignored(*names: str, is_flag: bool = False) -> click.Option:
+    """A flag of Tur's that has nothing to do here, and is accepted so that its scripts keep working."""
+    return click.Option(names, is_flag=is_flag, hidden=True, expose_value=False)
+
+
+_COMMON = (
+    click.Option(["--json", "-j", "as_json"], is_flag=True, help="Print the result as JSON."),
+    click.Option(["--agent-id"], metavar="ID", help="Who is calling. Default: TUR_AGENT_ID, or inferred."),
+)
+_SESSION_ID = ignored("--session-id")  # Tur keeps its state in sessions, and we don't
+
+
 class Output(NamedTuple):
     value: Any
     """What `--json` prints."""
@@ -64,14 +76,9 @@ class Command(click.Command):
         super().__init__(*args, **kwargs)
         self.example = example
         self.short_help = re.split(r"(?<=\.)\s", (self.help or "").strip(), maxsplit=1)[0]  # never cut short
-        self.params += [
-            click.Option(["--json", "-j", "as_json"], is_flag=True, help="Print the result as JSON."),
-            click.Option(
-                ["--agent-id"], metavar="ID", help="Who is calling. Default: TUR_AGENT_ID, or inferred."
-            ),
-        ]
+        self.params += _COMMON
         if not any("--session-id" in each.opts for each in self.params):
-            self.params.append(ignored("--session-id"))  # Tur keeps its state in sessions, and we don't
+            self.params.append(_SESSION_ID)
 
     def format_epilog(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         with formatter.section("Example"):
@@ -118,11 +125,6 @@ class Command(click.Command):
             show_json(text.json_line(output.value))
         else:
             show([output.plain] if isinstance(output.plain, str) else output.plain())
-
-
-def ignored(*names: str, is_flag: bool = False) -> click.Option:
-    """A flag of Tur's that has nothing to do here, and is accepted so that its scripts keep working."""
-    return click.Option(names, is_flag=is_flag, hidden=True, expose_value=False)
 
 
 def show(lines: Iterable[str]) -> None:

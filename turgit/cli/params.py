@@ -71,6 +71,18 @@ COUNT = click.IntRange(min=0, max=2**31)
 
 SECONDS = _Finite()
 
+
+def shared(*names: str, **settings: Any) -> Callable[[F], F]:
+    """As `click.option`, but all commands get the same option, since making each its own would slow start-up."""
+    option = click.Option(names, **settings)
+
+    def add(function: F) -> F:
+        function.__dict__.setdefault("__click_params__", []).append(option)
+        return function
+
+    return add
+
+
 budget = click.option(
     "-b", "--token-budget", type=click.IntRange(1, 10**9), metavar="N", help="At most N tokens."
 )
@@ -94,11 +106,9 @@ commit = click.option(
     callback=_answers,
     help="An answer: JSON, a file, a glob of files, or `-`. Repeatable.",
 )
-force = click.option("--force", is_flag=True, help="Override another agent's lease. This is recorded.")
-if_version = click.option(
-    "--if-version", type=int, metavar="N", help="Refuse unless it is still at this version."
-)
-at_revision = click.option("--at", metavar="REV", help="Read a past state, such as HEAD~3.")
+force = shared("--force", is_flag=True, help="Override another agent's lease. This is recorded.")
+if_version = shared("--if-version", type=int, metavar="N", help="Refuse unless it is still at this version.")
+at_revision = shared("--at", metavar="REV", help="Read a past state, such as HEAD~3.")
 
 
 def complete_task_id(ctx: click.Context, param: click.Parameter, typed: str) -> list[Any]:
@@ -128,16 +138,19 @@ def complete_path(ctx: click.Context, param: click.Parameter, typed: str) -> lis
     return [CompletionItem(typed, type="file")]
 
 
-task_flag = click.option(
+task_flag = shared(
     "--task", "task_id", metavar="ID", shell_complete=complete_task_id, help="Default: your active task."
 )
+
+
+_named_task = shared("--task", "named", metavar="ID", shell_complete=complete_task_id, help="The same as ID.")
 
 
 def task_id(function: F) -> F:
     """An optional ID, which may also be given as `--task ID`."""
 
     @click.argument("task_id", metavar="[ID]", required=False, shell_complete=complete_task_id)
-    @click.option("--task", "named", metavar="ID", shell_complete=complete_task_id, help="The same as ID.")
+    @_named_task
     @functools.wraps(function)
     def either(*args: Any, task_id: str | None, named: str | None, **kwargs: Any) -> Any:
         if task_id and named and task_id.lower() != named.lower():

@@ -66,7 +66,7 @@ def fields(source: str, name: str, first_line: int = 1) -> Doc:
 
 def _read(source: str) -> Doc | None:
     """None for what is left to the full loader: an error to word, or aliases, which can make a small text huge."""
-    if re.search(r"[\s\[,]&\w", source):
+    if "&" in source and re.search(r"[\s\[,]&\w", source):
         return None
     try:
         is_quick = CParser and len(source) < _SAFE_FOR_C

@@ -79,6 +79,10 @@ class Harness:
     def has_hook(self, hook: str) -> bool:
         return any(event.hook == hook for event in self.events)
 
+    @property
+    def announces_subagents(self) -> bool:
+        return self.has_hook(SUBAGENT)
+
     def is_set_up(self, worktree: str | None, hook: str = "") -> bool:
         """Whether the project's files call this hook, or by default any of ours."""
         hook = "" if self.plugin else hook

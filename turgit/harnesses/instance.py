@@ -6,7 +6,7 @@ import os
 from collections.abc import Mapping
 from typing import NamedTuple
 
-from turgit import harnesses, processes
+from turgit import processes
 from turgit.harnesses.base import Harness, first_id
 
 _RUNTIMES = ("node", "bun", "deno", "python", "sh", "bash", "dash")
@@ -31,10 +31,7 @@ class Instance(NamedTuple):
     """The caller is the hook that delivers messages."""
 
 
-def detect(env: Mapping[str, str]) -> Instance | None:
-    """The harness whose shell this is."""
-    clues = " ".join(name for name in env if name.startswith(harnesses.PREFIXES)).lower()
-    likely = (harnesses.load(name) for name in harnesses.NAMES if name in clues)
+def innermost(likely: list[Harness], env: Mapping[str, str]) -> Instance | None:
     marked = [find(each, env, search=not each.pid_variable) for each in likely if each.is_marked(env)]
     if len(marked) > 1 and all(each.pid for each in marked):
         nearest = {process.pid: distance for distance, process in enumerate(processes.ancestors())}

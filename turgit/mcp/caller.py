@@ -53,7 +53,7 @@ class Caller:
         name = self._harness_name or next(
             (name for name in harnesses.NAMES if name in client_name.lower()), None
         )
-        found = instance.find(harnesses.load(name), os.environ) if name else instance.detect(os.environ)
+        found = instance.find(harnesses.load(name), os.environ) if name else harnesses.detect(os.environ)
         if found is None:
             # All that tells this client from another is the server that it started.
             return instance.of_process("mcp", os.getpid())

@@ -5,11 +5,13 @@ harness or shell *is* that agent there, unless it names another. The latest row 
 """
 
 import os
-from typing import NamedTuple, TypedDict, cast
+from typing import TYPE_CHECKING, NamedTuple, TypedDict, cast
 
 from turgit.git import Repo
-from turgit.harnesses.instance import Instance
 from turgit.model.kind import Doc
+
+if TYPE_CHECKING:
+    from turgit.harnesses.instance import Instance
 
 RECORD = "contexts"
 _MOST_ROWS = 200
@@ -73,7 +75,7 @@ def rows_of(record: Doc) -> list[Row]:
     ]
 
 
-def _agreement(mine: Instance, row: Row) -> tuple[bool | None, bool | None]:
+def _agreement(mine: "Instance", row: Row) -> tuple[bool | None, bool | None]:
     """Whether the process is the same, and whether the session is. None where either side doesn't know."""
     same_birth = None in (mine.born, row["born"]) or mine.born == row["born"]
     return (
@@ -82,7 +84,7 @@ def _agreement(mine: Instance, row: Row) -> tuple[bool | None, bool | None]:
     )
 
 
-def match(mine: Instance | None, row: Row) -> int:
+def match(mine: "Instance | None", row: Row) -> int:
     """A resumed session has a new process, and a process gets a new session on `/clear`, so either is enough."""
     if mine is None or row["harness"] != mine.name:
         return SAME if mine is None and row["harness"] is None else OTHER
@@ -98,7 +100,7 @@ def note(
     record: Doc,
     agent_id: str,
     place: Place,
-    mine: Instance | None,
+    mine: "Instance | None",
     bound: bool,
     worked_at: float | None = None,
     parent: str | None = None,

@@ -6,12 +6,11 @@ import contextlib
 import os
 from collections.abc import Mapping
 from functools import cached_property
+from typing import TYPE_CHECKING
 
 from turgit import harnesses, processes, text, times
 from turgit.errors import ValidationError
 from turgit.git import Repo
-from turgit.harnesses.base import SUBAGENT
-from turgit.harnesses.instance import Instance
 from turgit.model.task import TASK
 from turgit.model.team import AGENT
 from turgit.runtime import contexts
@@ -19,6 +18,9 @@ from turgit.runtime.contexts import Row
 from turgit.store.local import Local
 from turgit.store.view import Caller, View
 from turgit.tasks import branches, leases
+
+if TYPE_CHECKING:
+    from turgit.harnesses.instance import Instance
 
 
 class Identity:
@@ -149,7 +151,7 @@ class Identity:
         if self.harness and self.harness.is_main:
             return True
         hooked = next((row["harness"] for row in mine if row.get("delivers")), None)
-        return bool(hooked and harnesses.load(hooked).has_hook(SUBAGENT) and not self._delegates(mine))
+        return bool(hooked and harnesses.load(hooked).announces_subagents and not self._delegates(mine))
 
     def _delegates(self, mine: list[Row]) -> bool:
         return bool(self.harness and self.harness.subagent) or any(row.get("delegates") for row in mine)

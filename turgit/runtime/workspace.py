@@ -7,9 +7,8 @@ import time
 from collections.abc import Callable, Mapping
 from typing import TYPE_CHECKING, ParamSpec, TypeVar
 
-from turgit import text
+from turgit import harnesses, text
 from turgit.git import Repo
-from turgit.harnesses import instance
 from turgit.model.task import TASK
 from turgit.model.team import AGENT
 from turgit.runtime import sharing
@@ -19,6 +18,7 @@ from turgit.store.store import Store
 from turgit.store.view import Caller, Context, View
 
 if TYPE_CHECKING:
+    from turgit.harnesses.instance import Instance
     from turgit.store.transaction import Transaction
 
 P = ParamSpec("P")
@@ -32,7 +32,7 @@ class Workspace:
         agent_id: str | None = None,
         *,
         env: Mapping[str, str] | None = None,
-        harness: instance.Instance | None = None,
+        harness: Instance | None = None,
         in_git_hook: bool = False,
         clock: Callable[[], float] = time.time,
         random_bytes: Callable[[int], bytes] = os.urandom,
@@ -44,7 +44,7 @@ class Workspace:
         self.sampler: Callable[[str], str] | None = None
         self.by_tool = False
         self.identity = Identity(
-            self.repo, self.env, agent_id, harness or instance.detect(self.env), in_git_hook
+            self.repo, self.env, agent_id, harness or harnesses.detect(self.env), in_git_hook
         )
         self.store = Store(
             self.repo,

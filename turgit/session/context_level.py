@@ -6,12 +6,11 @@ import contextlib
 from typing import TYPE_CHECKING
 
 from turgit import text
-from turgit.code import worktree
 from turgit.errors import NotARepositoryError, ValidationError
 from turgit.model.team import Note
 from turgit.store.operation import Reach, write
 from turgit.store.transaction import Transaction
-from turgit.tasks import handover, leases, lookup, transitions
+from turgit.tasks import leases, lookup, transitions
 from turgit.team import agents, coordinator, notes
 from turgit.team.agents import GREEN, RED, YELLOW
 
@@ -28,6 +27,8 @@ def level_of(percent: float) -> str:
 @write("agent.context", Reach.SOON)
 def report(tx: Transaction, *, percent: float) -> ContextReport:
     """Report how full your context is. From 75 a handover is drafted; above 90 your tasks are handed over."""
+    from turgit.tasks import handover  # the status line loads this module, and has no use for that
+
     level, before = level_of(percent), agents.current(tx).get("context")
     tx.did(f"has used {percent:g}% of its context ({level})")
     agents.save(tx, {**agents.current(tx), "context": {"percent": percent, "level": level}})
@@ -79,6 +80,8 @@ def observe(tx: Transaction, percent: float) -> ContextReport:
 @write("note.checkpoint")
 def checkpoint(tx: Transaction, occasion: str) -> Note | None:
     """Note where the checkout stands, unless the last checkpoint says just that."""
+    from turgit.code import worktree
+
     task = lookup.active(tx)
     changed: list[str] = []
     with contextlib.suppress(NotARepositoryError):

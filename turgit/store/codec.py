@@ -13,7 +13,7 @@ from turgit.store import limits, schema
 
 
 def encode(doc: Json) -> bytes:
-    return json.dumps(doc, ensure_ascii=False, indent=2).encode() + b"\n"
+    return json.dumps(doc, ensure_ascii=False, indent=2, check_circular=False).encode() + b"\n"
 
 
 def format_file() -> bytes:

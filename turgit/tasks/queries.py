@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import heapq
 from collections.abc import Iterator, Sequence
-from graphlib import CycleError, TopologicalSorter
 from itertools import islice
 from typing import TYPE_CHECKING, Annotated
 
@@ -12,7 +11,6 @@ from turgit import text
 from turgit.errors import DependencyError, ValidationError
 from turgit.git import Repo
 from turgit.model.task import CLOSED, HANDOVER, IN_PROGRESS, OPEN, PENDING, TASK, Task, open_packet, recipient
-from turgit.store import history
 from turgit.store.operation import Runner, history_query, procedure, query
 from turgit.store.view import View
 from turgit.tasks import leases, lookup
@@ -184,6 +182,8 @@ def graph(view: View) -> Graph:
 
 def _critical_path(nodes: dict[str, Node], links: dict[str, list[str]]) -> list[str]:
     """The longest chain of open tasks, which no number of agents can shorten."""
+    from graphlib import CycleError, TopologicalSorter
+
     length: dict[str, int] = {}
     try:
         for key in TopologicalSorter(links).static_order():
@@ -208,6 +208,8 @@ def operations(
     view: View, *, task_id: str | None = None, agent: str | None = None, limit: int | None = None
 ) -> list[LogRow]:
     """Operations, newest first."""
+    from turgit.store import history
+
     task = view.get(TASK, task_id) if task_id else None
     path = TASK.path(task["task_id"]) if task else None
 

@@ -4,7 +4,6 @@ import contextlib
 import random
 import re
 import tempfile
-from itertools import pairwise
 from statistics import fmean
 from unittest.mock import patch
 
@@ -14,31 +13,12 @@ from turgit import words
 from turgit.memory import recall
 from turgit.runtime.workspace import Workspace
 
-
-def boosting(reach):
-    """An idea that was dropped: a bonus for two neighbours of the question that lie close in the text."""
-
-    class Boosted(recall.Scorer):
-        def __init__(self, terms, searches):
-            super().__init__(terms, searches)
-            self.pairs = [set(pair) for pair in pairwise(terms) if set(pair) <= self.idf.keys()]
-
-        def score(self, text):
-            windows = [set(text[n : n + reach + 1]) for n in range(len(text))]
-            close = (pair for pair in self.pairs if any(pair <= window for window in windows))
-            return super().score(text) + 0.3 * sum(min(self.idf[term] for term in pair) for pair in close)
-
-    return patch.object(recall, "Scorer", Boosted)
-
-
 VARIANTS = {
     "**recall**": contextlib.nullcontext(),
     "without stop words": patch.object(recall, "_STOP_WORDS", frozenset()),
     "without the best passage": patch.object(recall, "PASSAGE", 10**9),
     "with b = 0.75, not 0.6": patch.object(recall, "B", 0.75),
     "without splitting camelCase": patch.object(words, "_CAMEL", re.compile("_+")),
-    "with a phrase boost": boosting(1),
-    "with a proximity boost": boosting(4),
 }
 
 

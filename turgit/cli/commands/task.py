@@ -23,12 +23,12 @@ command = Group(
 )
 
 _FIELDS = (
-    click.option("-t", "--title", type=TEXT, help="One line that names the work."),
-    click.option("-o", "--objective", type=TEXT, help="What is true once it is done."),
-    click.option(
+    params.shared("-t", "--title", type=TEXT, help="One line that names the work."),
+    params.shared("-o", "--objective", type=TEXT, help="What is true once it is done."),
+    params.shared(
         "-i", "--item", "work_items", type=TEXT, multiple=True, help="A step of the checklist. Repeatable."
     ),
-    click.option(
+    params.shared(
         "-d",
         "--depends-on",
         metavar="ID",
@@ -36,7 +36,7 @@ _FIELDS = (
         shell_complete=complete_task_id,
         help="A task that must finish first. Repeatable.",
     ),
-    click.option(
+    params.shared(
         "--target",
         "target_files",
         metavar="PATH",
@@ -44,19 +44,19 @@ _FIELDS = (
         shell_complete=complete_path,
         help="A file, folder or glob that it claims. Repeatable.",
     ),
-    click.option("--baseline", type=TEXT, metavar="CMD", help="The command that proves it done."),
-    click.option("--expect", type=TEXT, help="What that command should report."),
-    click.option(
+    params.shared("--baseline", type=TEXT, metavar="CMD", help="The command that proves it done."),
+    params.shared("--expect", type=TEXT, help="What that command should report."),
+    params.shared(
         "--breadcrumb", "breadcrumbs", type=TEXT, multiple=True, help="A clue for the next agent. Repeatable."
     ),
-    click.option("-p", "--priority", type=int, metavar="0-4", help="0 comes first. Default: 2."),
-    click.option("--label", "labels", type=TEXT, multiple=True, help="Repeatable."),
-    click.option(
+    params.shared("-p", "--priority", type=int, metavar="0-4", help="0 comes first. Default: 2."),
+    params.shared("--label", "labels", type=TEXT, multiple=True, help="Repeatable."),
+    params.shared(
         "--parent", metavar="ID", shell_complete=complete_task_id, help="The task that it is a part of."
     ),
 )
 
-_ttl = click.option(
+_ttl = params.shared(
     "--ttl", "ttl_minutes", type=float, metavar="MINUTES", help="How long the lease lives without activity."
 )
 

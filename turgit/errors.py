@@ -96,6 +96,10 @@ class LimitExceededError(TurError):
     default_hint = "shorten it, or keep the long form in a file and store its path"
 
 
+class LandingError(TurError):
+    default_hint = "see what waits to land: tur task list --unlanded"
+
+
 class SyncError(TurError):
     default_hint = "try again: tur sync"
 

@@ -52,7 +52,8 @@ is empty. `details` has the facts that the message gives in prose, where there a
 | `ValidationError`, `LimitExceededError` | A value is wrong, or over a [limit](guarantees.md#limits). |
 | `VersionConflictError` | The document is no longer at `--if-version`. |
 | `CapabilityError` | A handover needs a capability that you have not registered. |
-| `EvidenceError` | The baseline is missing, untrusted, failed or stale. |
+| `EvidenceError` | The baseline is missing, failed or stale, or a command is untrusted. |
+| `LandingError` | A task can't be started or [landed](landing.md#when-it-does-not-land). |
 | `ContextExhaustedError` | You reported a full context, and take no new claims. |
 | `BudgetExceededError` | The required part of a briefing or prompt doesn't fit. |
 | `SyncError`, `StoreError` | The remote, or the git folder, is unusable. |

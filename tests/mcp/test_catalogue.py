@@ -24,7 +24,7 @@ FOR_PEOPLE = (
 )
 DEFAULT = """wake sleep status note learn recall diff list_tasks show_task create_task claim_task check_task_item
 update_tasks verify_task handover_task accept_task complete_task send_message read_messages ack_messages
-write_board read_board"""
+write_board read_board start_task land_task"""
 PROMISED = {
     "sleep": "note memories",
     "note": "content",
@@ -63,12 +63,12 @@ def test_the_default_tools_and_their_arguments(default_server):
         assert set(arguments.split()) <= set(tools[name].input_schema["properties"]), name
 
 
-def test_the_default_list_is_at_most_10000_characters(default_server):
+def test_the_default_list_is_at_most_11000_characters(default_server):
     listed = [
         {"name": tool.name, "description": tool.description, "inputSchema": tool.input_schema}
         for tool in default_server.tools().values()
     ]
-    assert len(json.dumps(listed, separators=(",", ":"))) <= 10_000
+    assert len(json.dumps(listed, separators=(",", ":"))) <= 11_000
 
 
 def test_each_tool_is_described_and_has_a_closed_schema_with_cwd(full_server):

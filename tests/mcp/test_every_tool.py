@@ -91,6 +91,19 @@ TOUR = [
     ("sync", {}, "conflicts", []),
     ("sync", {"list_conflicts": True}, "result", []),
 ]
+# The released version has none of these. `git` runs in the worktree of the task L.
+LANDING = [
+    ("start_task", {"task_id": "L", "title": "Land", "shared_files": ["README.md"]}, "branch", "task/L"),
+    (("git", "rm", "-q", "src/b.py"),),
+    (("git", "commit", "-qm", "Remove it"),),
+    ("task_diff", {"stat": True}, "files", ["src/b.py"]),
+    ("forecast_tasks", {}, "result", []),
+    ("handover_task", {"task_id": "L"}, "status", "handover"),
+    (("task", "accept", "L"),),
+    (("task", "complete", "L"),),
+    ("review_task", {"task_id": "L", "approve": True}, "landing.review.by", "alice"),
+    ("land_task", {"task_id": "L", "squash": True}, "landing.state", "landed"),
+]
 
 
 def dig(value, path):
@@ -110,12 +123,14 @@ def changed(project, before):
 
 def test_every_tool_works_and_keeps_to_its_annotations(call, project):
     tools = call.tools()
-    assert {step[0] for step in TOUR if len(step) > 1} == set(tools)
+    assert {step[0] for step in TOUR + LANDING if len(step) > 1} == set(tools)
     add_remote(project)
     call("note", content="So that there is state.")
-    for name, *step in TOUR:
+    for name, *step in TOUR + LANDING:
         if not step:
-            project.tur(*name, agent="bob")
+            project.run(*name, cwd="../project.worktrees/L") if name[0] == "git" else project.tur(
+                *name, agent="bob"
+            )
             continue
         arguments, path, expected = step
         hints, before = tools[name].annotations, project.tip()

@@ -123,6 +123,7 @@ def test_a_message_comes_with_the_prompt_that_resumes_a_session_and_only_once(te
     for each in words:
         team.tell(me, each)
     resumed = team.begin(name, resume=team.session_of(me))
-    assert "new message" in resumed.first.text
+    # Copilot's prompt hook fires before its start hook, so there the rest follows the first tool.
+    assert ("new message" if name != "copilot" else "UNREAD MESSAGES") in resumed.first.text
     resumed.shell("true")
     assert [resumed.last.text.count(each) for each in words] == [1] * 23

@@ -11,6 +11,7 @@ from turgit.api import arguments
 from turgit.api.tool import Effect, Tool
 from turgit.errors import TurError
 from turgit.git import Repo
+from turgit.landing import forecast, land, review, start
 from turgit.memory import changes, concepts, learning
 from turgit.memory import recall as recalling
 from turgit.model.kind import Doc
@@ -78,7 +79,11 @@ class Turgit:
     task_graph = Tool(queries.graph, "task graph", READS)
     create_task = Tool(edit.create, "task create", ADDS, default=True, unlisted="expect")
     claim_task = Tool(
-        claims.claim, "task claim", _REPLACES | SAME, default=True, unlisted="if_version expect labels parent"
+        claims.claim_or_wait,
+        "task claim",
+        _REPLACES | SAME,
+        default=True,
+        unlisted="if_version expect labels parent wait",
     )
     next_task = Tool(queries.next_or_claim, "task next", ADDS | OUT)
     edit_task = Tool(edit.update, "task update", _REPLACES | SAME)
@@ -94,6 +99,19 @@ class Turgit:
     release_task = Tool(finish.release, "task release", _REPLACES)
     cancel_task = Tool(finish.cancel, "task cancel", _REPLACES)
     reopen_task = Tool(finish.reopen, "task reopen", _REPLACES)
+
+    # From a claim to the trunk.
+    start_task = Tool(
+        start.start,
+        "task start",
+        _REPLACES | SAME | RUNS,
+        default=True,
+        unlisted="trust objective depends_on expect breadcrumbs priority labels parent",
+    )
+    land_task = Tool(land.land, "task land", _REPLACES | SAME | RUNS, default=True, unlisted="mark")
+    forecast_tasks = Tool(forecast.forecast, "task forecast", READS)
+    task_diff = Tool(review.diff, "task diff", READS)
+    review_task = Tool(review.review, "task review", _REPLACES)
 
     # Memory.
     learn = Tool(learning.learn, "learn, memory learn", ADDS | SAME, default=True)

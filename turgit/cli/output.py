@@ -13,7 +13,7 @@ from turgit.cli import params
 from turgit.cli.command import Call, Output
 from turgit.cli.params import F
 from turgit.cli.style import Styled, table
-from turgit.model.task import Task, baseline_of
+from turgit.model.task import Task, baseline_of, landing_of
 from turgit.model.team import Message
 from turgit.store.operation import R
 from turgit.tasks import describe
@@ -31,7 +31,7 @@ def in_full(task: Task, now: float) -> Iterator[str]:
     yield Styled((labelled(task["task_id"], task["title"]), "bold"))
     holder = describe.holder(task, now)
     yield f"Status: {task['status']}{holder and f' ({holder})'}, priority {task['priority']}, version {task['version']}"
-    baseline = baseline_of(task)
+    baseline, work = baseline_of(task), landing_of(task)
     facts = {
         "Objective": task["objective"],
         "Branch": task.get("branch"),
@@ -39,6 +39,10 @@ def in_full(task: Task, now: float) -> Iterator[str]:
         "Depends on": ", ".join(task["depends_on"]),
         "Labels": ", ".join(task["labels"]),
         "Files": ", ".join(task["target_files"]),
+        "Shared files": ", ".join(task["shared_files"]),
+        "Landing": work and describe.landing(work),
+        "Review": work and work["review"] and work["review"]["note"],
+        "Did not land": work and work["error"],
         "Baseline": baseline.get("command") and f"{baseline['command']}; {describe.baseline_result(task)}",
         "Expected": baseline.get("expected_result"),
     }

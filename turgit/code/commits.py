@@ -2,6 +2,9 @@
 
 from __future__ import annotations
 
+import contextlib
+import os
+import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -17,6 +20,7 @@ class Commit(NamedTuple):
     authored: int
     agent_id: str
     """From its Tur-Agent trailer, or empty."""
+    task_id: str
 
 
 def staged(repo: Repo, merging: Sequence[str] = ()) -> list[str]:
@@ -34,11 +38,28 @@ def made_by(repo: Repo, commit: str, parents: list[str]) -> list[str]:
 
 
 def _merge_heads(repo: Repo) -> list[str]:
-    try:
-        with open(f"{repo.git_dir}/MERGE_HEAD", encoding="ascii") as file:
-            return file.read().split()
-    except (OSError, ValueError):
-        return []
+    """A squash carries other work as a merge does. git notes its head only in the message that it drafts."""
+    for name, pattern in (
+        ("MERGE_HEAD", rb"(?m)^([0-9a-f]{40,64})$"),
+        ("SQUASH_MSG", rb"\A.*\n\ncommit ([0-9a-f]{40,64})"),
+    ):
+        with contextlib.suppress(OSError), open(os.path.join(repo.git_dir, name), "rb") as file:
+            return [each.decode() for each in re.findall(pattern, file.read())]
+    return []
+
+
+def only_carries(repo: Repo, commit: Commit, path: str, heads: Sequence[str]) -> bool:
+    """Whether a commit leaves a file just as a merge of one of these heads would, as their squash does."""
+
+    def blob(tree: str) -> str:
+        return repo.run("rev-parse", "--verify", "--quiet", f"{tree}:{path}").text
+
+    others = (head for head in heads if commit.parents and not repo.is_ancestor(commit.id, head))
+    merges = (
+        repo.run("merge-tree", "--write-tree", commit.parents[0], head).text.partition("\n")[0]
+        for head in others
+    )
+    return any(tree and blob(tree) == blob(commit.id) for tree in merges)
 
 
 def _of_merge(repo: Repo, parents: Sequence[str], commit: str | None) -> list[str]:
@@ -58,11 +79,15 @@ def _of_merge(repo: Repo, parents: Sequence[str], commit: str | None) -> list[st
 
 
 def in_range(repo: Repo, revisions: Sequence[str]) -> list[Commit]:
-    shape = "--format=%H|%P|%at|%(trailers:key=Tur-Agent,valueonly,separator=%x20)"
+    trailers = (f"%(trailers:key={key},valueonly,separator=%x20)" for key in ("Tur-Agent", "Tur-Task"))
+    shape = f"--format=%H|%P|%at|{'|'.join(trailers)}"
     found = repo.run("log", "--no-show-signature", shape, *revisions, "--")
     if not found.ok:
         raise KeyNotFoundError(
             f"can't list those commits: {found.error}", "give a range such as origin/main..HEAD"
         )
-    rows = (line.split("|", 3) for line in found.text.split("\n") if line.count("|") >= 3)
-    return [Commit(oid, up.split(), int(when or 0), (who.split() or [""])[-1]) for oid, up, when, who in rows]
+    rows = (line.split("|", 4) for line in found.text.split("\n") if line.count("|") >= 4)
+    return [
+        Commit(oid, up.split(), int(when or 0), *((each.split() or [""])[-1] for each in names))
+        for oid, up, when, *names in rows
+    ]

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from turgit.code import paths
 from turgit.errors import NotARepositoryError
-from turgit.git import Repo, without_repository
+from turgit.git import NO_HOOKS, Repo, without_repository
 
 
 class Change(NamedTuple):
@@ -115,3 +115,47 @@ def fingerprint(ids: dict[str, str]) -> str:
     """It depends on paths and content alone, so committing the files doesn't change it."""
     listing = "".join(f"{blob} {path}\0" for path, blob in sorted(ids.items()))
     return hashlib.sha256(os.fsencode(listing)).hexdigest()[:32]
+
+
+class Checkout(NamedTuple):
+    path: str
+    branch: str | None
+
+
+def checkouts(repo: Repo) -> list[Checkout]:
+    """The repository's worktrees, the first one first."""
+    entries = repo.must("worktree", "list", "--porcelain", "-z").text.split("\0\0")
+    facts = (dict(line.partition(" ")[::2] for line in entry.split("\0")) for entry in entries if entry)
+    return [
+        Checkout(
+            os.path.realpath(each["worktree"]), each.get("branch", "").removeprefix("refs/heads/") or None
+        )
+        for each in facts
+    ]
+
+
+def snapshot(repo: Repo, changed: Sequence[str]) -> str:
+    """A commit on top of HEAD that has these files as they are now. It is built with an index of its own."""
+    import tempfile
+
+    from turgit.code import merging
+
+    head = repo.head or "HEAD"
+    if not changed:
+        return head
+    with tempfile.TemporaryDirectory(prefix="tur-") as folder:
+        env = {"GIT_INDEX_FILE": os.path.join(folder, "index")}
+        repo.must(*NO_HOOKS, "read-tree", head, env=env)
+        listing = os.fsencode("\0".join(changed) + "\0")
+        repo.must(
+            *NO_HOOKS,
+            "update-index",
+            "--add",
+            "--remove",
+            "--replace",
+            "-z",
+            "--stdin",
+            stdin=listing,
+            env=env,
+        )
+        return merging.scratch_commit(repo, repo.must("write-tree", env=env).text, head)

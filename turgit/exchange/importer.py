@@ -176,6 +176,9 @@ _LEFT_OUT = ("version", "imported", "created_at", "task_id")
 
 def _digest(task: Task) -> str:
     fields = {name: value for name, value in task.items() if name not in _LEFT_OUT}
+    for name in ("shared_files", "landing"):  # the digests of earlier releases lack these
+        if not fields[name]:
+            del fields[name]
     if task["status"] not in CLOSED:
         del fields["status"]  # it follows from other tasks, so a change is nobody's work on this one
     return hashlib.sha256(_SORTED.encode(fields).encode()).hexdigest()[:16]

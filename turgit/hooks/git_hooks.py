@@ -9,8 +9,10 @@ from collections.abc import Sequence
 
 from turgit import text
 from turgit.code import commits
+from turgit.errors import TurError
 from turgit.hooks import activity
-from turgit.model.task import Task, holder_id
+from turgit.landing import advice
+from turgit.model.task import TASK, UNLANDED, Task, author_of, holder_id
 from turgit.model.team import AGENT
 from turgit.runtime import sharing
 from turgit.runtime.workspace import Workspace
@@ -30,9 +32,26 @@ def pre_merge_commit(ws: Workspace, args: Sequence[str]) -> None:
     _gate(ws, commits.staged(ws.repo, heads) if heads else [])
 
 
+def _mended(ws: Workspace, paths: list[str] | None) -> Task | None:
+    if not ws.run(
+        query(lambda view: view.last(TASK, landing=UNLANDED) or view.last(TASK, landing="awaited"))
+    ):
+        return None
+    return ws.run(advice.mended_task, commits.staged(ws.repo) if paths is None else paths)
+
+
 def _gate(ws: Workspace, paths: list[str] | None) -> None:
     try:
         ws.run(guard.check_paths, paths)
+        with contextlib.suppress(TurError):  # advice must never hold a commit up
+            if mended := _mended(ws, paths):
+                ws.run(
+                    advice.tell_holders,
+                    mended["task_id"],
+                    commits.staged(ws.repo) if paths is None else paths,
+                )
+            for warning in ws.run(advice.news):
+                ws.warn(f"warning: {warning}")
     finally:
         activity.note(ws, committing=True)  # an agent whose commit is refused is still at work
 
@@ -82,6 +101,8 @@ def prepare(ws: Workspace, args: Sequence[str]) -> None:
 
 def sign(ws: Workspace, args: Sequence[str]) -> None:
     agent_id, task = ws.run(commit_author)
+    if mended := _mended(ws, None):
+        agent_id, task = author_of(mended), mended
     if not args or agent_id is None:
         return
     path, settings = os.path.abspath(args[0]), _settings(ws)
@@ -133,6 +154,8 @@ def post_checkout(ws: Workspace, args: Sequence[str]) -> None:
     )
     if of_branch and not rebasing:
         ws.run(on_arrival)
+        for warning in ws.run(advice.news):
+            ws.warn(f"warning: {warning}")
         # A worktree that was only just made is nobody's workplace yet.
         is_new = not (args[0] if args else ws.env.get("PRE_COMMIT_FROM_REF", "1")).strip("0")
         if not is_new and ws.identity.caller and ws.identity.caller.resolved_by != "new":

@@ -25,9 +25,10 @@ from turgit.store import index_file
 INSTRUCTIONS = """\
 turgit keeps your tasks, claims and memory in this git repository, across sessions and between agents.
 1. Call wake first, and again after compaction: it says where the work stands.
-2. claim_task, with target_files, before you edit. Leave files that others have claimed alone.
+2. start_task gives you a task and a worktree to work in. To stay in this one: claim_task with target_files.
+   Leave files that others have claimed alone.
 3. As you go: check_task_item, and note what you find out. Use recall before you guess.
-4. Done: verify_task, complete_task. Not done: handover_task with a note. Then sleep.
+4. Done: commit, verify_task, complete_task, land_task. Not done: handover_task with a note. Then sleep.
 With no task_id, a tool means your active task. In another worktree, pass its path as cwd."""
 
 _SAMPLE = "sample"

@@ -45,6 +45,8 @@ class Merge(NamedTuple):
     """Fields whose insides are never mixed."""
     latest: tuple[str, ...] = ()
     """Fields where the greater value stands."""
+    settled: Mapping[str, Callable[[Any, Any], Any]] = {}
+    """Fields where a function of ours and theirs picks the value, and no conflict is recorded."""
     quiet: bool = False
     """Bookkeeping: the remote's value stands, and no conflict is recorded."""
     removal_wins: bool = False

@@ -220,3 +220,30 @@ class Status(TypedDict):
     sync: SyncStatus
     memory_count: int
     memories: dict[str, int]
+
+
+class Started(Task):
+    worktree: str
+
+
+class Failure(TypedDict):
+    task_id: str
+    message: str
+
+
+class Landed(TypedDict):
+    landed: list[str]
+    failed: list[Failure]
+
+
+class Forecast(TypedDict):
+    task_id: str
+    other: str | None
+    files: list[str]
+    conflicts: list[str]
+
+
+class CodeDiff(TypedDict):
+    task_id: str
+    files: list[str]
+    diff: str

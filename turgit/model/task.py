@@ -9,6 +9,7 @@ PENDING, IN_PROGRESS, BLOCKED, HANDOVER = "pending", "in_progress", "blocked", "
 COMPLETED, CANCELLED = "completed", "cancelled"
 OPEN = (IN_PROGRESS, HANDOVER, PENDING, BLOCKED)
 CLOSED = (COMPLETED, CANCELLED)
+UNLANDED, LANDED = "unlanded", "landed"
 
 
 class Lease(TypedDict):
@@ -93,6 +94,31 @@ class Completion(TypedDict, total=False):
     branch: str | None
     head: str | None
     forced: bool
+    uncommitted: list[str]
+
+
+class Review(TypedDict):
+    verdict: str
+    by: str
+    at: str
+    head: str
+    note: str
+
+
+class Landing(TypedDict):
+    """Where a completed task's commits are, and whether they have reached the trunk."""
+
+    state: str
+    branch: str | None
+    head: str
+    files: list[str]
+    commit: str | None
+    error: str | None
+    review: Review | None
+    base: NotRequired[str]
+    patch: NotRequired[str]
+    completed_at: NotRequired[str | None]
+    marked: NotRequired[bool]
 
 
 class Override(TypedDict, total=False):
@@ -121,10 +147,12 @@ class Task(Document):
     work_items: list[Item]
     next_item_id: int
     target_files: list[str]
+    shared_files: list[str]
     verification_baseline: Baseline | None
     context_breadcrumbs: list[str]
     handover: Handover | None
     completion: NotRequired[Completion | None]
+    landing: Landing | None
     overrides: NotRequired[list[Override]]
     created_by: NotRequired[str]
     created_at: NotRequired[str]
@@ -145,6 +173,9 @@ class TaskTags(Tags, total=False):
     branch: Tag
     offered: Tag
     claimed: Tag
+    landing: Tag
+    landing_head: Tag
+    landed_file: Tag
 
 
 def holder_id(task: Task | None) -> str | None:
@@ -176,6 +207,27 @@ def baseline_of(task: Task) -> Baseline:
     return task["verification_baseline"] or {}
 
 
+def completion_of(task: Task) -> Completion:
+    return task.get("completion") or {}
+
+
+def author_of(task: Task) -> str | None:
+    """Whose work a completed task is."""
+    return holder_id(task) or completion_of(task).get("agent_id")
+
+
+def landing_of(task: Task) -> Landing | None:
+    """An earlier release leaves the record as it is when it reopens a task, or completes it anew."""
+    landing = task["landing"] if task["status"] == COMPLETED else None
+    done = completion_of(task).get("at")
+    return landing if landing and landing.get("completed_at", done) == done else None
+
+
+def files_named_by(task: Task) -> list[str]:
+    """All that it means to change."""
+    return [*task["target_files"], *task["shared_files"]]
+
+
 def _with_numbered_items(task: Task) -> Task:
     given = [int(item["id"]) for item in task["work_items"] if "id" in item]
     free = int(max(task.get("next_item_id", 1), max(given, default=0) + 1))
@@ -198,7 +250,21 @@ def _tags(task: Task) -> TaskTags:
         status=task["status"], label=task["labels"], depends_on=task["depends_on"], parent=task["parent"]
     )
     if task["status"] in CLOSED:
-        return {**tags, "finished_by": holder_id(task)}
+        tags["finished_by"] = holder_id(task)
+        if landing := landing_of(task):
+            files = landing["files"] if landing["state"] == LANDED else None
+            return {
+                **tags,
+                "landing": landing["state"],
+                "landing_head": landing["head"],
+                "landed_file": files,
+            }
+        return {
+            **tags,
+            "landing": "awaited"
+            if task["status"] == COMPLETED and completion_of(task).get("uncommitted")
+            else None,
+        }
     # Only open tasks carry these, so that finished ones cost a gate nothing.
     waits = open_packet(task)
     return {
@@ -242,6 +308,19 @@ def _weight(base: Task, side: Task) -> int:
     return 1 if expired else DELIBERATE
 
 
+def _further_landing(ours: Landing | None, theirs: Landing | None) -> Landing | None:
+    """Each clone records what git showed it, so two records are no conflict. The one that knows more stands."""
+
+    def progress(side: Landing | None) -> tuple[str, bool, bool]:
+        return (
+            (side.get("completed_at") or "", side["state"] == LANDED, bool(side["review"]))
+            if side
+            else ("", False, False)
+        )
+
+    return ours if progress(ours) > progress(theirs) else theirs
+
+
 def lease_seconds(lease: Lease) -> float:
     return float(lease.get("lease_ttl_minutes", 60)) * times.MINUTE
 
@@ -263,9 +342,19 @@ TASK = Kind(
         "status": PENDING,
         "priority": 2,
         "objective": "",
-        **dict.fromkeys(("parent", "manifestation", "last_holder", "verification_baseline", "handover")),
+        **dict.fromkeys(
+            ("parent", "manifestation", "last_holder", "verification_baseline", "handover", "landing")
+        ),
         **{
-            name: [] for name in ("depends_on", "labels", "target_files", "work_items", "context_breadcrumbs")
+            name: []
+            for name in (
+                "depends_on",
+                "labels",
+                "target_files",
+                "shared_files",
+                "work_items",
+                "context_breadcrumbs",
+            )
         },
     },
     tidy=_with_numbered_items,
@@ -280,5 +369,6 @@ TASK = Kind(
         identity="title",
         atomic=("verification_baseline",),
         latest=("created_at", "created_by"),
+        settled={"landing": _further_landing},
     ),
 )

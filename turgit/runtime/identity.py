@@ -69,6 +69,14 @@ class Identity:
             with self._local.edit(contexts.RECORD) as record:
                 contexts.note(record, caller.own_id or caller.id, self._place, self.harness, bound, worked_at)
 
+    def settle(self, agent_id: str, now: float) -> None:
+        """Make the caller this agent in this worktree, also when it doesn't name itself."""
+        with self._local.edit(contexts.RECORD) as record:
+            record["rows"] = [
+                row for row in contexts.rows_of(record) if not (self._place.holds(row) and self._match(row))
+            ]
+            contexts.note(record, agent_id, self._place, self.harness, True, now)
+
     def is_agent(self) -> bool:
         """Whether the caller named itself or runs in a harness, as against a person using plain git."""
         return self._named is not None or self.harness is not None

@@ -8,6 +8,7 @@ from functools import cached_property
 from typing import TYPE_CHECKING, Any, Generic, TypeVar
 
 from turgit.errors import LeaseLostError
+from turgit.git import Repo
 from turgit.model.team import Conflict
 from turgit.store.operation import Operation, Reach
 from turgit.store.store import Store, Written
@@ -72,8 +73,9 @@ class SharedWrite(Generic[R]):
             result, confirmed = auto.confirmed(engine, lambda hold: self._attempt(lambda tx: hold), first)
         finally:
             engine.warn_of_conflicts()
-        if isinstance(result, dict) and "task_id" in result:
-            result["confirmed"] = confirmed
+        claimed = result[0] if isinstance(result, tuple) else result
+        if isinstance(claimed, dict) and "task_id" in claimed:
+            claimed["confirmed"] = confirmed
         return result
 
 
@@ -121,3 +123,9 @@ def briefly_synced(store: Store) -> Iterator[None]:
     quick.pull()
     yield
     quick.push()
+
+
+def is_shared(repo: Repo) -> bool:
+    from turgit.sync import remote
+
+    return remote.configured(repo) is not None

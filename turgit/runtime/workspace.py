@@ -8,7 +8,7 @@ from collections.abc import Callable, Mapping
 from typing import TYPE_CHECKING, ParamSpec, TypeVar
 
 from turgit import harnesses, text
-from turgit.git import Repo
+from turgit.git import Repo, without_repository
 from turgit.model.task import TASK
 from turgit.model.team import AGENT
 from turgit.runtime import sharing
@@ -48,7 +48,15 @@ class Workspace:
         )
         self.store = Store(
             self.repo,
-            Context(clock, random_bytes, self.identity.resolve, self.warn, _session_of, self.user_store),
+            Context(
+                clock,
+                random_bytes,
+                self.identity.resolve,
+                self.warn,
+                _session_of,
+                self.user_store,
+                lambda: sharing.is_shared(self.repo),
+            ),
         )
         self._user_store: Store | None = None
 
@@ -108,6 +116,19 @@ class Workspace:
     def sync_briefly(self) -> None:
         with sharing.briefly_synced(self.store):
             pass
+
+    def elsewhere(self, folder: str) -> Workspace:
+        me = self.store.read(lambda view: view.me)
+        there = Workspace(
+            folder, me, env=without_repository(self.env), harness=self.identity.harness, clock=self.clock
+        )
+        there.warnings, there.by_tool = self.warnings, self.by_tool
+        return there
+
+    def move_to(self, folder: str) -> Workspace:
+        there = self.elsewhere(folder)
+        there.identity.settle(there.store.read(lambda view: view.me), self.clock())
+        return there
 
     def _read(self, query: Callable[[View], R], revision: object, with_history: bool) -> R:
         commit = None

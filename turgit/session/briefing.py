@@ -8,16 +8,17 @@ from typing import TYPE_CHECKING
 
 from turgit import text, times
 from turgit.errors import ValidationError
+from turgit.landing import advice
 from turgit.memory import budget, ledger, persona, stores
 from turgit.model.kind import Doc
 from turgit.model.memory import MEMORY, Memory
-from turgit.model.task import PENDING, TASK, Task, baseline_of, open_packet
+from turgit.model.task import PENDING, TASK, Task, author_of, baseline_of, landing_of, open_packet
 from turgit.model.team import MONITOR, Message, Session
 from turgit.session.fit import Entry, Fitted, Section, fit, inline, quoted
 from turgit.store import limits
 from turgit.store.view import View
 from turgit.sync import record
-from turgit.tasks import branches, dependencies, describe, leases, lookup, queries, transitions
+from turgit.tasks import branches, describe, landing, leases, lookup, queries, transitions
 from turgit.team import agents, coordinator, messages, monitors, notes, sessions
 
 if TYPE_CHECKING:
@@ -44,6 +45,7 @@ def build(view: View, session: Session, task: Task | None, limit: int | None) ->
     sections = [  # in the order in which they survive a cut
         *([active_task(view, task)] if task else []),
         other_work(view, task),
+        unlanded_work(view),
         constitution(view, chosen),
         last_epilogue(view),
         unread_messages(view),
@@ -121,13 +123,15 @@ def _entries(view: View, task: Task) -> Iterator[Entry]:
             yield inline(
                 "WARNING: you are on ", here or "a detached HEAD", width=40, suffix=", not the task's branch."
             )
-    for warning in dependencies.warnings(view, task):
-        yield inline("WARNING: ", warning, "warnings", 240)
+    for warning in advice.on_code(view, task):
+        yield inline("WARNING: ", warning, "warnings", 320)
     if task["objective"]:
         yield quoted("Objective:", task["objective"], width=120)
     yield from _handover(task)
     if task["target_files"]:
         yield inline("Files: ", ", ".join(task["target_files"]), "files", rank=1)
+    if task["shared_files"]:
+        yield inline("Shared files: ", ", ".join(task["shared_files"]), "files", rank=1)
     if command := baseline_of(task).get("command"):
         expected = baseline_of(task).get("expected_result")
         facts = describe.baseline_result(task) + (
@@ -261,6 +265,25 @@ def other_work(view: View, active: Task | None) -> Section:
     )
 
 
+def unlanded_work(view: View) -> Section:
+    """The caller's own comes first, with why it did not land."""
+    tasks = sorted(landing.unlanded(view), key=lambda task: not view.is_me(author_of(task)))
+    entries = []
+    for task in tasks[:_READY]:
+        work = landing_of(task)
+        assert work is not None
+        label = text.printable(f"- {task['task_id']} by {author_of(task)}: {describe.landing(work)}")
+        is_mine = view.is_me(author_of(task))
+        entries.append(
+            quoted(label, work["error"], "unlanded")
+            if work["error"] and is_mine
+            else Entry(label, "unlanded")
+        )
+    return Section(
+        "## WAITING TO LAND (tur task land ID)", entries, 200, ("unlanded", len(tasks) - len(entries))
+    )
+
+
 def last_epilogue(view: View) -> Section:
     entries = []
     if session := sessions.last_with_epilogue(view):
@@ -344,7 +367,11 @@ def ready_work(view: View, active: Task | None) -> Section:
         for task in tasks
     ]
     if active is None:
-        how = "tur task next --claim" if tasks else "tur task claim ID --title TEXT --target PATH"
+        how = (
+            "tur task start, or tur task next --claim"
+            if tasks
+            else "tur task claim ID --title TEXT --target PATH"
+        )
         entries.insert(0, Entry(f"You hold no task. To take one: {how}"))
     more = (
         view.count(TASK, status=PENDING) - _READY - bool(active and active["status"] == PENDING)

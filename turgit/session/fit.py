@@ -18,6 +18,7 @@ _SHOWN_BY = {
     "claims": "tur status",
     "monitors": "tur monitor list",
     "plan": "tur plan show",
+    "unlanded": "tur task list --unlanded",
     "memories": "tur recall QUERY",
     **dict.fromkeys(("handovers", "other_tasks", "pending_tasks"), "tur task list"),
     **dict.fromkeys(

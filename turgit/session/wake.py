@@ -10,7 +10,7 @@ from turgit.runtime import inbox
 from turgit.session import briefing, janitor
 from turgit.store.operation import Reach, Runner, procedure, write
 from turgit.store.transaction import Transaction
-from turgit.tasks import claims, leases, queries
+from turgit.tasks import claims, landing, leases, queries
 from turgit.team import sessions
 
 if TYPE_CHECKING:
@@ -33,6 +33,7 @@ def wake(tx: Transaction, budget: int | None = None, persona_name: str | None = 
     if persona_name is not None:
         session = tx.put(SESSION, session | {"persona": persona.get(tx, persona_name)["name"]})
     claims.heal(tx)
+    landing.record(tx)
     if tx.changes or leases.any_due(tx):
         leases.renew(tx)
     task = queries.show(tx)

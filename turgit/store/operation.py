@@ -50,6 +50,12 @@ class Runner(Protocol):
 
     def sync_briefly(self) -> None: ...
 
+    def elsewhere(self, folder: str) -> Runner:
+        """The same caller in another worktree, for a step or two."""
+
+    def move_to(self, folder: str) -> Runner:
+        """The same, and from now on the caller is this agent there too."""
+
 
 class Operation(Generic[P, R]):
     def __init__(

@@ -146,6 +146,10 @@ def _as_spelled(part: dict[str, Any], value: Any) -> Any:
         and re.fullmatch(r" *[0-9]{1,9}(\.[0-9]+)? *", value)
     ):
         return float(value) if "." in value else int(value)
+    if (
+        isinstance(value, str) and part.get("type") == "array" and "default" in part
+    ):  # a setting with one entry
+        return [each.strip() for each in value.split(",") if each.strip()]
     if isinstance(value, list) and "items" in part:
         return [_as_spelled(part["items"], inner) for inner in value]
     if isinstance(value, dict) and "properties" in part:

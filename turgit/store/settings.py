@@ -9,12 +9,15 @@ from turgit import text
 from turgit.errors import KeyNotFoundError, ValidationError
 from turgit.model import CONFIG_FILE, ROOT_FILES
 from turgit.model.kind import Doc
-from turgit.store import schema
+from turgit.store import schema, trust
 from turgit.store.operation import query, write
 from turgit.store.transaction import Transaction
 from turgit.store.view import View
 
 HEADER = "# turgit's team settings. `tur config list` shows every key, with its default.\n"
+
+
+_COMMANDS = ("landing.check", "worktree.setup")
 
 
 def declared() -> dict[str, Doc]:
@@ -50,6 +53,9 @@ def change(tx: Transaction, key: str, typed: str) -> Doc:
     group, name = key.split(".")
     wanted = {**content, group: {**content.get(group, {}), name: value}}
     schema.validate(ROOT_FILES[CONFIG_FILE], wanted, CONFIG_FILE)
+    if key in _COMMANDS and value:
+        tx.refuse_secrets(value, key)
+        trust.grant(tx, value)
     if not text.same(wanted, content):
         tx.put_file(CONFIG_FILE, yaml_files.edited(source or HEADER, CONFIG_FILE, wanted))
         tx.did(f"sets {key} to {json.dumps(value)}")
@@ -57,6 +63,12 @@ def change(tx: Transaction, key: str, typed: str) -> Doc:
 
 
 def _value(rule: Doc, typed: str, key: str) -> Any:
+    if rule.get("type") == "array":
+        if typed.startswith("["):
+            return text.parse_json(typed, key)
+        return [each.strip() for each in typed.split(",") if each.strip()]
+    if "null" in rule.get("type", ()):
+        return typed or None
     if rule.get("type") == "boolean":
         return schema.BOOLEANS.get(typed.lower(), typed)
     if rule.get("type") in ("integer", "number"):

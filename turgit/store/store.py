@@ -80,7 +80,7 @@ class Store:
                 self._move(index, at)  # never committed
             view = View(self.repo, index, at or tip, self.context, self.objects)
             if at:  # its leases are judged as they stood then
-                view.now = self.objects().time(at)
+                view.now, view.is_past = self.objects().time(at), True
             _require_format(view)
             result = query(view)
             for warning in view.warnings:

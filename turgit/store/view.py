@@ -51,6 +51,7 @@ class Context(NamedTuple):
     session_of: Callable[[View], str | None]
     user_store: Callable[[bool], Any] = lambda create: None
     """The `Store` for what spans projects. None if there is none, and it is not to be created."""
+    is_shared: Callable[[], bool] = lambda: False
 
 
 class View:
@@ -67,6 +68,8 @@ class View:
         self.objects = objects
         self.reach = Reach.LATER
         """How soon other clones must hear of what is changed here."""
+        self.is_past = False
+        self._answers: dict[str, Any] = {}
 
     @cached_property
     def caller(self) -> Caller:
@@ -83,6 +86,12 @@ class View:
     def session_id(self) -> str | None:
         """The caller's open session."""
         return self.context.session_of(self)
+
+    def once(self, question: str, answer: Callable[[], Any]) -> Any:
+        """For what is dear to work out, and holds for as long as one operation runs."""
+        if question not in self._answers:
+            self._answers[question] = answer()
+        return self._answers[question]
 
     def warn(self, message: str) -> None:
         """Warnings wait for the end, since an operation may run again after a lost swap."""

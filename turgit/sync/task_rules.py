@@ -78,7 +78,7 @@ def _double(sides: Sides, files: Callable[[str], list[str]]) -> tuple[Hold, Hold
     local = [hold for hold in guards if not _is_as_on_remote(sides, hold)]
     for older, newer in combinations(guards, 2) if local else ():
         if older.agent_id.lower() != newer.agent_id.lower() and (older in local or newer in local):
-            targets = older.task["target_files"], newer.task["target_files"]
+            targets = leases.locked(sides.tx, older.task), leases.locked(sides.tx, newer.task)
             if path := paths.overlap(*targets, files):
                 return older, newer, path
     return None

@@ -66,6 +66,8 @@ class Merger:
             return theirs
         if _same(base, theirs):
             return ours
+        if field in self.rule.settled:
+            return self.rule.settled[field](_shown(ours), _shown(theirs))
         if field in (*self.kind.volatile, *self.rule.latest) and type(ours) is type(theirs):
             return max(ours, theirs)
         if field not in self.rule.atomic:

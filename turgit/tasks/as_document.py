@@ -22,16 +22,27 @@ from turgit.model.task import (
     expiry,
     holder_id,
 )
-from turgit.store import codec
+from turgit.store import codec, trust
 from turgit.store.transaction import Transaction, require_version
 from turgit.tasks import claims, dependencies, edit, evidence, finish, handover, items, lookup, transitions
 from turgit.tasks.fields import new_task
-from turgit.team import agents, messages, trust
+from turgit.team import agents, messages
 
 # Only what really happened sets these.
 _RECORDED = (
     *("confirmed", "warnings"),  # a result's, and no part of the task
-    *("version", "status", "manifestation", "last_holder", "branch", "handover", "completion", "overrides"),
+    *(
+        "version",
+        "status",
+        "manifestation",
+        "last_holder",
+        "branch",
+        "handover",
+        "completion",
+        "overrides",
+        "landing",
+        "worktree",
+    ),
     *("created_by", "created_at", "next_item_id", "work_items", "verification_baseline", "task_id"),
 )
 

@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Callable
 from typing import TYPE_CHECKING, Annotated, Unpack
 
 from turgit import text, times
+from turgit.code import paths
 from turgit.errors import (
     CapabilityError,
     FileClaimedError,
@@ -16,7 +18,7 @@ from turgit.errors import (
     ValidationError,
 )
 from turgit.model.task import BLOCKED, CLOSED, TASK, Override, Task, TaskLease, holder_id, open_packet
-from turgit.store.operation import Reach, write
+from turgit.store.operation import Reach, Runner, procedure, query, write
 from turgit.store.transaction import Transaction, require_version
 from turgit.store.view import Caller, View
 from turgit.tasks import branches, dependencies, leases, lookup, queries, transitions
@@ -35,27 +37,85 @@ def claim(
     task_id: str | None = None,
     title: str | None = None,
     ttl_minutes: float | None = None,
-    force: Annotated[bool, "Take it from its holder"] = False,
+    force: bool = False,
     if_version: int | None = None,
     **fields: Unpack[Fields],
 ) -> Task:
-    """Lease a task and its files before editing. With a title, a new task is created. Call again to add to it."""
-    ttl = _checked_ttl(ttl_minutes)
     existing = tx.get(TASK, task_id) if task_id is not None else _implied(tx, title)
     require_version(existing, if_version, task_id or "the task")
+    task = take_up(tx, existing, task_id, title, fields, ttl_minutes, force)
+    if existing and (packet := open_packet(existing)) and packet.get("changes"):
+        warn_of_carried_changes(tx, task["task_id"])
+    warn_of_missing_work(tx, task)
+    return task
+
+
+def take_up(
+    tx: Transaction,
+    existing: Task | None,
+    task_id: str | None,
+    title: str | None,
+    fields: Fields,
+    ttl: float | None = None,
+    force: bool = False,
+    branch: Callable[[Task], str] | None = None,
+) -> Task:
+    """Create the task if it is new, set its fields, and take its lease. Its branch is by default the caller's."""
+    ttl = _checked_ttl(ttl)
     task = existing or _new(tx, task_id, title)
-    packet = open_packet(task)
     is_renewal = tx.is_me(holder_id(task) or task["last_holder"])
     task = take(tx, apply(tx, task, title, fields), ttl, force)
-    task = transitions.save(tx, task, f"claims {task['task_id']}")
+    task = transitions.save(
+        tx, task | {"branch": branch(task)} if branch else task, f"claims {task['task_id']}"
+    )
     if tx.task_id is None:
         tx.did(f"renews {task['task_id']}", task["task_id"])
     if existing is None:
         dependencies.update_dependents(tx, task)
-    if packet and packet.get("changes"):
-        warn_of_carried_changes(tx, task["task_id"])
     begin_work(tx, task, is_renewal)
     return task
+
+
+@procedure
+def claim_or_wait(
+    ws: Runner,
+    *,
+    task_id: str | None = None,
+    title: str | None = None,
+    ttl_minutes: float | None = None,
+    force: Annotated[bool, "Take it from its holder"] = False,
+    if_version: int | None = None,
+    wait: Annotated[float, "Seconds"] = 0,
+    **fields: Unpack[Fields],
+) -> Task:
+    """Lease a task and its files before editing. With a title, a new task is created. Call again to add to it."""
+
+    def attempt() -> Task:
+        return ws.run(
+            claim,
+            task_id=task_id,
+            title=title,
+            ttl_minutes=ttl_minutes,
+            force=force,
+            if_version=if_version,
+            **fields,
+        )
+
+    if not wait:
+        return attempt()
+    from turgit.tasks import waiting
+
+    known = ws.run(query(lambda view: view.get(TASK, task_id or "")))
+    targets = [
+        *(known["target_files"] if known else ()),
+        *(paths.target(ws.repo, each) for each in fields.get("target_files") or ()),
+    ]
+    return waiting.until_claimed(ws, wait, task_id or title or "", targets, attempt) or attempt()
+
+
+def warn_of_missing_work(view: View, task: Task) -> None:
+    for warning in dependencies.warnings(view, task):
+        view.warn(warning)
 
 
 def warn_of_carried_changes(tx: Transaction, task_id: str) -> None:
@@ -75,8 +135,6 @@ def begin_work(tx: Transaction, task: Task, is_renewal: bool = False) -> None:
     if task["status"] == BLOCKED:
         waits = text.some(transitions.unfinished(tx, task))
         tx.warn(f"{task['task_id']} waits for {waits}, and guards no files until then")
-    for warning in dependencies.warnings(tx, task):
-        tx.warn(warning)
     sessions.on_claim(tx, task, is_renewal)
 
 

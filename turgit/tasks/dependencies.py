@@ -15,9 +15,10 @@ from turgit.model.task import (
     COMPLETED,
     OPEN,
     TASK,
-    Completion,
+    UNLANDED,
     Task,
     claimed_at,
+    completion_of,
     holder_id,
     open_packet,
     recipient,
@@ -132,11 +133,19 @@ def update_dependents(tx: Transaction, task: Task) -> None:
 
 
 def warnings(view: View, task: Task) -> list[str]:
-    """What the holder should know about its prerequisites."""
+    """What the holder should know about its prerequisites, and about other work on its files."""
     found = []
+    if task["depends_on"] or view.last(TASK, landing=UNLANDED) or view.last(TASK, landing="awaited"):
+        from turgit.tasks import landing
+
+        found = landing.lacking(view, task)
     for other in filter(None, (view.get(TASK, other_id) for other_id in task["depends_on"][:20])):
-        completion = other.get("completion") or Completion()
-        head, branch = completion.get("head"), completion.get("branch")
+        completion = completion_of(other)
+        # An earlier release, which kept no `landing`, recorded only where the work was completed.
+        head, branch = (
+            None if "uncommitted" in completion else completion.get("head"),
+            completion.get("branch"),
+        )
         if other["status"] == CANCELLED:
             found.append(f"{task['task_id']} depends on {other['task_id']}, which was cancelled")
         elif other["status"] == COMPLETED and head and not view.repo.is_ancestor(head, "HEAD"):

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from turgit import text, times
-from turgit.model.task import IN_PROGRESS, Item, Run, Task, baseline_of
+from turgit.model.task import IN_PROGRESS, LANDED, Item, Landing, Run, Task, baseline_of, landing_of
 from turgit.tasks import leases
 
 _HOLDERS = {
@@ -33,7 +33,10 @@ def holder(task: Task, now: float) -> str:
 
 def line(task: Task, now: float, width: int = 80) -> str:
     done = progress(task)
-    facts = ", ".join(filter(None, (task["status"], holder(task, now), done and f"{done} done")))
+    work = landing_of(task)
+    facts = ", ".join(
+        filter(None, (task["status"], work and work["state"], holder(task, now), done and f"{done} done"))
+    )
     return f"{task['task_id']} {text.one_line(task['title'], width)} ({facts})"
 
 
@@ -53,3 +56,10 @@ def baseline_result(task: Task) -> str:
         return f"last run {run(last)}"
     code = baseline_of(task).get("last_run_exit_code")
     return "never run" if code is None else f"last exit code {code}"
+
+
+def landing(work: Landing) -> str:
+    if work["state"] == LANDED:
+        return f"landed in {(work['commit'] or work['head'])[:10]}"
+    review = work["review"] and f"; {work['review']['verdict']} by {work['review']['by']}"
+    return f"unlanded, at {work['head'][:10]} on {work['branch'] or 'no branch'}{review or ''}"

@@ -7,7 +7,7 @@ from typing import Literal, Unpack
 
 from turgit.code import paths
 from turgit.errors import ValidationError
-from turgit.model.task import BLOCKED, TASK, Task
+from turgit.model.task import BLOCKED, TASK, Task, files_named_by
 from turgit.model.team import Note
 from turgit.store.operation import write
 from turgit.store.transaction import Transaction
@@ -46,9 +46,11 @@ def update(
     """Change a task's fields. Lists are added to, and `clear` empties a text."""
     task = claims.to_change(tx, lookup.to_write(tx, task_id), "update", force, if_version, resume=False)
 
-    def without(field: Literal["target_files", "depends_on", "labels"], unwanted: Sequence[str]) -> list[str]:
+    def without(
+        field: Literal["target_files", "shared_files", "depends_on", "labels"], unwanted: Sequence[str]
+    ) -> list[str]:
         def key(value: str) -> str:
-            return value.rstrip("/") if field == "target_files" else value.casefold()
+            return value.rstrip("/") if field.endswith("_files") else value.casefold()
 
         for value in unwanted:
             if key(value) not in map(key, task[field]):
@@ -57,10 +59,13 @@ def update(
 
     # A target may also be removed by the name that `show` prints, from any folder.
     targets = [
-        name if name in task["target_files"] else paths.target(tx.repo, name) for name in remove_targets
+        name if name in files_named_by(task) else paths.target(tx.repo, name) for name in remove_targets
     ]
     edited = task | {
-        "target_files": without("target_files", targets),
+        "target_files": without(
+            "target_files", [each for each in targets if each not in task["shared_files"]]
+        ),
+        "shared_files": without("shared_files", [each for each in targets if each in task["shared_files"]]),
         "depends_on": without("depends_on", remove_dependencies),
         "labels": without("labels", remove_labels),
     }

@@ -7,13 +7,13 @@ from typing import Annotated
 from turgit import shell, text, times
 from turgit.code import test_counts, worktree
 from turgit.errors import EvidenceError
-from turgit.model.task import Run, Task, baseline_of
+from turgit.model.task import Run, Task, baseline_of, files_named_by
 from turgit.store import secrets
+from turgit.store import trust as trusted
 from turgit.store.operation import Runner, procedure, write
 from turgit.store.transaction import Transaction
 from turgit.store.view import View
 from turgit.tasks import claims, describe, lookup, transitions
-from turgit.team import trust as trusted
 
 
 def command_of(task: Task) -> str:
@@ -22,6 +22,11 @@ def command_of(task: Task) -> str:
         hint = f"give it one: tur task update {task['task_id']} --baseline CMD"
         raise EvidenceError(f"{task['task_id']} has no baseline to run", hint, task_id=task["task_id"])
     return command
+
+
+def _tested(task: Task) -> list[str]:
+    """The files that its evidence is about. None stands for all of them."""
+    return files_named_by(task) if task["target_files"] else []
 
 
 @write("task.verify")
@@ -59,7 +64,7 @@ def require(view: View, task: Task) -> None:
             task_id=task_id,
             run=last,
         )
-    if last.get("fingerprint") != worktree.fingerprint(worktree.contents(view.repo, task["target_files"])[0]):
+    if last.get("fingerprint") != worktree.fingerprint(worktree.contents(view.repo, _tested(task))[0]):
         raise EvidenceError(
             f"the evidence for {task_id} is stale: its files changed after the baseline passed",
             hint,
@@ -116,13 +121,13 @@ def verify(
 
 
 def _run(ws: Runner, task: Task, command: str, timeout: float) -> Run:
-    before, tracked = worktree.contents(ws.repo, task["target_files"])
+    before, tracked = worktree.contents(ws.repo, _tested(task))
     try:
         ran = shell.run(command, worktree.root(ws.repo), ws.env, timeout)
     except (OSError, ValueError) as error:
         hint = f"change it: tur task update {task['task_id']} --baseline CMD"
         raise EvidenceError(f"the baseline of {task['task_id']} can't be started: {error}", hint) from None
-    after, _ = worktree.contents(ws.repo, task["target_files"])
+    after, _ = worktree.contents(ws.repo, _tested(task))
     # What the run itself leaves behind is no edit. But a tracked file that changed was not tested as it is.
     if edited := sorted(path for path in tracked if before.get(path) != after.get(path)):
         ws.warn(f"{text.some(edited, 3)} changed during the run, so its result is stale already")

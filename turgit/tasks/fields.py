@@ -3,15 +3,15 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import Annotated, TypedDict, cast
+from typing import Annotated, Literal, TypedDict, cast
 
 from turgit.code import paths
 from turgit.errors import ValidationError
 from turgit.model.kind import Doc
 from turgit.model.task import TASK, Baseline, Item, Task, baseline_of
+from turgit.store import trust
 from turgit.store.transaction import Transaction
 from turgit.tasks import dependencies
-from turgit.team import trust
 
 
 class Fields(TypedDict, total=False):
@@ -24,6 +24,7 @@ class Fields(TypedDict, total=False):
     work_items: Sequence[str]
     depends_on: Sequence[str]
     target_files: Annotated[Sequence[str], "Files, folders or globs"]
+    shared_files: Annotated[Sequence[str], "To change, not lock"]
     baseline: Annotated[str, "Test command that must pass"]
     expect: str
     breadcrumbs: Sequence[str]
@@ -44,9 +45,15 @@ def new_task(tx: Transaction, task_id: str | None, title: str | None) -> Task:
 def apply(tx: Transaction, task: Task, title: str | None, fields: Fields) -> Task:
     task_id = task["task_id"]
     given = cast(Fields, {name: value for name, value in fields.items() if value is not None})
-    for target in given.get("target_files", ()):
-        tx.refuse_secrets(target, "a target")
-    given["target_files"] = [paths.target(tx.repo, typed) for typed in given.get("target_files", ())]
+    field: Literal["target_files", "shared_files"]
+    for field in ("target_files", "shared_files"):
+        for target in given.get(field, ()):
+            tx.refuse_secrets(target, "a target")
+        given[field] = [paths.target(tx.repo, typed) for typed in given.get(field, ())]
+    # To share a file that the task had locked is to unlock it.
+    task = task | {
+        "target_files": [each for each in task["target_files"] if each not in given["shared_files"]]
+    }
     given["depends_on"] = [
         dependencies.checked_link(tx, task_id, other, "depends_on") for other in given.get("depends_on", ())
     ]

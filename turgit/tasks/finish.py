@@ -2,11 +2,27 @@
 
 from __future__ import annotations
 
+import os
+
 from turgit import text
-from turgit.model.task import CANCELLED, COMPLETED, PENDING, TASK, Completion, Task, open_packet
+from turgit.code import paths
+from turgit.git import Repo, without_repository
+from turgit.model.task import (
+    CANCELLED,
+    COMPLETED,
+    PENDING,
+    TASK,
+    UNLANDED,
+    Completion,
+    Task,
+    completion_of,
+    files_named_by,
+    open_packet,
+)
 from turgit.store.operation import Reach, write
 from turgit.store.transaction import Transaction, require_version
-from turgit.tasks import claims, dependencies, evidence, lookup, transitions
+from turgit.store.view import View
+from turgit.tasks import branches, claims, dependencies, evidence, lookup, transitions
 
 
 @write("task.complete", Reach.SOON)
@@ -23,17 +39,56 @@ def complete(
         tx.warn(
             f"{task['task_id']} has {text.plural(len(still_open), 'open item')}: {text.some(still_open, 10)}"
         )
-    completion: Completion = {
-        "agent_id": tx.me,
-        "at": tx.stamp,
-        "branch": tx.repo.branch,
-        "head": tx.repo.head,
-    }
+    from turgit.tasks import landing
+
+    # It may be completed from another worktree than the one with its branch.
+    elsewhere = task.get("branch") != tx.repo.branch and branches.is_topic(task.get("branch"))
+    tip = landing.branches(tx).local(task.get("branch")) if elsewhere else None
+    branch, head = (task.get("branch"), tip) if tip else (tx.repo.branch, tx.repo.head)
+    completion: Completion = {"agent_id": tx.me, "at": tx.stamp, "branch": branch, "head": head}
     if force:
         completion["forced"] = True
-    return _store(
-        tx, {**task, "status": COMPLETED, "completion": completion, "last_holder": None}, "completes"
-    )
+    completion["uncommitted"] = left = _uncommitted(tx, task, branch)
+    if left:
+        tx.warn(
+            f"{task['task_id']} has uncommitted changes in {text.some(left)}. "
+            "Commit them now, and they still belong to it"
+        )
+    task = {**task, "status": COMPLETED, "completion": completion, "last_holder": None, "landing": None}
+    task["landing"] = work = landing.worked_out(tx, task)
+    if work and work["state"] == UNLANDED:
+        warn_if_unpushed(tx, task, work["head"], branch)
+    return _store(tx, task, "completes")
+
+
+def _uncommitted(view: View, task: Task, branch: str | None) -> list[str]:
+    from turgit.code import worktree
+
+    repo = view.repo
+    if branch != repo.branch:
+        place = next((each.path for each in worktree.checkouts(repo) if each.branch == branch), "")
+        if not os.path.isdir(place):
+            return []
+        repo = Repo(place, without_repository(repo.env))
+    named = files_named_by(task)
+    is_own_branch = branches.names(branch, task["task_id"])
+    if repo.worktree is None or not (named or is_own_branch):
+        return []
+    changed = (each.path for each in worktree.uncommitted(repo))
+    return [text.printable(name) for name in changed if not named or paths.any_covers(named, name)][:200]
+
+
+def warn_if_unpushed(view: View, task: Task, head: str | None, branch: str | None) -> None:
+    """Where the state is shared, other clones learn of commits that they can't get."""
+    if (
+        head
+        and view.context.is_shared()
+        and view.repo.run("rev-list", "-1", head, "--not", "--remotes", "--").text
+    ):
+        view.warn(
+            f"the commits of {task['task_id']} are on no remote, "
+            f"so other clones can't get them: git push origin {branch or 'HEAD'}"
+        )
 
 
 @write("task.release", Reach.SOON)
@@ -65,13 +120,13 @@ def cancel(
 def reopen(tx: Transaction, *, task_id: str | None = None, if_version: int | None = None) -> Task:
     """Make a completed or cancelled task pending. With no id, the one that you completed last."""
     finished = tx.scan(TASK, finished_by=tx.me) if task_id is None else ()
-    task = max(
-        finished, key=lambda each: (each.get("completion") or Completion()).get("at", ""), default=None
-    )
+    task = max(finished, key=lambda each: completion_of(each).get("at", ""), default=None)
     task = task or lookup.to_write(tx, task_id)
     require_version(task, if_version, task["task_id"])
     transitions.require(tx, task, "reopen")
-    return _store(tx, {**_let_go(tx, task), "status": PENDING, "completion": None}, "reopens")
+    return _store(
+        tx, {**_let_go(tx, task), "status": PENDING, "completion": None, "landing": None}, "reopens"
+    )
 
 
 def _let_go(tx: Transaction, task: Task) -> Task:

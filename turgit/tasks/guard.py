@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Any, NamedTuple
 
 from turgit import text
 from turgit.code import commits
-from turgit.code.paths import files_named
+from turgit.code.paths import any_covers, files_named
 from turgit.errors import (
     FileClaimedError,
     InvalidTransitionError,
@@ -17,7 +17,7 @@ from turgit.errors import (
 )
 from turgit.git import STATE_REF
 from turgit.model import CONFIG_FILE
-from turgit.model.task import TASK
+from turgit.model.task import TASK, UNLANDED, author_of, landing_of
 from turgit.store.operation import query
 from turgit.store.view import View
 from turgit.tasks import leases
@@ -96,9 +96,19 @@ def check_paths(view: View, paths: Sequence[str] | None = None, undo: str = "uns
     guards = leases.guards(view) if mode != "off" else []
     if not guards and mode != "strict":
         return _verdict(view, mode, [], "")
+    shared = view.setting("claims.shared")
     owners = {
-        path: leases.owner(guards, path) for path in (commits.staged(view.repo) if paths is None else paths)
+        path: leases.owner(guards, path)
+        for path in (commits.staged(view.repo) if paths is None else paths)
+        if not any_covers(shared, path)
     }
+    in_doubt = [
+        path
+        for path, holder in owners.items()
+        if (not view.is_me(holder.agent_id) if holder else mode == "strict")
+    ]
+    for path in _of_unlanded_work(view, in_doubt):
+        del owners[path]
     breaches = [
         Breach(path, holder) for path, holder in owners.items() if holder and not view.is_me(holder.agent_id)
     ]
@@ -109,7 +119,10 @@ def check_paths(view: View, paths: Sequence[str] | None = None, undo: str = "uns
         view.warn(
             f"{text.some(theirs, 3)}: claimed by {view.me}, the only agent here; committing as its work"
         )
-    unclaimed = [path for path, holder in owners.items() if holder is None and mode == "strict"]
+    meant = (
+        [name for task in leases.own(view) for name in task["shared_files"]] if mode == "strict" else ["**"]
+    )
+    unclaimed = [path for path, holder in owners.items() if holder is None and not any_covers(meant, path)]
     problems = [f"{path} is not claimed by {view.me}, and claims.enforce is strict" for path in unclaimed]
     verb = "update" if unclaimed and leases.own(view) else "claim ID --title TEXT"
     return _verdict(view, mode, problems, f"claim it first: tur task {verb} --target PATH", files=unclaimed)
@@ -125,7 +138,9 @@ def check_commits(view: View, revisions: Sequence[str], pusher_counts: bool = Tr
     guards = leases.guards(view) if mode != "off" else []
     breaches, unsigned = [], None
     listed = commits.in_range(view.repo, revisions)
-    for commit, parents, authored, named in listed:
+    shared = view.setting("claims.shared")
+    for made in listed:
+        commit, parents, authored, named, _ = made
         author = named or (view.me if pusher_counts and guards else "")
         if not any(
             each.agent_id.lower() != author.lower() and authored >= int(each.since) for each in guards
@@ -137,6 +152,8 @@ def check_commits(view: View, revisions: Sequence[str], pusher_counts: bool = Tr
                 holder
                 and holder.agent_id.lower() != author.lower()
                 and _is_after(view, commit, authored, holder)
+                and not any_covers(shared, path)
+                and not _is_known_work(view, made, author, path, holder)
             ):
                 breaches.append(Breach(path, holder, commit))
                 unsigned = unsigned if named else breaches[-1]  # the oldest comes last
@@ -179,3 +196,31 @@ def _is_after(view: View, commit: str, authored: int, holder: Hold) -> bool:
     # git counts whole seconds. Within that second, what was checked out at the claim came before it.
     heads = (each.get("head") for each in (holder.task["manifestation"], holder.task["handover"]) if each)
     return not any(head and view.repo.is_ancestor(commit, head) for head in heads)
+
+
+def _of_unlanded_work(view: View, paths: list[str]) -> list[str]:
+    """Those that the caller's completed task changed on this branch. Until that lands, its author may mend them."""
+    if not paths or not (view.last(TASK, landing=UNLANDED) or view.last(TASK, landing="awaited")):
+        return []
+    from turgit.tasks import landing
+
+    own = {name for task in landing.owning_this_branch(view) for name in landing.files_of(task)}
+    return [path for path in paths if path in own]
+
+
+def _is_known_work(view: View, commit: commits.Commit, author: str, path: str, holder: Hold) -> bool:
+    """Whether a commit mends its author's unlanded work, or only carries the holder's or a completed task's."""
+    from turgit.tasks import landing
+
+    task = view.get(TASK, commit.task_id) if commit.task_id else None
+    if task and (author_of(task) or "").lower() == author.lower() and path in landing.files_of(task):
+        work = landing_of(task)
+        if not (work and work["commit"]) or any(
+            view.repo.is_ancestor(commit.id, each) for each in (work["head"], work["commit"])
+        ):
+            return True
+    refs, branch = landing.branches(view), holder.task.get("branch")
+    others = (*view.scan(TASK, landing=UNLANDED), *view.scan(TASK, landed_file=path, reverse=True, limit=5))
+    heads = [work["head"] for each in others if (work := landing_of(each)) and path in work["files"]]
+    heads += filter(None, (refs.local(branch), refs.on_remote(branch))) if branch != refs.trunk else ()
+    return commits.only_carries(view.repo, commit, path, heads)

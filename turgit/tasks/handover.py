@@ -21,6 +21,7 @@ from turgit.model.task import (
     Handover,
     Task,
     baseline_of,
+    files_named_by,
     holder_id,
     open_packet,
     recipient,
@@ -30,7 +31,7 @@ from turgit.store import codec
 from turgit.store.operation import Reach, write
 from turgit.store.transaction import Transaction, require_version
 from turgit.store.view import View
-from turgit.tasks import claims, describe, leases, lookup, transitions
+from turgit.tasks import claims, describe, finish, leases, lookup, transitions
 from turgit.team import agents, coordinator, messages
 
 
@@ -144,6 +145,7 @@ def hand_over(
     # Keeping it for someone takes its files anew, unless they just pass on. Its author may hold them twice.
     if kept is None or (packet["to"] and leases.collisions(tx, task, packet["to"])):
         claims.require_free_files(tx, task, force)
+    finish.warn_if_unpushed(tx, task, packet.get("head"), packet.get("branch"))
     verb = "amends the handover of" if waiting else "hands over"
     return transitions.save(tx, task, f"{verb} {task_id}" + (f" to {packet['to']}" if packet["to"] else ""))
 
@@ -174,7 +176,7 @@ def _amended(
     if with_changes:
         from turgit.code import carry
 
-        targets = task["target_files"]
+        targets = files_named_by(task) if task["target_files"] else []
         others = [each for each in leases.guards(tx) if each.agent_id.lower() != packet["from"].lower()]
         if changes := carry.pack(
             tx, lambda path: paths.any_covers(targets, path) if targets else not leases.owner(others, path)
@@ -233,6 +235,7 @@ def accept(
         tx.warn(f"its commits ({head[:10]} on {packet.get('branch')}) are not in this checkout yet")
     task = transitions.save(tx, task, f"accepts {task_id} from {packet['from']}")
     claims.begin_work(tx, task)
+    claims.warn_of_missing_work(tx, task)
     return task
 
 

@@ -81,6 +81,16 @@ def guards(view: View) -> list[Hold]:
     return [each for each in holds(view) if each.task["target_files"] and each.task["status"] != BLOCKED]
 
 
+def locked(view: View, task: Task) -> list[str]:
+    """Its targets, without those that the team's settings keep open to all."""
+    shared = view.setting("claims.shared")
+    return (
+        [each for each in task["target_files"] if not paths.any_covers(shared, each)]
+        if shared
+        else task["target_files"]
+    )
+
+
 def owner(among: Sequence[Hold], path: str) -> Hold | None:
     """Where two globs meet at a new file, the older claim owns it."""
     return next((each for each in among if paths.any_covers(each.task["target_files"], path)), None)
@@ -90,14 +100,14 @@ def collisions(
     view: View, task: Task, agent_id: str, among: Sequence[Hold] | None = None
 ) -> list[tuple[Hold, str]]:
     """Other agents' holds on this task's files, each with a path that they share."""
-    if not task["target_files"]:
+    if not (targets := locked(view, task)):
         return []
     files = cache(view.repo.files)
     return [
         (other, shared)
         for other in (guards(view) if among is None else among)
         if other.agent_id.lower() != agent_id.lower() and other.task["task_id"] != task["task_id"]
-        if (shared := paths.overlap(task["target_files"], other.task["target_files"], files))
+        if (shared := paths.overlap(targets, locked(view, other.task), files))
     ]
 
 

@@ -7,13 +7,26 @@ from collections.abc import Iterator, Sequence
 from itertools import islice
 from typing import TYPE_CHECKING, Annotated
 
-from turgit import text
-from turgit.errors import DependencyError, ValidationError
+from turgit import text, times
+from turgit.errors import DependencyError, UsageError, ValidationError
 from turgit.git import Repo
-from turgit.model.task import CLOSED, HANDOVER, IN_PROGRESS, OPEN, PENDING, TASK, Task, open_packet, recipient
+from turgit.model.task import (
+    CLOSED,
+    COMPLETED,
+    HANDOVER,
+    IN_PROGRESS,
+    OPEN,
+    PENDING,
+    TASK,
+    Task,
+    author_of,
+    completion_of,
+    open_packet,
+    recipient,
+)
 from turgit.store.operation import Runner, history_query, procedure, query
 from turgit.store.view import View
-from turgit.tasks import leases, lookup
+from turgit.tasks import leases, lookup, transitions
 
 if TYPE_CHECKING:
     from turgit.model.results import Graph, LogRow, Node
@@ -22,7 +35,55 @@ if TYPE_CHECKING:
 @query
 def show(view: View, *, task_id: str | None = None, at: str | None = None) -> Task | None:
     """A task in full; by default your active one, else a handover open to you."""
-    return lookup.get(view, task_id) if task_id is not None else lookup.active(view) or lookup.relay(view)
+    return (
+        _with_landings(view, [lookup.get(view, task_id)])[0]
+        if task_id is not None
+        else lookup.active(view) or lookup.relay(view)
+    )
+
+
+def _with_landings(view: View, tasks: list[Task]) -> list[Task]:
+    if not any(
+        task["status"] == COMPLETED and (task["landing"] or completion_of(task).get("uncommitted"))
+        for task in tasks
+    ):
+        return tasks
+    from turgit.tasks import landing
+
+    return landing.current(view, tasks)
+
+
+def _unlanded_in_the_way(view: View, task: Task) -> list[Task]:
+    if not view.setting("landing.wait"):
+        return []
+    from turgit.tasks import landing
+
+    return landing.earlier_work(view, task)
+
+
+@query
+def in_the_way(view: View, label: str | None = None) -> list[str]:
+    """Why each of the first open tasks is not ready."""
+    found, guards = [], leases.guards(view)
+    tasks = heapq.merge(
+        *(view.scan(TASK, label=label or None, status=each, limit=20) for each in OPEN), key=TASK.order
+    )
+    for task in islice(tasks, 10):
+        if waits := transitions.unfinished(view, task):
+            why = f"waits for {text.some(waits, 3)}"
+        elif held := leases.hold(task, view.now):
+            why = (
+                f"is {'held by' if task['manifestation'] else 'kept for'} {held.agent_id}, "
+                f"{times.span(held.until - view.now)} left"
+            )
+        elif clash := leases.collisions(view, task, view.me, guards):
+            why = f"needs {clash[0][1]}, which is claimed by {clash[0][0].describe(view.now)}"
+        elif earlier := [each["task_id"] for each in _unlanded_in_the_way(view, task)]:
+            why = f"waits for {text.some(earlier, 3)} to land: tur task land {earlier[0]}"
+        else:
+            why = f"needs capabilities that you have not registered: {text.some(lookup.lacking(view, task))}"
+        found.append(f"{task['task_id']} {why}")
+    return found
 
 
 def ready_tasks(view: View, label: str | None = None) -> Iterator[Task]:
@@ -45,7 +106,11 @@ def ready_tasks(view: View, label: str | None = None) -> Iterator[Task]:
     pending = view.scan(TASK, label=label or None, status=PENDING)
     guards = leases.guards(view)
     for task in heapq.merge(sorted(begun, key=rank), pending, key=rank):
-        if _has_label(task, label) and not leases.collisions(view, task, view.me, guards):
+        if (
+            _has_label(task, label)
+            and not leases.collisions(view, task, view.me, guards)
+            and not _unlanded_in_the_way(view, task)
+        ):
             yield task
 
 
@@ -56,14 +121,24 @@ def next_task(view: View, label: str | None = None) -> Task | None:
 
 @procedure
 def next_or_claim(
-    ws: Runner, *, claim: bool = False, label: str | None = None, ttl_minutes: float | None = None
+    ws: Runner,
+    *,
+    claim: bool = False,
+    label: str | None = None,
+    ttl_minutes: float | None = None,
+    wait: Annotated[float, "Seconds"] = 0,
 ) -> Task | None:
     """The best ready task, claimed in the same step if you ask."""
+    if wait and not claim:
+        raise UsageError("only a claim can wait", "add --claim")
     if not claim:
         return ws.run(next_task, label)
-    from turgit.tasks import claims
+    from turgit.tasks import claims, waiting
 
-    return ws.run(claims.claim_next, ttl_minutes, label)
+    def attempt() -> Task | None:
+        return ws.run(claims.claim_next, ttl_minutes, label)
+
+    return waiting.until_claimed(ws, wait, label and f"label {label}", [], attempt) if wait else attempt()
 
 
 def _has_label(task: Task, label: str | None) -> bool:
@@ -84,6 +159,7 @@ def list_tasks(
     status: Sequence[str] | str = (),
     ready: Annotated[bool, "Only those you could claim now, best first"] = False,
     mine: bool = False,
+    unlanded: bool = False,
     label: str | None = None,
     search: str | None = None,
     limit: int | None = None,
@@ -99,6 +175,10 @@ def list_tasks(
     tasks: Iterator[Task]
     if ready:
         tasks = ready_tasks(view, label)
+    elif unlanded:
+        from turgit.tasks import landing
+
+        tasks = (task for task in landing.unlanded(view) if not mine or view.is_me(author_of(task)))
     elif mine:
         tasks = iter(_mine(view))
     elif label:
@@ -107,7 +187,7 @@ def list_tasks(
         tasks = heapq.merge(*(view.scan(TASK, status=each) for each in sorted(wanted)), key=TASK.order)
     else:
         tasks = view.scan(TASK)
-    own = {task["task_id"] for task in _mine(view)} if mine else None
+    own = {task["task_id"] for task in _mine(view)} if mine and not unlanded else None
     words = (search or "").casefold().split()
     found = (
         task
@@ -115,7 +195,7 @@ def list_tasks(
         if (not wanted or task["status"] in wanted) and _has_label(task, label)
         if (own is None or task["task_id"] in own) and (not words or _mentions(task, words))
     )
-    result = list(islice(found, limit))
+    result = _with_landings(view, list(islice(found, limit)))
     if damaged := view.damage(TASK):
         view.warn(f"{text.plural(len(damaged), 'task')} can't be read; to mend that: tur doctor --fix")
     return result

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from typing import Any
+from typing import TYPE_CHECKING, Any, cast
 
 import click
 
@@ -16,10 +16,13 @@ from turgit.model.task import Task
 from turgit.store.operation import Operation
 from turgit.tasks import describe
 
+if TYPE_CHECKING:
+    from turgit.model.results import Forecast, Landed
+
 command = Group(
     "task",
-    help="Create, claim, hand over and finish tasks.",
-    epilog="tur task next --claim\ntur task check 1\ntur task complete",
+    help="Create, start, hand over, finish and land tasks.",
+    epilog="tur task start\ntur task check 1\ntur task complete\ntur task land",
 )
 
 _FIELDS = (
@@ -44,6 +47,14 @@ _FIELDS = (
         shell_complete=complete_path,
         help="A file, folder or glob that it claims. Repeatable.",
     ),
+    params.shared(
+        "--shared",
+        "shared_files",
+        metavar="PATH",
+        multiple=True,
+        shell_complete=complete_path,
+        help="One that it will change without locking it. Repeatable.",
+    ),
     params.shared("--baseline", type=TEXT, metavar="CMD", help="The command that proves it done."),
     params.shared("--expect", type=TEXT, help="What that command should report."),
     params.shared(
@@ -58,6 +69,18 @@ _FIELDS = (
 
 _ttl = params.shared(
     "--ttl", "ttl_minutes", type=float, metavar="MINUTES", help="How long the lease lives without activity."
+)
+
+
+_wait = params.shared(
+    "--wait",
+    type=params.SECONDS,
+    default=0,
+    metavar="SECONDS",
+    help="Wait this long for it, first come first served.",
+)
+_trust = params.shared(
+    "--trust", is_flag=True, help="Allow a command that came from another clone or an import."
 )
 
 
@@ -90,6 +113,7 @@ def create(call: Call, **given: Any) -> Output:
 @params.task_id
 @_fields
 @_ttl
+@_wait
 @params.force
 @params.if_version
 def claim(call: Call, **given: Any) -> Output:
@@ -99,19 +123,26 @@ def claim(call: Call, **given: Any) -> Output:
     """
     from turgit.tasks import claims
 
-    return _brief(call, claims.claim, given)
+    return _brief(call, claims.claim_or_wait, given)
 
 
 @define("next", "tur task next --claim", command)
 @click.option("--claim", is_flag=True, help="Claim it in the same step.")
 @click.option("--label", help="Only a task with this label.")
 @_ttl
+@_wait
 def next_(call: Call, **given: Any) -> Output:
     """Show the best task that is ready to be claimed."""
     from turgit.tasks import queries
 
     task = call.run(queries.next_or_claim, **given)
-    return Output(task, (lambda: output.in_full(task, call.now)) if task else "No task is ready.")
+    return Output(task, lambda: output.in_full(task, call.now) if task else _none_ready(call, given["label"]))
+
+
+def _none_ready(call: Call, label: str | None) -> list[str]:
+    from turgit.tasks import queries
+
+    return ["No task is ready.", *(f"  {line}" for line in call.run(queries.in_the_way, label))]
 
 
 @define(
@@ -146,7 +177,7 @@ def check(call: Call, **given: Any) -> Output:
 
 @define("verify", "tur task verify", command)
 @params.task_id
-@click.option("--trust", is_flag=True, help="Allow a command that came from another clone or an import.")
+@_trust
 @click.option("--timeout", type=params.SECONDS, metavar="SECONDS", help="Default: verify.timeout, 600.")
 @params.force
 @params.if_version
@@ -279,6 +310,7 @@ def show(call: Call, **given: Any) -> Output:
 @click.option("--status", metavar="S", multiple=True, help="A status, or `open`. Repeatable.")
 @click.option("--ready", is_flag=True, help="Only tasks that you could claim now, the best first.")
 @click.option("--mine", is_flag=True, help="Only your own.")
+@click.option("--unlanded", is_flag=True, help="Only completed work that waits to land.")
 @click.option("--label", help="Only tasks with this label.")
 @click.option("--search", type=TEXT, help="Only tasks that hold all of these words.")
 @output.limit_flag()
@@ -309,3 +341,87 @@ def graph(call: Call, **given: Any) -> Output:
     if given["form"] == "mermaid":
         return Output(found, lambda: output.mermaid(found))
     return Output(found, lambda: output.tree(found) if found["nodes"] else ["No open tasks."])
+
+
+@define(
+    "start",
+    'tur task start\ntur task start AUTH-12 -t "Rotate tokens" --target src/auth/ --shared CHANGELOG.md',
+    command,
+)
+@params.task_id
+@_fields
+@click.option("--path", metavar="DIR", shell_complete=complete_path, help="Where to make the worktree.")
+@_trust
+def start(call: Call, **given: Any) -> Output:
+    """Claim a task, and give it a branch and a worktree with the work that it needs.
+
+    With no ID or title it takes the task that you hold, else the best ready one. Safe to repeat.
+    """
+    from turgit.landing import start
+
+    task = call.run(start.start, **given)
+    if task is None:
+        return Output(None, lambda: _none_ready(call, None))
+    return Output(task, lambda: [*output.in_full(task, call.now), f"Work in: {task['worktree']}"])
+
+
+@define("land", "tur task land\ntur task land --all --squash --push", command)
+@params.task_id
+@click.option("--all", is_flag=True, help="Every task that waits, prerequisites first.")
+@click.option("--squash", is_flag=True, help="As one commit.")
+@click.option("--push", is_flag=True, help="Build on the remote's trunk, and push.")
+@_trust
+@click.option("--mark", is_flag=True, help="Only record it as landed, where git can't tell.")
+def land(call: Call, **given: Any) -> Output:
+    """Merge a completed task into the trunk, if it merges and its checks pass. By default, this branch's task."""
+    from turgit.landing import land
+
+    done = call.run(land.land, **given)
+    if given["all"]:
+        return Output(
+            done, f"Landed {', '.join(cast('Landed', done)['landed']) or 'nothing: no task waits'}."
+        )
+    return Output(done, describe.line(cast(Task, done), call.now))
+
+
+@define("forecast", "tur task forecast", command)
+@params.task_id
+def forecast(call: Call, **given: Any) -> Output:
+    """Show which unfinished and unlanded work changes the same files, and where git can't merge it."""
+    from turgit.landing import forecast
+
+    def row(each: Forecast) -> list[str]:
+        return [
+            each["task_id"],
+            each["other"] or "the trunk",
+            text.some(each["conflicts"], 3) or "none",
+            text.some(each["files"]),
+        ]
+
+    found = call.run(forecast.forecast, **given)
+    return output.tabled(
+        found, "TASK, WITH, CONFLICTS, BOTH CHANGED", row, "No two pieces of work change the same file."
+    )
+
+
+@define("diff", "tur task diff AUTH-12 --stat", command)
+@params.task_id
+@click.option("--stat", is_flag=True, help="Only how much changed in each file.")
+def diff(call: Call, **given: Any) -> Output:
+    """Show a task's own code changes."""
+    from turgit.landing import review
+
+    found = call.run(review.diff, **given)
+    return Output(found, found["diff"].removesuffix("\n").replace("\r\n", "\n") or "No changes.")
+
+
+@define("review", 'tur task review AUTH-12 --reject -n "The old token still works."', command)
+@click.argument("task_id", metavar="ID", shell_complete=complete_task_id)
+@click.option("--approve", is_flag=True, help="It may land.")
+@click.option("--reject", is_flag=True, help="It may not land as it is.")
+@click.option("-n", "--note", type=TEXT, default="", help="For its author.")
+def review(call: Call, **given: Any) -> Output:
+    """Give a verdict on the present commits of another agent's completed task. New commits void it."""
+    from turgit.landing import review
+
+    return _brief(call, review.review, given)

@@ -13,6 +13,7 @@ from turgit.harnesses.base import PROMPT
 from turgit.hooks import activity
 from turgit.hooks.harness import compaction, quiet
 from turgit.hooks.harness.firing import Firing
+from turgit.landing import advice
 from turgit.model.kind import Doc
 from turgit.model.team import EVERYONE, MESSAGE, Message
 from turgit.runtime import inbox, sharing
@@ -46,7 +47,10 @@ def deliver(firing: Firing) -> Doc | None:
     activity.note(ws)  # an agent that only reads and runs tests is at work too
     with contextlib.suppress(TurError):
         sharing.listen(ws.store, ws.clock())
-    return firing.tell(words)
+    warnings = []
+    with contextlib.suppress(TurError):
+        warnings = ws.run(advice.news)
+    return firing.tell(words, text.printable("\n".join(f"tur: {each}" for each in warnings)))
 
 
 def hold_back(firing: Firing) -> Doc | None:

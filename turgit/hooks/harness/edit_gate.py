@@ -9,10 +9,11 @@ from turgit import text
 from turgit.code import paths
 from turgit.errors import FileClaimedError, InvalidTransitionError, TurError
 from turgit.hooks import activity
+from turgit.hooks.harness import quiet
 from turgit.hooks.harness.firing import Firing
 from turgit.model.kind import Doc
 from turgit.runtime.workspace import Workspace
-from turgit.tasks import guard
+from turgit.tasks import branches, guard
 
 
 def judge(firing: Firing) -> Doc | None:
@@ -28,6 +29,8 @@ def judge(firing: Firing) -> Doc | None:
         finally:
             activity.note(ws)  # an agent whose edit is refused is still at work
         warnings += ws.warnings
+        if branches.is_topic(ws.repo.branch):  # the hook after this edit is to look for a conflict
+            quiet.forget(ws.store.local, firing)
     return firing.tell(text.printable("\n".join(f"tur: {warning}" for warning in warnings)))
 
 

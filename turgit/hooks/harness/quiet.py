@@ -51,7 +51,7 @@ def note(firing: Firing, local: Local, tags: list[str], summary: str) -> None:
         record[_key(firing)] = [firing.folder, time.time(), tags, summary]
 
 
-def forget(local: Local) -> None:
+def forget(local: Local, only: Firing | None = None) -> None:
     """Have the next hooks take a full look."""
     with local.edit(_RECORD) as record:
-        record.clear()
+        record.pop(_key(only), None) if only else record.clear()

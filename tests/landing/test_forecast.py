@@ -1,0 +1,48 @@
+"""`tur task forecast`, and the warnings that come of it."""
+
+from tests.landing.shop import rev
+
+LINES = "".join(f"line {number}\n" for number in range(20))
+
+
+def changed(number, to):
+    return {"big.txt": LINES.replace(f"line {number}\n", f"{to}\n")}
+
+
+def pairs(shop, *args):
+    return [tuple(each.values()) for each in shop.json("task", "forecast", *args)]
+
+
+def test_it_tells_a_common_file_from_a_conflict_and_changes_nothing(shop):
+    shop.commit({"big.txt": LINES})
+    shop.done("alice", "A", changed(1, "alice"))
+    bob, carol = shop.begin("bob", "B"), shop.begin("carol", "C")
+    bob.commit(changed(15, "bob"))
+    assert pairs(shop) == [("B", "A", ["big.txt"], [])]
+    carol.write(changed(1, "carol"))
+    before = shop.tip(), rev(carol), carol.git("status", "--porcelain").stdout
+    assert len(pairs(shop)) == 3
+    assert pairs(shop, "C") == [("C", "B", ["big.txt"], []), ("C", "A", ["big.txt"], ["big.txt"])]
+    assert before == (shop.tip(), rev(carol), carol.git("status", "--porcelain").stdout)
+    assert "C will conflict with A in big.txt" in carol.tur("wake").stdout
+    assert "conflict" not in bob.tur("wake").stdout
+
+    shop.tur("task", "land", "A", "--squash")
+    assert ("C", None, ["big.txt"], ["big.txt"]) in pairs(shop, "C")
+    assert "C will conflict with main in big.txt; git merge main" in carol.tur("wake").stdout
+
+
+def test_work_that_builds_on_other_work_is_no_conflict_with_it(shop):
+    shop.done("alice", "A", {"src/a.py": "a = 2\n"})
+    shop.begin("bob", "B", "--depends-on", "A").commit({"src/a.py": "a = 3\n"})
+    assert [each[3] for each in pairs(shop)] == [[]]
+    shop.git("merge", "--squash", "task/A")
+    shop.git("commit", "-qm", "Squashed")
+    assert not any(each[3] for each in pairs(shop))
+
+
+def test_a_commit_hears_of_a_conflict_once(guarded):
+    guarded.begin("alice", "A").commit({"src/a.py": "a = 2\n"})
+    place = guarded.begin("bob", "B")
+    assert "B will conflict with A in src/a.py" in place.commit({"src/a.py": "a = 3\n"}).stderr
+    assert place.commit({"src/b.py": "b = 3\n"}).stderr == ""

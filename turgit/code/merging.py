@@ -1,0 +1,75 @@
+"""Merges that touch no checkout and move no branch."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from turgit import git
+from turgit.errors import LandingError
+from turgit.git import Repo
+
+_FLAGS = ("--write-tree", "--name-only", "-z", "--no-messages")
+# With these, a commit that is only made to ask git a question has the same id each time.
+_NOBODY = {
+    f"GIT_{role}_{part}": value
+    for role in ("AUTHOR", "COMMITTER")
+    for part, value in (("NAME", "tur"), ("EMAIL", "tur@invalid"), ("DATE", "@4000000000 +0000"))
+}
+
+
+class Merged(NamedTuple):
+    tree: str
+    conflicts: list[str]
+
+
+def merge(repo: Repo, ours: str, theirs: str) -> Merged:
+    done = repo.run("merge-tree", *_FLAGS, ours, theirs)
+    if done.code > 1 or not done.data:
+        hint = "if this clone is shallow: git fetch --unshallow; otherwise rebase the branch onto the trunk"
+        raise LandingError(f"git can't merge {theirs[:10]} into {ours[:10]}: {done.error}", hint)
+    tree, *conflicts = done.fields()
+    # A clash of folders may name no file, and must not pass for a clean merge.
+    return Merged(tree, conflicts or ["."] * done.code)
+
+
+def conflicts_of(repo: Repo, pairs: Sequence[tuple[str, str]]) -> list[list[str]]:
+    """For each pair of commits, the files that git can't merge. One process does them all, where git can."""
+    if len(pairs) > 1 and git.version() >= (2, 39):
+        done = repo.run(
+            "merge-tree", "--stdin", *_FLAGS, stdin="".join(f"{a} {b}\n" for a, b in pairs).encode()
+        )
+        results = [each.split("\0") for each in done.text.split("\0\0") if each]
+        if done.ok and len(results) == len(pairs):
+            return [files or ["."] * (clean == "0") for clean, _, *files in results]
+    return [merge(repo, *pair).conflicts if repo.run("merge-base", *pair).ok else [] for pair in pairs]
+
+
+def scratch_commit(repo: Repo, tree: str, *parents: str) -> str:
+    flags = [flag for parent in parents for flag in ("-p", parent)]
+    return repo.must("commit-tree", "--no-gpg-sign", *flags, "-m", "scratch", tree, env=_NOBODY).text
+
+
+def commit(repo: Repo, tree: str, parents: Sequence[str], message: str, agent_id: str) -> str:
+    """A commit that stays, so it is made as the user's own would be: in their name, and signed if theirs are."""
+    named = repo.run("var", "GIT_COMMITTER_IDENT").ok
+    env = (
+        {}
+        if named
+        else {
+            name: agent_id if "NAME" in name else value
+            for name, value in _NOBODY.items()
+            if "DATE" not in name
+        }
+    )
+    flags = [flag for parent in parents for flag in ("-p", parent)]
+    flags += ["-S"] * (repo.run("config", "--bool", "commit.gpgSign").text == "true")
+    return repo.must("commit-tree", *flags, tree, stdin=message.encode(), env=env).text
+
+
+def having(repo: Repo, commit: str, heads: Sequence[str]) -> str:
+    """A stand-in for a commit that holds the work of these heads, but not their commits, as after a squash.
+
+    Without it, a branch that was built on such a head would conflict with the very work that it was built on.
+    """
+    return scratch_commit(repo, f"{commit}^{{tree}}", commit, *heads) if heads else commit

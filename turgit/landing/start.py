@@ -1,0 +1,248 @@
+"""`tur task start`: the claim, the branch and the worktree in one step, on top of the work that the task needs."""
+
+from __future__ import annotations
+
+import contextlib
+import os
+import re
+from typing import NamedTuple, Unpack
+
+from turgit import text
+from turgit.code import carry, merging, paths, worktree
+from turgit.code.trunk import Branches
+from turgit.errors import LandingError, TurError
+from turgit.landing import workplaces
+from turgit.model.results import Started
+from turgit.model.task import BLOCKED, TASK, Task, files_named_by, holder_id, landing_of, open_packet
+from turgit.store.operation import Reach, Runner, procedure, query, write
+from turgit.store.transaction import Transaction
+from turgit.store.view import View
+from turgit.tasks import branches, claims, handover, landing, lookup, queries, transitions
+from turgit.tasks.fields import Fields
+
+
+class _Claimed(NamedTuple):
+    task: Task
+    before: Task | None
+
+
+@procedure
+def start(
+    ws: Runner,
+    *,
+    task_id: str | None = None,
+    title: str | None = None,
+    path: str | None = None,
+    trust: bool = False,
+    **fields: Unpack[Fields],
+) -> Started | None:
+    """Claim a task (by default the best ready one) and get a worktree for it, on the code it needs. Work there.
+
+    It is safe to repeat, and for a task that was begun it continues that work.
+    """
+    refs, seconds = ws.run(_outlook)
+    trunk = refs.require_trunk()
+    workplaces.require_trusted_setup(ws, trust, "tur task start")
+    if refs.on_remote(trunk) and (why := refs.fetch(trunk, seconds)):
+        ws.warn(
+            f"can't fetch {trunk}, so the branch starts from what this clone has: {text.one_line(why, 200)}"
+        )
+    if (claimed := ws.run(_claim, task_id, title, fields)) is None:
+        return None
+    task, before = claimed
+    try:
+        with ws.store.local.lock("starting", workplaces.UNHURRIED):
+            place = _provide(ws, task, before, path, seconds)
+        there = ws.move_to(place)
+        _bring_changes(ws, there, task, before)
+    except (TurError, OSError):
+        with contextlib.suppress(TurError):
+            ws.run(_give_back, task["task_id"], before)
+        raise
+    there.run(query(claims.warn_of_missing_work), task)
+    return {**task, **there.run(query(lookup.get), task["task_id"]), "worktree": place}
+
+
+@query
+def _outlook(view: View) -> tuple[Branches, float]:
+    return landing.branches(view), view.setting("sync.timeout")
+
+
+@write("task.start", Reach.FIRST, begins_work=True)
+def _claim(tx: Transaction, task_id: str | None, title: str | None, fields: Fields) -> _Claimed | None:
+    landing.record(tx)
+    held = lookup.active(tx)
+    if task_id is None and held and held["status"] != BLOCKED and title in (None, held["title"]):
+        task_id = held["task_id"]  # or a repeat would take a second task
+    elif task_id is None and title is None:
+        if (best := queries.next_task(tx)) is None:
+            return None
+        task_id = best["task_id"]
+    # The branch that the caller is on says nothing about this task.
+    task_id = tx.new_id(TASK, "t-", 6) if task_id is None else task_id
+    before = tx.get(TASK, task_id)
+    task = claims.take_up(tx, before, task_id, title, fields, branch=lambda task: _branch(tx, task, before))
+    return _Claimed(task, before)
+
+
+def _branch(view: View, task: Task, before: Task | None) -> str:
+    """The branch on which it was begun, if that is its own. Otherwise one that is named after it."""
+    begun, refs = before and before.get("branch"), landing.branches(view)
+    others = [
+        *view.scan(TASK, branch=begun or ""),
+        *(each for each in landing.unlanded(view) if each.get("branch") == begun),
+    ]
+    is_own = all(each["task_id"] == task["task_id"] for each in others) or branches.names(
+        begun, task["task_id"]
+    )
+    if (
+        begun
+        and branches.is_topic(begun)
+        and begun != refs.trunk
+        and is_own
+        and view.repo.run("check-ref-format", "--branch", begun).ok
+    ):
+        return begun
+    return f"task/{_folder_name(task)}"
+
+
+def _folder_name(task: Task) -> str:
+    """An id may hold dots where the name of a ref can't."""
+    return re.sub(r"^\.|\.(?=\.|$|lock$)", "_", task["task_id"])
+
+
+def _provide(ws: Runner, task: Task, before: Task | None, wanted: str | None, seconds: float) -> str:
+    branch, made = task["branch"] or "", ws.store.local.read(workplaces.RECORD)
+    in_use = (
+        each.path
+        for each in worktree.checkouts(ws.repo)
+        if each.branch == branch and os.path.isdir(each.path)
+    )
+    unfinished = (
+        path
+        for path, each in made.items()
+        if each.get("branch") == branch and each.get("stage") != workplaces.READY
+    )
+    asked = wanted and os.path.realpath(os.path.join(ws.repo.cwd, os.path.expanduser(wanted)))
+    path = (
+        next(in_use, None)
+        or asked
+        or next(unfinished, None)
+        or workplaces.default_path(ws, _folder_name(task))
+    )
+    if asked and path != asked:
+        ws.warn(f"{task['task_id']} has a worktree already, so it goes on in {path}")
+    other = next(
+        (each for each in worktree.checkouts(ws.repo) if each.path == path and each.branch != branch), None
+    )
+    if (
+        other
+        and made.get(path, {}).get("stage", workplaces.READY) == workplaces.READY
+        and os.path.isdir(path)
+    ):
+        message = f"{path} is the worktree of {other.branch or 'other work'}"
+        raise LandingError(message, "choose another place: --path DIR", path=path)
+    refs = ws.run(_outlook)[0]
+    commit = refs.local(branch) or ws.run(_first_commit, task, before, seconds)
+    workplaces.provide(ws, path, branch, commit, task["task_id"])
+    return path
+
+
+@query
+def _first_commit(view: View, task: Task, before: Task | None, seconds: float) -> str:
+    """The trunk, with the task's own earlier commits and the unlanded work that it needs."""
+    refs, repo, task_id = landing.branches(view), view.repo, task["task_id"]
+    trunk = commit = refs.newest(refs.require_trunk()) or ""
+
+    def is_here(head: str, branch: str | None) -> bool:
+        return bool(
+            repo.commit_of(head) or (branch and not refs.fetch(branch, seconds) and repo.commit_of(head))
+        )
+
+    if before and before.get("branch") == task["branch"] and refs.remote:
+        refs.fetch(task["branch"] or "", seconds)
+        commit = refs.again().on_remote(task["branch"]) or commit
+    packet = before and before["handover"]
+    if packet and (head := packet.get("head")):
+        if not is_here(head, packet.get("branch")):
+            hint = f"ask {packet['from']} to push it: git push origin {packet.get('branch')}"
+            raise LandingError(
+                f"the commits of {task_id} ({head[:10]}) are not in this clone", hint, task_id=task_id
+            )
+        # Carried changes only fit the commit that they were made on.
+        if packet.get("changes") or not repo.is_ancestor(head, commit):
+            return head
+    if commit != trunk:
+        return commit
+
+    needs = {name.lower() for name in task["depends_on"]}
+    for other in landing.earlier_work(view, task):
+        name, work = other["task_id"], landing_of(other)
+        assert work is not None
+        if not is_here(work["head"], work["branch"]):
+            problem = f"the commits of {name} ({work['head'][:10]}) are not in this clone"
+            hint, files = f"ask its author to push them: git push origin {work['branch']}", work["files"]
+        elif repo.is_ancestor(work["head"], commit):
+            continue
+        elif repo.is_ancestor(commit, work["head"]):
+            commit = work["head"]
+            continue
+        else:
+            ours = merging.having(repo, commit, landing.squashed_under(view, other, work["head"], commit))
+            merged = merging.merge(repo, ours, work["head"])
+            if not merged.conflicts:
+                commit = merging.commit(
+                    repo,
+                    merged.tree,
+                    [commit, work["head"]],
+                    f"Merge {name}, which {task_id} builds on\n",
+                    view.me,
+                )
+                continue
+            problem, files = (
+                f"{name} conflicts with the rest in {text.some(merged.conflicts)}",
+                merged.conflicts,
+            )
+            hint = f"have it mended and landed first: tur task land {name}"
+        if name.lower() in needs:
+            raise LandingError(
+                f"{task_id} needs {name}, but {problem}", hint, task_id=task_id, other=name, files=files
+            )
+        view.warn(f"{problem}, so {task_id} starts without it; {hint}")
+    return commit
+
+
+def _bring_changes(ws: Runner, there: Runner, task: Task, before: Task | None) -> None:
+    """The uncommitted work: what a handover carries, or else what the task left in the caller's worktree."""
+    changes = task["handover"] and task["handover"].get("changes")
+    if changes and not changes.get("applied"):
+        there.run(handover.accept, task_id=task["task_id"], apply=True)
+    elif (
+        before
+        and before.get("branch") == ws.repo.branch != task["branch"]
+        and ws.repo.worktree
+        and not changes
+    ):
+        own = (
+            each
+            for each in worktree.uncommitted(ws.repo)
+            if paths.any_covers(files_named_by(task), each.path)
+        )
+        if left := [carry.read(ws.repo, each) for each in own if not each.is_submodule]:
+            carry.apply(there.repo, carry.to_apply(there.repo, left, ws.repo.root), task["task_id"])
+            names = text.some([each.path for each in left])
+            ws.warn(
+                f"copied the uncommitted {names} to the new worktree. "
+                "Discard them here, or they will be in the way of the landing"
+            )
+
+
+@write("task.release", Reach.SOON)
+def _give_back(tx: Transaction, task_id: str, before: Task | None) -> None:
+    """Undo the claim, unless the caller had it before."""
+    task = lookup.get(tx, task_id)
+    if tx.is_me(holder_id(task)) and not tx.is_me(holder_id(before)):
+        task = task | {"manifestation": None, "branch": before and before.get("branch")}
+        if before and open_packet(before):
+            task["handover"] = before["handover"]
+        transitions.save(tx, task, f"releases {task_id}, which could not be started")

@@ -20,12 +20,12 @@ class Author:
         self.lines += 1
         return f"statement number {self.lines}\n"
 
-    def change(self, message, name=None, at=None):
+    def change(self, message, name=None, at=None, size=None):
         """Commit one edit, and say where it was."""
         name = name or self.chance.choice(FILES)
         lines = read(self.shop, name).splitlines(keepends=True)
         at = self.chance.randrange(len(lines)) if at is None else at
-        removed, added = self.chance.choice([(1, 1), (0, 1), (0, 4), (2, 3), (1, 0)])
+        removed, added = size or self.chance.choice([(1, 1), (0, 1), (0, 4), (2, 3), (1, 0)])
         lines[at : at + removed] = [self.line() for _ in range(added)] or (
             [] if lines[at:] else [self.line()]
         )
@@ -36,7 +36,7 @@ class Author:
 def land(shop, author, way, branch, message, spot):
     """False if git met a conflict, or had nothing to do, and so the round says nothing."""
     if way == "other work on its lines":
-        author.change("Something else", *spot)
+        author.change("Something else", *spot, size=(1, 1))
     steps = {
         "merge": [("merge", "--no-ff", "-m", message, branch)],
         "rebase": [("cherry-pick", f"main..{branch}")],
@@ -75,7 +75,7 @@ def test_unlanded_work_is_never_called_landed_and_landed_work_seldom_missed(shop
         shop.git("switch", "-q", "main")
         for _ in range(chance.randint(0, 2)):
             author.change("Meanwhile")
-        if land(shop, author, way, branch, message, spots[-1]):
+        if land(shop, author, way, branch, f"Landed: {message}", spots[-1]):
             for _ in range(chance.randint(0, 2)):
                 author.change("Later", *chance.choice([(), *spots] if way in LANDED else [()]))
             if way.endswith("gone"):

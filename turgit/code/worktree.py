@@ -7,9 +7,9 @@ import os
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from turgit.code import paths
+from turgit.code import paths, trees
 from turgit.errors import NotARepositoryError
-from turgit.git import NO_HOOKS, Repo, without_repository
+from turgit.git import Repo, without_repository
 
 
 class Change(NamedTuple):
@@ -17,6 +17,8 @@ class Change(NamedTuple):
     base: str | None
     """Its blob at HEAD."""
     is_submodule: bool = False
+    mode: str | None = None
+    """As git sees it in the worktree. None if it is untracked or gone."""
 
 
 def root(repo: Repo) -> str:
@@ -53,8 +55,12 @@ def uncommitted(repo: Repo) -> list[Change]:
         elif line.startswith(("1 ", "u ")):
             fields = line.split(" ", 8 if line[0] == "1" else 10)
             base = fields[6 if line[0] == "1" else 8]
+            mode = fields[5 if line[0] == "1" else 6]
             found[fields[-1]] = Change(
-                fields[-1], base if base.strip("0") else None, fields[2].startswith("S")
+                fields[-1],
+                base if base.strip("0") else None,
+                fields[2].startswith("S"),
+                mode if mode.strip("0") else None,
             )
             if fields[1] == "D.":
                 unstaged.add(fields[-1])
@@ -62,10 +68,10 @@ def uncommitted(repo: Repo) -> list[Change]:
     for path in unstaged - untracked:
         if (full := locate(repo, path)) and os.path.isfile(full):
             del found[path]
-    return sorted(found.values())
+    return [found[path] for path in sorted(found)]
 
 
-def blob_ids(repo: Repo, names: Sequence[str]) -> dict[str, str]:
+def blob_ids(repo: Repo, names: Sequence[str], store: bool = False) -> dict[str, str]:
     """The ids that git would give these files as they are now. Those that don't exist are left out."""
     found, plain = {}, []
     for name in names:
@@ -77,14 +83,9 @@ def blob_ids(repo: Repo, names: Sequence[str]) -> dict[str, str]:
         elif os.path.isfile(full):
             plain.append(name)
     if plain:
-        quoted = (
-            name.replace("\\", "\\\\").replace('"', '\\"').replace("\n", "\\n").replace("\r", "\\r")
-            for name in plain
-        )
-        listing = os.fsencode("".join(f'"{name}"\n' for name in quoted))
-        found.update(
-            zip(plain, repo.must("hash-object", "--stdin-paths", stdin=listing).text.split(), strict=True)
-        )
+        listing = b"".join(trees.quoted(name) + b"\n" for name in plain)
+        hashed = repo.must("hash-object", *["-w"] * store, "--stdin-paths", stdin=listing)
+        found.update(zip(plain, hashed.text.split(), strict=True))
     return found
 
 
@@ -134,28 +135,16 @@ def checkouts(repo: Repo) -> list[Checkout]:
     ]
 
 
-def snapshot(repo: Repo, changed: Sequence[str]) -> str:
-    """A commit on top of HEAD that has these files as they are now. It is built with an index of its own."""
-    import tempfile
-
-    from turgit.code import merging
-
-    head = repo.head or "HEAD"
-    if not changed:
-        return head
-    with tempfile.TemporaryDirectory(prefix="tur-") as folder:
-        env = {"GIT_INDEX_FILE": os.path.join(folder, "index")}
-        repo.must(*NO_HOOKS, "read-tree", head, env=env)
-        listing = os.fsencode("\0".join(changed) + "\0")
-        repo.must(
-            *NO_HOOKS,
-            "update-index",
-            "--add",
-            "--remove",
-            "--replace",
-            "-z",
-            "--stdin",
-            stdin=listing,
-            env=env,
-        )
-        return merging.scratch_commit(repo, repo.must("write-tree", env=env).text, head)
+def as_commit(repo: Repo, changed: Sequence[Change]) -> str:
+    """The commit that `git commit` would make of these changes. Nothing points at it."""
+    blobs = blob_ids(repo, [each.path for each in changed], store=True)
+    entries: dict[str, trees.Entry] = {}
+    for each in changed:
+        full = os.path.join(root(repo), each.path)
+        if each.path not in blobs:
+            entries[each.path] = None
+        elif os.path.islink(full):
+            entries[each.path] = trees.LINK, os.fsencode(os.readlink(full))
+        else:
+            entries[each.path] = each.mode or trees.FILE, blobs[each.path]
+    return trees.commit(repo, repo.head, entries) if entries else repo.head or "HEAD"

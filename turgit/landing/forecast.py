@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-from concurrent.futures import ThreadPoolExecutor
 from itertools import combinations
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -119,13 +118,21 @@ def _sides(view: View, known: dict[str, list[str]], only: str | None, looks_ever
         for each in worktree.checkouts(view.repo)
         if each.branch and os.path.isdir(each.path)
     }
-    wanted = {
-        places[branch]
-        for task, branch, _ in tips
-        if branch in places and (looks_everywhere or task["task_id"] == only)
-    }
-    with ThreadPoolExecutor(min(os.cpu_count() or 1, 8)) as pool:
-        dirty = dict(zip(wanted, pool.map(lambda path: _uncommitted(view.repo, path), wanted), strict=True))
+
+    def look(task: Task, branch: str | None, tip: str | None) -> None:
+        if tip and branch in places and (looks_everywhere or task["task_id"] == only):
+            # Several tasks may share one worktree, as on the trunk. Each then answers for the files that it names.
+            is_alone = branch != refs.trunk and sum(each == branch for _, each, _ in tips) == 1
+            named = ["**"] if is_alone else files_named_by(task)
+            known[f"latest {task['task_id']}"] = _uncommitted(view.repo, places[branch], tip, named)
+
+    if looks_everywhere:
+        from concurrent.futures import ThreadPoolExecutor
+
+        with ThreadPoolExecutor(min(2 * (os.cpu_count() or 1), 8)) as pool:
+            list(pool.map(lambda each: look(*each), tips))
+    for each in () if looks_everywhere else tips:
+        look(*each)
 
     sides = []
     for task, branch, tip in tips:
@@ -137,15 +144,6 @@ def _sides(view: View, known: dict[str, list[str]], only: str | None, looks_ever
             known[key] = (
                 (work["files"] if view.repo.commit_of(tip) else []) if work else own.files if own else []
             )
-        if (place := places.get(branch or "")) in dirty:
-            there, changed = dirty[place]
-            # Several tasks may share one worktree, as on the trunk. Each then answers for the files that it names.
-            if branch == refs.trunk or sum(each == branch for _, each, _ in tips) > 1:
-                changed = [name for name in changed if paths.any_covers(files_named_by(task), name)]
-            has_any = changed and there and there.head == tip
-            known[f"latest {task_id}"] = (
-                [tip, worktree.snapshot(there, changed), *changed] if there and has_any else []
-            )
         made_on, commit, *changed = known.get(f"latest {task_id}") or ["", ""]
         commit, changed = (commit, changed) if made_on == tip else (tip, [])
         if files := sorted({*known[key], *changed}):
@@ -153,9 +151,17 @@ def _sides(view: View, known: dict[str, list[str]], only: str | None, looks_ever
     return sides
 
 
-def _uncommitted(repo: Repo, path: str) -> tuple[Repo | None, list[str]]:
+def _uncommitted(repo: Repo, path: str, tip: str, named: list[str]) -> list[str]:
+    """The tip, a commit on it with the worktree's changes, and their files. Empty if there are none."""
     try:
         there = repo if path == repo.worktree else Repo(path, git.without_repository(repo.env))
-        return there, [each.path for each in worktree.uncommitted(there) if not each.is_submodule]
-    except (NotARepositoryError, StoreError):  # it is being made, or removed
-        return None, []
+        changed = [
+            each
+            for each in worktree.uncommitted(there)
+            if not each.is_submodule and paths.any_covers(named, each.path)
+        ]
+        if changed and there.head == tip:
+            return [tip, worktree.as_commit(there, changed), *(each.path for each in changed)]
+    except (NotARepositoryError, StoreError, OSError):  # it is being made, changed or removed
+        pass
+    return []

@@ -49,11 +49,16 @@ def diff(view: View, *, task_id: str | None = None, stat: bool = False) -> CodeD
             each for each in worktree.checkouts(repo) if head and each.branch == task.get("branch")
         ):
             there, named = Repo(place.path, git.without_repository(repo.env)), files_named_by(task)
-            changed = [each.path for each in worktree.uncommitted(there) if not each.is_submodule]
             changed = [
-                name for name in changed if place.branch != refs.trunk or paths.any_covers(named, name)
+                each
+                for each in worktree.uncommitted(there)
+                if not each.is_submodule
+                and (place.branch != refs.trunk or paths.any_covers(named, each.path))
             ]
-            head, files = worktree.snapshot(there, changed), sorted({*files, *changed})
+            head, files = (
+                worktree.as_commit(there, changed),
+                sorted({*files, *(each.path for each in changed)}),
+            )
     flags = ("--no-ext-diff", "--no-color", "--no-relative", "--stat" if stat else "--patch")
     shown = (
         repo.must(

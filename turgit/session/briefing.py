@@ -99,6 +99,8 @@ def _standing(view: View, task: Task) -> str:
         whom = "you" if kept else "anyone"
         flags = " --apply" if packet.get("changes") else ""
         step = f"Take it: tur task accept {task_id}{flags}"
+        if branches.names(task.get("branch"), task_id) and task.get("branch") != view.repo.branch:
+            step = f"Take it, with its worktree: tur task start {task_id}"
         if agents.is_exhausted(view):
             step = "Your context is full, so leave it"
         elif lookup.lacking(view, task):

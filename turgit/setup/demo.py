@@ -29,11 +29,13 @@ class Step(NamedTuple):
 
 _STORY = (
     Step(_PERSON, "tur init", "Set the repository up. The state goes to a hidden ref, and hooks guard it."),
-    Step("alice", "tur wake", "Alice wakes, and claims a task with its files."),
+    Step(
+        "alice", "tur wake", "Alice wakes, and starts a task. It gets a worktree, and she claims its files."
+    ),
     Step(
         "alice",
-        "tur task claim AUTH-12 -t 'Rotate refresh tokens' -o 'A stolen token works once at most.' "
-        "-i 'Add the reuse check' -i 'Revoke the family' --target src/auth/",
+        "tur task start AUTH-12 -t 'Rotate refresh tokens' -o 'A stolen token works once at most.' "
+        "-i 'Add the reuse check' -i 'Revoke the family' --target src/auth/ --baseline 'git grep -q revoke'",
     ),
     Step(
         "alice",
@@ -57,11 +59,19 @@ _STORY = (
         "alice", 'tur sleep --commit \'{"memories": [{"content": "The clock fixture hides token expiry."}]}\''
     ),
     Step("carol", "tur wake", "Carol is a fresh agent. She wakes knowing where the work stands."),
-    Step("carol", "tur task accept"),
+    Step("carol", "tur task start"),
+    Step(
+        "carol",
+        "echo 'def revoke(family): ...' >> src/auth/token.py",
+        "She finishes, commits, and proves it.",
+    ),
+    Step("carol", "git commit -qam 'Revoke the family'"),
     Step("carol", "tur task check 2"),
+    Step("carol", "tur task verify"),
     Step("carol", "tur task complete"),
+    Step("carol", "tur task land", "The merge is tested before the trunk moves."),
     Step(_PERSON, "git log --format='%h %s' tur/state", "You review it with plain git, and with tur."),
-    Step(_PERSON, "tur diff HEAD~2 --type task"),
+    Step(_PERSON, "tur diff HEAD~3 --type task"),
     Step(
         _PERSON,
         "git log -1 --format=%B",
@@ -78,8 +88,11 @@ def run() -> Iterator[Step]:
         (root / "src" / "auth" / "token.py").write_text("def issue(user): ...\n")
         for command in ("git init -q -b main", "git add .", "git commit -qm 'Issue tokens'"):
             _perform(Step(_PERSON, command), root, env)
+        places: dict[str, Path] = {}
         for step in _STORY:
-            yield _perform(step, root, env)
+            yield (done := _perform(step, places.get(step.who, root), env))
+            if step.command.startswith("tur task start"):
+                places[step.who] = Path(done.output.rpartition("Work in: ")[2].splitlines()[0])
 
 
 def _environment(home: Path) -> dict[str, str]:

@@ -42,6 +42,7 @@ class Run(TypedDict):
     timed_out: NotRequired[bool]
     seconds: NotRequired[float]
     counts: NotRequired[dict[str, int]]
+    failing: NotRequired[list[str]]
     tail: NotRequired[str]
     fingerprint: NotRequired[str]
     head: NotRequired[str | None]
@@ -53,6 +54,8 @@ class Baseline(TypedDict, total=False):
     last_run_exit_code: int | None
     first_run: Run | None
     last_run: Run | None
+    stale: bool
+    """Only in what `show`, `status` and `wake` return: the task's files have changed since the last run."""
 
 
 class Changes(TypedDict):
@@ -128,6 +131,33 @@ class Override(TypedDict, total=False):
     at: str
 
 
+class EarlierWork(TypedDict):
+    """Where an earlier holder left its work."""
+
+    agent_id: str
+    branch: str | None
+    head: str | None
+    commits: list[str]
+    uncommitted: list[str]
+
+
+class Deferral(TypedDict, total=False):
+    until: str | None
+    reason: str
+    by: str
+    at: str
+
+
+class Remark(TypedDict):
+    text: str
+    by: str
+    at: str
+
+
+class Question(Remark):
+    answer: Remark | None
+
+
 Imported = TypedDict("Imported", {"from": str, "digest": str}, total=False)
 
 
@@ -154,6 +184,9 @@ class Task(Document):
     completion: NotRequired[Completion | None]
     landing: Landing | None
     overrides: NotRequired[list[Override]]
+    earlier_work: NotRequired[list[EarlierWork]]
+    deferred: NotRequired[Deferral | None]
+    questions: NotRequired[list[Question]]
     created_by: NotRequired[str]
     created_at: NotRequired[str]
     source: NotRequired[Doc]
@@ -367,7 +400,7 @@ TASK = Kind(
         weight=_weight,
         numbered=("work_items", "next_item_id"),
         identity="title",
-        atomic=("verification_baseline",),
+        atomic=("verification_baseline", "deferred"),
         latest=("created_at", "created_by"),
         settled={"landing": _further_landing},
     ),

@@ -8,7 +8,7 @@ export const Tur = async ({ client, directory }) => {
   const callers = new Map(); // for each session, the fields that tell turgit who is calling
   const briefings = new Map(); // for each session, the text that goes into its system prompt
   const compacted = new Set();
-  const warnings = new Map(); // for each tool call, what the edit gate had to say without denying it
+  const warnings = new Map(); // for each tool call, what a gate had to say without denying it
 
   // A subagent has a session of its own, which turgit knows by the session that started it.
   async function findCaller(id) {
@@ -66,15 +66,17 @@ export const Tur = async ({ client, directory }) => {
     },
 
     async "tool.execute.before"({ tool, sessionID, callID }, { args }) {
-      if (!EDIT_TOOLS.has(tool)) return;
-      const { deny, context } = await run("edit", sessionID, { tool_input: args });
+      const hook = EDIT_TOOLS.has(tool) ? "edit" : tool === "bash" && "shell";
+      if (!hook) return;
+      const { deny, context } = await run(hook, sessionID, { tool_name: tool, tool_input: args });
       if (deny) throw new Error(deny);
       if (context) warnings.set(callID, context);
     },
 
-    async "tool.execute.after"({ sessionID, callID }, result) {
+    async "tool.execute.after"({ tool, sessionID, callID, args }, result) {
       if (!result) return;
-      const { context } = await run("deliver", sessionID, { tool_response: result.output ?? result.content });
+      const call = { tool_name: tool, tool_input: args, tool_response: result.output ?? result.content };
+      const { context } = await run("deliver", sessionID, call);
       const text = [warnings.get(callID), context].filter(Boolean).join("\n\n");
       warnings.delete(callID);
       if (!text) return;

@@ -16,6 +16,7 @@ class Reply:
     tool: str | None = None
     arguments: dict | str | None = None
     namespace: str | None = None
+    status: int = 200
     tokens: int = 100
     """How large the request is said to have been. A large number makes a harness compact its context."""
     id: str = field(default_factory=lambda: f"call_{uuid.uuid4().hex[:16]}")
@@ -145,9 +146,10 @@ class _Handler(BaseHTTPRequestHandler):
             answer = {"input_tokens": 100, "totalTokens": 100}
         else:
             protocol = next(each for part, each in _PROTOCOLS.items() if part in self.path)
-            answer = protocol(
-                self.server.reply_to(Request(body)), body.get("stream") or "stream" in self.path
-            )
+            reply = self.server.reply_to(Request(body))
+            if reply.status != 200:
+                return self.send_error(reply.status)
+            answer = protocol(reply, body.get("stream") or "stream" in self.path)
         is_stream = isinstance(answer, str)
         self.send_response(200)
         self.send_header("Content-Type", "text/event-stream" if is_stream else "application/json")

@@ -1,10 +1,14 @@
 """What every harness must do, as `tur setup` leaves it."""
 
+import shutil
+
 import pytest
 
 from tests.hook_support import add_remote, without_our_programs
+from tests.real import programs
 from tests.real.conftest import HIS, MINE
 from tests.real.model import Reply
+from tests.support import Project
 
 pytestmark = pytest.mark.real
 
@@ -127,3 +131,52 @@ def test_a_message_comes_with_the_prompt_that_resumes_a_session_and_only_once(te
     assert ("new message" if name != "copilot" else "UNREAD MESSAGES") in resumed.first.text
     resumed.shell("true")
     assert [resumed.last.text.count(each) for each in words] == [1] * 23
+
+
+def test_another_vendor_continues_after_a_kill_and_the_loss_of_the_worktree(team, name):
+    names = list(programs.ALL)
+    other = names[names.index(name) - 1]
+    team.set_up(other)
+    first = team.begin(name)
+    me = first.briefed_as
+    place = Project(
+        team.json("task", "start", "MINE", "-t", "Work", "--target", "lib/", "--path", "work", agent=me)[
+            "worktree"
+        ]
+    )
+    first.write("work/lib/one.py", "one\n")
+    first.shell("cd work && git add . && git commit -m 'The first part'; printf 'two' > lib/two.py")
+    first.write("work/lib/three.py", "three\n")
+    first.kill()
+    shutil.rmtree(place.path)
+    team.tur("task", "claim", "MINE", "--ttl", "0.0001", agent=me)
+
+    second = team.begin(other, env={"TUR_AGENT_ID": "second"})
+    said = second.shell("tur task start MINE --path again")
+    assert f"restored the uncommitted work of {me}" in said
+    assert {each.name: each.read_text() for each in (team.path / "again/lib").iterdir()} == {
+        "one.py": "one\n",
+        "two.py": "two",
+        "three.py": "three\n",
+    }
+
+
+def test_a_command_that_would_discard_anothers_edits_is_denied(team, name):
+    first, second = team.begin(name), team.begin(name)
+    first.write(MINE)
+    first.shell("echo more >> README.md")
+    assert f"README.md: {first.briefed_as} has uncommitted edits" in second.shell("git reset --hard")
+    assert "uncommitted edits" in second.write(MINE)
+    first.shell("git reset --hard && git clean -fd")
+    team.tur("snapshot", "restore")
+    assert (team.path / MINE).read_text() == "new\n" and "more" in (team.path / "README.md").read_text()
+
+
+def test_claude_code_offers_its_task_when_it_stops_on_a_usage_limit(team):
+    team.set_up("claude")
+    agent = team.begin("claude", env={"CLAUDE_CODE_MAX_RETRIES": "0"})
+    agent.claim("MINE", MINE)
+    agent.replies.put(Reply(status=429))
+    while agent.listen():
+        agent.replies.put(Reply(status=429))
+    assert "usage limit" in team.json("task", "show", "MINE")["handover"]["note"], agent.output()

@@ -23,9 +23,9 @@ def test_the_dead_leave_the_tip_and_stay_in_history(team):
     assert not any(team.alice(janitor.clean).values())
     team.wait(WEEK + 1)
     expected = {"agents": ["bob"], "sessions": [session_id], "monitors": [monitor], "messages": [old]}
-    assert team.alice(janitor.clean, dry_run=True) == {"dry_run": True, **expected}
+    assert team.alice(janitor.clean, dry_run=True) == {"dry_run": True, "snapshots": [], **expected}
     assert team.project.tip() == before
-    assert team.alice(janitor.clean) == {"dry_run": False, **expected}
+    assert team.alice(janitor.clean) == {"dry_run": False, "snapshots": [], **expected}
     assert [stored(team, kind) for kind in ("agent", "session", "monitor", "message")] == [[]] * 4
     changes = team.alice(diff.diff, base=before, target=None, sessions=None, since=None, type=())
     assert {each["id"] for each in changes} == {"bob", session_id, monitor, old}

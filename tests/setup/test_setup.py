@@ -111,7 +111,7 @@ def test_additions_take_the_files_own_style(indent, newline, encoding, project, 
     merged = json.loads(data)
     assert data == saved(merged)
     assert list(merged) == list(THEIRS) and merged["hooks"]["PreToolUse"][0] == THEIR_HOOK
-    assert len(merged["hooks"]["PreToolUse"]) == 3
+    assert len(merged["hooks"]["PreToolUse"]) == 4
     tur("claude", "--remove")
     assert (project.path / CLAUDE).read_bytes() == saved(THEIRS)
 

@@ -25,7 +25,7 @@ from turgit.store import diff as diffing
 from turgit.store import settings
 from turgit.store.operation import R
 from turgit.sync import manual
-from turgit.tasks import board, claims, edit, evidence, finish, handover, items, queries
+from turgit.tasks import board, claims, edit, evidence, finish, handover, items, queries, saved_work
 from turgit.tasks import guard as guarding
 from turgit.team import agents, complexity, coordinator, messages, monitors, notes, sessions
 
@@ -74,7 +74,7 @@ class Turgit:
     classify = Tool(complexity.judge, "plan classify", READS)
 
     # Tasks. Any write to one may claim it again, which the remote confirms.
-    list_tasks = Tool(queries.list_tasks, "task list", READS, default=True, unlisted="at", page=20)
+    list_tasks = Tool(queries.list_tasks, "task list", READS, default=True, unlisted="at parent", page=20)
     show_task = Tool(queries.show, "task show", READS, default=True)
     task_graph = Tool(queries.graph, "task graph", READS)
     create_task = Tool(edit.create, "task create", ADDS, default=True, unlisted="expect")
@@ -83,7 +83,7 @@ class Turgit:
         "task claim",
         _REPLACES | SAME,
         default=True,
-        unlisted="if_version expect labels parent wait",
+        unlisted="if_version expect labels parent wait apply",
     )
     next_task = Tool(queries.next_or_claim, "task next", ADDS | OUT)
     edit_task = Tool(edit.update, "task update", _REPLACES | SAME)
@@ -113,9 +113,21 @@ class Turgit:
     task_diff = Tool(review.diff, "task diff", READS)
     review_task = Tool(review.review, "task review", _REPLACES)
 
+    # Uncommitted work.
+    list_snapshots = Tool(saved_work.list_snapshots, "snapshot list", READS, page=20)
+    take_snapshot = Tool(saved_work.take, "snapshot take", ADDS | SAME)
+    restore_snapshot = Tool(saved_work.restore, "snapshot restore", OVERWRITES)
+
     # Memory.
     learn = Tool(learning.learn, "learn, memory learn", ADDS | SAME, default=True)
-    recall = Tool(recalling.recall, "recall, memory recall", READS, default=True)
+    recall = Tool(
+        recalling.recall,
+        "recall, memory recall",
+        READS,
+        default=True,
+        unlisted="all",
+        for_model=recalling.with_past_work,
+    )
     introspect = Tool(concepts.introspect, "introspect, memory introspect", OVERWRITES | SAME)
     memory_diff = Tool(changes.memory_diff, "memory diff", READS, page=50)
 

@@ -46,6 +46,7 @@ class Tool(Generic[P, R]):
         default: bool = False,
         unlisted: str = "",
         page: int = 0,
+        for_model: Callable[..., Doc] | None = None,
     ) -> None:
         self.operation, self.effects, self.is_default = operation, effects, default
         self.commands = commands.split(", ")
@@ -54,6 +55,8 @@ class Tool(Generic[P, R]):
         """Parameters that the default list of tools leaves out, since a model pays for it. They work all the same."""
         self.page = page
         """How many results a model gets when it gives no limit."""
+        self.for_model = for_model
+        """Runs in its place over MCP, where the result has sections."""
         self.description = " ".join(
             inspect.cleandoc(operation.function.__doc__ or "").partition("\n\n")[0].split()
         )

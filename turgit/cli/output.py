@@ -44,11 +44,15 @@ def in_full(task: Task, now: float) -> Iterator[str]:
         "Review": work and work["review"] and work["review"]["note"],
         "Did not land": work and work["error"],
         "Baseline": baseline.get("command") and f"{baseline['command']}; {describe.baseline_result(task)}",
+        "Failing": "\n".join(((last := baseline.get("last_run")) and last.get("failing")) or ()),
         "Expected": baseline.get("expected_result"),
     }
     yield from (labelled(label, value) for label, value in facts.items() if value)
     yield from (f"  {describe.item(item)}".replace("\n", "\n      ") for item in task["work_items"])
     yield from (labelled("Breadcrumb", crumb) for crumb in task["context_breadcrumbs"])
+    yield from (
+        labelled("Earlier work", describe.earlier_work(each)) for each in task.get("earlier_work", [])
+    )
     if packet := task["handover"]:
         facts = {
             f"Handover ({packet['state']}) from {packet['from']}": packet.get("note")

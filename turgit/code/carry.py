@@ -8,7 +8,7 @@ import json
 import os
 import re
 import stat
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Container, Sequence
 from typing import NamedTuple
 
 from turgit import text
@@ -130,8 +130,13 @@ def is_present(repo: Repo, carried: Sequence[Carried]) -> bool:
     return repo.worktree is not None and all(read(repo, Change(*each[:2])) == each for each in carried)
 
 
-def to_apply(repo: Repo, carried: Sequence[Carried], where: str) -> list[Carried]:
-    """Those that this worktree lacks. Refuses them all if one would overwrite anything, or can't be written."""
+def to_apply(
+    repo: Repo, carried: Sequence[Carried], hint: str, may_overwrite: Container[str] | None = None
+) -> list[Carried]:
+    """Those that this worktree lacks. Refuses them all if one would overwrite anything, or can't be written.
+
+    A file may be overwritten if it is the one that the change was made to, or else if it is in `may_overwrite`.
+    """
     root = worktree.root(repo)
     deleted = {each.path for each in carried if each.form == DELETED}
     written = {each.path.casefold() for each in carried if each.form != DELETED}
@@ -147,20 +152,23 @@ def to_apply(repo: Repo, carried: Sequence[Carried], where: str) -> list[Carried
                 return True
         return _is_folder_in_way(repo, each.path, deleted)
 
+    def would_lose(each: Carried) -> bool:
+        if may_overwrite is None:
+            return present.get(each.path) != each.base
+        return each.path in present and each.path not in may_overwrite
+
     if clashes := [
-        each.path
-        for each in wanted
-        if present.get(each.path) != each.base or (each.form != DELETED and is_blocked(each))
+        each.path for each in wanted if would_lose(each) or (each.form != DELETED and is_blocked(each))
     ]:
         raise ValidationError(
             f"the carried changes would overwrite what is here in {text.some(clashes)}; nothing was changed",
-            f"they were made on {where}: commit or stash your own edits, check that out, and accept again",
+            hint,
             files=clashes,
         )
     if locked := [each.path for each in wanted if not _is_writable(os.path.join(root, each.path))]:
         raise StoreError(
             f"can't write {text.some(locked)}; nothing was changed",
-            "make the folder writable, and accept again",
+            "make the folder writable, and try again",
             files=locked,
         )
     return wanted
@@ -194,15 +202,13 @@ def _is_writable(full: str) -> bool:
     return os.access(folder, os.W_OK)
 
 
-def apply(repo: Repo, carried: Sequence[Carried], task_id: str) -> None:
+def apply(repo: Repo, carried: Sequence[Carried], hint: str) -> None:
+    worktree.forget_looks()
     for each in sorted(carried, key=lambda each: each.form != DELETED):
         try:
             _write(repo, each)
         except OSError as error:
-            raise StoreError(
-                f"{task_id} is yours, but {each.path} can't be written: {error.strerror or error}",
-                f"mend that, and get the rest: tur task accept {task_id} --apply",
-            ) from None
+            raise StoreError(f"{each.path} can't be written: {error.strerror or error}", hint) from None
 
 
 def _write(repo: Repo, each: Carried) -> None:

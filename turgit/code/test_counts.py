@@ -1,4 +1,4 @@
-"""Reads how many tests passed, failed or were skipped from a runner's summary."""
+"""Reads a test runner's output: how many tests passed, failed or were skipped, and which ones failed."""
 
 from __future__ import annotations
 
@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 _WORDS = {
     **dict.fromkeys(("passed", "passing", "pass"), "passed"),
-    **dict.fromkeys(("failed", "failing", "fail", "failure", "failures"), "failed"),
+    **dict.fromkeys(("failed", "failing", "fail", "failure", "failures", "cancelled"), "failed"),
     **dict.fromkeys(("skipped", "ignored", "pending", "skip", "skips"), "skipped"),
     **dict.fromkeys(("error", "errors"), "errors"),
 }
@@ -56,6 +56,31 @@ def _from_total(total: str, details: str, number_first: bool) -> _Reader:
     return _Reader(total, read)
 
 
+_UNITTEST = _from_total(rf"^Ran {_NUMBER} tests? in ", r"^(OK|FAILED)\b", number_first=False)
+_MAVEN = r"Tests run: \d"
+
+
+def _unittest(output: str) -> Counter[str]:
+    """Its summary counts each subtest that failed, but not in its total. The headings name the tests."""
+    counts = _UNITTEST.counts(output)
+    headings = re.findall(r"(?m)^(FAIL|ERROR): (\w+ \([\w.]+\))(.*)", output)
+    if not any(subtest.strip() for _, _, subtest in headings):
+        return counts
+    if len(headings) != counts["failed"] + counts["errors"]:  # the output was cut
+        return Counter()
+    tests = {name: "failed" if word == "FAIL" else "errors" for word, name, _ in headings}
+    passed = int(re.findall(_UNITTEST.summary, output, re.MULTILINE)[-1]) - len(tests) - counts["skipped"]
+    return Counter(tests.values()) + Counter(passed=max(passed, 0), skipped=counts["skipped"])
+
+
+def _maven(output: str) -> Counter[str]:
+    """Each module ends with a summary of its own. The lines for single classes give their time."""
+    summaries = _lines(rf"{_MAVEN}.*Skipped: \d+(, Flakes: \d+)?\s*$", output)
+    counts = _tally("\n".join(summaries), number_first=False)
+    total = sum(map(int, re.findall(rf"Tests run: {_NUMBER}", "\n".join(summaries))))
+    return Counter({"passed": max(total - counts.total(), 0), **counts}) if summaries else Counter()
+
+
 def _go(output: str) -> Counter[str]:
     return Counter(_WORDS[word.lower()] for word in re.findall(_GO, output, re.MULTILINE))
 
@@ -64,11 +89,12 @@ _READERS = (
     _summed(r"^test result: "),  # cargo, once for each binary
     _summed(rf"^[= ]*\d+ ({_ANY})\b.* in [\d.]+ ?s", last_only=True),  # pytest
     _summed(r"^ *Tests:? +\d+ (passed|failed|skipped)", last_only=True),  # Jest, Vitest
-    _summed(r"^[#\u2139] (pass|fail|skipped) +\d+$", number_first=False),  # node --test, TAP
+    _summed(r"^[#\u2139] (pass|fail|cancelled|skipped) +\d+$", number_first=False),  # node --test, TAP
     _summed(r"^(Passed|Failed)! +- ", number_first=False),  # dotnet
     _summed(r"^ *\d+ (passing|failing|pending)\b"),  # Mocha
-    _from_total(rf"^Ran {_NUMBER} tests? in ", r"^(OK|FAILED)\b", number_first=False),  # unittest
-    _from_total(rf"Tests run: {_NUMBER},", r"Tests run: \d", number_first=False),  # Maven
+    _summed(r"^ +\d+ (passed \([\d.]+m?[smh]\)|failed|skipped)$"),  # Playwright
+    _Reader(_UNITTEST.summary, _unittest),
+    _Reader(_MAVEN, _maven),
     _from_total(
         rf"^(?:Tests: |OK \(){_NUMBER}(?:, Assertions| tests?,)", r"^Tests: \d", number_first=False
     ),  # PHPUnit
@@ -95,3 +121,30 @@ def read(output: str) -> dict[str, int]:
         return {}
     order = ("passed", "failed", "skipped", "errors")
     return {name: counts[name] for name in order if counts[name] or name in order[:2]}
+
+
+_FAILURES = re.compile(
+    "|".join(
+        (
+            r"^(?:FAILED|ERROR) (\S+\.py\b.*?)(?: - .*)?$",  # pytest
+            r"^(?:FAIL|ERROR): (\w+ \([\w.]+\))",  # unittest
+            r"^test (\S+) \.\.\. FAILED",  # cargo
+            r"^ *--- FAIL: (\S+)",  # go
+            r"^ *not ok \d+ (?:- )?([^#\n]+)$",  # TAP
+            r"^ *[\u2716\u2715\u00d7\u2718] +(?:\d+ )?(?!failing tests:)(.+?)(?: \(?[\d.]+ ?m?s\)?)?$",  # node, Jest
+            r"^ *\u25cf (?!Console$)(.+)$",  # Jest
+            r"^ *FAIL +(\S+ > .+)$",  # Vitest
+            r"^rspec (\S+ # .+)$",
+            r"^ *Failed (\S+) \[",  # dotnet
+            r"^\[ERROR\] (\S+) +(?:-- )?Time elapsed.*<<< (?:FAILURE|ERROR)",  # Maven
+        )
+    ),
+    re.MULTILINE,
+)
+
+
+def failing(output: str, limit: int = 20) -> list[str]:
+    """The names of the first tests that failed, as far as the runner gives them."""
+    short = "\n".join(line[:300].rstrip() for line in output.split("\n"))
+    names = (found[found.lastindex or 0].strip()[:200] for found in _FAILURES.finditer(short))
+    return list(dict.fromkeys(names))[:limit]

@@ -2,14 +2,17 @@
 
 from __future__ import annotations
 
-import hashlib
+import contextlib
 import os
-from collections.abc import Sequence
-from typing import NamedTuple
+from collections.abc import Callable, Iterator, Sequence
+from contextvars import ContextVar
+from typing import Any, NamedTuple, TypeVar, cast
 
 from turgit.code import paths, trees
 from turgit.errors import NotARepositoryError
 from turgit.git import Repo, without_repository
+
+T = TypeVar("T")
 
 
 class Change(NamedTuple):
@@ -19,6 +22,38 @@ class Change(NamedTuple):
     is_submodule: bool = False
     mode: str | None = None
     """As git sees it in the worktree. None if it is untracked or gone."""
+    base_mode: str | None = None
+
+    @property
+    def is_tracked(self) -> bool:
+        return bool(self.base or self.mode)
+
+
+_looks: ContextVar[dict[object, Any] | None] = ContextVar("looks", default=None)
+
+
+@contextlib.contextmanager
+def one_look() -> Iterator[None]:
+    """Inside this, each question about a worktree is put to git once. So nothing inside may change its files."""
+    token = _looks.set({} if _looks.get() is None else _looks.get())
+    try:
+        yield
+    finally:
+        _looks.reset(token)
+
+
+def forget_looks() -> None:
+    """For what does change a worktree's files."""
+    (_looks.get() or {}).clear()
+
+
+def remembered(question: object, answer: Callable[[], T]) -> T:
+    looks = _looks.get()
+    if looks is None:
+        return answer()
+    if question not in looks:
+        looks[question] = answer()
+    return cast(T, looks[question])
 
 
 def root(repo: Repo) -> str:
@@ -45,7 +80,10 @@ def _is_litter(path: str) -> bool:
 
 def uncommitted(repo: Repo) -> list[Change]:
     """Every path that differs from HEAD, new ones too, but never an ignored one."""
-    root(repo)
+    return remembered(("uncommitted", root(repo)), lambda: _uncommitted(repo))
+
+
+def _uncommitted(repo: Repo) -> list[Change]:
     found: dict[str, Change] = {}
     unstaged, untracked = set(), set()
     for line in repo.must("status", "--porcelain=v2", "-z", "--no-renames", "--untracked-files=all").fields():
@@ -61,6 +99,7 @@ def uncommitted(repo: Repo) -> list[Change]:
                 base if base.strip("0") else None,
                 fields[2].startswith("S"),
                 mode if mode.strip("0") else None,
+                fields[3 if line[0] == "1" else 4],
             )
             if fields[1] == "D.":
                 unstaged.add(fields[-1])
@@ -91,16 +130,23 @@ def blob_ids(repo: Repo, names: Sequence[str], store: bool = False) -> dict[str,
 
 def contents(repo: Repo, targets: Sequence[str]) -> tuple[dict[str, str], set[str]]:
     """The blob id of each file in the targets, or with none in the worktree; and which of them git tracks."""
+    return remembered(("contents", root(repo), *targets), lambda: _contents(repo, targets))
+
+
+def _contents(repo: Repo, targets: Sequence[str]) -> tuple[dict[str, str], set[str]]:
+    matcher = paths.Matcher((each, None) for each in targets)
+    inner = _inside_submodules(repo, targets)
+    folders = sorted({paths.pathspec(paths.folder_of(each)) for each in targets})
+    scope = ("--", *folders) if len(folders) < 50 else ()
 
     def wanted(path: str) -> bool:
         # Litter is left out even when tracked, or `git add .` would make the evidence stale.
-        return not _is_litter(path) and (not targets or paths.any_covers(targets, path))
+        return not _is_litter(path) and (not targets or bool(matcher.covering(path)))
 
-    root(repo)
-    staged = (line.split("\t", 1) for line in repo.must("ls-files", "-z", "--stage").fields())
+    staged = (line.split("\t", 1) for line in repo.must("ls-files", "-z", "--stage", *scope).fields())
     ids = {path: facts.split()[1] for facts, path in staged if wanted(path)}
     tracked = set(ids)
-    listed = repo.must("ls-files", "-z", "--modified", "--others", "--exclude-standard").fields()
+    listed = repo.must("ls-files", "-z", "--modified", "--others", "--exclude-standard", *scope).fields()
     dirty = [path for path in dict.fromkeys(listed) if wanted(path)]
     for path in dirty:
         folder = os.path.join(root(repo), path)
@@ -109,11 +155,25 @@ def contents(repo: Repo, targets: Sequence[str]) -> tuple[dict[str, str], set[st
             ids[path] = Repo(folder, without_repository(repo.env)).head or ""
         else:
             ids.pop(path, None)
-    return ids | blob_ids(repo, dirty), tracked
+    return ids | blob_ids(repo, dirty) | inner, tracked
+
+
+def _inside_submodules(repo: Repo, targets: Sequence[str]) -> dict[str, str]:
+    """The project's own git knows nothing of a file in a submodule."""
+    found: dict[str, str] = {}
+    for target in targets:
+        for folder, rest in ((target[:n], target[n + 1 :]) for n, each in enumerate(target) if each == "/"):
+            if rest and os.path.lexists(os.path.join(repo.root, folder, ".git")):
+                inner = Repo(os.path.join(repo.root, folder), without_repository(repo.env))
+                found |= {f"{folder}/{path}": blob for path, blob in _contents(inner, [rest])[0].items()}
+                break
+    return found
 
 
 def fingerprint(ids: dict[str, str]) -> str:
     """It depends on paths and content alone, so committing the files doesn't change it."""
+    import hashlib
+
     listing = "".join(f"{blob} {path}\0" for path, blob in sorted(ids.items()))
     return hashlib.sha256(os.fsencode(listing)).hexdigest()[:32]
 
@@ -133,6 +193,27 @@ def checkouts(repo: Repo) -> list[Checkout]:
         )
         for each in facts
     ]
+
+
+def other(repo: Repo, path: str | None) -> Repo | None:
+    """Another worktree of the repository, or this one. None if it is gone."""
+    if path == repo.worktree:
+        return repo if path else None
+    if not (path and os.path.lexists(os.path.join(path, ".git"))):
+        return None
+    with contextlib.suppress(NotARepositoryError):
+        there = Repo(path, without_repository(repo.env))
+        return there if there.common_dir == repo.common_dir else None
+    return None
+
+
+def of_branch(repo: Repo, branch: str | None) -> Repo | None:
+    """The worktree in which a branch is checked out."""
+    if branch == repo.branch:
+        return other(repo, repo.worktree)
+    return other(
+        repo, next((each.path for each in checkouts(repo) if branch and each.branch == branch), None)
+    )
 
 
 def as_commit(repo: Repo, changed: Sequence[Change]) -> str:

@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 # turgit's hooks. The manual says when each one fires, and what it does.
 START, SUBAGENT, COMPACT, END, STATUS = "start", "subagent", "compact", "end", "status"
 EDIT, SHELL, MCP = "edit", "shell", "mcp"
-DELIVER, PROMPT, STOP = "deliver", "prompt", "stop"
+DELIVER, PROMPT, STOP, LIMIT = "deliver", "prompt", "stop", "limit"
 REBRIEF = "rebrief"
 """An earlier name of `deliver` and `prompt`."""
 
@@ -101,7 +101,7 @@ class Harness:
     prompts_first = False
     """A session's first prompt fires its hook before the session's start does."""
     turns_git_hooks_off = False
-    """Its shell does. Such a harness needs the `shell` hook."""
+    """Its shell does, so the `shell` hook turns turgit's gates back on."""
     extra_arguments: tuple[str, ...] = ()
     """Arguments that it offers the model on every MCP tool, and then passes on to the server."""
 
@@ -139,6 +139,28 @@ class Harness:
     def arguments(self, payload: Doc) -> Doc:
         """What the model gave the tool that is about to run."""
         return as_object(payload.get("tool_input"))
+
+    shell_tool = "Bash"
+    reading_tools: tuple[str, ...] = ()
+    """Its tools that are known to change no file. So are turgit's own, or they take their own snapshots."""
+    server_prefix = "mcp__tur__"
+
+    def tool(self, payload: Doc) -> str:
+        """The name of the tool that a hook fired for."""
+        return first_id(payload.get("tool_name")) or ""
+
+    def shell_command(self, payload: Doc) -> str:
+        """What its shell is about to run, or has just run. Empty for any other tool."""
+        command = self.arguments(payload).get("command")
+        return command if isinstance(command, str) and self.tool(payload) in (self.shell_tool, "") else ""
+
+    def shell_folder(self, payload: Doc) -> str:
+        """Where that runs, if not in the session's folder."""
+        return next(iter(strings(self.arguments(payload).get("workdir"))), "")
+
+    def hit_limit(self, payload: Doc) -> bool:
+        """Whether it has stopped because the account may use the model no more for now."""
+        return False
 
     def edited(self, payload: Doc) -> list[str]:
         """The files that a tool is about to change."""

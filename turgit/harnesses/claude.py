@@ -26,18 +26,31 @@ class Claude(Harness):
     events = (
         Event(base.START, "SessionStart"),  # it fires after a compaction too
         Event(base.EDIT, "PreToolUse", "Edit|Write|MultiEdit|NotebookEdit"),
+        Event(base.SHELL, "PreToolUse", "Bash"),
         Event(base.MCP, "PreToolUse", "mcp__tur__.*"),
         Event(base.DELIVER, "PostToolUse"),
         Event(base.DELIVER, "PostToolUseFailure"),
         Event(base.PROMPT, "UserPromptSubmit"),
         Event(base.SUBAGENT, "SubagentStart"),
         Event(base.STOP, "Stop"),
+        Event(base.LIMIT, "StopFailure"),
         Event(base.COMPACT, "PreCompact"),
         Event(base.END, "SessionEnd"),
     )
 
     borrowed_by = ("cursor", "copilot")
     subagent_field = "agent_id"
+    reading_tools = (
+        "Read",
+        "Glob",
+        "Grep",
+        "WebFetch",
+        "WebSearch",
+        "TodoWrite",
+        "ToolSearch",
+        "Agent",
+        "Task",
+    )
 
     def server_entry(self, safe_tools: Sequence[str]) -> Doc:
         # Copilot reads this file too, so the server must go by the name that its client gives.
@@ -48,6 +61,9 @@ class Claude(Harness):
 
     def folders(self, payload: Doc) -> list[str]:
         return super().folders(payload) or strings(as_object(payload.get("workspace")).get("current_dir"))
+
+    def hit_limit(self, payload: Doc) -> bool:
+        return payload.get("error") in ("rate_limit", "billing_error")
 
     def edited(self, payload: Doc) -> list[str]:
         return strings(*map(self.arguments(payload).get, ("file_path", "notebook_path")))

@@ -29,6 +29,7 @@ class Codex(Harness):
     events = (
         Event(base.START, "SessionStart"),  # it fires after a compaction too
         Event(base.EDIT, "PreToolUse", "apply_patch"),
+        Event(base.SHELL, "PreToolUse", "Bash"),
         Event(base.DELIVER, "PostToolUse"),
         Event(base.PROMPT, "UserPromptSubmit"),
         Event(base.SUBAGENT, "SubagentStart"),
@@ -38,6 +39,7 @@ class Codex(Harness):
     )
 
     subagent_field = "agent_id"
+    reading_tools = ("update_plan", "view_image", "web_search", "tool_search")
 
     def server_entry(self, safe_tools: Sequence[str]) -> Doc:
         """`codex exec` refuses a tool that needs approval, so the safe ones are approved in advance.
@@ -64,6 +66,7 @@ class Codex(Harness):
         return first_id(meta.get("sessionId"), meta.get("threadId"))
 
     def edited(self, payload: Doc) -> list[str]:
+        """Its shell takes a patch too."""
         return patch.files(self.arguments(payload).get("command"))
 
 

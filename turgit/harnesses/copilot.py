@@ -28,6 +28,7 @@ class Copilot(Harness):
     events = (
         Event(base.START, "sessionStart"),
         Event(base.EDIT, "preToolUse", "|".join(_EDITORS), former_matcher="edit|create|apply_patch"),
+        Event(base.SHELL, "preToolUse", "bash|powershell"),
         Event(base.MCP, "preToolUse", "tur-.*"),
         Event(base.DELIVER, "postToolUse", former_hook=base.REBRIEF),
         Event(base.DELIVER, "postToolUseFailure"),
@@ -41,6 +42,18 @@ class Copilot(Harness):
     session_fields = ("parentAgentId", "sessionId", "session_id")
     subagent_field = "agentId"
     prompts_first = True
+    server_prefix = "tur-"
+    reading_tools = (
+        "view",
+        "read",
+        "glob",
+        "grep",
+        "rg",
+        "web_fetch",
+        "report_intent",
+        "update_todo",
+        "task",
+    )
 
     def hook_entry(self, event: Event, command: str, seconds: int) -> Doc:
         return {"type": "command", "bash": command, "powershell": command, "timeoutSec": seconds}
@@ -63,16 +76,23 @@ class Copilot(Harness):
         except (ValueError, RecursionError):
             return {"patch": given}
 
+    def tool(self, payload: Doc) -> str:
+        return (base.first_id(payload.get("toolName"), payload.get("tool_name")) or "").lower()
+
+    def shell_command(self, payload: Doc) -> str:
+        command = self.arguments(payload).get("command")
+        return command if isinstance(command, str) and self.tool(payload) in ("bash", "powershell") else ""
+
     def edited(self, payload: Doc) -> list[str]:
         given = self.arguments(payload)
         # Some versions ignore the matcher, and a tool that only reads has a path too.
-        if _tool(payload) not in (*_EDITORS, "write") or given.get("command") == "view":
+        if self.tool(payload) not in (*_EDITORS, "write") or given.get("command") == "view":
             return []
         patched = patch.files(given.get("input")) + patch.files(given.get("patch"))
         return strings(given.get("path"), given.get("file_path")) + patched
 
     def calls_our_server(self, payload: Doc) -> bool:
-        server, _, _ = _tool(payload).rpartition("-")
+        server, _, _ = self.tool(payload).rpartition("-")
         return server == "tur"
 
     def owes_briefing(self, payload: Doc) -> bool:
@@ -90,10 +110,6 @@ class Copilot(Harness):
 
     def with_arguments(self, arguments: Doc) -> Doc:
         return {"modifiedArgs": arguments}
-
-
-def _tool(payload: Doc) -> str:
-    return str(payload.get("toolName") or payload.get("tool_name")).lower()
 
 
 HARNESS = Copilot()

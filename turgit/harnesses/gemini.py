@@ -34,6 +34,16 @@ class Gemini(Harness):
     )
 
     turns_git_hooks_off = True
+    shell_tool, server_prefix = "run_shell_command", "mcp_tur_"
+    reading_tools = (
+        "read_file",
+        "read_many_files",
+        "list_directory",
+        "glob",
+        "grep_search",
+        "web_fetch",
+        "write_todos",
+    )
     extra_arguments = ("wait_for_previous",)
 
     def hook_entry(self, event: Event, command: str, seconds: int) -> Doc:
@@ -48,6 +58,9 @@ class Gemini(Harness):
             "Its shell turns git's hooks off, so turgit puts an `export` before each git commit or push, to run "
             "its own gates. If you allow shell commands by name, allow run_shell_command(export) too."
         ]
+
+    def shell_folder(self, payload: Doc) -> str:
+        return next(iter(base.strings(self.arguments(payload).get("dir_path"))), "")
 
     def ends_subagent(self, payload: Doc) -> bool:
         return payload.get("tool_name") == "invoke_agent"

@@ -22,6 +22,7 @@ class OpenCode(Harness):
         Event(base.START, "experimental.chat.system.transform"),
         Event(base.SUBAGENT, "experimental.chat.system.transform"),
         Event(base.EDIT, "tool.execute.before"),
+        Event(base.SHELL, "tool.execute.before"),
         Event(base.DELIVER, "tool.execute.after"),
         Event(base.PROMPT, "chat.message"),
         Event(base.COMPACT, "experimental.session.compacting"),
@@ -29,6 +30,8 @@ class OpenCode(Harness):
     )
 
     subagent_field = "agent_id"
+    shell_tool, server_prefix = "bash", "tur_"
+    reading_tools = ("read", "glob", "grep", "list", "webfetch", "websearch", "todowrite", "task", "skill")
 
     def edited(self, payload: Doc) -> list[str]:
         given = self.arguments(payload)

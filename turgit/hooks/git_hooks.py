@@ -22,14 +22,14 @@ from turgit.tasks import branches, describe, guard, leases, lookup
 
 
 def pre_commit(ws: Workspace, args: Sequence[str]) -> None:
-    _gate(ws, None)
+    _gate(ws, commits.staged(ws.repo))
 
 
 def pre_merge_commit(ws: Workspace, args: Sequence[str]) -> None:
     # MERGE_HEAD doesn't exist yet, but git names what it merges in the environment.
     heads = [name.removeprefix("GITHEAD_") for name in ws.env if name.startswith("GITHEAD_")]
     heads = [head for head in heads if head != ws.repo.head]
-    _gate(ws, commits.staged(ws.repo, heads) if heads else [])
+    _gate(ws, commits.staged(ws.repo, heads) if heads else {})
 
 
 def _mended(ws: Workspace, paths: list[str] | None) -> Task | None:
@@ -37,19 +37,20 @@ def _mended(ws: Workspace, paths: list[str] | None) -> Task | None:
         query(lambda view: view.last(TASK, landing=UNLANDED) or view.last(TASK, landing="awaited"))
     ):
         return None
-    return ws.run(advice.mended_task, commits.staged(ws.repo) if paths is None else paths)
+    return ws.run(advice.mended_task, list(commits.staged(ws.repo)) if paths is None else paths)
 
 
-def _gate(ws: Workspace, paths: list[str] | None) -> None:
+def _gate(ws: Workspace, staged: dict[str, str]) -> None:
+    paths = list(staged)
     try:
         ws.run(guard.check_paths, paths)
         with contextlib.suppress(TurError):  # advice must never hold a commit up
             if mended := _mended(ws, paths):
-                ws.run(
-                    advice.tell_holders,
-                    mended["task_id"],
-                    commits.staged(ws.repo) if paths is None else paths,
-                )
+                ws.run(advice.tell_holders, mended["task_id"], paths)
+            if "A" in staged.values() and (deleted := [path for path in staged if staged[path] == "D"]):
+                from turgit.tasks import renames
+
+                renames.follow(ws, deleted)
             for warning in ws.run(advice.news):
                 ws.warn(f"warning: {warning}")
     finally:
@@ -173,6 +174,8 @@ def pre_push(ws: Workspace, args: Sequence[str]) -> None:
             ["", pushed, ws.env.get("PRE_COMMIT_REMOTE_BRANCH", ""), ws.env.get("PRE_COMMIT_FROM_REF", "0")]
         ]
     updates = [update for update in updates if len(update) == 4]
+    if any(update[0] == "refs/tur/snapshots" for update in updates):
+        ws.warn("warning: this push publishes the snapshots of your uncommitted work, refs/tur/snapshots")
     own = [update for update in updates if not any(ref.startswith("refs/tur/") for ref in update[::2])]
     # It pulls first, to know of other clones' claims. But a push that carries the state itself, as a mirror's
     # does, must not be overtaken.
@@ -185,7 +188,7 @@ def _judge(ws: Workspace, updates: list[list[str]], args: Sequence[str]) -> None
         remote = args[0] if args else ws.env.get("PRE_COMMIT_REMOTE_NAME", "")
         known = f"--remotes={remote}" if remote and ws.repo.config(f"remote.{remote}.url") else "--remotes"
         there = [old for _, old in code if old.strip("0") and ws.repo.commit_of(old)]
-        ws.run(guard.check_commits, [*(new for new, _ in code), "--not", known, *there])
+        ws.run(guard.check_commits, [*(new for new, _ in code), "--not", known, *there], made_here=True)
         activity.note(ws)
 
 

@@ -16,7 +16,7 @@ def may_collide(view: View, task: Task) -> bool:
     """A look at the index alone, which spares a team that works on one branch the cost of asking git."""
     if branches.is_topic(task.get("branch")) or view.last(TASK, landing=UNLANDED):
         return True
-    return any(branches.is_topic(other.get("branch")) for other in view.scan(TASK, claimed="yes"))
+    return any(branches.is_topic(other.get("branch")) for other in leases.claimed(view))
 
 
 def on_code(view: View, task: Task) -> list[str]:
@@ -67,9 +67,10 @@ def tell_holders(tx: Transaction, task_id: str, files: list[str]) -> None:
     """Whoever now holds a file of an unlanded task must learn that it changes again."""
     from turgit.team import messages
 
-    guards = [each for each in leases.guards(tx) if not tx.is_me(each.agent_id)]
+    guards = leases.Guards(each for each in leases.guards(tx, files) if not tx.is_me(each.agent_id))
+    owners = {name: owner.task for name in files if (owner := guards.owner(name))}
     for holder in guards:
-        if theirs := [name for name in files if leases.owner(guards, name) is holder]:
+        if theirs := [name for name, task in owners.items() if task is holder.task]:
             tx.did(f"mends {task_id}")
             words = (
                 f"{tx.me} changed {text.some(theirs)} again, "

@@ -8,16 +8,27 @@ import re
 from typing import NamedTuple, Unpack
 
 from turgit import text
-from turgit.code import carry, merging, paths, worktree
+from turgit.code import carry, merging, paths, snapshots, worktree
 from turgit.code.trunk import Branches
-from turgit.errors import LandingError, TurError
+from turgit.errors import LandingError, TurError, ValidationError
 from turgit.landing import workplaces
 from turgit.model.results import Started
 from turgit.model.task import BLOCKED, TASK, Task, files_named_by, holder_id, landing_of, open_packet
 from turgit.store.operation import Reach, Runner, procedure, query, write
 from turgit.store.transaction import Transaction
 from turgit.store.view import View
-from turgit.tasks import branches, claims, handover, landing, lookup, queries, transitions
+from turgit.tasks import (
+    branches,
+    claims,
+    handover,
+    landing,
+    lookup,
+    progress,
+    queries,
+    saved_work,
+    takeover,
+    transitions,
+)
 from turgit.tasks.fields import Fields
 
 
@@ -47,7 +58,10 @@ def start(
         ws.warn(
             f"can't fetch {trunk}, so the branch starts from what this clone has: {text.one_line(why, 200)}"
         )
-    if (claimed := ws.run(_claim, task_id, title, fields)) is None:
+    with worktree.one_look():
+        ws.run(claims.look_ahead, task_id, fields) if task_id or title else ws.run(queries.look_ahead, 1)
+        claimed = ws.run(_claim, task_id, title, fields)
+    if claimed is None:
         return None
     task, before = claimed
     try:
@@ -88,6 +102,9 @@ def _claim(tx: Transaction, task_id: str | None, title: str | None, fields: Fiel
 def _branch(view: View, task: Task, before: Task | None) -> str:
     """The branch on which it was begun, if that is its own. Otherwise one that is named after it."""
     begun, refs = before and before.get("branch"), landing.branches(view)
+    work = takeover.latest(task)
+    if work and branches.is_topic(work["branch"]) and not progress.commits(view, task, refs.local(begun)):
+        begun = work["branch"]  # a claim from another branch has moved the task, and nothing was done there
     others = [
         *view.scan(TASK, branch=begun or ""),
         *(each for each in landing.unlanded(view) if each.get("branch") == begun),
@@ -174,6 +191,8 @@ def _first_commit(view: View, task: Task, before: Task | None, seconds: float) -
             return head
     if commit != trunk:
         return commit
+    if begun := _begun_on(view, task, trunk):
+        return begun
 
     needs = {name.lower() for name in task["depends_on"]}
     for other in landing.earlier_work(view, task):
@@ -212,8 +231,51 @@ def _first_commit(view: View, task: Task, before: Task | None, seconds: float) -
     return commit
 
 
+def _begun_on(view: View, task: Task, trunk: str) -> str | None:
+    """The commit that earlier work on the task needs under it, unless the trunk will do."""
+    work = takeover.latest(task)
+    agent_id, branch = (work["agent_id"], work["branch"]) if work else (view.me, task.get("branch"))
+    base, carried = takeover.left_behind(view, task, agent_id, branch)
+    head = work["head"] if work and work["commits"] and work["head"] else base if carried else None
+    if not head or not view.repo.commit_of(head):
+        return None
+    if not view.repo.is_ancestor(head, trunk):
+        return head
+    moved = view.repo.must("diff-tree", "-r", "-z", "--name-only", "--no-renames", head, trunk, "--").fields()
+    return head if {each.path for each in carried} & set(moved) else None
+
+
+@query
+def _restore(view: View, task: Task, is_new_place: bool) -> None:
+    """The caller's own last snapshot if it has lost its worktree, or else what the last holder left behind."""
+    task_id, work = task["task_id"], takeover.latest(task)
+    own = snapshots.sightings(view.repo, 1, agent_id=view.me, task_id=task_id)
+    latest = snapshots.sightings(view.repo, 1, task_id=task_id)
+    has_gone_on = own and own == latest and (work is None or own[0]["branch"] == task["branch"])
+    if (has_gone_on or work is None) and not is_new_place:
+        return
+    agent_id, branch = (
+        (work["agent_id"], work["branch"]) if work and not has_gone_on else (view.me, task["branch"])
+    )
+    try:
+        missing = carry.to_apply(view.repo, takeover.left_behind(view, task, agent_id, branch)[1], "")
+    except ValidationError as error:
+        view.warn(
+            f"the uncommitted work of {agent_id} is not restored: "
+            f"{error.message}. See: tur snapshot list --task {task_id}"
+        )
+        return
+    carry.apply(view.repo, missing, "mend that, and run this again")
+    if missing:
+        view.warn(
+            f"restored the uncommitted work of {agent_id}: {text.some([each.path for each in missing], 10)}"
+        )
+    saved_work.keep(view)
+
+
 def _bring_changes(ws: Runner, there: Runner, task: Task, before: Task | None) -> None:
-    """The uncommitted work: what a handover carries, or else what the task left in the caller's worktree."""
+    """The uncommitted work: what a handover carries, the task left in the caller's worktree, or a snapshot has."""
+    is_new_place = workplaces.is_unused(ws, there.repo.root)
     changes = task["handover"] and task["handover"].get("changes")
     if changes and not changes.get("applied"):
         there.run(handover.accept, task_id=task["task_id"], apply=True)
@@ -221,6 +283,7 @@ def _bring_changes(ws: Runner, there: Runner, task: Task, before: Task | None) -
         before
         and before.get("branch") == ws.repo.branch != task["branch"]
         and ws.repo.worktree
+        and is_new_place
         and not changes
     ):
         own = (
@@ -229,12 +292,20 @@ def _bring_changes(ws: Runner, there: Runner, task: Task, before: Task | None) -
             if paths.any_covers(files_named_by(task), each.path)
         )
         if left := [carry.read(ws.repo, each) for each in own if not each.is_submodule]:
-            carry.apply(there.repo, carry.to_apply(there.repo, left, ws.repo.root), task["task_id"])
+            hint = f"commit or discard those in {ws.repo.root}, and run this again"
+            carry.apply(there.repo, carry.to_apply(there.repo, left, hint), hint)
             names = text.some([each.path for each in left])
             ws.warn(
                 f"copied the uncommitted {names} to the new worktree. "
                 "Discard them here, or they will be in the way of the landing"
             )
+    if (
+        before
+        and (before.get("branch") or task.get("earlier_work"))
+        and (not changes or changes.get("applied"))
+    ):
+        there.run(_restore, task, is_new_place)
+    workplaces.count_as_used(ws, there.repo.root)
 
 
 @write("task.release", Reach.SOON)

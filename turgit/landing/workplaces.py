@@ -81,7 +81,7 @@ def provide(ws: Runner, path: str, branch: str | None, commit: str, task_id: str
                 path=path,
             )
         is_new = branch and not repo.commit_of(f"refs/heads/{branch}")
-        reach(_ADDING, **({"made_branch": True} if is_new else {}))
+        reach(_ADDING, unused=True, **({"made_branch": True} if is_new else {}))
         where = (
             ["--no-track", "-b", branch or "", "--", path, commit]
             if is_new
@@ -101,6 +101,16 @@ def provide(ws: Runner, path: str, branch: str | None, commit: str, task_id: str
     if stage == _SETTING_UP:
         _set_up(ws, path)
         reach(READY)
+
+
+def is_unused(ws: Runner, path: str) -> bool:
+    """Whether turgit has made this worktree, and has not yet given it to anyone."""
+    return bool(ws.store.local.read(RECORD).get(path, {}).get("unused"))
+
+
+def count_as_used(ws: Runner, path: str) -> None:
+    with ws.store.local.edit(RECORD) as record:
+        record.get(path, {}).pop("unused", None)
 
 
 def _set_up(ws: Runner, path: str) -> None:

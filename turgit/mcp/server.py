@@ -121,7 +121,9 @@ class Server(MCPServer[Any]):
             # A model pays for all that it gets, so with no limit given a long list is cut, and says so.
             if is_paged := tool.page and "limit" not in arguments:
                 arguments["limit"] = tool.page + 1
-            result = ws.run(tool.operation, **arguments)
+            result: Any = (
+                tool.for_model(ws, **arguments) if tool.for_model else ws.run(tool.operation, **arguments)
+            )
             if is_paged and len(result) > tool.page:
                 ws.warn(f"these are the first {tool.page}; for more, give a limit")
                 del result[tool.page :]

@@ -77,8 +77,11 @@ def learn_many(tx: Transaction, entries: Sequence[Doc], session_id: str | None =
 def store(tx: Transaction, drafts: Sequence[Memory], deliberate: bool = False) -> list[ShownMemory]:
     """Put each memory in its store, the user's first."""
     for draft in drafts if len(drafts) <= _MOST_COMPARED else ():
-        other = None if draft["supersedes"] or find(tx, draft["id"]) else likely(tx, draft)
-        if other:
+        if draft["supersedes"] or find(tx, draft["id"]):
+            continue
+        if twins := [each["id"] for each in restatements(tx, draft)]:
+            tx.warn(f"this restates memory {text.some(twins)}. To replace that, add --supersedes {twins[0]}")
+        elif other := likely(tx, draft):
             tx.warn(
                 f"this may contradict memory {other['id']} ({text.one_line(other['content'], 80)!r}). "
                 f"If it replaces that, learn it again with --supersedes {other['id']}"
@@ -111,6 +114,20 @@ def store(tx: Transaction, drafts: Sequence[Memory], deliberate: bool = False) -
             else:
                 home.say(f"memory {new['id']} supersedes {old['id']}")
                 home.put(MEMORY, old | {"superseded_by": new["id"]})
+                for twin in restatements(tx, old):
+                    if twin["id"] == new["id"]:
+                        continue
+                    if twin["type"] != "core" and (twin["scope"], twin["persona"]) == (
+                        old["scope"],
+                        old["persona"],
+                    ):
+                        home.put(MEMORY, twin | {"superseded_by": new["id"]})
+                        tx.warn(f"memory {twin['id']} said the same as {old['id']}, and is superseded too")
+                    else:
+                        tx.warn(
+                            f"memory {twin['id']} says the same as {old['id']}, and stays. "
+                            f"To end it, add --supersedes {twin['id']}"
+                        )
 
     def both_steps(home: Transaction) -> None:
         put_own(home)
@@ -264,6 +281,20 @@ def _disagree(first: str, second: str) -> bool:
         return shared >= 2 and shared >= 0.6 * len(ours | theirs)
     # The same statement with one word, or one number, in place of another.
     return shared >= 2 and len(ours - theirs) == len(theirs - ours) == 1
+
+
+def restatements(view: View, memory: Memory) -> list[Memory]:
+    """The active memories that differ from it only in type, case, spacing, or the punctuation of a sentence."""
+
+    def gist(content: str) -> list[str]:
+        return [word.strip(".,;:!?\"'`") for word in content.casefold().split()]
+
+    others = filter(None, (each.memory for each in recall.matches(view, memory["content"], 5)))
+    return [
+        each
+        for each in others
+        if each["id"] != memory["id"] and gist(each["content"]) == gist(memory["content"])
+    ]
 
 
 def likely(view: View, memory: Memory) -> Memory | None:

@@ -6,17 +6,20 @@ import math
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from itertools import islice
-from typing import TYPE_CHECKING, Annotated, NamedTuple, cast
+from typing import TYPE_CHECKING, Annotated, Any, NamedTuple, cast
 
 from turgit import text, words
 from turgit.errors import ValidationError
 from turgit.memory import ledger, persona, stores
 from turgit.model.kind import AnyKind, Doc
 from turgit.model.memory import CONCEPT, LINK, MEMORY, VERDICTS, Concept, Memory, relation, status
+from turgit.model.task import CLOSED
+from turgit.model.team import NOTE
 from turgit.store import index
 from turgit.store.index import Found
-from turgit.store.operation import query
+from turgit.store.operation import Runner, query
 from turgit.store.view import View
+from turgit.team import notes
 
 if TYPE_CHECKING:
     from turgit.model.results import Recalled
@@ -26,6 +29,7 @@ _CANDIDATES = 100
 _CONCEPT_WEIGHT = 0.7  # a concept restates memories, which come first
 _STEP = 0.6  # what is left of a score after one edge
 _FRONTIER = 20
+_CHECKPOINTS = 10  # room for notes that hooks wrote, which are left out
 
 
 class Scored(NamedTuple):
@@ -106,9 +110,17 @@ def best(view: View, found: list[Scored], limit: int) -> list[Recalled]:
 
 @query
 def recall(
-    view: View, *, query: str, limit: int = 5, effort: Annotated[int, "0-10: follow related concepts"] = 0
+    view: View,
+    *,
+    query: str,
+    limit: int = 5,
+    effort: Annotated[int, "0-10: follow related concepts"] = 0,
+    all: bool = False,
 ) -> list[Recalled]:
-    """Find memories by a question in plain words, best first."""
+    """Search memories, notes and past tasks by a question in plain words.
+
+    The memories come first, the best at the top. Only with `all` are they followed by what `past_work` finds.
+    """
     if not 0 <= effort <= 10:
         raise ValidationError(f"effort lies between 0 and 10, and {effort} does not", "use: --effort 5")
     found = matches(view, query, limit)
@@ -118,7 +130,42 @@ def recall(
             known = pooled.get(key := (each.kind.name, each.doc["id"]))
             pooled[key] = each if known is None or known.score < each.score else known
         found = list(pooled.values())
-    return best(view, found, limit)
+    return best(view, found, limit) + (past_work(view, query, limit) if all else [])
+
+
+@query
+def past_work(view: View, question: str, limit: int = 5) -> list[Recalled]:
+    """The notes, handovers and closed tasks that bear on a question."""
+    found = index.search_prose(view.index, _telling_words(question)[:_MOST_TERMS], limit + _CHECKPOINTS)
+    results: list[Recalled] = []
+    for kind, doc, score, passage in found:
+        name = "note" if kind is NOTE else "task" if doc["status"] in CLOSED else "handover"
+        if not (kind is NOTE and notes.is_checkpoint(doc)):
+            results.append(
+                {
+                    "id": kind.id_of(doc),
+                    "type": name,
+                    "content": passage,
+                    "score": float(f"{score:.4g}"),
+                    "stale": False,
+                    "kind": name,
+                    "task_id": doc["task_id"],
+                }
+            )
+    return results[:limit]
+
+
+def with_past_work(ws: Runner, **given: Any) -> Doc:
+    given["all"] = True
+    memories, found = in_sections(ws.run(recall, **given))
+    return {"result": memories, **({"past_work": found} if found else {})}
+
+
+def in_sections(results: list[Recalled]) -> tuple[list[Recalled], list[Recalled]]:
+    """The memories, and the past work."""
+    return [each for each in results if "task_id" not in each], [
+        each for each in results if "task_id" in each
+    ]
 
 
 def _concepts_of(view: View, kind: str, doc_id: str) -> list[Concept]:
@@ -205,11 +252,14 @@ were what when where which who whom whose why will with would you your
 _STOP_WORDS = frozenset(_COMMON.split())
 
 
-def query_terms(question: str) -> list[str]:
+def _telling_words(question: str) -> list[str]:
     """In their order. A question of nothing but stop words keeps them."""
     every = words.split(question[:4000], is_query=True)
-    telling = [word for word in every if word not in _STOP_WORDS] or every
-    return list(dict.fromkeys(words.stems(telling)))[:_MOST_TERMS]
+    return [word for word in every if word not in _STOP_WORDS] or every
+
+
+def query_terms(question: str) -> list[str]:
+    return list(dict.fromkeys(words.stems(_telling_words(question))))[:_MOST_TERMS]
 
 
 class Scorer:

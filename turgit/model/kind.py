@@ -69,7 +69,9 @@ class Kind(NamedTuple, Generic[D, Q]):
     check: Callable[[D], str | None] = lambda doc: None
     """What is wrong with a document, where its schema can't tell."""
     words: Callable[[D], str] | None = None
-    """The text that a search finds it by."""
+    """The text that a search of the memories finds it by."""
+    prose: Callable[[D], str] | None = None
+    """The text that a search of past work finds it by. It is indexed more cheaply, since there is much more of it."""
     tombstone: str | None = None
     """The kind that must stand in for a removed one. Without that, the removal is damage."""
     volatile: tuple[str, ...] = ()

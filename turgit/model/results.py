@@ -61,6 +61,8 @@ class Recalled(TypedDict):
     sources: NotRequired[list[str]]
     stale_because: NotRequired[str]
     via: NotRequired[str]
+    task_id: NotRequired[str | None]
+    """Only a note, a handover or a task has this."""
 
 
 class ShownPersona(TypedDict):
@@ -247,3 +249,13 @@ class CodeDiff(TypedDict):
     task_id: str
     files: list[str]
     diff: str
+
+
+class Snapshot(TypedDict):
+    id: str
+    timestamp: str
+    agent_id: str
+    task_id: str | None
+    files: list[str]
+    left_out: list[str]
+    worktree: str

@@ -177,6 +177,8 @@ class Task(Document):
     work_items: list[Item]
     next_item_id: int
     target_files: list[str]
+    target_since: NotRequired[dict[str, str]]
+    """When each target was taken that came later than the claim."""
     shared_files: list[str]
     verification_baseline: Baseline | None
     context_breadcrumbs: list[str]
@@ -209,6 +211,11 @@ class TaskTags(Tags, total=False):
     landing: Tag
     landing_head: Tag
     landed_file: Tag
+    completed_on: Tag
+    guards_in: Tag
+    has_glob: Tag
+    asks: Tag
+    failing: Tag
 
 
 def holder_id(task: Task | None) -> str | None:
@@ -261,6 +268,42 @@ def files_named_by(task: Task) -> list[str]:
     return [*task["target_files"], *task["shared_files"]]
 
 
+def open_questions(task: Task) -> list[Question]:
+    return [each for each in task.get("questions", ()) if not each["answer"]]
+
+
+def folders_above(path: str) -> list[str]:
+    """The root, and then each longer part of a path or a target, up to a wildcard or a letter outside ASCII.
+
+    A claim is indexed by the last of these, so that a gate need only read the claims that are near a file.
+    """
+    found = ["/"]
+    for part in path.split("/"):
+        if "*" in part or "?" in part or not part.isascii():
+            break
+        found += [] if part in ("", ".") else [f"{found[-1]}{part}/"]
+    return found
+
+
+def _prose(task: Task) -> str:
+    """An open task is found only by what its holders said as they handed it over."""
+    packet, crumbs = task["handover"], task["context_breadcrumbs"]
+    handed = [packet.get("note", ""), *packet.get("results", ()), packet.get("reason", "")] if packet else []
+    if task["status"] in CLOSED:
+        answers = [each["answer"]["text"] for each in task.get("questions", ()) if each["answer"]]
+        handed = [
+            task["title"],
+            task["objective"],
+            *(item["title"] for item in task["work_items"]),
+            *crumbs,
+            *answers,
+            *handed,
+        ]
+    else:
+        handed += [each for each in crumbs if each.startswith("Handover note from ")]
+    return "\n".join(filter(None, handed))
+
+
 def _with_numbered_items(task: Task) -> Task:
     given = [int(item["id"]) for item in task["work_items"] if "id" in item]
     free = int(max(task.get("next_item_id", 1), max(given, default=0) + 1))
@@ -283,7 +326,7 @@ def _tags(task: Task) -> TaskTags:
         status=task["status"], label=task["labels"], depends_on=task["depends_on"], parent=task["parent"]
     )
     if task["status"] in CLOSED:
-        tags["finished_by"] = holder_id(task)
+        tags["finished_by"], tags["completed_on"] = holder_id(task), completion_of(task).get("at", "")[:10]
         if landing := landing_of(task):
             files = landing["files"] if landing["state"] == LANDED else None
             return {
@@ -299,14 +342,19 @@ def _tags(task: Task) -> TaskTags:
             else None,
         }
     # Only open tasks carry these, so that finished ones cost a gate nothing.
-    waits = open_packet(task)
+    waits, last = open_packet(task), baseline_of(task).get("last_run")
+    is_claimed = task["manifestation"] or (waits and recipient(task))
     return {
         **tags,
         "holder": holder_id(task),
         "last_holder": task["last_holder"],
         "branch": task.get("branch"),
         "offered": "yes" if waits or task["status"] == HANDOVER else None,
-        "claimed": "yes" if task["manifestation"] or (waits and recipient(task)) else None,
+        "claimed": "yes" if is_claimed else None,
+        "guards_in": [folders_above(each)[-1] for each in task["target_files"]] if is_claimed else None,
+        "has_glob": "yes" if any("*" in each or "?" in each for each in task["target_files"]) else None,
+        "asks": "yes" if open_questions(task) else None,
+        "failing": "yes" if last and last["exit_code"] else None,
     }
 
 
@@ -391,6 +439,7 @@ TASK = Kind(
         },
     },
     tidy=_with_numbered_items,
+    prose=_prose,
     in_trailers=True,
     volatile=("manifestation.renewed_at",),
     verbatim=("verification_baseline.command",),
@@ -402,6 +451,9 @@ TASK = Kind(
         identity="title",
         atomic=("verification_baseline", "deferred"),
         latest=("created_at", "created_by"),
-        settled={"landing": _further_landing},
+        settled={
+            "landing": _further_landing,
+            "target_since": lambda ours, theirs: (ours or {}) | (theirs or {}),
+        },
     ),
 )

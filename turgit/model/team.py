@@ -100,6 +100,7 @@ NOTE = Kind(
     order=lambda note: note["timestamp"],
     tags=lambda note: NoteTags(task=note["task_id"], session=note["session_id"], sender=note["sender"]),
     defaults={"task_id": None, "session_id": None},
+    prose=lambda note: note["content"],
     references={"task_id": "task"},
 )
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 import contextlib
 import os
 from collections.abc import Mapping
-from functools import cached_property
+from functools import cache, cached_property
 from typing import TYPE_CHECKING
 
 from turgit import harnesses, processes, text, times
@@ -56,7 +56,10 @@ class Identity:
                 contexts.note(record, caller.id, self._place, self.harness, True, parent=caller.parent)
             if caller.parent and view.get(AGENT, caller.id) is None and leases.own(view, caller.parent):
                 caller = Caller(caller.parent, "parent", own_id=caller.id)
-        self.caller = caller._replace(harness=self.harness.name if self.harness else None)
+        is_at_work = cache(lambda agent_id: self._is_at_work(view, agent_id))
+        self.caller = caller._replace(
+            harness=self.harness.name if self.harness else None, is_at_work=is_at_work
+        )
         return self.caller
 
     def remember(self, worked_at: float | None) -> None:
@@ -232,6 +235,10 @@ class Identity:
             for row in rows
             if row["agent"] == agent_id and self._match(row) in (contexts.OTHER, contexts.SAME_SESSION)
         )
+
+    def _is_at_work(self, view: View, agent_id: str) -> bool:
+        rows = (row for row in self._rows() if row["agent"] == agent_id and not row["ended"])
+        return any(_is_recent(view, row) and self._is_running(view, row) for row in rows)
 
     def _is_running(self, view: View, row: Row) -> bool:
         if row["harness"] is None:

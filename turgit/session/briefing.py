@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterator
 from itertools import islice
 from typing import TYPE_CHECKING
@@ -12,13 +13,25 @@ from turgit.landing import advice
 from turgit.memory import budget, ledger, persona, stores
 from turgit.model.kind import Doc
 from turgit.model.memory import MEMORY, Memory
-from turgit.model.task import PENDING, TASK, Task, author_of, baseline_of, landing_of, open_packet
+from turgit.model.task import (
+    CLOSED,
+    PENDING,
+    TASK,
+    Run,
+    Task,
+    author_of,
+    baseline_of,
+    completion_of,
+    landing_of,
+    open_packet,
+)
 from turgit.model.team import MONITOR, Message, Session
 from turgit.session.fit import Entry, Fitted, Section, fit, inline, quoted
 from turgit.store import limits
+from turgit.store.operation import query
 from turgit.store.view import View
 from turgit.sync import record
-from turgit.tasks import branches, describe, landing, leases, lookup, queries, transitions
+from turgit.tasks import branches, describe, landing, leases, lookup, progress, queries, transitions
 from turgit.team import agents, coordinator, messages, monitors, notes, sessions
 
 if TYPE_CHECKING:
@@ -46,6 +59,7 @@ def build(view: View, session: Session, task: Task | None, limit: int | None) ->
         *([active_task(view, task)] if task else []),
         other_work(view, task),
         unlanded_work(view),
+        finished(view),
         constitution(view, chosen),
         last_epilogue(view),
         unread_messages(view),
@@ -60,6 +74,14 @@ def build(view: View, session: Session, task: Task | None, limit: int | None) ->
     return budget.plan(
         view, "the briefing", tokens, lambda room: fit(heading, sections, room), ceiling=ceiling
     )
+
+
+@query
+def look_ahead(view: View) -> None:
+    """Read the files that the briefing tells of, so that no other writer has to wait for that."""
+    if (task := queries.show(view)) and (place := progress.place_of(view, task)):
+        progress.uncommitted(view, task, place)
+    queries.look_ahead(view, _READY + 1)
 
 
 def for_subagent(view: View) -> str:
@@ -88,7 +110,7 @@ def active_task(view: View, task: Task) -> Section:
         quoted(f"Note by {note['sender']}:", note["content"], "notes", rank=4 + age / 10)
         for age, note in zip(range(len(latest), 0, -1), latest, strict=True)
     ]
-    return Section("## ACTIVE TASK", [*_entries(view, task), *noted], 600, ("notes", earlier))
+    return Section("## ACTIVE TASK", [*_entries(view, task), *noted], 800, ("notes", earlier))
 
 
 def _standing(view: View, task: Task) -> str:
@@ -125,6 +147,7 @@ def _entries(view: View, task: Task) -> Iterator[Entry]:
             yield inline(
                 "WARNING: you are on ", here or "a detached HEAD", width=40, suffix=", not the task's branch."
             )
+    yield from _code(view, task)
     for warning in advice.on_code(view, task):
         yield inline("WARNING: ", warning, "warnings", 320)
     if task["objective"]:
@@ -140,6 +163,14 @@ def _entries(view: View, task: Task) -> Iterator[Entry]:
             f"; expects {text.one_line(expected, 40)}" if expected else ""
         )
         yield inline("Baseline: `", command, "baseline", 100, 1, f"`, {text.printable(facts)}")
+    if (last := baseline_of(task).get("last_run")) and last["exit_code"]:
+        for name in last.get("failing") or []:
+            yield inline("Failing: ", name, "failing_tests", 140, 1.5)
+        if why := _why_it_failed(last):
+            yield quoted("Its output:", why, "output", 300, 2.5)
+    children = view.find(TASK, parent=task["task_id"], limit=_LISTED)
+    for child in sorted(children, key=lambda each: each["status"] not in CLOSED):
+        yield inline("Part: ", describe.line(child, view.now, 60), "parts", rank=2.5)
     if task["work_items"]:
         yield Entry(f"Items ({describe.progress(task)} done):")
     still_open = 0
@@ -151,6 +182,53 @@ def _entries(view: View, task: Task) -> Iterator[Entry]:
     crumbs = task["context_breadcrumbs"]
     for age, crumb in zip(range(len(crumbs), 0, -1), crumbs, strict=True):
         yield quoted("Breadcrumb:", crumb, "breadcrumbs", rank=3 if age <= 3 else 6)
+
+
+def _why_it_failed(run: Run) -> str:
+    """The lines that state an error, or else the last ones."""
+    lines = [line for line in run.get("tail", "").split("\n") if line.strip()]
+    telling = [line for line in lines if re.search(r"^E |Error\b|\berror\b|panicked|[Ee]xpected", line)]
+    return "\n".join(list(dict.fromkeys(telling))[:4] or lines[-3:])
+
+
+def _code(view: View, task: Task) -> Iterator[Entry]:
+    """What git knows of the work, which a fresh agent would otherwise have to find out."""
+    place, branch = progress.place_of(view, task), task.get("branch")
+    if place and place.root != view.repo.root:
+        yield inline("Work in: ", place.root, width=200)
+    for work in task.get("earlier_work", [])[-3:]:
+        if not view.is_me(work["agent_id"]):
+            yield inline("Before you, ", describe.earlier_work(work), "earlier_work", 300, 0.5)
+    if task.get("earlier_work"):
+        from turgit.tasks import takeover
+
+        if not (place and place.root != view.repo.root) and (step := takeover.next_step(view, task)):
+            yield Entry(step)
+    lease, tip = task["manifestation"], place.head if place else landing.branches(view).newest(branch)
+    is_untouched = (
+        lease
+        and lease.get("head") == tip
+        and not (task["handover"] or task.get("earlier_work") or branches.is_topic(branch))
+    )
+    for age, line in enumerate([] if is_untouched else progress.commits(view, task, tip)):
+        yield inline("Commit: ", line, "commits", 100, 1.5 if age < 3 else 6)
+    if place and (changed := progress.uncommitted(view, task, place)):
+        yield inline(
+            f"Uncommitted ({len(changed)}): ", ", ".join(changed[:200]), "uncommitted_files", 240, 0.5
+        )
+
+
+def finished(view: View) -> Section:
+    """After a compaction an agent may not remember what it has done, and do it again."""
+    days = (times.stamp(view.now - age * times.DAY)[:10] for age in range(2))
+    found = [
+        task for day in days for task in view.scan(TASK, completed_on=day, finished_by=view.me, limit=200)
+    ]
+    found.sort(key=lambda task: completion_of(task).get("at", ""), reverse=True)
+    entries = [
+        inline(f"- {task['task_id']} ", task["title"], "finished_tasks", 60) for task in found[:_READY]
+    ]
+    return Section("## YOU HAVE FINISHED", entries, 100, ("finished_tasks", len(found) - len(entries)))
 
 
 def _handover(task: Task) -> Iterator[Entry]:
@@ -245,6 +323,7 @@ def lessons(view: View, task: Task | None, chosen: ShownPersona) -> Section:
 CONTEXT_FILE = ".agents/context.md"
 _LISTED = 20
 _READY = 5
+_PLAN_LINES = 1000
 
 
 def other_work(view: View, active: Task | None) -> Section:
@@ -329,8 +408,15 @@ def others_claims(view: View) -> Section:
 
 
 def plan(session: Session) -> Section:
-    entries = [quoted("", session["plan"], "plan", 400)] if session["plan"].strip() else []
-    return Section("## PLAN (tur plan show)", entries, 200)
+    """Line by line, so that as much of it is shown as fits."""
+    lines = session["plan"].strip().split("\n") if session["plan"].strip() else []
+    entries = [
+        Entry(f"> {text.printable(line)}".rstrip(), "plan_lines")
+        if len(line) < 200
+        else quoted("", line, "plan_lines", 400)
+        for line in lines[:_PLAN_LINES]
+    ]
+    return Section("## PLAN (tur plan show)", entries, 200, ("plan_lines", len(lines) - len(entries)))
 
 
 def monitors_of(view: View) -> Section:

@@ -17,12 +17,24 @@ _SHOWN_BY = {
     "messages": "tur message read",
     "claims": "tur status",
     "monitors": "tur monitor list",
-    "plan": "tur plan show",
+    "plan_lines": "tur plan show",
+    "uncommitted_files": "git status",
+    "finished_tasks": "tur task list --status completed",
     "unlanded": "tur task list --unlanded",
     "memories": "tur recall QUERY",
-    **dict.fromkeys(("handovers", "other_tasks", "pending_tasks"), "tur task list"),
+    **dict.fromkeys(("handovers", "other_tasks", "pending_tasks"), "tur task list --status open"),
     **dict.fromkeys(
-        (SHORTENED, "epilogue", "context_paragraphs", "aleph", "core_memories", "protocols"), _LARGER
+        (
+            SHORTENED,
+            "warnings",
+            "output",
+            "epilogue",
+            "context_paragraphs",
+            "aleph",
+            "core_memories",
+            "protocols",
+        ),
+        _LARGER,
     ),
 }
 

@@ -71,7 +71,14 @@ def clean(tx: Transaction, dry_run: bool = False, dose: int | None = None) -> Do
         f"{kind.name}s": [kind.id_of(doc) for of, doc in dead if of is kind]
         for kind in (AGENT, SESSION, MONITOR, MESSAGE)
     }
-    return {"dry_run": dry_run, **retired}
+    return {"dry_run": dry_run, **retired, "snapshots": [] if dose else _drop_snapshots(tx, dry_run)}
+
+
+@query
+def _drop_snapshots(view: View, dry_run: bool = False) -> list[str]:
+    from turgit.tasks import saved_work
+
+    return saved_work.drop_old(view, dry_run)
 
 
 @query
@@ -81,11 +88,12 @@ def _is_worth_a_round(view: View) -> bool:
     ):
         return False
     view.local.write(_RECORD, {"at": view.now})
+    _drop_snapshots(view)
     return next(_dead(view, 5 * _DOSE), None) is not None
 
 
 def small_round(ws: Runner) -> None:
     """A commit of its own, and never a reason for `wake` to fail."""
-    with contextlib.suppress(TurError):
+    with contextlib.suppress(TurError, OSError):
         if ws.run(_is_worth_a_round):
             ws.run(clean, dose=_DOSE)

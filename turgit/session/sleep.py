@@ -19,7 +19,7 @@ from turgit.store import history, limits
 from turgit.store.operation import Reach, Runner, procedure, query, write
 from turgit.store.transaction import Transaction
 from turgit.store.view import View
-from turgit.tasks import describe, leases
+from turgit.tasks import describe, leases, saved_work
 from turgit.team import sessions
 
 if TYPE_CHECKING:
@@ -63,6 +63,7 @@ def run(
 def sleep(tx: Transaction, note: str | None = None, session_id: str | None = None) -> Slept:
     """End the caller's session, and seal its epilogue. Its leases run on."""
     limits.check(note, "the note")
+    saved_work.keep_afterwards(tx)
     session = _named(tx, session_id) if session_id else None
     if session is None or (session["status"] == sessions.OPEN and tx.is_me(session["agent_id"])):
         session = _seal(tx, note)

@@ -11,7 +11,7 @@ from turgit.model.team import BOARD, NOTE
 from turgit.store.operation import query
 from turgit.store.view import View
 from turgit.sync import record as sync_status
-from turgit.tasks import leases, lookup
+from turgit.tasks import leases, lookup, queries
 from turgit.team import agents, coordinator, messages, monitors, notes, sessions
 
 if TYPE_CHECKING:
@@ -23,13 +23,13 @@ def status(view: View) -> Status:
     """Your session and task, who holds what, and what is unread or unsynced."""
     session, since = sessions.current(view), notes.window_start(view)
     latest = view.find(NOTE, limit=1, reverse=True, since=since)
-    memories = ledger.counts(view)
+    memories, active = ledger.counts(view), lookup.active(view)
     return {
         "agent_id": view.me,
         "persona_name": persona.get(view)["name"],
         "session_id": session and session["id"],
         "mode": session and session["mode"],
-        "active_task": lookup.active(view),
+        "active_task": active and queries.as_shown(view, active),
         "tasks": {name: view.count(TASK, status=name) for name in (*OPEN, *CLOSED)},
         "leases": [
             {

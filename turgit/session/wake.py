@@ -2,8 +2,11 @@
 
 from __future__ import annotations
 
+import contextlib
 from typing import TYPE_CHECKING
 
+from turgit.code import worktree
+from turgit.errors import TurError
 from turgit.memory import persona
 from turgit.model.team import SESSION
 from turgit.runtime import inbox
@@ -20,7 +23,10 @@ if TYPE_CHECKING:
 @procedure
 def run(ws: Runner, *, persona: str | None = None, token_budget: int | None = None) -> Woken:
     """Call first, and after compaction. Opens or resumes your session; the briefing says where work stands."""
-    woken = ws.run(wake, token_budget, persona)
+    with worktree.one_look():
+        with contextlib.suppress(TurError):  # the write says what is wrong
+            ws.run(briefing.look_ahead)
+        woken = ws.run(wake, token_budget, persona)
     janitor.small_round(ws)
     return woken
 

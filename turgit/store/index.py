@@ -48,6 +48,7 @@ _SCHEMA = {
     **{name: f"CREATE TABLE {name} {columns}" for name, columns in _TABLES.items()},
     "word_counts": "CREATE VIRTUAL TABLE word_counts USING fts5vocab(words, row)",
     "words": "CREATE VIRTUAL TABLE words USING fts5(terms, tokenize = 'ascii')",
+    "prose": "CREATE VIRTUAL TABLE prose USING fts5(text, tokenize = 'porter unicode61 remove_diacritics 2')",
 }
 _DECODER = json.JSONDecoder()
 
@@ -117,7 +118,7 @@ class Index:
             self.db.close()
 
     def clear(self) -> None:
-        for name in ("docs", "tags", "files", "damage", "words"):
+        for name in ("docs", "tags", "files", "damage", "words", "prose"):
             self.db.execute(f"DELETE FROM {name}")
         for name in ("commit", "texts", "terms"):
             self.set_meta(name, None)
@@ -148,6 +149,8 @@ class Index:
         row = (kind.name, key, sort, *sealed(doc))
         n = self.db.execute("INSERT INTO docs VALUES (NULL, ?, ?, ?, ?, ?)", row).lastrowid
         self.db.executemany("INSERT INTO tags VALUES (?, ?, ?)", [(tag, sort, n) for tag in tags])
+        if kind.prose and (prose := kind.prose(doc)):
+            self.db.execute("INSERT INTO prose (rowid, text) VALUES (?, ?)", (n, prose))
         if terms is not None:
             self.db.execute("INSERT INTO words (rowid, terms) VALUES (?, ?)", (n, " ".join(terms)))
             self._count_text(1, len(terms))
@@ -162,6 +165,8 @@ class Index:
             tags = [(tag, sort) for tag in _tags(kind, parsed(body, seal))]
             self.db.executemany("DELETE FROM tags WHERE tag = ? AND sort = ?", tags)
             self.db.execute("DELETE FROM docs WHERE n = ?", (n,))
+            if kind.prose:
+                self.db.execute("DELETE FROM prose WHERE rowid = ?", (n,))
             if kind.words and (
                 old := self.db.execute("SELECT terms FROM words WHERE rowid = ?", (n,)).fetchone()
             ):
@@ -301,3 +306,15 @@ def search(index: Index, terms: Sequence[str], limit: int) -> Found:
     except (KeyError, AttributeError) as error:
         raise sqlite3.DatabaseError("the words of the index are damaged") from error
     return Found(hits, frequencies, texts, total)
+
+
+def search_prose(index: Index, words: Sequence[str], limit: int) -> list[tuple[AnyKind, Any, float, str]]:
+    """The documents that BM25 ranks first for any of these words, each with its score and its best passage."""
+    expression = " OR ".join(f'"{word}"' for word in words)
+    best = (
+        "SELECT rowid AS n, -rank AS score, snippet(prose, 0, '', '', '…', 48) AS passage "
+        "FROM prose WHERE prose MATCH ? ORDER BY rank LIMIT ?"
+    )
+    query = f"SELECT kind, body, seal, score, passage FROM ({best}) JOIN docs USING (n) ORDER BY score DESC"
+    rows = index.db.execute(query, (expression, limit)) if words else ()
+    return [(KINDS[kind], parsed(body, seal), score, passage) for kind, body, seal, score, passage in rows]

@@ -34,6 +34,8 @@ class Caller(NamedTuple):
     """For a subagent that is an agent of its own: the one that started it."""
     own_id: str | None = None
     """For a subagent that still works as its parent: the id that it gets with a task of its own."""
+    is_at_work: Callable[[str], bool] = lambda agent_id: False
+    """Whether another agent's harness runs in this clone, and has done something lately."""
 
     @property
     def is_named(self) -> bool:

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable, Iterator
-from functools import cache
-from itertools import combinations, pairwise
+from itertools import pairwise
+from typing import cast
 
 from turgit import text
 from turgit.code import paths
@@ -76,12 +76,32 @@ def _double(sides: Sides, files: Callable[[str], list[str]]) -> tuple[Hold, Hold
     guards = sorted(filter(None, (leases.hold(task, _EVER) for task in claimed)), key=lambda hold: hold.since)
     # Comparing globs is dear, and the remote's own claims have been compared already.
     local = [hold for hold in guards if not _is_as_on_remote(sides, hold)]
-    for older, newer in combinations(guards, 2) if local else ():
-        if older.agent_id.lower() != newer.agent_id.lower() and (older in local or newer in local):
+    matcher = leases.Guards(guards).matcher
+    for ours in local:
+        near = {
+            each.task["task_id"]: each
+            for target in ours.task["target_files"]
+            for _, each in matcher.near(target)
+        }
+        for other in (each for each in near.values() if each.agent_id.lower() != ours.agent_id.lower()):
+            older, newer = (ours, other) if ours.since < other.since else (other, ours)
             targets = leases.locked(sides.tx, older.task), leases.locked(sides.tx, newer.task)
-            if path := paths.overlap(*targets, files):
+            # A file that has appeared where two claims meet evicts neither, if they were granted side by side.
+            if (path := paths.overlap(*targets, files)) and (
+                paths.overlap(*targets)
+                or not (_was_known_here(sides, ours) and _was_known_here(sides, other))
+            ):
                 return older, newer, path
     return None
+
+
+def _was_known_here(sides: Sides, hold: Hold) -> bool:
+    before = cast("Task | None", sides.at_commit(sides.tx.commit, TASK.path(hold.task["task_id"])))
+    return bool(
+        before
+        and before["status"] != BLOCKED
+        and (holder_id(before), before["target_files"]) == (holder_id(hold.task), hold.task["target_files"])
+    )
 
 
 def _on_remote(sides: Sides, hold: Hold) -> Hold | None:
@@ -103,7 +123,7 @@ def _is_as_on_remote(sides: Sides, hold: Hold) -> bool:
 
 
 def one_a_file(sides: Sides) -> Iterator[Found]:
-    tx, files = sides.tx, cache(sides.tx.repo.files)
+    tx, files = sides.tx, leases.known_files(sides.tx)
 
     def confirmed(hold: Hold) -> list[str] | None:
         """The targets that the remote knows this hold to guard."""

@@ -20,8 +20,8 @@ def names(branch: str | None, task_id: str) -> bool:
 
 
 def _spans(branch: str) -> list[str]:
-    """Every run of whole words in a branch's name, the longest first."""
-    words = list(re.finditer(r"[a-z0-9]+", branch.lower()))[:16]
+    """Every run of whole words in a branch's name, the longest first. A version such as 1.2.3 is one word."""
+    words = list(re.finditer(r"[a-z0-9]+(?:(?<=\d)\.\d+)*", branch.lower()))[:16]
     runs = {branch[first.start() : last.end()].lower() for n, first in enumerate(words) for last in words[n:]}
     return sorted((run for run in runs if "/" not in run), key=lambda run: (-len(run), run))
 

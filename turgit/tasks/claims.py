@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
+import contextlib
 import math
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Annotated, Unpack
 
 from turgit import text, times
-from turgit.code import paths
+from turgit.code import paths, worktree
 from turgit.errors import (
     CapabilityError,
     FileClaimedError,
@@ -15,14 +16,15 @@ from turgit.errors import (
     NotHolderError,
     TaskClaimedError,
     TaskNotFoundError,
+    TurError,
     ValidationError,
 )
 from turgit.model.task import BLOCKED, CLOSED, TASK, Override, Task, TaskLease, holder_id, open_packet
 from turgit.store.operation import Reach, Runner, procedure, query, write
 from turgit.store.transaction import Transaction, require_version
 from turgit.store.view import Caller, View
-from turgit.tasks import branches, dependencies, leases, lookup, queries, transitions
-from turgit.tasks.fields import Fields, apply, new_task
+from turgit.tasks import branches, dependencies, describe, edited, leases, lookup, queries, transitions
+from turgit.tasks.fields import Fields, new_task, with_fields
 from turgit.tasks.leases import Hold
 from turgit.team import agents, conflicts, messages, sessions
 
@@ -39,15 +41,38 @@ def claim(
     ttl_minutes: float | None = None,
     force: bool = False,
     if_version: int | None = None,
+    apply: bool = False,
     **fields: Unpack[Fields],
 ) -> Task:
     existing = tx.get(TASK, task_id) if task_id is not None else _implied(tx, title)
     require_version(existing, if_version, task_id or "the task")
+    if task_id is None and existing and title not in (None, existing["title"]):
+        name, title = existing["task_id"], None
+        tx.warn(
+            f"this branch is for {name}, which keeps its title. To change that: tur task update {name} --title TEXT"
+        )
     task = take_up(tx, existing, task_id, title, fields, ttl_minutes, force)
-    if existing and (packet := open_packet(existing)) and packet.get("changes"):
+    if apply:
+        from turgit.tasks import handover
+
+        task = handover.accept_changes(tx, task)
+    elif existing and (packet := open_packet(existing)) and packet.get("changes"):
         warn_of_carried_changes(tx, task["task_id"])
+    if not (existing and tx.is_me(holder_id(existing))):
+        warn_of_earlier_work(tx, task, with_step=not apply)
     warn_of_missing_work(tx, task)
     return task
+
+
+def warn_of_earlier_work(view: View, task: Task, with_step: bool = True) -> None:
+    if not task.get("earlier_work"):
+        return
+    from turgit.tasks import takeover
+
+    if (work := takeover.latest(task)) and not view.is_me(work["agent_id"]):
+        step = takeover.next_step(view, task)
+        step = step if with_step or "--apply" not in step else ""
+        view.warn(f"before you, {describe.earlier_work(work)}. {step}".strip())
 
 
 def take_up(
@@ -64,7 +89,7 @@ def take_up(
     ttl = _checked_ttl(ttl)
     task = existing or _new(tx, task_id, title)
     is_renewal = tx.is_me(holder_id(task) or task["last_holder"])
-    task = take(tx, apply(tx, task, title, fields), ttl, force)
+    task = take(tx, with_fields(tx, task, title, fields), ttl, force)
     task = transitions.save(
         tx, task | {"branch": branch(task)} if branch else task, f"claims {task['task_id']}"
     )
@@ -86,11 +111,14 @@ def claim_or_wait(
     force: Annotated[bool, "Take it from its holder"] = False,
     if_version: int | None = None,
     wait: Annotated[float, "Seconds"] = 0,
+    apply: Annotated[bool, "Restore the last holder's uncommitted work here"] = False,
     **fields: Unpack[Fields],
 ) -> Task:
     """Lease a task and its files before editing. With a title, a new task is created. Call again to add to it."""
 
+    @worktree.one_look()
     def attempt() -> Task:
+        ws.run(look_ahead, task_id, fields)
         return ws.run(
             claim,
             task_id=task_id,
@@ -98,6 +126,7 @@ def claim_or_wait(
             ttl_minutes=ttl_minutes,
             force=force,
             if_version=if_version,
+            apply=apply,
             **fields,
         )
 
@@ -111,6 +140,19 @@ def claim_or_wait(
         *(paths.target(ws.repo, each) for each in fields.get("target_files") or ()),
     ]
     return waiting.until_claimed(ws, wait, task_id or title or "", targets, attempt) or attempt()
+
+
+@query
+def look_ahead(view: View, task_id: str | None, fields: Fields) -> None:
+    """Read the files that a claim will be judged by, so that no other writer has to wait for that."""
+    if not any(paths.is_glob(target) for target in fields.get("target_files") or ()) and not view.last(
+        TASK, has_glob="yes"
+    ):
+        return
+    with contextlib.suppress(TurError):  # the claim itself says what is wrong
+        task = view.get(TASK, task_id or "") or TASK.fill({"task_id": ""})
+        typed = [paths.target(view.repo, each) for each in fields.get("target_files") or ()]
+        leases.collisions(view, task | {"target_files": [*task["target_files"], *typed]}, view.me)
 
 
 def warn_of_missing_work(view: View, task: Task) -> None:
@@ -135,12 +177,18 @@ def begin_work(tx: Transaction, task: Task, is_renewal: bool = False) -> None:
     if task["status"] == BLOCKED:
         waits = text.some(transitions.unfinished(tx, task))
         tx.warn(f"{task['task_id']} waits for {waits}, and guards no files until then")
+    if not is_renewal:
+        edited.warn_of_edits_in(tx, task)
     sessions.on_claim(tx, task, is_renewal)
 
 
 def _implied(tx: Transaction, title: str | None) -> Task | None:
     named = branches.named_task(tx, tx.repo.branch)
-    if named and (title is None or named["status"] not in CLOSED):
+    # Any word of a branch's name may be some task's id. Against a title, only the branch's own ticket counts.
+    is_ticket = named and named["task_id"].lower() == (branches.id_from(tx.repo.branch) or "").lower()
+    if named and (
+        title is None or (named["status"] not in CLOSED and (is_ticket or named["title"] == title))
+    ):
         return named
     active = lookup.active(tx)
     if title is None:
@@ -185,7 +233,7 @@ def heartbeat(tx: Transaction) -> Heartbeat:
 
 def heal(tx: Transaction) -> None:
     """Open the tasks whose holders, or intended holders, have let their time pass."""
-    for task in tx.find(TASK, claimed="yes"):
+    for task in leases.claimed(tx):
         if leases.hold(task, tx.now) is None:
             transitions.evict(
                 tx, task, "its lease ran out" if task["manifestation"] else "nobody accepted it in time"
@@ -222,7 +270,10 @@ def to_change(
     other = leases.hold(task, tx.now)
     if other is None:
         task = transitions.settled(tx, transitions.without_lease(task)) if task["manifestation"] else task
-        return take(tx, task, force=force) if resume and is_lapsed(tx, task) else task
+        if not (resume and is_lapsed(tx, task)):
+            return task
+        # To force a change to this task must not take files from the holder of another.
+        return task if force and leases.collisions(tx, task, tx.me) else take(tx, task, force=force)
     if tx.is_me(other.agent_id):
         return {**task, "branch": branches.on_work(task, tx.repo.branch)} if task["manifestation"] else task
     if not task["manifestation"] and task["handover"] and tx.is_me(task["handover"]["from"]):
@@ -253,11 +304,11 @@ def is_lapsed(view: View, task: Task) -> bool:
 
 
 def require_lease(tx: Transaction, task: Task, force: bool = False) -> Task:
-    """Call after `to_change`, for what only a holder does."""
+    """Call after `to_change`, for what only a holder does and what ends the lease. So it takes no files."""
     if task["manifestation"] or task["status"] in CLOSED:
         return task
     if force:
-        return take(tx, task, force=True)
+        return take(tx, task, force=True, with_files=False)
     task_id = task["task_id"]
     raise NotHolderError(
         f"{tx.me} does not hold {task_id}", f"claim it first: tur task claim {task_id}", task_id=task_id
@@ -278,7 +329,9 @@ def override(tx: Transaction, task: Task, other: Hold, action: str) -> Task:
     return {**task, "overrides": [*task.get("overrides", []), record][-_MOST_OVERRIDES:]}
 
 
-def take(tx: Transaction, task: Task, ttl: float | None = None, force: bool = False) -> Task:
+def take(
+    tx: Transaction, task: Task, ttl: float | None = None, force: bool = False, with_files: bool = True
+) -> Task:
     """The task with the caller's lease on it. The caller stores it."""
     transitions.require(tx, task, "claim")
     task_id, other = task["task_id"], leases.hold(task, tx.now)
@@ -307,6 +360,13 @@ def take(tx: Transaction, task: Task, ttl: float | None = None, force: bool = Fa
         if ttl is not None:
             lease["lease_ttl_minutes"] = ttl
     else:
+        packet = open_packet(task)
+        if (before := holder_id(task) or task["last_holder"] or (packet and packet["from"])) and not tx.is_me(
+            before
+        ):
+            from turgit.tasks import takeover
+
+            task = takeover.with_earlier_work(tx, task)
         if lease:
             task = transitions.without_lease(task)
         lease = new_lease(tx, tx.me, ttl)
@@ -316,8 +376,11 @@ def take(tx: Transaction, task: Task, ttl: float | None = None, force: bool = Fa
         "last_holder": None if tx.is_me(task["last_holder"]) else task["last_holder"],
         "branch": branches.on_claim(task, tx.repo.branch),
     }
-    task = transitions.settled(tx, task)
-    require_free_files(tx, task, force)
+    task = transitions.settled(
+        tx, task | {"target_files": paths.with_links_followed(tx.repo, task["target_files"])}
+    )
+    if with_files:
+        require_free_files(tx, task, force)
     return task
 
 

@@ -111,6 +111,16 @@ def update(tx: Transaction, tasks: Iterable[Task]) -> None:
             transitions.save(tx, after, f"{task['task_id']} is {word}", follows=True)
             if word == "unblocked":
                 _announce(tx, task, after)
+            elif kept := leases.hold(after, tx.now):
+                _tell_of_block(tx, kept)
+
+
+def _tell_of_block(tx: Transaction, kept: Hold) -> None:
+    task_id, waits = kept.task["task_id"], text.some(transitions.unfinished(tx, kept.task))
+    words = f"now waits for {waits} again, and guards no files until then"
+    tx.warn(f"{task_id}, which {kept.agent_id} holds, {words}")
+    if not tx.is_me(kept.agent_id):
+        messages.notify(tx, kept.agent_id, f"Your task {task_id} {words}.", task_id, "warn")
 
 
 def _announce(tx: Transaction, before: Task, after: Task) -> None:
@@ -194,9 +204,11 @@ def settle(tx: Transaction, task_ids: Iterable[str]) -> None:
 def double_claims(view: View) -> Iterator[tuple[Hold, Hold, str]]:
     """(older, newer, path) for two agents' holds on one file."""
     guards = leases.guards(view)
+    places = {each.task["task_id"]: n for n, each in enumerate(guards)}
     for n, newer in enumerate(guards):
-        for older, path in leases.collisions(view, newer.task, newer.agent_id, guards[:n]):
-            yield older, newer, path
+        for older, path in leases.collisions(view, newer.task, newer.agent_id, guards, by_shape=True):
+            if places[older.task["task_id"]] < n:
+                yield older, newer, path
 
 
 def broken(view: View) -> Iterator[str]:

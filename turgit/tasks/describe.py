@@ -3,7 +3,17 @@
 from __future__ import annotations
 
 from turgit import text, times
-from turgit.model.task import IN_PROGRESS, LANDED, Item, Landing, Run, Task, baseline_of, landing_of
+from turgit.model.task import (
+    IN_PROGRESS,
+    LANDED,
+    EarlierWork,
+    Item,
+    Landing,
+    Run,
+    Task,
+    baseline_of,
+    landing_of,
+)
 from turgit.tasks import leases
 
 _HOLDERS = {
@@ -12,7 +22,7 @@ _HOLDERS = {
     "expired": "{who}, lease expired",
     "did": "{who}",
     "offers": "from {who}",
-    "had": "last held by {who}",
+    "had": "last held by {who}, lease ended",
 }
 
 
@@ -53,9 +63,22 @@ def run(result: Run) -> str:
 
 def baseline_result(task: Task) -> str:
     if last := baseline_of(task).get("last_run"):
-        return f"last run {run(last)}"
+        return f"last run {run(last)}" + ", but that is stale: its files have changed since" * bool(
+            baseline_of(task).get("stale")
+        )
     code = baseline_of(task).get("last_run_exit_code")
     return "never run" if code is None else f"last exit code {code}"
+
+
+def earlier_work(work: EarlierWork) -> str:
+    facts = [f"{work['agent_id']} worked on {work['branch'] or 'a detached HEAD'}"]
+    facts += (
+        [f"{text.plural(len(work['commits']), 'commit')}, the last {work['commits'][0]}"]
+        if work["commits"]
+        else []
+    )
+    facts += [f"uncommitted: {text.some(work['uncommitted'], 10)}"] if work["uncommitted"] else []
+    return "; ".join(facts)
 
 
 def landing(work: Landing) -> str:

@@ -12,7 +12,7 @@ from turgit.model.team import Note
 from turgit.store.operation import write
 from turgit.store.transaction import Transaction
 from turgit.tasks import claims, dependencies, lookup, transitions
-from turgit.tasks.fields import Fields, apply, new_task
+from turgit.tasks.fields import Fields, new_task, with_fields
 from turgit.team import notes
 
 
@@ -23,7 +23,7 @@ def create(tx: Transaction, *, title: str, task_id: str | None = None, **fields:
         task_id = existing["task_id"]
         hint = f"change it with: tur task update {task_id}"
         raise ValidationError(f"there is a task {task_id} already", hint, task_id=task_id)
-    task = apply(tx, new_task(tx, task_id, title), None, fields)
+    task = with_fields(tx, new_task(tx, task_id, title), None, fields)
     task = transitions.save(tx, task, f"creates {task['task_id']}")
     dependencies.update_dependents(tx, task)  # an import may have left tasks that wait for this id
     return task
@@ -71,7 +71,7 @@ def update(
     }
     for name in clear:
         fields[name] = ""
-    edited = apply(tx, edited, title, fields)
+    edited = with_fields(tx, edited, title, fields)
     if claims.is_lapsed(tx, task):  # claimed again only now, since the edit may be what frees it to be
         edited = claims.take(tx, edited)
     return store_edit(tx, task, edited, force)
@@ -88,5 +88,8 @@ def store_edit(tx: Transaction, before: Task, after: Task, force: bool = False) 
 @write("note.write")
 def write_note(tx: Transaction, *, content: str, task_id: str | None = None) -> Note:
     """Write down a finding or decision, for whoever continues the task."""
+    from turgit.tasks import saved_work
+
     task = lookup.get(tx, task_id) if task_id is not None else lookup.active(tx)
+    saved_work.keep_afterwards(tx)
     return notes.add(tx, content, task and task["task_id"])

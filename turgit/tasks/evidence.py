@@ -7,6 +7,7 @@ from typing import Annotated
 from turgit import shell, text, times
 from turgit.code import test_counts, worktree
 from turgit.errors import EvidenceError
+from turgit.git import Repo
 from turgit.model.task import Run, Task, baseline_of, files_named_by
 from turgit.store import secrets
 from turgit.store import trust as trusted
@@ -44,6 +45,13 @@ def record(tx: Transaction, task_id: str, run: Run, force: bool = False) -> Task
     return transitions.save(tx, {**task, "verification_baseline": baseline}, summary)
 
 
+def is_stale(repo: Repo, task: Task) -> bool:
+    last = baseline_of(task).get("last_run")
+    return bool(
+        last and last.get("fingerprint") != worktree.fingerprint(worktree.contents(repo, _tested(task))[0])
+    )
+
+
 def require(view: View, task: Task) -> None:
     command, last = baseline_of(task).get("command"), baseline_of(task).get("last_run")
     if not command:
@@ -64,7 +72,7 @@ def require(view: View, task: Task) -> None:
             task_id=task_id,
             run=last,
         )
-    if last.get("fingerprint") != worktree.fingerprint(worktree.contents(view.repo, _tested(task))[0]):
+    if is_stale(view.repo, task):
         raise EvidenceError(
             f"the evidence for {task_id} is stale: its files changed after the baseline passed",
             hint,
@@ -99,7 +107,11 @@ def verify(
     if_version: int | None = None,
 ) -> Task:
     """Run the task's baseline command, and record the result as evidence."""
-    task, default_timeout = ws.run(_may_verify, task_id, force, if_version)
+    from turgit.tasks import renames, saved_work
+
+    ws.run(_may_verify, task_id, force, if_version)
+    renames.follow(ws)
+    task, default_timeout = ws.run(_may_verify, task_id, force, None)
     task_id, command = task["task_id"], command_of(task)
     if trust:
         trusted.allow(ws.store.local, command)
@@ -110,6 +122,7 @@ def verify(
             task_id=task_id,
             command=command,
         )
+    ws.run(saved_work.keep)  # first, since the command may do anything to the files
     run = _run(ws, task, command, timeout or default_timeout)
     task = ws.run(record, task["task_id"], run, force)
     run = baseline_of(task)["last_run"] or run
@@ -143,6 +156,7 @@ def _run(ws: Runner, task: Task, command: str, timeout: float) -> Run:
         "timed_out": ran.timed_out,
         "seconds": ran.seconds,
         "counts": test_counts.read(ran.output),
+        "failing": test_counts.failing(secrets.mask(ran.output[-200_000:])[0]) if ran.exit_code else [],
         "tail": "\n".join(ending.rstrip().split("\n")[-_TAIL_LINES:])[-_TAIL_CHARACTERS:],
         "fingerprint": worktree.fingerprint(before if edited else after),
         "head": ws.repo.head,

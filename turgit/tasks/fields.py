@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Annotated, Literal, TypedDict, cast
 
-from turgit.code import paths
+from turgit.code import paths, spelling
 from turgit.errors import ValidationError
 from turgit.model.kind import Doc
 from turgit.model.task import TASK, Baseline, Item, Task, baseline_of
@@ -42,14 +42,17 @@ def new_task(tx: Transaction, task_id: str | None, title: str | None) -> Task:
     )
 
 
-def apply(tx: Transaction, task: Task, title: str | None, fields: Fields) -> Task:
+def with_fields(tx: Transaction, task: Task, title: str | None, fields: Fields) -> Task:
     task_id = task["task_id"]
     given = cast(Fields, {name: value for name, value in fields.items() if value is not None})
     field: Literal["target_files", "shared_files"]
     for field in ("target_files", "shared_files"):
         for target in given.get(field, ()):
             tx.refuse_secrets(target, "a target")
-        given[field] = [paths.target(tx.repo, typed) for typed in given.get(field, ())]
+        typed = given.get(field, ())
+        given[field] = paths.with_links_followed(tx.repo, [paths.target(tx.repo, each) for each in typed])
+        for doubt in filter(None, (spelling.doubt(tx.repo, each) for each in typed)):
+            tx.warn(doubt)
     # To share a file that the task had locked is to unlock it.
     task = task | {
         "target_files": [each for each in task["target_files"] if each not in given["shared_files"]]

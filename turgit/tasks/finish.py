@@ -2,11 +2,8 @@
 
 from __future__ import annotations
 
-import os
-
 from turgit import text
 from turgit.code import paths
-from turgit.git import Repo, without_repository
 from turgit.model.task import (
     CANCELLED,
     COMPLETED,
@@ -64,15 +61,9 @@ def complete(
 def _uncommitted(view: View, task: Task, branch: str | None) -> list[str]:
     from turgit.code import worktree
 
-    repo = view.repo
-    if branch != repo.branch:
-        place = next((each.path for each in worktree.checkouts(repo) if each.branch == branch), "")
-        if not os.path.isdir(place):
-            return []
-        repo = Repo(place, without_repository(repo.env))
-    named = files_named_by(task)
+    repo, named = worktree.of_branch(view.repo, branch), files_named_by(task)
     is_own_branch = branches.names(branch, task["task_id"])
-    if repo.worktree is None or not (named or is_own_branch):
+    if repo is None or not (named or is_own_branch):
         return []
     changed = (each.path for each in worktree.uncommitted(repo))
     return [text.printable(name) for name in changed if not named or paths.any_covers(named, name)][:200]
@@ -103,7 +94,9 @@ def release(
         transitions.require(tx, task, "release")
         if not ((packet := open_packet(task)) and (force or tx.is_me(packet["from"]))):
             claims.require_lease(tx, task)
-    return _store(tx, _let_go(tx, task), "releases")
+    from turgit.tasks import takeover
+
+    return _store(tx, _let_go(tx, takeover.with_earlier_work(tx, task)), "releases")
 
 
 @write("task.cancel", Reach.SOON)

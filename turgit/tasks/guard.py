@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Sequence
+from functools import cache
 from typing import TYPE_CHECKING, Annotated, Any, NamedTuple
 
 from turgit import text
@@ -11,6 +13,7 @@ from turgit.code.paths import any_covers, files_named
 from turgit.errors import (
     FileClaimedError,
     InvalidTransitionError,
+    KeyNotFoundError,
     StoreError,
     UsageError,
     ValidationError,
@@ -20,7 +23,7 @@ from turgit.model import CONFIG_FILE
 from turgit.model.task import TASK, UNLANDED, author_of, landing_of
 from turgit.store.operation import query
 from turgit.store.view import View
-from turgit.tasks import leases
+from turgit.tasks import edited, leases
 from turgit.tasks.leases import Hold
 from turgit.team import sessions
 
@@ -88,20 +91,23 @@ def check(view: View, *, paths: Sequence[str] = (), range: Annotated[str, "A..B"
 def check_paths(view: View, paths: Sequence[str] | None = None, undo: str = "unstage it") -> Verdict:
     """Refuse paths, by default the staged ones, that another agent has claimed."""
     mode = _mode(view)
-    if sessions.forbids_changes(view) and (commits.staged(view.repo) if paths is None else paths):
+    names = cache(lambda: list(commits.staged(view.repo) if paths is None else paths))
+    if sessions.forbids_changes(view) and names():
         raise InvalidTransitionError(
             f"{view.me} is in plan mode, and plan.enforce is on",
             "write the plan (tur plan write TEXT), then: tur plan mode execute",
         )
-    guards = leases.guards(view) if mode != "off" else []
-    if not guards and mode != "strict":
-        return _verdict(view, mode, [], "")
-    shared = view.setting("claims.shared")
-    owners = {
-        path: leases.owner(guards, path)
-        for path in (commits.staged(view.repo) if paths is None else paths)
-        if not any_covers(shared, path)
-    }
+    is_claimed = mode == "strict" or (mode != "off" and view.last(TASK, claimed="yes"))
+    verdict = _check_claims(view, mode, names(), undo) if is_claimed else _verdict(view, mode, [], "")
+    # A person who commits by hand may take in any agent's work.
+    if (view.caller.is_named or view.caller.harness) and (found := edited.of_others(view)):
+        edited.check(view, found, names(), undo)
+    return verdict
+
+
+def _check_claims(view: View, mode: str, names: list[str], undo: str) -> Verdict:
+    guards, shared = leases.guards(view, names), view.setting("claims.shared")
+    owners = {path: guards.owner(path) for path in names if not any_covers(shared, path)}
     in_doubt = [
         path
         for path, holder in owners.items()
@@ -129,34 +135,42 @@ def check_paths(view: View, paths: Sequence[str] | None = None, undo: str = "uns
 
 
 @query
-def check_commits(view: View, revisions: Sequence[str], pusher_counts: bool = True) -> Verdict:
+def check_commits(
+    view: View, revisions: Sequence[str], pusher_counts: bool = True, made_here: bool = False
+) -> Verdict:
     """Refuse commits that change a file after another agent claimed it.
 
-    Each is the work of its Tur-Agent trailer, else of the caller, or of nobody on a server.
+    Each is the work of its Tur-Agent trailer, else of the caller, or of nobody on a server. Only the clone in which
+    they were `made_here` can tell whether an old commit has since gained a change.
     """
     mode = _mode(view)
-    guards = leases.guards(view) if mode != "off" else []
+    guards = leases.guards(view) if mode != "off" else leases.Guards()
     breaches, unsigned = [], None
     listed = commits.in_range(view.repo, revisions)
     shared = view.setting("claims.shared")
-    for made in listed:
-        commit, parents, authored, named, _ = made
-        author = named or (view.me if pusher_counts and guards else "")
-        if not any(
-            each.agent_id.lower() != author.lower() and authored >= int(each.since) for each in guards
-        ):
-            continue
-        for path in commits.made_by(view.repo, commit, parents):
-            holder = leases.owner(guards, path)
+    cut_off = commits.cut_off(view.repo) & {each.id for each in listed}
+    if cut_off and not made_here and mode != "off":
+        raise KeyNotFoundError(
+            f"this clone is shallow, and history is missing before {min(cut_off)[:10]}, so the range can't be judged",
+            "fetch it: git fetch --unshallow",
+        )
+    oldest = min((int(each.since) for each in guards), default=math.inf)
+    recent = [
+        each for each in listed if max(each.authored, each.committed) >= oldest and each.id not in cut_off
+    ]
+    for made, names in commits.made_by(view.repo, recent):
+        author = made.agent_id or (view.me if pusher_counts else "")
+        for path in names:
+            holder = guards.owner(path)
             if (
                 holder
                 and holder.agent_id.lower() != author.lower()
-                and _is_after(view, commit, authored, holder)
                 and not any_covers(shared, path)
+                and _is_after(view, made, path, holder, made_here)
                 and not _is_known_work(view, made, author, path, holder)
             ):
-                breaches.append(Breach(path, holder, commit))
-                unsigned = unsigned if named else breaches[-1]  # the oldest comes last
+                breaches.append(Breach(path, holder, made.id))
+                unsigned = unsigned if made.agent_id else breaches[-1]  # the oldest comes last
     hint = ""
     if breaches:
         hint = f"take the change out, or wait for {breaches[0].holder.agent_id} to finish"
@@ -190,12 +204,27 @@ def check_range(view: View, span: str) -> Verdict:
     return check_commits(view, [new or "HEAD" if is_new_branch else span, *known], not on_server)
 
 
-def _is_after(view: View, commit: str, authored: int, holder: Hold) -> bool:
-    if authored != int(holder.since):
-        return authored > holder.since
-    # git counts whole seconds. Within that second, what was checked out at the claim came before it.
+def _is_after(view: View, commit: commits.Commit, path: str, holder: Hold, made_here: bool) -> bool:
+    """Whether the commit's change to a file was made after the holder took that."""
+    since = int(holder.since)
+    if commit.authored < since:
+        is_rewritten = made_here and commit.committed >= since and len(commit.parents) < 2
+        return is_rewritten and not commits.only_replays(view.repo, commit, path, since)
+    if commit.authored > since:
+        return True
+    # git counts whole seconds. Within that second, a commit came first if it was checked out at the claim, or was
+    # made for a task that had the file.
+    task = view.get(TASK, commit.task_id) if commit.task_id else None
     heads = (each.get("head") for each in (holder.task["manifestation"], holder.task["handover"]) if each)
-    return not any(head and view.repo.is_ancestor(commit, head) for head in heads)
+    is_earlier = (
+        task
+        and task["task_id"] != holder.task["task_id"]
+        and not leases.hold(task, view.now)
+        and any_covers(task["target_files"], path)
+    ) or any(head and view.repo.is_ancestor(commit.id, head) for head in heads)
+    return not is_earlier or (
+        made_here and commit.committed > since and not commits.only_replays(view.repo, commit, path, since)
+    )
 
 
 def _of_unlanded_work(view: View, paths: list[str]) -> list[str]:

@@ -31,7 +31,7 @@ from turgit.store import codec
 from turgit.store.operation import Reach, write
 from turgit.store.transaction import Transaction, require_version
 from turgit.store.view import View
-from turgit.tasks import claims, describe, finish, leases, lookup, transitions
+from turgit.tasks import claims, describe, finish, leases, lookup, renames, saved_work, transitions
 from turgit.team import agents, coordinator, messages
 
 
@@ -130,6 +130,8 @@ def hand_over(
     require_version(task, if_version, task["task_id"])
     task_id, kept, waiting = task["task_id"], leases.hold(task, tx.now), open_packet(task)
     coordinating = tx.is_me(coordinator.current(tx))
+    if tx.is_me(holder_id(task)):
+        task = renames.followed(tx, task)
     if not (waiting and (coordinating or tx.is_me(waiting["from"]))):
         task = _offer(tx, task, force, coordinating)
         if not with_changes and (earlier := _packet(task)["changes"]):
@@ -146,6 +148,8 @@ def hand_over(
     if kept is None or (packet["to"] and leases.collisions(tx, task, packet["to"])):
         claims.require_free_files(tx, task, force)
     finish.warn_if_unpushed(tx, task, packet.get("head"), packet.get("branch"))
+    if tx.is_me(packet["from"]) and packet.get("branch") == tx.repo.branch:
+        saved_work.keep_afterwards(tx, task_id)
     verb = "amends the handover of" if waiting else "hands over"
     return transitions.save(tx, task, f"{verb} {task_id}" + (f" to {packet['to']}" if packet["to"] else ""))
 
@@ -177,14 +181,27 @@ def _amended(
         from turgit.code import carry
 
         targets = files_named_by(task) if task["target_files"] else []
-        others = [each for each in leases.guards(tx) if each.agent_id.lower() != packet["from"].lower()]
+        others = leases.Guards(
+            each for each in leases.guards(tx) if each.agent_id.lower() != packet["from"].lower()
+        )
         if changes := carry.pack(
-            tx, lambda path: paths.any_covers(targets, path) if targets else not leases.owner(others, path)
+            tx, lambda path: paths.any_covers(targets, path) if targets else not others.owner(path)
         ):
             packet |= {"changes": changes, "branch": tx.repo.branch, "head": tx.repo.head}
         elif packet["changes"]:  # the packet may hold the only copy
             tx.warn("the packet keeps the changes that it had")
     return packet
+
+
+@write("task.handover", Reach.SOON)
+def offer_all(tx: Transaction, reason: str) -> None:
+    """For an agent that can't go on, and can't say so itself."""
+    for task_id in [task["task_id"] for task in leases.own(tx)]:
+        hand_over(tx, task_id=task_id, note=f"{tx.me} {reason}.")
+        words = (
+            f"You {reason}, so {task_id} was offered to others. If it is still free: tur task claim {task_id}"
+        )
+        messages.notify(tx, tx.me, words, task_id, "warn")
 
 
 # Taking a task that was handed over, or declining it.
@@ -229,13 +246,30 @@ def accept(
             task = {**task, "handover": {**packet, "changes": {**changes, "applied": True}}}
         else:
             claims.warn_of_carried_changes(tx, task_id)
-    elif apply:
+    elif apply and not _apply_snapshot(tx, task):
         tx.warn("its handover carries no changes")
+    elif not apply and (work := task.get("earlier_work")) and work[-1]["uncommitted"]:
+        claims.warn_of_earlier_work(tx, task)
     if (head := packet.get("head")) and not tx.repo.is_ancestor(head, "HEAD"):
         tx.warn(f"its commits ({head[:10]} on {packet.get('branch')}) are not in this checkout yet")
     task = transitions.save(tx, task, f"accepts {task_id} from {packet['from']}")
     claims.begin_work(tx, task)
     claims.warn_of_missing_work(tx, task)
+    return task
+
+
+def _apply_snapshot(tx: Transaction, task: Task) -> bool:
+    from turgit.tasks import takeover
+
+    return takeover.apply_afterwards(tx, task)
+
+
+def accept_changes(tx: Transaction, task: Task) -> Task:
+    """For `claim --apply`: what a handover carries, or else what the last holder left behind."""
+    if task["handover"] and (changes := task["handover"].get("changes")) and not changes.get("applied"):
+        return accept(tx, task_id=task["task_id"], apply=True)
+    if not _apply_snapshot(tx, task):
+        tx.warn(f"this clone has no uncommitted work of {task['task_id']} to restore")
     return task
 
 
@@ -249,10 +283,12 @@ def _receive(tx: Transaction, task_id: str, packet: Handover, changes: Changes, 
         except (StoreError, ValidationError):  # changes that can't be had are no reason to refuse the task
             return False
     where = f"{packet.get('branch') or 'commit'} at {(packet.get('head') or '')[:10]}"
+    hint = f"they were made on {where}: commit or stash your own edits, check that out, and accept again"
+    again = f"{task_id} is yours; mend that, and get the rest: tur task accept {task_id} --apply"
     carried = carry.unpack(tx, changes)
-    carry.to_apply(tx.repo, carried, where)
+    carry.to_apply(tx.repo, carried, hint)
     # Checked again, since a file may be edited while the remote confirms the claim.
-    tx.afterwards.append(lambda: carry.apply(tx.repo, carry.to_apply(tx.repo, carried, where), task_id))
+    tx.afterwards.append(lambda: carry.apply(tx.repo, carry.to_apply(tx.repo, carried, hint), again))
     return True
 
 

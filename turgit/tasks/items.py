@@ -56,6 +56,9 @@ def check(
     found = find(task, item)
     if found["done"] != done:
         task = replaced(task, with_status(found, COMPLETED if done else PENDING))
+    from turgit.tasks import saved_work
+
+    saved_work.keep_afterwards(tx)
     verb = "checks" if done else "unchecks"
     return transitions.save(tx, task, f"{verb} item {found['id']} of {task['task_id']}")
 

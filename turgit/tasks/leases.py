@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-from functools import cache
+from collections.abc import Iterable, Sequence
+from functools import cache, cached_property
 from typing import TYPE_CHECKING, NamedTuple
 
 from turgit import times
@@ -16,6 +16,7 @@ from turgit.model.task import (
     Lease,
     Task,
     expiry,
+    folders_above,
     lease_seconds,
     open_packet,
     recipient,
@@ -24,10 +25,12 @@ from turgit.store.view import View
 from turgit.team import agents, coordinator
 
 if TYPE_CHECKING:
+    from turgit.code.listing import Listing
     from turgit.model.results import Holder
     from turgit.store.transaction import Transaction
 
 _RENEW_WHEN_SPENT = 1 / 3
+_FEW = 30
 
 
 class Hold(NamedTuple):
@@ -42,6 +45,10 @@ class Hold(NamedTuple):
     def details(self) -> Doc:
         """For an error that this hold is the cause of."""
         return {"task_id": self.task["task_id"], "holder": self.agent_id}
+
+    def since_of(self, target: str) -> float:
+        later = self.task.get("target_since", {}).get(target)
+        return max(self.since, times.seconds(later)) if later else self.since
 
     def describe(self, now: float) -> str:
         return f"{self.agent_id} ({self.task['task_id']}, {times.span(self.until - now)} left)"
@@ -66,49 +73,109 @@ def is_expired(task: Task, now: float) -> bool:
     )
 
 
+def claimed(view: View) -> list[Task]:
+    """The tasks that have a lease or are kept for someone, in time or not. Several steps of one operation ask."""
+    found: list[Task] = view.once(
+        f"claimed {view.index.db.total_changes}", lambda: view.find(TASK, claimed="yes")
+    )
+    return found
+
+
 def expired(view: View) -> list[Task]:
-    return [task for task in view.scan(TASK, claimed="yes") if is_expired(task, view.now)]
+    return [task for task in claimed(view) if is_expired(task, view.now)]
 
 
 def holds(view: View) -> list[Hold]:
     """Every live hold, the oldest first."""
-    found = (hold(task, view.now) for task in view.scan(TASK, claimed="yes"))
-    return sorted((each for each in found if each), key=lambda each: each.since)
+    return _live(claimed(view), view.now)
 
 
-def guards(view: View) -> list[Hold]:
-    """The holds that guard files. A blocked task often names its prerequisite's files, so it guards none."""
-    return [each for each in holds(view) if each.task["target_files"] and each.task["status"] != BLOCKED]
+def _live(tasks: Iterable[Task], now: float) -> list[Hold]:
+    return sorted(filter(None, (hold(task, now) for task in tasks)), key=lambda each: each.since)
+
+
+class Guards(list[Hold]):
+    """Holds on files. This is the one place that answers who holds a path."""
+
+    @cached_property
+    def matcher(self) -> paths.Matcher[Hold]:
+        return paths.Matcher((target, each) for each in self for target in each.task["target_files"])
+
+    def owner(self, path: str) -> Hold | None:
+        """With the time since when it has held this path. Where two globs meet at a new file, the older owns it."""
+        found = (each._replace(since=each.since_of(target)) for target, each in self.matcher.covering(path))
+        return min(found, key=lambda each: each.since, default=None)
+
+
+def guards(view: View, near: Sequence[str] | None = None) -> Guards:
+    """The holds that guard files: all of them, or at least those that could cover one of these paths.
+
+    A blocked task often names its prerequisite's files, so it guards none.
+    """
+    if near is None or len(near) > _FEW:
+        found = holds(view)
+    else:
+        folders = {folder for path in near for folder in folders_above(path)}
+        tasks = {
+            each["task_id"]: each for folder in sorted(folders) for each in view.scan(TASK, guards_in=folder)
+        }
+        found = _live(tasks.values(), view.now)
+    return Guards(each for each in found if each.task["target_files"] and each.task["status"] != BLOCKED)
 
 
 def locked(view: View, task: Task) -> list[str]:
     """Its targets, without those that the team's settings keep open to all."""
     shared = view.setting("claims.shared")
-    return (
-        [each for each in task["target_files"] if not paths.any_covers(shared, each)]
-        if shared
-        else task["target_files"]
+    return [each for each in task["target_files"] if not paths.any_covers(shared, each)]
+
+
+def known_files(view: View) -> Listing:
+    from turgit.code.listing import Listing
+
+    def branches() -> list[str]:
+        return [name for task in claimed(view) if (name := task.get("branch"))]
+
+    found: Listing = view.once(
+        "files", lambda: Listing(view.repo, view.setting("landing.trunk"), cache(branches))
     )
-
-
-def owner(among: Sequence[Hold], path: str) -> Hold | None:
-    """Where two globs meet at a new file, the older claim owns it."""
-    return next((each for each in among if paths.any_covers(each.task["target_files"], path)), None)
+    return found
 
 
 def collisions(
-    view: View, task: Task, agent_id: str, among: Sequence[Hold] | None = None
+    view: View, task: Task, agent_id: str, among: Guards | None = None, by_shape: bool = False
 ) -> list[tuple[Hold, str]]:
-    """Other agents' holds on this task's files, each with a path that they share."""
+    """Other agents' holds on this task's files, each with a path that they share.
+
+    A target that it guards already is compared by its shape alone, as all are with `by_shape`. A file that has
+    appeared where two claims meet is the older one's, and takes nothing else from the newer.
+    """
     if not (targets := locked(view, task)):
         return []
-    files = cache(view.repo.files)
-    return [
-        (other, shared)
-        for other in (guards(view) if among is None else among)
-        if other.agent_id.lower() != agent_id.lower() and other.task["task_id"] != task["task_id"]
-        if (shared := paths.overlap(targets, locked(view, other.task), files))
-    ]
+    among, shared = guards(view) if among is None else among, view.setting("claims.shared")
+    stored = None if by_shape else view.get(TASK, task["task_id"])
+    is_guarding = stored and stored["status"] != BLOCKED and (kept := hold(stored, view.now))
+    passes_on = is_guarding and kept and (view.is_me(kept.agent_id) or kept.agent_id == agent_id)
+    settled = targets if by_shape else stored["target_files"] if stored and passes_on else []
+    found: dict[str, tuple[Hold, str]] = {}
+    for target in targets:
+        near = [
+            (theirs, other)
+            for theirs, other in among.matcher.near(target)
+            if other.agent_id.lower() != agent_id.lower() and other.task["task_id"] != task["task_id"]
+            if not paths.any_covers(shared, theirs)
+        ]
+        in_doubt = sum(paths.common_ground(target, theirs) is not None for theirs, _ in near)
+        files = (
+            known_files(view)
+            if in_doubt and target not in settled and not view.repo.file_at(target)
+            else None
+        )
+        if files and in_doubt > 2:
+            files(paths.folder_of(target))  # one look at all of it is quicker than many at its parts
+        for theirs, other in near:
+            if other.task["task_id"] not in found and (path := paths.overlap([target], [theirs], files)):
+                found[other.task["task_id"]] = other, path
+    return sorted(found.values(), key=lambda each: each[0].since)
 
 
 def own(view: View, agent_id: str | None = None) -> list[Task]:

@@ -20,6 +20,7 @@ from turgit.model.task import (
     TASK,
     Task,
     author_of,
+    baseline_of,
     completion_of,
     open_packet,
     recipient,
@@ -35,11 +36,25 @@ if TYPE_CHECKING:
 @query
 def show(view: View, *, task_id: str | None = None, at: str | None = None) -> Task | None:
     """A task in full; by default your active one, else a handover open to you."""
-    return (
-        _with_landings(view, [lookup.get(view, task_id)])[0]
-        if task_id is not None
-        else lookup.active(view) or lookup.relay(view)
-    )
+    task = lookup.get(view, task_id) if task_id is not None else lookup.active(view) or lookup.relay(view)
+    return task and as_shown(view, task)
+
+
+def as_shown(view: View, task: Task) -> Task:
+    """With what only git can tell: whether it has landed, whether its evidence is stale, and what was left behind."""
+    if task["status"] in CLOSED:
+        return _with_landings(view, [task])[0]
+    if baseline_of(task).get("last_run"):
+        from turgit.tasks import progress
+
+        task = progress.with_staleness(view, task)
+    if not leases.hold(task, view.now) and (
+        task["manifestation"] or task["last_holder"] or open_packet(task)
+    ):
+        from turgit.tasks import takeover
+
+        task = task if view.is_past else takeover.with_earlier_work(view, task)
+    return task
 
 
 def _with_landings(view: View, tasks: list[Task]) -> list[Task]:
@@ -119,6 +134,13 @@ def next_task(view: View, label: str | None = None) -> Task | None:
     return next(ready_tasks(view, label), None)
 
 
+@query
+def look_ahead(view: View, count: int, label: str | None = None) -> None:
+    """Read the files that decide which tasks are ready, so that no other writer has to wait for that."""
+    if view.last(TASK, has_glob="yes"):
+        list(islice(ready_tasks(view, label), count))
+
+
 @procedure
 def next_or_claim(
     ws: Runner,
@@ -133,9 +155,12 @@ def next_or_claim(
         raise UsageError("only a claim can wait", "add --claim")
     if not claim:
         return ws.run(next_task, label)
+    from turgit.code import worktree
     from turgit.tasks import claims, waiting
 
+    @worktree.one_look()
     def attempt() -> Task | None:
+        ws.run(look_ahead, 1, label)
         return ws.run(claims.claim_next, ttl_minutes, label)
 
     return waiting.until_claimed(ws, wait, label and f"label {label}", [], attempt) if wait else attempt()
@@ -161,6 +186,7 @@ def list_tasks(
     mine: bool = False,
     unlanded: bool = False,
     label: str | None = None,
+    parent: str | None = None,
     search: str | None = None,
     limit: int | None = None,
     at: str | None = None,
@@ -181,6 +207,8 @@ def list_tasks(
         tasks = (task for task in landing.unlanded(view) if not mine or view.is_me(author_of(task)))
     elif mine:
         tasks = iter(_mine(view))
+    elif parent:
+        tasks = view.scan(TASK, parent=parent)
     elif label:
         tasks = view.scan(TASK, label=label)
     elif wanted:
@@ -188,11 +216,13 @@ def list_tasks(
     else:
         tasks = view.scan(TASK)
     own = {task["task_id"] for task in _mine(view)} if mine and not unlanded else None
+    parent = parent and lookup.get(view, parent)["task_id"].lower()
     words = (search or "").casefold().split()
     found = (
         task
         for task in tasks
         if (not wanted or task["status"] in wanted) and _has_label(task, label)
+        if not parent or (task["parent"] or "").lower() == parent
         if (own is None or task["task_id"] in own) and (not words or _mentions(task, words))
     )
     result = _with_landings(view, list(islice(found, limit)))

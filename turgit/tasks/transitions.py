@@ -72,10 +72,24 @@ def unblocked_status(task: Task) -> str:
 def save(tx: Transaction, task: Task, summary: str, follows: bool = False) -> Task:
     """Store a task. If it has changed, `summary` says what the caller did, or else what `follows` from that."""
     before = tx.get(TASK, task["task_id"])
-    stored = tx.put(TASK, settled(tx, task))
+    stored = tx.put(TASK, settled(tx, _with_target_times(tx, before, task)))
     if before is None or not text.same(TASK.stable(before), TASK.stable(stored)):
         tx.say(summary) if follows else tx.did(summary, stored["task_id"])
     return stored
+
+
+def _with_target_times(tx: Transaction, before: Task | None, task: Task) -> Task:
+    """A target that joins a claim is guarded from now on. What others did to it earlier is not held against them."""
+    was, kept = before and leases.hold(before, tx.now), leases.hold(task, tx.now)
+    since = {}
+    if before and was and kept and was.since == kept.since:
+        since = task.get("target_since", {}) | {
+            each: tx.stamp for each in task["target_files"] if each not in before["target_files"]
+        }
+    task = task.copy()
+    task.pop("target_since", None)
+    since = {target: when for target, when in since.items() if target in task["target_files"]}
+    return task | {"target_since": since} if since else task
 
 
 def without_lease(task: Task) -> Task:
@@ -100,7 +114,7 @@ def with_packet_closed(tx: Transaction, task: Task, state: str) -> Task:
 
 def end_lapsed_leases_on(tx: Transaction, task: Task) -> None:
     """An expired lease on a task's files ends for good, so that no clone with a slower clock sees two holders."""
-    lapsed = [Hold(each, "", 0, 0) for each in leases.expired(tx)]
+    lapsed = leases.Guards(Hold(each, "", 0, 0) for each in leases.expired(tx))
     for other, _ in leases.collisions(tx, task, "*", lapsed):
         evict(tx, other.task, "its lease ran out")
 

@@ -62,7 +62,7 @@ def _in_line(ws: Runner, task_id: str | None, targets: list[str]) -> Iterator[Ca
 
     def is_rival(other: Doc) -> bool:
         wants_the_same = other["task"] == mine["task"] and bool(task_id or not (targets or other["targets"]))
-        return bool(wants_the_same or paths.overlap(targets, other["targets"], ws.repo.files))
+        return bool(wants_the_same or paths.overlap(targets, other["targets"]))
 
     def is_first() -> bool:
         for key, other in local.read(_RECORD).items():

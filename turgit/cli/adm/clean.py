@@ -10,7 +10,10 @@ from turgit.session import janitor
 @define("clean", "tur-adm clean --dry-run")
 @click.option("--dry-run", is_flag=True, help="Report what would go, and change nothing.")
 def command(call: Call, dry_run: bool) -> Output:
-    """Retire dead agents, abandoned sessions, expired monitors and old messages. History keeps them."""
+    """Retire dead agents, abandoned sessions, expired monitors, and old messages and snapshots.
+
+    History keeps all but the snapshots.
+    """
     report = call.run(janitor.clean, dry_run)
     counts = [
         text.plural(len(ids), name.removesuffix("s"))

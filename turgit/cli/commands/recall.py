@@ -1,5 +1,6 @@
 from __future__ import annotations
 
+from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 import click
@@ -20,14 +21,26 @@ if TYPE_CHECKING:
 )
 @click.option("--deep", is_flag=True, help=f"An effort of {recall.DEEP}.")
 @click.option("--mermaid", is_flag=True, help="Draw the result.")
-def command(call: Call, query: tuple[str, ...], limit: int, effort: int, deep: bool, mermaid: bool) -> Output:
-    """Find memories by a question in plain words."""
+@click.option("--all", is_flag=True, help="With --json: notes, handovers and closed tasks too.")
+def command(
+    call: Call, query: tuple[str, ...], limit: int, effort: int, deep: bool, mermaid: bool, all: bool
+) -> Output:
+    """Find memories, notes, handovers and closed tasks by a question in plain words."""
     question, effort = " ".join(query), effort or recall.DEEP * deep
     if mermaid:
         drawn = call.run(recall.drawn, question, limit, effort)
         return Output(drawn, drawn["mermaid"])
-    found = call.run(recall.recall, query=question, limit=limit, effort=effort)
-    return Output(found, lambda: map(_line, found) if found else ["Nothing is remembered about that."])
+    found = call.run(recall.recall, query=question, limit=limit, effort=effort, all=all or not call.as_json)
+    return Output(found, lambda: _plain(*recall.in_sections(found)))
+
+
+def _plain(memories: list[Recalled], past_work: list[Recalled]) -> Iterator[str]:
+    yield from map(_line, memories) if memories else ["Nothing is remembered about that."]
+    if past_work:
+        yield "\nIn notes, handovers and closed tasks:"
+    for each in past_work:
+        about = f"note on {each['task_id']}" if each["kind"] == "note" and each["task_id"] else each["kind"]
+        yield output.labelled(f"{each['id']} ({about})", each["content"])
 
 
 def _line(result: Recalled) -> str:

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 
 from turgit import text, times
 from turgit.cli.command import Call, Output, define
+from turgit.model.task import baseline_of
 from turgit.model.team import Agent
 from turgit.session import status
 from turgit.sync import record as sync_status
@@ -28,6 +29,8 @@ def _plain(found: Status, now: float) -> Iterator[str]:
     )
     yield f"You are {found['agent_id']} ({session}, persona {found['persona_name']})"
     yield f"Active task: {describe.line(found['active_task'], now) if found['active_task'] else 'none'}"
+    if (task := found["active_task"]) and baseline_of(task).get("command"):
+        yield f"Baseline: {describe.baseline_result(task)}"
     yield "Tasks: " + (
         ", ".join(f"{count} {name}" for name, count in found["tasks"].items() if count) or "none"
     )

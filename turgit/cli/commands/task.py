@@ -114,6 +114,11 @@ def create(call: Call, **given: Any) -> Output:
 @_fields
 @_ttl
 @_wait
+@click.option(
+    "--apply",
+    is_flag=True,
+    help="Restore the last holder's uncommitted work, unless that would overwrite anything.",
+)
 @params.force
 @params.if_version
 def claim(call: Call, **given: Any) -> Output:
@@ -299,9 +304,11 @@ def show(call: Call, **given: Any) -> Output:
         from turgit.team import notes
 
         yield from output.in_full(task, call.time_of(given["at"]))
+        for child in call.run(queries.list_tasks, parent=task["task_id"], at=given["at"]):
+            yield output.labelled("Part", describe.line(child, call.time_of(given["at"])))
         for note in call.run(notes.of_task, task["task_id"], at=given["at"])[0]:
             yield output.labelled(f"Note by {note['sender']}", note["content"])
-        yield from (f"Commit: {line}" for line in queries.code_commits(call.ws.repo, task))
+        yield from (f"Commit: {line}" for line in queries.code_commits(call.ws.repo, task, 50))
 
     return Output(task, plain)
 
@@ -312,6 +319,7 @@ def show(call: Call, **given: Any) -> Output:
 @click.option("--mine", is_flag=True, help="Only your own.")
 @click.option("--unlanded", is_flag=True, help="Only completed work that waits to land.")
 @click.option("--label", help="Only tasks with this label.")
+@click.option("--parent", metavar="ID", shell_complete=complete_task_id, help="Only the parts of this task.")
 @click.option("--search", type=TEXT, help="Only tasks that hold all of these words.")
 @output.limit_flag()
 @params.at_revision

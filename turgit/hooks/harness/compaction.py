@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from turgit.hooks.harness import quiet
+from turgit.code import worktree
+from turgit.hooks.harness import keeping, quiet
 from turgit.hooks.harness.firing import Firing
 from turgit.runtime.workspace import Workspace
 
@@ -20,7 +21,9 @@ def checkpoint(firing: Firing) -> None:
                 owed[_key(firing)] = True
             quiet.forget(ws.store.local)
         ws.store.patience = _PATIENCE
-        ws.run(context_level.checkpoint, "before compaction")
+        with worktree.one_look():
+            keeping.at_pause(firing, ws)
+            ws.run(context_level.checkpoint, "before compaction")
 
 
 def settle_debt(firing: Firing, ws: Workspace) -> bool:

@@ -8,10 +8,11 @@ import re
 from functools import cache
 
 from turgit import text
+from turgit.code import worktree
 from turgit.errors import TurError
 from turgit.harnesses.base import PROMPT
 from turgit.hooks import activity
-from turgit.hooks.harness import compaction, quiet
+from turgit.hooks.harness import compaction, keeping, quiet
 from turgit.hooks.harness.firing import Firing
 from turgit.landing import advice
 from turgit.model.kind import Doc
@@ -28,10 +29,14 @@ _WIDTH = 600
 _PATIENCE = 2.0
 
 
+@worktree.one_look()
 def deliver(firing: Firing) -> Doc | None:
     ws = firing.with_state()
     if ws is None or firing.is_left_to_its_own(ws.repo.worktree):
         return None
+    if firing.may_have_written:
+        keeping.after_tool(firing, ws)
+    warnings = list(ws.warnings)
     if (
         firing.hook == PROMPT
         and firing.harness.prompts_first
@@ -47,16 +52,18 @@ def deliver(firing: Firing) -> Doc | None:
     activity.note(ws)  # an agent that only reads and runs tests is at work too
     with contextlib.suppress(TurError):
         sharing.listen(ws.store, ws.clock())
-    warnings = []
     with contextlib.suppress(TurError):
-        warnings = ws.run(advice.news)
+        warnings += ws.run(advice.news)
     return firing.tell(words, text.printable("\n".join(f"tur: {each}" for each in warnings)))
 
 
 def hold_back(firing: Firing) -> Doc | None:
     """Only a message for this agent alone is worth another turn. A subagent's parent gets it next anyway."""
-    ws = firing.with_state() if firing.harness.may_hold_back(firing.payload) and not firing.subagent else None
+    ws = firing.with_state()
     if ws is None or firing.is_left_to_its_own(ws.repo.worktree):
+        return None
+    keeping.at_pause(firing, ws)
+    if firing.subagent or not firing.harness.may_hold_back(firing.payload):
         return None
     ws.store.patience = _PATIENCE
     words = ws.run(_last_news)

@@ -18,7 +18,7 @@ from turgit.tasks import branches, guard
 
 def judge(firing: Firing) -> Doc | None:
     warnings: list[str] = []
-    for ws, edited in _by_worktree(firing).items():
+    for ws, edited in by_worktree(firing).items():
         try:
             _check(firing, ws, edited)
         except (FileClaimedError, InvalidTransitionError) as refusal:
@@ -48,11 +48,13 @@ def _check(firing: Firing, ws: Workspace, edited: list[str]) -> None:
         activity.note(home)
 
 
-def _by_worktree(firing: Firing) -> dict[Workspace, list[str]]:
+def by_worktree(firing: Firing, own: Workspace | None = None) -> dict[Workspace, list[str]]:
     """The edited files, each in the innermost worktree around it that has state: a submodule may have none."""
     opened: dict[str, Workspace | None] = {}
     found: dict[Workspace, list[str]] = {}
     home = _home(firing)
+    if own and home == own.repo.worktree:
+        opened[own.repo.root] = own
     for path in _places(firing):
         for root in _roots(os.path.dirname(path)):
             if root not in opened:

@@ -73,6 +73,28 @@ class Firing:
         """Tells this run of a session from an earlier one."""
         return f"{self.instance.pid} {self.session}"
 
+    @property
+    def caller_key(self) -> str:
+        """Tells callers apart without asking who they are."""
+        caller = self.session or str(os.getppid())
+        return ascii((self.harness.name, caller, self.subagent, os.environ.get("TUR_AGENT_ID")))
+
+    @cached_property
+    def may_have_written(self) -> bool:
+        """Whether the hook follows a tool that may have changed files."""
+        harness, tool = self.harness, self.harness.tool(self.payload)
+        if (
+            self.hook != base.DELIVER
+            or tool in harness.reading_tools
+            or tool.startswith(harness.server_prefix)
+        ):
+            return False
+        if command := harness.shell_command(self.payload):
+            from turgit.hooks.harness import shell_text
+
+            return not shell_text.only_reads(command)
+        return bool(tool or harness.edited(self.payload))
+
     def tell(self, *paragraphs: str) -> Doc | None:
         words = "\n\n".join(filter(None, paragraphs))
         return self.harness.tell(self.hook, words, self.payload) if words else None

@@ -1,4 +1,4 @@
-"""The quick look that follows every tool call. If nothing is new, the hook ends here, without loading the store.
+"""The quick look that follows every tool call. If the tool wrote nothing and nothing is new, the hook ends here.
 
 After a full look, a record says what the agent's mailbox held. While the index still says the same, nothing is new.
 """
@@ -23,20 +23,20 @@ _SECONDS = 60
 """How long a full look holds. The next one renews the agent's leases, and asks other clones for news."""
 
 
-def _key(firing: Firing) -> str:
-    caller = firing.session or str(os.getppid())
-    return ascii((firing.harness.name, caller, firing.subagent, os.environ.get("TUR_AGENT_ID")))
-
-
 def look(firing: Firing) -> Doc | str | None:
     if (common := peek.common_dir(firing.folder)) is None:
         return None
     try:
         with open(os.path.join(common, "tur", f"{_RECORD}.json"), "rb") as file:
-            folder, at, tags, summary = json.load(file)[_key(firing)]
+            folder, at, tags, summary = json.load(file)[firing.caller_key]
         is_fresh = folder == firing.folder and 0 <= time.time() - at < _SECONDS
         is_same_reader = not firing.harness.ends_subagent(firing.payload)
-        if is_fresh and is_same_reader and peek.present_summary(common, tags) == summary:
+        if (
+            is_fresh
+            and is_same_reader
+            and not firing.may_have_written
+            and peek.present_summary(common, tags) == summary
+        ):
             return None
     except (OSError, ValueError, LookupError, TypeError):
         pass  # there is no record yet, or it is damaged
@@ -47,11 +47,11 @@ def look(firing: Firing) -> Doc | str | None:
 
 def note(firing: Firing, local: Local, tags: list[str], summary: str) -> None:
     with local.edit(_RECORD, _MOST_CALLERS) as record:
-        record.pop(_key(firing), None)
-        record[_key(firing)] = [firing.folder, time.time(), tags, summary]
+        record.pop(firing.caller_key, None)
+        record[firing.caller_key] = [firing.folder, time.time(), tags, summary]
 
 
 def forget(local: Local, only: Firing | None = None) -> None:
     """Have the next hooks take a full look."""
     with local.edit(_RECORD) as record:
-        record.pop(_key(only), None) if only else record.clear()
+        record.pop(only.caller_key, None) if only else record.clear()

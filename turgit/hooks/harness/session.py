@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 from turgit import text
+from turgit.code import worktree
 from turgit.errors import TurError
-from turgit.hooks.harness import delivery, quiet
+from turgit.hooks.harness import delivery, keeping, quiet
 from turgit.hooks.harness.firing import Firing
 from turgit.model.kind import Doc
 from turgit.runtime import inbox
@@ -28,7 +29,10 @@ def start(firing: Firing) -> Doc | None:
     if firing.harness.prompts_first:
         with ws.store.local.edit(delivery.STARTED, most=100) as started:
             started[firing.run_id] = True
-    return brief(firing, ws, compacted=firing.payload.get("source") == "compact")
+    with worktree.one_look():
+        answer = brief(firing, ws, compacted=firing.payload.get("source") == "compact")
+        keeping.before_work(firing, ws)
+    return answer
 
 
 def start_subagent(firing: Firing) -> Doc | None:
@@ -88,12 +92,24 @@ def _situation(view: View) -> tuple[int, bool]:
 _END_PATIENCE = 0.5
 
 
+def offer_tasks(firing: Firing) -> None:
+    """An agent that has hit its usage limit may be gone for hours, so others needn't wait for its leases to end."""
+    from turgit.tasks import handover
+
+    if ws := firing.with_state():
+        keeping.at_pause(firing, ws)
+        if firing.harness.hit_limit(firing.payload) and not firing.subagent:
+            ws.run(handover.offer_all, "stopped on a usage limit")
+
+
+@worktree.one_look()
 def seal(firing: Firing) -> None:
     ws = firing.with_state()
     if ws is None:
         return
     ws.store.patience = _END_PATIENCE
     try:
+        keeping.at_pause(firing, ws)
         if ws.run(agents.whoami)["session_id"]:
             from turgit.runtime import sharing
             from turgit.session import sleep

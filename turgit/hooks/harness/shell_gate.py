@@ -1,75 +1,81 @@
-"""Before a shell command, in a harness that turns git's hooks off.
-
-A command's text doesn't tell what it will commit: it may write, stage and commit a file in one line. So git itself
-is pointed at a folder that holds turgit's gates and nothing else. The repository's other hooks stay off.
-"""
+"""Before a shell command. An ordinary one passes here without loading the store."""
 
 from __future__ import annotations
 
 import os
-import re
-import sys
 
-from turgit.git import Repo
+from turgit.hooks.harness import shell_text, tool_window
 from turgit.hooks.harness.firing import Firing
-from turgit.model.kind import Doc
-from turgit.setup import git_hooks
-from turgit.setup.git_hooks import disk, shims
 
-_GATED = ("commit", "merge", "pull", "push")
-# It outranks the variables with which a harness turns the hooks off.
-_VARIABLE = "GIT_CONFIG_PARAMETERS"
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from turgit.model.kind import Doc
+    from turgit.runtime.workspace import Workspace
 
 
-def turn_gates_on(firing: Firing) -> Doc | None:
-    arguments = firing.harness.arguments(firing.payload)
-    command = arguments.get("command")
-    if not (isinstance(command, str) and re.search(r"\bgit\b", command)):
+def judge(firing: Firing) -> Doc | None:
+    command = firing.harness.shell_command(firing.payload)
+    if shell_text.only_reads(command):
         return None
-    ws = firing.with_state()
-    if ws is None or not _may_commit(ws.repo, command) or (folder := _gates_folder(ws.repo)) is None:
-        return None
-    # The setting goes before the command as a statement of its own. Inside it, as in `git -c`, it would hide
-    # the command from a rule of the user's that forbids `git push`.
-    return firing.harness.with_arguments({**arguments, "command": f"{_export(folder)}; {command}"})
+    answer, is_denied = (
+        _before_discarding(firing, command) if shell_text.may_discard(command) else (None, False)
+    )
+    if is_denied:
+        return answer
+    tool_window.open_for(firing)
+    if firing.harness.turns_git_hooks_off and "git" in command:
+        from turgit.hooks.harness import git_gates
+
+        return git_gates.turn_gates_on(firing) or answer
+    return answer
 
 
-def _may_commit(repo: Repo, command: str) -> bool:
-    """It errs towards yes. Other commands stay as they are, so that the user's rules for them still fit."""
-    gated = "|".join(_GATED)
-    aliases = [
-        re.escape(key.removeprefix("alias."))
-        for key, meaning in repo.settings(r"^alias\.").items()
-        if re.search(gated, meaning)
-    ]
-    word = re.compile(rf"""[\s"'](?:{"|".join([gated, *aliases])})(?![\w./-])""")
-    after_git = re.findall(r"\bgit\b([^;&|\n]*)", command.replace("\\\n", " "))
-    return any(map(word.search, after_git))
+def _before_discarding(firing: Firing, command: str) -> tuple[Doc | None, bool]:
+    """Take a snapshot of each worktree that it reaches, and deny it if another agent's edits would go."""
+    from turgit import text
+    from turgit.code import worktree
+    from turgit.errors import FileClaimedError
+    from turgit.tasks import saved_work
+
+    if (ws := firing.with_state()) is None:
+        return None, False
+    start = os.path.join(firing.folder, firing.harness.shell_folder(firing.payload))
+    try:
+        with worktree.one_look():
+            ws.run(saved_work.keep)
+            for folder, words in shell_text.git_commands(command, start):
+                _check(ws, folder, words)
+    except FileClaimedError as refusal:
+        return firing.harness.deny(
+            text.printable(f"{refusal.message}\nhint: {refusal.hint}"), firing.payload
+        ), True
+    return firing.tell(text.printable("\n".join(f"tur: {each}" for each in ws.warnings))), False
 
 
-def _gates_folder(repo: Repo) -> str | None:
-    """None if there is nothing to turn on: the gates are not installed, or git runs them from its config."""
-    wanted = [
-        each["hook"] for each in git_hooks.inspect(repo) if each["installed"] and each["via"] != "config"
-    ]
-    folder = os.path.join(repo.local_dir, "gates")
-    for hook in git_hooks.HOOKS:
-        if hook in wanted:
-            shims.write(os.path.join(folder, hook), hook, shims.fill("as-config"))
-        else:
-            disk.remove(os.path.join(folder, hook))
-    return folder if wanted else None
+def _check(ws: Workspace, folder: str, words: list[str]) -> None:
+    from turgit.code import discarding, worktree
+    from turgit.errors import NotARepositoryError
+    from turgit.git import Repo, without_repository
+    from turgit.store.operation import query
+    from turgit.tasks import edited, saved_work
 
+    try:
+        place = Repo(folder, without_repository(ws.env))
+        command = discarding.Command(place, words)
+        if removed := discarding.removed_worktree(command):
+            place = Repo(os.path.join(folder, removed), place.env)
+    except NotARepositoryError:
+        return
+    if place.common_dir != ws.repo.common_dir or place.worktree is None:
+        return
+    if place.worktree != ws.repo.worktree:
+        ws.elsewhere(place.root).run(saved_work.keep_unclaimed)
 
-def _export(folder: str) -> str:
-    # git reads the variable as words in single quotes, and the shell must hand those on as they are.
-    path = folder.replace(os.sep, "/").replace("'", "'\\''")
-    value = f"{os.environ.get(_VARIABLE, '')} 'core.hooksPath={path}'".lstrip()
-    if sys.platform == "win32":
-        return f'$env:{_VARIABLE} = "{_escaped(value, "`", "$")}"'
-    return f'export {_VARIABLE}="{_escaped(value, chr(92), "$`")}"'
+    def discarded() -> set[str]:
+        return (
+            {each.path for each in worktree.uncommitted(place)}
+            if removed
+            else discarding.discarded(place, command)
+        )
 
-
-def _escaped(value: str, escape: str, special: str) -> str:
-    """For the inside of double quotes."""
-    return "".join(escape + each if each in f'{escape}{special}"' else each for each in value)
+    ws.run(query(edited.check_discarding), place, discarded, f"git {command.name}")

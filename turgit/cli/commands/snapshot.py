@@ -1,0 +1,87 @@
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from turgit import text, times
+from turgit.cli import output, params
+from turgit.cli.command import Call, Group, Output, define
+from turgit.cli.style import table
+from turgit.tasks import saved_work
+
+if TYPE_CHECKING:
+    from turgit.model.results import Snapshot
+
+command = Group("snapshot", help="Find and restore uncommitted work that was lost.")
+
+_of_task = params.shared(
+    "--task",
+    "task_id",
+    metavar="ID",
+    shell_complete=params.complete_task_id,
+    help="Only this task's snapshots.",
+)
+
+
+@define("list", "tur snapshot list --task AUTH-12", command)
+@_of_task
+@output.limit_flag()
+def list_(call: Call, task_id: str | None, limit: int | None) -> Output:
+    """List this clone's snapshots, newest first."""
+
+    def lines(found: list[Snapshot]) -> Iterator[str]:
+        rows = [
+            [
+                each["id"],
+                times.short(each["timestamp"]),
+                each["agent_id"],
+                each["task_id"] or "",
+                _files(each),
+            ]
+            for each in found
+        ]
+        return table(["ID", "TIME", "AGENT", "TASK", "FILES"], rows)
+
+    return output.paged(
+        call,
+        limit,
+        lambda n: call.run(saved_work.list_snapshots, task_id=task_id, limit=n),
+        lines,
+        "No snapshots.",
+    )
+
+
+def _files(snapshot: Snapshot) -> str:
+    left_out = text.some(snapshot["left_out"], 3)
+    return text.some(snapshot["files"]) + (left_out and f"; left out: {left_out}")
+
+
+@define("take", "tur snapshot take", command)
+def take(call: Call) -> Output:
+    """Snapshot this worktree's uncommitted work now."""
+    found = call.run(saved_work.take)
+    return Output(
+        found, f"Snapshot {found['id']}: {_files(found)}" if found else "Nothing uncommitted to keep."
+    )
+
+
+@define("restore", "tur snapshot restore --task AUTH-12 --file src/auth/token.py", command)
+@click.argument("snapshot_id", metavar="[ID]", required=False)
+@_of_task
+@click.option(
+    "--file",
+    "files",
+    metavar="PATH",
+    multiple=True,
+    shell_complete=params.complete_path,
+    help="Only this file or folder. Repeatable.",
+)
+def restore(call: Call, **given: Any) -> Output:
+    """Write a snapshot's files into this worktree: by default the latest one's.
+
+    What they overwrite goes into a snapshot first.
+    """
+    found = call.run(saved_work.restore, **given)
+    return Output(found, f"Restored from {found['id']}: {text.some(found['files'], 20)}")

@@ -1,0 +1,59 @@
+"""The files of a repository as a whole, so that a question about them has the same answer in every checkout."""
+
+from __future__ import annotations
+
+import os
+from bisect import bisect_left
+from collections.abc import Callable, Sequence
+
+from turgit import git
+from turgit.code import paths, worktree
+from turgit.code.trunk import Branches
+from turgit.git import Repo
+
+
+class Listing:
+    """Those on the trunk, on the branches that are being worked on, and in any worktree unless they are ignored."""
+
+    def __init__(self, repo: Repo, trunk: str | None, branches: Callable[[], Sequence[str]]) -> None:
+        self._repo, self._trunk, self._branches = repo, trunk, branches
+        self._read: dict[str, list[str]] = worktree.remembered(("listing", repo.common_dir), dict)
+
+    def __call__(self, folder: str) -> list[str]:
+        """The files in a folder, in order. git is not asked about one inside a folder that has been read."""
+        prefix = f"{folder}/".lstrip("/")
+        files = next((files for known, files in self._read.items() if prefix.startswith(known)), None)
+        if files is None:
+            files = self._read[prefix] = sorted(
+                set(map(paths.comparable, self._ask_git(paths.pathspec(folder))))
+            )
+        # "0" is the character that follows "/".
+        return files[bisect_left(files, prefix) : bisect_left(files, f"{folder}0")] if folder else files
+
+    def _ask_git(self, pathspec: str) -> list[str]:
+        repo, found = self._repo, []
+        refs = worktree.remembered(("branches", repo.common_dir), lambda: Branches(repo, self._trunk))
+        places = worktree.remembered(("checkouts", repo.common_dir), lambda: worktree.checkouts(repo))
+        places = [each for each in places if os.path.lexists(os.path.join(each.path, ".git"))]
+        for place in places:
+            command = ("ls-files", "-z", "--cached", "--others", "--exclude-standard", "--", pathspec)
+            found += git.run(command, place.path, git.without_repository(repo.env)).fields()
+
+        checked_out = {refs.local(each.branch) for each in places}
+        tips = [tip for name in self._branches() for tip in (refs.local(name), refs.on_remote(name))]
+        tips = [tip for tip in dict.fromkeys([*refs.trunk_tips, *tips]) if tip and tip not in checked_out]
+        if refs.trunk_tips and (trunk := refs.trunk_tips[0]) in tips:
+            found += repo.run("ls-tree", "-r", "-z", "--name-only", "--full-tree", trunk).fields()
+        if tips:
+            revisions = "".join(f"{each}\n" for each in (*tips, *(f"^{tip}" for tip in refs.trunk_tips[:1])))
+            flags = (
+                "--stdin",
+                "--format=",
+                "--name-only",
+                "--no-renames",
+                "--diff-filter=A",
+                "--no-show-signature",
+                "-z",
+            )
+            found += repo.run("log", *flags, "--", pathspec, stdin=revisions.encode()).fields()
+        return found

@@ -2,12 +2,14 @@
 
 import contextlib
 import json
+import os
 import sqlite3
 from pathlib import Path
 
 from tests.library import lines
 from turgit.exchange import formats, importer, native
 from turgit.model.task import TASK
+from turgit.tasks import queries
 
 BEADS_FILE, TASKMASTER_FILE = ".beads/issues.jsonl", ".taskmaster/tasks/tasks.json"
 PERSONA = "personas/00000000-0000-4000-8000-000000000001"
@@ -171,6 +173,109 @@ edges:
 }
 
 
+PLAN = """# Shop
+
+Why we do this is no task.
+
+## Sizes
+People ask for them.
+
+- [ ] SIZE-1 Parse Größe
+  Anything that we print can be read back.
+  - files: src/size.py, tests/test_size.py
+  - baseline: `pytest tests/test_size.py`
+  - [ ] Decimal suffixes
+  - [x] Plain bytes
+- [ ] SIZE-2 Document it
+  - after: SIZE-1
+  - shared: CHANGELOG.md
+"""
+
+YAML_PLAN = """# The same plan.
+- title: Sizes
+  objective: People ask for them.
+  tasks:
+    - id: SIZE-1
+      title: Parse Größe
+      objective: Anything that we print can be read back.
+      files: [src/size.py, tests/test_size.py]
+      baseline: pytest tests/test_size.py
+      items:
+        - Decimal suffixes
+        - {title: Plain bytes, done: yes}
+    - id: SIZE-2
+      title: Document it
+      after: SIZE-1
+      shared: CHANGELOG.md
+"""
+
+SPEC_KIT = """---
+description: "Work for the cart"
+---
+
+# Tasks: Cart
+
+## Format: `[ID] [P?] [Story] Description`
+- **[P]**: may run beside its neighbours
+
+<!--
+- [ ] T900 Only a sample
+-->
+
+## Phase 1: Setup
+
+- [X] T001 Lay out the folders per specs/001-cart/plan.md
+- [ ] T002 Pin the input/output library in pyproject.toml
+
+---
+
+## Phase 2: User Story 1 - Fill the cart (Priority: P1)
+
+**Goal**: A visitor can collect goods.
+
+### Tests
+
+- [ ] T003 [P] [US1] Cover adding in `tests/test_add.py`
+- [ ] T004 [P] [US1] Cover removing in tests/test_remove.py.
+
+### Implementation
+
+- [ ] T005 [P] [US1] Model a line in src/line.py and src/price.py
+- [ ] T006 [US1] Build the cart in src/cart.py (depends on T003-T005)
+
+## Phase 3: User Story 2 - Pay (Priority: P2)
+
+- [ ] T007 [US2] Take cards in src/pay/
+
+## Phase 4: Polish
+
+- [ ] T008 Run quickstart.md
+
+## Example
+
+```text
+- [ ] T901 Only an example
+```
+"""
+
+GITHUB_ISSUES = [
+    {
+        "id": "I_kwDO1",
+        "number": 7,
+        "title": "Größe in the cart",
+        "body": "Show it.\r\n\r\n- [x] Cart\r\n- [ ] Mail\r\n\r\n```\r\n- [ ] a sample\r\n```",
+        "state": "OPEN",
+        "labels": [{"id": "LA_1", "name": "cart"}, {"id": "LA_2", "name": "P1"}],
+        "comments": [{"author": {"login": "bob"}, "body": "Shoes too."}],
+        "createdAt": "2026-03-14T09:30:00Z",
+        "url": "https://example.invalid/shop/issues/7",
+    },
+    {"number": 8, "title": "Filter", "state": "OPEN", "blockedBy": {"nodes": [{"number": 7}]}},
+    {"number": 9, "title": "Cheques", "state": "CLOSED", "stateReason": "NOT_PLANNED"},
+    {"number": 10, "title": "Wallet", "state": "CLOSED", "closedAt": "2026-03-15T09:30:00Z"},
+]
+
+
 def tur_task(task_id, status, **fields):
     lease = {"agent_id": "bob", "claimed_at": "2026-03-14T09:30:00+00:00", "lease_ttl_minutes": 5_000_000}
     task = {
@@ -205,6 +310,16 @@ def save(folder, files):
 def load(team, files=None, dry_run=False):
     """Save the files in the project, and import from its root."""
     return team.alice(importer.store, formats.read(save(team.project.path, files or {})), dry_run)
+
+
+def plan(team, source, path="plan.md", prefix=None, **options):
+    """Save a plan in the project, and import it."""
+    file = os.path.join(save(team.project.path, {path: source}), path)
+    return team.alice(importer.store, formats.read(file, prefix=prefix), **options)
+
+
+def ready(team):
+    return [task["task_id"] for task in team.alice(queries.list_tasks, ready=True)]
 
 
 def stored(team, kind=TASK):

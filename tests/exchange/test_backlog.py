@@ -2,8 +2,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from tests.exchange.sources import BACKLOG, column, load, markdown, said, stored
-from turgit.exchange import front_matter
+from tests.exchange.sources import BACKLOG, column, load, markdown, ready, said, stored
+from turgit.errors import ValidationError
+from turgit.exchange import formats, front_matter
 from turgit.store import yaml_files
 
 
@@ -110,3 +111,95 @@ WORDS = st.text("ab é:#'\"-,[]{}@\n", max_size=12) | st.integers(-99, 99) | st.
 def test_valid_yaml_reads_as_the_library_reads_it(fields):
     source = yaml_files.dump(fields)
     assert front_matter.fields(source, "file") == yaml_files.parse(source, "file")
+
+
+def task(name, folder="backlog/tasks", title="T", **fields):
+    return {f"{folder}/{name.lower()} - {title}.md": markdown(id=name, title=title, **fields)}
+
+
+def test_the_config_names_the_folder(team):
+    config = 'project_name: shop\nbacklog_directory: "planning/work"\nstatuses: [New, Out]\n'
+    assert (
+        "planning/work" in team.refused(ValidationError, load, team, {"backlog.config.yml": config}).message
+    )
+    load(team, task("TASK-1", "planning/work/tasks", status="Out") | task("TASK-2"))
+    assert column(stored(team), "status") == {"TASK-1": "completed"}
+    for path in ("planning/work", "planning/work/tasks", "planning/work/tasks/task-1 - T.md"):
+        assert [each.doc["status"] for each in formats.read(str(team.project.path / path)).records] == [
+            "completed"
+        ]
+
+
+@pytest.mark.parametrize(
+    ("names", "expected"),
+    [
+        ("Now, Later", [1, 3]),
+        ("Low, Medium, High", [1, 2, 3]),
+        ("Urgent, High, Normal, Low", [0, 1, 2, 3]),
+        ("P1, P2, P3, P4, P5", [0, 1, 2, 3, 4]),
+        ("A, B, C, D, E, F, G", [0, 0, 1, 2, 2, 3, 4]),
+    ],
+)
+def test_its_own_priorities_rank_in_their_order(team, names, expected):
+    files = {"backlog/config.yml": f"priorities: [{names}]\n"}
+    for n, name in enumerate(names.split(", ")):
+        files |= task(f"TASK-{n}", priority=name.lower())
+    assert load(team, files)["warnings"] == []
+    assert [team.alice.show(f"TASK-{n}")["priority"] for n in range(len(expected))] == expected
+
+
+@pytest.mark.parametrize(
+    ("statuses", "status", "expected"),
+    [
+        ("To Do, Done, Released", "Released", "completed"),
+        ("To Do, Done, Released", "Done", "completed"),
+        ("To Do, Shipped, Won't Do", "Shipped", "completed"),
+        ("To Do, Review, Done", "Review", "pending"),
+        ("To Do, Done, On Hold", "On Hold", "pending"),
+    ],
+)
+def test_the_last_status_is_finished(team, statuses, status, expected):
+    load(team, {"backlog/config.yml": f"statuses: [{statuses}]\n"} | task("TASK-1", status=status))
+    assert (team.status("TASK-1"), ready(team)) == (expected, ["TASK-1"] * (status == "Review"))
+
+
+def test_tasks_in_subfolders_are_imported(team):
+    files = task("TASK-1", "backlog/tasks/epics/search") | task("TASK-2", "backlog/tasks/docs")
+    load(team, files | task("TASK-3", "backlog/completed/2026/03"))
+    (team.project.path / "backlog/tasks/epics/up").symlink_to("..")
+    assert (load(team)["unchanged"], team.status("TASK-3")) == (3, "completed")
+
+
+DRAFT = task("DRAFT-1", "backlog/drafts", "Idea", created_date="2026-03-14")
+PROMOTED = task("TASK-5", title="Idea", created_date="2026-03-14", status="Draft")
+
+
+def promote(team):
+    (team.project.path / next(iter(DRAFT))).unlink()
+    return load(team, PROMOTED)
+
+
+def test_a_draft_is_not_ready_and_its_promotion_does_not_double_it(team):
+    load(team, DRAFT)
+    assert ready(team) == []
+    assert said(promote(team), "DRAFT-1 is TASK-5")
+    assert (column(stored(team), "status"), ready(team)) == (
+        {"TASK-5": "pending", "DRAFT-1": "cancelled"},
+        ["TASK-5"],
+    )
+    assert load(team)["warnings"] == []
+    load(team, task("DRAFT-1", "backlog/drafts", "Another"))
+    assert (team.alice.show("DRAFT-1")["title"], team.status("DRAFT-1")) == ("Another", "pending")
+
+
+def test_a_promoted_draft_that_was_worked_on_stays_the_one(team):
+    load(team, DRAFT)
+    team.bob.claim("DRAFT-1")
+    assert said(promote(team), "TASK-5", "it is DRAFT-1 here")
+    assert column(stored(team), "status") == {"DRAFT-1": "in_progress"}
+
+
+def test_a_draft_that_was_left_behind_is_skipped_and_links_follow(team):
+    report = load(team, DRAFT | PROMOTED | task("TASK-6", dependencies="[DRAFT-1]"))
+    assert column(stored(team), "depends_on") == {"TASK-5": [], "TASK-6": ["TASK-5"]}
+    assert said(report, "DRAFT-1", "promoted to TASK-5")

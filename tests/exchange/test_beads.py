@@ -1,4 +1,9 @@
-from tests.exchange.sources import BEADS, TOKEN, beads, column, issue, load, needs, said, stored
+import pytest
+
+from tests.exchange.sources import BEADS, TOKEN, beads, column, issue, load, needs, ready, said, stored
+from tests.library import lines
+from turgit.errors import ValidationError
+from turgit.exchange import formats, importer
 from turgit.memory import ledger
 from turgit.model.memory import MEMORY
 from turgit.store import settings
@@ -92,3 +97,122 @@ def test_masking_follows_the_setting(team):
     team.project.write(beads(issue("a", title=TOKEN)))
     team.project.tur("import", ".")
     assert team.alice.show("a")["title"] == TOKEN
+
+
+def under(parent):
+    return needs(parent, kind="parent-child")
+
+
+@pytest.mark.parametrize(
+    "fields",
+    [
+        *(
+            {"issue_type": each}
+            for each in ("gate", "molecule", "message", "merge-request", "agent", "role", "rig")
+        ),
+        *({each: True} for each in ("ephemeral", "wisp", "pinned", "is_template")),
+        *({"status": each} for each in ("deferred", "pinned", "hooked", "blocked", "awaiting_legal")),
+        {"defer_until": "2999-01-01T00:00:00Z"},
+        {"defer_until": "some day"},
+        {"status": "deferred", "defer_until": "2020-01-01T00:00:00Z"},
+        {"dependencies": needs("external:shop:tax")},
+    ],
+    ids=str,
+)
+def test_what_beads_does_not_hand_out_is_deferred(team, fields):
+    report = load(
+        team,
+        beads(issue("a", **fields), issue("b", ephemeral=False), issue("c", **fields | {"status": "closed"})),
+    )
+    tasks = stored(team)
+    assert [name for name, task in tasks.items() if task.get("deferred")] == ["a"]
+    assert tasks["a"]["deferred"]["by"] == "alice" and said(report, "deferred, since", ": a")
+    assert ready(team) == ["b"]
+    team.wait(5)
+    assert (
+        team.bob(importer.store, formats.read(str(team.project.path)))["unchanged"],
+        team.project.commits(),
+    ) == (3, 1)
+
+
+def test_a_deferral_keeps_its_time_and_ends_when_the_source_ends_it(team):
+    load(
+        team,
+        beads(
+            issue("a", defer_until="2999-01-01T01:00:00+01:00"),
+            issue("b", defer_until="2020-01-01T00:00:00Z"),
+        ),
+    )
+    assert team.alice.show("a")["deferred"]["until"] == "2999-01-01T00:00:00.000Z"
+    assert ready(team) == ["b"]
+    load(team, beads(issue("a"), issue("b")))
+    assert sorted(ready(team)) == ["a", "b"]
+
+
+def test_waits_for_waits_for_the_children(team):
+    any_child = [{"depends_on_id": "epic", "type": "waits-for", "metadata": '{"gate":"any-children"}'}]
+    load(
+        team,
+        beads(
+            issue("epic"),
+            issue("one", dependencies=under("epic")),
+            issue("two", status="closed", dependencies=under("epic")),
+            issue("childless"),
+            issue("all", dependencies=needs("epic", kind="waits-for")),
+            issue("any", dependencies=any_child),
+            issue("early", dependencies=needs("childless", kind="waits-for")),
+        ),
+    )
+    links = column(stored(team), "depends_on")
+    assert (links["all"], links["any"], links["early"]) == (["one", "two"], [], ["childless"])
+    assert sorted(ready(team)) == ["any", "childless", "one"]
+
+
+def test_a_conditional_link_is_ready_only_after_a_failure(team):
+    others = [
+        issue("open"),
+        issue("fine", status="closed"),
+        issue("bad", status="closed", close_reason="Failed twice"),
+    ]
+    waiting = [
+        issue(f"if-{each['id']}", dependencies=needs(each["id"], kind="conditional-blocks"))
+        for each in others
+    ]
+    load(team, beads(*others, *waiting))
+    assert (team.status("if-open"), sorted(ready(team))) == ("blocked", ["if-bad", "open"])
+
+
+def test_a_blocked_parent_holds_its_children_back_and_a_molecule_does_not(team):
+    load(
+        team,
+        beads(
+            issue("first"),
+            issue("epic", dependencies=needs("first")),
+            issue("child", dependencies=under("epic")),
+            issue("molecule", issue_type="molecule"),
+            issue("step", dependencies=under("molecule")),
+            issue("both", dependencies=under("molecule") + under("epic")),
+        ),
+    )
+    assert sorted(ready(team)) == ["first", "step"]
+
+
+def test_the_header_of_an_export_is_no_issue(team):
+    source = lines({"_schema": "beads-jsonl/1", "_sort": "stable"}, issue("a"))
+    report = team.alice(importer.store, formats.read_text(source, "stdin"))
+    assert (report["format"], report["created"], report["skipped"], report["warnings"]) == (
+        "beads",
+        1,
+        [],
+        [],
+    )
+
+
+def test_issues_that_are_only_in_the_database_get_a_hint(team):
+    error = team.refused(ValidationError, load, team, {".beads/embeddeddolt/manifest": ""})
+    assert "bd export --include-memories" in error.hint
+    assert said(load(team, beads(issue("a"))), "may be older", "bd export")
+
+
+def test_a_key_of_ours_in_an_issue_is_named(team):
+    assert said(load(team, beads(issue("a", targets=["src/"]))), "'targets' is not read")

@@ -7,7 +7,17 @@ import tracemalloc
 
 import pytest
 
-from tests.exchange.sources import BACKLOG, BEADS, BEADS_FILE, TASKMASTER, TASKMASTER_FILE, TUR, save
+from tests.exchange.sources import (
+    BACKLOG,
+    BEADS,
+    BEADS_FILE,
+    PLAN,
+    TASKMASTER,
+    TASKMASTER_FILE,
+    TUR,
+    YAML_PLAN,
+    save,
+)
 from tests.library import EXAMPLE, lines
 from tests.support import Project
 from turgit.errors import LimitExceededError, ValidationError
@@ -149,3 +159,55 @@ def test_a_pipe_is_left_at_the_limit(tmp_path):
         with pytest.raises(LimitExceededError):
             limits.read_stream(stream, "stdin", limits.MIB)
         assert stream.tell() < 2 * limits.MIB
+
+
+@pytest.mark.parametrize("name", ["tasks.csv", "tasks.json", "-"])
+def test_a_table_is_told_which_formats_there_are(project, name):
+    table = "id,title\nA,Parse sizes\n"
+    project.write({"tasks.csv": table, "tasks.json": table})
+    message = project.refused("ValidationError", "import", name, stdin=table)["message"]
+    assert all(word in message for word in ("Markdown", "YAML", "JSON Lines", "GitHub", "Beads"))
+
+
+def test_a_dry_run_shows_what_was_understood(project):
+    project.write({"plan.md": PLAN})
+    assert project.tur("import", "plan.md", "--dry-run").stdout.splitlines() == [
+        "Would import 3 tasks from markdown: 3 new, 0 updated, 0 unchanged.",
+        "  plan-sizes  Sizes",
+        "    SIZE-1  Parse Größe (2 items)",
+        "        files: src/size.py, tests/test_size.py",
+        "        baseline: pytest tests/test_size.py",
+        "    SIZE-2  Document it (blocked)",
+        "        after: SIZE-1",
+        "        shared: CHANGELOG.md",
+        "A baseline runs only once it is trusted. To allow all of these, import with --trust.",
+    ]
+    assert project.tip() is None
+
+
+@pytest.mark.parametrize(("source", "name"), [(PLAN, "markdown"), (YAML_PLAN, "yaml")])
+def test_a_plan_on_stdin_is_recognised(project, source, name):
+    report = project.json("import", "-", stdin=source)
+    assert (report["format"], report["created"]) == (name, 3)
+
+
+def test_a_prefix_is_checked(project):
+    project.write(BEADS)
+    assert "--prefix" in project.refused("UsageError", "import", "-", stdin="- [ ] 1.1 One\n")["hint"]
+    project.refused("UsageError", "import", "-", "--prefix", "a b", stdin=PLAN)
+    project.refused("UsageError", "import", ".", "--prefix", "a")
+
+
+def test_trust_covers_each_baseline_of_the_source_and_no_other(project):
+    project.write({"plan.md": "".join(f"- [ ] A-{n} T\n  - baseline: exit 0{' ' * n}#\n" for n in (1, 2, 3))})
+    project.tur("import", "plan.md")
+    project.tur("import", "plan.md", "--trust", "--dry-run")
+    for name in ("A-1", "A-2", "A-3"):
+        project.tur("task", "claim", name, agent="alice")
+    project.refused("EvidenceError", "task", "verify", "A-1", agent="alice")
+    changed = {"task_id": "A-3", "title": "T", "version": 9, "baseline": "echo elsewhere"}
+    project.tur("import", "-", stdin=lines(changed), agent="alice")
+    assert len(project.json("import", "plan.md", "--trust")["trusted"]) == 3
+    for name in ("A-1", "A-2"):
+        project.tur("task", "verify", name, agent="alice")
+    assert "elsewhere" in project.refused("EvidenceError", "task", "verify", "A-3", agent="alice")["message"]

@@ -193,3 +193,55 @@ def test_our_own_format(team):
 def test_times(value):
     stamp = dates.stamp(value)
     assert stamp is None or dates.stamp(stamp) == stamp
+
+
+@FUZZ
+@given(mutated(sources.GITHUB_ISSUES))
+def test_github(issues):
+    try:
+        batch = formats.read_text(json.dumps(issues), "issues.json", "github")
+    except TurError as error:
+        assert "issues.json" in error.message
+        return
+    for record in batch.records:
+        assert codec.encode(codec.checked(record.kind, record.doc))
+
+
+def test_plans(team):
+    plans = [(sources.PLAN, "markdown"), (sources.SPEC_KIT, "markdown"), (sources.YAML_PLAN, "yaml")]
+    splinters = [
+        "- [ ] ",
+        "\n  - after: ",
+        "\n  - files:",
+        "\n  - parent: ",
+        "\n  ",
+        "`",
+        "<!--",
+        "\n# ",
+        "**",
+        "\0",
+    ]
+
+    @FUZZ
+    @given(st.sampled_from(plans), st.data())
+    def damaged(plan, data):
+        source, name = plan
+        for _ in range(data.draw(st.integers(1, 3))):
+            at = data.draw(st.integers(0, len(source)))
+            put = data.draw(st.sampled_from(splinters) | SPLINTERS.map(lambda each: each.decode("latin-1")))
+            source = source[:at] + put + source[at + data.draw(st.integers(0, 8)) :]
+        run(source, name)
+
+    @FUZZ
+    @given(mutated(yaml_files.parse(sources.YAML_PLAN, "plan")))
+    def odd_values(tasks):
+        run(json.dumps(tasks), "yaml")
+
+    def run(source, name):
+        try:
+            team.alice(importer.store, formats.read_text(source, "input", name), True)
+        except TurError as error:
+            assert "input" in error.message
+
+    damaged()
+    odd_values()

@@ -5,7 +5,7 @@ import pytest
 from tests.library import EXAMPLE, Team, ids, lines
 from tests.support import Project
 from turgit.errors import DependencyError, LimitExceededError, ValidationError
-from turgit.exchange import native
+from turgit.exchange import formats, importer, native
 from turgit.session import sleep, verify, wake
 from turgit.store import limits, settings
 from turgit.tasks import finish, handover, items, queries
@@ -99,7 +99,7 @@ def test_a_dry_run_stores_nothing(team):
         '{"task_id": "B", "title": "T", "x": NaN}',
         '{"task_id": "B", "title": "T", "x": 1e999}',
         json.dumps(task("B", target_files=["../x"])),
-        json.dumps(task("B", work_items=["a string"])),
+        json.dumps(task("B", work_items=[["a list"]])),
         json.dumps(task("B", manifestation={"agent_id": "bob", "claimed_at": "2026-13-45T25:61:00Z"})),
         json.dumps({"$schema": "https://example.invalid/other.json"}),
         json.dumps({"$schema": native.FILE_SCHEMA, "path": "../../config", "base64": ""}),
@@ -142,3 +142,40 @@ def test_a_file_over_256_mib_is_refused(tmp_path):
         file.truncate(256 * 2**20 + 1)
     with pytest.raises(LimitExceededError):
         limits.read_text(str(tmp_path / "huge.jsonl"))
+
+
+@pytest.mark.parametrize("id_key", ["task_id", "id"])
+def test_short_keys_and_loose_values_are_read(team, id_key):
+    first = {
+        id_key: "A",
+        "title": "T",
+        "items": ["one", "[x] two"],
+        "targets": "a.py, b.py",
+        "baseline": "true",
+    }
+    second = {id_key: 7, "title": "T", "work_items": [{"text": "one"}], "priority": None, "after": "A"}
+    source = lines(first | {"priority": "1", "expect": "ok", "status": "todo"}, second)
+    report = team.alice(importer.store, formats.read_text(source, "input"))
+    assert (report["format"], report["warnings"]) == ("turgit", [])
+    one, two = team.alice.show("A"), team.alice.show("7")
+    assert [(item["title"], item["done"]) for item in one["work_items"]] == [("one", False), ("two", True)]
+    assert (one["target_files"], one["priority"]) == (["a.py", "b.py"], 1)
+    assert one["verification_baseline"] == {"command": "true", "expected_result": "ok"}
+    assert (two["priority"], two["depends_on"], two["work_items"][0]["title"]) == (2, ["A"], "one")
+    assert team.alice.load(source)["unchanged"] == 2
+
+
+def test_a_key_that_is_not_read_is_named(team):
+    report = team.alice.load(
+        lines(task("A", owner="bob"), task("B", owner="bob", items=["a"], work_items=[]))
+    )
+    assert report["warnings"] == [
+        "input, line 1 and 1 more: the key 'owner' is not read, and is only stored",
+        "input, line 2: the key 'items' is not read, and is only stored",
+    ]
+
+
+def test_a_line_without_an_id_gets_the_same_one_each_time(team):
+    source = lines({"title": "Same"}, {"title": "Same"}, {"title": "Other", "task_id": None})
+    assert team.alice(importer.store, formats.read_text(source, "input"))["created"] == 3
+    assert team.alice.load(source)["unchanged"] == 3

@@ -1,7 +1,7 @@
 import copy
 import json
 
-from tests.exchange.sources import TASKMASTER, TASKMASTER_FILE, TASKMASTER_TAGS, load, stored
+from tests.exchange.sources import TASKMASTER, TASKMASTER_FILE, TASKMASTER_TAGS, load, ready, said, stored
 
 
 def test_tags_subtasks_and_links(team):
@@ -9,11 +9,15 @@ def test_tags_subtasks_and_links(team):
     tasks = {task["title"]: task for task in stored(team).values()}
     first, second = tasks["Größe"], tasks["Filter"]
     assert (first["task_id"], first["status"], first["priority"]) == ("master-1", "pending", 0)
-    assert first["context_breadcrumbs"] == ["Details: One column more.", "Test strategy: Order shoes."]
+    assert first["context_breadcrumbs"] == [
+        "Details: One column more.",
+        "Test strategy: Order shoes.",
+        "Item 1, details: Left side.",
+    ]
     assert [(item["id"], item["title"], item["status"]) for item in first["work_items"]] == [
         (1, "Cart", "completed"),
-        (2, "Mail", "in_progress"),
-        (3, "Invoice", "pending"),
+        (3, "Mail", "in_progress"),
+        (2, "Invoice", "pending"),
     ]
     assert first["work_items"][0]["source"] == {"id": 1, "status": "done", "details": "Left side."}
     assert (first["source"]["complexity"], first["source"]["tag"]) == (3, "master")
@@ -34,3 +38,26 @@ def test_one_edit_updates_one_task(team):
     tags["master"]["tasks"][0]["subtasks"].pop()
     report = load(team, {TASKMASTER_FILE: json.dumps(tags)})
     assert (report["updated"], len(team.alice.show("master-1")["work_items"])) == (1, 2)
+
+
+def test_a_subtask_keeps_its_number_and_its_details_are_shown(team):
+    subtasks = [
+        {"id": 6, "title": "Cart", "details": "Left side.", "description": "Put it in the cart."},
+        {"id": "23.9", "title": "Mail"},
+        {"id": 6, "title": "Invoice"},
+    ]
+    report = load(
+        team, {TASKMASTER_FILE: json.dumps({"tasks": [{"id": 23, "title": "T", "subtasks": subtasks}]})}
+    )
+    shown = team.project.tur("task", "show", "master-23").stdout
+    assert all(
+        each in shown for each in ("6. Cart", "9. Mail", "10. Invoice", "Left side.", "Put it in the cart.")
+    )
+    assert said(report, "subtask 6 is item 10")
+
+
+def test_only_what_task_master_hands_out_is_ready(team):
+    statuses = ("pending", "in-progress", "review", "deferred", "blocked", "done")
+    tasks = [{"id": n, "title": "T", "status": each} for n, each in enumerate(statuses)]
+    load(team, {TASKMASTER_FILE: json.dumps({"tasks": tasks})})
+    assert ready(team) == ["master-0", "master-1"]

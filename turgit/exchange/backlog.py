@@ -5,12 +5,12 @@ from __future__ import annotations
 import os
 import re
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 from turgit.errors import ValidationError
 from turgit.exchange import drafts, sources
-from turgit.exchange.batch import Batch, Entry, as_list, as_text, loosely
+from turgit.exchange.batch import MEND_HINT, Batch, Entry, as_list, as_text, loosely
 from turgit.exchange.drafts import Draft
 from turgit.model.task import CANCELLED, COMPLETED
 from turgit.store import limits
@@ -23,22 +23,63 @@ _STATUSES = ["To Do", "In Progress", "Done"]
 # Where an id repeats, the earlier folder's task keeps it.
 FOLDERS = ("tasks", "completed", "drafts", "archive")
 _NO_TASKS = ("milestones", "docs", "decisions")
+_ROOT_CONFIG = "backlog.config.yml"
+_DEEPEST = 500
 
 
 class _Config(NamedTuple):
     statuses: list[str]
+    priorities: dict[str, int]
     prefix: str
     day_first: bool | None
 
 
-def task_files(root: str) -> list[tuple[str, str]]:
+def locate(folder: str) -> str | None:
+    if (path := sources.first_file(folder, _ROOT_CONFIG)) and (
+        named := _settings(path).text("backlog_directory")
+    ):
+        if not (found := sources.find(folder, named.replace("\\", "/").strip("/"))):
+            raise ValidationError(f"{path}: backlog_directory names {named}, which is not there", MEND_HINT)
+        return found
+    for below in (sources.find(folder, "backlog"), sources.find(folder, ".backlog")):
+        if any(sources.find(below, sign) for sign in ("config.yml", *FOLDERS)):
+            return below
+    near = (path for _, path in task_files(folder, 1))
+    return (
+        folder if sources.is_named(folder, "backlog", ".backlog") or any(map(_has_its_name, near)) else None
+    )
+
+
+def _has_its_name(path: str) -> bool:
+    return " - " in os.path.basename(path)
+
+
+def holds_task_files(folder: str) -> bool:
+    return any(map(is_task_file, [*sources.files(folder, ".md"), *(path for _, path in task_files(folder))]))
+
+
+def is_task_file(path: str) -> bool:
+    """Whether a file is one task of Backlog.md, and not a plan."""
+    if not (path.lower().endswith(".md") and os.path.isfile(path)):
+        return False
+    opening = re.match(r"(?s)\s*---[ \t]*\n(.*?)(?:\n---|\Z)", limits.read_text(path, sources.ONE_OF_MANY))
+    return bool(opening and (_has_its_name(path) or re.search(r"(?im)^\W*id\W*:", opening[1])))
+
+
+def task_files(root: str, depth: int = _DEEPEST) -> list[tuple[str, str]]:
     """(folder, path) for each file that may be a task."""
-    found = []
-    for name in FOLDERS:
-        folder = sources.find(root, name)
-        below = [each for each in sources.folders(folder) if os.path.basename(each).lower() not in _NO_TASKS]
-        found += [(name, path) for each in (folder, *below) for path in sources.files(each, ".md")]
-    return found
+    return [(name, path) for name in FOLDERS for path in _below(sources.find(root, name), name, depth, set())]
+
+
+def _below(folder: str | None, name: str, depth: int, seen: set[str]) -> Iterator[str]:
+    if folder is None or (real := os.path.realpath(folder)) in seen:  # a link may lead back up
+        return
+    is_archive = name == "archive" and not seen
+    seen.add(real)
+    yield from sources.files(folder, ".md")
+    for inner in sources.folders(folder) if depth else ():
+        if not (is_archive and os.path.basename(inner).lower() in _NO_TASKS):
+            yield from _below(inner, name, depth - 1, seen)
 
 
 def read(path: str, batch: Batch) -> None:
@@ -46,7 +87,9 @@ def read(path: str, batch: Batch) -> None:
     root, files = path, task_files(path)
     if not files:
         root, name = _above(path)
-        files = [(name, each) for each in (sources.files(path, ".md") if os.path.isdir(path) else [path])]
+        files = [
+            (name, each) for each in (_below(path, name, _DEEPEST, set()) if os.path.isdir(path) else [path])
+        ]
     sources.require_total(path, (each for _, each in files))
     config = _config(root)
     from turgit.exchange import front_matter  # loads YAML, which most other formats can do without
@@ -60,45 +103,95 @@ def read(path: str, batch: Batch) -> None:
             batch.skip(file, "it has no front matter, so it is no task")
     found.sort(key=lambda each: each.entry.peek("updated_date"), reverse=True)
     found.sort(key=lambda each: FOLDERS.index(each.entry.rest["folder"]))
-    drafts.add(batch, found, resolver([each.name for each in found], config.prefix))
+    promoted = _promoted(found)
+    for name, task in promoted.items():
+        batch.skip(name, f"the draft was promoted to {task}")
+    found = [each for each in found if each.name not in promoted or each.entry.rest["folder"] != "drafts"]
+    became = {name.lower(): task for name, task in promoted.items()}
+    resolve = resolver([each.name for each in found], config.prefix)
+    drafts.add(batch, found, lambda link: resolve(became.get(link.lower(), link)))
     for name in _NO_TASKS if root == path else ():
         for folder in filter(None, (sources.find(root, name), sources.find(root, f"archive/{name}"))):
             if sources.files(folder, ".md"):
                 batch.skip(folder, f"{name} are no tasks")
 
 
+def _promoted(found: list[Draft]) -> dict[str, str]:
+    """The task that each draft became, where the draft's file was left behind."""
+
+    def key(each: Draft) -> tuple[str, str | None]:
+        return each.title, each.fields["created_at"]
+
+    tasks = {key(each): each.name for each in found if each.entry.rest["folder"] in ("tasks", "completed")}
+    return {
+        each.name: tasks[key(each)]
+        for each in found
+        if each.entry.rest["folder"] == "drafts" and each.title and key(each) in tasks
+    }
+
+
 def _above(path: str) -> tuple[str, str]:
     """The backlog's folder, and which of its folders holds the path."""
     folder = os.path.abspath(path if os.path.isdir(path) else os.path.dirname(path))
-    for each in (os.path.dirname(folder), folder):
-        if (name := os.path.basename(each).lower()) in (FOLDERS if each == folder else ("archive",)):
-            return os.path.dirname(each), name
+    while folder != (root := os.path.dirname(folder)) and not sources.find(folder, ".git"):
+        if (name := os.path.basename(folder).lower()) in FOLDERS:
+            is_archived = os.path.basename(root).lower() == "archive"
+            return (os.path.dirname(root), "archive") if is_archived else (root, name)
+        folder = root
     return path, "tasks"
 
 
-def _config(root: str) -> _Config:
-    """Only these three settings are read. `onStatusChange` is a command, and nothing here runs one."""
-    places = (
-        sources.find(root, "config.yml"),
-        sources.find(root, "config.yaml"),
-        sources.find(root, "../backlog.config.yml"),
-    )
-    path = next(filter(None, places), None)
+def _settings(path: str) -> Entry:
+    """Only these are read. `onStatusChange` is a command, and nothing here runs one."""
     from turgit.exchange import front_matter
 
-    fields = front_matter.fields(limits.read_text(path, sources.ONE_OF_MANY), path) if path else {}
-    entry = Entry(fields, "statuses task_prefix date_format", path or root)
-    day_first = {"d": True, "m": False}.get(entry.text("date_format")[:1].lower())
-    return _Config(entry.texts("statuses") or _STATUSES, entry.text("task_prefix"), day_first)
+    fields = front_matter.fields(limits.read_text(path, sources.ONE_OF_MANY), path)
+    return Entry(fields, "statuses priorities task_prefix date_format backlog_directory", path)
+
+
+def _config_file(root: str) -> str | None:
+    """The one at the project's root, if it names this folder. Else the folder's own, else the one just above."""
+    folder = whole = os.path.abspath(root)
+    while folder != (folder := os.path.dirname(folder)):
+        if path := sources.first_file(folder, _ROOT_CONFIG) if os.access(folder, os.R_OK) else None:
+            if _settings(path).peek("backlog_directory") and locate(folder) == whole:
+                return path
+            break
+        if os.path.exists(os.path.join(folder, ".git")):
+            break
+    return sources.first_file(root, "config.yml", "config.yaml", f"../{_ROOT_CONFIG}")
+
+
+def _config(root: str) -> _Config:
+    entry = _settings(path) if (path := _config_file(root)) else Entry({}, "", root)
+    names = entry.texts("priorities")
+    return _Config(
+        entry.texts("statuses") or _STATUSES,
+        {loosely(name): _rank(n, len(names)) for n, name in enumerate(names)},
+        entry.text("task_prefix"),
+        {"d": True, "m": False}.get(entry.text("date_format")[:1].lower()),
+    )
+
+
+def _rank(place: int, count: int) -> int:
+    """Its priorities are listed from the highest down, and are spread over our five."""
+    few = {1: (2,), 2: (1, 3), 3: (1, 2, 3), 4: (0, 1, 2, 3)}
+    return few[count][place] if count in few else place * 5 // count
 
 
 def _status(status: str, folder: str, config: _Config) -> str | None:
-    """The board's last column is its end, unless another is plainly that."""
+    """The board's last column is its end, unless that is plainly where work is dropped or put aside."""
     if closed := drafts.closed_as(status):
         return closed
-    open_ones = [each for each in config.statuses if drafts.closed_as(each) != CANCELLED]
-    is_end = len(open_ones) > 1 and loosely(status) == loosely(open_ones[-1])
-    if folder == "completed" or (is_end and COMPLETED not in map(drafts.closed_as, open_ones)):
+    columns = [
+        each
+        for each in config.statuses
+        if drafts.closed_as(each) != CANCELLED and not drafts.is_put_aside(each)
+    ]
+    is_end = len(columns) > 1 and loosely(status) == loosely(columns[-1])
+    if folder == "completed" or (
+        is_end and (columns[-1] == config.statuses[-1] or not drafts.is_workable(status))
+    ):
         return COMPLETED
     return CANCELLED if folder == "archive" else None
 
@@ -108,7 +201,9 @@ def _draft(entry: Entry, body: str, folder: str, config: _Config) -> Draft:
     if not (task_id := entry.text("id") or (named if dash else "")):
         raise ValidationError(f"{entry.where}, line 1: a task needs an id", "add one; nothing was imported")
     status = entry.choice("status", ",".join([*config.statuses, *_STATUSES, "Draft"]))
-    draft = Draft(task_id, entry, entry.text("title"), status or "Draft" * (folder == "drafts"))
+    if status == "Draft" and folder == "tasks" and "Draft" not in config.statuses:
+        status = ""  # some versions leave it on a draft that was promoted
+    draft = Draft(task_id, entry, entry.text("title"), status)
     draft.depends_on, draft.parent = entry.texts("dependencies"), entry.text("parent_task_id")
     draft.assignee = next(map(as_text, as_list(entry.rest.get("assignee"))), "")
     entry.time("updated_date", keep=True, day_first=config.day_first)
@@ -120,6 +215,8 @@ def _draft(entry: Entry, body: str, folder: str, config: _Config) -> Draft:
     if rest:
         parts[CRITERIA] = rest
     crumbs = (PLAN, NOTES, SUMMARY)
+    if (priority := config.priorities.get(loosely(entry.peek("priority")))) is not None:
+        entry.rest["priority"] = priority
     draft.fields = {
         "status": _status(status, folder, config),
         "objective": parts.pop(DESCRIPTION, ""),
@@ -128,6 +225,8 @@ def _draft(entry: Entry, body: str, folder: str, config: _Config) -> Draft:
         "context_breadcrumbs": [f"{name}: {parts.pop(name)}" for name in crumbs if name in parts],
         "created_at": entry.time("created_date", day_first=config.day_first),
     }
+    if folder == "drafts":
+        draft.defer("it is a draft")
     entry.rest |= {"folder": folder, **({"sections": parts} if parts else {})}
     return draft
 

@@ -7,7 +7,7 @@ import unicodedata
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import cache, lru_cache
-from typing import Any, cast
+from typing import TYPE_CHECKING, Any, cast
 
 from turgit import text
 from turgit.errors import LimitExceededError
@@ -16,7 +16,11 @@ from turgit.model.kind import AnyKind, D, Doc, Kind
 from turgit.model.memory import MEMORY, PROJECT_SCOPE
 from turgit.store import limits, secrets
 
+if TYPE_CHECKING:
+    from turgit.exchange.plans.outline import Plan
+
 NATIVE = "turgit"
+STDIN = "stdin"
 CREATED, UPDATED, UNCHANGED = "created", "updated", "unchanged"
 MEND_HINT = "correct the file, and import it again; nothing was imported"
 
@@ -51,6 +55,9 @@ class Batch:
     masks: bool = True
     """The project's `secrets.mask`. A reader masks before it cuts a text or derives an id from one."""
     progress: Callable[[int], None] = lambda count: None
+    prefix: str | None = None
+    plan: Plan | None = None
+    """A plan has no records yet, since its ids depend on what an earlier import of it stored."""
     records: list[Record] = field(default_factory=list)
     files: dict[str, bytes] = field(default_factory=dict)
     skipped: list[Doc] = field(default_factory=list)

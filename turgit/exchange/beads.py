@@ -2,27 +2,65 @@
 
 from __future__ import annotations
 
+import os
+
 from turgit import text
 from turgit.errors import ValidationError
-from turgit.exchange import dates, drafts, fitting, sources
-from turgit.exchange.batch import Batch, Entry, as_list, loosely
+from turgit.exchange import beads_ready, dates, drafts, fitting, sources
+from turgit.exchange.batch import Batch, Entry, as_list, as_text, loosely
 from turgit.exchange.drafts import Draft
 from turgit.model.kind import Doc
 from turgit.model.memory import MEMORY, PROJECT_SCOPE
 
 _FIELDS = (
     "_type id title description design acceptance_criteria notes status priority issue_type assignee labels "
-    "close_reason comments dependencies created_at updated_at closed_at deleted_at key value"
+    "close_reason comments dependencies created_at updated_at closed_at deleted_at key value "
+    "defer_until ephemeral wisp pinned is_template"
 )
 _STATUSES = "open,in_progress,blocked,deferred,closed,pinned,hooked,tombstone"
-_LINKS = "blocks,parent-child,related,discovered-from"
+_LINKS = "blocks,conditional-blocks,waits-for,parent-child,related,discovered-from"
+_HEADER = "beads-jsonl/1"
+_EXPORT = "bd export --include-memories > issues.jsonl"
+
+
+def locate(folder: str) -> str | None:
+    return sources.first_file(
+        folder, ".beads/issues.jsonl", "issues.jsonl", ".beads/beads.jsonl", "beads.jsonl"
+    )
+
+
+def recognises(keys: set[str], first: Doc) -> bool:
+    own = {loosely(key) for key in first}
+    return "id" in own or own >= {"key", "value"} or "_type" in first or _is_header(first)
+
+
+def _is_header(fields: Doc) -> bool:
+    return any(loosely(key) == "schema" and "beads" in str(value).lower() for key, value in fields.items())
+
+
+def refuse_database(folder: str) -> None:
+    """Newer versions of Beads keep their issues only in a database."""
+    if sources.find(folder, ".beads") or sources.is_named(folder, ".beads"):
+        raise ValidationError(
+            f"{folder} has Beads, but no issues.jsonl: the issues are in its database",
+            f"run `{_EXPORT}`, and then: tur import issues.jsonl",
+        )
 
 
 def read(source: str, name: str, batch: Batch) -> None:
     newest: dict[str, Entry] = {}
     remembered = []
+    beside = os.path.dirname(name) or "."
+    if sources.is_named(beside, ".beads") and any(
+        sources.find(beside, each) for each in ("dolt", "embeddeddolt")
+    ):
+        batch.warnings.append(f"{name} may be older than the database beside it; for a fresh one: {_EXPORT}")
     for fields, where in sources.objects(source, name):
         batch.progress(1)
+        if "id" not in fields and _is_header(fields):
+            if _HEADER not in (as_text(value).lower() for value in fields.values()):
+                batch.warnings.append(f"{where}: a format other than {_HEADER}, which is read as that")
+            continue
         entry = Entry(fields, _FIELDS, where)
         # `type` is `_type` only if it says so: by hand, people write it for `issue_type`.
         if "type" in fields and "_type" not in fields and loosely(fields["type"]) not in ("issue", "memory"):
@@ -38,11 +76,13 @@ def read(source: str, name: str, batch: Batch) -> None:
             older, newest[issue_id] = sorted((other, entry), key=_changed_at)
             batch.skip(issue_id, f"{older.where} is an older copy")
     found = []
+    waits: list[beads_ready.Wait] = []
     for issue_id, entry in newest.items():
         if entry.choice("status", _STATUSES) == "tombstone":
             batch.skip(issue_id, "it was deleted in Beads (a tombstone)")
         else:
-            found.append(_draft(batch, issue_id, entry))
+            found.append(_draft(batch, issue_id, entry, waits))
+    beads_ready.apply(found, waits)
     drafts.add(batch, found)
     # Beads dates no memory. The clock would make two imports of one file differ.
     latest = max((each.entry.peek("updated_at") for each in found if not each.entry.unclear), default="")
@@ -69,16 +109,19 @@ def _inner(entry: Entry, field: str, names: str) -> list[Entry]:
     return entries
 
 
-def _draft(batch: Batch, issue_id: str, entry: Entry) -> Draft:
+def _draft(batch: Batch, issue_id: str, entry: Entry, waits: list[beads_ready.Wait]) -> Draft:
     draft = Draft(issue_id, entry, entry.text("title"), entry.peek("status"), assignee=entry.peek("assignee"))
-    for link in _inner(entry, "dependencies", "depends_on_id issue_id type created_at created_by"):
+    for link in _inner(entry, "dependencies", "depends_on_id issue_id type created_at created_by metadata"):
         kind, other = link.choice("type", _LINKS) or "blocks", link.peek("depends_on_id")
         if link.peek("issue_id").lower() not in ("", issue_id.lower()):
             continue
         if kind == "blocks":
             draft.depends_on.append(other)
+        elif kind in ("conditional-blocks", "waits-for"):
+            waits.append(beads_ready.Wait(draft, kind, other, "any-children" in link.peek("metadata")))
         elif kind == "parent-child" and draft.parent not in ("", other):
             batch.warnings.append(f"{issue_id}: a task has one parent, so {other} stays in source")
+            waits.append(beads_ready.Wait(draft, kind, other, False))
         elif kind == "parent-child":
             draft.parent = other
     comments = [

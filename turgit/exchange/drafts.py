@@ -19,6 +19,8 @@ _CLOSED = {
 }
 _STARTED = ("inprogress", "doing", "hooked", "review", "inreview")
 _WAITING = ("", "open", "todo", "pending")
+_PUT_ASIDE = ("deferred", "draft", "onhold", "hold", "paused", "postponed", "icebox", "waiting", "blocked")
+_OUR_KEYS = {"items", "work_items", "targets", "target_files", "baseline", "depends_on", "after"}
 _PRIORITIES = {
     **{f"{letter}{n}": n for n in range(5) for letter in ("", "p")},
     **{name: n for n, name in enumerate(("critical", "high", "medium", "low", "backlog"))},
@@ -40,9 +42,26 @@ class Draft:
     assignee: str = ""
     task_id: str = ""
 
+    def defer(self, reason: str, until: str | None = None) -> None:
+        """Keep it out of the ready work, as its source does. The first reason stands."""
+        self.fields.setdefault("deferred", {"until": until, "reason": reason})
+
 
 def closed_as(status: str) -> str | None:
     return _CLOSED.get(loosely(status))
+
+
+def is_put_aside(status: str) -> bool:
+    return loosely(status) in _PUT_ASIDE
+
+
+def is_workable(status: str) -> bool:
+    """Whether it is one of the few statuses that every tracker hands out."""
+    return loosely(status) in (*_WAITING, "inprogress", "doing")
+
+
+def priority_of(given: str) -> int | None:
+    return _PRIORITIES.get(loosely(given).removesuffix(".0")) if given[:1] != "-" else None
 
 
 def add(batch: Batch, drafts: list[Draft], resolve: Callable[[str], str] = lambda name: name) -> None:
@@ -68,19 +87,31 @@ def add(batch: Batch, drafts: list[Draft], resolve: Callable[[str], str] = lambd
         for task_id, other in closing_links(graph):
             graph[task_id].remove(other)
             _drop(batch, by_id[task_id], other, "which closed a cycle")
-    changed: dict[str, list[str]] = {}
+    still_open = {
+        each.task_id for each in drafts if not (each.fields.get("status") or closed_as(each.status))
+    }
+    remarks: dict[str, list[str]] = {}
     for each in drafts:
+        said, status = loosely(each.status), text.one_line(each.status, 40)
+        # Where a prerequisite explains "blocked", that is enough, and it ends with that prerequisite.
+        is_explained = said == "blocked" and not still_open.isdisjoint(needs[each.task_id])
+        if said in _PUT_ASIDE and not is_explained:
+            each.defer(f"its status in the source is {status}")
         task = _task(batch, each, needs[each.task_id], next(iter(parents[each.task_id]), None))
-        said = loosely(each.status)
-        if (
-            task["status"] == PENDING
-            and said not in _WAITING
-            and not (said == "blocked" and task["depends_on"])
-        ):
-            changed.setdefault(text.one_line(each.status, 40), []).append(each.task_id)
+        found = [
+            f"the key {key!r} is not read, and stays in source"
+            for key in sorted(_OUR_KEYS & task["source"].keys())
+        ]
+        if deferral := task.get("deferred"):
+            found.append(f"deferred, since {deferral['reason']}")
+        elif task["status"] == PENDING and said not in _WAITING and not is_explained:
+            found.append(f"status {status!r} comes in as pending, open to any agent")
+        for remark in found:
+            remarks.setdefault(remark, []).append(each.task_id)
         batch.records.append(Record(TASK, fitting.task(batch, task), each.entry.where))
-    for status, names in changed.items():
-        batch.warnings.append(f"status {status!r} comes in as pending, open to any agent: {text.some(names)}")
+    batch.warnings += [
+        f"{batch.masked(remark, names[0])}: {text.some(names)}" for remark, names in remarks.items()
+    ]
 
 
 def _named(batch: Batch, drafts: list[Draft]) -> Iterator[Draft]:
@@ -113,7 +144,7 @@ def _drop(batch: Batch, draft: Draft, other: str, why: str) -> None:
 def _task(batch: Batch, draft: Draft, depends_on: list[str], parent: str | None) -> Task:
     entry, name = draft.entry, draft.task_id
     given = entry.peek("priority")
-    priority = _PRIORITIES.get(loosely(given).removesuffix(".0")) if given[:1] != "-" else None
+    priority = priority_of(given)
     if priority is not None:
         del entry.rest["priority"]
     elif given:
@@ -135,7 +166,9 @@ def _task(batch: Batch, draft: Draft, depends_on: list[str], parent: str | None)
         "source": dict(sorted(entry.rest.items())),
     }
     task |= cast(Task, {key: value for key, value in draft.fields.items() if value is not None})
-    if task["status"] not in CLOSED and loosely(draft.status) in _STARTED:
+    if task["status"] in CLOSED:
+        task.pop("deferred", None)
+    elif loosely(draft.status) in _STARTED:
         # As after an expired lease: anyone may claim it, and its holder's briefing leads with it.
         task["last_holder"] = fitting.as_agent(draft.assignee)
     return task

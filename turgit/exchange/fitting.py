@@ -13,7 +13,7 @@ from turgit.model.memory import MEMORY, PROJECT_SCOPE, Memory, sealed
 from turgit.model.task import Task
 from turgit.store import codec, limits, secrets
 
-_TITLE = 500
+TITLE = 500
 _ITEMS = 1000
 _ROOM = limits.DOCUMENT * 3 // 4  # a task must be able to grow once it is worked on
 
@@ -89,8 +89,8 @@ def task(batch: Batch, doc: Task) -> Doc:
     whole = text.compact(doc)
     large = len(whole) > limits.TEXT // 8  # a character takes up to four bytes, and masking may add some
     doc = _clean(batch, doc, whole, name)
-    if len(doc["title"]) > _TITLE:
-        uncut["title"], doc["title"] = doc["title"], doc["title"][: _TITLE - 1] + "…"
+    if len(doc["title"]) > TITLE:
+        uncut["title"], doc["title"] = doc["title"], doc["title"][: TITLE - 1] + "…"
     if len(doc["work_items"]) > _ITEMS:
         uncut["work_items"], doc["work_items"] = doc["work_items"], doc["work_items"][:_ITEMS]
     for field, value in doc.items() if large else ():
@@ -119,7 +119,7 @@ def _shrunk(value: Any, most: int) -> Any:
         return {key: _shrunk(inner, most) for key, inner in list(value.items())[: max(most, 32)]}
     if isinstance(value, list):
         return [_shrunk(inner, most) for inner in value[: most // 64]]
-    return cut(value, max(most, 4 * _TITLE)) if isinstance(value, str) else value
+    return cut(value, max(most, 4 * TITLE)) if isinstance(value, str) else value
 
 
 # Another tool's memories, as ours.

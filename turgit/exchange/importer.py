@@ -9,15 +9,16 @@ from collections.abc import Callable, Iterable
 
 from turgit import text
 from turgit.errors import TurError
-from turgit.exchange import task_rules
+from turgit.exchange import promotions, task_rules
 from turgit.exchange.batch import CREATED, MEND_HINT, UNCHANGED, UPDATED, Batch, Record
 from turgit.exchange.task_rules import Adding
 from turgit.memory import stores
 from turgit.model import KINDS, ROOT_FILES
 from turgit.model.kind import Doc
 from turgit.model.memory import MEMORY, Memory
-from turgit.model.task import BLOCKED, CLOSED, IN_PROGRESS, PENDING, TASK, Task
+from turgit.model.task import BLOCKED, CANCELLED, CLOSED, IN_PROGRESS, PENDING, TASK, Task, baseline_of
 from turgit.store import attachments, codec, history
+from turgit.store import trust as trusted
 from turgit.store.operation import write
 from turgit.store.transaction import Transaction
 from turgit.tasks import items, leases
@@ -25,10 +26,20 @@ from turgit.tasks import items, leases
 
 @write("import", work=False)
 def store(
-    tx: Transaction, batch: Batch, dry_run: bool = False, progress: Callable[[int], None] = lambda count: None
+    tx: Transaction,
+    batch: Batch,
+    dry_run: bool = False,
+    progress: Callable[[int], None] = lambda count: None,
+    trust: bool = False,
 ) -> Doc:
     """Store what is new, and what is newer than the document here. Work done here is never overwritten."""
+    if batch.plan:
+        from turgit.exchange.plans import resolving
+
+        batch = resolving.resolved(tx, batch, batch.plan)
     tx.did(f"imports {text.plural(len(batch.records), 'document')} ({batch.format})")
+    warnings = list(batch.warnings)
+    former = promotions.former_selves(tx, batch.records) if batch.format == "backlog" else {}
     outcomes: Counter[str] = Counter()
     counts: Counter[str] = Counter()
     skipped = list(batch.skipped)
@@ -37,7 +48,9 @@ def store(
     def store_all(home: Adding, records: Iterable[Record]) -> list[str]:
         found = []
         for record in records:
-            found.append(_store_one(home, batch, record))
+            old = former.get(record.id) if former else None
+            refusal = _retire(home, old, record.id, warnings) if old else None
+            found.append(refusal or _store_one(home, batch, record, warnings))
             progress(1)
         return found
 
@@ -53,7 +66,18 @@ def store(
     adding = Adding(tx)
     results = store_all(adding, task_rules.blocked_in_advance(tx, own))
     skipped += _store_files(tx, batch)
-    warnings = [*batch.warnings, *task_rules.restore(adding, held_before, batch.is_foreign)]
+    warnings += task_rules.restore(adding, held_before, batch.is_foreign)
+    tasks = [
+        (record.of(TASK), outcome)
+        for record, outcome in zip(own, results, strict=True)
+        if record.kind is TASK and outcome in (CREATED, UPDATED, UNCHANGED)
+    ]
+    # The source's own commands, and never those of the tasks here, which another clone may have changed.
+    baselines = (task.get("verification_baseline") or {} for task, _ in tasks)
+    commands = list(dict.fromkeys(filter(None, (each.get("command") for each in baselines))))
+    if trust and commands:
+        trusted.grant(tx, *commands)
+    understood = [_understood(adding.as_it_is(task["task_id"]), outcome) for task, outcome in tasks]
     # Last, when nothing can fail any more: the user's store commits at once.
     if spanning and dry_run and not tx.context.user_store(False):
         for record in spanning:
@@ -78,13 +102,36 @@ def store(
         "in_user_store": sum(outcome in totals for outcome in results[len(own) :]),
         "skipped": skipped,
         "warnings": warnings,
+        "tasks": understood,
+        "trusted": commands if trust else [],
     }
 
 
-def _store_one(adding: Adding, batch: Batch, record: Record) -> str:
+def _understood(task: Task, outcome: str) -> Doc:
+    """The task as it is after the import, in short."""
+    return {
+        "task_id": task["task_id"],
+        "outcome": outcome,
+        "title": task["title"],
+        "status": task["status"],
+        "parent": task["parent"],
+        "depends_on": task["depends_on"],
+        "target_files": task["target_files"],
+        "shared_files": task["shared_files"],
+        "baseline": baseline_of(task).get("command"),
+        "items": len(task["work_items"]),
+        "deferred": bool(task.get("deferred")),
+    }
+
+
+def _store_one(adding: Adding, batch: Batch, record: Record, warnings: list[str]) -> str:
     """What became of it, or why it was skipped. An error names the record's file and line."""
     tx = adding.tx
     try:
+        if batch.plan:
+            from turgit.exchange.plans import updating
+
+            return updating.store(adding, record.of(TASK), warnings)
         if batch.is_foreign and record.kind is TASK:
             return _store_foreign_task(adding, record.of(TASK), batch.format)
         if batch.is_foreign and record.kind is MEMORY and (known := tx.get(MEMORY, record.id)):
@@ -179,6 +226,8 @@ def _digest(task: Task) -> str:
     for name in ("shared_files", "landing"):  # the digests of earlier releases lack these
         if not fields[name]:
             del fields[name]
+    if deferral := task.get("deferred"):  # less who imported it, and when
+        fields["deferred"] = [deferral.get("until"), deferral.get("reason")]
     if task["status"] not in CLOSED:
         del fields["status"]  # it follows from other tasks, so a change is nobody's work on this one
     return hashlib.sha256(_SORTED.encode(fields).encode()).hexdigest()[:16]
@@ -190,6 +239,8 @@ def _store_foreign_task(adding: Adding, given: Task, tracker: str) -> str:
     current = tx.get(TASK, given["task_id"])
     task = codec.checked(TASK, {"created_at": (current and current.get("created_at")) or tx.stamp, **given})
     task["imported"] = {"from": tracker, "digest": _digest(task)}
+    if deferral := task.get("deferred"):
+        task["deferred"] = deferral | {"by": tx.me, "at": tx.stamp}
     if current is None:
         adding.add(TASK, task, is_masked=True)
         return CREATED
@@ -197,9 +248,26 @@ def _store_foreign_task(adding: Adding, given: Task, tracker: str) -> str:
         return UNCHANGED
     if current.get("imported", {}).get("from") != tracker:
         return "another task here has that id, and stays"
+    addresses = {str(url) for each in (current, task) if (url := each.get("source", {}).get("url"))}
+    if tracker == "github" and len(addresses) > 1:
+        return "an issue of another repository has that id here; give these their own with --prefix"
     if current["imported"].get("digest") != _digest(current):
         return "it changed in the source, and was also worked on here; the one here stays"
     if current["status"] not in CLOSED and task["status"] not in CLOSED:
         task["status"] = current["status"]  # so that its unblocking is noticed
     adding.replace(TASK, task)
     return UPDATED
+
+
+def _retire(adding: Adding, old: Task, new_id: str, warnings: list[str]) -> str | None:
+    """Cancel a task that has another id in its source now. If work was done on it, why the new id is skipped."""
+    if old["imported"].get("digest") != _digest(old):
+        return None if adding.tx.get(TASK, new_id) else f"it is {old['task_id']} here, which was worked on"
+    task = old | {
+        "status": CANCELLED,
+        "context_breadcrumbs": [*old["context_breadcrumbs"], f"It is {new_id} now."],
+    }
+    # It still counts as untouched, since the source may give its id to another task.
+    adding.replace(TASK, task | {"imported": old["imported"] | {"digest": _digest(task)}})
+    warnings.append(f"{old['task_id']} is {new_id} in the source now, so it is cancelled here")
+    return None

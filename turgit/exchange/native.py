@@ -6,12 +6,12 @@ import base64
 import binascii
 import hashlib
 import re
-from collections.abc import Callable
+from collections import Counter
 
 from turgit import text
 from turgit.errors import ValidationError
-from turgit.exchange import dates, sources
-from turgit.exchange.batch import NATIVE, Batch, Record
+from turgit.exchange import dates, fitting, sources, spelling
+from turgit.exchange.batch import NATIVE, Batch, Record, loosely
 from turgit.model import FORMAT_FILE, KINDS, ROOT_FILES
 from turgit.model.kind import SCHEMA_BASE, AnyKind, Doc
 from turgit.model.task import TASK
@@ -20,23 +20,54 @@ from turgit.store.operation import query
 from turgit.store.view import View
 
 _BY_SCHEMA = {kind.schema_url: kind for kind in KINDS.values()}
+# A line with `id` and no `task_id` is ours if it has one of the first keys, and none of the second.
+_ONLY_OURS = {
+    "items",
+    "workitems",
+    "targets",
+    "targetfiles",
+    "files",
+    "baseline",
+    "objective",
+    "dependson",
+    "after",
+}
+_NEVER_OURS = {"issuetype", "acceptancecriteria", "schema", "number", "tasks"}
 _TIME = re.compile(r"\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d(\.\d+)?(Z|[+-]\d\d:\d\d)")
 
 
-def read(source: str, name: str, progress: Callable[[int], None] = lambda count: None) -> Batch:
-    batch = Batch(NATIVE)
+def recognises(keys: set[str], first: Doc) -> bool:
+    if "taskid" in map(loosely, first) or "tur.dev" in str(first.get("$schema")).lower():
+        return True
+    return not keys.isdisjoint(_ONLY_OURS) and keys.isdisjoint(_NEVER_OURS)
+
+
+def read(source: str, name: str, batch: Batch | None = None) -> Batch:
+    batch = batch or Batch(NATIVE)
+    unknown: dict[str, list[str]] = {}
+    titles: Counter[str] = Counter()
     for value, where in sources.objects(source, name):
-        progress(1)
+        batch.progress(1)
         url = next((value[key] for key in ("$schema", "$Schema", "$SCHEMA") if key in value), TASK.schema_url)
         known = url.strip().lower() if isinstance(url, str) else None
         if known == FILE_SCHEMA:
             batch.files.update(_file(schema.as_spelled("file.v1.json", value), where))
         elif known in _BY_SCHEMA:
             kind = _BY_SCHEMA[known]
+            # An export must come back as it was, with the fields of any later version.
+            if kind is TASK and not {"$schema", "version", "task_id"} <= value.keys():
+                value, rest = spelling.task(value)
+                value |= rest
+                for key in rest:
+                    unknown.setdefault(key, []).append(where)
+                if value.get("task_id", "") == "" and isinstance(title := value.get("title"), str):
+                    titles[title] += 1  # the same line gets the same id at every import
+                    value["task_id"] = f"t-{fitting.digest(title, titles[title])[:8]}"
             batch.records.append(Record(kind, _respelled(kind, value, url), where))
         else:
             shown = text.one_line(url if isinstance(url, str) else type(url).__name__, 80)
             raise ValidationError(f"{where}: unknown $schema {shown}", "correct it, or upgrade turgit")
+    batch.warnings += spelling.unknown_keys(unknown, "is only stored")
     return batch
 
 

@@ -46,6 +46,16 @@ def find(folder: str | None, relative: str) -> str | None:
     return folder
 
 
+def first_file(folder: str, *relative: str) -> str | None:
+    paths = (find(folder, each) for each in relative)
+    return next((path for path in paths if path and os.path.isfile(path)), None)
+
+
+def is_named(folder: str, *names: str) -> bool:
+    """A project that happens to have such a name is not the tool's folder."""
+    return os.path.basename(os.path.abspath(folder)).lower() in names and not find(folder, ".git")
+
+
 def files(folder: str | None, *endings: str) -> list[str]:
     """Hidden ones are left out: editors and macOS keep their own files beside a person's."""
     return [

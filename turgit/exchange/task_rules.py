@@ -16,7 +16,7 @@ from turgit.model.kind import AnyKind
 from turgit.model.task import BLOCKED, CLOSED, PENDING, TASK, Task
 from turgit.store import codec, secrets
 from turgit.store.transaction import Transaction
-from turgit.tasks import dependencies, transitions
+from turgit.tasks import dependencies, leases, transitions
 
 
 class Adding:
@@ -26,12 +26,15 @@ class Adding:
         tx.index.db.execute("PRAGMA cache_size = -65536")
         self.tasks: dict[str, Task] = {}
         """The new tasks that are still as they were added, by their id in lower case."""
+        self._added: dict[str, bytes | None] = {}
 
     def add(self, kind: AnyKind, checked: Any, is_masked: bool = False) -> None:
         if not is_masked and secrets.may_hold_one(text.compact(checked)):
             checked = self.tx.as_stored(kind, checked, None)
         self.tx.adopt(kind, checked)
-        codec.require_fit(kind, checked, self.tx.changes[kind.path(kind.id_of(checked))] or b"")
+        path = kind.path(kind.id_of(checked))
+        self._added[path] = self.tx.changes[path]
+        codec.require_fit(kind, checked, self._added[path] or b"")
         if kind is TASK:
             self.tasks[TASK.id_of(checked).lower()] = checked
 
@@ -39,6 +42,16 @@ class Adding:
         self.tx.put(kind, doc, keep_version=True)
         if kind is TASK:
             self.tasks.pop(TASK.id_of(doc).lower(), None)
+
+    def as_it_is(self, task_id: str) -> Task:
+        """A task of the import. One that is still as it was added costs no look at the index."""
+        task = self.tasks.get(task_id.lower())
+        if task is None or self.tx.changes.get(path := TASK.path(task["task_id"])) is not self._added.get(
+            path
+        ):
+            task = self.tx.get(TASK, task_id)
+        assert task is not None
+        return task
 
 
 # Keeps the rules that span tasks true through an import: no cycle, one holder a file, `blocked` up to date.
@@ -119,7 +132,8 @@ def restore(adding: Adding, held_before: set[str], mends: bool) -> list[str]:
             warnings.append(warning)
     is_all_new = not warnings and len(added) == tx.count(TASK)
     dependencies.settle(tx, _unsettled(added) if is_all_new else changed)
-    warnings += _one_holder_a_file(tx, held_before)
+    if any(each.task["task_id"] in tx.changed_tasks for each in leases.guards(tx)):
+        warnings += _one_holder_a_file(tx, held_before)
     for task_id, missing in _dangling(tx, graphs["depends_on"]):
         warnings.append(f"{task_id} depends on {missing}, which is no task and blocks nothing")
     for task_id, missing in _dangling(tx, graphs["parent"]):

@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import re
 from typing import Any
 
+from turgit import text
 from turgit.errors import ValidationError
 from turgit.exchange import drafts, sources
 from turgit.exchange.batch import Batch, Entry, as_list, as_text
@@ -19,7 +21,15 @@ _STATUSES = "pending,in-progress,done,completed,review,blocked,deferred,cancelle
 _TAG_COUNTERS = ("updated", "lastModified", "taskCount", "completedCount")
 
 
-def tags(whole: Doc, where: str) -> dict[str, Entry]:
+def locate(folder: str) -> str | None:
+    return sources.first_file(folder, ".taskmaster/tasks/tasks.json", "tasks/tasks.json", "tasks.json")
+
+
+def recognises(keys: set[str], first: Doc) -> bool:
+    return any(isinstance(each, list | dict) for each in first.values()) and bool(_tags(first, "the file"))
+
+
+def _tags(whole: Doc, where: str) -> dict[str, Entry]:
     """Each tag that has a list of tasks. Old files have one list, which Task Master now calls `master`."""
     parts = [("master", whole)], whole.items()
     for candidates in parts:
@@ -34,7 +44,7 @@ def tags(whole: Doc, where: str) -> dict[str, Entry]:
 def read(source: str, name: str, batch: Batch) -> None:
     found, known = [], set()
     for whole, where in sources.objects(source, name):
-        if not (tagged := tags(whole, where)):
+        if not (tagged := _tags(whole, where)):
             raise ValidationError(f"{where}: there is no list of tasks", "name Task Master's tasks.json")
         if not any(key.lower() == "tasks" and key not in tagged for key in whole):
             for key in whole:
@@ -79,20 +89,27 @@ def _draft(batch: Batch, tag: str, number: int, entry: Entry, about: Doc) -> Dra
         entry.rest["dependencies"] = links
     draft.depends_on = [f"{tag}-{each}" for each in links]
     entry.time("updatedAt", keep=True)
+    items, crumbs = _items(batch, as_list(entry.rest.pop("subtasks", None)), draft)
     draft.fields = {
         "objective": entry.text("description"),
-        "context_breadcrumbs": entry.labelled(details="Details", testStrategy="Test strategy"),
-        "work_items": _items(as_list(entry.rest.pop("subtasks", None)), entry.where),
+        "context_breadcrumbs": [*entry.labelled(details="Details", testStrategy="Test strategy"), *crumbs],
+        "work_items": items,
         "created_at": entry.time("createdAt"),
     }
+    if not (drafts.is_workable(draft.status) or drafts.is_put_aside(draft.status)):
+        draft.defer(f"its status in the source is {text.one_line(draft.status, 40)}")
     entry.rest |= {"tag": tag, **({"tag_metadata": about} if about else {})}
     return draft
 
 
-def _items(subtasks: list[Any], where: str) -> list[Doc]:
-    items, started = [], False
-    for number, subtask in enumerate(subtasks, 1):
-        entry = Entry(subtask if isinstance(subtask, dict) else {"title": subtask}, _FIELDS, where)
+def _items(batch: Batch, subtasks: list[Any], task: Draft) -> tuple[list[Doc], list[str]]:
+    """The items, and their longer texts as breadcrumbs, since an item shows only its title."""
+    entries = [
+        Entry(each if isinstance(each, dict) else {"title": each}, _FIELDS, task.entry.where)
+        for each in subtasks
+    ]
+    items, crumbs, started = [], [], False
+    for entry, number in zip(entries, _numbers(batch, entries, task.name), strict=True):
         status = entry.choice("status", _STATUSES)
         entry.time("updatedAt", keep=True)
         title = entry.text("title") or entry.peek("description") or f"Subtask {number}"
@@ -100,4 +117,30 @@ def _items(subtasks: list[Any], where: str) -> list[Doc]:
         if status == "in-progress" and not started:  # a task has one such item at most
             item["status"], started = IN_PROGRESS, True
         items.append({**item, "source": dict(sorted(entry.rest.items()))})
-    return items
+        crumbs += [
+            f"Item {number}{label}: {value}"
+            for name, label in (
+                ("description", ""),
+                ("details", ", details"),
+                ("testStrategy", ", test strategy"),
+            )
+            if (value := entry.peek(name)) not in ("", title)
+        ]
+    return items, crumbs
+
+
+def _numbers(batch: Batch, subtasks: list[Entry], task: str) -> list[int]:
+    """Each keeps its own, written as `6` or `23.6`. One that has none, or a repeated one, gets the next."""
+    given = [re.fullmatch(r"(?:.*\.)?0*([1-9][0-9]{0,8})", _number(each.rest.get("id"))) for each in subtasks]
+    free = max((int(each[1]) for each in given if each), default=0) + 1
+    found: dict[int, None] = {}
+    for subtask, match in zip(subtasks, given, strict=True):
+        if match and int(match[1]) not in found:
+            found[int(match[1])] = None
+            continue
+        if name := text.one_line(subtask.peek("id"), 40):
+            batch.warnings.append(
+                f"{task}: subtask {name} is item {free} here, since it can't keep that number"
+            )
+        found[free], free = None, free + 1
+    return list(found)

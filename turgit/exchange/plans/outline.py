@@ -1,0 +1,43 @@
+"""What a plan's reader understood, before it is compared with the tasks that are here."""
+
+from __future__ import annotations
+
+import re
+from dataclasses import dataclass, field
+
+from turgit.model.kind import Doc
+
+_REUSED = re.compile(r"[A-Za-z]?\d+(?:\.\d+)*[a-z]?")
+
+
+@dataclass(eq=False)
+class Step:
+    """A task of the plan, or a heading above some."""
+
+    where: str
+    title: str
+    name: str = ""
+    """Its id as the plan writes it, if it has one."""
+    parent: Step | None = None
+    is_heading: bool = False
+    fields: Doc = field(default_factory=dict)
+    """Fields of the task. `depends_on` and `parent` still hold what the plan wrote."""
+    places: dict[str, str] = field(default_factory=dict)
+    """Where a field was written, if that is not the step's own line."""
+    follows: list[Step] = field(default_factory=list)
+    """Prerequisites that only the plan's layout implies."""
+
+    @property
+    def needs_prefix(self) -> bool:
+        """Whether other plans are likely to have the same id, as with `1.2` and `T012`."""
+        return bool(_REUSED.fullmatch(self.name))
+
+    def place_of(self, name: str) -> str:
+        return self.places.get(name, self.where)
+
+
+@dataclass
+class Plan:
+    path: str
+    steps: list[Step]
+    """In the order of the file, so a parent comes before its children."""

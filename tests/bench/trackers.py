@@ -38,6 +38,55 @@ def _issue(task):
     }
 
 
+def _boxes(task, indent=""):
+    return [f"{indent}- [{'x' if item['done'] else ' '}] {item['title']}" for item in task["work_items"]]
+
+
+def as_github(tasks):
+    issues = [
+        {
+            "number": int(number(task["task_id"])),
+            "title": task["title"],
+            "body": "\n".join([task["objective"], "", *_boxes(task)]),
+            "state": "OPEN" if task["status"] == "pending" else "CLOSED",
+            "labels": [{"name": label} for label in task["labels"]],
+            "createdAt": task["created_at"],
+            "blockedBy": {"nodes": [{"number": int(number(other))} for other in task["depends_on"]]},
+        }
+        for task in tasks
+    ]
+    return json.dumps(issues)
+
+
+def _plan_fields(task):
+    fields = {"files": task["target_files"], "after": task["depends_on"], "labels": task["labels"]}
+    return [f"{name}: {', '.join(values)}" for name, values in fields.items() if values]
+
+
+def as_markdown_plan(tasks):
+    lines = []
+    for task in tasks:
+        lines.append(f"- [{' ' if task['status'] == 'pending' else 'x'}] {task['task_id']} {task['title']}")
+        lines += [
+            f"  {task['objective']}",
+            *(f"  - {each}" for each in _plan_fields(task)),
+            *_boxes(task, "  "),
+        ]
+    return "\n".join(lines) + "\n"
+
+
+def as_yaml_plan(tasks):
+    lines = []
+    for task in tasks:
+        lines += [
+            f"- id: {task['task_id']}",
+            *(f"  {name}: {task[name]}" for name in ("title", "objective", "status")),
+        ]
+        lines += [f"  {each}" for each in _plan_fields(task)]
+        lines += ["  items:", *(f"    - {item['title']}" for item in task["work_items"])]
+    return "\n".join(lines) + "\n"
+
+
 def as_backlog(tasks):
     """Files by their path."""
     return {f"backlog/tasks/task-{number(task['task_id'])} - Task.md": _markdown(task) for task in tasks}

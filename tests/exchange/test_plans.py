@@ -131,6 +131,21 @@ def test_a_written_link_outweighs_the_order_and_a_tick_out_of_turn_skips_nothing
     )
 
 
+def test_a_wrapped_line_of_spec_kit_and_its_other_marks(team):
+    source = "- [ ] T001 [P] A\n- [ ] T002 [Setup] [P] Use Express/Node.js\n  in [app](src/app.js) (depends on T001)\n"
+    plan(team, source)
+    task = team.alice.show("plan-T002")
+    assert (task["labels"], task["target_files"], task["depends_on"]) == (
+        ["SETUP"],
+        ["src/app.js"],
+        ["plan-T001"],
+    )
+
+
+def test_front_matter_does_not_make_a_plan_a_task_of_backlog_md(team):
+    assert plan(team, "---\nid: 3\n---\n" + PLAN, "Sprint - sizes.md")["format"] == "markdown"
+
+
 def test_openspec(team):
     long = "Rank the hits " + "very " * 120 + "well"
     source = f"## 1. Index\n- [x] 1.1 Build it\n\n## 2. Query\n- [ ] 2.9 Parse\n- [ ] 2.10 {long}\n- [ ] 2.11 Show\n"
@@ -168,6 +183,7 @@ def test_what_is_passed_over_is_reported(team):
     assert (report["created"], team.alice.show("plan-one")["objective"]) == (2, "- fiels: a.py")
     for line, words in ((2, "inside no task"), (5, "`files:`"), (9, "code"), (11, "quotation")):
         assert said(report, f"line {line}", words)
+    assert said(plan(team, "- [ ] One\n- Two\n"), "line 2", "no checkbox")
 
 
 def test_a_secret_reaches_neither_a_text_nor_an_id(team):
@@ -188,6 +204,8 @@ def test_a_secret_reaches_neither_a_text_nor_an_id(team):
         ("md", "- [ ] One\n-[ ] Two\n", 2, "looks like a checkbox"),
         ("md", "- [ ] One\n\n[ ] Two\n", 3, "looks like a checkbox"),
         ("md", "- [ ] One\n\n<details>\n- [ ] Two\n", 4, "looks like a checkbox"),
+        ("md", "- [ ] One\n- [?] Two\n", 2, "looks like a checkbox"),
+        ("md", "- [ ] One\n### [ ] Two\n", 2, "looks like a checkbox"),
         ("md", "##Part\n- [ ] One\n", 1, "heading"),
         ("md", "1. [ ] One\n  - [ ] Item\n", 2, "neither inside"),
         ("md", "- [ ] One\n- files: a.py\n", 2, "neither inside"),

@@ -62,8 +62,12 @@ def is_task_file(path: str) -> bool:
     """Whether a file is one task of Backlog.md, and not a plan."""
     if not (path.lower().endswith(".md") and os.path.isfile(path)):
         return False
-    opening = re.match(r"(?s)\s*---[ \t]*\n(.*?)(?:\n---|\Z)", limits.read_text(path, sources.ONE_OF_MANY))
-    return bool(opening and (_has_its_name(path) or re.search(r"(?im)^\W*id\W*:", opening[1])))
+    source = limits.read_text(path, sources.ONE_OF_MANY)
+    if not (opening := re.match(r"(?s)\s*---[ \t]*\n(.*?)(?:\n---|\Z)", source)):
+        return False
+    has_id, has_status = (re.search(rf"(?im)^\W*{key}\W*:", opening[1]) for key in ("id", "status"))
+    is_named_so = re.match(r"\S*\d - ", os.path.basename(path))
+    return bool(is_named_so or (has_id and (has_status or "[ ]" not in source)))
 
 
 def task_files(root: str, depth: int = _DEEPEST) -> list[tuple[str, str]]:

@@ -53,7 +53,7 @@ def _is_open(issue: Draft) -> bool:
 
 
 def _is_set(issue: Draft, flag: str) -> bool:
-    return flag in issue.entry.rest and schema.BOOLEANS.get(issue.entry.peek(flag).lower(), False)
+    return flag in issue.entry.rest and schema.BOOLEANS.get(issue.entry.peek(flag).lower(), True)
 
 
 def _wait_for_children(wait: Wait, other: Draft | None, children: list[Draft]) -> None:

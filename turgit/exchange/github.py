@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from typing import Any
 
+from turgit import text
 from turgit.errors import ValidationError
 from turgit.exchange import drafts, sources
 from turgit.exchange.batch import Batch, Entry, as_list, as_text, loosely
@@ -31,7 +32,7 @@ def read(source: str, name: str, batch: Batch) -> None:
     for fields, where in sources.objects(source, name):
         batch.progress(1)
         entry = Entry(fields, _FIELDS, where)
-        if not (number := _number(entry.rest)):
+        if not (number := _number(entry.rest)).isdecimal():
             raise ValidationError(
                 f"{where}: an issue needs its number", "add `number` to the fields of --json"
             )
@@ -92,6 +93,8 @@ def _draft(name: str, entry: Entry) -> Draft:
         "created_at": entry.time("createdAt"),
         "completion": {"at": closed_at} if status == COMPLETED and closed_at else None,
     }
+    if state not in ("OPEN", "CLOSED"):
+        draft.defer(f"its state in the source is {text.one_line(state, 40)}")
     return draft
 
 

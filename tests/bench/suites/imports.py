@@ -12,6 +12,9 @@ SOURCES = {
     "turgit": ("state.jsonl", lambda tasks: {"state.jsonl": trackers.as_lines(tasks)}),
     "Beads": (".", lambda tasks: {".beads/issues.jsonl": trackers.as_beads(tasks)}),
     "Backlog.md": (".", trackers.as_backlog),
+    "GitHub": ("issues.json", lambda tasks: {"issues.json": trackers.as_github(tasks)}),
+    "a Markdown plan": ("plan.md", lambda tasks: {"plan.md": trackers.as_markdown_plan(tasks)}),
+    "a YAML plan": ("plan.yaml", lambda tasks: {"plan.yaml": trackers.as_yaml_plan(tasks)}),
 }
 
 

@@ -18,7 +18,7 @@ from turgit.model.task import CANCELLED, COMPLETED
 _MARKS = dict.fromkeys("xX✓✔", COMPLETED) | {"-": CANCELLED}
 _FRONT_MATTER = re.compile(r"\A\s*---[ \t]*\n[\w-]+:.*?\n---[ \t]*$", re.DOTALL | re.MULTILINE)
 _LIKE_A_BOX = re.compile(
-    r"[\s>]*+(?:(?:[-*+•\u2013\u2014]|\d+[.)])\s*+)?(?:\[\s*+[xX]?\s*+\](?![(\[:])|[☐☑☒])"
+    r"[\s>]*+(?:(?:[-*+•\u2013\u2014]|\d+[.)]|#+)\s*+)?(?:\[\s*+[xX?!*+ov√✅]?\s*+\](?![(\[:])|[☐☑☒])"
 )
 _FIELD = re.compile(r"[*_]{0,2}([A-Za-z][A-Za-z _-]{0,18}?)[*_]{0,2} ?:(?:[*_]{1,2}(?=\s|$))?\s*(.*)")
 # Fewer than YAML has, since a line such as "Notes: …" is part of the objective.
@@ -69,7 +69,7 @@ class _Reader:
         above: list[tuple[int, Step]] = []
         listed: set[Step] = set()
         for heading, blocks in sections:
-            self._require_nested(blocks)
+            self._check_neighbours(blocks)
             tasks = [self._task(block) for block in _outermost(blocks)]
             if heading:
                 above = [each for each in above if each[0] < heading.level]
@@ -188,8 +188,8 @@ class _Reader:
         self.taken.update(left)
         return checkboxes.as_text(self.lines[n] for n in left)
 
-    def _require_nested(self, blocks: list[Block]) -> None:
-        """A line that is indented too little falls out of its task, though it looks as if it were inside."""
+    def _check_neighbours(self, blocks: list[Block]) -> None:
+        """A line that is indented too little falls out of its task, and one without a checkbox is none."""
         task = None
         for block in blocks:
             if task and (self._indent(block) > self._indent(task) if block.box else _field(block.lead)):
@@ -198,6 +198,8 @@ class _Reader:
                     f"{self.where(block.start)}: it is neither inside the task above it, nor a task beside it",
                     f"indent it by {column} spaces to put it inside; nothing was imported",
                 )
+            if task and task.end == block.start and block.lead and not any(_outermost([block])):
+                self.batch.skip(self.where(block.start), "the line has no checkbox, so it is no task")
             task = block if block.box else task if block.kind == "list_item" else None
 
     def _indent(self, block: Block) -> int:

@@ -62,6 +62,10 @@ def resolved(tx: Transaction, given: Batch, plan: Plan) -> Batch:
                 raise ValidationError(f"{step.place_of(name)}: {message}", MEND_HINT) from None
         if command := (fields.get("verification_baseline") or {}).get("command"):
             tx.refuse_secrets(command, f"{step.place_of('verification_baseline')}: the baseline")
+        if (status := fields.get("status", PENDING)) != _status(step):
+            batch.warnings.append(
+                f"{step.place_of('status')}: {status} comes in as pending, open to any agent"
+            )
         is_finished = step.is_heading and ids[step] not in unfinished
         fields |= {
             "task_id": ids[step],

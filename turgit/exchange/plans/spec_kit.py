@@ -9,8 +9,8 @@ from itertools import groupby
 from turgit.exchange.plans.outline import Step
 from turgit.model.task import CLOSED
 
-_MARK = re.compile(r"\[(P|US\d+)\]\s*", re.IGNORECASE)
-_MARKS = re.compile(r"(?:\[(?:P|US\d+)\]\s*)+(?=\S)", re.IGNORECASE)
+_OWN_MARK = re.compile(r"\[(P|US\d+)\]", re.IGNORECASE)
+_MARKS = re.compile(r"(?:\[\w[\w-]{0,15}\](?!\()\s*)+(?=\S)")
 _PHASE = re.compile(r"\W*Phase\b", re.IGNORECASE)
 _STORY = re.compile(r"\b(User Story|US) ?\d", re.IGNORECASE)
 _LINK = r"T\d+[a-z]?"
@@ -19,9 +19,8 @@ _DEPENDS = re.compile(
     re.IGNORECASE,
 )
 _PATH = re.compile(r"(?:[\w.@*\[\]()-]+/)+(?:[\w.*\[\]-]*\.[A-Za-z*]\w*|Dockerfile|Makefile)?")
-_FILE = re.compile(
-    r"(?![A-Z][a-z]+\.js)[\w.-]+\.(?:py|[jt]sx?|go|rs|json|toml|ya?ml|md|txt|ini|cfg|html|css|sh)"
-)
+_FILE = re.compile(r"[\w.-]+\.(?:py|[jt]sx?|go|rs|json|toml|ya?ml|md|txt|ini|cfg|html|css|sh)")
+_PRODUCTS = re.compile(r"(?:[A-Z][\w.]*/)*[A-Z][a-z]+\.js")  # such as Express/Node.js
 _BEFORE_A_FILE = ("in", "to", "into", "update", "create", "edit", "add", "write")
 _BEFORE_A_SOURCE = ("per", "from", "see", "following", "using", "against", "like", "on", "run")
 
@@ -34,7 +33,7 @@ def apply(steps: list[Step]) -> None:
     """Does nothing to a plan of another shape."""
     tasks = [step for step in steps if not step.is_heading]
     if not any(is_id(task.name) for task in tasks) or not any(
-        (_PHASE if step.is_heading else _MARKS).match(step.title) for step in steps
+        (_PHASE if step.is_heading else _OWN_MARK).match(step.title) for step in steps
     ):
         return
     names = [task.name for task in tasks]
@@ -81,14 +80,19 @@ def _read_line(task: Step, names: list[str]) -> bool:
     """Take the marks, links and files from a task's line. Whether it may run beside its neighbours."""
     marks = []
     if found := _MARKS.match(task.title):
-        marks, task.title = [each.upper() for each in _MARK.findall(found[0])], task.title[found.end() :]
-    links = [name for each in _DEPENDS.finditer(task.title) for name in _linked(each[2], names)]
+        marks, task.title = (
+            [each.upper() for each in re.findall(r"[\w-]+", found[0])],
+            task.title[found.end() :],
+        )
+    # An editor may have wrapped the line, whose end is then the start of the objective.
+    line = f"{task.title} {re.split(r'(?m)^[-*+] |^$', task.fields['objective'])[0]}"
+    links = [name for each in _DEPENDS.finditer(line) for name in _linked(each[2], names)]
     task.title = _DEPENDS.sub(lambda each: "" if each[1] and each[3] else each[0], task.title) or task.title
     task.fields["labels"] = [*task.fields.get("labels", ()), *(mark for mark in marks if mark != "P")]
     task.fields["depends_on"] = [*task.fields.get("depends_on", ()), *links]
     if "target_files" not in task.fields:
         shared = task.fields.get("shared_files", ())
-        task.fields["target_files"] = [path for path in _paths(task.title) if path not in shared]
+        task.fields["target_files"] = [path for path in _paths(line) if path not in shared]
     return "P" in marks
 
 
@@ -104,8 +108,9 @@ def _paths(line: str) -> Iterator[str]:
     """The paths that a line says to work on, and not those that it only refers to."""
     previous = ""
     for word in line.split():
-        path = word.lstrip("`(\"'").rstrip("`),;:.\"'").removeprefix("./")
+        path = word.rpartition("](")[2].lstrip("`(\"'").rstrip("`),;:.\"'").removeprefix("./")
         is_path = _PATH.fullmatch(path) or (previous in _BEFORE_A_FILE and _FILE.fullmatch(path))
+        is_path = None if _PRODUCTS.fullmatch(path) else is_path
         if is_path and previous not in _BEFORE_A_SOURCE and ".." not in path.split("/"):
             yield path
         elif not is_path and word != "and":

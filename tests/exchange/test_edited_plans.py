@@ -33,6 +33,7 @@ def test_an_edit_reaches_a_held_task_and_keeps_what_its_holder_did(team):
     task = team.alice.show("SIZE-1")
     assert (report["updated"], task["title"], task["priority"]) == (1, "Read sizes", 0)
     assert task["target_files"] == ["tests/test_size.py", "more.py", "src/units.py"]
+    assert list(task["target_since"]) == ["src/units.py"]
     assert (task["status"], task["manifestation"]["claimed_at"]) == (
         "in_progress",
         held["manifestation"]["claimed_at"],
@@ -127,6 +128,22 @@ def test_a_new_plan_in_the_old_file_inherits_nothing(team):
     assert "--prefix" in team.refused(ValidationError, plan, team, other).hint
     assert plan(team, other, prefix="pay")["created"] == 2
     assert plan(team, other)["unchanged"] == 2
+
+
+def test_a_new_plan_does_its_own_work_though_a_title_recurs(team):
+    plan(team, "## Cart\n- [x] Parse\n- [x] Write tests\n")
+    report = plan(team, "## Pay\n- [ ] Take cards\n- [ ] Refund\n- [ ] Write tests\n")
+    assert [(each["outcome"], each["status"]) for each in report["tasks"]] == [("created", "pending")] * 4
+
+
+def test_a_task_that_gets_an_id_later_keeps_its_progress(team):
+    plan(team, "- [ ] Parse\n- [ ] Print\n")
+    team.bob.claim("plan-parse")
+    team.bob(finish.complete)
+    edited = "- [ ] SIZE-1 Parse\n- [ ] Print\n  - after: SIZE-1\n"
+    assert said(plan(team, edited), "SIZE-1 is plan-parse here")
+    assert column(stored(team), "status") == {"plan-print": "pending", "plan-parse": "completed"}
+    assert plan(team, edited)["unchanged"] == 2
 
 
 def test_a_plan_may_change_its_format(team):

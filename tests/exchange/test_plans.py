@@ -4,6 +4,7 @@ import pytest
 
 from tests.exchange.sources import PLAN, SPEC_KIT, TOKEN, YAML_PLAN, column, plan, ready, said, stored
 from turgit.errors import DependencyError, TurError, ValidationError
+from turgit.exchange import formats, importer
 from turgit.session import verify
 from turgit.tasks import finish
 
@@ -53,6 +54,7 @@ TYPED = {
     "no bullet": ("- files:", "files:"),
     "paths in backticks": ("src/size.py, tests/test_size.py", "`src/size.py` (new) and `tests/test_size.py`"),
     "paths with no comma": ("src/size.py, ", "./src\\size.py "),
+    "a path with its lines": ("src/size.py", "src/size.py:10-20"),
     "paths on two lines": ("src/size.py, ", "src/size.py,\n    "),
     "paths as a list": (" src/size.py, ", "\n    - src/size.py\n    - "),
     "a bare command": ("`", ""),
@@ -144,6 +146,14 @@ def test_a_wrapped_line_of_spec_kit_and_its_other_marks(team):
 
 def test_front_matter_does_not_make_a_plan_a_task_of_backlog_md(team):
     assert plan(team, "---\nid: 3\n---\n" + PLAN, "Sprint - sizes.md")["format"] == "markdown"
+
+
+def test_paths_start_at_the_root_and_follow_links(team):
+    team.project.write({"lib/a.py": "", "docs/b.md": ""})
+    (team.project.path / "linked").symlink_to("lib")
+    team.project.write({"docs/plan.md": "- [ ] A-1 One\n  - files: linked, docs\n"})
+    team.agent("carol", "docs")(importer.store, formats.read(str(team.project.path / "docs/plan.md")))
+    assert team.alice.show("A-1")["target_files"] == ["linked/", "lib/", "docs/"]
 
 
 def test_openspec(team):

@@ -17,11 +17,11 @@ from turgit.model import KINDS, ROOT_FILES
 from turgit.model.kind import Doc
 from turgit.model.memory import MEMORY, Memory
 from turgit.model.task import BLOCKED, CANCELLED, CLOSED, IN_PROGRESS, PENDING, TASK, Task, baseline_of
-from turgit.store import attachments, codec, history
+from turgit.store import attachments, codec
 from turgit.store import trust as trusted
 from turgit.store.operation import write
 from turgit.store.transaction import Transaction
-from turgit.tasks import items, leases
+from turgit.tasks import leases
 
 
 @write("import", work=False)
@@ -176,6 +176,8 @@ def _store_by_version(adding: Adding, record: Record) -> str:
 
 def _edited_task(tx: Transaction, task: Task, current: Task) -> Task:
     if any("id" not in item for item in task["work_items"]):
+        from turgit.tasks import items  # slow to load, and seldom needed
+
         task = items.with_items(
             task | {"work_items": current["work_items"]}, task["work_items"], any_started=True
         )
@@ -194,6 +196,8 @@ def _is_untouched(tx: Transaction, record: Record, current: Task) -> bool:
     """Whether only imports have changed a task, so that an edited file may change it again."""
     if record.kind is not TASK or record.of(TASK).get("version", current["version"]) < current["version"]:
         return False
+    from turgit.store import history
+
     history.catch_up(tx.index, tx.repo, tx.commit)
     rows = history.entries(tx.index, current["task_id"], None)
     return all(row["op"] == "import" for row, certain in rows if certain)

@@ -94,8 +94,9 @@ class Naming:
 
     def ids(self) -> dict[Step, str]:
         self._require_unique()
-        found = {step: step.name for step in self.steps if step.name and not step.needs_prefix}
-        named = {name.lower() for name in found.values()}
+        own = [step for step in self.steps if step.name and not step.needs_prefix]
+        found = {step: step.name for step in own if step.name.lower() in self.taken}
+        named = {step.name.lower() for step in own}
         left = {key: task for task in self.earlier if (key := task["task_id"].lower()) not in named}
 
         def settle(pairs: Iterable[tuple[Step, Task]]) -> None:
@@ -106,13 +107,24 @@ class Naming:
             return [step for step in self.steps if step not in found]
 
         # The title counts before the number, since one task that is put in between renumbers all that follow.
-        for strictness in (2, 1, 0):
+        for strictness in (2, 1):
             settle(self._with_same_title(unsettled(), list(left.values()), strictness))
+        found |= {step: step.name for step in own if step not in found}
+        is_known = any(not step.is_heading and found[step].lower() in self.taken for step in found)
+        moved = list(self._with_same_title(unsettled(), list(left.values()), 0))
+        # A new plan in an old file may share a title such as "Write tests", whose work is then still to do.
+        is_known = is_known or 2 * len(moved) >= sum(not step.is_heading for step in self.steps)
+        settle(pair for pair in moved if is_known or pair[1]["status"] not in CLOSED)
         numbered = {str(about(task).get("id")).lower(): task for task in left.values()}
         pairs = [(step, task) for step in unsettled() if (task := numbered.get(step.name.lower()))]
-        self._require_same_plan(pairs, bool(found))
+        self._require_same_plan(pairs, is_known)
         settle(pairs)
-        unnumbered = [task for task in left.values() if not about(task).get("id")]
+        is_lone = sum(not step.is_heading for step in self.steps) == 1
+        unnumbered = [
+            task
+            for task in left.values()
+            if not about(task).get("id") and (is_known or is_lone or task["status"] not in CLOSED)
+        ]
         for is_heading in (True, False):
             steps = [step for step in unsettled() if step.is_heading == is_heading]
             tasks = [task for task in unnumbered if bool(about(task).get("heading")) == is_heading]
@@ -188,11 +200,12 @@ class Naming:
         return name
 
     def _check(self, step: Step, task_id: str) -> None:
-        if step.needs_prefix and task_id.lower() != f"{self.prefix}-{step.name}".lower():
+        expected = f"{self.prefix}-{step.name}" if step.needs_prefix else step.name
+        if step.name and task_id.lower() != expected.lower():
             here = self.view.get(TASK, task_id)
             if not here or about(here).get("id") != step.name:
                 self.batch.warnings.append(
-                    f"{step.where}: {step.name} is {task_id} here, since a task keeps its id when its number changes"
+                    f"{step.where}: {step.name} is {task_id} here, since a task keeps the id that it first got"
                 )
         other = self.view.get(TASK, task_id) if step.name and self.other_files else None
         if other and self._is_another_plans(other) and planned(other).get("title") != mark(step.title):

@@ -43,18 +43,21 @@ def resolved(tx: Transaction, given: Batch, plan: Plan) -> Batch:
     unfinished = links.with_open_work()
 
     @cache
-    def target(typed: str) -> str:
+    def targets(typed: str) -> list[str]:
         """A plan's paths start at the repository's root, wherever it is imported from."""
         if re.search(r"\{.*,.*\}", typed):
             raise ValidationError(f"{typed} would match no file, since braces are not expanded")
         tx.refuse_secrets(typed, "a target")
-        return paths.target(tx.repo, os.path.join(names.root, typed.replace("\\", "/")))
+        path = re.sub(r"(?<=\w):\d+(-\d+)?$", "", typed.replace("\\", "/"))  # less its line numbers
+        return paths.with_links_followed(tx.repo, [paths.target(tx.repo, os.path.join(names.root, path))])
 
     for n, step in enumerate(plan.steps):
         fields = _with_short_title(step)
         for name in ("target_files", "shared_files"):
             try:
-                fields[name] = list(dict.fromkeys(map(target, fields.get(name, ()))))
+                fields[name] = list(
+                    dict.fromkeys(path for each in fields.get(name, ()) for path in targets(each))
+                )
             except TurError as error:
                 message = error.message.replace(os.path.join(names.root, ""), "").removeprefix(
                     "target_files: "

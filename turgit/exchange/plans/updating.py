@@ -71,6 +71,8 @@ def store(adding: Adding, given: Task, warnings: list[str]) -> str:
     merged["source"] = {**task["source"], "planned": now}
     if is_same and merged["source"] == current["source"]:
         return UNCHANGED
+    if holder and (added := [each for each in merged["target_files"] if each not in current["target_files"]]):
+        merged["target_since"] = current.get("target_since", {}) | dict.fromkeys(added, tx.stamp)
     adding.replace(TASK, merged)
     if holder and not is_same and not tx.is_me(holder.agent_id):
         name = current["task_id"]

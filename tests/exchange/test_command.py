@@ -180,7 +180,7 @@ def test_a_dry_run_shows_what_was_understood(project):
         "    SIZE-2  Document it (blocked)",
         "        after: SIZE-1",
         "        shared: CHANGELOG.md",
-        "A baseline runs only once it is trusted. To allow all of these, import with --trust.",
+        "1 baseline can't run here yet. If the source's commands are safe, import it with --trust.",
     ]
     assert project.tip() is None
 
@@ -189,6 +189,12 @@ def test_a_dry_run_shows_what_was_understood(project):
 def test_a_plan_on_stdin_is_recognised(project, source, name):
     report = project.json("import", "-", stdin=source)
     assert (report["format"], report["created"]) == (name, 3)
+
+
+def test_two_plans_from_stdin_are_not_taken_for_one(project):
+    project.tur("import", "-", stdin="- [ ] Test the cart\n")
+    report = project.json("import", "-", stdin="- [ ] Test the card\n")
+    assert (report["created"], report["warnings"]) == (1, [])
 
 
 def test_a_prefix_is_checked(project):
@@ -208,6 +214,7 @@ def test_trust_covers_each_baseline_of_the_source_and_no_other(project):
     changed = {"task_id": "A-3", "title": "T", "version": 9, "baseline": "echo elsewhere"}
     project.tur("import", "-", stdin=lines(changed), agent="alice")
     assert len(project.json("import", "plan.md", "--trust")["trusted"]) == 3
+    assert project.json("import", "plan.md")["untrusted"] == []
     for name in ("A-1", "A-2"):
         project.tur("task", "verify", name, agent="alice")
     assert "elsewhere" in project.refused("EvidenceError", "task", "verify", "A-3", agent="alice")["message"]

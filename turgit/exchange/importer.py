@@ -104,6 +104,7 @@ def store(
         "warnings": warnings,
         "tasks": understood,
         "trusted": commands if trust else [],
+        "untrusted": [] if trust else trusted.lacking(tx.local, commands),
     }
 
 

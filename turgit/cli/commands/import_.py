@@ -97,8 +97,9 @@ def _plain(report: Doc) -> Iterator[str]:
         yield f"And {len(shown) - _MOST_TASKS} more tasks, which --json lists."
     if report["trusted"]:
         yield f"{'Would trust' if report['dry_run'] else 'Trusted'} {text.plural(len(report['trusted']), 'baseline')}."
-    elif any(each["baseline"] for each in shown):
-        yield "A baseline runs only once it is trusted. To allow all of these, import with --trust."
+    elif report["untrusted"]:
+        waiting = text.plural(len(report["untrusted"]), "baseline")
+        yield f"{waiting} can't run here yet. If the source's commands are safe, import it with --trust."
     lines = [f"Skipped {each['id']}: {each['reason']}" for each in report["skipped"]] + report["warnings"]
     yield from (text.one_line(line, 400) for line in lines[:_MOST_REMARKS])
     if len(lines) > _MOST_REMARKS:

@@ -79,7 +79,7 @@ class Naming:
                 raise UsageError(
                     "a plan from stdin has no name to put before its numbers", "add --prefix NAME"
                 )
-            return ORIGIN
+            return STDIN
         if own := [task for task in from_plans if about(task).get("file") == self.file]:
             return str(about(max(own, key=lambda task: task.get("created_at", ""))).get("plan"))
         *folders, stem = (part for part in os.path.splitext(self.file)[0].split("/") if part != "..")
@@ -119,6 +119,8 @@ class Naming:
         pairs = [(step, task) for step in unsettled() if (task := numbered.get(step.name.lower()))]
         self._require_same_plan(pairs, is_known)
         settle(pairs)
+        if self.file == STDIN and not self.batch.prefix:
+            left.clear()  # nothing says that what came from stdin before was this plan
         is_lone = sum(not step.is_heading for step in self.steps) == 1
         unnumbered = [
             task
@@ -184,9 +186,7 @@ class Naming:
         self.batch.warnings += [
             f"{name} is no longer in the plan, and stays; to drop it: tur task cancel {name}"
             for task in tasks
-            if task["status"] not in CLOSED
-            and (name := task["task_id"])
-            and (self.file != STDIN or self.batch.prefix)
+            if task["status"] not in CLOSED and (name := task["task_id"])
         ]
 
     def _new_id(self, step: Step) -> str:

@@ -100,6 +100,10 @@ class LandingError(TurError):
     default_hint = "see what waits to land: tur task list --unlanded"
 
 
+class RunError(TurError):
+    default_hint = "see what needs you: tur report"
+
+
 class SyncError(TurError):
     default_hint = "try again: tur sync"
 

@@ -56,6 +56,7 @@ is empty. `details` has the facts that the message gives in prose, where there a
 | `LandingError` | A task can't be started or [landed](landing.md#when-it-does-not-land). |
 | `ContextExhaustedError` | You reported a full context, and take no new claims. |
 | `BudgetExceededError` | The required part of a briefing or prompt doesn't fit. |
+| `RunError` | `tur run` could not finish a task, or its command doesn't work. |
 | `SyncError`, `StoreError` | The remote, or the git folder, is unusable. |
 | `AccessError` | The [panel](panel.md) refuses a request's token, Host or Origin. |
 | `TurError` | Anything else, such as an extra that is not installed. |

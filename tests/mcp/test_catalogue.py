@@ -20,11 +20,13 @@ FOR_PEOPLE = (
     "setup",
     "ui",
     "demo",
+    "run",
+    "task edit",
     "completion",
 )
 DEFAULT = """wake sleep status note learn recall diff list_tasks show_task create_task claim_task check_task_item
 update_tasks verify_task handover_task accept_task complete_task send_message read_messages ack_messages
-write_board read_board start_task land_task"""
+write_board read_board start_task land_task ask"""
 PROMISED = {
     "sleep": "note memories",
     "note": "content",

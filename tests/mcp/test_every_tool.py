@@ -92,6 +92,7 @@ TOUR = [
     ("sync", {"list_conflicts": True}, "result", []),
 ]
 # The released version has none of these. `git` runs in the worktree of the task L.
+FIRST_NOTE = object()
 LANDING = [
     ("start_task", {"task_id": "L", "title": "Land", "shared_files": ["README.md"]}, "branch", "task/L"),
     (("git", "rm", "-q", "src/b.py"),),
@@ -101,6 +102,12 @@ LANDING = [
     ("list_snapshots", {"task_id": "L"}, "result.0.agent_id", "alice"),
     ("restore_snapshot", {"cwd": "../project.worktrees/L"}, "files", ["README.md"]),
     (("git", "reset", "-q", "--hard"),),
+    ("ask", {"text": "May it go?", "task_id": "L"}, "questions.0.by", "alice"),
+    ("report", {}, "attention.0.kind", "question"),
+    ("answer", {"task_id": "L", "text": "Yes."}, "questions.0.answer.text", "Yes."),
+    ("defer_task", {"task_id": "L", "reason": "Later."}, "deferred.reason", "Later."),
+    ("undo", {}, "op", "task.defer"),
+    ("retract_note", {"note_id": FIRST_NOTE}, "content", "So that there is state."),
     ("task_diff", {"stat": True}, "files", ["src/b.py"]),
     ("forecast_tasks", {}, "result", []),
     ("handover_task", {"task_id": "L"}, "status", "handover"),
@@ -130,7 +137,7 @@ def test_every_tool_works_and_keeps_to_its_annotations(call, project):
     tools = call.tools()
     assert {step[0] for step in TOUR + LANDING if len(step) > 1} == set(tools)
     add_remote(project)
-    call("note", content="So that there is state.")
+    note_id = call("note", content="So that there is state.")["id"]
     for name, *step in TOUR + LANDING:
         if not step:
             project.run(*name, cwd="../project.worktrees/L") if name[0] == "git" else project.tur(
@@ -138,6 +145,7 @@ def test_every_tool_works_and_keeps_to_its_annotations(call, project):
             )
             continue
         arguments, path, expected = step
+        arguments = {key: note_id if value is FIRST_NOTE else value for key, value in arguments.items()}
         hints, before = tools[name].annotations, project.tip()
         assert dig(call(name, **arguments), path) == expected, (name, arguments)
         after = project.tip()

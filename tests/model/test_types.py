@@ -16,7 +16,7 @@ from turgit.store import schema
 PACKAGE = Path(turgit.__file__).parent
 JSON_TYPES = {str: "string", int: "integer", float: "number", bool: "boolean", NoneType: "null"}
 JSON_TYPES |= {list: "array", dict: "object"}
-ONLY_IN_RESULTS = {"task.confirmed", "task.verification_baseline.stale"}
+ONLY_IN_RESULTS = {"task.confirmed", "task.parts", "task.verification_baseline.stale"}
 
 
 def compare(hint, rule, where, filled=()):

@@ -17,15 +17,17 @@ from turgit.memory import recall as recalling
 from turgit.model.kind import Doc
 from turgit.runtime.workspace import Workspace
 from turgit.session import context_level
+from turgit.session import report as reporting
 from turgit.session import sleep as sleeping
 from turgit.session import status as overview
+from turgit.session import undo as undoing
 from turgit.session import verify as verifying
 from turgit.session import wake as waking
 from turgit.store import diff as diffing
 from turgit.store import settings
 from turgit.store.operation import R
 from turgit.sync import manual
-from turgit.tasks import board, claims, edit, evidence, finish, handover, items, queries, saved_work
+from turgit.tasks import asking, board, claims, edit, evidence, finish, handover, items, queries, saved_work
 from turgit.tasks import guard as guarding
 from turgit.team import agents, complexity, coordinator, messages, monitors, notes, sessions
 
@@ -112,6 +114,14 @@ class Turgit:
     forecast_tasks = Tool(forecast.forecast, "task forecast", READS)
     task_diff = Tool(review.diff, "task diff", READS)
     review_task = Tool(review.review, "task review", _REPLACES)
+
+    # Decisions and mistakes.
+    ask = Tool(asking.ask, "task ask", ADDS | SAME | OUT, default=True)
+    answer = Tool(asking.answer, "task answer", ADDS | OUT)
+    defer_task = Tool(asking.defer, "task defer", _REPLACES)
+    report = Tool(reporting.report, "report", READS)
+    undo = Tool(undoing.undo, "undo", _REPLACES)
+    retract_note = Tool(notes.retract, "note retract", _REPLACES)
 
     # Uncommitted work.
     list_snapshots = Tool(saved_work.list_snapshots, "snapshot list", READS, page=20)

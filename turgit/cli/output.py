@@ -13,13 +13,13 @@ from turgit.cli import params
 from turgit.cli.command import Call, Output
 from turgit.cli.params import F
 from turgit.cli.style import Styled, table
-from turgit.model.task import Task, baseline_of, landing_of
+from turgit.model.task import Task, baseline_of, forcings, is_deferred, landing_of
 from turgit.model.team import Message
 from turgit.store.operation import R
-from turgit.tasks import describe
+from turgit.tasks import describe, epics
 
 if TYPE_CHECKING:
-    from turgit.model.results import Change, Graph
+    from turgit.model.results import Change, Graph, Node
 
 
 def labelled(label: str, value: str) -> str:
@@ -36,6 +36,9 @@ def in_full(task: Task, now: float) -> Iterator[str]:
         "Objective": task["objective"],
         "Branch": task.get("branch"),
         "Parent": task["parent"],
+        "Parts": (parts := task.get("parts")) and f"{parts['done']}/{parts['total']} done",
+        "Set aside": epics.deferral(task) if is_deferred(task, now) else None,
+        "Forced": "\n".join(f"{who} {what}, {times.short(at)}" for at, who, what in forcings(task)),
         "Depends on": ", ".join(task["depends_on"]),
         "Labels": ", ".join(task["labels"]),
         "Files": ", ".join(task["target_files"]),
@@ -50,6 +53,10 @@ def in_full(task: Task, now: float) -> Iterator[str]:
     yield from (labelled(label, value) for label, value in facts.items() if value)
     yield from (f"  {describe.item(item)}".replace("\n", "\n      ") for item in task["work_items"])
     yield from (labelled("Breadcrumb", crumb) for crumb in task["context_breadcrumbs"])
+    for question in task.get("questions", []):
+        yield labelled(f"Question from {question['by']}", question["text"])
+        if answer := question["answer"]:
+            yield labelled(f"Answer from {answer['by']}", answer["text"])
     yield from (
         labelled("Earlier work", describe.earlier_work(each)) for each in task.get("earlier_work", [])
     )
@@ -86,21 +93,38 @@ def listing(tasks: Sequence[Task], now: float) -> Iterator[str]:
 _DEEPEST = 12
 
 
+def _standing(node: Node) -> str:
+    parts = node.get("parts")
+    facts = [
+        node["status"],
+        parts and f"{parts['done']}/{parts['total']} parts done",
+        node["parent"] and f"part of {node['parent']}",
+    ]
+    return ", ".join(each for each in facts if each)
+
+
 def tree(found: Graph) -> Iterator[str]:
     """Each task under its prerequisites. What waits for a task is listed only where that first appears."""
     nodes = {node["task_id"]: node for node in found["nodes"]}
     below: dict[str, list[str]] = {}
+    parts: dict[str, list[str]] = {}
     for edge in found["edges"]:
         below.setdefault(edge["source"], []).append(edge["target"])
     waiting = {edge["target"] for edge in found["edges"]}
+    for task_id, node in nodes.items():  # a part that waits for nothing stands under its epic
+        if node["parent"] in nodes and task_id not in waiting:
+            parts.setdefault(node["parent"] or "", []).append(task_id)
+    waiting.update(*parts.values())
     pending = [(task_id, "", "") for task_id in reversed(nodes) if task_id not in waiting]
     seen = set()
     while pending:
         task_id, joint, indent = pending.pop()
         node = nodes[task_id]
-        words = "(see above)" if task_id in seen else f"{text.one_line(node['title'], 70)} ({node['status']})"
+        words = (
+            "(see above)" if task_id in seen else f"{text.one_line(node['title'], 70)} ({_standing(node)})"
+        )
         yield f"{joint}{task_id}{' *' * node['critical']} {words}"
-        children = [] if task_id in seen else below.get(task_id, [])
+        children = [] if task_id in seen else [*parts.get(task_id, []), *below.get(task_id, [])]
         seen.add(task_id)
         indent = indent[-3 * _DEEPEST :]
         for n, child in enumerate(reversed(children)):
@@ -116,7 +140,7 @@ def mermaid(found: Graph) -> Iterator[str]:
     yield "flowchart LR"
     for node in found["nodes"]:
         label = text.mermaid_label(
-            f"{node['task_id']}: {text.one_line(node['title'], 60)} ({node['status']})"
+            f"{node['task_id']}: {text.one_line(node['title'], 60)} ({_standing(node)})"
         )
         yield f'  {names[node["task_id"]]}["{label}"]{":::critical" * node["critical"]}'
     for edge in found["edges"]:
@@ -166,7 +190,7 @@ def _shown(value: Any) -> str:
     )
 
 
-def _lines(changes: Sequence[Change]) -> Iterator[str]:
+def diff_lines(changes: Sequence[Change]) -> Iterator[str]:
     for change in changes[:_MOST]:
         status, fields = change["status"], {field["field"]: field for field in change["changes"]}
         head = (status, _COLOURS.get(status, "yellow")), (f" {change['kind']} {change['id']}", None)
@@ -186,7 +210,7 @@ def _lines(changes: Sequence[Change]) -> Iterator[str]:
 
 
 def of_diff(changes: Sequence[Change]) -> Output:
-    return Output(changes, (lambda: _lines(changes)) if changes else "No changes.")
+    return Output(changes, (lambda: diff_lines(changes)) if changes else "No changes.")
 
 
 # Long lists. Plain output stops early, since a model pays for each line, and says so.

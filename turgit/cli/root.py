@@ -35,7 +35,32 @@ _SUCCESSORS = {
 }
 
 
+# How `tur --help` groups its commands. Any other comes last.
+_SECTIONS = {
+    "Set up": "demo init setup config doctor hook completion",
+    "Plan, run and supervise": "import run report ui undo log diff export",
+    "An agent's work": "wake task item note snapshot sleep status plan",
+    "Between agents": "message board agent monitor guard sync verify",
+    "Memory": "learn recall memory introspect",
+}
+
+
 class _Root(Folder):
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        commands = {name: self.get_command(ctx, name) for name in self.list_commands(ctx)}
+        sections = {title: names.split() for title, names in _SECTIONS.items()} if self.name == "tur" else {}
+        sections["Commands"] = [
+            name for name in commands if all(name not in each for each in sections.values())
+        ]
+        for title, names in sections.items():
+            if rows := [
+                (name, each.short_help or "")
+                for name in names
+                if (each := commands.get(name)) and not each.hidden
+            ]:
+                with formatter.section(title):
+                    formatter.write_dl(rows)
+
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         old = "whiteboard" if cmd_name.startswith("whiteboard") else cmd_name
         if old in _SUCCESSORS and not ctx.resilient_parsing:

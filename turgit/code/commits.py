@@ -121,14 +121,7 @@ def only_replays(repo: Repo, commit: Commit, path: str, before: int) -> bool:
             found |= set(re.findall(rb"(?m)^index \w+\.\.(\w+)", header) if not hunks else ())
         return found
 
-    earlier = (
-        "--reflog",
-        "--all",
-        "--full-history",
-        f"--until={before}",
-        *(f"^{each}" for each in commit.parents),
-    )
-    return changes("-1", commit.id) <= changes(*earlier)
+    return changes("-1", commit.id) <= changes(*beside, "--full-history", f"--until={before}")
 
 
 def _merge_heads(repo: Repo) -> list[str]:

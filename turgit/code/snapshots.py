@@ -22,7 +22,7 @@ from turgit.code.worktree import Change
 from turgit.errors import StoreError
 from turgit.git import Repo
 from turgit.model.kind import Doc
-from turgit.store import packing
+from turgit.store import packing, peek
 from turgit.store.local import Local
 from turgit.store.packing import SNAPSHOTS_REF
 
@@ -63,7 +63,9 @@ class _Contents(NamedTuple):
 
 def _read(repo: Repo, changes: Sequence[Change], known: dict[str, list[str]]) -> _Contents:
     """The bytes are taken as they are. git's filters could change them, and may be slow."""
-    found = _Contents({}, {}, [each.path for each in changes if each.is_submodule])
+    found = _Contents(
+        {}, {}, [each.path for each in changes if each.is_submodule and not _is_worktree(repo, each.path)]
+    )
     present = []
     for change in (each for each in changes if not each.is_submodule):
         full = worktree.locate(repo, change.path)
@@ -99,6 +101,11 @@ def _read(repo: Repo, changes: Sequence[Change], known: dict[str, list[str]]) ->
             found.entries[change.path] = mode, content
             found.blobs[change.path] = [mark if is_settled else "", mode, blob]
     return found
+
+
+def _is_worktree(repo: Repo, path: str) -> bool:
+    """One of this repository's own, which has its own snapshots."""
+    return os.path.realpath(peek.common_dir(os.path.join(repo.root, path)) or "") == repo.common_dir
 
 
 def _bytes_of(full: str, is_link: bool) -> bytes | None:

@@ -13,7 +13,7 @@ from turgit.git import Repo
 from turgit.model.task import TASK, Task, files_named_by, landing_of
 from turgit.store.operation import query
 from turgit.store.view import View
-from turgit.tasks import landing, lookup
+from turgit.tasks import landing, leases, lookup
 
 if TYPE_CHECKING:
     from turgit.model.results import Forecast
@@ -39,6 +39,11 @@ def forecast(view: View, *, task_id: str | None = None) -> list[Forecast]:
     `other` is null for the trunk. Uncommitted work in this clone's worktrees counts.
     """
     return _forecast(view, task_id and lookup.get(view, task_id)["task_id"], looks_everywhere=True)
+
+
+def as_last_seen(view: View) -> list[Forecast]:
+    """The same for all tasks, with uncommitted work as the agents' own hooks last saw it. It reads no worktree."""
+    return _forecast(view, None, looks_everywhere=False)
 
 
 def warnings(view: View, task: Task) -> list[str]:
@@ -105,9 +110,7 @@ def _forecast(view: View, only: str | None, looks_everywhere: bool) -> list[Fore
 
 def _sides(view: View, known: dict[str, list[str]], only: str | None, looks_everywhere: bool) -> list[_Side]:
     refs = landing.branches(view)
-    begun = {
-        task["task_id"]: task for task in (*view.scan(TASK, claimed="yes"), *view.scan(TASK, offered="yes"))
-    }
+    begun = {task["task_id"]: task for task in (*leases.claimed(view), *view.scan(TASK, offered="yes"))}
     tips = [(task, task.get("branch"), refs.newest(task.get("branch"))) for task in begun.values()]
     tips += [
         (task, work["branch"], work["head"]) for task in landing.unlanded(view) if (work := landing_of(task))
@@ -140,7 +143,7 @@ def _sides(view: View, known: dict[str, list[str]], only: str | None, looks_ever
             continue
         task_id, work = task["task_id"], landing_of(task)
         if (key := f"files {task_id} {tip} {refs.trunk_tips}") not in known:
-            own = landing.own_work(view, task, tip) if work is None else None
+            own = landing.own_work(view, task, tip) if work is None and tip not in refs.trunk_tips else None
             known[key] = (
                 (work["files"] if view.repo.commit_of(tip) else []) if work else own.files if own else []
             )

@@ -31,7 +31,7 @@ from turgit.store import secrets
 from turgit.store.operation import Reach, Runner, procedure, query, write
 from turgit.store.transaction import Transaction
 from turgit.store.view import View
-from turgit.tasks import landing, lookup
+from turgit.tasks import epics, landing, lookup
 from turgit.team import messages
 
 _INHERITED = 20
@@ -123,11 +123,10 @@ def _built_on(view: View, task: Task) -> list[Task]:
         if work
         else ()
     )
-    needs = {name.lower() for name in task["depends_on"]}
     return [
         other
         for other in landing.unlanded(view)
-        if other["task_id"].lower() in needs or ((theirs := landing_of(other)) and theirs["head"] in below)
+        if epics.needs(view, task, other) or ((theirs := landing_of(other)) and theirs["head"] in below)
     ]
 
 
@@ -439,7 +438,16 @@ def _record_landed(tx: Transaction, task_id: str, work: Landing | None, commit: 
     if commit is None and work["state"] != LANDED:
         refs = landing.branches(tx)
         work, commit = work | {"marked": True}, refs.newest(refs.require_trunk())
-    task = task | {"landing": {**work, "state": LANDED, "commit": commit or work["commit"], "error": None}}
+    landed_at = (landing_of(stored) or work).get("landed_at", tx.stamp)
+    task = task | {
+        "landing": {
+            **work,
+            "state": LANDED,
+            "commit": commit or work["commit"],
+            "error": None,
+            "landed_at": landed_at,
+        }
+    }
     if task != stored and task["status"] == COMPLETED:
         tx.did(f"marks {task_id} as landed" if work.get("marked") else f"lands {task_id}", task_id)
         return tx.put(TASK, task)

@@ -5,6 +5,7 @@ from __future__ import annotations
 import contextlib
 import os
 import re
+from collections.abc import Callable
 from typing import NamedTuple, Unpack
 
 from turgit import text
@@ -20,6 +21,7 @@ from turgit.store.view import View
 from turgit.tasks import (
     branches,
     claims,
+    epics,
     handover,
     landing,
     lookup,
@@ -32,7 +34,7 @@ from turgit.tasks import (
 from turgit.tasks.fields import Fields
 
 
-class _Claimed(NamedTuple):
+class Claimed(NamedTuple):
     task: Task
     before: Task | None
 
@@ -51,6 +53,18 @@ def start(
 
     It is safe to repeat, and for a task that was begun it continues that work.
     """
+
+    def claim() -> Claimed | None:
+        ws.run(claims.look_ahead, task_id, fields) if task_id or title else ws.run(queries.look_ahead, 1)
+        return ws.run(take, task_id, title, fields)
+
+    return start_with(ws, claim, path, trust)
+
+
+def start_with(
+    ws: Runner, claim: Callable[[], Claimed | None], path: str | None, trust: bool
+) -> Started | None:
+    """For a caller that has its own way to choose the task."""
     refs, seconds = ws.run(_outlook)
     trunk = refs.require_trunk()
     workplaces.require_trusted_setup(ws, trust, "tur task start")
@@ -59,8 +73,7 @@ def start(
             f"can't fetch {trunk}, so the branch starts from what this clone has: {text.one_line(why, 200)}"
         )
     with worktree.one_look():
-        ws.run(claims.look_ahead, task_id, fields) if task_id or title else ws.run(queries.look_ahead, 1)
-        claimed = ws.run(_claim, task_id, title, fields)
+        claimed = claim()
     if claimed is None:
         return None
     task, before = claimed
@@ -71,7 +84,7 @@ def start(
         _bring_changes(ws, there, task, before)
     except (TurError, OSError):
         with contextlib.suppress(TurError):
-            ws.run(_give_back, task["task_id"], before)
+            ws.run(give_back, task["task_id"], before)
         raise
     there.run(query(claims.warn_of_missing_work), task)
     return {**task, **there.run(query(lookup.get), task["task_id"]), "worktree": place}
@@ -83,7 +96,7 @@ def _outlook(view: View) -> tuple[Branches, float]:
 
 
 @write("task.start", Reach.FIRST, begins_work=True)
-def _claim(tx: Transaction, task_id: str | None, title: str | None, fields: Fields) -> _Claimed | None:
+def take(tx: Transaction, task_id: str | None, title: str | None, fields: Fields) -> Claimed | None:
     landing.record(tx)
     held = lookup.active(tx)
     if task_id is None and held and held["status"] != BLOCKED and title in (None, held["title"]):
@@ -96,7 +109,7 @@ def _claim(tx: Transaction, task_id: str | None, title: str | None, fields: Fiel
     task_id = tx.new_id(TASK, "t-", 6) if task_id is None else task_id
     before = tx.get(TASK, task_id)
     task = claims.take_up(tx, before, task_id, title, fields, branch=lambda task: _branch(tx, task, before))
-    return _Claimed(task, before)
+    return Claimed(task, before)
 
 
 def _branch(view: View, task: Task, before: Task | None) -> str:
@@ -194,7 +207,6 @@ def _first_commit(view: View, task: Task, before: Task | None, seconds: float) -
     if begun := _begun_on(view, task, trunk):
         return begun
 
-    needs = {name.lower() for name in task["depends_on"]}
     for other in landing.earlier_work(view, task):
         name, work = other["task_id"], landing_of(other)
         assert work is not None
@@ -223,7 +235,7 @@ def _first_commit(view: View, task: Task, before: Task | None, seconds: float) -
                 merged.conflicts,
             )
             hint = f"have it mended and landed first: tur task land {name}"
-        if name.lower() in needs:
+        if epics.needs(view, task, other):
             raise LandingError(
                 f"{task_id} needs {name}, but {problem}", hint, task_id=task_id, other=name, files=files
             )
@@ -309,7 +321,7 @@ def _bring_changes(ws: Runner, there: Runner, task: Task, before: Task | None) -
 
 
 @write("task.release", Reach.SOON)
-def _give_back(tx: Transaction, task_id: str, before: Task | None) -> None:
+def give_back(tx: Transaction, task_id: str, before: Task | None) -> None:
     """Undo the claim, unless the caller had it before."""
     task = lookup.get(tx, task_id)
     if tx.is_me(holder_id(task)) and not tx.is_me(holder_id(before)):

@@ -4,7 +4,7 @@ from typing import Any, NotRequired, TypedDict
 
 from turgit.model.kind import Doc
 from turgit.model.memory import Concept, Link, Memory
-from turgit.model.task import Task
+from turgit.model.task import Parts, Task
 from turgit.model.team import Agent, Conflict, Monitor
 
 
@@ -122,6 +122,8 @@ class Node(TypedDict):
     title: str
     status: str
     critical: bool
+    parent: str | None
+    parts: NotRequired[Parts]
 
 
 class Edge(TypedDict):
@@ -259,3 +261,40 @@ class Snapshot(TypedDict):
     files: list[str]
     left_out: list[str]
     worktree: str
+
+
+class Attention(TypedDict):
+    kind: str
+    task_id: str | None
+    agent_id: str | None
+    summary: str
+    hint: str
+
+
+class Headline(TypedDict):
+    task_id: str
+    title: str
+    agent_id: str | None
+    at: str | None
+
+
+class Report(TypedDict):
+    attention: list[Attention]
+    landed: list[Headline]
+    completed: list[Headline]
+    in_progress: list[Headline]
+
+
+class Undone(TypedDict):
+    commit: str
+    op: str
+    summary: str
+    dry_run: bool
+    changes: list[Change]
+
+
+class RunOutcome(TypedDict):
+    completed: list[str]
+    landed: list[str]
+    failed: list[str]
+    waiting: list[str]

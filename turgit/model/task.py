@@ -122,6 +122,7 @@ class Landing(TypedDict):
     patch: NotRequired[str]
     completed_at: NotRequired[str | None]
     marked: NotRequired[bool]
+    landed_at: NotRequired[str]
 
 
 class Override(TypedDict, total=False):
@@ -161,6 +162,11 @@ class Question(Remark):
 Imported = TypedDict("Imported", {"from": str, "digest": str}, total=False)
 
 
+class Parts(TypedDict):
+    done: int
+    total: int
+
+
 class Task(Document):
     task_id: str
     title: str
@@ -193,6 +199,8 @@ class Task(Document):
     created_at: NotRequired[str]
     source: NotRequired[Doc]
     imported: NotRequired[Imported]
+    parts: NotRequired[Parts]
+    """Only in what `show` returns: how far the tasks are that have this one as their parent."""
     confirmed: NotRequired[bool]
     """Only in the result of a claim, where state is shared: whether the remote has accepted it."""
 
@@ -213,6 +221,10 @@ class TaskTags(Tags, total=False):
     landed_file: Tag
     completed_on: Tag
     guards_in: Tag
+    open_part_of: Tag
+    lapsed: Tag
+    forced_on: Tag
+    landed_on: Tag
     has_glob: Tag
     asks: Tag
     failing: Tag
@@ -272,6 +284,29 @@ def open_questions(task: Task) -> list[Question]:
     return [each for each in task.get("questions", ()) if not each["answer"]]
 
 
+def forcings(task: Task) -> list[tuple[str, str, str]]:
+    """Each use of --force on it: when, by whom, and what for."""
+    found = [
+        (
+            each.get("at", ""),
+            each.get("by", ""),
+            f"forced `{each.get('action')}` over the lease of {each.get('holder')}",
+        )
+        for each in task.get("overrides", ())
+    ]
+    done = completion_of(task)
+    if done.get("forced") and all(at != done.get("at") for at, _, _ in found):
+        found.append(
+            (done.get("at", ""), done.get("agent_id", ""), "forced its completion, without evidence")
+        )
+    return found
+
+
+def is_deferred(task: Task, now: float) -> bool:
+    deferral = task.get("deferred")
+    return deferral is not None and not ((until := deferral.get("until")) and times.seconds(until) <= now)
+
+
 def folders_above(path: str) -> list[str]:
     """The root, and then each longer part of a path or a target, up to a wildcard or a letter outside ASCII.
 
@@ -325,6 +360,8 @@ def _tags(task: Task) -> TaskTags:
     tags = TaskTags(
         status=task["status"], label=task["labels"], depends_on=task["depends_on"], parent=task["parent"]
     )
+    if task.get("overrides") or completion_of(task).get("forced"):
+        tags["forced_on"] = [at[:10] for at, _, _ in forcings(task)]
     if task["status"] in CLOSED:
         tags["finished_by"], tags["completed_on"] = holder_id(task), completion_of(task).get("at", "")[:10]
         if landing := landing_of(task):
@@ -334,6 +371,7 @@ def _tags(task: Task) -> TaskTags:
                 "landing": landing["state"],
                 "landing_head": landing["head"],
                 "landed_file": files,
+                "landed_on": landing.get("landed_at", "")[:10],
             }
         return {
             **tags,
@@ -353,6 +391,8 @@ def _tags(task: Task) -> TaskTags:
         "claimed": "yes" if is_claimed else None,
         "guards_in": [folders_above(each)[-1] for each in task["target_files"]] if is_claimed else None,
         "has_glob": "yes" if any("*" in each or "?" in each for each in task["target_files"]) else None,
+        "open_part_of": task["parent"],
+        "lapsed": "yes" if task["last_holder"] and not is_claimed else None,
         "asks": "yes" if open_questions(task) else None,
         "failing": "yes" if last and last["exit_code"] else None,
     }

@@ -31,7 +31,7 @@ from turgit.store import limits
 from turgit.store.operation import query
 from turgit.store.view import View
 from turgit.sync import record
-from turgit.tasks import branches, describe, landing, leases, lookup, progress, queries, transitions
+from turgit.tasks import branches, describe, epics, landing, leases, lookup, progress, queries, transitions
 from turgit.team import agents, coordinator, messages, monitors, notes, sessions
 
 if TYPE_CHECKING:
@@ -150,8 +150,17 @@ def _entries(view: View, task: Task) -> Iterator[Entry]:
     yield from _code(view, task)
     for warning in advice.on_code(view, task):
         yield inline("WARNING: ", warning, "warnings", 320)
+    if parent := next(epics.ancestors(view, task), None):
+        about = ": ".join(filter(None, (parent["title"], parent["objective"])))
+        yield inline(f"Part of {parent['task_id']}, ", about, "parent", 200, 3)
     if task["objective"]:
         yield quoted("Objective:", task["objective"], width=120)
+    for age, question in enumerate(task.get("questions", [])[::-1]):
+        answer = question["answer"]
+        words = f"{question['text']}\n" + (
+            f"{answer['by']} answered: {answer['text']}" if answer else "No answer yet."
+        )
+        yield quoted(f"{question['by']} asked:", words, "questions", 500, 0.2 if age < 3 else 5)
     yield from _handover(task)
     if task["target_files"]:
         yield inline("Files: ", ", ".join(task["target_files"]), "files", rank=1)

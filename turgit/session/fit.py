@@ -26,6 +26,7 @@ _SHOWN_BY = {
     **dict.fromkeys(
         (
             SHORTENED,
+            "parent",
             "warnings",
             "output",
             "epilogue",

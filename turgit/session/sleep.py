@@ -21,6 +21,7 @@ from turgit.store.transaction import Transaction
 from turgit.store.view import View
 from turgit.tasks import describe, leases, saved_work
 from turgit.team import sessions
+from turgit.team.notes import in_epilogue
 
 if TYPE_CHECKING:
     from turgit.model.results import LogRow, Slept
@@ -232,5 +233,5 @@ def compose(view: View, note: str | None, tasks: list[Task], notes: list[Note]) 
         lines.append(
             f"- {text.plural(len(notes) - _MOST_NOTES, 'earlier note')}: tur note read --include-previous"
         )
-    lines += [f"- Note: {text.one_line(each['content'], 300)}" for each in notes[-_MOST_NOTES:]]
+    lines += map(in_epilogue, notes[-_MOST_NOTES:])
     return "\n".join(lines)

@@ -30,7 +30,7 @@ from turgit.team import agents, messages
 
 # Only what really happened sets these.
 _RECORDED = (
-    *("confirmed", "warnings"),  # a result's, and no part of the task
+    *("confirmed", "warnings", "parts"),  # a result's, and no part of the task
     *(
         "version",
         "status",
@@ -41,6 +41,9 @@ _RECORDED = (
         "completion",
         "overrides",
         "landing",
+        "earlier_work",
+        "target_since",
+        "questions",
         "worktree",
     ),
     *("created_by", "created_at", "next_item_id", "work_items", "verification_baseline", "task_id"),
@@ -94,7 +97,7 @@ def _edited(tx: Transaction, task: Task, given: Task) -> Task:
         after = items.with_items(after, given["work_items"])
     if "verification_baseline" in given:
         old, runs = baseline_of(task), ("first_run", "last_run")
-        new = {name: value for name, value in baseline_of(given).items() if name not in runs}
+        new = {name: value for name, value in baseline_of(given).items() if name not in (*runs, "stale")}
         if new and (command := baseline_of(given).get("command", "")) != old.get("command", ""):
             trust.grant(tx, command)
         elif new:

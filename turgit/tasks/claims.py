@@ -23,7 +23,7 @@ from turgit.model.task import BLOCKED, CLOSED, TASK, Override, Task, TaskLease, 
 from turgit.store.operation import Reach, Runner, procedure, query, write
 from turgit.store.transaction import Transaction, require_version
 from turgit.store.view import Caller, View
-from turgit.tasks import branches, dependencies, describe, edited, leases, lookup, queries, transitions
+from turgit.tasks import branches, dependencies, describe, edited, epics, leases, lookup, queries, transitions
 from turgit.tasks.fields import Fields, new_task, with_fields
 from turgit.tasks.leases import Hold
 from turgit.team import agents, conflicts, messages, sessions
@@ -177,6 +177,8 @@ def begin_work(tx: Transaction, task: Task, is_renewal: bool = False) -> None:
     if task["status"] == BLOCKED:
         waits = text.some(transitions.unfinished(tx, task))
         tx.warn(f"{task['task_id']} waits for {waits}, and guards no files until then")
+    if not is_renewal and (why_not := epics.held_back(tx, task)) and not epics.open_parts(tx, task, 1):
+        tx.warn(f"{task['task_id']} {why_not}")
     if not is_renewal:
         edited.warn_of_edits_in(tx, task)
     sessions.on_claim(tx, task, is_renewal)

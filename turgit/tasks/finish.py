@@ -19,7 +19,7 @@ from turgit.model.task import (
 from turgit.store.operation import Reach, write
 from turgit.store.transaction import Transaction, require_version
 from turgit.store.view import View
-from turgit.tasks import branches, claims, dependencies, evidence, lookup, transitions
+from turgit.tasks import branches, claims, dependencies, epics, evidence, lookup, transitions
 
 
 @write("task.complete", Reach.SOON)
@@ -36,6 +36,8 @@ def complete(
         tx.warn(
             f"{task['task_id']} has {text.plural(len(still_open), 'open item')}: {text.some(still_open, 10)}"
         )
+    if parts := epics.open_parts(tx, task):
+        tx.warn(f"{task['task_id']} has open parts: {text.some(parts, 10)}")
     from turgit.tasks import landing
 
     # It may be completed from another worktree than the one with its branch.
@@ -53,7 +55,9 @@ def complete(
         )
     task = {**task, "status": COMPLETED, "completion": completion, "last_holder": None, "landing": None}
     task["landing"] = work = landing.worked_out(tx, task)
-    if work and work["state"] == UNLANDED:
+    if work and work["state"] != UNLANDED:
+        work["landed_at"] = tx.stamp
+    elif work:
         warn_if_unpushed(tx, task, work["head"], branch)
     return _store(tx, task, "completes")
 

@@ -63,6 +63,18 @@ def check(
     return transitions.save(tx, task, f"{verb} item {found['id']} of {task['task_id']}")
 
 
+@write("task.check")
+def check_several(
+    tx: Transaction, /, items: Sequence[str], if_version: int | None = None, **given: Any
+) -> Task:
+    """All of them, or none."""
+    tasks = [
+        check(tx, item=each, if_version=None if n else if_version, **given) for n, each in enumerate(items)
+    ]
+    del tx.afterwards[1:]  # one snapshot will do
+    return tasks[-1]
+
+
 # `tur item`: editing a task's checklist.
 
 

@@ -25,6 +25,7 @@ from turgit.model.task import (
     landing_of,
 )
 from turgit.store.view import View
+from turgit.tasks import epics
 
 if TYPE_CHECKING:
     from turgit.store.transaction import Transaction
@@ -272,26 +273,26 @@ def current(view: View, tasks: Sequence[Task]) -> list[Task]:
     return found
 
 
-def _in_doubt(view: View) -> list[Task]:
+def in_doubt(view: View) -> list[Task]:
     return [*view.scan(TASK, landing=UNLANDED), *view.scan(TASK, landing=AWAITED)]
 
 
 def unlanded(view: View) -> list[Task]:
     """Completed work that waits, in the order of its completion."""
-    found: list[Task] = view.once("unlanded", lambda: current(view, _in_doubt(view)))
+    found: list[Task] = view.once("unlanded", lambda: current(view, in_doubt(view)))
     waiting = (task for task in found if (landing := landing_of(task)) and landing["state"] == UNLANDED)
     return sorted(waiting, key=lambda task: completion_of(task).get("at", ""))
 
 
 def record(tx: Transaction) -> None:
     """Store what git shows."""
-    stored = _in_doubt(tx)
+    stored = in_doubt(tx)
     for old, task in zip(stored, current(tx, stored), strict=True):
         if not task["landing"] and not _is_just_completed(tx, task):
             task = {**task, "completion": completion_of(task) | {"uncommitted": []}}
         if task != old:
-            tx.put(TASK, task)
-            is_in = task["landing"] and task["landing"]["state"] == LANDED
+            is_in = (work := task["landing"]) and work["state"] == LANDED
+            tx.put(TASK, task | {"landing": work | {"landed_at": tx.stamp}} if work and is_in else task)
             tx.say(f"{task['task_id']} {'has landed' if is_in else 'is brought up to date with its branch'}")
 
 
@@ -312,7 +313,7 @@ def owning_this_branch(view: View) -> list[Task]:
     """The caller's completed tasks that wait on the branch that is checked out. The latest comes first."""
     candidates = [
         task
-        for task in _in_doubt(view)
+        for task in in_doubt(view)
         if view.is_me(author_of(task)) and completion_of(task).get("branch") == view.repo.branch
         if landing_of(task) or _is_just_completed(view, task)
     ]
@@ -322,7 +323,7 @@ def owning_this_branch(view: View) -> list[Task]:
 
 def earlier_work(view: View, task: Task) -> list[Task]:
     """The unlanded tasks that this one should be built on: its prerequisites, and those that changed its targets."""
-    needs, shared = {name.lower() for name in task["depends_on"]}, view.setting("claims.shared")
+    shared = view.setting("claims.shared")
 
     def is_in_targets(name: str) -> bool:
         return paths.any_covers(task["target_files"], name) and not paths.any_covers(
@@ -333,7 +334,7 @@ def earlier_work(view: View, task: Task) -> list[Task]:
         other
         for other in unlanded(view)
         if other["task_id"] != task["task_id"]
-        if other["task_id"].lower() in needs or any(map(is_in_targets, files_of(other)))
+        if epics.needs(view, task, other) or any(map(is_in_targets, files_of(other)))
     ]
 
 

@@ -4,7 +4,16 @@ from __future__ import annotations
 
 from turgit import text, times
 from turgit.errors import TaskNotFoundError
-from turgit.model.task import BLOCKED, TASK, Task, claimed_at, open_packet, recipient
+from turgit.model.task import (
+    BLOCKED,
+    TASK,
+    Task,
+    claimed_at,
+    is_deferred,
+    open_packet,
+    open_questions,
+    recipient,
+)
 from turgit.store.view import View
 from turgit.tasks import branches, leases
 from turgit.team import agents, conflicts
@@ -81,7 +90,8 @@ def offered(view: View) -> list[Task]:
 
 def relay(view: View) -> Task | None:
     """The handover that a command with no id means. One that the caller is not able to take comes last."""
-    return min(offered(view), key=lambda task: bool(lacking(view, task)), default=None)
+    ready = (task for task in offered(view) if not (open_questions(task) or is_deferred(task, view.now)))
+    return min(ready, key=lambda task: bool(lacking(view, task)), default=None)
 
 
 def none_active(view: View) -> TaskNotFoundError:

@@ -11,6 +11,7 @@ from turgit import text, times
 from turgit.errors import DependencyError, UsageError, ValidationError
 from turgit.git import Repo
 from turgit.model.task import (
+    CANCELLED,
     CLOSED,
     COMPLETED,
     HANDOVER,
@@ -27,7 +28,7 @@ from turgit.model.task import (
 )
 from turgit.store.operation import Runner, history_query, procedure, query
 from turgit.store.view import View
-from turgit.tasks import leases, lookup, transitions
+from turgit.tasks import epics, leases, lookup, transitions
 
 if TYPE_CHECKING:
     from turgit.model.results import Graph, LogRow, Node
@@ -42,6 +43,8 @@ def show(view: View, *, task_id: str | None = None, at: str | None = None) -> Ta
 
 def as_shown(view: View, task: Task) -> Task:
     """With what only git can tell: whether it has landed, whether its evidence is stale, and what was left behind."""
+    if (parts := epics.progress(view, task["task_id"]))[1]:
+        task = task | {"parts": {"done": parts[0], "total": parts[1]}}
     if task["status"] in CLOSED:
         return _with_landings(view, [task])[0]
     if baseline_of(task).get("last_run"):
@@ -91,6 +94,8 @@ def in_the_way(view: View, label: str | None = None) -> list[str]:
                 f"is {'held by' if task['manifestation'] else 'kept for'} {held.agent_id}, "
                 f"{times.span(held.until - view.now)} left"
             )
+        elif why_not := epics.held_back(view, task):
+            why = why_not
         elif clash := leases.collisions(view, task, view.me, guards):
             why = f"needs {clash[0][1]}, which is claimed by {clash[0][0].describe(view.now)}"
         elif earlier := [each["task_id"] for each in _unlanded_in_the_way(view, task)]:
@@ -123,6 +128,7 @@ def ready_tasks(view: View, label: str | None = None) -> Iterator[Task]:
     for task in heapq.merge(sorted(begun, key=rank), pending, key=rank):
         if (
             _has_label(task, label)
+            and not epics.held_back(view, task)
             and not leases.collisions(view, task, view.me, guards)
             and not _unlanded_in_the_way(view, task)
         ):
@@ -267,6 +273,7 @@ def graph(view: View) -> Graph:
             "title": task["title"],
             "status": task["status"],
             "critical": False,
+            "parent": task["parent"],
         }
         links[task["task_id"].lower()] = [other.lower() for other in task["depends_on"]]
     links = {
@@ -275,6 +282,15 @@ def graph(view: View) -> Graph:
     needed = {other for others in links.values() for other in others}
     critical = _critical_path(nodes, links)
     on_path = set(critical)
+    parts: dict[str, list[Node]] = {}
+    for node in (each for each in nodes.values() if each["parent"] and each["status"] != CANCELLED):
+        parts.setdefault((node["parent"] or "").lower(), []).append(node)
+    for key in parts.keys() & nodes.keys():
+        nodes[key]["parts"] = {
+            "done": sum(each["status"] == COMPLETED for each in parts[key]),
+            "total": len(parts[key]),
+        }
+        needed |= {each["task_id"].lower() for each in parts[key] if nodes[key]["status"] not in CLOSED}
     return {
         "nodes": [
             {**node, "critical": key in on_path}

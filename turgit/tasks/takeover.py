@@ -99,7 +99,20 @@ def with_earlier_work(view: View, task: Task) -> Task:
     if work is None:
         return task
     earlier = [each for each in task.get("earlier_work", []) if each["agent_id"] != agent_id]
+    if len(earlier) < len(task.get("earlier_work", [])) and is_in_another_clone(view, task):
+        return task  # that clone knew more
     return {**task, "earlier_work": [*earlier, work][-_MOST_HOLDERS:]}
+
+
+def is_in_another_clone(view: View, task: Task) -> bool:
+    """Whether its last holder left uncommitted work that this clone has never had."""
+    work = latest(task)
+    return bool(
+        work
+        and work["uncommitted"]
+        and not left_behind(view, task, work["agent_id"], work["branch"])[1]
+        and not landing.branches(view).local(work["branch"])
+    )
 
 
 def latest(task: Task) -> EarlierWork | None:

@@ -6,7 +6,7 @@ import re
 
 from turgit import text, times
 from turgit.model.team import NOTE, SESSION, Note
-from turgit.store.operation import query
+from turgit.store.operation import Reach, query, write
 from turgit.store.transaction import Transaction
 from turgit.store.view import View
 from turgit.team import sessions
@@ -77,3 +77,22 @@ def window_start(view: View, include_previous: bool = False) -> str:
 def read(view: View, *, limit: int = 50, include_previous: bool = False) -> list[Note]:
     """Every agent's notes since your session began, oldest first."""
     return view.find(NOTE, limit=limit, reverse=True, since=window_start(view, include_previous))[::-1]
+
+
+@write("note.retract", Reach.SOON, work=False)
+def retract(tx: Transaction, *, note_id: str) -> Note:
+    """Take a note back. It leaves every briefing, list and search, but history keeps it."""
+    if (note := tx.get(NOTE, note_id)) is None:
+        raise tx.not_found(NOTE, note_id, "tur note read")
+    tx.delete(NOTE, note)
+    tx.did(f"retracts the note {note['id']}", note["task_id"])
+    for session in tx.find(SESSION, agent=note["sender"], since=note["timestamp"], limit=3):
+        lines = (session["epilogue"] or "").split("\n")
+        if in_epilogue(note) in lines:
+            lines.remove(in_epilogue(note))
+            tx.put(SESSION, session | {"epilogue": "\n".join(lines) or None})
+    return note
+
+
+def in_epilogue(note: Note) -> str:
+    return f"- Note: {text.one_line(note['content'], 300)}"

@@ -8,7 +8,7 @@ from turgit.cli.command import Call, Group, Output, define
 from turgit.model.team import Note
 from turgit.team import notes
 
-command = Group("note", default="write", help="Write a note (`tur note TEXT`), or read them.")
+command = Group("note", default="write", help="Write a note (`tur note TEXT`), read them, or take one back.")
 
 
 @define("write", 'tur note "The expiry bug only shows with a frozen clock."', command)
@@ -30,7 +30,17 @@ def read(call: Call, limit: int, include_previous: bool) -> Output:
     found = call.run(notes.read, limit=limit, include_previous=include_previous)
 
     def line(note: Note) -> str:
-        label = " ".join(filter(None, (times.short(note["timestamp"]), note["sender"], note["task_id"])))
+        label = " ".join(
+            filter(None, (times.short(note["timestamp"]), note["sender"], note["task_id"], f"({note['id']})"))
+        )
         return output.labelled(label, note["content"])
 
     return Output(found, lambda: map(line, found) if found else ["No notes."])
+
+
+@define("retract", "tur note retract n-4f8k2m9xqa", command)
+@click.argument("note_id", metavar="ID")
+def retract(call: Call, note_id: str) -> Output:
+    """Take a note back. History keeps it; for a secret, see `tur-adm purge`."""
+    note = call.run(notes.retract, note_id=note_id)
+    return Output(note, f"Retracted {note['id']}.")

@@ -167,17 +167,17 @@ def update(call: Call, **given: Any) -> Output:
     return _brief(call, edit.update, given)
 
 
-@define("check", 'tur task check 2\ntur task check "reuse check" --undone', command)
-@click.argument("item", type=TEXT)
+@define("check", 'tur task check 1 2 3\ntur task check "reuse check" --undone', command)
+@click.argument("item", type=TEXT, nargs=-1, required=True)
 @params.task_flag
 @click.option("--done/--undone", default=True, help="Default: done.")
 @params.force
 @params.if_version
 def check(call: Call, **given: Any) -> Output:
-    """Check an item off, by its number or by a part of its title."""
+    """Check items off, each by its number or by a part of its title."""
     from turgit.tasks import items
 
-    return _brief(call, items.check, given)
+    return _brief(call, items.check_several, {"items": given.pop("item"), **given})
 
 
 @define("verify", "tur task verify", command)
@@ -307,7 +307,7 @@ def show(call: Call, **given: Any) -> Output:
         for child in call.run(queries.list_tasks, parent=task["task_id"], at=given["at"]):
             yield output.labelled("Part", describe.line(child, call.time_of(given["at"])))
         for note in call.run(notes.of_task, task["task_id"], at=given["at"])[0]:
-            yield output.labelled(f"Note by {note['sender']}", note["content"])
+            yield output.labelled(f"Note by {note['sender']} ({note['id']})", note["content"])
         yield from (f"Commit: {line}" for line in queries.code_commits(call.ws.repo, task, 50))
 
     return Output(task, plain)
@@ -433,3 +433,49 @@ def review(call: Call, **given: Any) -> Output:
     from turgit.landing import review
 
     return _brief(call, review.review, given)
+
+
+@define("ask", 'tur task ask "May the old tokens stop working at once?"', command)
+@click.argument("text", type=TEXT)
+@params.task_flag
+def ask(call: Call, **given: Any) -> Output:
+    """Put a question to a person. Until it is answered, the task is not handed out."""
+    from turgit.tasks import asking
+
+    task = call.run(asking.ask, **given)
+    return Output(task, f"Asked about {task['task_id']}. The answer will come as a message.")
+
+
+@define("answer", 'tur task answer AUTH-12 "Yes, at once."', command)
+@click.argument("task_id", metavar="ID", shell_complete=complete_task_id)
+@click.argument("text", type=TEXT)
+@params.if_version
+def answer(call: Call, **given: Any) -> Output:
+    """Answer a task's open questions."""
+    from turgit.tasks import asking
+
+    return _brief(call, asking.answer, given)
+
+
+@define("defer", 'tur task defer AUTH-13 --until 2w -n "After the release."', command)
+@click.argument("task_id", metavar="ID", shell_complete=complete_task_id)
+@click.option("--until", metavar="WHEN", help="Such as 3d or 2027-01-15. Default: until it is cleared.")
+@click.option("-n", "--note", "--reason", "reason", type=TEXT, default="", help="Why.")
+@click.option("--clear", is_flag=True, help="Make it ready again.")
+@params.if_version
+def defer(call: Call, **given: Any) -> Output:
+    """Keep a task, and its parts, out of the ready work."""
+    from turgit.tasks import asking
+
+    return _brief(call, asking.defer, given)
+
+
+@define("edit", "tur task edit AUTH-12", command)
+@click.argument("task_id", metavar="ID", shell_complete=complete_task_id)
+@params.force
+def edit_(call: Call, task_id: str, force: bool) -> Output:
+    """Change a task as YAML, in your editor. If the change is refused, your text is kept."""
+    from turgit.cli import editor
+
+    task = editor.edit_task(call, task_id, force)
+    return Output(task, describe.line(task, call.now))

@@ -1,0 +1,167 @@
+"""`tur run`, with shell scripts for agents."""
+
+import json
+import os
+import pty
+import signal
+import time
+
+import psutil
+import pytest
+
+from tests.landing.shop import read, rev
+
+pytestmark = pytest.mark.slow
+FINISH = 'git add -A && git commit -qm "Do $TUR_TASK_ID" && tur task complete'
+WORK = f'echo done > "$TUR_TASK_ID.txt" && {FINISH}'
+
+
+def plan(shop, *tasks):
+    for task_id, *flags in (each.split() for each in tasks):
+        shop.tur("task", "create", task_id, "-t", f"Job {task_id}", *flags)
+
+
+def run(shop, script, *flags, code=0):
+    done = shop.run("git-tur", "run", "--json", *flags, "--", "sh", "-c", script, code=code)
+    return json.loads(done.stderr if code else done.stdout)
+
+
+def worktrees(shop):
+    return [line for line in shop.git("worktree", "list").stdout.splitlines()[1:] if "_landing" not in line]
+
+
+def until(condition):
+    deadline = time.monotonic() + 60
+    while not condition():
+        assert time.monotonic() < deadline
+        time.sleep(0.05)
+
+
+def test_a_plan_reaches_the_trunk_in_order_and_an_epic_closes_by_itself(shop):
+    plan(shop, "EPIC", "A --parent EPIC", "B --parent EPIC -d A", "C -d EPIC", "D", "LATER")
+    shop.tur("task", "defer", "LATER")
+    script = f'grep -q "ACTIVE TASK" && test "$TUR_TASK_ID" != C -o -f B.txt && {WORK}'
+    outcome = run(shop, script, "--agents", "2", "--land")
+    assert {key: sorted(ids) for key, ids in outcome.items()} == {
+        "completed": ["A", "B", "C", "D", "EPIC"],
+        "landed": ["A", "B", "C", "D"],
+        "failed": [],
+        "waiting": ["LATER"],
+    }
+    assert (
+        read(shop, "C.txt") == "done\n" and worktrees(shop) == [] and shop.json("status")["agents"][1:] == []
+    )
+
+
+def test_without_land_tasks_build_on_each_other_and_the_trunk_stays(shop):
+    plan(shop, "A --label ours", "B -d A --label ours", "THEIRS")
+    before = rev(shop)
+    assert run(shop, f'test "$TUR_TASK_ID" = A -o -f A.txt && {WORK}', "--label", "ours")["completed"] == [
+        "A",
+        "B",
+    ]
+    assert rev(shop) == before and shop.unlanded() == ["A", "B"]
+
+
+@pytest.mark.parametrize(
+    ("first", "told"),
+    [
+        ("echo Out of memory; kill -9 $$", "Out of memory"),
+        ("exit 0", "exited with 0"),
+        ("sleep 600", "ran out of time"),
+        ("tur task handover -n 'Mind the cache.'", "Mind the cache."),
+        ("tur task release", "before it had finished"),
+        ("tur task complete", "left half.txt uncommitted"),
+        (f"echo x > broken && {FINISH}", "fails landing.check"),
+        (
+            f"echo ours > README.md && {FINISH}; cd ../../project; echo x > README.md; git commit -qam x",
+            "conflicts with main",
+        ),
+    ],
+)
+def test_a_fresh_agent_continues_the_same_work_and_is_told_why(shop, tmp_path, first, told):
+    plan(shop, "T")
+    shop.tur("config", "write", "landing.check", "test ! -e broken")
+    second = f"cat > {tmp_path}/told; rm -f broken; git merge -X ours main; {WORK}"
+    script = f"if test -e half.txt; then {second}; else echo half > half.txt; {first}; fi"
+    assert run(shop, script, "--land", "--timeout", "0.08" if "sleep" in first else "5")["landed"] == ["T"]
+    assert read(shop, "half.txt") == "half\n" and told in (tmp_path / "told").read_text()
+
+
+def test_after_the_last_attempt_a_person_is_asked_and_the_answer_lets_it_go_on(shop):
+    plan(shop, "HARD", "NEXT -d HARD", "ASKS")
+    script = (
+        f'grep -q "answered: Yes" && {{ {WORK}; exit; }}; echo x >> tries; '
+        f"test $TUR_TASK_ID != ASKS || tur task ask Really"
+    )
+    error = run(shop, script, "--attempts", "3", code=1)
+    assert error["error_type"] == "RunError"
+    assert error["details"] == {
+        "completed": [],
+        "landed": [],
+        "failed": ["HARD"],
+        "waiting": ["ASKS", "NEXT"],
+    }
+    assert read(shop, "../project.worktrees/HARD/tries") == "x\n" * 3
+    assert [each["kind"] for each in shop.json("report")["attention"]] == ["question"] * 2
+    shop.tur("task", "answer", "ASKS", "Yes")
+    assert run(shop, script)["completed"] == ["ASKS"]
+
+
+def test_the_exit_code_does_not_count_and_the_lease_is_renewed(shop):
+    plan(shop, "T")
+    shop.tur("config", "write", "claims.ttl_minutes", "0.05")
+    script = f'sleep 4; tur status --json | grep -q \'"leases":.{{"task_id":"T"\' && {WORK}; exit 3'
+    assert run(shop, script, "--attempts", "1")["completed"] == ["T"]
+
+
+@pytest.mark.parametrize("count", [1, 5])
+def test_a_command_that_does_not_work_stops_the_run_and_costs_no_attempt(shop, count):
+    plan(shop, *(f"T{n}" for n in range(count)))
+    assert "nowhere was not found" in shop.tur("run", "--", "nowhere", code=1).stderr
+    error = run(shop, "echo Please log in; exit 1", "--agents", "2", "--attempts", "1", code=1)
+    assert "Please log in" in error["message"] and error["details"]["failed"] == []
+    assert len(shop.json("task", "list", "--ready", "--status", "pending")) == count and worktrees(shop) == []
+
+
+def test_a_dirty_trunk_is_for_a_person_and_no_agent_is_sent_to_mend_it(shop):
+    plan(shop, "T")
+    shop.write({"T.txt": "a person's\n"})
+    assert run(shop, WORK, "--land", code=1)["details"]["failed"] == ["T"]
+    assert shop.unlanded() == ["T"] and read(shop, "T.txt") == "a person's\n"
+
+
+@pytest.mark.parametrize("sign", [signal.SIGINT, signal.SIGKILL])
+def test_when_the_runner_is_stopped_its_commands_end_and_the_next_run_carries_on(shop, tmp_path, sign):
+    plan(shop, "T")
+    script = f"echo half > half.txt; setsid sleep 600 & echo $! > {tmp_path}/pid; sleep 600"
+    runner = shop.start("tur", "run", "--attempts", "1", "--", "sh", "-c", script)
+    until(lambda: (tmp_path / "pid").exists() and (tmp_path / "pid").read_text())
+    runner.send_signal(sign)
+    assert b"Traceback" not in runner.communicate(timeout=60)[1]
+    until(lambda: not psutil.pid_exists(int((tmp_path / "pid").read_text())))
+    if sign == signal.SIGINT:
+        assert (runner.returncode, shop.json("task", "show", "T")["status"]) == (130, "handover")
+    assert (
+        run(shop, WORK, "--land", "--attempts", "1")["landed"] == ["T"] and read(shop, "half.txt") == "half\n"
+    )
+
+
+def test_a_terminal_shows_a_line_for_each_agent_and_the_output_goes_to_a_log(shop):
+    plan(shop, "T")
+    ours, theirs = pty.openpty()
+    shop.start(
+        "tur",
+        "run",
+        "--agents",
+        "2",
+        "--",
+        "sh",
+        "-c",
+        f"echo chatter; {WORK}",
+        stderr=theirs,
+        env={"COLUMNS": "80", "LINES": "24"},
+    ).communicate(timeout=60)
+    shown = os.read(ours, 10_000).decode()
+    assert "] T: run-" in shown and "[2] idle" in shown and "chatter" not in shown
+    assert "chatter" in next(shop.path.glob(".git/tur/logs/T-*.log")).read_text()

@@ -1,0 +1,54 @@
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import TYPE_CHECKING
+
+import click
+
+from turgit import text
+from turgit.cli.command import Call, Output, define
+from turgit.cli.style import Styled
+from turgit.session import report
+
+if TYPE_CHECKING:
+    from turgit.model.results import Attention, Report
+
+_ROWS = 9  # of two lines each, so that the whole fits a screen of 24
+
+
+@define("report", "tur report --since 2d")
+@click.option("--since", default="12h", metavar="TIME", help="How far back to look. Default: 12h.")
+def command(call: Call, since: str) -> Output:
+    """Show what needs you, what has landed, and what is under way."""
+    found = call.run(report.report, since=since)
+    return Output(found, lambda: _plain(found, since))
+
+
+def _most_telling(rows: list[Attention]) -> list[Attention]:
+    """The first of each kind, then the second of each, and so on, while there is room."""
+    turns: dict[str, int] = {}
+    ranked = []
+    for position, row in enumerate(rows):
+        turns[row["kind"]] = turns.get(row["kind"], 0) + 1
+        ranked.append((turns[row["kind"]], position))
+    return [rows[position] for position in sorted(position for _, position in sorted(ranked)[:_ROWS])]
+
+
+def _plain(found: Report, since: str) -> Iterator[str]:
+    rows = found["attention"]
+    more = f", of which {_ROWS} are shown; --json has them all" if len(rows) > _ROWS else ""
+    yield Styled((f"Needs you: {len(rows)}{more}" if rows else "Nothing needs you.", "bold"))
+    for row in _most_telling(rows):
+        about = text.one_line(
+            f"{row['task_id']}: {row['summary']}" if row["task_id"] else row["summary"], 110
+        )
+        yield Styled((f"{row['kind']:<9}", "yellow"), (about, None))
+        yield Styled((" " * 9 + row["hint"], "dim"))
+    landed = [each["task_id"] for each in found["landed"]]
+    on_trunk = set(landed)
+    completed = [each["task_id"] for each in found["completed"] if each["task_id"] not in on_trunk]
+    under_way = [f"{each['task_id']} ({each['agent_id']})" for each in found["in_progress"]]
+    yield f"Landed in the last {since}: {text.some(landed, 8) or 'nothing'}"
+    if completed:
+        yield f"Also completed: {text.some(completed, 8)}"
+    yield f"Under way: {text.some(under_way) or 'nothing'}"

@@ -1,0 +1,110 @@
+from __future__ import annotations
+
+import shutil
+import signal
+import sys
+import threading
+
+import click
+
+from turgit import failure, text
+from turgit.cli import params
+from turgit.cli.command import Call, Output, define
+from turgit.errors import UsageError
+
+
+class _Lines:
+    """On a terminal, what has happened scrolls by above a line for each agent. Elsewhere there is only the former."""
+
+    def __init__(self, count: int, is_silent: bool) -> None:
+        self._present, self._drawn, self._is_silent = ["idle"] * count, 0, is_silent
+        self._lock = threading.Lock()
+
+    def show(self, slot: int, line: str) -> None:
+        if self._is_silent or sys.stderr is None:
+            return
+        with self._lock:
+            self.clear()
+            failure.say(line)
+            if sys.stderr.isatty():
+                self._present[slot] = line.partition(";")[0] if " is at work" in line else "idle"
+                size = shutil.get_terminal_size()
+                rows = [
+                    text.one_line(f"[{n + 1}] {each}", size.columns - 1)
+                    for n, each in enumerate(self._present)
+                ]
+                failure.say(*(shown := rows[: size.lines - 1]))
+                self._drawn = len(shown)
+
+    def clear(self) -> None:
+        if self._drawn:
+            click.echo(f"\x1b[{self._drawn}F\x1b[J", nl=False, err=True, color=True)
+            self._drawn = 0
+
+
+@define("run", "tur run --agents 3 --land -- claude -p --allowedTools Bash,Edit,Write,mcp__tur")
+@click.option(
+    "--agents", type=click.IntRange(1, 256), default=1, metavar="N", help="How many run at once. Default: 1."
+)
+@click.option("--label", metavar="L", help="Only tasks with this label.")
+@click.option(
+    "--attempts",
+    type=click.IntRange(1, 1000),
+    default=2,
+    metavar="N",
+    help="Agents for one task. Default: 2.",
+)
+@click.option("--timeout", type=params.SECONDS, metavar="MINUTES", help="End an agent after this long.")
+@click.option("--land", is_flag=True, help="Land each task that is completed.")
+@click.option("--push", is_flag=True, help="With --land: build on the remote's trunk, and push.")
+@click.option("--trust", is_flag=True, help="Allow commands that came from another clone or an import.")
+@click.argument("words", metavar="-- COMMAND...", nargs=-1, required=True)
+def command(
+    call: Call,
+    words: tuple[str, ...],
+    agents: int,
+    label: str | None,
+    attempts: int,
+    timeout: float | None,
+    land: bool,
+    push: bool,
+    trust: bool,
+) -> Output:
+    """Give each ready task to an agent, in its worktree, until none is left.
+
+    COMMAND gets the briefing on stdin. An agent that fails is replaced, and after the last attempt the task gets a
+    question for you. Ctrl-C ends the agents and hands their tasks over.
+    """
+    from turgit.runner.run import Orders, Run
+
+    if push and not land:
+        raise UsageError("only a landing is pushed", "add --land")
+    lines = _Lines(agents, is_silent=call.as_json)
+    run = Run(
+        call.ws,
+        Orders(words, agents, label, attempts, timeout and timeout * 60, land, push, trust),
+        lines.show,
+    )
+    before = {
+        each: signal.signal(each, lambda *_: run.stop.set()) for each in (signal.SIGINT, signal.SIGTERM)
+    }
+    try:
+        outcome = run.run()
+    finally:
+        lines.clear()
+        for each, handler in before.items():
+            signal.signal(each, handler)
+    if run.stop.is_set():
+        failure.say("Stopped. To go on, run it again.")
+        raise click.Abort
+    counts = {
+        "Completed": outcome["completed"],
+        "Landed": outcome["landed"],
+        "Waiting (see: tur report)": outcome["waiting"],
+    }
+    return Output(
+        outcome,
+        lambda: (
+            [f"{name}: {text.some(ids, 20)}" for name, ids in counts.items() if ids] or ["No task is ready."]
+        ),
+    )

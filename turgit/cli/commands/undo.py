@@ -1,0 +1,26 @@
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+import click
+
+from turgit.cli import output
+from turgit.cli.command import Call, Output, define
+from turgit.session import undo
+
+
+@define("undo", "tur undo --dry-run\ntur undo 3f2a91c")
+@click.argument("commit", required=False)
+@click.option("--dry-run", is_flag=True, help="Show what would change, and change nothing.")
+def command(call: Call, commit: str | None, dry_run: bool) -> Output:
+    """Reverse an operation, by default your last, as a new commit.
+
+    Later changes to other fields stay. It never takes a lease from another agent, and never touches code.
+    """
+    done = call.run(undo.undo, commit=commit, dry_run=dry_run)
+
+    def plain() -> Iterator[str]:
+        yield f"{'Would undo' if dry_run else 'Undid'} {done['commit'][:10]} ({done['summary']})"
+        yield from output.diff_lines(done["changes"])
+
+    return Output(done, plain)

@@ -1,0 +1,1 @@
+"""`tur run`: gives ready tasks to agents, replaces those that fail, and lands what passes."""

@@ -1,0 +1,431 @@
+"""The runner's loop. Each slot is a thread that takes a task, and sees it through one agent after another."""
+
+from __future__ import annotations
+
+import contextlib
+import math
+import os
+import shutil
+import threading
+import time
+from collections.abc import Callable, Sequence
+from functools import partial
+from typing import Literal, NamedTuple
+
+from turgit import failure, text
+from turgit.code import worktree
+from turgit.errors import EvidenceError, LandingError, RunError, SyncError, TurError
+from turgit.git import without_repository
+from turgit.landing import land, start, workplaces
+from turgit.model.results import RunOutcome, Started
+from turgit.model.task import COMPLETED, LANDED, Task, baseline_of, landing_of, open_questions
+from turgit.runner import attempt, steps
+from turgit.runner.attempt import Ending
+from turgit.runner.ledger import Ledger
+from turgit.runtime.workspace import Workspace
+from turgit.session import sleep
+from turgit.store import files, trust
+from turgit.store.operation import Runner, query
+from turgit.tasks import landing, lookup, queries
+
+_AT_ONCE_SECONDS = 15
+"""A command that fails within this time, and has changed nothing, may not work at all."""
+_DUDS_AT_FIRST, _DUDS_LATER = 3, 10
+"""How many of those in a row stop the run: before any command has worked, and afterwards."""
+_IDLE_SECONDS = 5
+
+
+class Orders(NamedTuple):
+    command: Sequence[str]
+    agents: int = 1
+    label: str | None = None
+    attempts: int = 2
+    seconds: float | None = None
+    land: bool = False
+    push: bool = False
+    trust: bool = False
+
+
+class Run:
+    def __init__(self, ws: Workspace, orders: Orders, show: Callable[[int, str], None]) -> None:
+        """`show` gets a slot's number, and what it has just done."""
+        self.ws, self.orders, self.show = ws, orders._replace(command=_found(ws, orders.command)), show
+        self.stop = threading.Event()
+        self.ledger = Ledger(ws.store.local)
+        self.outcome: RunOutcome = {"completed": [], "landed": [], "failed": [], "waiting": []}
+        self.home = workplaces.home(ws.repo)
+        self._turn = threading.Condition()
+        """Guards all that follows. One slot at a time looks for work, and an idle one waits on it."""
+        self._busy = 0
+        self._landing = 0
+        self._is_over = False
+        self._fatal: TurError | None = None
+        self._passed_over: set[str] = set()
+        """Tasks that can't be started, until something else has been finished."""
+        self._tried_to_land: set[str] = set()
+        self._duds: list[tuple[str, Ending]] = []
+        self._has_worked = False
+        self._company_at = -math.inf
+
+    def run(self) -> RunOutcome:
+        ws, orders = self.ws, self.orders
+        ws.run(query(landing.branches)).require_trunk()
+        workplaces.require_trusted_setup(ws, orders.trust, "tur run")
+        if orders.land and (check := ws.run(query(lambda view: view.setting("landing.check")))):
+            workplaces.require_trust(ws.store.local, check, "landing.check", orders.trust, "tur run")
+        slots = [threading.Thread(target=self._serve, args=(n,), daemon=True) for n in range(orders.agents)]
+        for each in slots:
+            each.start()
+        # A landing may take long, and is safe to cut short. So once the run is stopped, none is waited for.
+        while alive := [each for each in slots if each.is_alive()]:
+            if self.stop.is_set() and len(alive) <= self._landing:
+                break
+            alive[0].join(0.1)
+
+        outcome, first = self.outcome, self._as(None)
+        waiting = dict.fromkeys([*outcome["waiting"], *first.run(steps.still_open, orders.label)])
+        outcome["waiting"] = [
+            each for each in waiting if each not in (*outcome["failed"], *outcome["landed"])
+        ]
+        if self._fatal:
+            raise RunError(self._fatal.message, self._fatal.hint, **outcome)
+        if outcome["failed"]:
+            raise RunError(f"{text.some(outcome['failed'], 20)} could not be finished", **outcome)
+        return outcome
+
+    def _as(self, agent_id: str | None, folder: str | None = None) -> Workspace:
+        """Each thread needs workspaces of its own."""
+        return Workspace(
+            folder or self.home,
+            agent_id or "runner",
+            env=without_repository(self.ws.env),
+            clock=self.ws.clock,
+        )
+
+    def _new_agent(self) -> str:
+        return f"{steps.AGENT_PREFIX}{os.urandom(4).hex()}"
+
+    def _note(self, name: Literal["completed", "landed", "failed", "waiting"], task_id: str) -> None:
+        if task_id not in self.outcome[name]:
+            self.outcome[name].append(task_id)
+
+    # Finding work.
+
+    def _serve(self, slot: int) -> None:
+        try:
+            while job := self._next_job(slot):
+                try:
+                    job()
+                finally:
+                    with self._turn:
+                        self._busy -= 1
+                        self._turn.notify_all()
+        except Exception as error:
+            self._fatal = self._fatal or failure.as_tur_error(error)
+        finally:
+            with self._turn:
+                self._is_over = True
+                self._turn.notify_all()
+
+    def _next_job(self, slot: int) -> Callable[[], None] | None:
+        """None once nothing is ready, and nothing runs that could make something ready."""
+        has_synced = False
+        with self._turn:
+            while not (self.stop.is_set() or self._is_over):
+                if job := None if self._is_in_doubt() else self._find_job(slot):
+                    self._busy += 1
+                    return job
+                if self._busy:
+                    self._turn.wait(_IDLE_SECONDS)
+                elif self._is_in_doubt():
+                    raise self._does_not_work()
+                elif self._waits_for_another_runner():
+                    has_synced = False
+                    self._turn.wait(1)
+                    self._as(None).sync_briefly()
+                elif has_synced:
+                    break
+                else:  # one last look, with what other clones have done
+                    self._as(None).sync_briefly()
+                    self._passed_over.clear()
+                    has_synced = True
+        return None
+
+    def _waits_for_another_runner(self) -> bool:
+        """Its work may make more of ours ready. It may be between two tasks, so a quiet moment doesn't count."""
+        ws, label = self._as(None), self.orders.label
+        if ws.run(steps.waits_for_work, label) and (
+            self.ledger.has_company() or ws.run(steps.is_a_runner_at_work)
+        ):
+            self._company_at = time.monotonic()
+        return time.monotonic() - self._company_at < _IDLE_SECONDS and ws.run(steps.waits_for_work, label)
+
+    def _find_job(self, slot: int) -> Callable[[], None] | None:
+        orders, ws = self.orders, self._as(None)
+        if orphan := self.ledger.adopt():
+            return partial(self._see_through, slot, *orphan, None)
+        for task_id in ws.run(steps.needed_landings, orders.label) if orders.land else ():
+            if task_id not in self._tried_to_land and task_id not in self.ledger.tasks():
+                self._tried_to_land.add(task_id)
+                return partial(self._land_anothers, slot, task_id)
+        # While the command may not work at all, each task that has not tried it comes before one that has.
+        for avoided in ({task_id for task_id, _ in self._duds if not self._has_worked}, set()):
+            while True:
+                unwanted = avoided | self._passed_over | self.ledger.tasks()
+
+                def is_wanted(task: Task, unwanted: set[str] = unwanted) -> bool:
+                    return task["task_id"] not in unwanted
+
+                if ws.run(steps.choose, orders.label, is_wanted, orders.land) is None:
+                    break
+                if job := self._start_best(slot, is_wanted):
+                    return job
+        return None
+
+    def _start_best(self, slot: int, is_wanted: Callable[[Task], bool]) -> Callable[[], None] | None:
+        agent_id, orders = self._new_agent(), self.orders
+        ws, chosen, claims = self._as(agent_id), [], []
+
+        def note_choice(task_id: str) -> None:
+            chosen.append(task_id)
+            self.ledger.enter(agent_id, task_id)
+
+        def claim() -> start.Claimed | None:
+            claims.append(ws.run(steps.take_best, orders.label, is_wanted, orders.land, note_choice))
+            return claims[-1]
+
+        try:
+            started = start.start_with(ws, claim, None, orders.trust)
+        except TurError as error:
+            if not chosen or isinstance(error, SyncError):
+                raise
+            self.show(slot, f"{chosen[-1]} can't be started: {error.message}")
+            self._passed_over.add(chosen[-1])
+            started = None
+        if started:
+            return partial(
+                self._see_through,
+                slot,
+                agent_id,
+                started["task_id"],
+                started,
+                claims[-1] and claims[-1].before,
+            )
+        self.ledger.leave(agent_id)
+        if (
+            chosen
+            and claims
+            and (task := ws.run(query(lookup.get), chosen[-1]))["status"] == COMPLETED
+            and ws.run(steps.is_mine, task)
+        ):
+            self._note("completed", chosen[-1])
+            self.show(slot, f"{chosen[-1]} is completed, since all of its parts are")
+            ws.run(sleep.sleep_at_once)
+        return None
+
+    # Whether the command works at all.
+
+    def _is_in_doubt(self) -> bool:
+        return len(self._duds) >= (_DUDS_LATER if self._has_worked else _DUDS_AT_FIRST)
+
+    def _does_not_work(self) -> RunError:
+        last = self._duds[-1][1]
+        output = "\n".join(last.output.split("\n")[-10:])
+        message = (
+            f"the command {last.words} at once, {len(self._duds)} times in a row, "
+            f"so the run has stopped\n{output}"
+        )
+        return RunError(
+            message.strip(), f"try it by hand; its output is in {self.ws.store.local.path('logs')}"
+        )
+
+    def _is_free_try(self, there: Runner, started: Started, head: str | None, ending: Ending) -> bool:
+        """A failure that may be the command's own fault counts as no attempt, until some command has worked."""
+        task_id = started["task_id"]
+        there.repo.refresh()
+        is_dud = (
+            bool(ending.exit_code)
+            and ending.seconds < _AT_ONCE_SECONDS
+            and os.path.isdir(started["worktree"])
+            and there.run(query(lookup.get), task_id)["version"] == started["version"]
+            and _state_of(there) == head
+        )
+        with self._turn:
+            self._duds = [*self._duds, (task_id, ending)] if is_dud else []
+            self._has_worked |= not is_dud
+            return not self._has_worked
+
+    # One task.
+
+    def _see_through(
+        self, slot: int, agent_id: str, task_id: str, started: Started | None, before: Task | None = None
+    ) -> None:
+        """With nothing `started`, the agent is one that a dead runner has left."""
+        while True:
+            ending = Ending("was ended when its runner was killed")
+            if started:
+                there = self._as(agent_id, started["worktree"])
+                state = _state_of(there)
+                ending = self._attempt(slot, there, agent_id, started)
+                if self._is_free_try(there, started, state, ending):
+                    self._give_back(agent_id, started, before)
+                    self.show(slot, f"{task_id}: the command {ending.words} at once")
+                    return
+            successor = self._settle(
+                slot, agent_id, task_id, ending, counts=bool(started) and not self.stop.is_set()
+            )
+            with contextlib.suppress(TurError):
+                self._as(agent_id).run(sleep.sleep_at_once)
+            self.ledger.leave(agent_id)
+            if successor is None:
+                return
+            agent_id, before = successor, self._as(None).run(query(lookup.get), task_id)
+            try:
+                started = self._as(agent_id).run(start.start, task_id=task_id, trust=self.orders.trust)
+            except TurError as error:
+                self.show(slot, f"{task_id} can't be started again: {error.message}")
+                self._passed_over.add(task_id)
+                started = None
+
+    def _attempt(self, slot: int, there: Runner, agent_id: str, started: Started) -> Ending:
+        if self.orders.trust and (command := baseline_of(started).get("command")):
+            trust.allow(there.store.local, command)
+        files.make_folder(logs := there.store.local.path("logs"))
+        log = os.path.join(logs, f"{started['task_id']}-{agent_id}.log")
+        self.show(slot, f"{started['task_id']}: {agent_id} is at work; its output goes to {log}")
+        return attempt.run(there, agent_id, started, self.orders.command, self.orders.seconds, log, self.stop)
+
+    def _give_back(self, agent_id: str, started: Started, before: Task | None) -> None:
+        ws = self._as(agent_id)
+        ws.run(start.give_back, started["task_id"], before)
+        ws.run(sleep.sleep_at_once)
+        if not (before and before.get("branch")):
+            workplaces.remove_if_idle(
+                ws, started["task_id"], ws.repo.commit_of(f"refs/heads/{started['branch']}") or ""
+            )
+        self.ledger.leave(agent_id)
+
+    def _settle(self, slot: int, agent_id: str, task_id: str, ending: Ending, counts: bool) -> str | None:
+        """The task's state decides what follows. It returns the agent that is to go on, if any."""
+        ws = self._as(agent_id)
+        task = ws.run(queries.show, task_id=task_id)
+        if task is None or not ws.run(steps.is_mine, task):
+            self.show(slot, f"{task_id} is no longer this runner's")
+            return None
+        why = f"{agent_id} {ending.words} before it had finished." + (
+            ending.output and f" Its last output:\n{ending.output[-600:]}"
+        )
+        if task["status"] == COMPLETED:
+            if (problem := self._finish(slot, ws, task)) is None:
+                return None
+            why = f"{agent_id} completed it, but {problem}"
+
+        is_last = (
+            counts and not open_questions(task) and self.ledger.count_attempt(task_id) >= self.orders.attempts
+        )
+        goes_on = not (
+            is_last
+            or open_questions(task)
+            or self.stop.is_set()
+            or self._is_in_doubt()
+            or task_id in self._passed_over
+        )
+        successor, question = self._new_agent() if goes_on else None, None
+        if is_last:
+            question = (
+                f"{text.plural(self.orders.attempts, 'attempt')} did not finish this. "
+                f"What should the next agent do? {why}"
+            )
+        if successor:
+            self.ledger.enter(successor, task_id)
+        place = worktree.of_branch(ws.repo, task.get("branch"))
+        is_kept = self._as(agent_id, place.root if place else None).run(
+            steps.pass_on, task_id, why, successor, question
+        )
+        if is_last:
+            self.ledger.forget_attempts(task_id)
+            self._note("failed", task_id)
+        then = (
+            "it has a question for you"
+            if is_last or open_questions(task)
+            else "another agent goes on"
+            if is_kept
+            else "it is handed over"
+        )
+        self.show(slot, f"{task_id}: {text.one_line(why.partition(' Its last output')[0], 160)} Now {then}.")
+        if successor and not is_kept:
+            self.ledger.leave(successor)
+        return successor if is_kept else None
+
+    def _finish(self, slot: int, ws: Workspace, task: Task) -> str | None:
+        """What an agent has to mend in a completed task, if anything."""
+        task_id = task["task_id"]
+        if names := ws.run(steps.left_uncommitted, task):
+            return f"left {text.some(names, 10)} uncommitted. Commit or discard that, and complete it again."
+        if self.orders.land and landing_of(task):
+            try:
+                self._land(slot, ws, task_id)
+            except (LandingError, EvidenceError) as error:
+                # A conflict or a failing check is for an agent. Anything else is for a person.
+                if "check" in error.details or ("files" in error.details and "path" not in error.details):
+                    return (
+                        f"it did not land: {error.message}\nNext: "
+                        f"{error.hint.replace('and land again', 'and complete it again')}"
+                    )
+                self.show(slot, f"{task_id} did not land: {error.message} ({error.hint})")
+                is_due = (
+                    ws.run(query(lambda view: view.setting("landing.review"))) or "other" in error.details
+                )
+                self._note("waiting" if is_due else "failed", task_id)
+        else:
+            self.show(slot, f"{task_id} is completed")
+            if not landing_of(task) and (head := ws.repo.commit_of(f"refs/heads/{task.get('branch')}")):
+                workplaces.remove_if_idle(ws, task_id, head)
+        self._note("completed", task_id)
+        self.ledger.forget_attempts(task_id)
+        self._passed_over.clear()
+        return None
+
+    def _land(self, slot: int, ws: Workspace, task_id: str) -> None:
+        self._tried_to_land.add(task_id)
+        with self._turn:
+            self._landing += 1
+        try:
+            ws.run(land.land, task_id=task_id, push=self.orders.push, trust=self.orders.trust)
+        finally:
+            with self._turn:
+                self._landing -= 1
+        self._note("landed", task_id)
+        self.show(slot, "; ".join([f"{task_id} has landed", *ws.warnings]))
+
+    def _land_anothers(self, slot: int, task_id: str) -> None:
+        """Work that was completed outside this run is not the runner's to reopen."""
+        ws = self._as(None)
+        if (
+            (task := ws.run(queries.show, task_id=task_id))
+            and (work := landing_of(task))
+            and work["state"] != LANDED
+            and ws.repo.commit_of(work["head"])
+        ):
+            try:
+                self._land(slot, ws, task_id)
+            except TurError as error:
+                self.show(slot, f"{task_id} did not land: {error.message} ({error.hint})")
+                self._note("waiting", task_id)
+
+
+def _state_of(there: Runner) -> str:
+    """Changes when anything is committed or edited in a worktree."""
+    changed = [each.path for each in worktree.uncommitted(there.repo)]
+    return f"{there.repo.head} {changed} {worktree.fingerprint(worktree.blob_ids(there.repo, changed))}"
+
+
+def _found(ws: Workspace, command: Sequence[str]) -> list[str]:
+    """The command runs in another folder, where a relative path might mean nothing."""
+    if (program := shutil.which(command[0], path=ws.env.get("PATH"))) is None:
+        what = "can't be run: it is not executable" if os.path.isfile(command[0]) else "was not found"
+        empty: RunOutcome = {"completed": [], "landed": [], "failed": [], "waiting": []}
+        raise RunError(
+            f"the command {command[0]} {what}", "give a program on the PATH, or its path, after --", **empty
+        )
+    return [os.path.abspath(program), *command[1:]]

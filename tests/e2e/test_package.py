@@ -51,6 +51,8 @@ def test_the_wheel_works_with_only_the_dependencies_that_it_declares(source, pro
     guards_a_claim(project, installed)
     tour = Project(tmp_path).tur("demo").stdout
     assert "src/auth/token.py is claimed by alice" in tour and "## ACTIVE TASK" in tour
+    for scene in ("restored the uncommitted work of alice", "fails the baseline of AUTH-1", "Merge AUTH-2"):
+        assert scene in tour
 
 
 def test_an_install_from_a_git_url_works(source, project, tmp_path, monkeypatch):

@@ -144,6 +144,7 @@ def test_another_vendor_continues_after_a_kill_and_the_loss_of_the_worktree(team
             "worktree"
         ]
     )
+    (place.path / "lib").mkdir()
     first.write("work/lib/one.py", "one\n")
     first.shell("cd work && git add . && git commit -m 'The first part'; printf 'two' > lib/two.py")
     first.write("work/lib/three.py", "three\n")

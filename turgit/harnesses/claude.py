@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import json
+import os
 from collections.abc import Sequence
 
 from turgit.harnesses import base
@@ -10,6 +12,9 @@ from turgit.harnesses.base import Event, Harness, as_object, strings
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from turgit.model.kind import Doc
+
+
+_TAIL_BYTES = 200_000
 
 
 class Claude(Harness):
@@ -63,10 +68,21 @@ class Claude(Harness):
         return super().folders(payload) or strings(as_object(payload.get("workspace")).get("current_dir"))
 
     def hit_limit(self, payload: Doc) -> bool:
-        return payload.get("error") in ("rate_limit", "billing_error")
+        """`claude -p` ends without a word to `StopFailure`, so at the end the transcript's last reply tells."""
+        return (payload.get("error") or _last_reply(payload).get("error")) in ("rate_limit", "billing_error")
 
     def edited(self, payload: Doc) -> list[str]:
         return strings(*map(self.arguments(payload).get, ("file_path", "notebook_path")))
+
+
+def _last_reply(payload: Doc) -> Doc:
+    try:
+        with open(next(iter(strings(payload.get("transcript_path"))), ""), "rb") as file:
+            file.seek(max(os.fstat(file.fileno()).st_size - _TAIL_BYTES, 0))
+            replies = [line for line in file if b'"type":"assistant"' in line]
+        return as_object(json.loads(replies[-1]))
+    except (OSError, ValueError, IndexError):
+        return {}
 
 
 HARNESS = Claude()

@@ -27,56 +27,60 @@ class Step(NamedTuple):
     output: str = ""
 
 
+_TOKENS = "src/auth/token.py"
+_FILES = {
+    _TOKENS: "def issue(user): ...\n",
+    "plan.md": f"""\
+- [ ] AUTH-1 Rotate refresh tokens
+  A stolen token works once at most.
+  - files: src/auth/
+  - baseline: `git grep -q revoke -- src`
+  - [ ] Add the reuse check
+  - [ ] Revoke the family
+- [ ] AUTH-2 Tidy the module
+  - after: AUTH-1
+  - files: {_TOKENS}
+""",
+}
 _STORY = (
     Step(_PERSON, "tur init", "Set the repository up. The state goes to a hidden ref, and hooks guard it."),
-    Step(
-        "alice", "tur wake", "Alice wakes, and starts a task. It gets a worktree, and she claims its files."
-    ),
-    Step(
-        "alice",
-        "tur task start AUTH-12 -t 'Rotate refresh tokens' -o 'A stolen token works once at most.' "
-        "-i 'Add the reuse check' -i 'Revoke the family' --target src/auth/ --baseline 'git grep -q revoke'",
-    ),
-    Step(
-        "alice",
-        "echo 'def is_reused(token): ...' >> src/auth/token.py",
-        "She works, commits and checkpoints.",
-    ),
+    Step(_PERSON, "cat plan.md", "You write a plan."),
+    Step(_PERSON, "tur import plan.md --trust"),
+    Step("alice", "tur task start", "Alice takes the first task, with its files and a worktree of its own."),
+    Step("alice", f"echo 'def is_reused(token): ...' >> {_TOKENS}"),
     Step("alice", "git commit -qam 'Add the reuse check'"),
     Step("alice", "tur task check 1"),
-    Step("alice", "tur note 'The clock fixture hides the expiry bug.'"),
-    Step(
-        "bob", "echo '# tidied' >> src/auth/token.py", "Bob changes one of her files. His commit is refused."
-    ),
+    Step("bob", f"echo '# tidied' >> {_TOKENS}", "Bob changes one of her files. His commit is refused."),
     Step("bob", "git commit -qam 'Tidy up'", exit_code=1),
-    Step("bob", "git restore src/auth/token.py"),
+    Step("bob", f"git restore {_TOKENS}"),
+    Step("alice", f"echo 'def revoke(family): ...' >> {_TOKENS}", "Alice goes on, and commits nothing."),
+    Step("alice", "tur note 'The family id is in the token.'"),
     Step(
-        "alice",
-        "tur task handover -n 'Start at is_reused(); the family id is in the token.'",
-        "Alice runs low on context.",
+        _PERSON,
+        "git worktree remove --force ../shop.worktrees/AUTH-1",
+        "She crashes, and her worktree is lost.",
     ),
-    Step(
-        "alice", 'tur sleep --commit \'{"memories": [{"content": "The clock fixture hides token expiry."}]}\''
-    ),
-    Step("carol", "tur wake", "Carol is a fresh agent. She wakes knowing where the work stands."),
+    Step("carol", "tur task claim AUTH-1 --force", "Carol takes over, and gets all that Alice had done."),
     Step("carol", "tur task start"),
-    Step(
-        "carol",
-        "echo 'def revoke(family): ...' >> src/auth/token.py",
-        "She finishes, commits, and proves it.",
-    ),
-    Step("carol", "git commit -qam 'Revoke the family'"),
+    Step("carol", "tur wake"),
+    Step("carol", "git commit -qam 'Revoke the family'", "She finishes, and proves it."),
     Step("carol", "tur task check 2"),
     Step("carol", "tur task verify"),
     Step("carol", "tur task complete"),
     Step("carol", "tur task land", "The merge is tested before the trunk moves."),
-    Step(_PERSON, "git log --format='%h %s' tur/state", "You review it with plain git, and with tur."),
-    Step(_PERSON, "tur diff HEAD~3 --type task"),
-    Step(
-        _PERSON,
-        "git log -1 --format=%B",
-        "The code commit names its task, and the checkout holds nothing of ours.",
-    ),
+    Step("bob", "tur task start", "Bob's tidying merges cleanly, but drops her work. It doesn't land."),
+    Step("bob", f"echo 'def issue(user): ...' > {_TOKENS}"),
+    Step("bob", "git commit -qam 'Tidy up'"),
+    Step("bob", "tur task complete"),
+    Step("bob", "tur task land", exit_code=1),
+    Step(_PERSON, "tur report"),
+    Step("bob", f"git restore --source main {_TOKENS}", "He mends that."),
+    Step("bob", f"echo '# tidied' >> {_TOKENS}"),
+    Step("bob", "git commit -qam 'Keep the rotation'"),
+    Step("bob", "tur task land"),
+    Step(_PERSON, "git log --first-parent --format='%h %s'", "The plan is on the trunk."),
+    Step(_PERSON, f"cat {_TOKENS}"),
+    Step(_PERSON, "git log --format='%h %s' tur/state", "Each step is one commit, outside your checkout."),
     Step(_PERSON, "git status --short --branch"),
 )
 
@@ -84,14 +88,15 @@ _STORY = (
 def run() -> Iterator[Step]:
     with tempfile.TemporaryDirectory(prefix="tur-demo-", ignore_cleanup_errors=True) as scratch:
         root, env = Path(scratch, "shop"), _environment(Path(scratch))
-        (root / "src" / "auth").mkdir(parents=True)
-        (root / "src" / "auth" / "token.py").write_text("def issue(user): ...\n")
+        (root / _TOKENS).parent.mkdir(parents=True)
+        for name, content in _FILES.items():
+            (root / name).write_text(content, encoding="utf-8")
         for command in ("git init -q -b main", "git add .", "git commit -qm 'Issue tokens'"):
             _perform(Step(_PERSON, command), root, env)
         places: dict[str, Path] = {}
         for step in _STORY:
             yield (done := _perform(step, places.get(step.who, root), env))
-            if step.command.startswith("tur task start"):
+            if step.command == "tur task start":
                 places[step.who] = Path(done.output.rpartition("Work in: ")[2].splitlines()[0])
 
 
@@ -110,8 +115,10 @@ def _environment(home: Path) -> dict[str, str]:
 
 def _perform(step: Step, root: Path, env: dict[str, str]) -> Step:
     program, *args = shlex.split(step.command)
-    if program == "echo":  # done here, so that the demo needs no shell
-        with open(root / args[2], "a", encoding="utf-8") as file:
+    if program == "cat":  # these two are done here, so that the demo needs no shell
+        return step._replace(output=(root / args[0]).read_text(encoding="utf-8").rstrip())
+    if program == "echo":
+        with open(root / args[2], "a" if args[1] == ">>" else "w", encoding="utf-8") as file:
             file.write(args[0] + "\n")
         return step
     done = subprocess.run(

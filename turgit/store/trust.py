@@ -18,11 +18,16 @@ def is_trusted(local: Local, command: str) -> bool:
     return _digest(command) in local.read(_RECORD)
 
 
-def allow(local: Local, command: str) -> None:
+def lacking(local: Local, commands: list[str]) -> list[str]:
+    record = local.read(_RECORD) if commands else {}
+    return [command for command in commands if _digest(command) not in record]
+
+
+def allow(local: Local, *commands: str) -> None:
     with local.edit(_RECORD) as record:
-        record[_digest(command)] = True
+        record.update(dict.fromkeys(map(_digest, commands), True))
 
 
-def grant(tx: Transaction, command: str) -> None:
-    """Trust a command that the caller typed, once the transaction stands."""
-    tx.afterwards.append(lambda: allow(tx.local, command))
+def grant(tx: Transaction, *commands: str) -> None:
+    """Trust commands that the caller typed or vouched for, once the transaction stands."""
+    tx.afterwards.append(lambda: allow(tx.local, *commands))

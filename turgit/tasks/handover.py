@@ -193,15 +193,16 @@ def _amended(
     return packet
 
 
-@write("task.handover", Reach.SOON)
+@write("task.handover")
 def offer_all(tx: Transaction, reason: str) -> None:
-    """For an agent that can't go on, and can't say so itself."""
+    """For an agent that can't go on, and can't say so itself. A hook has no time to wait for a remote."""
     for task_id in [task["task_id"] for task in leases.own(tx)]:
         hand_over(tx, task_id=task_id, note=f"{tx.me} {reason}.")
         words = (
             f"You {reason}, so {task_id} was offered to others. If it is still free: tur task claim {task_id}"
         )
         messages.notify(tx, tx.me, words, task_id, "warn")
+    tx.reach = Reach.LATER
 
 
 # Taking a task that was handed over, or declining it.

@@ -12,7 +12,24 @@ STAGED = "src/auth/part0/api.py"
 def cases(scratch):
     repo = scratch.repo(files=backlog.files())
     repo.seed(backlog.tasks(10_000))
-    return everyday(repo)
+    yield from everyday(repo)
+    yield Case("`report`", repo, ["tur", "report"], target=1.5, most_mb=80, prints="Under way", commits=0)
+    # The same tasks, each as a part of one of 500 epics, which are older and so are passed over first.
+    epics = scratch.repo("epics", backlog.files())
+    epics.seed(
+        {"task_id": f"E-{number}", "title": "An epic", "created_at": "2020-01-01T00:00:00Z"}
+        for number in range(500)
+    )
+    epics.seed(task | {"parent": f"E-{number // 20}"} for number, task in enumerate(backlog.tasks(10_000)))
+    yield Case(
+        "`task next`, among epics",
+        epics,
+        ["tur", "task", "next"],
+        target=0.7,
+        most_mb=80,
+        prints="T-",
+        commits=0,
+    )
 
 
 def everyday(repo):

@@ -54,7 +54,7 @@ def cases(scratch):
         stdin=sent(context_window={"used_percentage": 40}),
         prints="MINE",
     )
-    after_tool = partial(case, command=command(claude, "PostToolUse"), stdin=editing(MINE))
+    after_tool = partial(case, command=command(claude, "PostToolUse"), stdin=sent(tool_name="Read"))
 
     def settle(number):
         """Once a minute the hook takes a full look. That is timed as the hook that brings a message."""
@@ -64,7 +64,7 @@ def cases(scratch):
         settle(number)
         repo.tur("board", "write", "unrelated", str(number), agent="bob")
 
-    yield after_tool("the hook after a tool, with nothing new", before=settle, target=0.2)
+    yield after_tool("the hook after a tool that only reads, with nothing new", before=settle, target=0.2)
     yield after_tool("the same, after another agent's write", before=write_something_else, target=0.2)
     yield after_tool(
         "the same, bringing a message",

@@ -7,7 +7,7 @@ from turgit.setup import demo
 
 @define("demo", "tur demo")
 def command(call: Call) -> Output | None:
-    """Watch two agents work in a temporary repository. Every command really runs."""
+    """Watch three agents take a plan to the trunk, in a temporary repository. Every command really runs."""
     if call.as_json:
         return Output([step._asdict() for step in demo.run()], "")
     for step in demo.run():

@@ -26,12 +26,12 @@ def start(firing: Firing) -> Doc | None:
         return None
     if not (ws.store.tip() or firing.configured.is_set_up(ws.repo.worktree)):
         return None  # a hook in the user's own settings must not create state in every repository
-    if firing.harness.prompts_first:
-        with ws.store.local.edit(delivery.STARTED, most=100) as started:
-            started[firing.run_id] = True
     with worktree.one_look():
         answer = brief(firing, ws, compacted=firing.payload.get("source") == "compact")
         keeping.before_work(firing, ws)
+    if firing.harness.prompts_first:  # only now, since the prompt's hook may be running beside this one
+        with ws.store.local.edit(delivery.STARTED, most=100) as started:
+            started[firing.run_id] = True
     return answer
 
 
@@ -94,12 +94,19 @@ _END_PATIENCE = 0.5
 
 def offer_tasks(firing: Firing) -> None:
     """An agent that has hit its usage limit may be gone for hours, so others needn't wait for its leases to end."""
-    from turgit.tasks import handover
+    from turgit.runtime import sharing
 
     if ws := firing.with_state():
         keeping.at_pause(firing, ws)
-        if firing.harness.hit_limit(firing.payload) and not firing.subagent:
-            ws.run(handover.offer_all, "stopped on a usage limit")
+        _offer_after_a_limit(firing, ws)
+        sharing.sync_in_background(ws.store)
+
+
+def _offer_after_a_limit(firing: Firing, ws: Workspace) -> None:
+    if firing.harness.hit_limit(firing.payload) and not firing.subagent:
+        from turgit.tasks import handover
+
+        ws.run(handover.offer_all, "stopped on a usage limit")
 
 
 @worktree.one_look()
@@ -110,6 +117,7 @@ def seal(firing: Firing) -> None:
     ws.store.patience = _END_PATIENCE
     try:
         keeping.at_pause(firing, ws)
+        _offer_after_a_limit(firing, ws)
         if ws.run(agents.whoami)["session_id"]:
             from turgit.runtime import sharing
             from turgit.session import sleep

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 import subprocess
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import cache, cached_property
 
 from turgit import processes
@@ -63,6 +63,25 @@ class Result:
         return [os.fsdecode(field) for field in self.data.split(b"\0") if field]
 
 
+def _start(
+    args: Sequence[str], cwd: str, env: Mapping[str, str], stdin: int, stderr: int, apart: bool
+) -> subprocess.Popen[bytes]:
+    try:
+        return subprocess.Popen(
+            ["git", *args],
+            cwd=cwd,
+            env={**env, **_OWN_WAYS},
+            stdin=stdin,
+            stdout=subprocess.PIPE,
+            stderr=stderr,
+            **(processes.without_terminal() if apart else {}),
+        )
+    except (FileNotFoundError, NotADirectoryError) as error:
+        if not os.path.isdir(cwd):
+            raise NotARepositoryError(f"there is no folder {cwd}") from error
+        raise StoreError("git is not on the PATH", "install git") from error
+
+
 def run(
     args: Sequence[str],
     cwd: str,
@@ -71,21 +90,8 @@ def run(
     timeout: float | None = None,
 ) -> Result:
     """Run git to its end. With a timeout it gets no terminal to prompt on, and `TimeoutError` is raised."""
-    try:
-        process = subprocess.Popen(
-            ["git", *args],
-            cwd=cwd,
-            env={**env, **_OWN_WAYS},
-            stdin=subprocess.DEVNULL if stdin is None else subprocess.PIPE,
-            stdout=subprocess.PIPE,
-            stderr=subprocess.PIPE,
-            start_new_session=timeout is not None,
-        )
-    except (FileNotFoundError, NotADirectoryError) as error:
-        if not os.path.isdir(cwd):
-            raise NotARepositoryError(f"there is no folder {cwd}") from error
-        raise StoreError("git is not on the PATH", "install git") from error
-    with process:
+    source = subprocess.DEVNULL if stdin is None else subprocess.PIPE
+    with _start(args, cwd, env, source, subprocess.PIPE, apart=timeout is not None) as process:
         try:
             out, err = process.communicate(stdin, timeout)
         except BaseException as error:
@@ -95,6 +101,45 @@ def run(
                 raise TimeoutError("no answer in time") from None
             raise
     return Result(process.returncode, out, err)
+
+
+def run_watched(
+    args: Sequence[str], cwd: str, env: Mapping[str, str], watch: Callable[[int], None]
+) -> Result:
+    """Run git with no terminal to prompt on.
+
+    `watch` is told, many times a second, how much git has written to stderr. It ends git by raising.
+    """
+    import threading
+
+    reader, writer = os.pipe()
+    said = bytearray()
+
+    def listen() -> None:
+        with open(reader, "rb", buffering=0) as pipe:
+            while chunk := pipe.read(65536):
+                said.extend(chunk)
+
+    listener = threading.Thread(target=listen, daemon=True)
+    listener.start()
+    try:
+        process = _start(args, cwd, env, subprocess.DEVNULL, writer, apart=True)
+    finally:
+        os.close(writer)
+    with process:
+        try:
+            while True:
+                try:
+                    out, _ = process.communicate(timeout=0.05)
+                    break
+                except subprocess.TimeoutExpired:
+                    watch(len(said))
+        except BaseException:
+            processes.kill_tree(process)
+            raise
+    if process.returncode:
+        listener.join(1)  # an ssh that stays for later connections may keep the pipe open
+    return Result(process.returncode, out, bytes(said))
 
 
 def without_repository(env: Mapping[str, str]) -> dict[str, str]:

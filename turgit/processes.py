@@ -1,4 +1,4 @@
-"""Other processes: what the OS says about one, and how to end one."""
+"""Other processes: what the OS says about one, how to start one apart from us, and how to end one."""
 
 from __future__ import annotations
 
@@ -8,7 +8,9 @@ import signal
 import subprocess
 import sys
 from collections.abc import Iterator
-from typing import NamedTuple
+from typing import Any, NamedTuple
+
+_CREATE_NEW_PROCESS_GROUP, _CREATE_NO_WINDOW = 0x00000200, 0x08000000
 
 
 class Process(NamedTuple):
@@ -63,6 +65,14 @@ def ancestors() -> Iterator[Process]:
             return
         yield process
         pid = process.parent
+
+
+def without_terminal() -> dict[str, Any]:
+    """The arguments for `Popen` that keep a process, and all that it starts, away from the user's terminal."""
+    if sys.platform == "win32":
+        # It gets a hidden console, which its children share. With none at all, each would open a window.
+        return {"creationflags": _CREATE_NO_WINDOW | _CREATE_NEW_PROCESS_GROUP}
+    return {"start_new_session": True}
 
 
 def kill_tree(process: subprocess.Popen[bytes]) -> None:

@@ -26,19 +26,35 @@ class Ran(NamedTuple):
     """Its end, of stdout and stderr together."""
 
 
+def command_line(command: str, env: Mapping[str, str]) -> str | list[str]:
+    """What to start. A text is for the system's own shell.
+
+    A whole team shares one command, so on Windows too it goes to `sh`, which Git for Windows brings along.
+    """
+    if sys.platform == "win32":
+        programs = git.run(
+            ["--exec-path"], os.path.abspath(os.sep), env
+        ).text  # ROOT/mingw64/libexec/git-core
+        for place in ("bin", "usr/bin"):  # the first also puts the usual tools on the PATH
+            sh = os.path.normpath(os.path.join(programs, "../../..", place, "sh.exe"))
+            if os.path.isfile(sh):
+                return [sh, "-c", command]
+    return command
+
+
 def run(command: str, cwd: str, env: Mapping[str, str], timeout: float) -> Ran:
-    started = time.monotonic()
+    started, arguments = time.monotonic(), command_line(command, env)
     reader, writer = os.pipe()
     try:
         process = subprocess.Popen(
-            command,
-            shell=True,
+            arguments,
+            shell=isinstance(arguments, str),
             cwd=cwd,
             env=git.without_repository(env),
             stdin=subprocess.DEVNULL,  # under an MCP server, stdin is the protocol
             stdout=writer,
             stderr=writer,
-            start_new_session=True,
+            **processes.without_terminal(),
         )
     except BaseException:
         os.close(reader)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import sys
 from collections.abc import Mapping, Sequence
 
 from turgit.harnesses import base
@@ -43,7 +44,10 @@ class Cursor(Harness):
 
     def folders(self, payload: Doc) -> list[str]:
         roots = payload.get("workspace_roots")
-        return strings(payload.get("cwd"), *(roots if isinstance(roots, list) else ()))
+        folders = strings(payload.get("cwd"), *(roots if isinstance(roots, list) else ()))
+        if sys.platform == "win32":  # it sends the path of a URL, such as /c:/Users/ann
+            return [each[1:] if each[:1] == "/" and each[2:3] == ":" else each for each in folders]
+        return folders
 
     def owes_briefing(self, payload: Doc) -> bool:
         return True

@@ -8,22 +8,23 @@ import subprocess
 import sys
 import threading
 
+from turgit import processes
 from turgit.git import Repo, without_repository
 
 
 def start(repo: Repo, module: str, *args: str) -> None:
     """Run one of our modules on this repository. It is housekeeping, so failing to start it is no error."""
-    apart = {"creationflags": 0x00000008} if sys.platform == "win32" else {"start_new_session": True}
     with contextlib.suppress(OSError):
         process = subprocess.Popen(
             # -P keeps the user's own modules, in the current folder, off the import path.
             [sys.executable, "-P", "-m", module, *args],
             cwd=repo.worktree or repo.common_dir,
-            env={**without_repository(repo.env), "GIT_DIR": repo.git_dir},
+            # An empty GIT_ASKPASS keeps git from opening a password dialog that nobody expects.
+            env={**without_repository(repo.env), "GIT_DIR": repo.git_dir, "GIT_ASKPASS": ""},
             stdin=subprocess.DEVNULL,
             stdout=subprocess.DEVNULL,
             stderr=subprocess.DEVNULL,
-            **apart,
+            **processes.without_terminal(),
         )
         threading.Thread(target=process.wait, daemon=True).start()  # or a server would collect zombies
 

@@ -1,15 +1,14 @@
 """What happens elsewhere while a command talks to the remote must not make its answer untrue."""
 
 import shutil
+import time
 
 import pytest
 
 from tests.sync.network import Network
 from turgit.errors import LeaseLostError, TaskClaimedError, ValidationError
 from turgit.memory import persona
-from turgit.sync import auto
-from turgit.sync.engine import Engine
-from turgit.sync.remote import configured
+from turgit.store.operation import Reach, write
 from turgit.tasks import claims, finish, handover
 from turgit.team import messages
 
@@ -33,21 +32,19 @@ def test_a_change_that_its_own_sync_drops_is_reported_as_lost(pair, operation):
     assert alice.holder("T") == "bob"
 
 
+@pytest.mark.slow
 def test_time_spent_waiting_here_does_not_make_the_remote_count_as_out_of_reach(pair):
     alice, bob = pair
+    alice.set("sync.timeout", 1)
     bob.claim("T")
-    store = alice.ws.store
-    engine = Engine(store, configured(store.repo), timeout=30)
 
-    def slow_attempt(hold_back):
-        engine.deadline -= 60  # as after a long wait for the write lock
-        return store.transact(
-            "task.claim", lambda tx: claims.claim(tx, task_id="T"), hold_back=lambda tx: hold_back
-        )
+    @write("task.claim", Reach.FIRST)
+    def slow_claim(tx):
+        time.sleep(0.6)  # it runs twice
+        return claims.claim(tx, task_id="T")
 
-    alice.project.git("config", "remote.origin.uploadpack", "sleep 0.3; git-upload-pack")
     with pytest.raises(TaskClaimedError, match="bob"):
-        auto.confirmed(engine, slow_attempt, None)
+        alice(slow_claim)
 
 
 def test_an_edit_made_while_the_remote_confirms_is_not_overwritten(pair):

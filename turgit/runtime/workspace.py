@@ -13,6 +13,7 @@ from turgit.model.task import TASK
 from turgit.model.team import AGENT
 from turgit.runtime import sharing
 from turgit.runtime.identity import Identity
+from turgit.store.clock import Reading
 from turgit.store.operation import Operation
 from turgit.store.store import Store
 from turgit.store.view import Caller, Context, View
@@ -39,7 +40,7 @@ class Workspace:
     ) -> None:
         self.repo = where if isinstance(where, Repo) else Repo(where, env)
         self.env = self.repo.env
-        self.clock = clock
+        self.clock: Callable[[], float] = lambda: Reading(clock(), self.store.local)
         self.warnings: list[str] = []
         self.sampler: Callable[[str], str] | None = None
         self.by_tool = False
@@ -49,7 +50,7 @@ class Workspace:
         self.store = Store(
             self.repo,
             Context(
-                clock,
+                self.clock,
                 random_bytes,
                 self.identity.resolve,
                 self.warn,
@@ -114,7 +115,7 @@ class Workspace:
             sharing.pass_renewals_on(self.store, caller.id, self.clock())
 
     def sync_briefly(self) -> None:
-        with sharing.briefly_synced(self.store):
+        with sharing.briefly_synced(self.store, is_gate=False):
             pass
 
     def elsewhere(self, folder: str) -> Workspace:

@@ -15,7 +15,7 @@ from turgit.session import verify
 from turgit.setup import git_hooks, init
 from turgit.setup.harness import missing_programs, outdated
 from turgit.store import repair
-from turgit.sync import manual
+from turgit.sync import clocks, manual
 from turgit.sync import record as sync_status
 from turgit.tasks import dependencies
 from turgit.team import agents
@@ -53,8 +53,13 @@ def doctor(ws: Workspace, fix: bool = False) -> Doc:
         agent = ws.run(agents.whoami)
         checks.append(_check("identity", True, f"you are {agent['id']} (by {agent['resolved_by']})"))
         sync = ws.run(sync_status.status)
-        settled = not (sync["unsynced"] or sync["last_error"])
-        checks.append(_check("sync", settled, sync_status.describe(sync), "tur sync"))
+        settled = not (sync["last_error"] or (sync["unsynced"] and not sync["read_only"]))
+        remedy = ws.store.local.read(sync_status.NAME).get("hint") or (
+            "tur sync" if sync["remote"] else sync_status.UNSHARED_ADVICE
+        )
+        checks.append(_check("sync", settled, sync_status.describe(sync), remedy))
+        if doubt := clocks.doubt(ws.store):
+            checks.append(_check("clock", False, doubt, clocks.ADVICE))
     return {
         "ok": all(each["ok"] for each in checks),
         "checks": checks,

@@ -25,10 +25,16 @@ def create_state(tx: Transaction) -> bool:
     return tx.commit is None
 
 
-def init(ws: Workspace, hooks: bool = True, remote: str | None = None, remote_ref: str | None = None) -> Doc:
+def init(
+    ws: Workspace,
+    hooks: bool = True,
+    remote: str | None = None,
+    remote_ref: str | None = None,
+    read_only: bool = False,
+) -> Doc:
     """Adopt the remote's state, or else create one, and install the git hooks."""
     git.require_version()
-    adopted_from = manual.adopt(ws.store, remote, remote_ref)
+    adopted_from = manual.adopt(ws.store, remote, remote_ref, read_only)
     created = ws.run(create_state)
     ws.store.local.write("init", {"hooks": False})
     return {

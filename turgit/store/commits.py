@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import os
 import sqlite3
 
 from turgit.git import Repo
@@ -27,11 +28,20 @@ def commit(tx: Transaction, op: str, hold_back: bool) -> str | None:
         [f"{op.partition('.')[0]}: {subject}", *more],
     )
     parents = [parent for parent in (tx.commit, tx.merged) if parent]
-    new = tx.objects().commit(parents, tx.changes, tx.me, tx.now, entry.message())
+    message = entry.message() + ("" if parents else _project_trailer(tx.repo))
+    new = tx.objects().commit(parents, tx.changes, tx.me, tx.now, message)
     if hold_back:
         return new
     noted = None if tx.merged else (tx.now, entry)
     return new if publish(tx.repo, tx.index, tx.commit, new, op, noted) else None
+
+
+def _project_trailer(repo: Repo) -> str:
+    """The state's first commit names the code's first commit, so that a sync can tell whose state it is."""
+    if not repo.head or os.path.exists(os.path.join(repo.common_dir, "shallow")):
+        return ""
+    first = repo.run("rev-list", "--max-parents=0", "--first-parent", repo.head, "--")
+    return f"{history.PROJECT_TRAILER}: {first.text}\n" if first.ok else ""
 
 
 def publish(

@@ -12,6 +12,7 @@ from turgit.store.index import Index, parsed, sealed
 if TYPE_CHECKING:
     from turgit.model.results import LogRow
 
+PROJECT_TRAILER = "Tur-Project"
 MOST_TRAILERS = 50
 MANY = "*"
 """Stands for the tasks of a commit that changed too many to name."""

@@ -99,8 +99,12 @@ class Store:
         change: Callable[[Transaction], R],
         *,
         hold_back: Callable[[Transaction], bool] = lambda tx: False,
+        on: str | None = None,
     ) -> Written[R]:
-        """A commit that is held back is written, but the ref stays, for a remote to accept it first."""
+        """A commit that is held back is written, but the ref stays, for a remote to accept it first.
+
+        With `on`, it builds on that commit instead of the tip, and is always held back.
+        """
         import fastjsonschema  # noqa: F401 - loaded before the lock, which others may be waiting for
 
         from turgit.store import commits
@@ -110,14 +114,17 @@ class Store:
 
         def attempt(index: Index) -> Written[R]:
             for _ in range(_MOST_SWAPS):
-                tx = Transaction(self.repo, index, self._refresh(index), self.context, self.objects)
+                tip = self._refresh(index)
+                if on and on != tip:
+                    self._move(index, on)  # never committed
+                tx = Transaction(self.repo, index, on or tip, self.context, self.objects)
                 _require_format(tx)
                 result = change(tx)
                 if not tx.changes and not tx.merged:
                     return Written(result, tx, None)
                 if tx.commit is None:
                     tx.put_file(FORMAT_FILE, codec.format_file().decode())
-                held = hold_back(tx)
+                held = on is not None or hold_back(tx)
                 if commit := commits.commit(tx, op, held):
                     return Written(result, tx, commit if held else None)
                 index.db.rollback()

@@ -4,7 +4,9 @@ from __future__ import annotations
 
 import contextlib
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
 
 from turgit.errors import DamagedObject, StoreError, SyncError, TurError
 from turgit.model import FORMAT_FILE
@@ -13,57 +15,80 @@ from turgit.model.team import Conflict
 from turgit.store import codec
 from turgit.store.store import Store
 from turgit.store.transaction import Transaction
-from turgit.sync import record
-from turgit.sync.remote import OTHER_REF_HINT, OutOfReach, Remote
+from turgit.sync import clocks, queue, record
+from turgit.sync.failures import OutOfReach, Rejection
+from turgit.sync.pace import Pace
+from turgit.sync.queue import Queue, Round
+from turgit.sync.remote import OTHER_REF_HINT, Patience, Remote
 
-_MOST_RACES = 40
-_MOST_REFUSALS = 3
+if TYPE_CHECKING:
+    from turgit.sync.confirm import Proposal
+
+_MOST_STALLS = 3  # rejections in a row while the remote stands still
+_MOST_DECLINES = 10  # rejections by a rule, however much the remote moves
+_NEVER = float("inf")
 
 
 class Engine:
     """One spell of talk with the remote."""
 
-    def __init__(self, store: Store, remote: Remote, timeout: float, in_all: bool = False) -> None:
-        """Each exchange has the whole timeout, unless that is `in_all`."""
+    def __init__(self, store: Store, remote: Remote, seconds: float = _NEVER) -> None:
+        """It goes on for as long as the remote shows life, unless it has only so many `seconds` in all."""
         self.store = store
         self.remote = remote
-        self.timeout = timeout
-        self.deadline = time.monotonic() + timeout
+        self.queue = Queue(store.local)
+        self._started = time.monotonic()
+        silence = store.read(lambda view: view.setting("sync.timeout"))
+        self.patience = Patience(silence, self._started + seconds)
         self.theirs: str | None = None
         self.pulled = 0
         self.conflicts: list[Conflict] = []
-        self._in_all = in_all
-        self._races = self._refusals = 0
+        self.vet: Callable[[str], None] = lambda theirs: None
+        """Sees the remote's commit before it is taken in, and may refuse it."""
+        self._has_fetched = False
+        self._informed: list[str] = []
+        self._stalls = self._declines = 0
+        self._accepted: tuple[float, float] | None = None
+        """When the accepted push began, and how long it took."""
+
+    @cached_property
+    def _pace(self) -> Pace:
+        return Pace(self.store.local)
 
     @contextlib.contextmanager
-    def turn(self) -> Iterator[None]:
-        """Queue behind this clone's other syncs, which we would only race. But never behind one that hangs."""
-        with contextlib.ExitStack() as stack:
-            with contextlib.suppress(StoreError):
-                stack.enter_context(self.store.local.lock("syncing", self.timeout / 2))
+    def turn(self, is_served: Callable[[], bool] = lambda: False) -> Iterator[bool]:
+        """Queue behind this clone's other syncs, which we would only race. False if one did our work."""
+        clocks.review(self.store)
+        with self.queue.turn(self.patience.deadline, is_served) as is_ours:
             try:
-                yield
+                yield is_ours
             except (OutOfReach, SyncError) as error:
-                record.failed(self.store.local, str(error))
+                record.failed(self.store.local, error)
+                if isinstance(error, OutOfReach) and error.timed_out and self.patience.deadline == _NEVER:
+                    self.queue.announce_silence(str(error))
                 raise
 
-    def _turn_to_remote(self) -> None:
-        """Time spent here, on locks and merges, must not make a remote that answers look out of reach."""
-        if not self._in_all:
-            self.deadline = time.monotonic() + self.timeout
+    def refresh(self) -> None:
+        """Pull, unless another process here finds out where the remote stands while we wait for our turn."""
+        since = time.time()
+        with self.turn(lambda: since < Pace(self.store.local).asked_at <= time.time()) as is_ours:
+            if is_ours:
+                self.pull()
 
-    def pull(self) -> None:
-        self._turn_to_remote()
-        self._fetch()
-
-    def _fetch(self) -> None:
-        self.theirs = self.remote.fetch(self.deadline)
+    def pull(self, patience: Patience | None = None) -> None:
+        waiting, asked_at, started = self.queue.waiting(), time.time(), time.monotonic()
+        self.theirs = self.remote.fetch(patience or self.patience)
+        seconds = time.monotonic() - started
         if self.theirs:
+            self.vet(self.theirs)
             self.integrate(self.theirs)
-        self.store.read(lambda view: record.fetched(view, self.theirs))
+        self.store.read(lambda view: record.fetched(view, self.theirs, self.remote.read_only))
+        clocks.note_contact(self.store)
+        self._pace.answered(asked_at, seconds)
+        self._has_fetched, self._informed = True, waiting
 
-    def integrate(self, theirs: str) -> None:
-        """Make the remote's commit a part of our history."""
+    def integrate(self, theirs: str, is_own: bool = False) -> None:
+        """Make the remote's commit a part of our history. `is_own` says that this clone made it."""
         store = self.store
         ours = store.tip()
         if ours == theirs:
@@ -76,8 +101,9 @@ class Engine:
             return
         self._require_state(theirs)
         try:
-            if ahead or not store.advance(ours, theirs):
-                self.conflicts += store.write("sync.merge", lambda tx: self._merge(tx, theirs))
+            with contextlib.nullcontext() if is_own else clocks.watching(store, ours, theirs):
+                if ahead or not store.advance(ours, theirs):
+                    self.conflicts += store.write("sync.merge", lambda tx: self._merge(tx, theirs))
         except StoreError as error:
             if not isinstance(error.__cause__, DamagedObject):
                 raise
@@ -86,7 +112,7 @@ class Engine:
                 "the state here is unchanged",
                 "if `tur verify` passes here, the damage is on the remote",
             ) from None
-        self.pulled += behind
+        self.pulled += 0 if is_own else behind
 
     def _merge(self, tx: Transaction, theirs: str) -> list[Conflict]:
         from turgit.sync.merge import Merge
@@ -107,50 +133,103 @@ class Engine:
                 f"{error.message}; the state here is unchanged", error.hint if content else OTHER_REF_HINT
             ) from None
 
+    def push(self, proposal: Proposal[Any] | None = None) -> int:
+        """Push until the remote has all of ours, or the proposal is settled. The commits that this took there."""
+        if not self._has_fetched and self._pace.is_surely_behind:
+            self.pull()
+        while True:
+            held = self._gather()
+            head = proposal.add_to(held, self._has_fetched) if proposal else held.head
+            if proposal and head == held.base:
+                if proposal.is_settled:
+                    return 0
+                self.pull()  # with nothing to push, only a fetch shows whether its answer holds
+                continue
+            if head is None or head == self.theirs:
+                return 0
+            known = self.theirs
+            outcome = queue.ACCEPTED if self._offer(held, head) else queue.LOST
+            self.queue.announce(held, outcome)
+            if proposal:
+                proposal.conclude(held.id, outcome)
+            if outcome == queue.ACCEPTED:
+                span = [head, *([f"^{known}"] if known else [])]
+                return 0 if proposal else int(self.store.repo.must("rev-list", "--count", *span, "--").text)
+
+    def _gather(self) -> Round:
+        """A sync that may be cut short takes nobody's claims along."""
+        if self.patience.deadline == _NEVER:
+            return self.queue.gather(self.store.tip, self._informed)
+        return Round("", tip := self.store.tip(), tip)
+
+    def _offer(self, held: Round, head: str) -> bool:
+        try:
+            is_accepted = self.offer(head)
+        except OutOfReach:
+            # The very commits stay if they can: should the push have arrived after all, they then count once.
+            if head != held.base:
+                self.store.advance(held.base, head)
+            raise
+        if is_accepted:
+            self._keep(held.base, head)
+        return is_accepted
+
     def offer(self, commit: str) -> bool:
         """Push a commit. If the remote doesn't take it, its state is pulled, for the caller to try again."""
-        self._turn_to_remote()
+        asked_at, started = time.time(), time.monotonic()
         try:
-            # Some time is kept back, to look whether a push that timed out arrived all the same.
-            refusal = self.remote.push(
-                commit, self.deadline - (0 if self._in_all else min(self.timeout / 4, 3))
-            )
+            rejection = self.remote.push(commit, self.patience)
         except OutOfReach as error:
-            if self._in_all:
+            if time.monotonic() > self.patience.deadline:
                 raise
-            refusal = str(error)
-        if refusal is None:
-            self.theirs = commit
+            # It may have arrived all the same. A short look is enough, after so long a wait.
+            brief = min(self.patience.silence, max(min(self.patience.silence / 2, 3), 3 * self._pace.trip))
+            if self._has_arrived(commit, self.patience._replace(silence=brief)):
+                return True
+            raise Rejection(str(error)).as_error(self.remote.label, self.remote.ref) from None
+        if rejection is None:
+            self.theirs, self._accepted = commit, (asked_at, time.monotonic() - started)
             return True
         known = self.theirs
-        self._fetch()
-        if self.theirs and self.store.repo.is_ancestor(commit, self.theirs):
+        if rejection.is_race and self._has_fetched:
+            self._back_off()
+        if self._has_arrived(commit, self.patience):
             return True
-        self._count(refusal, raced=self.theirs != known)
+        self._stalls = 0 if self.theirs != known else self._stalls + 1
+        self._declines += rejection.is_declined
+        if self._stalls >= _MOST_STALLS or self._declines >= _MOST_DECLINES:
+            raise rejection.as_error(self.remote.label, self.remote.ref)
         return False
 
-    def _count(self, refusal: str, raced: bool) -> None:
-        self._races += 1
-        self._refusals = 0 if raced else self._refusals + 1
-        if self._races >= _MOST_RACES or self._refusals >= _MOST_REFUSALS or refusal.startswith("no answer"):
-            hint = "try again: tur sync; or, to work without the remote: git config --unset tur.remote"
-            raise SyncError(f"{self.remote.label} did not accept the push: {refusal}", hint)
-        if self._races > 1:  # clones that lost together must not come back together
-            time.sleep(self.store.context.random_bytes(1)[0] / 255 * min(0.04 * self._races, 0.4))
+    def _has_arrived(self, commit: str, patience: Patience) -> bool:
+        self.pull(patience)
+        return self.theirs is not None and self.store.repo.is_ancestor(commit, self.theirs)
 
-    def push(self) -> int:
-        """Push until the remote has all of ours. The number of commits that this took there."""
-        while (ours := self.store.tip()) and ours != self.theirs:
-            known = self.theirs
-            if self.offer(ours):
-                self.note_pushed()
-                span = [ours, *([f"^{known}"] if known else [])]
-                return int(self.store.repo.must("rev-list", "--count", *span, "--").text)
-        return 0
+    def _back_off(self) -> None:
+        """Clones that lost together must not come back together."""
+        self._pace.lost_race()
+        latest = ("log", "-n60", "--no-show-signature", "--format=%an", self.theirs or "", "--")
+        rivals = len(set(self.store.repo.run(*latest).text.splitlines()))
+        longest = self._pace.longest_pause(rivals, time.monotonic() - self._started)
+        pause = longest * self.store.context.random_bytes(1)[0] / 255
+        if time.monotonic() + pause > self.patience.deadline:
+            raise OutOfReach("other clones keep pushing first", timed_out=True)
+        time.sleep(pause)
 
-    def note_pushed(self) -> None:
-        # At the remote's commit: a renewal that was made here meanwhile has not gone out.
-        self.store.read(record.pushed, self.theirs)
+    def _keep(self, base: str | None, head: str) -> None:
+        """Store here what the remote has accepted."""
+        try:
+            if head != base and not self.store.advance(base, head):  # another agent here wrote meanwhile
+                self.integrate(head, is_own=True)
+        except StoreError as error:
+            message = f"{self.remote.label} accepted the change, but it can't be stored here: {error.message}"
+            raise StoreError(message, "mend that, then fetch the change: tur sync") from error
+        with contextlib.suppress(StoreError):
+            # At the remote's commit: a renewal that was made here meanwhile has not gone out.
+            self.store.read(record.pushed, self.theirs)
+            clocks.note_contact(self.store)
+        if self._accepted:
+            self._pace.answered(*self._accepted)
 
     def warn_of_conflicts(self) -> None:
         for conflict in self.conflicts[:5]:

@@ -6,6 +6,7 @@ from collections.abc import Callable
 from typing import TYPE_CHECKING
 
 from turgit import text, times
+from turgit.errors import SyncError
 from turgit.git import FETCHED_REF, STATE_REF
 from turgit.model.kind import Doc
 from turgit.model.task import lease_seconds
@@ -17,8 +18,11 @@ from turgit.tasks import leases
 
 if TYPE_CHECKING:
     from turgit.model.results import SyncStatus
+    from turgit.store.store import Store
+    from turgit.sync.remote import Sharing
 
 NAME = "sync"
+UNSHARED_ADVICE = "tur sync; or, to work alone on purpose: git config tur.remote ''"
 
 
 def _due(view: View) -> dict[str, list[float]]:
@@ -39,21 +43,47 @@ def pushed(view: View) -> None:
         record["unconfirmed"] = {
             task: made for task, made in waiting.items() if not view.repo.is_ancestor(made, commit)
         }
-        record.update(tip=commit, at=times.stamp(view.now), error=None, due=_due(view))
+        record.update(tip=commit, at=times.stamp(view.now), error=None, hint=None, due=_due(view))
 
 
-def fetched(view: View, commit: str | None) -> None:
+def fetched(view: View, commit: str | None, is_read_only: bool) -> None:
     if commit and commit == view.commit:
         pushed(view)
         return
     with view.local.edit(NAME) as record:
         # An agent may bring a lease from another clone, and its renewals here must be passed on too.
         record.update(tip=commit or "", due=_due(view) | record.get("due", {}))
+        if is_read_only:  # there will be no push, so this was the whole sync
+            held = {hold.task["task_id"] for hold in leases.holds(view)}
+            waiting = {task: made for task, made in record.get("unconfirmed", {}).items() if task in held}
+            record.update(at=times.stamp(view.now), error=None, hint=None, unconfirmed=waiting)
 
 
-def failed(local: Local, reason: str) -> None:
+def failed(local: Local, error: Exception) -> None:
     with local.edit(NAME) as record:
-        record["error"] = reason
+        record.update(error=str(error), hint=error.hint if isinstance(error, SyncError) else None)
+
+
+def nothing_to_join(local: Local) -> None:
+    """The remote has no state, so no other clone can win a claim that was made here."""
+    with local.edit(NAME) as record:
+        record.update(unconfirmed={}, error=None, hint=None)
+
+
+def is_pushed(store: Store, commit: str) -> bool:
+    known = store.local.read(NAME).get("tip", "")
+    return bool(known) and (known == commit or store.repo.is_ancestor(commit, known))
+
+
+def why_unshared(local: Local, sharing: Sharing) -> str | None:
+    """For a clone that is not shared though it ought to be, what is wrong."""
+    if sharing.remote or sharing.is_declined:
+        return None
+    record = local.read(NAME)
+    if sharing.awaited:
+        why = f" ({record['error']})" if record.get("error") else ""
+        return f"this clone has yet to join the state that {sharing.awaited.label} may have{why}"
+    return "this clone was shared, and tur.remote is no longer set" if record.get("tip") else None
 
 
 def left_unconfirmed(view: View, task_id: str) -> None:
@@ -104,8 +134,9 @@ def status(view: View) -> SyncStatus:
 
     from turgit.sync import remote
 
-    shared = remote.configured(view.repo)
-    record = view.local.read(NAME) if shared else {}
+    sharing = remote.sharing(view.repo)
+    shared = sharing.remote
+    record = view.local.read(NAME) if shared or sharing.awaited else {}
     known = [f"^{tip}"] if (tip := record.get("tip", FETCHED_REF)) else []
     count = shared and view.repo.run("rev-list", "--count", "--ignore-missing", STATE_REF, *known, "--").text
     return {
@@ -114,17 +145,25 @@ def status(view: View) -> SyncStatus:
         "unsynced": int(count or 0),
         "unconfirmed": list(record.get("unconfirmed", {})),
         "last_sync": record.get("at"),
-        "last_error": record.get("error"),
+        "last_error": why_unshared(view.local, sharing) or record.get("error"),
+        "read_only": bool(shared and shared.read_only),
         "conflicts": view.count(CONFLICT),
     }
 
 
 def describe(found: SyncStatus) -> str:
     if found["remote"] is None:
-        return "local only; `tur sync` shares it"
-    waiting = found["unsynced"]
-    parts = [f"{text.plural(waiting, 'unsynced commit')} for" if waiting else "all pushed to"]
-    parts[0] += f" {found['remote']}"
+        return (
+            f"not shared: {found['last_error']}"
+            if found["last_error"]
+            else "local only; `tur sync` shares it"
+        )
+    if found["read_only"]:
+        parts = [f"only reads from {found['remote']}"]
+    elif waiting := found["unsynced"]:
+        parts = [f"{text.plural(waiting, 'unsynced commit')} for {found['remote']}"]
+    else:
+        parts = [f"all pushed to {found['remote']}"]
     parts += [f"unconfirmed claims: {text.some(found['unconfirmed'])}"] if found["unconfirmed"] else []
     parts += [f"the last try failed: {found['last_error']}"] if found["last_error"] else []
     return "; ".join(parts)

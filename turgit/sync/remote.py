@@ -2,73 +2,103 @@
 
 from __future__ import annotations
 
+import contextlib
 import glob
 import os
 import time
 from typing import NamedTuple
 
-from turgit import git, text
-from turgit.errors import StoreError, SyncError
+from turgit import git
+from turgit.errors import SyncError
 from turgit.git import FETCHED_REF, STATE_REF, Repo, Result
 from turgit.store import ref, secrets
+from turgit.sync import failures
+from turgit.sync.failures import OutOfReach, Rejection
 
 _NEVER_PROMPT = {"GIT_TERMINAL_PROMPT": "0", "GCM_INTERACTIVE": "never", "SSH_ASKPASS_REQUIRE": "never"}
 _DURABLE = ("-c", "core.fsync=objects", "-c", "core.fsyncMethod=batch")
+_FETCH_FLAGS = (
+    *("--quiet", "--progress", "--no-tags", "--no-prune", "--no-write-fetch-head", "--no-recurse-submodules"),
+    *("--no-auto-gc", "--no-write-commit-graph", "--negotiation-tip=refs/tur/*"),
+    "--refmap=",  # keeps the user's own refspecs out of it
+    "--no-filter",  # dulwich can't fetch what a filter left out
+)
+_PUSH_FLAGS = (
+    *("--porcelain", "--progress", "--no-verify"),
+    *("--no-follow-tags", "--no-signed", "--recurse-submodules=no"),
+)
+DOWNLOAD_PREFIX = "tmp_download_"
+OTHER_REF_HINT = "choose another ref: git config tur.remoteRef NAME"
 
 
-class OutOfReach(Exception):
-    def __init__(self, reason: str, timed_out: bool = False) -> None:
-        super().__init__(reason)
-        self.timed_out = timed_out
+class Patience(NamedTuple):
+    silence: float
+    """Seconds without a sign of life, after which a connection is given up."""
+    deadline: float = float("inf")
+    """The time, on the monotonic clock, at which even one that is alive is given up."""
 
 
 class Remote(NamedTuple):
     repo: Repo
     name: str
     ref: str
+    read_only: bool = False
 
     @property
     def label(self) -> str:
         return secrets.mask(self.name)[0]
 
-    def _run(self, deadline: float, *args: str) -> Result:
+    def _connect(self, patience: Patience, args: tuple[str, ...], is_download: bool) -> Result:
+        """git reports the progress of an upload, but not of a small number of large objects that come in.
+
+        So it is asked for a copy of what it downloads, and the growth of that file is the sign of life.
+        """
+        copy = os.path.join(self.repo.local_dir, DOWNLOAD_PREFIX + os.urandom(6).hex())
+        env = self.repo.env | _NEVER_PROMPT | git.NEVER_LAZY
+        if is_download:
+            env["GIT_TRACE_PACKFILE"] = copy
+        heard, heard_at = 0, time.monotonic()
+
+        def watch(size: int) -> None:
+            nonlocal heard, heard_at
+            with contextlib.suppress(OSError):
+                size += os.path.getsize(copy)
+            now = time.monotonic()
+            if size != heard:
+                heard, heard_at = size, now
+            if now - heard_at > patience.silence or now > patience.deadline:
+                raise OutOfReach("no answer in time", timed_out=True)
+
+        try:
+            return git.run_watched((*git.NO_HOOKS, *args), self.repo.root, env, watch)
+        finally:
+            with contextlib.suppress(OSError):
+                os.unlink(copy)
+
+    def _run(self, patience: Patience, *args: str, is_download: bool = False) -> Result:
+        """A remote that says it is busy is asked again, for as long as a silent one would be waited for."""
         # Checked only here, so that a bad setting fails the sync and no other command.
         if self.ref != STATE_REF and not is_ref_name(self.repo, self.ref):
             raise SyncError(f"tur.remoteRef: {self.ref!r} is not a ref's name", OTHER_REF_HINT)
-        try:
-            left = max(deadline - time.monotonic(), 0.05)
-            return self.repo.run(*git.NO_HOOKS, *args, env=_NEVER_PROMPT | git.NEVER_LAZY, timeout=left)
-        except TimeoutError as error:
-            raise OutOfReach(str(error), timed_out=True) from None
+        last_try, pause = min(time.monotonic() + patience.silence, patience.deadline), 0.2
+        while not (done := self._connect(patience, args, is_download)).ok and failures.is_busy(done):
+            wait = pause * (1 + os.urandom(1)[0] / 255)
+            if time.monotonic() + wait > last_try:
+                raise OutOfReach(failures.reason(done.error), timed_out=True)
+            time.sleep(wait)
+            pause *= 1.6
+        return done
 
-    def fetch(self, deadline: float, *more: str) -> str | None:
+    def fetch(self, patience: Patience, *more: str) -> str | None:
         """The remote's state, now among our objects. None if it has none."""
-        flags: tuple[str, ...] = (
-            "--quiet",
-            "--no-tags",
-            "--no-prune",
-            "--no-write-fetch-head",
-            "--no-recurse-submodules",
-        )
-        # An empty refmap keeps the user's own refspecs out of it. dulwich can't fetch what a filter left out.
-        flags += (
-            "--no-auto-gc",
-            "--no-write-commit-graph",
-            "--refmap=",
-            "--no-filter",
-            "--negotiation-tip=refs/tur/*",
-            *more,
-        )
-        while not (
-            done := self._run(
-                deadline, *_DURABLE, "fetch", *flags, "--", self.name, f"+{self.ref}:{FETCHED_REF}"
-            )
-        ).ok:
+        fetch = (*_DURABLE, "fetch", *_FETCH_FLAGS, *more, "--", self.name, f"+{self.ref}:{FETCHED_REF}")
+        last_try = min(time.monotonic() + patience.silence, patience.deadline)
+        while not (done := self._run(patience, *fetch, is_download=True)).ok:
             if "couldn't find remote ref" in done.error:
                 return None
             raced = ref.is_locked(done.error) or "cannot lock ref" in done.error
-            if not raced or time.monotonic() > deadline:
-                raise self._failure(done)
+            if not raced or time.monotonic() > last_try:
+                raise failures.of_fetch(done, self.label)
             ref.clear_stale_locks(self.repo)
         tip = self.repo.commit_of(FETCHED_REF)
         if tip is None:
@@ -77,7 +107,7 @@ class Remote(NamedTuple):
             )
         # A partial clone may have got the commit by itself, without its blobs, and git then sees nothing to do.
         if not more and self._lacks_objects(tip):
-            return self.fetch(deadline, "--refetch")
+            return self.fetch(patience, "--refetch")
         return tip
 
     def _lacks_objects(self, tip: str) -> bool:
@@ -88,45 +118,37 @@ class Remote(NamedTuple):
         )
         return any(line.startswith("?") for line in listing.text.split("\n"))
 
-    def _failure(self, done: Result) -> Exception:
-        local_trouble = (
-            "insufficient permission",
-            "No space left",
-            "Read-only file system",
-            "unpack-objects failed",
-        )
-        if any(phrase in done.error for phrase in local_trouble):
-            return StoreError(f"can't store what {self.label} sent: {_reason(done.error)}", ref.WRITE_HINT)
-        return OutOfReach(_reason(done.error))
+    def push(self, commit: str, patience: Patience, replacing: str | None = None) -> Rejection | None:
+        """Offer a commit. None if it was accepted, else why not.
 
-    def push(self, commit: str, deadline: float) -> str | None:
-        """Offer a commit, never by force. None if it was accepted, else why not."""
-        flags = ("--porcelain", "--no-verify", "--no-follow-tags", "--no-signed", "--recurse-submodules=no")
+        Only a purge is `replacing` history, and then only if the remote is still at that very commit.
+        """
+        flags = (*_PUSH_FLAGS, *([f"--force-with-lease={self.ref}:{replacing}"] if replacing else []))
         not_mirror = (
             ("-c", f"remote.{self.name}.mirror=false") if self.name.replace("-", "_").isidentifier() else ()
         )
-        done = self._run(deadline, *not_mirror, "push", *flags, "--", self.name, f"{commit}:{self.ref}")
-        if done.ok:
-            return None
-        verdicts = [line.split("\t")[-1] for line in done.text.split("\n") if line.startswith("!")]
-        said = [line for line in done.error.split("\n") if line.startswith("remote: ")]
-        return _reason("\n".join([*verdicts, *said]) if verdicts else done.error)
+        done = self._run(patience, *not_mirror, "push", *flags, "--", self.name, f"{commit}:{self.ref}")
+        return None if done.ok else failures.of_push(done, self.label)
+
+    def branch_tips(self, patience: Patience) -> list[str]:
+        """The commits of its branches, but for one that holds the state."""
+        done = self._run(patience, "ls-remote", "--heads", "--", self.name)
+        if not done.ok:
+            raise failures.of_fetch(done, self.label)
+        pairs = (line.partition("\t") for line in done.text.splitlines())
+        return [commit for commit, _, name in pairs if name != self.ref]
+
+    def has_some_of(self, commit: str, patience: Patience) -> bool:
+        """Whether it has this commit or an ancestor. An old server can't say, which counts as no."""
+        ask = ("fetch", "--negotiate-only", "--no-recurse-submodules", f"--negotiation-tip={commit}")
+        return bool(self._run(patience, *ask, "--", self.name).text)
 
 
-OTHER_REF_HINT = "choose another ref: git config tur.remoteRef NAME"
-
-
-def _reason(complaint: str) -> str:
-    lines = [
-        line.strip()
-        for line in complaint.split("\n")
-        if line.strip() and not line.startswith(("warning:", "hint:"))
-    ]
-    return text.one_line(secrets.mask("; ".join(lines[:2]))[0], 300) or "git gave no reason"
+# Which remote a clone uses. Its git config says so.
 
 
 def _settings(repo: Repo) -> dict[str, str]:
-    return {key: value for key, value in repo.settings(r"^tur\.").items() if value}
+    return repo.settings(r"^tur\.")
 
 
 def _may_be_shared(repo: Repo) -> bool:
@@ -139,11 +161,30 @@ def _may_be_shared(repo: Repo) -> bool:
     return any(clue in own for clue in (b"[tur", b"[include", b"worktreeconfig"))
 
 
-def configured(repo: Repo) -> Remote | None:
-    """The remote that state is shared through, if it is."""
+def _remote(repo: Repo, settings: dict[str, str], name: str | None, ref: str | None = None) -> Remote | None:
+    read_only = settings.get("tur.readonly", "no").lower() not in ("false", "no", "off", "0")
+    return Remote(repo, name, full_ref(ref or settings.get("tur.remoteref")), read_only) if name else None
+
+
+class Sharing(NamedTuple):
+    remote: Remote | None
+    """The remote that state is shared through."""
+    awaited: Remote | None
+    """Failing that, the one that `tur init` could not ask whether it has state."""
+    is_declined: bool
+    """The user has set `tur.remote` to nothing, to work alone on purpose."""
+
+
+def sharing(repo: Repo) -> Sharing:
     settings = _settings(repo) if _may_be_shared(repo) else {}
     name = settings.get("tur.remote")
-    return Remote(repo, name, full_ref(settings.get("tur.remoteref"))) if name else None
+    awaited = settings.get("tur.joining") if name is None else None
+    return Sharing(_remote(repo, settings, name), _remote(repo, settings, awaited), name == "")
+
+
+def configured(repo: Repo) -> Remote | None:
+    """The remote that state is shared through, if it is."""
+    return sharing(repo).remote
 
 
 def choose(repo: Repo, name: str | None = None, remote_ref: str | None = None) -> Remote | None:
@@ -157,7 +198,7 @@ def choose(repo: Repo, name: str | None = None, remote_ref: str | None = None) -
     if not name:
         names = repo.run("remote").text.split()
         name = "origin" if "origin" in names else names[0] if len(names) == 1 else None
-    return Remote(repo, name, full_ref(remote_ref or settings.get("tur.remoteref"))) if name else None
+    return _remote(repo, settings, name, remote_ref)
 
 
 def is_ref_name(repo: Repo, name: str) -> bool:
@@ -178,12 +219,28 @@ def prefer(remote: Remote) -> None:
     _store_choice(remote, "tur.defaultRemote")
 
 
+def keep_trying(remote: Remote) -> None:
+    """Note that this remote may have state, which the clone is to adopt once it answers."""
+    _store_choice(remote, "tur.joining")
+
+
+def stop_trying(repo: Repo) -> None:
+    repo.run("config", "--unset", "tur.joining")
+
+
+def make_read_only(remote: Remote) -> Remote:
+    remote.repo.must("config", "tur.readOnly", "true")
+    return remote._replace(read_only=True)
+
+
 def _store_choice(remote: Remote, key: str) -> None:
     settings = _settings(remote.repo)
-    if key != "tur.remote" and "tur.remote" in settings:
+    if key != "tur.remote" and settings.get("tur.remote"):
         return  # the ref in use belongs to the remote in use
     # The ref first: a claim in between must not publish state under the default name.
     if remote.ref != full_ref(settings.get("tur.remoteref")):
         remote.repo.must("config", "--", "tur.remoteRef", remote.ref)
     if remote.name != settings.get(key.lower()):
         remote.repo.must("config", "--", key, remote.name)
+    if key == "tur.remote" and "tur.joining" in settings:
+        stop_trying(remote.repo)

@@ -12,14 +12,17 @@ from turgit.setup import init
 @define("init", "tur init")
 @click.option("--no-hooks", is_flag=True, help="Leave the git hooks alone.")
 @params.remote
-def command(call: Call, no_hooks: bool, remote: str | None, remote_ref: str | None) -> Output:
+@click.option("--read-only", is_flag=True, help="Pull the remote's state, and never push to it.")
+def command(
+    call: Call, no_hooks: bool, remote: str | None, remote_ref: str | None, read_only: bool
+) -> Output:
     """Create or adopt the state, and install the git hooks. Safe to repeat."""
-    done = init.init(call.ws, not no_hooks, remote, remote_ref)
+    done = init.init(call.ws, not no_hooks, remote, remote_ref, read_only)
 
     def plain() -> Iterator[str]:
         yield f"{'Created' if done['created'] else 'Using'} the state at {done['ref']}."
         if done["remote"]:
-            yield f"It is shared through {done['remote']}."
+            yield f"It {'is read from' if read_only else 'is shared through'} {done['remote']}."
         if firing := [hook["hook"] for hook in done["hooks"] if hook["fires"]]:
             yield f"Hooks: {', '.join(firing)}."
 

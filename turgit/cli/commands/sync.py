@@ -15,12 +15,16 @@ from turgit.team import conflicts
 @define("sync", "tur sync\ntur sync --remote private --remote-ref tur-state")
 @params.remote
 @click.option("--conflicts", "list_conflicts", is_flag=True, help="List past conflicts instead.")
-def command(call: Call, remote: str | None, remote_ref: str | None, list_conflicts: bool) -> Output:
+@click.option("--read-only", is_flag=True, help="Pull, and from now on never push.")
+@click.option("--force", is_flag=True, help="Merge a state that seems to be another project's.")
+def command(
+    call: Call, remote: str | None, remote_ref: str | None, list_conflicts: bool, read_only: bool, force: bool
+) -> Output:
     """Exchange state with a git remote. From then on, claims are confirmed there."""
     if list_conflicts:
         found = call.run(conflicts.list_conflicts)
         return Output(found, lambda: _conflicts(found) if found else ["No conflicts."])
-    done = manual.sync(call.ws.store, remote, remote_ref)
+    done = manual.sync(call.ws.store, remote, remote_ref, read_only=read_only, force=force)
     summary = f"Synced with {done['remote']}: pulled {done['pulled']}, pushed {done['pushed']}."
     return Output(done, lambda: [summary, *_conflicts(done["conflicts"])])
 

@@ -43,13 +43,13 @@ class Outcome(NamedTuple):
         return self.connections / len(self.claims)
 
 
-def _clones(scratch, count, link, release, released):
+def _clones(scratch, count, tasks, link, release, released):
     remote = scratch.folder("remote.git")
     remote.git("init", "-q", "--bare")
     first = scratch.repo("planner")
     first.git("remote", "add", "origin", remote.path)
     first.git("push", "-q", "origin", "main")
-    first.seed({"task_id": f"T-{n}", "title": f"Task {n}", "target_files": [f"{n}.py"]} for n in range(600))
+    first.seed({"task_id": f"T-{n}", "title": f"Task {n}", "target_files": [f"{n}.py"]} for n in range(tasks))
     first.tur("sync")
     clones = []
     for number in range(count):
@@ -110,9 +110,11 @@ def _faults_in_the_end(first, clones, claims):
 def run(folder, clones, agents, seconds, *, pause=4.0, latency=(0.3, 0.8), release=None, released=0):
     """No agent starts a task after `seconds`. The first `released` clones run the `release`."""
     scratch = Scratch(folder, rounds=1)
+    del scratch.env["PYTHONPYCACHEPREFIX"]  # nothing is timed cold, so the usual bytecode will do
     log, link = scratch.path / "connections", scratch.path / "link.sh"
     link.write_text(LINK.format(log=shlex.quote(str(log)), least=latency[0], spread=latency[1] - latency[0]))
-    first, folders = _clones(scratch, clones, link, release, released)
+    enough = int(clones * agents * (seconds / pause + 2))
+    first, folders = _clones(scratch, clones, enough, link, release, released)
     started = time.monotonic()
     with ThreadPoolExecutor(clones * agents) as pool:
         running = [

@@ -1,3 +1,4 @@
 from tests.sync.network import network, pair
+from tests.sync.web import web
 
-__all__ = ["network", "pair"]
+__all__ = ["network", "pair", "web"]

@@ -1,6 +1,7 @@
 """Clones of one bare remote, driven in-process, each with an agent and a clock of its own."""
 
 import json
+import sys
 import time
 
 import pytest
@@ -13,6 +14,8 @@ from turgit.setup import init
 from turgit.store import settings
 from turgit.sync import manual, record
 from turgit.team import conflicts, messages
+
+needs_sh = pytest.mark.skipif(sys.platform == "win32", reason="the stand-in for ssh is a shell script")
 
 
 class Clone(Agent):
@@ -133,6 +136,13 @@ def pair(network):
     alice.sync()
     bob.init()
     return alice, bob
+
+
+def through_ssh(clone, script):
+    """git runs this in place of ssh, with the command for the far side as $2. No socket is opened."""
+    clone.project.git("config", "ssh.variant", "simple")
+    clone.project.git("config", "core.sshCommand", f"f() {{ {script}; }}; f")
+    clone.point_at(f"localhost:{clone.network.remote.path}")
 
 
 def eventually(condition):

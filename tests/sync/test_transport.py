@@ -3,18 +3,15 @@
 import os
 import socket
 import subprocess
-import sys
 
 import pytest
 
 from tests.library import REF, ids
 from tests.support import Project
-from tests.sync.network import Clone, Network
+from tests.sync.network import Clone, Network, needs_sh, through_ssh
 from turgit.errors import SyncError, TaskClaimedError
 from turgit.session import wake
 from turgit.tasks import claims, edit, finish, handover
-
-needs_sh = pytest.mark.skipif(sys.platform == "win32", reason="the stand-in for ssh is a shell script")
 
 
 def subjects(project):
@@ -170,13 +167,6 @@ def test_an_insteadof_alias(network, pair):
     alice.project.git("config", f"url.{network.path.as_posix()}/.insteadOf", "team:")
     alice.point_at("team:remote.git")
     assert alice.claim("T")["confirmed"] and network.remote.tip() == alice.tip()
-
-
-def through_ssh(clone, script):
-    """git runs this in place of ssh, with the command for the far side as $2. No socket is opened."""
-    clone.project.git("config", "ssh.variant", "simple")
-    clone.project.git("config", "core.sshCommand", f"f() {{ {script}; }}; f")
-    clone.point_at(f"localhost:{clone.network.remote.path}")
 
 
 @needs_sh

@@ -91,6 +91,12 @@ def catch_up(index: Index, repo: Repo, tip: str | None) -> None:
     index.set_meta("history", tip)
 
 
+def authors(repo: Repo, *revisions: str) -> list[tuple[int, str]]:
+    """The time and the agent of the latest commits."""
+    log = repo.run("log", "-n200", "--no-show-signature", "--format=%ct %an", *revisions, "--").text
+    return [(int(when or 0), who) for when, _, who in (line.partition(" ") for line in log.splitlines())]
+
+
 def entries(index: Index, task_id: str | None, agent_id: str | None) -> Iterator[tuple[LogRow, bool]]:
     """Operations, newest first, each with whether it names the task for certain."""
     if task_id:

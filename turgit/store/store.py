@@ -93,6 +93,14 @@ class Store:
         """Make one commit of what `change` does. After a lost swap `change` runs again, on the new state."""
         return self.transact(op, change).finish()
 
+    def get_ready_to_write(self) -> None:
+        """Load what a write needs. That is slow, so it comes before any lock that others may be waiting for."""
+        import fastjsonschema  # noqa: F401
+
+        from turgit.store import commits  # noqa: F401
+
+        self.objects()
+
     def transact(
         self,
         op: str,
@@ -105,12 +113,10 @@ class Store:
 
         With `on`, it builds on that commit instead of the tip, and is always held back.
         """
-        import fastjsonschema  # noqa: F401 - loaded before the lock, which others may be waiting for
-
         from turgit.store import commits
         from turgit.store.transaction import Transaction
 
-        self.objects()
+        self.get_ready_to_write()
 
         def attempt(index: Index) -> Written[R]:
             for _ in range(_MOST_SWAPS):

@@ -14,7 +14,7 @@ from turgit import times
 from turgit.model.kind import Doc
 from turgit.model.task import TASK, expiry, lease_seconds
 from turgit.model.team import ROLE
-from turgit.store import clock
+from turgit.store import clock, history
 from turgit.store.store import Store
 from turgit.store.view import View
 from turgit.tasks import leases
@@ -69,9 +69,7 @@ def watching(store: Store, ours: str | None, theirs: str) -> Iterator[None]:
     before = store.read(_leases)
     yield
     after, now = store.read(_leases), store.context.clock()
-    span = (theirs, *([f"^{ours}"] if ours else []))
-    log = store.repo.run("log", "-n200", "--no-show-signature", "--format=%ct %an", *span, "--").text
-    arrived = [(int(when or 0), who) for when, _, who in (line.partition(" ") for line in log.splitlines())]
+    arrived = history.authors(store.repo, theirs, *([f"^{ours}"] if ours else []))
     if not arrived:
         return
     newest, author = max(arrived)

@@ -101,6 +101,7 @@ def confirmed(engine: Engine, attempt: Attempt[R], first: Written[R] | None) -> 
             problem = f"this clone only reads from {remote.label}"
             engine.refresh()
         else:
+            store.get_ready_to_write()
             with contextlib.ExitStack() as stack:
                 stack.callback(proposal.stop_following)
                 if stack.enter_context(engine.turn(proposal.follow)):

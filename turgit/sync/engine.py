@@ -9,10 +9,11 @@ from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 from turgit.errors import DamagedObject, StoreError, SyncError, TurError
+from turgit.git import STATE_REF
 from turgit.model import FORMAT_FILE
 from turgit.model.task import TASK
 from turgit.model.team import Conflict
-from turgit.store import codec
+from turgit.store import codec, history
 from turgit.store.store import Store
 from turgit.store.transaction import Transaction
 from turgit.sync import clocks, queue, record
@@ -26,6 +27,7 @@ if TYPE_CHECKING:
 
 _MOST_STALLS = 3  # rejections in a row while the remote stands still
 _MOST_DECLINES = 10  # rejections by a rule, however much the remote moves
+_LATELY = 90  # seconds
 _NEVER = float("inf")
 
 
@@ -136,6 +138,8 @@ class Engine:
     def push(self, proposal: Proposal[Any] | None = None) -> int:
         """Push until the remote has all of ours, or the proposal is settled. The commits that this took there."""
         if not self._has_fetched and self._pace.is_surely_behind:
+            if self.patience.deadline == _NEVER:
+                self._back_off()  # other clones have waited longer
             self.pull()
         while True:
             held = self._gather()
@@ -192,6 +196,8 @@ class Engine:
             return True
         known = self.theirs
         if rejection.is_race and self._has_fetched:
+            self._pace.lost_race(self._rivals())
+        if rejection.is_race and (self._has_fetched or self._pace.is_congested):
             self._back_off()
         if self._has_arrived(commit, self.patience):
             return True
@@ -205,13 +211,18 @@ class Engine:
         self.pull(patience)
         return self.theirs is not None and self.store.repo.is_ancestor(commit, self.theirs)
 
+    def _rivals(self) -> int:
+        latest = history.authors(self.store.repo, self.theirs or STATE_REF)
+        return len({who for when, who in latest if when > latest[0][0] - _LATELY})
+
     def _back_off(self) -> None:
         """Clones that lost together must not come back together."""
-        self._pace.lost_race()
-        latest = ("log", "-n60", "--no-show-signature", "--format=%an", self.theirs or "", "--")
-        rivals = len(set(self.store.repo.run(*latest).text.splitlines()))
-        longest = self._pace.longest_pause(rivals, time.monotonic() - self._started)
-        pause = longest * self.store.context.random_bytes(1)[0] / 255
+        # Loaded now, and not between the fetch and the push, where each moment is a chance to lose.
+        from turgit.sync import merge, task_rules  # noqa: F401
+
+        pause = self._pace.pause(
+            time.monotonic() - self._started, self.store.context.random_bytes(1)[0] / 255
+        )
         if time.monotonic() + pause > self.patience.deadline:
             raise OutOfReach("other clones keep pushing first", timed_out=True)
         time.sleep(pause)

@@ -10,6 +10,7 @@ _RECORD = "pace"
 _CROWDED_FOR = 120.0  # seconds after a lost race
 _SLOW_TRIP = 0.2
 _LONGEST_PAUSE = 15.0
+_ROOM_FOR = 5  # agents, who seldom get in each other's way
 
 
 class Pace:
@@ -23,9 +24,16 @@ class Pace:
         self.asked_at: float = known.get("asked_at", 0.0)
         """When the last connection began that showed where the remote stands."""
         self._raced_at: float = known.get("raced_at", 0.0)
+        self._rivals: int = known.get("rivals", 0)
 
     def _save(self) -> None:
-        self._local.write(_RECORD, {"trip": self.trip, "asked_at": self.asked_at, "raced_at": self._raced_at})
+        known = {
+            "trip": self.trip,
+            "asked_at": self.asked_at,
+            "raced_at": self._raced_at,
+            "rivals": self._rivals,
+        }
+        self._local.write(_RECORD, known)
 
     def answered(self, asked_at: float, seconds: float) -> None:
         # One large transfer says little about the next connection.
@@ -33,8 +41,9 @@ class Pace:
         self.asked_at = asked_at
         self._save()
 
-    def lost_race(self) -> None:
-        self._raced_at = time.time()
+    def lost_race(self, rivals: int) -> None:
+        """`rivals` is the number of agents who have lately written to the remote."""
+        self._raced_at, self._rivals = time.time(), rivals
         self._save()
 
     @property
@@ -47,11 +56,12 @@ class Pace:
         """Whether a push with no fetch before it would most likely be a connection wasted."""
         return self.is_congested and time.time() - self.asked_at > 3 * self.trip
 
-    def longest_pause(self, rivals: int, waited: float) -> float:
-        """The bound of the random pause after a lost race.
+    def pause(self, waited: float, chance: float) -> float:
+        """How long to stay away before the next try. `chance` is a random number from 0 to 1.
 
         The remote takes about one push for each round trip, however many are offered. So the more agents write to
         it, the longer each stays away. One that has waited long comes back sooner, and so is not starved.
         """
-        urgency = min(waited / (40 * max(self.trip, _SLOW_TRIP)), 0.9)
-        return min(self.trip * max(rivals - 3, 1) / 2 * (1 - urgency), _LONGEST_PAUSE)
+        urgency = min(waited / (30 * max(self.trip, _SLOW_TRIP)), 0.95)
+        trips = max((self._rivals - _ROOM_FOR) * 2 / 3, 0.25) * (1 - urgency)
+        return min(self.trip * trips, _LONGEST_PAUSE) * (1 + chance) / 2

@@ -21,7 +21,7 @@ from turgit.sync.failures import OutOfReach
 
 _RECORD = "queue"
 _LOCK = "syncing"
-_POLL = 0.025
+_POLL = 0.03
 _PULSE = 0.5
 _LIFELESS_AFTER = 5.0
 _NO_SHOW_AFTER = 0.5

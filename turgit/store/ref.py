@@ -13,7 +13,12 @@ from turgit.store import files
 
 # git holds a ref's lock for milliseconds. One that is much older was left by a killed process.
 # The reftable's lock covers the user's refs too, so it gets more time.
-_LOCKS = {f"{STATE_REF}.lock": 2.0, f"{FETCHED_REF}.lock": 2.0, "reftable/tables.list.lock": 5.0}
+_LOCKS = {
+    f"{STATE_REF}.lock": 2.0,
+    f"logs/{STATE_REF}.lock": 2.0,
+    f"{FETCHED_REF}.lock": 2.0,
+    "reftable/tables.list.lock": 5.0,
+}
 _PATIENCE = 30.0
 
 
@@ -78,6 +83,15 @@ def swap(repo: Repo, old: str | None, new: str, reason: str) -> bool:
         clear_stale_locks(repo)
     _sync_folders(repo, first=old is None)
     return True
+
+
+def run_patiently(repo: Repo, *args: str) -> None:
+    """Run a git command that locks one of our refs, and outwait or remove a lock that is in its way."""
+    deadline = time.monotonic() + _PATIENCE
+    while not (result := repo.run(*args)).ok:
+        if not is_locked(result.error) or time.monotonic() > deadline:
+            raise StoreError(f"git failed: {result.error}", WRITE_HINT)
+        clear_stale_locks(repo)
 
 
 WRITE_HINT = "check that the git folder is writable and its disk has space; `tur doctor` says more"

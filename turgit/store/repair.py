@@ -62,7 +62,9 @@ def _regain(store: Store, lost: list[Problem], refetch: Callable[[], str | None]
             loose = os.path.join(store.repo.common_dir, "objects", oid[:2], oid[2:])
             os.replace(loose, store.local.path(f"corrupt-{oid}"))
     if any(each.path == FORMAT_FILE for each in lost):  # nothing can be committed without it
-        store.repo.must("hash-object", "-w", "--stdin", stdin=codec.format_file())
+        store.repo.must(
+            "hash-object", "-w", "--stdin", stdin=_indexed(old, FORMAT_FILE) or codec.format_file()
+        )
         done.append(f"wrote {FORMAT_FILE} again")
     try:
         if source := refetch():

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any
 from turgit.errors import DamagedObject, StoreError, SyncError, TurError
 from turgit.git import STATE_REF
 from turgit.model import FORMAT_FILE
+from turgit.model.kind import Doc
 from turgit.model.task import TASK
 from turgit.model.team import Conflict
 from turgit.store import codec, history
@@ -47,6 +48,8 @@ class Engine:
         self.conflicts: list[Conflict] = []
         self.vet: Callable[[str], None] = lambda theirs: None
         """Sees the remote's commit before it is taken in, and may refuse it."""
+        self.must_replace = False
+        """The remote's history holds a purged text, so the next push must replace it."""
         self._has_fetched = False
         self._informed: list[str] = []
         self._stalls = self._declines = 0
@@ -80,10 +83,14 @@ class Engine:
     def pull(self, patience: Patience | None = None) -> None:
         waiting, asked_at, started = self.queue.waiting(), time.time(), time.monotonic()
         self.theirs = self.remote.fetch(patience or self.patience)
-        seconds = time.monotonic() - started
+        seconds, self.must_replace = time.monotonic() - started, False
         if self.theirs:
             self.vet(self.theirs)
             self.integrate(self.theirs)
+        if self.store.local.read(record.NAME).get("unforgotten"):
+            from turgit.sync.purge import epochs
+
+            epochs.forget(self.store, self.remote)
         self.store.read(lambda view: record.fetched(view, self.theirs, self.remote.read_only))
         clocks.note_contact(self.store)
         self._pace.answered(asked_at, seconds)
@@ -92,16 +99,18 @@ class Engine:
     def integrate(self, theirs: str, is_own: bool = False) -> None:
         """Make the remote's commit a part of our history. `is_own` says that this clone made it."""
         store = self.store
-        ours = store.tip()
-        if ours == theirs:
-            return
-        sides = store.repo.must(
-            "rev-list", "--count", "--left-right", f"{ours}...{theirs}" if ours else theirs, "--"
-        )
-        ahead, behind = map(int, sides.text.split())
+        ours, ahead, behind = self._compare(theirs)
+        if behind:
+            their_purges = self._format_of(theirs).get("purges", [])
+            our_purges = store.read(lambda view: view.file(FORMAT_FILE)[1].get("purges", []))
+            if their_purges != our_purges:
+                from turgit.sync.purge import epochs
+
+                purged = epochs.align(store, theirs, our_purges, their_purges)
+                theirs, self.must_replace = purged, purged != theirs
+                ours, ahead, behind = self._compare(theirs)
         if not behind:
             return
-        self._require_state(theirs)
         try:
             with contextlib.nullcontext() if is_own else clocks.watching(store, ours, theirs):
                 if ahead or not store.advance(ours, theirs):
@@ -116,6 +125,14 @@ class Engine:
             ) from None
         self.pulled += 0 if is_own else behind
 
+    def _compare(self, theirs: str) -> tuple[str | None, int, int]:
+        """Our tip, and how many commits it is ahead and behind."""
+        if (ours := self.store.tip()) == theirs:
+            return ours, 0, 0
+        span = f"{ours}...{theirs}" if ours else theirs
+        ahead, behind = self.store.repo.must("rev-list", "--count", "--left-right", span, "--").text.split()
+        return ours, int(ahead), int(behind)
+
     def _merge(self, tx: Transaction, theirs: str) -> list[Conflict]:
         from turgit.sync.merge import Merge
         from turgit.sync.task_rules import TaskRules
@@ -123,7 +140,8 @@ class Engine:
         tx.did(f"merges the state of {self.remote.label}")
         return Merge(tx, theirs, {TASK.name: TaskRules()}).run()
 
-    def _require_state(self, commit: str) -> None:
+    def _format_of(self, commit: str) -> Doc:
+        """It raises unless the commit is state that this release can read."""
         content = None
         with contextlib.closing(self.store), contextlib.suppress(TurError, DamagedObject):
             objects = self.store.objects()
@@ -134,6 +152,7 @@ class Engine:
             raise SyncError(
                 f"{error.message}; the state here is unchanged", error.hint if content else OTHER_REF_HINT
             ) from None
+        return content or {}
 
     def push(self, proposal: Proposal[Any] | None = None) -> int:
         """Push until the remote has all of ours, or the proposal is settled. The commits that this took there."""
@@ -182,7 +201,7 @@ class Engine:
         """Push a commit. If the remote doesn't take it, its state is pulled, for the caller to try again."""
         asked_at, started = time.time(), time.monotonic()
         try:
-            rejection = self.remote.push(commit, self.patience)
+            rejection = self.remote.push(commit, self.patience, self.theirs if self.must_replace else None)
         except OutOfReach as error:
             if time.monotonic() > self.patience.deadline:
                 raise
@@ -194,7 +213,7 @@ class Engine:
         if rejection is None:
             self.theirs, self._accepted = commit, (asked_at, time.monotonic() - started)
             return True
-        known = self.theirs
+        known, is_forced = self.theirs, self.must_replace
         if rejection.is_race and self._has_fetched:
             self._pace.lost_race(self._rivals())
         if rejection.is_race and (self._has_fetched or self._pace.is_congested):
@@ -204,7 +223,7 @@ class Engine:
         self._stalls = 0 if self.theirs != known else self._stalls + 1
         self._declines += rejection.is_declined
         if self._stalls >= _MOST_STALLS or self._declines >= _MOST_DECLINES:
-            raise rejection.as_error(self.remote.label, self.remote.ref)
+            raise rejection.as_error(self.remote.label, self.remote.ref, is_forced)
         return False
 
     def _has_arrived(self, commit: str, patience: Patience) -> bool:

@@ -66,8 +66,10 @@ class Rejection(NamedTuple):
     is_declined: bool = False
     """The remote answered with a no of its own, as from a hook or a rule."""
 
-    def as_error(self, remote: str, ref_name: str) -> SyncError:
-        if self.is_race or "hidden ref" in self.reason:
+    def as_error(self, remote: str, ref_name: str, is_forced: bool = False) -> SyncError:
+        if is_forced:
+            hint = f"a purge replaces history, so the server must allow a forced push to {ref_name} for once"
+        elif self.is_race or "hidden ref" in self.reason:
             # A race that is lost again and again, while the ref seems to stand still.
             hint = (
                 f"the server may hide {ref_name}, or have a stale lock on it. Have that mended, "

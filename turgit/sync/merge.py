@@ -127,6 +127,13 @@ class Merge:
         ours = self.tx.file(path)[1]
         merged = merger.value("", base, ours or base, theirs)
         try:
+            if path == FORMAT_FILE and "purges" in ours:  # no purge is ever forgotten
+                purges = theirs.get("purges", [])
+                purges = [*purges, *(each for each in ours["purges"] if each not in purges)]
+                newest = max(ours["format"], theirs["format"])
+                both = theirs | {"format": newest, "epoch": len(purges), "purges": purges}
+                self.tx.put_file(path, codec.encode(both).decode())
+                return
             if path == FORMAT_FILE or text.same(merged, theirs):
                 self.tx.put_file(path, source)
             else:

@@ -1,0 +1,32 @@
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+import click
+
+from turgit import text
+from turgit.cli import params
+from turgit.cli.command import Call, Output, define
+from turgit.sync.purge import run, scrub
+
+
+@define("purge", "tur-adm purge hunter2-example --dry-run")
+@click.argument("words", metavar="TEXT", type=params.TEXT)
+@click.option("--dry-run", is_flag=True, help="Report what holds the text, and change nothing.")
+def command(call: Call, words: str, dry_run: bool) -> Output:
+    """Replace a text in all of the state's history, here and on the remote. With -, it is read from stdin."""
+    done = run.purge(call.ws.store, words.removesuffix("\r"), dry_run)
+
+    def plain() -> Iterator[str]:
+        if not done["commits"]:
+            yield "The state's history doesn't hold that text. Letter case counts."
+            return
+        where = f"here and on {done['remote']}" if done["remote"] else "in this clone"
+        counts = f"{text.plural(done['commits'], 'commit')} and {text.plural(len(done['files']), 'file')}"
+        yield f"{'Would replace' if dry_run else 'Replaced'} it with {scrub.MARK} in {counts}, {where}."
+        if done["files"]:
+            yield f"  {text.some(done['files'], 10)}"
+        yield "If it is a secret, change it all the same. A purge doesn't reach:"
+        yield from (f"  - {each}" for each in done["not_reached"])
+
+    return Output(done, plain)

@@ -1,0 +1,101 @@
+"""Brings two histories to the same epoch before they are merged, and makes this clone forget the old one."""
+
+from __future__ import annotations
+
+import contextlib
+import glob
+import os
+from collections.abc import Callable
+from typing import TYPE_CHECKING
+
+from turgit.git import FETCHED_REF, NO_HOOKS, STATE_REF
+from turgit.model.kind import Doc
+from turgit.store import files, index_file, ref
+from turgit.store.local import Local
+from turgit.store.store import Store
+from turgit.sync import record
+from turgit.sync.purge import clues
+from turgit.sync.purge.rewrite import Rewriter
+from turgit.sync.purge.scrub import Scrubber
+from turgit.sync.remote import DOWNLOAD_PREFIX
+
+if TYPE_CHECKING:
+    from turgit.sync.remote import Remote
+
+
+def align(store: Store, theirs: str, our_purges: list[Doc], their_purges: list[Doc]) -> str:
+    """Apply to each side the purges that only the other knows of. The commit to merge in place of theirs.
+
+    The remote lacks one of ours if it was wound back, or if this clone was purged before it was shared.
+    """
+    repo, purged = store.repo, theirs
+    note_unforgotten(store)
+    for purge in (each for each in their_purges if each not in our_purges):
+        if (ours := store.tip()) and (texts := clues.follow(repo, purge["clues"], ours, theirs)):
+            replace_history(store, Rewriter(repo, texts, is_strict=False))
+            store.context.warn(
+                "a text was purged from the state's history, and is now gone from this clone's too. "
+                "To drop the old objects from the disk: git gc --prune=now"
+            )
+    for purge in (each for each in our_purges if each not in their_purges):
+        if (ours := store.tip()) and (texts := clues.follow(repo, purge["clues"], purged, ours)):
+            purged = Rewriter(repo, texts, is_strict=False).rewrite(purged)
+    return purged
+
+
+def note_unforgotten(store: Store) -> None:
+    """Should we be killed before `forget`, the next sync does that."""
+    with store.local.edit(record.NAME) as known:
+        known["unforgotten"] = True
+
+
+def replace_history(
+    store: Store, rewriter: Rewriter, finish: Callable[[str], str] = lambda head: head
+) -> None:
+    """Move the ref to the rewritten history, if that differs. `finish` may put a commit on top of it."""
+    if tip := store.tip():
+        rewriter.rewrite(tip)  # the long part, during which other agents can still write
+    with store.local.lock("write", store.patience):
+        while True:
+            if (tip := store.tip()) is None or (head := rewriter.rewrite(tip)) == tip:
+                return
+            note_unforgotten(store)
+            files.sync_folder(os.path.join(store.repo.common_dir, "objects", "pack"))
+            if ref.swap(store.repo, tip, head := finish(head), "purge"):
+                break
+    _scrub_records(store.local, rewriter.scrubber)
+    with store.local.edit(record.NAME) as known:
+        known["unconfirmed"] = dict.fromkeys(known.get("unconfirmed", {}), head)
+
+
+def _scrub_records(local: Local, scrubber: Scrubber) -> None:
+    """What is noted on this machine names agents, tasks and commands, which must keep matching the state's."""
+    for file in glob.glob("*.json", root_dir=local.folder):
+        name = file.removesuffix(".json")
+        if (noted := local.read(name)) != scrubber.value(noted, numbers=False):
+            with local.edit(name) as noted:
+                changed = scrubber.value(noted, numbers=False)
+                noted.clear()
+                noted.update(changed)
+
+
+def forget(store: Store, remote: Remote | None) -> None:
+    """Drop all that still leads to the old history: reflogs, other refs, the index, and stray copies."""
+    repo = store.repo
+    stale = [FETCHED_REF, "refs/tur/replaced/"]
+    if remote and remote.ref.startswith("refs/heads/"):  # a plain `git fetch` brings it back, clean
+        stale.append(f"refs/remotes/{remote.name}/{remote.ref.removeprefix('refs/heads/')}")
+    with store.local.lock("write", store.patience):
+        names = repo.run("for-each-ref", "--format=%(refname)", *stale).text.split()
+        steps: list[tuple[str, ...]] = [("update-ref", "-d", name) for name in names]
+        if repo.run("reflog", "exists", STATE_REF).ok:
+            steps.append(("reflog", "expire", "--expire=all", "--expire-unreachable=all", STATE_REF))
+        for step in steps:
+            ref.run_patiently(repo, *NO_HOOKS, *step)
+        index_file.remove(store.local)
+    for pattern in ("corrupt-*", f"{DOWNLOAD_PREFIX}*"):
+        for name in glob.glob(pattern, root_dir=store.local.folder):
+            with contextlib.suppress(OSError):
+                os.unlink(store.local.path(name))
+    with store.local.edit(record.NAME) as known:
+        known.pop("unforgotten", None)

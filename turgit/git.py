@@ -27,6 +27,7 @@ REPOSITORY_VARIABLES = (
 )
 
 # Since git 2.54 a hook can also come from config, where `core.hooksPath` has no say.
+# That very version can't turn such hooks off by their event, and runs them all the same.
 _HOOKED_EVENTS = ("reference-transaction", "pre-push", "post-index-change")
 NO_HOOKS = (
     *("-c", f"core.hooksPath={os.devnull}"),

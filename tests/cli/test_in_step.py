@@ -25,7 +25,7 @@ NOT_A_PARAMETER = {
     "send_message": "words",
     "ack_messages": "everything",
     "read_board": "raw",
-    "sync": "remote remote_ref",  # only a person chooses where the state is published
+    "sync": "remote remote_ref force",  # only a person chooses where the state is published
 }
 EVERYWHERE = {"as_json", "agent_id", "named"}
 

@@ -194,6 +194,17 @@ def test_all_who_wait_share_one_time_out(network, pair):
 
 
 @pytest.mark.slow
+def test_a_claim_is_not_given_up_because_an_older_connection_hangs(network, pair):
+    alice, _ = pair
+    alice.set("sync.timeout", 2)
+    through_ssh(alice, f"touch {network.path}/hangs; exec sleep 600")
+    stuck = alice.project.start("tur", "sync")
+    eventually((network.path / "hangs").exists)
+    alice.go_online()
+    assert alice.claim("T")["confirmed"] and b"no answer" in stuck.communicate()[1]
+
+
+@pytest.mark.slow
 def test_a_swarm_of_old_and_new_clones_takes_no_task_twice_and_loses_nothing(tmp_path, release):
     (tmp_path / "swarm").mkdir()
     found = swarm.run(

@@ -19,6 +19,7 @@ _HOOKS = {
 
 
 def main(args: Sequence[str]) -> int:
+    os.environ["GIT_ASKPASS"] = ""  # a sync from a hook must not open a password dialog
     if args and args[0] in harnesses.NAMES:
         from turgit.hooks.harness import run
 

@@ -186,6 +186,7 @@ class SyncStatus(TypedDict):
     unconfirmed: list[str]
     last_sync: str | None
     last_error: str | None
+    read_only: bool
     conflicts: int
 
 

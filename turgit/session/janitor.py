@@ -12,6 +12,7 @@ from turgit.errors import TurError
 from turgit.model.kind import AnyKind, D, Doc, Json, Kind
 from turgit.model.task import TASK
 from turgit.model.team import AGENT, MESSAGE, MONITOR, SESSION
+from turgit.store import clock
 from turgit.store.operation import Runner, query, write
 from turgit.store.transaction import Transaction
 from turgit.store.view import View
@@ -24,7 +25,8 @@ _RECORD = "janitor"
 
 def _dead(view: View, look: int | None) -> Iterator[tuple[AnyKind, Json]]:
     """What may go. `look` bounds how many of the oldest of each kind are considered."""
-    cutoff = view.now - times.duration(view.setting("janitor.retention"))
+    now = clock.earliest(view.now)
+    cutoff = now - times.duration(view.setting("janitor.retention"))
 
     def oldest(kind: Kind[D, ...]) -> Iterator[D]:
         return takewhile(lambda doc: times.seconds(kind.order(doc)) < cutoff, view.scan(kind, limit=look))
@@ -51,7 +53,7 @@ def _dead(view: View, look: int | None) -> Iterator[tuple[AnyKind, Json]]:
             yield SESSION, session
     yield from ((AGENT, agent) for agent in oldest(AGENT) if not has_work(agent["id"]))
     for monitor in view.scan(MONITOR, limit=look):
-        if times.seconds(monitor["expires_at"]) <= view.now:
+        if times.seconds(monitor["expires_at"]) <= now:
             yield MONITOR, monitor
     for message in view.scan(MESSAGE, limit=look):
         if times.seconds(message["timestamp"]) < cutoff and (

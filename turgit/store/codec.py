@@ -17,8 +17,8 @@ def encode(doc: Json) -> bytes:
 
 
 def format_file() -> bytes:
-    """Always the same bytes, which lets a repair write its very object again."""
-    return encode({"format": FORMAT})
+    """That of a new state. Always the same bytes, which lets a repair write its very object again."""
+    return encode({"format": 1})
 
 
 def checked(kind: Kind[D, ...], doc: Any, what: str | None = None) -> D:

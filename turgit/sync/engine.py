@@ -51,7 +51,10 @@ class Engine:
         self.must_replace = False
         """The remote's history holds a purged text, so the next push must replace it."""
         self._has_fetched = False
+        self._fetching_for: list[str] = []
+        """Who was waiting when the last fetch began."""
         self._informed: list[str] = []
+        """The same, for the last one that succeeded."""
         self._stalls = self._declines = 0
         self._accepted: tuple[float, float] | None = None
         """When the accepted push began, and how long it took."""
@@ -70,7 +73,7 @@ class Engine:
             except (OutOfReach, SyncError) as error:
                 record.failed(self.store.local, error)
                 if isinstance(error, OutOfReach) and error.timed_out and self.patience.deadline == _NEVER:
-                    self.queue.announce_silence(str(error))
+                    self.queue.announce_silence(str(error), self._fetching_for)
                 raise
 
     def refresh(self) -> None:
@@ -81,7 +84,7 @@ class Engine:
                 self.pull()
 
     def pull(self, patience: Patience | None = None) -> None:
-        waiting, asked_at, started = self.queue.waiting(), time.time(), time.monotonic()
+        self._fetching_for, asked_at, started = self.queue.waiting(), time.time(), time.monotonic()
         self.theirs = self.remote.fetch(patience or self.patience)
         seconds, self.must_replace = time.monotonic() - started, False
         if self.theirs:
@@ -94,7 +97,7 @@ class Engine:
         self.store.read(lambda view: record.fetched(view, self.theirs, self.remote.read_only))
         clocks.note_contact(self.store)
         self._pace.answered(asked_at, seconds)
-        self._has_fetched, self._informed = True, waiting
+        self._has_fetched, self._informed = True, self._fetching_for
 
     def integrate(self, theirs: str, is_own: bool = False) -> None:
         """Make the remote's commit a part of our history. `is_own` says that this clone made it."""

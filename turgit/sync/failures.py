@@ -25,7 +25,10 @@ _NOISE = (
 )
 _TELLING = r"fatal|error|denied|reject|declin|refus|not allowed|not found|fail|must|invalid|expired"
 _NO_ROUTE = r"connect to |could not resolve|CONNECT tunnel|from proxy after CONNECT|returned error: 407"
-_BUSY = r"(returned error:|RPC failed; HTTP) (408|429|5\d\d)|(kex|ssh)_exchange_identification"
+_BUSY = (
+    r"(returned error:|RPC failed; HTTP) (408|429|5\d\d)|(kex|ssh)_exchange_identification"
+    r"|internal server error|unable to handle this request|rate limit"
+)
 _RACE = (
     r"fetch first|non-fast-forward|stale info|cannot lock ref|failed to (lock|update ref)"
     r"|incorrect old value|reference already exists"

@@ -114,11 +114,11 @@ class Queue:
                 latest = list(record.get("outcomes", {}).items())[-_MOST_OUTCOMES:]
                 record["outcomes"] = {**dict(latest), held.id: outcome}
 
-    def announce_silence(self, reason: str) -> None:
-        """Spare each of those who wait a time-out of its own."""
-        if self.waiting():
+    def announce_silence(self, reason: str, tickets: list[str]) -> None:
+        """Spare these a time-out of their own. Whoever came after the connection began may have more luck."""
+        if tickets:
             with self._local.edit(_RECORD) as record:
-                record["silence"] = {"reason": reason, "tickets": record.get("waiting", [])}
+                record["silence"] = {"reason": reason, "tickets": tickets}
 
     # For a process that waits.
 

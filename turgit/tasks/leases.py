@@ -21,6 +21,7 @@ from turgit.model.task import (
     open_packet,
     recipient,
 )
+from turgit.store import clock
 from turgit.store.view import View
 from turgit.team import agents, coordinator
 
@@ -64,13 +65,13 @@ def hold(task: Task, now: float) -> Hold | None:
         found = Hold(task, kept_for, times.seconds(packet["created_at"]), agents.kept_until(packet))
     else:
         return None
+    found = found._replace(until=clock.by_ours(found.until, now))
     return found if found.until > now else None
 
 
 def is_expired(task: Task, now: float) -> bool:
-    return bool(
-        task["status"] not in CLOSED and task["manifestation"] and expiry(task["manifestation"]) <= now
-    )
+    lease = task["manifestation"]
+    return bool(task["status"] not in CLOSED and lease and clock.by_ours(expiry(lease), now) <= now)
 
 
 def claimed(view: View) -> list[Task]:

@@ -6,6 +6,7 @@ from turgit import times
 from turgit.errors import NotHolderError, TaskClaimedError
 from turgit.model.task import expiry
 from turgit.model.team import ROLE, Role
+from turgit.store import clock
 from turgit.store.operation import Reach, Runner, procedure, write
 from turgit.store.transaction import Transaction
 from turgit.store.view import View
@@ -16,7 +17,7 @@ _ID = "coordinator"
 
 def lease(view: View) -> Role | None:
     role = view.get(ROLE, _ID)
-    return role if role and expiry(role) > view.now else None
+    return role if role and clock.by_ours(expiry(role), view.now) > view.now else None
 
 
 def current(view: View) -> str | None:
@@ -39,7 +40,7 @@ def take(tx: Transaction, force: bool = False) -> Role:
     role = lease(tx)
     if role and not tx.is_me(role["agent_id"]):
         if not force:
-            left = times.span(expiry(role) - tx.now)
+            left = times.span(clock.by_ours(expiry(role), tx.now) - tx.now)
             hint = f'ask: tur message send {role["agent_id"]} "...", or override with --force'
             raise TaskClaimedError(
                 f"{role['agent_id']} is the coordinator ({left} left)", hint, holder=role["agent_id"]

@@ -98,6 +98,13 @@ def test_inside_a_submodule_the_state_is_the_projects(guarded, library):
     assert "A finding." in guarded.tur("note", "read").stdout and library.tip() is None
 
 
+def test_init_gives_a_submodule_a_state_of_its_own(guarded, library):
+    library.tur("init")
+    claim(library, "alice", "T", "src/a.py")
+    assert library.json("task", "show", "T")["target_files"] == ["src/a.py"]
+    assert guarded.json("task", "list") == []
+
+
 @pytest.mark.parametrize(
     "where", ["sparse", "on her branch", "uncommitted in her worktree", "on a branch without a worktree"]
 )

@@ -1,3 +1,4 @@
+import itertools
 import re
 import shlex
 import shutil
@@ -20,6 +21,7 @@ def examples(page):
     return re.findall(r"^```sh\n(.*?)^```", page.read_text(encoding="utf-8"), re.MULTILINE | re.DOTALL)
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(not shutil.which("sh"), reason="the examples are for a POSIX shell")
 @pytest.mark.parametrize("page", [page for page in PAGES if examples(page)], ids=lambda page: page.name)
 def test_the_shell_examples_run(project, tmp_path, page):
@@ -52,7 +54,8 @@ def test_each_help_has_an_example_made_of_real_commands_and_flags():
             named = next(commands[key] for n in (3, 2, 1) if (key := " ".join(words[:n])) in commands).command
             assert not isinstance(named, click.Group) or named.default, words
             known = {name for each in named.params for name in (*each.opts, *each.secondary_opts)}
-            assert {word for word in words if re.fullmatch(r"--?[a-z-]+", word)} <= known, words
+            own = itertools.takewhile("--".__ne__, words)  # what follows belongs to another program
+            assert {word for word in own if re.fullmatch(r"--?[a-z-]+", word)} <= known, words
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

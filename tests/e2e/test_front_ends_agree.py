@@ -42,6 +42,7 @@ def test_text_that_only_begins_like_a_flag_is_text(repo, text):
     assert repo.json("task", "create", "-t", text, "-i", text)["work_items"][0]["title"] == text
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("status", ["completed", "cancelled", "pending", "handover"])
 def test_a_status_written_on_the_board_reaches_other_clones_at_once(repo, tmp_path, status):
     remote = add_remote(repo)

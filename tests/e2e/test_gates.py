@@ -16,6 +16,8 @@ TRAILERS = ["Tur-Task: AUTH-12", "Tur-Agent: alice"]
 NO_HOOKS = ("-c", f"core.hooksPath={os.devnull}")
 EDITOR = """
 import pathlib, sys
+
+pytestmark = pytest.mark.slow
 shown, words, message = pathlib.Path(sys.argv[1]), sys.argv[2], pathlib.Path(sys.argv[3])
 shown.write_bytes(message.read_bytes())
 message.write_bytes(words.encode() + message.read_bytes())

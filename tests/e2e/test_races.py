@@ -14,6 +14,8 @@ from turgit.tasks import items, queries
 from turgit.tasks.edit import write_note
 from turgit.team import notes
 
+pytestmark = pytest.mark.slow
+
 needs_fork = pytest.mark.skipif(sys.platform != "linux", reason="forks its writers")
 
 

@@ -8,6 +8,8 @@ import pytest
 from tests.support import Project
 from tests.sync.network import eventually
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture
 def server(tmp_path, project):

@@ -15,6 +15,8 @@ from turgit.errors import TurError
 from turgit.exchange import dates, formats, importer
 from turgit.store import codec, yaml_files
 
+pytestmark = pytest.mark.slow
+
 FUZZ = settings(max_examples=int(os.environ.get("TURGIT_FUZZ", "60")))
 TEXT = st.text(max_size=6) | st.sampled_from(
     [

@@ -9,6 +9,8 @@ from tests.library import REF, Team, assert_sound
 from tests.support import Project
 from turgit.model.task import TASK
 
+pytestmark = pytest.mark.slow
+
 DOCUMENT = TASK.path("T-1")
 FOLDER = DOCUMENT.rpartition("/")[0]
 

@@ -14,6 +14,8 @@ from tests.docs import reference
 from turgit.cli import root
 from turgit.code import paths
 
+pytestmark = pytest.mark.slow
+
 # These run what they are given, wait, write files, or reach for a remote.
 LEFT_OUT = ("demo", "ui", "setup", "hook", "init", "sync", "doctor", "completion", "verify", "wait")
 LEFT_OUT_FLAGS = ("shell", "wait", "output", "trust")

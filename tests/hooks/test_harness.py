@@ -32,6 +32,7 @@ from turgit.runtime.workspace import Workspace
 from turgit.setup import harness
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", FILES)
 def test_hooks_and_shell_are_one_agent_from_start_to_end(name, start, repo, tur):
     harness = start(name)

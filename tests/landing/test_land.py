@@ -104,6 +104,7 @@ def test_a_trunk_that_is_not_checked_out_moves_alone(shop):
     assert (shop.git("show", "main:src/a.py").stdout, read(shop, "src/a.py")) == ("a = 2\n", "a = 1\n")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("flags", [(), ("--squash",)])
 def test_all_lands_prerequisites_first_and_reports_the_rest(shop, flags):
     shop.done("alice", "A", A2)

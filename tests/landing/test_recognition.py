@@ -4,7 +4,11 @@ import os
 import random
 from collections import Counter
 
+import pytest
+
 from tests.landing.shop import read, rev
+
+pytestmark = pytest.mark.slow
 
 ROUNDS = int(os.environ.get("TUR_TEST_LANDINGS", "24"))
 FILES = ("one.txt", "two.txt", "sub/three.txt")

@@ -89,6 +89,7 @@ def odd_values(schema):
     yield from [{"nodes": [7]}] if "object" in kinds else []
 
 
+@pytest.mark.slow
 def test_no_odd_value_is_reported_as_a_bug(call):
     usual = {"action": "update", "mode": "plan", "percent": 1, "item": 1}
     call("claim_task", task_id="A", title="First", work_items=["One"], baseline="git status")

@@ -146,6 +146,8 @@ def test_every_tool_works_and_keeps_to_its_annotations(call, project):
             continue
         arguments, path, expected = step
         arguments = {key: note_id if value is FIRST_NOTE else value for key, value in arguments.items()}
+        if "cwd" in arguments:
+            arguments["cwd"] = str(project.path / arguments["cwd"])
         hints, before = tools[name].annotations, project.tip()
         assert dig(call(name, **arguments), path) == expected, (name, arguments)
         after = project.tip()

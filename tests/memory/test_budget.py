@@ -33,6 +33,7 @@ def messages(count, now):
         }
 
 
+@pytest.mark.slow
 def test_wake_keeps_every_budget_among_10000_memories(team):
     team.alice.load(lines(*large.documents(10_000), *messages(200, team.now)))
     items = [f"Step {n}: retry the payment and check the order" for n in range(200)]

@@ -14,6 +14,8 @@ from tests.support import Project
 HERS = "src/a.py"
 STAND_IN = """
 import json, os, subprocess, sys
+
+pytestmark = pytest.mark.slow
 for line in sys.stdin:
     command, cwd, env = json.loads(line)
     env = {name: value.replace("$PID", str(os.getpid())) for name, value in env.items()}

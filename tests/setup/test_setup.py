@@ -303,6 +303,7 @@ def checked(project, name):
     return next(each for each in project.json("doctor")["checks"] if each["name"] == name)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("target", ["claude", "codex", "gemini", "cursor", "copilot"])
 @pytest.mark.parametrize(
     "theirs", [{}, {CLAUDE: json.dumps(THEIRS), CODEX: TOML, ".gemini/settings.json": COMMENTED}]

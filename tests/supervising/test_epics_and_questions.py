@@ -54,6 +54,27 @@ def test_a_part_starts_on_the_work_of_the_epic_that_its_parent_waits_for(shop):
     assert read(shop.begin("bob", "B", "--parent", "TWO"), "first.py") == "done\n"
 
 
+def test_a_part_that_depends_on_its_parent_comes_after_it(shop):
+    shop.tur("task", "create", "A", "-t", "First")
+    shop.tur("task", "create", "B", "-t", "Next", "--parent", "A", "-d", "A")
+    assert shop.json("task", "next")["task_id"] == "A"
+    shop.done("alice", "A", {"first.py": "done\n"})
+    shop.done("bob", "B", {"next.py": "done\n"})
+    shop.tur("task", "land", "A")
+    shop.tur("task", "land", "B")
+    assert shop.json("task", "show", "B")["landing"]["state"] == "landed"
+
+
+@pytest.mark.parametrize("prerequisite", ["PART", "MIDDLE", "OUTSIDE"])
+def test_a_parent_that_waits_for_its_part_does_not_hold_it_back(team, prerequisite):
+    team.alice.create("EPIC")
+    team.alice.create("MIDDLE", parent="EPIC")
+    team.alice.create("PART", parent="MIDDLE")
+    team.alice.create("OUTSIDE", depends_on=["PART"])
+    team.alice(edit.update, task_id="EPIC", depends_on=[prerequisite])
+    assert ready(team) == ["PART"]
+
+
 def test_a_question_holds_a_task_back_until_anyone_answers(team):
     team.alice.start("T")
     team.alice(asking.ask, text="Which port?")

@@ -10,6 +10,8 @@ from turgit.session import wake
 from turgit.store import settings
 from turgit.tasks import finish
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.mark.parametrize(
     ("path", "content"),

@@ -9,6 +9,8 @@ from turgit.tasks import claims
 from turgit.team import coordinator, messages
 from turgit.times import DAY, HOUR
 
+pytestmark = pytest.mark.slow
+
 
 def doubts_its_clock(clone):
     return any(each["name"] == "clock" and not each["ok"] for each in doctor.doctor(clone.ws)["checks"])

@@ -15,6 +15,8 @@ from turgit.errors import SyncError, TaskClaimedError, ValidationError
 from turgit.sync.purge.run import purge
 from turgit.tasks import edit
 
+pytestmark = pytest.mark.slow
+
 SECRET = "zebra7crossing"
 
 

@@ -11,6 +11,8 @@ from turgit.session import wake
 from turgit.setup import doctor
 from turgit.tasks import claims, finish
 
+pytestmark = pytest.mark.slow
+
 
 def refused(clone):
     """A claim must fail, leave nothing behind, and not advise an end to sharing."""

@@ -13,6 +13,8 @@ from turgit.errors import SyncError, TaskClaimedError
 from turgit.session import wake
 from turgit.tasks import claims, edit, finish, handover
 
+pytestmark = pytest.mark.slow
+
 
 def subjects(project):
     return project.git("log", "--format=%s", REF).stdout.splitlines()

@@ -30,6 +30,7 @@ RUST = """#[test] fn a() {} #[test] fn b() {} #[test] fn c() { panic!() } #[test
 CRATE = '[package]\nname = "t"\nversion = "0.1.0"\nedition = "2021"\n[lib]\npath = "lib.rs"\n'
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "command, files",
     [

@@ -12,6 +12,8 @@ from turgit.store import attachments
 from turgit.tasks import board, handover
 from turgit.team import agents, coordinator, messages, monitors, sessions
 
+pytestmark = pytest.mark.slow
+
 
 def precedes(first, second):
     one, other = first["vector_clock"], second["vector_clock"]

@@ -50,6 +50,11 @@ class Call:
     def ws(self) -> Workspace:
         return Workspace(os.getcwd(), self.agent_id)
 
+    def here(self) -> Workspace:
+        """For setting up, which in a submodule means the submodule itself."""
+        self.ws = Workspace(os.getcwd(), self.agent_id, exactly_here=True)
+        return self.ws
+
     def run(self, operation: Operation[P, R], /, *args: P.args, **kwargs: P.kwargs) -> R:
         return self.ws.run(operation, *args, **kwargs)
 

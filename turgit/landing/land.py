@@ -65,7 +65,7 @@ def land(
     trust: bool = False,
     mark: bool = False,
 ) -> Task | Landed:
-    """Merge a completed task into the trunk, if it merges cleanly and its checks pass there."""
+    """Merge a completed task into the trunk, if its checks pass there."""
     if all and (task_id or mark):
         raise UsageError("--all lands every task that waits", "leave out the task's id and --mark, or --all")
     ws.sync_briefly()

@@ -49,9 +49,9 @@ def start(
     trust: bool = False,
     **fields: Unpack[Fields],
 ) -> Started | None:
-    """Claim a task (by default the best ready one) and get a worktree for it, on the code it needs. Work there.
+    """Claim a task (by default the best ready one) and get a worktree for it. Work there.
 
-    It is safe to repeat, and for a task that was begun it continues that work.
+    The worktree has the code that the task needs. It is safe to repeat, and continues work that was begun.
     """
 
     def claim() -> Claimed | None:

@@ -8,7 +8,7 @@ from collections.abc import Callable, Mapping
 from typing import TYPE_CHECKING, ParamSpec, TypeVar
 
 from turgit import harnesses, text
-from turgit.git import Repo, without_repository
+from turgit.git import STATE_REF, Repo, without_repository
 from turgit.model.task import TASK
 from turgit.model.team import AGENT
 from turgit.runtime import sharing
@@ -35,10 +35,14 @@ class Workspace:
         env: Mapping[str, str] | None = None,
         harness: Instance | None = None,
         in_git_hook: bool = False,
+        exactly_here: bool = False,
         clock: Callable[[], float] = time.time,
         random_bytes: Callable[[int], bytes] = os.urandom,
     ) -> None:
+        """In a submodule without state it opens the project around it, unless `exactly_here` is set."""
         self.repo = where if isinstance(where, Repo) else Repo(where, env)
+        if not exactly_here and not in_git_hook:
+            self.repo = _project_of(self.repo)
         self.env = self.repo.env
         self.clock: Callable[[], float] = lambda: Reading(clock(), self.store.local)
         self.warnings: list[str] = []
@@ -138,6 +142,22 @@ class Workspace:
 
             commit = revisions.resolve(self.repo, str(revision))
         return self.store.read(query, commit, with_history)
+
+
+def _project_of(repo: Repo) -> Repo:
+    """The repository whose state applies, seen from the same folder."""
+    folder = repo.root
+    while not os.path.exists(os.path.join(above := os.path.dirname(folder), ".gitmodules")):
+        if above == folder:
+            return repo  # the usual case, which costs no process
+        folder = above
+    if repo.commit_of(STATE_REF) or not (
+        outer := repo.run("rev-parse", "--show-superproject-working-tree").text
+    ):
+        return repo
+    project = _project_of(Repo(outer, without_repository(repo.env)))
+    project.cwd = repo.cwd
+    return project if project.commit_of(STATE_REF) else repo
 
 
 def _session_of(view: View) -> str | None:

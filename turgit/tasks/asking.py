@@ -26,7 +26,7 @@ def _require_open(task: Task, action: str) -> None:
 
 @write("task.ask", Reach.SOON)
 def ask(tx: Transaction, *, text: str, task_id: str | None = None) -> Task:
-    """Ask a person for a decision. The answer comes as a message.
+    """Ask a person to decide. The answer comes as a message.
 
     Until then, the task is not handed out. Its holder keeps it, and may go on with what it can.
     """

@@ -27,7 +27,7 @@ def _listing(hooks: list[Doc]) -> Output:
 @_server
 def install(call: Call, on_server: bool) -> Output:
     """Install the hooks, beside those that are there already."""
-    return _listing(server.install(call.ws.repo) if on_server else init.install_hooks(call.ws))
+    return _listing(server.install(call.here().repo) if on_server else init.install_hooks(call.here()))
 
 
 @define("uninstall", "tur hook uninstall", command)
@@ -35,14 +35,15 @@ def install(call: Call, on_server: bool) -> Output:
 def uninstall(call: Call, on_server: bool) -> Output:
     """Remove the hooks, and put back what was there before."""
     return Output(
-        server.uninstall(call.ws.repo) if on_server else init.uninstall_hooks(call.ws), "Removed the hooks."
+        server.uninstall(call.here().repo) if on_server else init.uninstall_hooks(call.here()),
+        "Removed the hooks.",
     )
 
 
 @define("list", "tur hook list", command)
 def list_(call: Call) -> Output:
     """Show which hooks git will really run."""
-    hooks = init.inspect_hooks(call.ws.repo)
+    hooks = init.inspect_hooks(call.here().repo)
     for problem in init.hook_problems(hooks):
         call.ws.warn(problem)
     return _listing(hooks)

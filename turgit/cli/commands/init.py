@@ -17,7 +17,7 @@ def command(
     call: Call, no_hooks: bool, remote: str | None, remote_ref: str | None, read_only: bool
 ) -> Output:
     """Create or adopt the state, and install the git hooks. Safe to repeat."""
-    done = init.init(call.ws, not no_hooks, remote, remote_ref, read_only)
+    done = init.init(call.here(), not no_hooks, remote, remote_ref, read_only)
 
     def plain() -> Iterator[str]:
         yield f"{'Created' if done['created'] else 'Using'} the state at {done['ref']}."

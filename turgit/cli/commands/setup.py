@@ -14,7 +14,7 @@ from turgit.setup import harness
 @click.option("--status-line", is_flag=True, help="Claude Code: show the task, and report context use.")
 def command(call: Call, target: str, remove: bool, status_line: bool) -> Output:
     """Give a harness the MCP server and the hooks, or AGENTS.md its section. Repeat it to upgrade them."""
-    done = harness.run(call.ws, target, remove, status_line)
+    done = harness.run(call.here(), target, remove, status_line)
 
     def plain() -> Iterator[str]:
         changed = [file for file in done["files"] if file["action"] != "unchanged"]

@@ -1,4 +1,4 @@
-"""Installs Tur and Backlog.md into a cache folder, and gives each a project that holds the made-up backlog."""
+"""Installs the peers into a cache folder, and gives each a project that holds the made-up backlog."""
 
 import contextlib
 import json
@@ -14,7 +14,7 @@ import platformdirs
 from tests.bench import trackers
 from tests.bench.scratch import BrokenRun, Folder
 
-TUR, BACKLOG = "0.15.1", "1.52.0"
+TUR, BACKLOG, TISKET = "0.15.1", "1.52.0", "0.2.4"
 _PERSONA = "00000000-0000-4000-8000-000000000001"
 _BACKLOG_INIT = (
     "init bench --defaults --integration-mode none --check-branches false --include-remote false "
@@ -40,14 +40,22 @@ def _installed(name, steps):
 
 
 def install_tur():
-    """In an environment of its own, since its command has our name."""
+    return _from_pypi("tur", TUR)
+
+
+def install_tisket():
+    return _from_pypi("tisket", TISKET)
+
+
+def _from_pypi(name, version):
+    """Each in an environment of its own, since Tur's command has our name."""
     scripts = "Scripts" if sys.platform == "win32" else "bin"
 
     def steps(folder):
         yield [sys.executable, "-m", "venv", folder]
-        yield [folder / scripts / "python", "-m", "pip", "install", "--quiet", f"tur=={TUR}"]
+        yield [folder / scripts / "python", "-m", "pip", "install", "--quiet", f"{name}=={version}"]
 
-    return str(_installed(f"tur-{TUR}", steps) / scripts / "tur")
+    return str(_installed(f"{name}-{version}", steps) / scripts / name)
 
 
 def install_backlog():
@@ -119,6 +127,14 @@ def backlog_project(scratch, name, program, tasks):
     _require_all(
         len(json.loads(project.run(program, "task", "list", "--json"))["tasks"]), tasks, "Backlog.md"
     )
+    return project
+
+
+def tisket_project(scratch, name, program, tasks):
+    project, _ = _project(scratch, name)
+    project.run(program, "init")
+    project.write(trackers.as_tisket(tasks))
+    _require_all(len(json.loads(project.run(program, "issue", "list", "--format", "json"))), tasks, "tisket")
     return project
 
 

@@ -1,4 +1,4 @@
-"""Every command that turgit shares with Tur, and the like ones of Backlog.md."""
+"""Every command that turgit shares with Tur, and the like ones of Backlog.md and tisket."""
 
 import json
 import shlex
@@ -23,6 +23,19 @@ class Job(NamedTuple):
     """Commands that run before it, and aren't timed."""
     apart: str = ""
     """It gets a project of its own by this name, since it would change what the others measure."""
+
+
+# tisket's like commands, by the name of the job.
+IN_TISKET = {
+    "task claim": "issue edit 0001 -a agent{n} --status in_progress",
+    "task show": "issue show 0001 --format json",
+    "task list": "issue list --format json",
+    "task list --search": "search failover",
+    "task update": "issue edit 0001 --body 'Round {n}'",
+    "task create": "issue create 'New {n}'",
+    "note write": "scratch 0001 append 'Finding {n}'",
+    "verify": "check",
+}
 
 
 def _argument(value):

@@ -87,6 +87,27 @@ def as_yaml_plan(tasks):
     return "\n".join(lines) + "\n"
 
 
+def as_tisket(tasks):
+    """Files by their path. None is closed, so that its list holds as many tasks as ours."""
+
+    def name(task_id):
+        return f"{number(task_id):04}-task-{number(task_id)}"
+
+    def page(task):
+        fields = {
+            "title": task["title"],
+            "status": "todo",
+            "labels": task["labels"],
+            "depends_on": [name(each) for each in task["depends_on"]],
+            "created": task["created_at"],
+            "updated": task["created_at"],
+        }
+        head = "".join(f"{key}: {json.dumps(value)}\n" for key, value in fields.items())
+        return f"---\n{head}---\n\n{task['objective']}\n\n" + "\n".join(_boxes(task))
+
+    return {f".tisket/default/{name(task['task_id'])}.md": page(task) for task in tasks}
+
+
 def as_backlog(tasks):
     """Files by their path."""
     return {f"backlog/tasks/task-{number(task['task_id'])} - Task.md": _markdown(task) for task in tasks}

@@ -19,14 +19,18 @@ def holds(now, then):
     return now == then
 
 
-@pytest.mark.parametrize("number", range(1, FORMAT + 1))
-def test_it_opens_whole_and_work_goes_on(project, number):
-    project.git("fast-import", "--quiet", stdin=(FIXTURES / f"format-{number}.fast-export").read_bytes())
-    stored = (FIXTURES / f"format-{number}.jsonl").read_text(encoding="utf-8").splitlines()
+def open_whole(project, name):
+    project.git("fast-import", "--quiet", "--force", stdin=(FIXTURES / f"{name}.fast-export").read_bytes())
+    stored = (FIXTURES / f"{name}.jsonl").read_text(encoding="utf-8").splitlines()
     found = project.json("export")
     assert len(found) == len(stored)
     assert [line for line in stored if not any(holds(doc, json.loads(line)) for doc in found)] == []
     assert project.json("verify", "--strict")["status"] == "ok"
+
+
+@pytest.mark.parametrize("number", range(1, FORMAT + 1))
+def test_it_opens_whole_and_work_goes_on(project, number):
+    open_whole(project, f"format-{number}")
     assert "task.verify" in [row["op"] for row in project.json("log", "--task", "A-1")]
     assert (
         project.json("recall", "when do tokens expire?")[0]["content"] == "Tokens expire after ten minutes."
@@ -38,3 +42,15 @@ def test_it_opens_whole_and_work_goes_on(project, number):
     project.tur("task", "verify", "--trust", agent="bob")
     project.tur("task", "complete", agent="bob")
     assert project.json("task", "show", "A-2")["status"] == "pending"
+
+
+def test_a_plan_under_way_goes_on_to_the_trunk(project):
+    """This state comes with its branches, and has landings, a review, questions, a deferral and a takeover."""
+    open_whole(project, "plan-under-way")
+    project.git("reset", "-q", "--hard")
+    waiting = {(row["kind"], row["task_id"]) for row in project.json("report")["attention"]}
+    assert waiting >= {("question", "S-3"), ("unlanded", "S-2")}
+    project.tur("task", "land", "S-2", agent="person")
+    assert (project.path / "taxes.txt").read_text() == "2\n"
+    assert project.json("task", "start", agent="dave")["branch"] == "task/S-5"
+    assert project.git("show", "task/S-5:receipts.txt").stdout == "5\n"

@@ -164,7 +164,10 @@ class Repo:
 
     def __init__(self, cwd: str | os.PathLike[str], env: Mapping[str, str] | None = None) -> None:
         self.env = dict(os.environ if env is None else env)
-        self.cwd = os.path.realpath(cwd)
+        try:
+            self.cwd = os.path.realpath(cwd)
+        except FileNotFoundError:  # as in a task's worktree, once the task has landed
+            raise NotARepositoryError("the current folder has been removed", "cd to the repository") from None
         self.worktree: str | None = None
         # `--show-toplevel` comes last: in a bare repository it fails, after the rest was printed.
         query = ["--git-common-dir", "--git-dir", "--show-object-format", "--show-toplevel"]

@@ -9,6 +9,7 @@ import pytest
 from tests.hook_support import add_remote
 from tests.mcp.client import connect
 from tests.mcp.test_every_tool import TOUR
+from tests.store.test_released_formats import holds
 from tests.support import Project
 
 pytestmark = pytest.mark.slow
@@ -156,7 +157,8 @@ def test_each_command_and_flag_is_still_there(project, release):
     )
     assert len(old) > 90
     for words, then in old.items():
-        assert new[words]["arguments"] == then["arguments"], words
+        takes_several = then["arguments"] == [[1, True]] and new[words]["arguments"] == [[-1, True]]
+        assert takes_several or new[words]["arguments"] == then["arguments"], words
         assert {name: new[words]["flags"].get(name) for name in then["flags"]} == then["flags"], words
 
 
@@ -221,8 +223,8 @@ def test_an_old_and_a_new_clone_share_one_remote(project, release, tmp_path):
     assert "Yours now." in old.json("wake", **bob)["briefing"]
     old.tur("task", "accept", "NEW", **bob), old.tur("sleep", **bob), new.tur("sync", agent="alice")
 
-    assert new.json("export") == old.json("export", **bob)
+    assert holds(new.json("export"), old.json("export", **bob))
     assert "analogy_of" in new.tur("export").stdout and new.json("sync", "--conflicts") == []
     assert new.json("verify", "--strict")["status"] == old.json("verify", "--strict", **bob)["status"] == "ok"
     # The two also share one clone, and so its index.
-    assert old.json("task", "show", "NEW") == old.json("task", "show", "NEW", **bob)
+    assert holds(old.json("task", "show", "NEW"), old.json("task", "show", "NEW", **bob))

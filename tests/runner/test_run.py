@@ -165,3 +165,16 @@ def test_a_terminal_shows_a_line_for_each_agent_and_the_output_goes_to_a_log(sho
     shown = os.read(ours, 10_000).decode()
     assert "] T: run-" in shown and "[2] idle" in shown and "chatter" not in shown
     assert "chatter" in next(shop.path.glob(".git/tur/logs/T-*.log")).read_text()
+
+
+def test_a_claim_that_reached_the_remote_as_its_runner_was_killed_is_carried_on(shop, tmp_path):
+    plan(shop, "A")
+    remote = shop.publish()
+    hook, pushed = remote.path / "hooks/post-receive", tmp_path / "pushed"
+    hook.write_text(f"#!/bin/sh\ntouch {pushed}; while test -e {pushed}; do sleep 0.1; done\n")
+    hook.chmod(0o755)
+    runner = shop.start("tur", "run", "--", "sh", "-c", WORK)
+    until(pushed.exists)
+    runner.kill(), runner.wait(), hook.unlink(), pushed.unlink()
+    assert shop.json("task", "show", "A")["status"] == "pending"
+    assert run(shop, WORK)["completed"] == ["A"]

@@ -21,8 +21,12 @@ SECRET = "zebra7crossing"
 
 
 def reachable(project):
-    """The bytes of all that refs and reflogs lead to, with the files that handovers carry decoded."""
-    listing = project.git("rev-list", "--objects", "--no-object-names", "--all", "--reflog").stdout
+    """The bytes of all that refs and reflogs lead to, with the files that handovers carry decoded.
+
+    Snapshots are left out: they are copies of the code, which a purge doesn't touch.
+    """
+    starts = ("--exclude=refs/tur/snapshots", "--all", "--reflog")
+    listing = project.git("rev-list", "--objects", "--no-object-names", *starts).stdout
     data = subprocess.check_output(["git", "cat-file", "--batch"], input=listing.encode(), cwd=project.path)
     carried = [line.split(b'"')[3] for line in data.split(b"\n") if line.startswith(b'   "data": ')]
     return b"\n".join([data, *map(base64.b64decode, carried)])
@@ -49,7 +53,6 @@ def leaked(network, pair):
     return pair
 
 
-@pytest.mark.slow
 def test_it_leaves_every_place_where_text_is_kept_and_all_still_works(project):
     def tur(*args):
         return project.json(*args, agent="alice")
@@ -110,7 +113,6 @@ def test_a_text_whose_purge_would_spoil_the_state_is_refused(network, text):
     assert alice.tip() == before
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize(("remote_ref", "object_format"), [(None, "sha1"), ("tur-state", "sha256")])
 def test_three_clones_forget_it_and_unsynced_work_survives(tmp_path, remote_ref, object_format):
     network = Network(tmp_path, f"--object-format={object_format}")
@@ -148,7 +150,6 @@ def test_a_claim_follows_the_purge_and_stays_exclusive(network, leaked):
     assert bob.warned("purged") and not holds(bob.project)
 
 
-@pytest.mark.slow
 def test_a_clone_may_miss_several_purges_or_never_have_had_the_text(network, pair):
     alice, bob = pair
     carol = network.clone("carol")
@@ -179,7 +180,6 @@ def test_a_remote_that_has_the_old_history_is_purged_by_the_next_sync(network, l
 
 
 @needs_sh
-@pytest.mark.slow
 def test_what_is_written_during_the_purge_is_kept_and_purged_too(network, leaked):
     alice, bob = leaked
     bob(edit.write_note, content=f"Late {SECRET}")
@@ -214,7 +214,6 @@ def test_if_the_remote_cannot_be_purged_nothing_changes(network, leaked, trouble
     assert alice.tip() == network.remote.tip() == before and alice.claim("T")
 
 
-@pytest.mark.slow
 def test_a_clone_on_the_released_version_cannot_publish_it_again(network, leaked, release):
     alice, bob = leaked
     old = {"agent": "bob", "env": release.env}
@@ -237,7 +236,6 @@ exit $code
 
 
 @needs_sh
-@pytest.mark.slow
 def test_a_kill_at_any_step_loses_nothing(tmp_path):
     for number in range(1, 30):
         network = Network(tmp_path / str(number))

@@ -26,8 +26,9 @@ def test_complete_refuses_missing_failed_and_stale_evidence(team):
     team.alice.start("T", target_files=["src"], baseline="grep 'a = 2' src/a.py")
     assert "has not been run" in refusal()
     assert failed(team)["exit_code"] == 1
-    assert "failed" in refusal()
+    assert "failed" in refusal() and "changed" not in refusal()
     team.project.write({"src/a.py": "a = 2\n"})
+    assert "has not run since its files changed" in refusal()
     runs = team.agent("alice", "src").ws.run(evidence.verify)["verification_baseline"]
     assert (runs["first_run"]["exit_code"], runs["last_run_exit_code"], runs["last_run"]["tail"]) == (
         1,

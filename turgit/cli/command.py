@@ -48,11 +48,11 @@ class Call:
 
     @cached_property
     def ws(self) -> Workspace:
-        return Workspace(os.getcwd(), self.agent_id)
+        return Workspace(os.curdir, self.agent_id)
 
     def here(self) -> Workspace:
         """For setting up, which in a submodule means the submodule itself."""
-        self.ws = Workspace(os.getcwd(), self.agent_id, exactly_here=True)
+        self.ws = Workspace(os.curdir, self.agent_id, exactly_here=True)
         return self.ws
 
     def run(self, operation: Operation[P, R], /, *args: P.args, **kwargs: P.kwargs) -> R:
@@ -164,6 +164,7 @@ def define(
 
 # A guess at a subcommand must not be stored for ever, as the text of the default one.
 _GUESSES = ("list", "ls", "show")
+_SYNONYMS = {"done": "complete", "finish": "complete", "close": "complete", "merge": "land", "add": "create"}
 
 
 class Group(click.Group):
@@ -210,7 +211,7 @@ class Group(click.Group):
         if not ctx.resilient_parsing and self.get_command(ctx, args[0]) is None:
             from difflib import get_close_matches
 
-            near = get_close_matches(args[0][:50], self.list_commands(ctx), 1)
+            near = get_close_matches(_SYNONYMS.get(args[0], args[0][:50]), self.list_commands(ctx), 1)
             hint = (
                 f"did you mean: {ctx.command_path} {near[0]}" if near else f"see: {ctx.command_path} --help"
             )

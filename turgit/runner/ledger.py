@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 import os
+from collections.abc import Callable
 
 from turgit import processes
 from turgit.store.local import Local
 
-_AGENTS, _ATTEMPTS = "runner-agents", "runner-attempts"
+_AGENTS, _ADOPTED, _ATTEMPTS = "runner-agents", "runner-adopted", "runner-attempts"
 
 
 class Ledger:
@@ -30,6 +31,20 @@ class Ledger:
         with self._local.edit(_AGENTS) as record:
             for agent_id, (task_id, pid, born) in record.items():
                 if not processes.is_running(pid, born):
+                    record[agent_id] = [task_id, *self._runner]
+                    with self._local.edit(_ADOPTED, most=100) as adopted:
+                        adopted[agent_id] = task_id
+                    return agent_id, task_id
+        return None
+
+    def adopt_again(self, holds: Callable[[str, str], bool]) -> tuple[str, str] | None:
+        """An agent that was adopted and let go, yet `holds` its task.
+
+        A runner may be killed while its claim is on the way to the remote, and this clone hears of that only later.
+        """
+        with self._local.edit(_AGENTS) as record:
+            for agent_id, task_id in self._local.read(_ADOPTED).items():
+                if agent_id not in record and holds(agent_id, task_id):
                     record[agent_id] = [task_id, *self._runner]
                     return agent_id, task_id
         return None

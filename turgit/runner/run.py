@@ -162,7 +162,10 @@ class Run:
 
     def _find_job(self, slot: int) -> Callable[[], None] | None:
         orders, ws = self.orders, self._as(None)
-        if orphan := self.ledger.adopt():
+        orphan = self.ledger.adopt() or self.ledger.adopt_again(
+            lambda agent_id, task_id: ws.run(steps.holds, agent_id, task_id)
+        )
+        if orphan:
             return partial(self._see_through, slot, *orphan, None)
         for task_id in ws.run(steps.needed_landings, orders.label) if orders.land else ():
             if task_id not in self._tried_to_land and task_id not in self.ledger.tasks():

@@ -109,6 +109,12 @@ def is_mine(view: View, task: Task) -> bool:
 
 
 @query
+def holds(view: View, agent_id: str, task_id: str) -> bool:
+    task = view.get(TASK, task_id)
+    return bool(task and task["status"] not in CLOSED and holder_id(task) == agent_id)
+
+
+@query
 def left_uncommitted(view: View, task: Task) -> list[str]:
     """A completed task's changes that would never land. New files outside its targets may be the run's litter."""
     place, named = worktree.of_branch(view.repo, task.get("branch")), files_named_by(task)

@@ -188,6 +188,9 @@ def _entries(view: View, task: Task) -> Iterator[Entry]:
         still_open += not item["done"]
         rank = 7 if item["done"] else 1 if item["status"] == "in_progress" else 2 if still_open <= 8 else 5
         yield inline("- ", describe.item(item), "done_items" if item["done"] else "items", 120, rank)
+    if task["manifestation"]:
+        steps = ["tur task check N"] * bool(still_open) + ["commit"] + ["tur task verify"] * bool(command)
+        yield Entry(f"To finish: {', '.join(steps)}, tur task complete", "next_steps", rank=3.5)
     crumbs = task["context_breadcrumbs"]
     for age, crumb in zip(range(len(crumbs), 0, -1), crumbs, strict=True):
         yield quoted("Breadcrumb:", crumb, "breadcrumbs", rank=3 if age <= 3 else 6)

@@ -27,6 +27,7 @@ _SHOWN_BY = {
         (
             SHORTENED,
             "parent",
+            "next_steps",
             "warnings",
             "output",
             "epilogue",

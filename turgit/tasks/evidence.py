@@ -66,12 +66,12 @@ def require(view: View, task: Task) -> None:
             f"the baseline of {task_id} has not been run: {text.one_line(command)}", hint, task_id=task_id
         )
     if last["exit_code"] != 0:
-        raise EvidenceError(
-            f"the baseline of {task_id} {describe.run(last)}",
-            f"mend that, then {hint}",
-            task_id=task_id,
-            run=last,
-        )
+        failure = f"the baseline of {task_id} {describe.run(last)}"
+        if is_stale(view.repo, task):
+            failure += ", and has not run since its files changed"
+        else:
+            hint = f"mend that, then {hint}"
+        raise EvidenceError(failure, hint, task_id=task_id, run=last)
     if is_stale(view.repo, task):
         raise EvidenceError(
             f"the evidence for {task_id} is stale: its files changed after the baseline passed",

@@ -12,7 +12,7 @@ from turgit.cli import output, params
 from turgit.cli.command import Call, Group, Output, define
 from turgit.cli.params import TEXT, F, complete_path, complete_task_id
 from turgit.model.kind import Doc
-from turgit.model.task import Task
+from turgit.model.task import UNLANDED, Task
 from turgit.store.operation import Operation
 from turgit.tasks import describe
 
@@ -22,7 +22,7 @@ if TYPE_CHECKING:
 command = Group(
     "task",
     help="Create, start, hand over, finish and land tasks.",
-    epilog="tur task start\ntur task check 1\ntur task complete\ntur task land",
+    epilog="tur task start\ntur task check 1\ntur task verify\ntur task complete\ntur task land",
 )
 
 _FIELDS = (
@@ -204,7 +204,11 @@ def complete(call: Call, **given: Any) -> Output:
     """Finish a task that you hold. Its baseline must have passed, unless you --force it. Open items only warn."""
     from turgit.tasks import finish
 
-    return _brief(call, finish.complete, given)
+    task = call.run(finish.complete, **given)
+    line = describe.line(task, call.now)
+    if (work := task.get("landing")) and work["state"] == UNLANDED:
+        line += f"\nTo merge it into the trunk: tur task land {task['task_id']}"
+    return Output(task, line.splitlines)
 
 
 @define("release", "tur task release AUTH-12", command)
@@ -381,7 +385,10 @@ def start(call: Call, **given: Any) -> Output:
 @_trust
 @click.option("--mark", is_flag=True, help="Only record it as landed, where git can't tell.")
 def land(call: Call, **given: Any) -> Output:
-    """Merge a completed task into the trunk, if it merges and its checks pass. By default, this branch's task."""
+    """Merge a completed task into the trunk, if it merges and its checks pass. By default, this branch's task.
+
+    The worktree and the branch that `start` made for it are then removed.
+    """
     from turgit.landing import land
 
     done = call.run(land.land, **given)

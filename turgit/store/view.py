@@ -36,6 +36,8 @@ class Caller(NamedTuple):
     """For a subagent that still works as its parent: the id that it gets with a task of its own."""
     is_at_work: Callable[[str], bool] = lambda agent_id: False
     """Whether another agent's harness runs in this clone, and has done something lately."""
+    in_charge: bool = False
+    """A person who steers from the panel. They may change or pass on any agent's task, and its holder is told."""
 
     @property
     def is_named(self) -> bool:

@@ -280,6 +280,10 @@ def to_change(
         return {**task, "branch": branches.on_work(task, tx.repo.branch)} if task["manifestation"] else task
     if not task["manifestation"] and task["handover"] and tx.is_me(task["handover"]["from"]):
         return task  # until the recipient accepts, its author may still change it
+    if tx.caller.in_charge:
+        words = f"A person ({tx.me}) ran `{action}` on your task {task_id}. See: tur task show {task_id}"
+        messages.notify(tx, other.agent_id, words, task_id, "warn")
+        return task
     if force:
         return override(tx, task, other, action)
     if lost_in_sync:

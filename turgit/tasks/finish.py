@@ -94,9 +94,10 @@ def release(
     task = lookup.to_write(tx, task_id)
     was_mine = any(other["task_id"] == task["task_id"] for other in lookup.lapsed(tx))
     task = claims.to_change(tx, task, "release", force, if_version, resume=False)
-    if not was_mine:
+    in_charge = tx.caller.in_charge
+    if not (was_mine or (in_charge and task["last_holder"])):
         transitions.require(tx, task, "release")
-        if not ((packet := open_packet(task)) and (force or tx.is_me(packet["from"]))):
+        if not ((packet := open_packet(task)) and (force or in_charge or tx.is_me(packet["from"]))):
             claims.require_lease(tx, task)
     from turgit.tasks import takeover
 

@@ -90,10 +90,14 @@ def _offer(tx: Transaction, task: Task, force: bool, coordinating: bool) -> Task
     if not stranded and (not coordinating or tx.is_me(kept.agent_id if kept else task["last_holder"])):
         task = claims.require_lease(tx, claims.to_change(tx, task, "handover", force), force)
     elif kept:
-        words = f"{tx.me}, the coordinator, handed over your task {task_id}."
+        role = "a person" if tx.caller.in_charge else "the coordinator"
+        words = f"{tx.me}, {role}, handed over your task {task_id}."
         messages.notify(tx, kept.agent_id, words, task_id, "warn")
     elif task["status"] not in CLOSED:
+        from turgit.tasks import takeover
+
         # Not a claim, which would take the files from whoever has them. The work is still where it was.
+        task = takeover.with_earlier_work(tx, task)
         offered = with_packet(tx, {**task, "manifestation": claims.new_lease(tx, tx.me)}, "open")
         head = task["manifestation"] and task["manifestation"].get("head")
         offered["handover"] = _packet(offered) | {"branch": task.get("branch"), "head": head}
@@ -129,7 +133,7 @@ def hand_over(
     task = task or lookup.to_write(tx, task_id)
     require_version(task, if_version, task["task_id"])
     task_id, kept, waiting = task["task_id"], leases.hold(task, tx.now), open_packet(task)
-    coordinating = tx.is_me(coordinator.current(tx))
+    coordinating = tx.caller.in_charge or tx.is_me(coordinator.current(tx))
     if tx.is_me(holder_id(task)):
         task = renames.followed(tx, task)
     if not (waiting and (coordinating or tx.is_me(waiting["from"]))):

@@ -75,7 +75,7 @@ def send(
     """Send a message to another agent, or to all."""
     _require_rate(tx)
     recipient = EVERYONE if to.lower() in ("all", EVERYONE) else agents.known_id(tx, to)
-    if recipient is None:
+    if recipient is None and not tx.last(MESSAGE, sender=to):  # a person writes without being an agent
         near = tx.similar_ids(AGENT, to)
         tx.warn(
             f"no agent {to} is known yet, so the message waits for one"

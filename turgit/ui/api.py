@@ -10,11 +10,13 @@ from starlette.responses import Response
 from turgit import errors, text
 from turgit.errors import ValidationError
 from turgit.model.kind import Doc, at
-from turgit.model.task import CLOSED, OPEN
 from turgit.runtime.workspace import Workspace
 from turgit.store import limits
 from turgit.tasks import queries
-from turgit.ui import steering, views
+from turgit.ui import steering
+from turgit.ui.views import board, epics, files, graph, inbox, operation, overview, task, team, timeline
+
+_END_OF_TIME = 10**12
 
 
 class Call(NamedTuple):
@@ -27,7 +29,7 @@ class Call(NamedTuple):
 
     def number(self, name: str, default: int) -> int:
         given = self.params.get(name, str(default))
-        if not (given.isascii() and given.isdigit() and len(given) < 10):
+        if not (given.isascii() and given.isdigit() and len(given) < 14):
             raise ValidationError(f"{name} must be a whole number", "correct the URL")
         return int(given)
 
@@ -36,14 +38,31 @@ Handler = Callable[[Call], object]
 
 
 def _board(call: Call) -> list[Doc]:
-    lengths = {status: call.number(status, views.PAGE) for status in (*OPEN, *CLOSED)}
-    return call.ws.run(views.columns, call.word("search"), call.word("agent"), lengths)
+    lengths = {stage: call.number(stage, board.PAGE) for stage in board.STAGES}
+    return call.ws.run(board.columns, call.word("search"), call.word("agent"), lengths)
 
 
 def _timeline(call: Call) -> Doc:
-    limit = call.number("limit", 100)
-    rows = call.ws.run(queries.operations, task_id=None, agent=call.word("agent") or None, limit=limit + 1)
-    return {"operations": rows[:limit], "more": len(rows) > limit}
+    during = call.number("from", 0), call.number("to", _END_OF_TIME)
+    return call.ws.run(
+        timeline.operations, call.word("search"), call.word("agent"), during, call.number("limit", 100)
+    )
+
+
+def _pulse(call: Call) -> Doc:
+    return {"commit": call.ws.store.tip(), "now": call.ws.clock(), "clone": call.ws.repo.common_dir}
+
+
+def _code(call: Call) -> Doc:
+    from turgit.ui.views import code  # the first view has no use for diffs and merges
+
+    return call.ws.run(code.of_task, call.word("id"))
+
+
+def _act(call: Call) -> Doc:
+    from turgit.ui import actions  # nor for the operations that write
+
+    return actions.run(call.ws, call.word("action"), call.body)
 
 
 def _markdown(call: Call) -> object:
@@ -62,17 +81,22 @@ ROUTES: dict[str, dict[str, Handler]] = {
         "GET": lambda call: call.ws.run(steering.state, call.word("id")),
         "PUT": lambda call: call.ws.run(steering.steer, call.word("id"), call.body),
     },
-    "/api/panel/pulse": {"GET": lambda call: {"commit": call.ws.store.tip(), "now": call.ws.clock()}},
-    "/api/panel/totals": {"GET": lambda call: call.ws.run(views.totals)},
+    "/api/panel/pulse": {"GET": _pulse},
+    "/api/panel/totals": {"GET": lambda call: call.ws.run(overview.totals)},
+    "/api/panel/attention": {"GET": lambda call: call.ws.run(overview.needs_a_person)},
     "/api/panel/board": {"GET": _board},
-    "/api/panel/task": {"GET": lambda call: call.ws.run(views.detail, call.word("id"))},
-    "/api/panel/agents": {"GET": lambda call: call.ws.run(views.team)},
-    "/api/panel/graph": {"GET": lambda call: call.ws.run(views.excerpt, call.word("around"))},
-    "/api/panel/files": {"GET": lambda call: call.ws.run(views.claimed_files)},
+    "/api/panel/epics": {"GET": lambda call: call.ws.run(epics.open_epics)},
+    "/api/panel/task": {"GET": lambda call: call.ws.run(task.detail, call.word("id"))},
+    "/api/panel/code": {"GET": _code},
+    "/api/panel/agents": {"GET": lambda call: call.ws.run(team.members)},
+    "/api/panel/inbox": {"GET": lambda call: call.ws.run(inbox.conversation, call.number("limit", 50))},
+    "/api/panel/graph": {"GET": lambda call: call.ws.run(graph.excerpt, call.word("around"))},
+    "/api/panel/files": {"GET": lambda call: call.ws.run(files.claims, call.word("search"))},
     "/api/panel/timeline": {"GET": _timeline},
     "/api/panel/operation": {
-        "GET": lambda call: call.ws.run(views.changes, call.word("commit"), call.word("task"))
+        "GET": lambda call: call.ws.run(operation.changes, call.word("commit"), call.word("task"))
     },
+    "/api/panel/do/{action}": {"POST": _act},
     "/api/panel/markdown": {"POST": _markdown},
 }
 
@@ -91,6 +115,12 @@ _STATUS: dict[type[errors.TurError], int] = {
     errors.TaskNotFoundError: 404,
     errors.VersionConflictError: 409,
     errors.DependencyError: 409,
+    errors.InvalidTransitionError: 409,
+    errors.NotHolderError: 409,
+    errors.LeaseLostError: 409,
+    errors.FileClaimedError: 409,
+    errors.TaskClaimedError: 409,
+    errors.LandingError: 409,
     errors.LimitExceededError: 413,
 }
 

@@ -1,4 +1,4 @@
-"""The web application: the page's files, and the API behind the door."""
+"""The web application: the page's files, and the API behind the checks of `auth`."""
 
 from __future__ import annotations
 

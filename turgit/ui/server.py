@@ -18,22 +18,27 @@ from turgit import failure
 from turgit.errors import InternalError, ValidationError
 from turgit.git import Repo
 from turgit.runtime.workspace import Workspace
+from turgit.store.local import Local
 from turgit.team import monitors
 from turgit.ui import app
 
 _HOST = "127.0.0.1"
 _MONITOR_PAUSE = 2.0
 _GRACE = 5
+_RECORD = "panel"
+_MOST_PORTS = 5
 
 
 def serve(repo: Repo, author: str, port: int, announce: Callable[[str], None]) -> None:
     """Serve until interrupted. `announce` gets the URL as soon as it can be opened."""
+    repo = copy.copy(repo)
+    repo.cwd = repo.worktree or repo.cwd  # a path that is typed in the page starts from the root
 
     def workspace() -> Workspace:
         return Workspace(copy.copy(repo), author)  # a copy, since it caches the branch for one operation
 
     workspace().store.read(lambda view: view.me)  # a bad id or unreadable state is best said at once
-    with _listen(port) as listener:
+    with _listen(port) if port else _listen_as_before(Local(repo.local_dir)) as listener:
         port, token = listener.getsockname()[1], secrets.token_urlsafe(32)
         config = uvicorn.Config(
             app.build(workspace, port, token),
@@ -74,6 +79,18 @@ def _listen(port: int) -> socket.socket:
         ) from None
     # Connections inherit this. Without it a small answer waits 40 ms behind its headers.
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    return listener
+
+
+def _listen_as_before(local: Local) -> socket.socket:
+    """On an earlier run's port if one is free, since a browser keeps unsent text apart for each port."""
+    noted = local.read(_RECORD).get("ports")
+    earlier = [each for each in noted if type(each) is int and 0 < each < 2**16] if type(noted) is list else []
+    for port in earlier:
+        with contextlib.suppress(ValidationError):
+            return _listen(port)
+    listener = _listen(0)
+    local.write(_RECORD, {"ports": [*earlier, listener.getsockname()[1]][-_MOST_PORTS:]})
     return listener
 
 

@@ -10,6 +10,7 @@ from turgit.errors import TaskNotFoundError, ValidationError, VersionConflictErr
 from turgit.model.kind import Doc
 from turgit.model.task import TASK, Task, claimed_at, holder_id
 from turgit.model.team import AGENT, MESSAGE, Session
+from turgit.runtime import contexts
 from turgit.store.operation import Reach, query, write
 from turgit.store.transaction import Transaction
 from turgit.store.view import Caller, View
@@ -41,7 +42,23 @@ def as_agent(view: View, agent_id: str) -> View:
         raise view.not_found(AGENT, agent_id, "tur agent list")
     theirs = copy.copy(view)
     theirs.caller = Caller(known, "flag")
+    if view.count(TASK, holder=known) + view.count(TASK, last_holder=known) > 1:
+        # The branch decides among its tasks, and the one that the panel was started on says nothing about that.
+        theirs.repo = copy.copy(view.repo)
+        theirs.repo.branch = _branch_of(view, known)
     return theirs
+
+
+def _branch_of(view: View, agent_id: str) -> str | None:
+    """The branch of the worktree in which the agent last worked, if that was in this clone."""
+    from turgit.code import worktree
+
+    rows = contexts.rows_of(view.local.read(contexts.RECORD))
+    own = (row for row in rows if row["agent"].lower() == agent_id.lower())
+    if (latest := max(own, key=lambda row: row["seen"], default=None)) is None:
+        return None
+    branches: dict[str, str | None] = view.once("checkouts", lambda: dict(worktree.checkouts(view.repo)))
+    return branches.get(latest["worktree"])
 
 
 @query

@@ -1,0 +1,104 @@
+"""What a person can do to tasks and messages from the page. Each is the operation that a command runs.
+
+The person is no agent, so none of these is a heartbeat, and none registers its author.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any
+
+from turgit import text
+from turgit.api.tool import Effect, Tool
+from turgit.errors import KeyNotFoundError, ValidationError, VersionConflictError
+from turgit.landing import review
+from turgit.model.kind import Doc
+from turgit.model.task import Task, landing_of
+from turgit.runtime.workspace import Workspace
+from turgit.session import undo
+from turgit.store import yaml_files
+from turgit.store.operation import Operation, write
+from turgit.store.transaction import Transaction
+from turgit.tasks import as_yaml, asking, edit, finish, handover, items, landing, lookup
+from turgit.team import messages
+
+
+@write("task.update")
+def _edit(tx: Transaction, *, task_id: str, fields: dict, if_version: int) -> Task:  # type: ignore[type-arg]
+    """As `task edit` does, it sets the fields that are given."""
+    return as_yaml.save(tx, task_id, yaml_files.dump(fields), "the form", if_version, False)
+
+
+@write("task.check")
+def _check(tx: Transaction, *, task_id: str, item: int, title: str, done: bool) -> Task:
+    """A tick is stale only if its item was reworded, however much else its holder has changed."""
+    if items.find(lookup.get(tx, task_id), item)["title"] != title:
+        raise VersionConflictError(
+            f"item {item} of {task_id} was reworded just now", "read it, and tick again"
+        )
+    return items.check(tx, task_id=task_id, item=item, done=done)
+
+
+@write("task.handover", handover.hand_over.reach)
+def _reassign(tx: Transaction, *, task_id: str, to: str, if_version: int, note: str | None = None) -> Task:
+    return handover.hand_over(tx, task_id=task_id, to=to, note=note, if_version=if_version)
+
+
+@write("task.review", review.review.reach)
+def _review(tx: Transaction, *, task_id: str, head: str, approve: bool, note: str = "") -> Task:
+    """`head` is the commit whose diff was read. New commits don't change the task's version."""
+    (task,) = landing.current(tx, [lookup.get(tx, task_id)])
+    if (work := landing_of(task)) and work["head"] != head:
+        raise VersionConflictError(
+            f"{task_id} has new commits since its diff was shown", "read the diff again", version=work["head"]
+        )
+    return review.review(tx, task_id=task_id, approve=approve, reject=not approve, note=note)
+
+
+@write("message.ack")
+def _mark_read(tx: Transaction, *, message_ids: Sequence[str]) -> None:
+    messages.ack(tx, message_ids=message_ids)
+
+
+_OPERATIONS: dict[str, Operation[Any, Any]] = {
+    "create": edit.create,
+    "edit": _edit,
+    "check": _check,
+    "note": edit.write_note,
+    "answer": asking.answer,
+    "defer": asking.defer,
+    "reassign": _reassign,
+    "release": finish.release,
+    "cancel": finish.cancel,
+    "reopen": finish.reopen,
+    "review": _review,
+    "message": messages.send,
+    "read": _mark_read,
+    "undo": undo.undo,
+}
+
+
+def run(ws: Workspace, name: str, given: object) -> Doc:
+    """The answer has the operation's warnings, and the id of the task that it was about."""
+    if name not in _OPERATIONS:
+        raise KeyNotFoundError(
+            f"there is no action {text.one_line(name, 60)!r}", f"the actions: {', '.join(_OPERATIONS)}"
+        )
+    if not isinstance(given, dict) or "cwd" in given:
+        raise ValidationError("the body must be a JSON object of the action's arguments")
+    tool = Tool(_OPERATIONS[name], name, Effect.OVERWRITES)  # which reads arguments by their declared types
+    tool.name = name
+    result = ws.run(_by_a_person(tool.operation), **tool.checked(given))
+    return {"task_id": (result or {}).get("task_id"), "warnings": ws.warnings}
+
+
+def _by_a_person(operation: Operation[Any, Any]) -> Operation[Any, Any]:
+    def in_charge(tx: Transaction, /, **arguments: Any) -> Any:
+        tx.caller = tx.caller._replace(in_charge=True)
+        return operation(tx, **arguments)
+
+    return (
+        write(operation.name, operation.reach, work=False)(in_charge)
+        if operation.form == "write"
+        else operation
+    )

@@ -1,0 +1,1 @@
+"""The queries behind the page, a module for each view."""

@@ -1,0 +1,35 @@
+"""A task's code: its diff, what it will collide with, and its snapshots."""
+
+from __future__ import annotations
+
+from turgit.code import worktree
+from turgit.errors import LandingError
+from turgit.landing import forecast, review
+from turgit.model.kind import Doc
+from turgit.model.task import landing_of
+from turgit.store.operation import query
+from turgit.store.view import View
+from turgit.tasks import landing, lookup, saved_work
+
+_MOST_LINES, _MOST_CHARACTERS = 3000, 300_000
+_MOST_SNAPSHOTS = 20
+
+
+@query
+@worktree.one_look()
+def of_task(view: View, task_id: str) -> Doc:
+    (task,) = landing.current(view, [lookup.get(view, task_id)])
+    task_id = task["task_id"]
+    try:
+        whole, missing = review.diff(view, task_id=task_id)["diff"], None
+    except LandingError as error:  # the rest is worth showing without it
+        whole, missing = "", error.envelope()
+    shown = "\n".join(whole[:_MOST_CHARACTERS].split("\n")[:_MOST_LINES])
+    return {
+        "landing": landing_of(task),
+        "diff": shown,
+        "cut": len(shown) < len(whole),
+        "missing": missing,
+        "forecast": forecast.forecast(view, task_id=task_id),
+        "snapshots": saved_work.list_snapshots(view, task_id=task_id, limit=_MOST_SNAPSHOTS),
+    }

@@ -1,0 +1,38 @@
+"""Tasks that have parts, with how far those are."""
+
+from __future__ import annotations
+
+from turgit.code import worktree
+from turgit.model.kind import Doc
+from turgit.model.task import CLOSED, TASK
+from turgit.store.operation import query
+from turgit.store.view import View
+from turgit.tasks import epics
+from turgit.ui.views import cards
+
+_MOST_EPICS, _MOST_PARTS = 100, 12
+
+
+@query
+@worktree.one_look()
+def open_epics(view: View) -> Doc:
+    """Those that are open or have open parts, each with its first parts."""
+    tasks = view.find(TASK)
+    parents = {task["parent"].lower() for task in tasks if task["parent"]}
+    found = [
+        task
+        for task in tasks
+        if task["task_id"].lower() in parents
+        if task["status"] not in CLOSED or epics.open_parts(view, task, 1)
+    ]
+    shown = [
+        {
+            "card": cards.card(view, task),
+            "parts": [
+                cards.card(view, part) for part in view.find(TASK, limit=_MOST_PARTS, parent=task["task_id"])
+            ],
+            "count": view.count(TASK, parent=task["task_id"]),
+        }
+        for task in found[:_MOST_EPICS]
+    ]
+    return {"epics": shown, "total": len(found)}

@@ -1,0 +1,43 @@
+"""Which files are claimed, and who holds a path."""
+
+from __future__ import annotations
+
+from turgit.code import paths, worktree
+from turgit.errors import ValidationError
+from turgit.model.kind import Doc
+from turgit.model.task import TASK
+from turgit.store.operation import query
+from turgit.store.view import View
+from turgit.tasks import leases
+from turgit.ui.views import cards
+
+
+@query
+@worktree.one_look()
+def claims(view: View, typed: str = "") -> Doc:
+    """Each target under a live hold or a lost lease, by path; and who holds the path that was typed."""
+    guarding = {each.task["task_id"] for each in leases.guards(view)}
+    lost = [
+        task for task in (*leases.expired(view), *view.scan(TASK, lapsed="yes")) if cards.is_lost(view, task)
+    ]
+    tasks = [*(each.task for each in leases.holds(view)), *lost]
+    shown = [(task, cards.card(view, task)) for task in tasks if task["target_files"]]
+    rows: list[Doc] = [
+        {"path": path, "guarded": task["task_id"] in guarding, "task": card}
+        for task, card in shown
+        for path in task["target_files"]
+    ]
+    return {
+        "claims": sorted(rows, key=lambda row: (not row["guarded"], row["path"])),
+        "asked": _who_holds(view, typed.strip()) if typed.strip() else None,
+    }
+
+
+def _who_holds(view: View, typed: str) -> Doc:
+    try:
+        path = paths.target(view.repo, typed)
+    except ValidationError:
+        return {"path": typed, "outside": True}
+    is_shared = paths.any_covers(view.setting("claims.shared"), path)
+    hold = None if is_shared else leases.guards(view, [path]).owner(path)
+    return {"path": path, "shared": is_shared, "task": hold and cards.card(view, hold.task)}

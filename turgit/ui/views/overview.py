@@ -1,0 +1,50 @@
+"""What needs a person, and the counts in the page's frame."""
+
+from __future__ import annotations
+
+import os
+
+from turgit import times
+from turgit.code import worktree
+from turgit.model.kind import Doc
+from turgit.model.task import OPEN, TASK, open_questions
+from turgit.model.team import MESSAGE
+from turgit.session import report
+from turgit.store.operation import history_query, query
+from turgit.store.view import View
+from turgit.sync import record as sync_status
+from turgit.tasks import leases
+from turgit.ui.views import cards, team
+
+_SINCE = "12h"
+
+
+@history_query
+def totals(view: View) -> Doc:
+    agents, others = team.names(view)
+    return {
+        "project": os.path.basename(view.repo.worktree or view.repo.common_dir),
+        "me": view.me,
+        "attention": len(report.attention(view, view.now - times.duration(_SINCE))),
+        "unread": view.count(MESSAGE, waits_for=view.me),
+        "tasks": view.count(TASK),
+        "open": sum(view.count(TASK, status=status) for status in OPEN),
+        "agents": agents,
+        "authors": [*agents, *others, view.me],
+        "claimed": sum(len(each.task["target_files"]) for each in leases.guards(view)),
+        "damaged": len(view.damage()),
+        "sync": sync_status.describe(sync_status.status(view)),
+    }
+
+
+@query
+@worktree.one_look()
+def needs_a_person(view: View) -> Doc:
+    """`tur report`, and with each of its rows what the remedy needs to know of the task."""
+    found = report.report(view, since=_SINCE)
+    rows = []
+    for row in found["attention"]:
+        task = view.get(TASK, row["task_id"]) if row["task_id"] else None
+        asked = open_questions(task) if task and row["kind"] == "question" else []
+        rows.append({**row, "card": task and cards.card(view, task), "questions": asked})
+    return {**found, "attention": rows}

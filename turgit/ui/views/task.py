@@ -1,0 +1,43 @@
+"""One task in full."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+
+from turgit import times
+from turgit.code import worktree
+from turgit.model.kind import Doc
+from turgit.model.task import CLOSED, TASK, Task, expiry, forcings
+from turgit.model.team import NOTE
+from turgit.store.operation import history_query
+from turgit.store.view import View
+from turgit.tasks import describe, epics, leases, lookup, queries
+from turgit.ui.views import cards, timeline
+
+_LISTED = 100
+
+
+@history_query
+@worktree.one_look()
+def detail(view: View, task_id: str) -> Doc:
+    """`task` is just what `task show` gives."""
+    task = queries.as_shown(view, lookup.get(view, task_id))
+    task_id, lease = task["task_id"], task["manifestation"]
+
+    def briefly(others: Iterable[Task | None]) -> list[Doc]:
+        return [cards.card(view, other) for other in others if other]
+
+    return {
+        "task": task,
+        "card": cards.of_shown(view, task),
+        "held_back": None if task["status"] in CLOSED else epics.held_back(view, task),
+        "forcings": [{"at": at, "by": by, "what": what} for at, by, what in forcings(task)],
+        "earlier_work": [describe.earlier_work(each) for each in task.get("earlier_work", ())],
+        "parts": briefly(view.find(TASK, limit=_LISTED, parent=task_id)),
+        "needs": briefly(view.get(TASK, other) for other in task["depends_on"]),
+        "needed_by": briefly(view.find(TASK, limit=_LISTED, depends_on=task_id)),
+        "notes": view.find(NOTE, limit=_LISTED, reverse=True, task=task_id),
+        "history": timeline.with_consequences(view, queries.operations(view, task_id=task_id, limit=_LISTED)),
+        # A lease runs out without any operation, so history has no row for that until one records it.
+        "ran_out_at": times.stamp(expiry(lease)) if lease and leases.is_expired(task, view.now) else None,
+    }

@@ -1,0 +1,42 @@
+"""Operations, newest first, by author, time and text."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from itertools import islice
+from typing import TYPE_CHECKING
+
+from turgit import times
+from turgit.model.kind import Doc
+from turgit.store import history
+from turgit.store.operation import history_query
+from turgit.store.view import View
+
+if TYPE_CHECKING:
+    from turgit.model.results import LogRow
+
+
+@history_query
+def operations(view: View, search: str, agent_id: str, during: tuple[float, float], limit: int) -> Doc:
+    words = search.casefold().split()
+
+    def fits(row: LogRow) -> bool:
+        said = f"{row['summary']} {row['op']} {row['task_id'] or ''} {row['commit']}".casefold()
+        return (
+            all(word in said for word in words) and during[0] <= times.seconds(row["timestamp"]) < during[1]
+        )
+
+    rows = (row for row, _ in history.entries(view.index, None, agent_id or None) if fits(row))
+    found = list(islice(rows, limit + 1))
+    return {"operations": with_consequences(view, found[:limit]), "more": len(found) > limit}
+
+
+def with_consequences(view: View, rows: Sequence[LogRow]) -> list[Doc]:
+    """Each with what else it brought about, such as the end of a lease. Only its commit's message has that."""
+    if not rows:
+        return []
+    flags = ("--no-walk", "--stdin", "-z", "--no-show-signature", "--encoding=UTF-8", "--format=%H%n%b")
+    log = view.repo.must("log", *flags, stdin="".join(f"{row['commit']}\n" for row in rows).encode())
+    entries = (entry.split("\n") for entry in log.data.decode("utf-8", "replace").split("\0"))
+    also = {commit: [line[2:] for line in body if line.startswith("- ")] for commit, *body in entries}
+    return [{**row, "also": also.get(row["commit"], [])} for row in rows]

@@ -73,6 +73,8 @@ def keep_unclaimed(view: View) -> None:
 
 def keep_afterwards(tx: Transaction, task_id: str | None = None) -> None:
     """For a write that is a checkpoint. The worktree is read once the write's lock is free."""
+    if tx.caller.in_charge:
+        return  # what is uncommitted where the panel runs is not that person's work on the task
     agent_id, active = tx.me, lookup.active(tx)
     other = None if task_id else worktree.other(tx.repo, task_worktree(tx))
     task_id = task_id or (active and active["task_id"])

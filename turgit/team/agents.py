@@ -47,7 +47,16 @@ def save(tx: Transaction, changed: Agent) -> Agent:
     return agent
 
 
+def _only_plans(tx: Transaction) -> bool:
+    """Whether the caller is a person at a terminal, who has written tasks for others and works on none."""
+    if tx.caller.is_named or tx.caller.harness or tx.get(AGENT, tx.me) or tx.last(TASK, holder=tx.me):
+        return False
+    return bool(tx.changes) and all(path.startswith(f"{TASK.name}/") for path in tx.changes)
+
+
 def heard_from(tx: Transaction) -> None:
+    if _only_plans(tx):
+        return
     agent = current(tx)
     save(tx, {**agent, "status": READY} if agent["status"] == IDLE and not tx.ended_session_id else agent)
 

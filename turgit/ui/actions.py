@@ -8,19 +8,20 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Any
 
-from turgit import text
 from turgit.api.tool import Effect, Tool
 from turgit.errors import KeyNotFoundError, ValidationError, VersionConflictError
 from turgit.landing import review
 from turgit.model.kind import Doc
-from turgit.model.task import Task, landing_of
+from turgit.model.task import Task, landing_of, open_questions
 from turgit.runtime.workspace import Workspace
 from turgit.session import undo
 from turgit.store import yaml_files
-from turgit.store.operation import Operation, write
+from turgit.store.operation import Operation, Runner, procedure, write
 from turgit.store.transaction import Transaction
+from turgit.sync import manual
 from turgit.tasks import as_yaml, asking, edit, finish, handover, items, landing, lookup
 from turgit.team import messages
+from turgit.text import one_line
 
 
 @write("task.update")
@@ -37,6 +38,15 @@ def _check(tx: Transaction, *, task_id: str, item: int, title: str, done: bool) 
             f"item {item} of {task_id} was reworded just now", "read it, and tick again"
         )
     return items.check(tx, task_id=task_id, item=item, done=done)
+
+
+@write("task.answer", asking.answer.reach)
+def _answer(tx: Transaction, *, task_id: str, text: str, asked_at: Sequence[str]) -> Task:
+    """An answer is stale only if the open questions are not those that were read."""
+    asked = [each["at"] for each in open_questions(lookup.get(tx, task_id))]
+    if asked and asked != list(asked_at):
+        raise VersionConflictError(f"the questions of {task_id} have changed", "read them, and answer again")
+    return asking.answer(tx, task_id=task_id, text=text)
 
 
 @write("task.handover", handover.hand_over.reach)
@@ -60,12 +70,18 @@ def _mark_read(tx: Transaction, *, message_ids: Sequence[str]) -> None:
     messages.ack(tx, message_ids=message_ids)
 
 
+@procedure
+def _sync(ws: Runner) -> None:
+    """Only with the remote that this clone has already."""
+    ws.run(manual.run)
+
+
 _OPERATIONS: dict[str, Operation[Any, Any]] = {
     "create": edit.create,
     "edit": _edit,
     "check": _check,
     "note": edit.write_note,
-    "answer": asking.answer,
+    "answer": _answer,
     "defer": asking.defer,
     "reassign": _reassign,
     "release": finish.release,
@@ -75,6 +91,7 @@ _OPERATIONS: dict[str, Operation[Any, Any]] = {
     "message": messages.send,
     "read": _mark_read,
     "undo": undo.undo,
+    "sync": _sync,
 }
 
 
@@ -82,7 +99,7 @@ def run(ws: Workspace, name: str, given: object) -> Doc:
     """The answer has the operation's warnings, and the id of the task that it was about."""
     if name not in _OPERATIONS:
         raise KeyNotFoundError(
-            f"there is no action {text.one_line(name, 60)!r}", f"the actions: {', '.join(_OPERATIONS)}"
+            f"there is no action {one_line(name, 60)!r}", f"the actions: {', '.join(_OPERATIONS)}"
         )
     if not isinstance(given, dict) or "cwd" in given:
         raise ValidationError("the body must be a JSON object of the action's arguments")

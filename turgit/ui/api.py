@@ -50,7 +50,7 @@ def _timeline(call: Call) -> Doc:
 
 
 def _pulse(call: Call) -> Doc:
-    return {"commit": call.ws.store.tip(), "now": call.ws.clock(), "clone": call.ws.repo.common_dir}
+    return {"commit": call.ws.store.tip(), "now": call.ws.clock()}
 
 
 def _code(call: Call) -> Doc:

@@ -85,7 +85,9 @@ def _listen(port: int) -> socket.socket:
 def _listen_as_before(local: Local) -> socket.socket:
     """On an earlier run's port if one is free, since a browser keeps unsent text apart for each port."""
     noted = local.read(_RECORD).get("ports")
-    earlier = [each for each in noted if type(each) is int and 0 < each < 2**16] if type(noted) is list else []
+    earlier = (
+        [each for each in noted if type(each) is int and 0 < each < 2**16] if type(noted) is list else []
+    )
     for port in earlier:
         with contextlib.suppress(ValidationError):
             return _listen(port)

@@ -7,17 +7,22 @@ if (given) {
   history.replaceState(null, "", `/${location.hash}`);
 }
 
-/** A failure has the server's message and hint, and the HTTP status: 0 if there was no answer. */
-export async function send(method, path, body, warn) {
+const PATIENCE_MS = 120_000;
+
+export const unanswered = () =>
+  Object.assign(new Error("the panel's server does not answer"), { status: 0, hint: "If it has ended, start it again: tur ui" });
+
+/** A failure has the server's message, hint and `error_type`, and the HTTP status: 0 if there was no answer. */
+export async function send(method, path, body, { warn, patience = PATIENCE_MS } = {}) {
   const headers = { Authorization: `Bearer ${localStorage.getItem("token")}`, "Content-Type": "application/json" };
   let response, answer;
   try {
-    response = await fetch(`/api/${path}`, { method, headers, body: body && JSON.stringify(body) });
+    response = await fetch(`/api/${path}`, { method, headers, body: body && JSON.stringify(body), signal: AbortSignal.timeout(patience) });
     answer = await response.json();
   } catch {
-    throw Object.assign(new Error("the panel's server does not answer"), { status: 0, hint: "start it again: tur ui" });
+    throw unanswered();
   }
-  if (!response.ok) throw Object.assign(new Error(answer.message), { status: response.status, hint: answer.hint });
+  if (!response.ok) throw Object.assign(new Error(answer.message), { status: response.status, hint: answer.hint, type: answer.error_type });
   if (response.headers.has("Tur-Warning")) warn?.(response.headers.get("Tur-Warning"));
   return answer;
 }

@@ -1,7 +1,7 @@
 // Builds and updates nodes. A string only ever becomes a text node.
 
 const SVG = new Set(["svg", "path", "defs", "marker"]);
-const EVENTS = ["onclick", "oninput", "onchange", "ontoggle", "onkeydown"];
+const EVENTS = ["onclick", "oninput", "onchange", "ontoggle", "onkeydown", "onsubmit"];
 // Control characters, and the overrides that make a line read as something else.
 const CONTROLS = /[\0-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]/g;
 
@@ -28,6 +28,7 @@ export function h(selector, ...children) {
 function assign(node, name, value) {
   // The page's policy refuses a style attribute, but not the same through the object model.
   if (name === "style") node.style.cssText = value;
+  else if (name === "value" && node instanceof HTMLTextAreaElement) node.value = value;
   else node.setAttribute(name, value);
 }
 
@@ -63,9 +64,22 @@ function update(old, fresh) {
   }
   for (const { name, value } of fresh.attributes) if (old.getAttribute(name) !== value) assign(old, name, value);
   if (old.type === "checkbox") old.checked = fresh.checked;
-  // A field that was typed in no longer follows its attribute, as it must after the Back button.
-  const value = old.matches("select, input[type=search]") && old !== document.activeElement ? fresh.value : null;
+  // A field that was typed in no longer follows its attribute. A form's field always shows its draft, but a filter
+  // is ahead of the address while the person types.
+  const follows = old.matches("select, textarea, input:not([type=checkbox])") && (old.form || old !== document.activeElement);
+  const value = fresh.value;
   patch(old, [...fresh.childNodes]);
-  if (value !== null) old.value = value;
+  if (follows && old.value !== value) old.value = value;
   return old;
+}
+
+export const cardOf = (taskId) => document.querySelector(`main :is(.card, .node)[data-key="${CSS.escape(taskId)}"]`);
+
+/** A node loses the focus when it moves among its siblings, and a card that changes its column is a new node. */
+export function keepingFocus(container, change) {
+  const focused = container.contains(document.activeElement) && document.activeElement;
+  change();
+  if (!focused || focused === document.activeElement) return;
+  const successor = focused.isConnected ? focused : focused.matches(".card") && cardOf(focused.dataset.key);
+  (successor || container).focus({ preventScroll: true });
 }

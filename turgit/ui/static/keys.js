@@ -14,12 +14,21 @@ function neighbour(card, [across, down]) {
   return cards[Math.min(columns[x].indexOf(card) + down, cards.length - 1)];
 }
 
+/** The first Esc empties the filter, and the next leaves it. */
+function escapeFrom(filter) {
+  if (!filter.value) return document.querySelector("main").focus({ preventScroll: true });
+  filter.value = "";
+  filter.dispatchEvent(new Event("input"));
+}
+
 export function listenForKeys(views) {
   addEventListener("keydown", (event) => {
     const { key, target } = event;
     if (event.ctrlKey || event.metaKey || event.altKey || document.querySelector("dialog[open]")) return;
-    if (target.matches("select, input[type=search]") && !(key === "ArrowDown" && target.type === "search")) return;
-    if (/^[1-9]$/.test(key) && views[key - 1]) location.hash = address(views[key - 1]);
+    if (key === "Escape" && target.type === "search") return event.preventDefault(), escapeFrom(target);
+    const isTyping = target.matches("select, textarea, input:not([type=checkbox])");
+    if (isTyping && !(key === "ArrowDown" && target.type === "search")) return;
+    if (/^[0-9]$/.test(key) && views[key]) location.hash = address(views[key]);
     const next = key === "/" ? document.querySelector(".search input") : STEPS[key] && neighbour(target, STEPS[key]);
     if (!next) return;
     event.preventDefault();

@@ -1,62 +1,85 @@
 // Draws the view that the address names, and keeps it in step with the state.
 
 import { read } from "./api.js";
-import { h, patch } from "./dom.js";
+import { outage, watch } from "./connection.js";
+import { h, keepingFocus, patch } from "./dom.js";
+import * as drafts from "./drafts.js";
 import { listenForKeys } from "./keys.js";
-import { number, problem } from "./parts.js";
-import { address, here, refresh } from "./route.js";
+import { problem, showConnection } from "./notices.js";
+import { number } from "./parts.js";
+import { address, here } from "./route.js";
 import { setUpTheme } from "./theme.js";
-import { setClock } from "./time.js";
-import * as agents from "./views/agents.js";
-import * as board from "./views/board.js";
-import * as files from "./views/files.js";
-import * as graph from "./views/graph.js";
-import { followPlan } from "./views/plan.js";
-import { showTask } from "./views/task.js";
-import * as timeline from "./views/timeline.js";
 
-const VIEWS = new Map(Object.entries({ board, agents, graph, files, timeline }));
-const PULSE_MS = 700;
-// Leases and monitors run out without any commit.
+// Each is a module in views/, and its place here is its shortcut.
+const VIEWS = new Map(
+  Object.entries({ attention: "Needs you", board: "Board", agents: "Agents", graph: "Graph", files: "Files", timeline: "Timeline", epics: "Epics", inbox: "Inbox" }),
+);
+// Leases and monitors run out, and files change, without any commit.
 const STALE_MS = 10_000;
+const PRELOAD_AFTER_MS = 500;
+const DAMAGE = { message: "some of the state can't be read", hint: "To mend it: tur doctor --fix" };
 const $ = (id) => document.getElementById(id);
+const moduleOf = (name) => import(`./views/${name}.js`);
 
 const drawn = { commit: undefined, at: 0, place: "" };
+let shown = null;
+let drawer = null;
+let failure = null;
 let wanted = false;
 let drawing = false;
 
-function drawFrame(name, totals) {
-  const counts = { board: totals.open, agents: totals.agents.length, files: totals.claimed };
-  const links = [...VIEWS].map(([each, view], n) =>
+function paintFrame({ name, totals }) {
+  const counts = { attention: totals.attention, board: totals.open, agents: totals.agents.length, files: totals.claimed, inbox: totals.unread };
+  const links = [...VIEWS].map(([each, title], n) =>
     h(
       "a",
-      { href: address(each), "aria-current": each === name && "page", "aria-keyshortcuts": n + 1, title: `Shortcut: ${n + 1}` },
-      view.title,
-      counts[each] > 0 && h("span.count", number(counts[each])),
+      { href: address(each), "aria-current": each === name && "page", "aria-keyshortcuts": n, title: `Shortcut: ${n}` },
+      title,
+      counts[each] > 0 && h(["attention", "inbox"].includes(each) ? "span.count.urgent" : "span.count", number(counts[each])),
     ),
   );
   patch($("nav"), links);
   patch($("project"), totals.project);
   $("live").title = `Sync: ${totals.sync}`;
-  document.title = `${VIEWS.get(name).title} · ${totals.project} · turgit`;
+  document.title = `${totals.attention ? `(${totals.attention}) ` : ""}${VIEWS.get(name)} · ${totals.project} · turgit`;
 }
 
-async function draw() {
-  const { view: asked, params } = here();
-  const name = VIEWS.has(asked) ? asked : "board";
-  const view = VIEWS.get(name);
-  const [totals, data] = await Promise.all([read("totals"), view.load(params).catch((error) => error), showTask(params.task), followPlan()]);
-  if (data.status === 0) throw data;
-  drawFrame(name, totals);
-  const damage = totals.damaged > 0 && { message: "some of the state can't be read", hint: "To mend it: tur doctor --fix" };
+function paint() {
+  if (!shown) return;
+  const { name, view, data, params, totals, task } = shown;
+  paintFrame(shown);
   const content = data instanceof Error ? problem(data) : view.draw(data, params, totals);
+  keepingFocus($("view"), () => patch($("view"), totals.damaged > 0 && problem(DAMAGE), h(`div.view.${name}`, { "data-key": name }, content)));
   const place = `${name} ${params.around}`;
-  patch($("view"), damage && problem(damage), h(`div.view.${name}`, { "data-key": name }, content));
   if (place !== drawn.place) {
     scrollTo(0, 0);
     $("view").querySelector("[aria-current]")?.scrollIntoView({ block: "center", inline: "center" });
   }
   drawn.place = place;
+  drawer?.show(task, totals);
+}
+
+async function load() {
+  const beganAt = performance.now();
+  const counting = read("totals");
+  if (!VIEWS.has(here().view)) {
+    const first = (await counting).attention ? "attention" : "board";
+    if (!VIEWS.has(here().view)) history.replaceState(history.state, "", address(first, here().params));
+  }
+  const { view: name, params } = here();
+  const loadView = async () => {
+    const view = await moduleOf(name);
+    return [view, await view.load(params).catch((error) => error)];
+  };
+  const loadTask = async () => (drawer ??= await moduleOf("drawer")).load(params);
+  const [totals, [view, data], task] = await Promise.all([counting, loadView(), params.task && loadTask()]);
+  if (data.status === 0) throw data;
+  drafts.belongTo(totals.clone);
+  // The other views come a moment after the first, so that they neither delay it nor depend on the server later.
+  if (!shown) setTimeout(() => [...VIEWS.keys(), "drawer"].forEach((each) => moduleOf(each).catch(() => {})), PRELOAD_AFTER_MS);
+  shown = { name, view, data, params, totals, task };
+  dispatchEvent(new CustomEvent("loaded", { detail: beganAt }));
+  paint();
 }
 
 /** One load at a time, however fast the agents write. */
@@ -67,38 +90,26 @@ async function redraw() {
   try {
     while (wanted) {
       wanted = false;
-      await draw();
+      await load();
     }
-    drawn.at = Date.now();
-    report(null);
+    [drawn.at, failure] = [Date.now(), null];
   } catch (error) {
-    report(error);
-  } finally {
-    drawing = false;
+    [drawn.at, failure] = [0, error];
   }
+  drawing = false;
+  showConnection(outage() ?? failure);
 }
 
-function report(error) {
-  if (error) drawn.commit = undefined;
-  const locked = { message: "this page lacks the token of the running panel", hint: "Open the URL that tur ui printed." };
-  patch($("banner"), error && problem(error.status === 401 ? locked : error));
-  patch($("live"), error ? "Offline" : "Live");
-  $("live").classList.toggle("off", Boolean(error));
-}
-
-async function pulse() {
-  const { commit, now } = await read("pulse");
-  setClock(now);
-  if (commit === drawn.commit && Date.now() - drawn.at < STALE_MS) return;
+function onPulse(commit) {
+  showConnection(outage() ?? failure);
+  if (outage()) return void (drawn.at = 0);
+  const isNew = commit !== drawn.commit;
   drawn.commit = commit;
-  await redraw();
+  if (isNew || (!drawing && Date.now() - drawn.at >= STALE_MS)) redraw();
 }
 
 setUpTheme($("theme"));
 listenForKeys([...VIEWS.keys()]);
-addEventListener("hashchange", refresh);
 addEventListener("refresh", redraw);
-for (let first = true; ; first = false) {
-  if (first || !document.hidden) await pulse().catch(report);
-  await new Promise((resolve) => setTimeout(resolve, PULSE_MS));
-}
+addEventListener("repaint", paint);
+watch(onPulse);

@@ -1,7 +1,7 @@
 // Small pieces that several views show.
 
-import { h, patch } from "./dom.js";
-import { changed, set } from "./route.js";
+import { h } from "./dom.js";
+import { set, taskAddress } from "./route.js";
 import { left, remaining } from "./time.js";
 
 export const STATUS = {
@@ -9,21 +9,35 @@ export const STATUS = {
   handover: "Handover",
   pending: "Pending",
   blocked: "Blocked",
+  unlanded: "Unlanded",
   completed: "Completed",
   cancelled: "Cancelled",
 };
-const EVIDENCE = { passed: ["good", "✓ Passed"], failed: ["bad", "✕ Failed"], unverified: ["plain", "Not verified"] };
+const EVIDENCE = { passed: ["good", "✓ Passed"], failed: ["bad", "✕ Failed"], stale: ["warn", "Stale"], unverified: ["plain", "Not verified"] };
+const VERDICTS = { approved: ["good", "Approved"], rejected: ["bad", "Rejected"] };
 
 export const number = (count) => count.toLocaleString("en");
 export const plural = (count, noun) => `${number(count)} ${noun}${count === 1 ? "" : "s"}`;
-export const sentence = (text) => text[0].toUpperCase() + text.slice(1);
+export const sentence = (text) => (/^(tur|git)\b/.test(text) ? text : text.charAt(0).toUpperCase() + text.slice(1));
 export const badge = (tone, text, title) => h(`span.badge.${tone}`, { title }, text);
 export const dot = (status) => h(`span.dot.${status}`);
-export const evidence = (found) => found && badge(...EVIDENCE[found.verdict], `Baseline: ${found.summary}`);
+export const evidence = (found) => EVIDENCE[found?.verdict] && badge(...EVIDENCE[found.verdict], `Baseline: ${found.summary}`);
 export const priority = (level) => level < 2 && badge(level ? "warn" : "bad", `P${level}`, `Priority ${level}`);
 export const section = (title, ...body) => h("section.part", { "data-key": title }, h("h3", title), body);
 export const facts = (all) => h("dl.facts", Object.entries(all).map(([name, value]) => value && [h("dt", name), h("dd", value)]));
-export const problem = (error) => h("p.notice.bad", h("strong", `${sentence(error.message)}. `), error.hint);
+export const prose = (text) => h("p.prose", text);
+
+/** All that is unusual about a task, as badges. */
+export const marks = ({ lost, asks, deferred, forced, landing }) =>
+  [
+    lost && badge("bad", "Lease lost"),
+    asks && badge("accent", "Question"),
+    deferred && badge("plain", "Deferred", sentence(deferred)),
+    forced && badge("warn", "Forced", "It was completed by force, without evidence"),
+    landing?.state === "unlanded" && landing.review && badge(...VERDICTS[landing.review.verdict]),
+    landing?.error && badge("bad", "Did not land", landing.error),
+    landing?.state === "landed" && badge("plain", "Landed"),
+  ].filter(Boolean);
 
 export function avatar(agentId) {
   const hue = [...agentId.toLowerCase()].reduce((sum, c) => ((sum + c.charCodeAt(0)) * 137) % 359, 0);
@@ -32,28 +46,36 @@ export function avatar(agentId) {
 
 export const who = (agentId) => h("span.who", avatar(agentId), h("span", agentId));
 
-export function timeLeft({ how, until }) {
-  if (!until) return how === "expired" && h("span.left.soon", "lease expired");
-  return h(remaining(until) < 300 ? "span.left.soon" : "span.left", left(until));
-}
+export const timeLeft = ({ until }) => until && h(remaining(until) < 300 ? "span.left.soon" : "span.left", left(until));
 
 export function holder(found) {
   if (!found) return null;
-  const lead = { kept: "for", offers: "from", had: "last held by" }[found.how];
+  const lead = { kept: "for", offers: "from", had: "was with", expired: "was with" }[found.how];
   return h("div.holder", lead && h("span.muted", lead), who(found.agent_id), timeLeft(found));
 }
 
 export const bar = (share, tone) => h(`span.bar.${tone}`, h("span", { style: `width: ${100 * share}%` }));
 
-export const progress = ({ done, items }) =>
-  items > 0 &&
-  h("span.progress", { title: `${done} of ${plural(items, "item")} done` }, bar(done / items, done === items ? "good" : "info"), `${done}/${items}`);
+const meter = (done, total, noun, suffix = "") =>
+  total > 0 &&
+  h("span.progress", { title: `${done} of ${plural(total, noun)} done` }, bar(done / total, done === total ? "good" : "info"), `${done}/${total}${suffix}`);
 
-export const taskLink = ({ task_id: id, status, title }) =>
-  h("a.task-link", { href: changed({ task: id }), title: STATUS[status] }, dot(status), h("span.id", id), h("span", title));
+export const progress = ({ done, items }) => meter(done, items, "item");
+export const partsProgress = ({ parts }) => parts && meter(parts.done, parts.total, "part", " parts");
 
-export const empty = (title, advice, command) =>
-  h("div.empty", h("h2", title), h("p", advice), command && h("code", command));
+/** For a card, or for less of a task: its id, its title and a stage. */
+export const taskLink = (task, withMarks = true) =>
+  h(
+    "a.task-link",
+    { href: taskAddress(task.task_id), title: STATUS[task.stage], "data-key": task.task_id },
+    dot(task.stage),
+    h("span.id", task.task_id),
+    h("span.name", task.title),
+    withMarks !== false && marks(task),
+  );
+
+export const empty = (title, advice, command, ...more) =>
+  h("div.empty", h("h2", title), h("p", advice), command && h("code", command), more);
 
 export const heading = (title, summary, ...tools) =>
   h("div.heading", h("div", h("h1", title), h("p.muted", summary)), h("div.tools", tools));
@@ -78,12 +100,4 @@ export function searchField(name, label, value) {
   };
   const field = h("input", { type: "search", name, value, placeholder: label, "aria-label": label, autocomplete: "off", oninput });
   return h("label.search", field, h("kbd", { "aria-hidden": "true" }, "/"));
-}
-
-let fading;
-export function toast(text) {
-  const node = document.getElementById("toast");
-  patch(node, text);
-  clearTimeout(fading);
-  fading = setTimeout(() => patch(node), 6000);
 }

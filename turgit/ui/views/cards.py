@@ -32,6 +32,8 @@ def _evidence(task: Task) -> Doc | None:
     verdict = "unverified" if code is None else "failed" if code else "passed"
     if verdict == "passed" and baseline.get("stale"):
         verdict = "stale"
+    elif verdict == "passed" and completion_of(task).get("forced"):
+        verdict = "forced"  # nobody checked that the run was about the files as they were completed
     return {"verdict": verdict, "summary": describe.baseline_result(task)}
 
 

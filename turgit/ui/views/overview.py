@@ -14,9 +14,10 @@ from turgit.store.operation import history_query, query
 from turgit.store.view import View
 from turgit.sync import record as sync_status
 from turgit.tasks import leases
-from turgit.ui.views import cards, team
+from turgit.ui.views import cards, remedies, team
 
 _SINCE = "12h"
+_MOST_ROWS = 200
 
 
 @history_query
@@ -24,6 +25,7 @@ def totals(view: View) -> Doc:
     agents, others = team.names(view)
     return {
         "project": os.path.basename(view.repo.worktree or view.repo.common_dir),
+        "clone": view.repo.common_dir,
         "me": view.me,
         "attention": len(report.attention(view, view.now - times.duration(_SINCE))),
         "unread": view.count(MESSAGE, waits_for=view.me),
@@ -43,8 +45,9 @@ def needs_a_person(view: View) -> Doc:
     """`tur report`, and with each of its rows what the remedy needs to know of the task."""
     found = report.report(view, since=_SINCE)
     rows = []
-    for row in found["attention"]:
+    for row in found["attention"][:_MOST_ROWS]:
         task = view.get(TASK, row["task_id"]) if row["task_id"] else None
         asked = open_questions(task) if task and row["kind"] == "question" else []
-        rows.append({**row, "card": task and cards.card(view, task), "questions": asked})
-    return {**found, "attention": rows}
+        card = task and cards.card(view, task)
+        rows.append({**row, **remedies.for_row(row, task), "card": card, "questions": asked})
+    return {**found, "attention": rows, "total": len(found["attention"])}

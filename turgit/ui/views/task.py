@@ -12,7 +12,7 @@ from turgit.model.team import NOTE
 from turgit.store.operation import history_query
 from turgit.store.view import View
 from turgit.tasks import describe, epics, leases, lookup, queries
-from turgit.ui.views import cards, timeline
+from turgit.ui.views import cards, remedies, timeline
 
 _LISTED = 100
 
@@ -30,6 +30,7 @@ def detail(view: View, task_id: str) -> Doc:
     return {
         "task": task,
         "card": cards.of_shown(view, task),
+        "actions": remedies.for_task(view, task),
         "held_back": None if task["status"] in CLOSED else epics.held_back(view, task),
         "forcings": [{"at": at, "by": by, "what": what} for at, by, what in forcings(task)],
         "earlier_work": [describe.earlier_work(each) for each in task.get("earlier_work", ())],
@@ -37,7 +38,9 @@ def detail(view: View, task_id: str) -> Doc:
         "needs": briefly(view.get(TASK, other) for other in task["depends_on"]),
         "needed_by": briefly(view.find(TASK, limit=_LISTED, depends_on=task_id)),
         "notes": view.find(NOTE, limit=_LISTED, reverse=True, task=task_id),
-        "history": timeline.with_consequences(view, queries.operations(view, task_id=task_id, limit=_LISTED)),
+        "history": timeline.with_consequences(
+            view, queries.operations(view, task_id=task_id, limit=_LISTED), task_id
+        ),
         # A lease runs out without any operation, so history has no row for that until one records it.
         "ran_out_at": times.stamp(expiry(lease)) if lease and leases.is_expired(task, view.now) else None,
     }

@@ -43,6 +43,18 @@ def names(view: View) -> tuple[list[str], list[str]]:
     return [known[key] for key in sorted(known)], others
 
 
+def _doing(view: View, agent: Agent, has_task: bool, has_lost: bool) -> str:
+    """Only a live lease makes an agent one at work."""
+    is_active = agents.is_active(view, agent)
+    if has_task and is_active:
+        return "working"
+    if has_lost and not has_task:
+        return "lost"
+    if agent["status"] != agents.READY:
+        return agent["status"]
+    return "free" if is_active else "silent"
+
+
 @history_query
 @worktree.one_look()
 def members(view: View) -> list[Doc]:
@@ -73,7 +85,7 @@ def members(view: View) -> list[Doc]:
             {
                 "agent": agent,
                 "heard_at": times.seconds(agent.get("last_heartbeat")) or None,
-                "active": agents.is_active(view, agent),
+                "doing": _doing(view, agent, task is not None, bool(lost)),
                 "coordinator": theirs.is_me(leader),
                 "state": steering.state(view, agent["id"]),
                 "task": task and cards.card(view, task),
@@ -85,4 +97,4 @@ def members(view: View) -> list[Doc]:
                 "monitors": watched,
             }
         )
-    return sorted(found, key=lambda each: (not each["task"], not each["active"]))
+    return sorted(found, key=lambda each: (not each["task"], each["doing"] in ("silent", agents.IDLE)))

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Sequence
 from itertools import islice
 from typing import TYPE_CHECKING
@@ -14,6 +15,8 @@ from turgit.store.view import View
 
 if TYPE_CHECKING:
     from turgit.model.results import LogRow
+
+_LEASE_ENDED = re.compile(r"^\S+ is open to all: (?!nobody accepted)|^the lease of \S+ on \S+ is overridden")
 
 
 @history_query
@@ -31,12 +34,21 @@ def operations(view: View, search: str, agent_id: str, during: tuple[float, floa
     return {"operations": with_consequences(view, found[:limit]), "more": len(found) > limit}
 
 
-def with_consequences(view: View, rows: Sequence[LogRow]) -> list[Doc]:
-    """Each with what else it brought about, such as the end of a lease. Only its commit's message has that."""
+def with_consequences(view: View, rows: Sequence[LogRow], task_id: str = "") -> list[Doc]:
+    """Each with what else it brought about, such as the end of a lease. Only its commit's message has that.
+
+    With a task's id, only what it brought about for that task.
+    """
     if not rows:
         return []
     flags = ("--no-walk", "--stdin", "-z", "--no-show-signature", "--encoding=UTF-8", "--format=%H%n%b")
     log = view.repo.must("log", *flags, stdin="".join(f"{row['commit']}\n" for row in rows).encode())
     entries = (entry.split("\n") for entry in log.data.decode("utf-8", "replace").split("\0"))
     also = {commit: [line[2:] for line in body if line.startswith("- ")] for commit, *body in entries}
-    return [{**row, "also": also.get(row["commit"], [])} for row in rows]
+
+    def described(row: LogRow) -> Doc:
+        lines = also.get(row["commit"], [])
+        own = [line for line in lines if not task_id or task_id in line.split()]
+        return {**row, "also": own, "ends_lease": any(_LEASE_ENDED.search(line) for line in own)}
+
+    return [described(row) for row in rows]

@@ -1,43 +1,36 @@
 // What each agent is doing, and the controls that steer it.
 
 import { read, send, statePath } from "../api.js";
+import { checklist } from "../checklist.js";
+import { outage } from "../connection.js";
 import { h } from "../dom.js";
-import { avatar, badge, bar, empty, evidence, facts, heading, plural, section, sentence, taskLink, timeLeft, toast } from "../parts.js";
-import { refresh } from "../route.js";
+import { toast } from "../notices.js";
+import { avatar, badge, bar, empty, evidence, facts, heading, plural, section, sentence, taskLink, timeLeft } from "../parts.js";
+import { address, refresh } from "../route.js";
+import { messageButton } from "../steer.js";
 import { ago, left, moment } from "../time.js";
-import { openPlan } from "./plan.js";
+import { followPlan, openPlan } from "./plan.js";
 
-export const title = "Agents";
-export const load = () => read("agents");
+export const load = async () => (await Promise.all([read("agents"), followPlan()]))[0];
 
-const DOING = { idle: "Asleep", handing_off: "Handing over", receiving_handoff: "Offered a handover" };
+const DOING = {
+  working: "At work",
+  lost: "Lost its lease",
+  free: "Free",
+  silent: "Silent",
+  idle: "Asleep",
+  handing_off: "Handing over",
+  receiving_handoff: "Offered a handover",
+};
 const LEVELS = { green: "good", yellow: "warn", red: "bad" };
 const MONITORS = { waiting: "info", matched: "good", expired: "plain" };
 
-let saving = Promise.resolve();
-// What our own saves made of each version, so that a quick second click isn't refused because of the first.
-const successors = new Map();
-
-function steer(agentId, shown, change) {
-  saving = saving.then(async () => {
-    const key = `${agentId} ${shown.version}`;
-    const state = successors.get(key) ?? shown;
-    try {
-      successors.set(key, await send("PUT", statePath(agentId), { ...change(state), version: state.version }));
-    } catch (error) {
-      toast(error.status === 409 ? `${agentId} changed something just now. Look again, and repeat it.` : sentence(error.message));
-    }
-    refresh();
-  });
-}
-
-function item(agentId, state, { id, text, status }) {
-  const onchange = ({ target }) => {
-    const next = target.checked ? "completed" : "pending";
-    steer(agentId, state, ({ tasks }) => ({ tasks: tasks.map((each) => (each.id === id ? { ...each, status: next } : each)) }));
-  };
-  const box = h("input", { type: "checkbox", checked: status === "completed", onchange });
-  return h(`li.${status}`, { "data-key": id }, h("label", box, h("span", text)), status === "in_progress" && badge("info", "Now"));
+async function switchMode(agentId, mode, version) {
+  if (outage()) return toast(outage());
+  await send("PUT", statePath(agentId), { mode, version }).catch((error) =>
+    toast(error.status === 409 ? `${agentId} changed something just now. Look again, and repeat it.` : error),
+  );
+  refresh();
 }
 
 function monitor(found) {
@@ -58,14 +51,14 @@ function monitor(found) {
 }
 
 function context(reading) {
-  const measured = reading && [bar(reading.percent / 100, LEVELS[reading.level]), `${Math.round(reading.percent)}% · ${reading.level}`];
-  return h("div.context", h("span.muted", "Context"), measured ?? h("span.muted", "not reported"));
+  return h("div.context", h("span.muted", "Context"), bar(reading.percent / 100, LEVELS[reading.level]), `${Math.round(reading.percent)}% · ${reading.level}`);
 }
 
-function card({ agent, state, task, other_tasks: others, monitors, ...found }) {
-  const doing = DOING[agent.status] ?? (found.active ? "At work" : "Silent");
-  const about = [doing, agent.harness, found.heard_at && `heard ${ago(found.heard_at)}`];
+function card({ agent, state, task, monitors, ...found }) {
+  const about = [DOING[found.doing], agent.harness, found.heard_at && `heard ${ago(found.heard_at)}`];
   const other = state.mode === "plan" ? "execute" : "plan";
+  const lists = { "Lost its lease on": found.lost, "Also holds": found.other_tasks, "Hands over": found.handing_over, "Is offered": found.offered };
+  const items = state.tasks.map(({ text, ...rest }) => ({ ...rest, title: text }));
   return h(
     "article.agent",
     { "data-key": agent.id, "aria-label": agent.id },
@@ -74,27 +67,27 @@ function card({ agent, state, task, other_tasks: others, monitors, ...found }) {
       avatar(agent.id),
       h("div", h("h2", agent.id), h("p.muted", about.filter(Boolean).join(" · "))),
       found.coordinator && badge("plain", "Coordinator"),
-      h(`span.badge.mode.${state.mode === "plan" ? "accent" : "good"}`, sentence(state.mode)),
+      h(`span.badge.mode.${state.mode === "plan" ? "accent" : "plain"}`, sentence(state.mode)),
     ),
-    context(agent.context),
+    agent.context && context(agent.context),
     section(
       "Task",
-      task ? [taskLink(task), h("div.lease", task.holder && timeLeft(task.holder), evidence(task.evidence))] : h("p.muted", "Holds no task."),
-      state.tasks.length > 0 && h("ul.items", state.tasks.map((each) => item(agent.id, state, each))),
+      task ? [taskLink(task), h("div.lease", task.holder && timeLeft(task.holder), evidence(task.evidence)), checklist(task.task_id, items)] : h("p.muted", "Holds no task."),
     ),
-    others.length > 0 && section("Also holds", others.map(taskLink)),
+    Object.entries(lists).map(([title, tasks]) => tasks.length > 0 && section(title, tasks.map(taskLink))),
     monitors.length > 0 && section("Monitors", monitors.map(monitor)),
+    found.unread > 0 && h("a", { href: address("inbox") }, plural(found.unread, "unread message")),
     h(
       "footer",
+      messageButton(agent.id, "Message"),
       h("button", { onclick: () => openPlan(agent.id, state) }, state.plan.trim() ? "Open plan" : "Write a plan"),
-      h("button.quiet", { onclick: () => steer(agent.id, state, () => ({ mode: other })) }, `Switch to ${sentence(other)}`),
+      h("button.quiet", { onclick: () => switchMode(agent.id, other, state.version) }, `Switch to ${sentence(other)}`),
     ),
   );
 }
 
 export function draw(team) {
-  successors.clear();
   if (team.length === 0) return empty("No agents yet", "An agent shows here as soon as it starts work in this repository.", "tur wake");
-  const working = team.filter((each) => each.active).length;
-  return [heading(title, `${plural(team.length, "agent")}, ${working} at work`), h("div.team", team.map(card))];
+  const working = team.filter((each) => each.doing === "working").length;
+  return [heading("Agents", `${plural(team.length, "agent")}, ${working} at work`), h("div.team", team.map(card))];
 }

@@ -1,11 +1,11 @@
-// Tasks in a column for each status.
+// Tasks in a column for each stage.
 
 import { read } from "../api.js";
 import { h } from "../dom.js";
-import { STATUS, agentFilter, dot, empty, evidence, heading, holder, number, plural, priority, progress, searchField } from "../parts.js";
-import { changed, set } from "../route.js";
+import { STATUS, agentFilter, dot, empty, evidence, heading, holder, marks, number, partsProgress, plural, priority, progress, searchField } from "../parts.js";
+import { set, taskAddress } from "../route.js";
+import { newTaskButton } from "../steer.js";
 
-export const title = "Board";
 export const load = (params) => read("board", params);
 
 const MORE = 50;
@@ -19,14 +19,16 @@ const NONE = {
 
 function card(task) {
   const waits = task.waits_for;
+  const badges = [...marks(task), evidence(task.evidence)].filter(Boolean);
   return h(
     "a.card",
-    { href: changed({ task: task.task_id }), "data-key": task.task_id },
+    { href: taskAddress(task.task_id), "data-key": task.task_id },
     h("div.row", h("span.id", task.task_id), priority(task.priority)),
     h("div.title", task.title),
     task.labels.length > 0 && h("div.labels", task.labels.slice(0, 4).map((label) => h("span.label", label))),
     waits.length > 0 && h("div.waits", `Waits for ${waits.slice(0, 3).join(", ")}`, waits.length > 3 && ` and ${waits.length - 3} more`),
-    (task.items > 0 || task.evidence) && h("div.row", progress(task), evidence(task.evidence)),
+    partsProgress(task) || progress(task),
+    badges.length > 0 && h("div.labels", { "data-key": "badges" }, badges),
     holder(task.holder),
   );
 }
@@ -45,7 +47,7 @@ function column({ status, count, cards }, filtered) {
 
 export function draw(columns, { search, agent }, totals) {
   if (totals.tasks === 0) {
-    return empty("No tasks yet", "Create one, or bring yours in with tur import. It shows here at once.", 'tur task create -t "Write the first test"');
+    return empty("No tasks yet", "Create one, or bring yours in with tur import. It shows here at once.", 'tur task create -t "Write the first test"', h("p", newTaskButton()));
   }
   const filtered = Boolean(search || agent);
   const found = columns.reduce((sum, each) => sum + each.count, 0);
@@ -54,7 +56,7 @@ export function draw(columns, { search, agent }, totals) {
     : `${number(totals.open)} open, ${number(totals.tasks - totals.open)} closed`;
   const shown = columns.filter((each) => each.count || each.status in NONE);
   return [
-    heading(title, summary, searchField("search", "Filter tasks", search), agentFilter(totals.agents, agent)),
+    heading("Board", summary, searchField("search", "Filter tasks", search), agentFilter(totals.agents, agent), newTaskButton()),
     found === 0
       ? empty("No task matches", "The filter looks for all of your words in ids, titles, objectives, labels, items and files.")
       : h("div.columns", shown.map((each) => column(each, filtered))),

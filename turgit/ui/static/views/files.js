@@ -1,15 +1,14 @@
-// Which files are claimed, and by whom.
+// Which files are claimed, and who holds a path.
 
 import { read } from "../api.js";
 import { h } from "../dom.js";
-import { badge, empty, heading, plural, searchField, taskLink, timeLeft, who } from "../parts.js";
+import { badge, empty, heading, holder, plural, searchField, taskLink, timeLeft, who } from "../parts.js";
 
-export const title = "Files";
-export const load = () => read("files");
+export const load = ({ search }) => read("files", { search });
 
 function row({ path, guarded, task }) {
   const remark = !guarded
-    ? badge("plain", "Not guarded", "A blocked task guards no files")
+    ? badge("plain", "Not guarded", task.lost ? "Its lease has ended" : "A blocked task guards no files")
     : task.holder.how === "kept" && badge("accent", "Kept for a handover");
   return h(
     "tr",
@@ -21,17 +20,21 @@ function row({ path, guarded, task }) {
   );
 }
 
-export function draw(claims, { search = "" }, totals) {
-  if (claims.length === 0) {
-    return empty("No files are claimed", "A claim with targets guards them against other agents' edits and commits.", "tur task claim AUTH-12 --target src/auth/");
-  }
+function answer({ path, outside, shared, task }) {
+  const verdict = outside ? "is not a path in this repository." : shared ? "is shared, so no claim locks it." : task ? "is held:" : "is held by nobody.";
+  return h("div.answer.box", { role: "status" }, h("p", h("code", path), ` ${verdict}`), task && [holder(task.holder), taskLink(task)]);
+}
+
+export function draw({ claims, asked }, { search = "" }, totals) {
   const words = search.toLowerCase().split(/\s+/);
-  const shown = claims.filter(({ path, task }) => words.every((word) => `${path} ${task.task_id} ${task.holder.agent_id}`.toLowerCase().includes(word)));
+  const matches = ({ path, task }) => words.every((word) => `${path} ${task.task_id} ${task.holder.agent_id}`.toLowerCase().includes(word));
+  const shown = claims.filter((claim) => matches(claim) || claim.task.task_id === asked?.task?.task_id);
   const head = h("tr", ["Path", "Claimed by", "Task", "Lease"].map((name) => h("th", { scope: "col" }, name)));
   return [
-    heading(title, `${plural(totals.claimed, "path")} guarded against other agents`, searchField("search", "Filter paths", search)),
-    shown.length === 0
-      ? empty("No claim matches", "The filter looks at paths as they were claimed, agents and task ids.")
-      : h("div.box", h("table.claims", h("thead", head), h("tbody", shown.map(row)))),
+    heading("Files", `${plural(totals.claimed, "path")} guarded against other agents`, searchField("search", "Who holds this path?", search)),
+    asked && answer(asked),
+    shown.length > 0 && h("div.box", h("table.claims", h("thead", head), h("tbody", shown.map(row)))),
+    claims.length === 0 &&
+      empty("No files are claimed", "A claim with targets guards them against other agents' edits and commits.", "tur task claim AUTH-12 --target src/auth/"),
   ];
 }

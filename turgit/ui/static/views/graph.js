@@ -3,10 +3,9 @@
 import { read } from "../api.js";
 import { h } from "../dom.js";
 import { NODE, layout } from "../layout.js";
-import { STATUS, dot, empty, heading, number, plural } from "../parts.js";
+import { STATUS, badge, dot, empty, heading, number, plural } from "../parts.js";
 import { address, changed } from "../route.js";
 
-export const title = "Graph";
 export const load = ({ around }) => read("graph", { around });
 
 const arrow = (id) =>
@@ -15,7 +14,7 @@ const arrow = (id) =>
 function picture({ nodes, edges, critical_path: critical }, around) {
   const { width, height, place, paths } = layout(nodes, edges);
   const isCritical = ({ source, target }) => critical.includes(source) && critical[critical.indexOf(source) + 1] === target;
-  const node = ({ task_id: id, status, title: name, critical: onPath }) => {
+  const node = ({ task_id: id, status, title: name, critical: onPath, lost }) => {
     const needs = edges.filter((edge) => edge.target === id).map((edge) => edge.source);
     return h(
       `a.node.is-${status}${onPath ? ".critical" : ""}`,
@@ -26,7 +25,7 @@ function picture({ nodes, edges, critical_path: critical }, around) {
         title: needs.length ? `${name}\nDepends on ${needs.join(", ")}` : name,
         style: `left: ${place(id).x}px; top: ${place(id).y}px; width: ${NODE.width}px; height: ${NODE.height}px`,
       },
-      h("div.row", dot(status), h("span.id", id), h("span.muted", STATUS[status])),
+      h("div.row", dot(status), h("span.id", id), lost ? badge("bad", "Lease lost") : h("span.muted", STATUS[status])),
       h("div.name", name),
     );
   };
@@ -56,7 +55,7 @@ export function draw(graph, { around }) {
       : `${plural(total, "linked task")}. An arrow leads to what waits.`;
   return [
     heading(
-      around ? `Graph around ${around}` : title,
+      around ? `Graph around ${around}` : "Graph",
       summary,
       nodes.some((node) => node.critical) && h("span.legend", `Critical path: ${plural(critical.length, "task")}`),
       around && h("a", { href: address("graph") }, "Show all open work"),

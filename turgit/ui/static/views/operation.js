@@ -1,14 +1,17 @@
 // One operation, which opens to show what it changed.
 
+import { actAndTell } from "../act.js";
 import { read } from "../api.js";
 import { h, patch } from "../dom.js";
-import { avatar, badge, problem, sentence } from "../parts.js";
+import { problem } from "../notices.js";
+import { avatar, badge, sentence } from "../parts.js";
 import { changed } from "../route.js";
 import { clock, moment } from "../time.js";
 
 const TONES = { ADDED: "good", MODIFIED: "info", REMOVED: "bad" };
 const BOOKKEEPING = ["id", "sequence", "vector_clock", "automatic"];
 const LONGEST = 4000;
+const CONSEQUENCES = 5;
 
 function words(value) {
   if (Array.isArray(value)) return value.map(words).join("\n");
@@ -44,6 +47,7 @@ function changes({ documents, more, parent }, commit) {
   return [
     documents.length ? documents.map(one) : h("p.muted", "No field changed, but for heartbeats and lease renewals."),
     more && h("p.muted", `These are the first ${documents.length} documents. For all: `, h("code", command)),
+    h("p", h("button", { onclick: () => actAndTell("undo", { commit }, "Undone, as a new operation.") }, "Undo this")),
   ];
 }
 
@@ -57,7 +61,8 @@ export function operation(row, task) {
   const summary = h(
     "summary",
     avatar(row.agent_id),
-    h("span.what", row.summary.replace(/^\w+: /, "")),
+    h("span.what", row.summary.replace(/^\w+: /, ""), row.also.slice(0, CONSEQUENCES).map((line) => h("span.also", line))),
+    row.ends_lease && badge("bad", "Lease lost"),
     !task && h("span.id", row.op),
     h("time.muted", { datetime: row.timestamp }, (task ? moment : clock)(row.timestamp)),
   );

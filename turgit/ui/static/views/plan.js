@@ -2,7 +2,8 @@
 
 import { send, statePath } from "../api.js";
 import { h, patch } from "../dom.js";
-import { problem, toast } from "../parts.js";
+import * as drafts from "../drafts.js";
+import { problem, toast } from "../notices.js";
 import { refresh } from "../route.js";
 
 const TABS = ["Preview", "Edit"];
@@ -22,8 +23,8 @@ const isEdited = () => editor.value !== open.base.replace(/\r\n?/g, "\n");
 const element = (node) => (typeof node === "string" ? node : h(node.tag, node.attributes, node.children.map(element)));
 
 function keepDraft() {
-  if (isEdited()) sessionStorage.setItem(draftKey(), JSON.stringify({ base: open.base, text: editor.value }));
-  else sessionStorage.removeItem(draftKey());
+  if (isEdited()) drafts.keep(draftKey(), { base: open.base, text: editor.value });
+  else drafts.drop(draftKey());
 }
 
 async function drawPreview() {
@@ -84,7 +85,7 @@ async function put(agentId, plan, replaces, warn) {
     const state = await send("GET", statePath(agentId));
     if (state.plan !== replaces) return { refused: true, plan: state.plan };
     try {
-      return await send("PUT", statePath(agentId), { plan, version: state.version }, warn);
+      return await send("PUT", statePath(agentId), { plan, version: state.version }, { warn });
     } catch (error) {
       if (error.status !== 409 || !tries) throw error;
     }
@@ -114,7 +115,7 @@ async function save(replaces) {
 
 export function openPlan(agentId, state) {
   open = { agentId, theirs: null };
-  const draft = JSON.parse(sessionStorage.getItem(draftKey()));
+  const draft = drafts.get(draftKey());
   const resumed = draft && draft.text !== state.plan;
   open.base = resumed ? draft.base : state.plan;
   editor.value = resumed ? draft.text : state.plan;

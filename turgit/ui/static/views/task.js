@@ -1,30 +1,31 @@
-// One task in full, in a drawer over any view.
+// A task's details, in the drawer.
 
-import { read } from "../api.js";
-import { h, patch } from "../dom.js";
-import { STATUS, badge, dot, evidence, facts, holder, problem, progress, section, taskLink, who } from "../parts.js";
-import { address, here, set } from "../route.js";
+import { actAndTell } from "../act.js";
+import { checklist } from "../checklist.js";
+import { command } from "../command.js";
+import { h } from "../dom.js";
+import * as drafts from "../drafts.js";
+import { STATUS, dot, evidence, facts, holder, marks, partsProgress, progress, prose, section, taskLink, who } from "../parts.js";
+import { address, taskAddress } from "../route.js";
+import { answerForm, noteForm } from "../steer.js";
 import { ago, moment } from "../time.js";
-import { operation } from "./operation.js";
-
-const MARKS = { completed: "✓", in_progress: "→", pending: "○" };
-const dialog = document.getElementById("task");
-dialog.addEventListener("close", () => here().params.task && set({ task: null }));
-dialog.addEventListener("click", (event) => event.target === dialog && dialog.close());
 
 const listed = (title, entries, draw) => entries?.length > 0 && section(title, entries.map(draw));
-const prose = (text) => h("p.prose", text);
+const remark = (author, at, text) => h("div.note", h("div.holder", who(author), h("span.left", ago(at))), prose(text));
+const file = (path) => h("p", h("code", path));
 
-function baseline({ command, expected_result: expected, last_run: run }, found) {
+function baseline({ command: line, expected_result: expected, last_run: run }, card) {
   return section(
     "Evidence",
     facts({
-      Baseline: h("code", command),
+      Baseline: h("code", line),
       Expected: expected,
-      Result: [evidence(found), " ", found.summary],
+      Result: [evidence(card.evidence), " ", card.evidence.summary],
+      Failing: run?.failing?.length > 0 && run.failing.map(file),
       Run: run && [moment(run.at), run.agent_id && ` by ${run.agent_id}`],
     }),
     run?.tail && h("details", h("summary", "End of its output"), h("pre", run.tail)),
+    ["stale", "unverified"].includes(card.evidence.verdict) && card.stage === "in_progress" && command(`tur task verify ${card.task_id}`),
   );
 }
 
@@ -43,43 +44,46 @@ function handover(packet) {
   );
 }
 
-function body({ task, card, needs, needed_by: neededBy, notes, history }) {
-  const item = ({ status, title }) =>
-    h(`li.${status}`, h("span.mark", { role: "img", "aria-label": STATUS[status] }, MARKS[status]), h("span", title));
-  const note = (each) => h("div.note", h("div.holder", who(each.sender), h("span.left", ago(each.timestamp))), prose(each.content));
+function priorities({ task_id: id, priority, version }) {
+  const choose = (level) => actAndTell("edit", { task_id: id, fields: { priority: level }, if_version: version });
+  const button = (level) => h("button.small", { "aria-pressed": `${level === priority}`, onclick: () => choose(level) }, `P${level}`);
+  return h("div.choice", { role: "group", "aria-label": "Priority" }, [0, 1, 2, 3, 4].map(button));
+}
+
+function questions({ task_id: id, questions: asked = [] }, card) {
+  const exchange = ({ by, at, text, answer }) => [remark(by, at, text), answer && remark(answer.by, answer.at, answer.text)];
+  const canAnswer = card.asks || drafts.get(`answer ${id}`);
+  return (asked.length > 0 || canAnswer) && section("Questions", asked.map(exchange), canAnswer && answerForm(id, asked.filter((each) => !each.answer)));
+}
+
+export function details({ task, card, needs, needed_by: neededBy, notes, parts, ...found }) {
+  const id = task.task_id;
   return [
     facts({
-      Status: h("span.who", dot(task.status), STATUS[task.status], task.completion?.forced && badge("warn", "Forced")),
+      Status: h("div.holder", dot(card.stage), h("span.stage", STATUS[card.stage]), marks(card)),
       Holder: holder(card.holder),
-      Priority: `P${task.priority}`,
+      "Not ready": found.held_back && `It ${found.held_back}`,
+      Forced: found.forcings.length > 0 && found.forcings.map(({ at, by, what }) => h("p", `${by} ${what}, ${moment(at)}`)),
+      Priority: priorities(card),
       Progress: progress(card),
       Branch: task.branch && h("code", task.branch),
       Labels: task.labels.length > 0 && h("div.labels", task.labels.map((label) => h("span.label", label))),
-      Parent: task.parent,
+      "Part of": task.parent && h("a.id", { href: taskAddress(task.parent) }, task.parent),
       Created: task.created_at && [moment(task.created_at), task.created_by && ` by ${task.created_by}`],
     }),
+    questions(task, card),
     task.objective && section("Objective", prose(task.objective)),
-    card.items > 0 && section("Items", h("ul.items", task.work_items.map(item))),
-    card.evidence && baseline(task.verification_baseline, card.evidence),
+    card.items > 0 && section("Items", checklist(id, task.work_items)),
+    parts.length > 0 && section("Parts", partsProgress(card), parts.map(taskLink)),
+    card.evidence && baseline(task.verification_baseline, card),
     task.handover && handover(task.handover),
-    listed("Files", task.target_files, (path) => h("p", h("code", path))),
+    listed("Earlier work", found.earlier_work, prose),
+    listed("Files", task.target_files, file),
+    listed("Shared files", task.shared_files, file),
     listed("Depends on", needs, taskLink),
     listed("Needed by", neededBy, taskLink),
-    needs.length + neededBy.length > 0 && h("p.part", h("a", { href: address("graph", { around: task.task_id }) }, "Show it in the graph")),
+    needs.length + neededBy.length > 0 && h("p.part", h("a", { href: address("graph", { around: id }) }, "Show it in the graph")),
     listed("Breadcrumbs", task.context_breadcrumbs, prose),
-    listed("Notes", notes, note),
-    listed("History", history, (row) => operation(row, task.task_id)),
+    section("Notes", noteForm(id), notes.map((each) => remark(each.sender, each.timestamp, each.content))),
   ];
-}
-
-export async function showTask(taskId) {
-  if (!taskId) return dialog.close();
-  const found = await read("task", { id: taskId }).catch((error) => error);
-  if (here().params.task !== taskId || (found.status === 0 && dialog.open)) return;
-  const failed = found instanceof Error;
-  const title = h("div", h("span.id", failed ? taskId : found.task.task_id), h("h2", { id: "task-title" }, failed ? "Can't show this task" : found.task.title));
-  const close = h("button.quiet", { onclick: () => dialog.close() }, "Close");
-  patch(dialog, h("header", title, close), h("div.body", { "data-key": taskId, tabindex: 0 }, failed ? problem(found) : body(found)));
-  if (!dialog.open) dialog.showModal();
-  if (!dialog.contains(document.activeElement)) dialog.querySelector("button").focus();
 }

@@ -1,0 +1,87 @@
+// What needs the person, as `tur report` lists it, each row with its remedies.
+
+import { actAndTell } from "../act.js";
+import { read } from "../api.js";
+import { command } from "../command.js";
+import { h } from "../dom.js";
+import * as drafts from "../drafts.js";
+import { badge, heading, number, prose, taskLink, who } from "../parts.js";
+import { taskAddress } from "../route.js";
+import { actionButton, answerForm, messageButton } from "../steer.js";
+import { ago } from "../time.js";
+
+export const load = () => read("attention");
+
+const KINDS = {
+  question: ["accent", "Question"],
+  expired: ["bad", "Lease lost"],
+  handover: ["accent", "Handover"],
+  failing: ["bad", "Failing"],
+  conflict: ["warn", "Conflict"],
+  unlanded: ["info", "Unlanded"],
+  forced: ["warn", "Forced"],
+  sync: ["warn", "Sync"],
+};
+const LINKS = { code: ["Review the code", "code"], history: ["See what was done", "history"], show: ["Open the task"] };
+const LISTED = 8;
+
+function remedy(name, row, agents) {
+  if (name in LINKS) return h("a.button", { href: taskAddress(row.task_id, LINKS[name][1]), "data-key": name }, LINKS[name][0]);
+  if (name === "message") return messageButton(row.message.to, undefined, row.message.content);
+  if (name === "sync") return h("button", { onclick: () => actAndTell("sync", {}, "Synced.") }, "Sync now");
+  return actionButton(name, row.card, agents);
+}
+
+function matter(row, key, agents) {
+  const [tone, title] = KINDS[row.kind] ?? ["plain", row.kind];
+  const remedies = row.remedies.map((name) => remedy(name, row, agents));
+  return h(
+    "article.matter",
+    { "data-key": key, "data-kind": row.kind, "aria-label": `${title} ${row.task_id ?? ""}`.trim() },
+    h("div.kind", badge(tone, title)),
+    h(
+      "div.about",
+      row.card ? taskLink(row.card, false) : row.task_id && h("a.id", { href: taskAddress(row.task_id) }, row.task_id),
+      prose(row.summary),
+      row.kind === "question" ? answerForm(row.task_id, row.questions) : h("div.remedies", remedies, command(row.hint)),
+    ),
+  );
+}
+
+/** When another person answers first, the row stays for as long as it holds text that was typed here. */
+const overtaken = (rows) =>
+  drafts
+    .after("answer ")
+    .filter((id) => !rows.some((row) => row.kind === "question" && row.task_id === id))
+    .map((id) => ({ kind: "question", task_id: id, summary: "This question is no longer open. What you typed is kept until you discard it.", questions: [], remedies: [] }));
+
+function headlines(title, rows, stage, none) {
+  const line = (row) => h("div.headline", { "data-key": row.task_id }, taskLink({ ...row, stage }), h("div.holder", row.agent_id && who(row.agent_id), row.at && h("span.left", ago(row.at))));
+  return h(
+    "section.part",
+    { "aria-label": title, "data-key": title },
+    h("h3", title),
+    rows.length ? rows.slice(0, LISTED).map(line) : h("p.muted", none),
+    rows.length > LISTED && h("p.muted", `and ${number(rows.length - LISTED)} more`),
+  );
+}
+
+export function draw({ attention, total, in_progress: underWay, landed, completed }, params, { agents }) {
+  const rows = [...overtaken(attention), ...attention];
+  const names = rows.map((row) => `${row.kind} ${row.task_id}`);
+  const unlanded = completed.filter((row) => !landed.some((each) => each.task_id === row.task_id));
+  const summary = total > attention.length ? `The first ${attention.length} of ${number(total)}. What has stopped comes first.` : "What has stopped comes first.";
+  return [
+    heading(total ? "Needs you" : "Nothing needs you", total ? summary : "No question waits, and nothing is stuck."),
+    h(
+      "div.report",
+      rows.length > 0 && h("div.box", rows.map((row, n) => matter(row, names[n], agents))),
+      h(
+        "aside",
+        headlines("Under way", underWay, "in_progress", "Nobody is working on a task."),
+        headlines("Landed in the last 12 hours", landed, "completed", "Nothing."),
+        unlanded.length > 0 && headlines("Also completed", unlanded, "completed"),
+      ),
+    ),
+  ];
+}

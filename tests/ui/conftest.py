@@ -3,10 +3,11 @@ import shutil
 
 import pytest
 
+from tests.landing.conftest import shop
 from tests.library import team
 from tests.ui.running import Panel
 
-__all__ = ["team"]
+__all__ = ["shop", "team"]
 
 
 @pytest.fixture
@@ -33,7 +34,7 @@ def browser(tmp_path_factory):
 @pytest.fixture
 def page(browser, panel):
     """The panel, open in a browser. It must run no foreign script, throw nothing and ask no other server."""
-    context = browser.new_context()
+    context = browser.new_context(viewport={"width": 1280, "height": 720}, timezone_id="UTC")
     page, faults = context.new_page(), []
     page.on("pageerror", lambda error: faults.append(error))
     page.on("dialog", lambda dialog: (faults.append(dialog.message), dialog.dismiss()))

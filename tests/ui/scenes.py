@@ -3,7 +3,7 @@
 from tests.landing.shop import Workplace
 
 _PLAN = """\
-## AUTH Safer sign-in
+## AUTH-1 Safer sign-in
 - [x] AUTH-10 Store sessions in Redis
 - [ ] AUTH-12 Rotate refresh tokens
   A stolen token works once at most.
@@ -14,7 +14,7 @@ _PLAN = """\
   - [ ] Log each reuse
 - [ ] AUTH-13 Sign out of all devices
   - after: AUTH-12
-## CART A better cart
+## CART-1 A better cart
 - [ ] CART-3 Fix the rounding of discounts
 - [ ] CART-7 Keep the cart across devices
   - [x] Store it with the account
@@ -26,6 +26,8 @@ _PLAN = """\
 def busy(shop):
     """Three agents at work, with one task landed, and nothing wrong."""
     shop.commit({"src/auth/token.py": "def issue(user): ...\ndef revoke(family): ...\n", "plan.md": _PLAN})
+    for agent in ("claude-1", "codex-1", "gemini-1"):
+        shop.tur("wake", agent=agent)
     shop.tur("import", "plan.md", "--trust")
     shop.tur(
         "task", "create", "OPS-4", "-t", "Alert when checkout gets slow", "--priority", 1, "--label", "ops"

@@ -2,9 +2,13 @@
 
 from concurrent.futures import ThreadPoolExecutor
 
+import pytest
+
 from turgit.session import wake
 from turgit.tasks import finish
-from turgit.ui import api
+from turgit.ui import actions, api
+
+pytestmark = pytest.mark.slow
 
 STATE = "/api/agents/alice/state"
 
@@ -57,14 +61,33 @@ def test_bad_requests_get_the_envelope(team, panel):
     panel.refused(404, "TaskNotFoundError", "GET", "/api/panel/task?id=T-9")
     for commit in ("--all", "1" * 40):
         panel.refused(404, "KeyNotFoundError", "GET", f"/api/panel/operation?commit={commit}")
+    panel.refused(404, "KeyNotFoundError", "POST", "/api/panel/do/land", {})
+    panel.refused(405, "UsageError", "GET", "/api/panel/do/cancel")
+    panel.refused(400, "UsageError", "POST", "/api/panel/do/create", {"titel": "x"})
+    panel.refused(400, "UsageError", "POST", "/api/panel/do/sync", {"remote": "another"})
+    for body in ([], {"title": "x", "cwd": ".."}, {"title": "x", "priority": 9}, {"title": " "}):
+        panel.refused(400, "ValidationError", "POST", "/api/panel/do/create", body)
+
+
+def test_only_the_released_routes_lie_outside_the_panels_own():
+    promised = {
+        path: set(handlers) for path, handlers in api.ROUTES.items() if not path.startswith("/api/panel/")
+    }
+    assert promised == {"/api/tasks": {"GET"}, "/api/agents/{id}/state": {"GET", "PUT"}}
 
 
 def test_every_route_needs_the_token_and_this_host_and_origin(team, panel):
     team.alice(wake.wake)
-    for path, handlers in api.ROUTES.items():
-        for method in handlers:
-            url = f"{path.format(id='alice')}?token={panel.token}"
-            assert panel.request(method, url, Authorization=None).status == 401
+    routes = {
+        (method, path.format(id="alice", action=action))
+        for path, handlers in api.ROUTES.items()
+        for method in handlers
+        for action in actions._OPERATIONS
+    }
+    for method, path in sorted(routes):
+        panel.refused(401, "AccessError", method, f"{path}?token={panel.token}", {}, Authorization=None)
+        panel.refused(403, "AccessError", method, path, {}, Host=f"other.invalid:{panel.port}")
+        panel.refused(403, "AccessError", method, path, {}, Origin="http://other.invalid")
     change = ("PUT", STATE, {"plan": "Mine"})
     for header in ("Bearer", f"Bearer {panel.token[:-1]}", f"Basic {panel.token}", "Bearer é"):
         panel.refused(401, "AccessError", *change, Authorization=header)

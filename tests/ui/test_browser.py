@@ -2,19 +2,14 @@
 
 import pytest
 
+from tests.ui.browsing import button, expect, go, open_task
 from turgit.session import context_level, wake
-from turgit.tasks import items
-from turgit.team import monitors, sessions
+from turgit.tasks import asking, edit, items
+from turgit.team import messages, monitors, sessions
 
 pytestmark = pytest.mark.slow
 
-expect = pytest.importorskip("playwright.sync_api").expect
-
 MARKUP = "<script>alert(1)</script><img src=x onerror=alert(2)>"
-
-
-def go(page, view):
-    page.get_by_role("navigation").get_by_role("link", name=view).click()
 
 
 def edit_plan(page):
@@ -43,6 +38,7 @@ def test_a_write_on_the_command_line_shows_without_a_reload(project, panel, page
     project.tur("task", "verify", agent="alice")
     drawer = page.get_by_role("dialog")
     expect(drawer).to_contain_text("Passed")
+    drawer.get_by_role("tab", name="History").click()
     drawer.get_by_text("alice claims T-1").click()
     expect(drawer.locator("dd", has_text="pending").locator("ins")).to_have_text("in_progress")
     assert loads == []
@@ -84,6 +80,11 @@ def test_markup_stays_text_in_every_view(team, page):
         "T-1", MARKUP, objective=MARKUP, work_items=[MARKUP], labels=[MARKUP], target_files=["<img src=x>"]
     )
     team.alice.create("T-2", depends_on=["T-1"])
+    team.alice.create("T-3", MARKUP)
+    team.alice.create("T-4", MARKUP, parent="T-3")
+    team.alice(asking.ask, text=MARKUP)
+    team.alice(edit.write_note, content=MARKUP)
+    team.alice(messages.send, to="panel", content=MARKUP)
     team.alice(monitors.add, name="log", file="absent.log", match=MARKUP)
     team.alice(sessions.write_plan, plan=f"{MARKUP}\n\n[a](javascript:alert(3)) ![b](/icon.svg)")
 
@@ -91,7 +92,9 @@ def test_markup_stays_text_in_every_view(team, page):
         expect(page.locator(where)).to_contain_text(MARKUP)
         assert page.locator(where).locator("script, img, [href^=javascript]").count() == 0
 
-    for view in ("Board", "Graph", "Files"):
+    go(page, "Needs you")
+    shows_it_as_text(".view.attention")
+    for view in ("Board", "Epics", "Inbox", "Graph", "Files"):
         go(page, view)
         shows_it_as_text(f".view.{view.lower()}")
     page.get_by_role("link", name="T-1").click()
@@ -140,3 +143,69 @@ def test_the_keyboard_reaches_the_board_and_the_agents(team, page):
     expect(agent.locator(".mode")).to_have_text("Plan")
     assert [item["done"] for item in team.alice.show()["work_items"]] == [False, True]
     assert team.alice(sessions.show)["mode"] == "plan"
+
+
+def test_it_opens_on_what_needs_the_person_and_else_on_the_board(team, panel, page):
+    expect(page).to_have_title("Board · project · turgit")
+    team.alice.start("T-1")
+    team.alice(asking.ask, text="Which port?")
+    expect(page).to_have_title("(1) Board · project · turgit")
+    expect(page.get_by_role("navigation").get_by_role("link", name="Needs you")).to_have_text("Needs you1")
+    page.goto(panel.url)
+    expect(page).to_have_title("(1) Needs you · project · turgit")
+    page.get_by_role("textbox", name="Your answer").press_sequentially("1234")  # no shortcuts while typing
+    page.keyboard.press("Control+Enter")
+    expect(page.get_by_role("heading", name="Nothing needs you")).to_be_visible()
+    assert team.alice.show()["questions"][0]["answer"]["text"] == "1234"
+
+
+def test_an_epic_shows_its_parts_and_gets_a_new_one(project, team, page):
+    team.alice.create("E-1", "Safer sign-in")
+    team.alice.create("T-1", "Rotate tokens", parent="E-1")
+    team.alice.start("T-2", "Store sessions", parent="E-1")
+    project.tur("task", "complete", "T-2", agent="alice")
+    go(page, "Epics")
+    epic = page.get_by_role("article", name="E-1")
+    expect(epic.get_by_role("listitem")).to_contain_text(["Rotate tokens", "Store sessions"])
+    expect(epic).to_contain_text("1/2 parts")
+    button(epic, "Add a part").click()
+    page.get_by_label("Title").fill("Sign out")
+    page.keyboard.press("Enter")
+    expect(epic).to_contain_text("1/3 parts")
+    assert project.json("task", "show", "E-1")["parts"] == {"done": 1, "total": 3}
+    expect(open_task(page, "E-1")).to_contain_text("Sign out")
+
+
+def test_the_timeline_is_filtered_by_text_and_time(team, page):
+    team.now = 1_700_000_000  # 22:13 on 14 November 2023
+    team.alice.create("OLD-1")
+    team.wait(120)
+    team.bob.create("NEW-1")
+    go(page, "Timeline")
+    rows = page.locator(".operation .what")
+    expect(rows).to_have_text(["bob creates NEW-1", "alice creates OLD-1"])
+    page.get_by_role("searchbox").fill("creates old")
+    expect(rows).to_have_text(["alice creates OLD-1"])
+    page.get_by_role("searchbox").fill("")
+    page.get_by_label("From", exact=True).fill("2023-11-14T23:00")
+    expect(rows).to_have_text(["bob creates NEW-1"])
+    page.get_by_label("From", exact=True).fill("")
+    page.get_by_label("To", exact=True).fill("2023-11-14T22:13")
+    expect(rows).to_have_text(["alice creates OLD-1"])
+
+
+def test_files_says_who_holds_a_path(project, team, page):
+    project.tur("config", "write", "claims.shared", '["NEWS.md"]')
+    team.alice.start("T-1", target_files=["src/"])
+    team.bob.start("T-2", target_files=["docs/**/*.rst"])
+    go(page, "Files")
+    answers = {
+        "src/deep/new.py": "alice",
+        "docs/a/b.rst": "bob",
+        "README.md": "held by nobody",
+        "NEWS.md": "is shared",
+        "../outside": "not a path in this repository",
+    }
+    for path, answer in answers.items():
+        page.get_by_role("searchbox", name="Who holds this path?").fill(path)
+        expect(page.locator(".answer")).to_contain_text(answer)

@@ -11,6 +11,8 @@ import pytest
 from tests.ui.running import Panel
 from turgit.team import monitors
 
+pytestmark = pytest.mark.slow
+
 posix = pytest.mark.skipif(sys.platform == "win32", reason="needs signals and sh")
 
 

@@ -18,11 +18,11 @@ from turgit.ui import steering
 from turgit.ui.views import cards
 
 _LOOK_BACK = 200
-_AGENTS_DO = ("agent.register", "agent.heartbeat", "agent.context", "task.claim", "task.accept")
+_AGENTS_DO = ("agent.register", "agent.heartbeat", "agent.context", "task.claim", "task.start", "task.accept")
 
 
 def _is_agent(view: View, agent: Agent) -> bool:
-    """Any write registers its author, also a person's `task create`. An agent has done more than that."""
+    """A write registers an author who gives a name, even a person who only plans. An agent has done more."""
     name = agent["id"]
     if agent["harness"] or agent["capabilities"] or agent["session_id"] or view.last(SESSION, agent=name):
         return True
@@ -35,8 +35,11 @@ def _is_agent(view: View, agent: Agent) -> bool:
 def names(view: View) -> tuple[list[str], list[str]]:
     """The agents, and the others who have written here. By name, so that nobody jumps about with a heartbeat."""
     registered = view.find(AGENT)
-    offered_to = {each.agent_id.lower() for each in leases.holds(view)}
-    working = [each["id"] for each in registered if each["id"].lower() in offered_to or _is_agent(view, each)]
+    involved = {each.agent_id.lower() for each in leases.holds(view)}
+    involved |= {
+        packet["from"].lower() for task in view.scan(TASK, offered="yes") if (packet := open_packet(task))
+    }
+    working = [each["id"] for each in registered if each["id"].lower() in involved or _is_agent(view, each)]
     # A lease may have come by an import, with no agent registered for it.
     known = {name.lower(): name for name in (*map(holder_id, leases.claimed(view)), *working) if name}
     others = sorted(each["id"] for each in registered if each["id"].lower() not in known)

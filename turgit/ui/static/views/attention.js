@@ -32,18 +32,18 @@ function remedy(name, row, agents) {
   return actionButton(name, row.card, agents);
 }
 
-function matter(row, key, agents) {
+function matter(row, agents) {
   const [tone, title] = KINDS[row.kind] ?? ["plain", row.kind];
   const remedies = row.remedies.map((name) => remedy(name, row, agents));
   return h(
     "article.matter",
-    { "data-key": key, "data-kind": row.kind, "aria-label": `${title} ${row.task_id ?? ""}`.trim() },
+    { "data-key": `${row.kind} ${row.task_id}`, "data-kind": row.kind, "aria-label": `${title} ${row.task_id ?? ""}`.trim() },
     h("div.kind", badge(tone, title)),
     h(
       "div.about",
       row.card ? taskLink(row.card, false) : row.task_id && h("a.id", { href: taskAddress(row.task_id) }, row.task_id),
       prose(row.summary),
-      row.kind === "question" ? answerForm(row.task_id, row.questions) : h("div.remedies", remedies, command(row.hint)),
+      row.kind === "question" ? answerForm(row.task_id, row.questions) : h("div.remedies", remedies, !row.message && command(row.hint)),
     ),
   );
 }
@@ -68,14 +68,13 @@ function headlines(title, rows, stage, none) {
 
 export function draw({ attention, total, in_progress: underWay, landed, completed }, params, { agents }) {
   const rows = [...overtaken(attention), ...attention];
-  const names = rows.map((row) => `${row.kind} ${row.task_id}`);
   const unlanded = completed.filter((row) => !landed.some((each) => each.task_id === row.task_id));
   const summary = total > attention.length ? `The first ${attention.length} of ${number(total)}. What has stopped comes first.` : "What has stopped comes first.";
   return [
     heading(total ? "Needs you" : "Nothing needs you", total ? summary : "No question waits, and nothing is stuck."),
     h(
       "div.report",
-      rows.length > 0 && h("div.box", rows.map((row, n) => matter(row, names[n], agents))),
+      rows.length > 0 && h("div.box", rows.map((row) => matter(row, agents))),
       h(
         "aside",
         headlines("Under way", underWay, "in_progress", "Nobody is working on a task."),

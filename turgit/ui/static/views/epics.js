@@ -24,5 +24,5 @@ const epic = ({ card, parts, count }) =>
 export function draw({ epics, total }) {
   if (total === 0) return empty("No open epics", "A task becomes an epic when another names it as its parent.", "tur task update AUTH-12 --parent AUTH");
   const summary = `${epics.length < total ? `The first ${epics.length} of ` : ""}${plural(total, "epic")} with open work`;
-  return [heading("Epics", summary), h("div.team", epics.map(epic))];
+  return [heading("Epics", summary), h("div.team.wide", epics.map(epic))];
 }

@@ -62,7 +62,7 @@ export function details({ task, card, needs, needed_by: neededBy, notes, parts, 
     facts({
       Status: h("div.holder", dot(card.stage), h("span.stage", STATUS[card.stage]), marks(card)),
       Holder: holder(card.holder),
-      "Not ready": found.held_back && `It ${found.held_back}`,
+      "Not ready": found.held_back && !card.asks && `It ${found.held_back}`,
       Forced: found.forcings.length > 0 && found.forcings.map(({ at, by, what }) => h("p", `${by} ${what}, ${moment(at)}`)),
       Priority: priorities(card),
       Progress: progress(card),

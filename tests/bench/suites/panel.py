@@ -1,7 +1,8 @@
 """The panel's first view of 10,000 tasks
 
 The clock starts before `tur ui` does, and stops when Chromium has painted the board: the first cards of each
-column, and the counts of all. The browser is already running, with an empty tab and an empty cache, and the index
+column, and the counts of all. In a project with troubles, the first view is the list of those instead.
+The browser is already running, with an empty tab and an empty cache, and the index
 is built, as an import leaves it. The memory is the server's.
 """
 
@@ -38,16 +39,17 @@ finally:
 """
 _PAINTED = """async () => {
     const frame = () => new Promise(requestAnimationFrame);
-    for (const end = Date.now() + 60000; !document.querySelector(".card") && Date.now() < end; ) await frame();
+    for (const end = Date.now() + 60000; !document.querySelector(".card, .matter") && Date.now() < end; ) await frame();
     await frame();
     await frame();
+    if (document.querySelector(".matter")) return `a list of ${document.querySelectorAll(".matter").length} troubles`;
     const counts = [...document.querySelectorAll(".column .count")].map((node) => node.textContent.replace(",", ""));
     return `a board of ${counts.reduce((sum, count) => sum + Number(count), 0)} tasks`;
 }"""
 
 
 class Browser(threading.Thread):
-    """Opens each URL that is sent to its port, and answers once the board is painted."""
+    """Opens each URL that is sent to its port, and answers once the first view is painted."""
 
     def __init__(self, chromium, env):
         super().__init__(daemon=True)
@@ -88,6 +90,14 @@ class Browser(threading.Thread):
         self.join(30)
 
 
+def _troubled(count, troubles):
+    """The backlog, in which the first tasks under way have lost their leases."""
+    tasks = list(backlog.tasks(count))
+    for task in [each for each in tasks if each["status"] == "in_progress"][:troubles]:
+        task["manifestation"] |= {"claimed_at": task["created_at"], "lease_ttl_minutes": 1}
+    return tasks
+
+
 def cases(scratch):
     chromium = shutil.which("chromium")
     browser = chromium and Browser(chromium, scratch.env)
@@ -110,4 +120,17 @@ def cases(scratch):
             f"start `tur ui`, and get all {count:,} from `/api/tasks`",
             command=[*timed, "/api/tasks"],
             prints=f" {count} whole tasks",
+        )
+    if browser:
+        repo = scratch.repo("troubled")
+        repo.seed(_troubled(10_000, 10))
+        yield Case(
+            "start `tur ui`, and paint the 10 of 10,000 that need a person",
+            where=repo,
+            command=[*timed, str(browser.address[1])],
+            target=5,
+            commits=0,
+            before=browser.wait,
+            after=browser.wait,
+            prints="a list of 10 troubles",
         )

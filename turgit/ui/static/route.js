@@ -34,6 +34,7 @@ addEventListener("hashchange", ({ oldURL }) => {
     history.replaceState({ steps: canGoBack ? steps + 1 : 0 }, "");
   }
   steps = history.state.steps;
+  repaint(); // Back closes the drawer at once, also with the server gone.
   refresh();
 });
 

@@ -20,7 +20,11 @@ from tests.ui.running import Panel
 _VIEWS = {
     name: name for name in ("attention", "board", "agents", "graph", "files", "timeline", "epics", "inbox")
 }
-_DRAWERS = {"task": "board?task=AUTH-12", "code": "attention?task=PAY-2&tab=code"}
+_DRAWERS = {
+    "task": "board?task=AUTH-12",
+    "edit": "board?task=AUTH-12",
+    "code": "attention?task=PAY-2&tab=code",
+}
 _SCENES = {
     "empty": (lambda shop: None, _VIEWS),
     "busy": (scenes.busy, _VIEWS),
@@ -54,6 +58,9 @@ def main(folder):
                     page = browser.new_page(color_scheme=scheme, viewport={"width": width, "height": height})
                     page.goto(f"{panel.url}#/{address}")
                     page.wait_for_selector("dialog[open]" if view in _DRAWERS else ".view")
+                    if view == "edit":
+                        page.get_by_role("button", name="Edit").click()
+                        page.wait_for_selector("#form[open]")
                     page.screenshot(path=folder / f"{scene}-{view}-{look}.png")
                     page.close()
 

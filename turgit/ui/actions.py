@@ -103,7 +103,8 @@ def run(ws: Workspace, name: str, given: object) -> Doc:
         )
     if not isinstance(given, dict) or "cwd" in given:
         raise ValidationError("the body must be a JSON object of the action's arguments")
-    tool = Tool(_OPERATIONS[name], name, Effect.OVERWRITES)  # which reads arguments by their declared types
+    # A tool reads arguments by their declared types.
+    tool: Tool[Any, Any] = Tool(_OPERATIONS[name], name, Effect.OVERWRITES)
     tool.name = name
     result = ws.run(_by_a_person(tool.operation), **tool.checked(given))
     return {"task_id": (result or {}).get("task_id"), "warnings": ws.warnings}

@@ -63,6 +63,7 @@ async function load() {
   const beganAt = performance.now();
   const counting = read("totals");
   if (!VIEWS.has(here().view)) {
+    moduleOf("board").catch(() => {}); // It is the likelier, and can load while the server counts.
     const first = (await counting).attention ? "attention" : "board";
     if (!VIEWS.has(here().view)) history.replaceState(history.state, "", address(first, here().params));
   }

@@ -11,13 +11,13 @@ import pytest
 
 from tests.support import Project
 
+pytestmark = pytest.mark.slow
+
 HERS, FREE = "src/a.py", "src/b.py"
 TRAILERS = ["Tur-Task: AUTH-12", "Tur-Agent: alice"]
 NO_HOOKS = ("-c", f"core.hooksPath={os.devnull}")
 EDITOR = """
 import pathlib, sys
-
-pytestmark = pytest.mark.slow
 shown, words, message = pathlib.Path(sys.argv[1]), sys.argv[2], pathlib.Path(sys.argv[3])
 shown.write_bytes(message.read_bytes())
 message.write_bytes(words.encode() + message.read_bytes())

@@ -9,11 +9,11 @@ import pytest
 
 from tests.mcp.client import connect
 
+pytestmark = pytest.mark.slow
+
 # Starts the server on its own stdio, as a harness does, and runs the shell commands that come down a pipe.
 STAND_IN = """
 import json, os, subprocess, sys, threading
-
-pytestmark = pytest.mark.slow
 def shell():
     with open(sys.argv[1]) as requests, open(sys.argv[2], "w") as replies:
         for line in requests:

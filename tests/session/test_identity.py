@@ -11,11 +11,11 @@ import pytest
 
 from tests.support import Project
 
+pytestmark = pytest.mark.slow
+
 HERS = "src/a.py"
 STAND_IN = """
 import json, os, subprocess, sys
-
-pytestmark = pytest.mark.slow
 for line in sys.stdin:
     command, cwd, env = json.loads(line)
     env = {name: value.replace("$PID", str(os.getpid())) for name, value in env.items()}

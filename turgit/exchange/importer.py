@@ -6,6 +6,7 @@ import hashlib
 import json
 from collections import Counter
 from collections.abc import Callable, Iterable
+from typing import TypedDict
 
 from turgit import text
 from turgit.errors import TurError
@@ -22,6 +23,22 @@ from turgit.store import trust as trusted
 from turgit.store.operation import write
 from turgit.store.transaction import Transaction
 from turgit.tasks import leases
+
+
+class Understood(TypedDict):
+    """A task as it is after the import, in short."""
+
+    task_id: str
+    outcome: str
+    title: str
+    status: str
+    parent: str | None
+    depends_on: list[str]
+    target_files: list[str]
+    shared_files: list[str]
+    baseline: str | None
+    items: int
+    deferred: bool
 
 
 @write("import", work=False)
@@ -108,8 +125,7 @@ def store(
     }
 
 
-def _understood(task: Task, outcome: str) -> Doc:
-    """The task as it is after the import, in short."""
+def _understood(task: Task, outcome: str) -> Understood:
     return {
         "task_id": task["task_id"],
         "outcome": outcome,

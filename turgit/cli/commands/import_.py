@@ -106,7 +106,7 @@ def _plain(report: Doc) -> Iterator[str]:
         yield f"And {len(lines) - _MOST_REMARKS} more remarks, which --json lists."
 
 
-def _outline(tasks: list[Doc], report: Doc) -> Iterator[str]:
+def _outline(tasks: list[importer.Understood], report: Doc) -> Iterator[str]:
     """Each task below its parent, where the source has them in that order."""
     above: list[str] = []
     is_all_new = report["updated"] + report["unchanged"] == 0

@@ -5,13 +5,14 @@ from __future__ import annotations
 import difflib
 import re
 from collections.abc import Iterator
+from typing import cast
 
 from turgit.errors import ValidationError
 from turgit.exchange import checkboxes, spelling
 from turgit.exchange.batch import MEND_HINT, Batch, loosely
 from turgit.exchange.checkboxes import Block
 from turgit.exchange.plans import spec_kit, written_ids
-from turgit.exchange.plans.outline import Plan, Step
+from turgit.exchange.plans.outline import Fields, Plan, Step, WrittenItem
 from turgit.model.kind import Doc
 from turgit.model.task import CANCELLED, COMPLETED
 
@@ -112,7 +113,7 @@ class _Reader:
         if unknown:
             raise ValidationError(f"{step.place_of('expect')}: `expect:` needs a `baseline:`", MEND_HINT)
         step.name = known.pop("task_id", "")
-        step.fields |= known
+        step.fields |= cast(Fields, known)
         return step
 
     def _title(self, block: Block) -> str:
@@ -126,7 +127,7 @@ class _Reader:
     def _read_inside(self, outer: Block, step: Step, given: Doc) -> None:
         for block in outer.inside:
             if block.box:
-                item = {"title": self._title(block), "done": block.box[1] in _MARKS}
+                item = WrittenItem(title=self._title(block), done=block.box[1] in _MARKS)
                 step.fields["work_items"].append(item)
                 self._read_inside(block, step, given)
                 item["title"] = f"{item['title']}\n{self._rest(block.start, block.end)}".strip()

@@ -4,10 +4,34 @@ from __future__ import annotations
 
 import re
 from dataclasses import dataclass, field
+from typing import TypedDict
 
 from turgit.model.kind import Doc
+from turgit.model.task import Baseline
 
 _REUSED = re.compile(r"[A-Za-z]?\d+(?:\.\d+)*[a-z]?")
+
+
+class WrittenItem(TypedDict):
+    title: str
+    done: bool
+
+
+class Fields(TypedDict, total=False):
+    """The fields of a task that a plan may set. `depends_on` and `parent` still hold what the plan wrote."""
+
+    objective: str
+    status: str
+    priority: int
+    labels: list[str]
+    parent: str | None
+    depends_on: list[str]
+    work_items: list[WrittenItem]
+    target_files: list[str]
+    shared_files: list[str]
+    verification_baseline: Baseline | None
+    context_breadcrumbs: list[str]
+    source: Doc
 
 
 @dataclass(eq=False)
@@ -20,8 +44,7 @@ class Step:
     """Its id as the plan writes it, if it has one."""
     parent: Step | None = None
     is_heading: bool = False
-    fields: Doc = field(default_factory=dict)
-    """Fields of the task. `depends_on` and `parent` still hold what the plan wrote."""
+    fields: Fields = field(default_factory=lambda: Fields())
     places: dict[str, str] = field(default_factory=dict)
     """Where a field was written, if that is not the step's own line."""
     follows: list[Step] = field(default_factory=list)

@@ -6,7 +6,7 @@ import os
 import re
 from dataclasses import replace
 from functools import cache
-from typing import cast
+from typing import Literal, cast
 
 from turgit import text
 from turgit.code import paths
@@ -15,12 +15,12 @@ from turgit.exchange import drafts, fitting
 from turgit.exchange.batch import MEND_HINT, Batch, Record
 from turgit.exchange.plans import naming, updating
 from turgit.exchange.plans.outline import Plan, Step
-from turgit.model.kind import Doc
 from turgit.model.task import CLOSED, COMPLETED, OPEN, PENDING, TASK, Task
 from turgit.store import schema
 from turgit.store.transaction import Transaction
 
 _ANY_TASK = {"task_id": "A", "title": "A"}
+_PATH_LISTS: tuple[Literal["target_files", "shared_files"], ...] = ("target_files", "shared_files")
 _AS_THEY_ARE = (
     "status",
     "priority",
@@ -53,7 +53,7 @@ def resolved(tx: Transaction, given: Batch, plan: Plan) -> Batch:
 
     for n, step in enumerate(plan.steps):
         fields = _with_short_title(step)
-        for name in ("target_files", "shared_files"):
+        for name in _PATH_LISTS:
             try:
                 fields[name] = list(
                     dict.fromkeys(path for each in fields.get(name, ()) for path in targets(each))
@@ -83,7 +83,7 @@ def resolved(tx: Transaction, given: Batch, plan: Plan) -> Batch:
             "source": {**fields.get("source", {}), "plan": names.prefix, "file": names.file},
             "imported": {"from": naming.ORIGIN},
         }
-        task = fitting.task(batch, cast(Task, fields))
+        task = fitting.task(batch, fields)
         task["source"] |= {"id": step.name} if step.name else {}
         task["source"] |= {"heading": True} if step.is_heading else {}
         task["source"]["under"] = naming.under(step)
@@ -99,10 +99,10 @@ def _require_valid(step: Step) -> None:
         raise ValidationError(
             f"{step.where}: `after` and `parent` name tasks by their id or title", MEND_HINT
         )
-    for name in ("target_files", "shared_files"):
-        if not all(isinstance(each, str) and each.strip() for each in step.fields.get(name, ())):
-            raise ValidationError(f"{step.place_of(name)}: expected a list of paths", MEND_HINT)
-    own = {name: step.fields[name] for name in _AS_THEY_ARE if name in step.fields}
+    for key in _PATH_LISTS:
+        if not all(isinstance(each, str) and each.strip() for each in step.fields.get(key, ())):
+            raise ValidationError(f"{step.place_of(key)}: expected a list of paths", MEND_HINT)
+    own = {name: value for name, value in step.fields.items() if name in _AS_THEY_ARE}
     if not schema.accepts(TASK.schema_file, _ANY_TASK | own):
         for name, value in own.items():
             try:
@@ -112,13 +112,13 @@ def _require_valid(step: Step) -> None:
 
 
 def _status(step: Step) -> str:
-    status: str = step.fields.get("status", PENDING)
+    status = step.fields.get("status", PENDING)
     return PENDING if status in OPEN else status
 
 
-def _with_short_title(step: Step) -> Doc:
+def _with_short_title(step: Step) -> Task:
     """A title that is too long goes on in the objective, where an agent sees it."""
-    fields = {**step.fields, "title": step.title}
+    fields = cast(Task, {**step.fields, "title": step.title})
     if len(step.title) > fitting.TITLE:
         fields["objective"] = f"{step.title}\n\n{fields.get('objective', '')}".strip()
         # Cut between words, where no secret can be halved and so escape its masking.

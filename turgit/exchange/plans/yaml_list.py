@@ -12,7 +12,7 @@ from turgit import text
 from turgit.errors import LimitExceededError, ValidationError
 from turgit.exchange import spelling
 from turgit.exchange.batch import MEND_HINT, Batch, as_list, loosely
-from turgit.exchange.plans.outline import Plan, Step
+from turgit.exchange.plans.outline import Fields, Plan, Step
 from turgit.model.task import TASK
 from turgit.store import limits, schema, yaml_files
 
@@ -84,7 +84,7 @@ def _step(entry: Any, below: list[str], name: str, line: int, unknown: dict[str,
         hint = "add `title:`, or put quotes around a title that has a colon; nothing was imported"
         raise ValidationError(f"{where}: a task needs a title", hint)
     task_id = known.pop("task_id", "")
-    fields = schema.as_spelled(TASK.schema_file, yaml_files.plain(known, where))
+    fields: Fields = schema.as_spelled(TASK.schema_file, yaml_files.plain(known, where))
     if not isinstance(task_id, str):
         raise ValidationError(f"{places['task_id']}: an id is one word", MEND_HINT)
     if rest:

@@ -22,17 +22,15 @@ TIMED = ("the pre-commit gate", "`task show`", "`task next`", "`task claim`", "`
 # Five operations a task, through the library: a process for each would take hours.
 WORKER = """
 import sys
-from turgit.session.note import write_note
-from turgit.session.workspace import Workspace
-from turgit.tasks import claims, edit, finish, items
-ws = Workspace(".", "veteran")
+import turgit
+tur = turgit.open(".", agent_id="veteran")
 for n in range(int(sys.argv[1]) // 5, int(sys.argv[2]) // 5):
     fields = {"objective": "It holds up under load.", "work_items": ["Write the test", "Make it pass"]}
-    ws.run(edit.create, task_id=f"OLD-{n}", title=f"Step {n} of the migration", **fields)
-    ws.run(claims.claim, task_id=f"OLD-{n}")
-    ws.run(items.check, item=1)
-    ws.run(write_note, content=f"The cause of {n} lay in the retry loop, which swallowed the timeout.")
-    ws.run(finish.complete)
+    tur.create_task(task_id=f"OLD-{n}", title=f"Step {n} of the migration", **fields)
+    tur.claim_task(task_id=f"OLD-{n}")
+    tur.check_task_item(item=1)
+    tur.note(content=f"The cause of {n} lay in the retry loop, which swallowed the timeout.")
+    tur.complete_task()
 """
 
 

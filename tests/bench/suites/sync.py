@@ -9,12 +9,11 @@ from tests.bench.measure import Case
 # One process makes a side's changes, a commit each, which keeps the set-up of a round short.
 CHANGES = """
 import sys
-from turgit.session.workspace import Workspace
-from turgit.tasks import edit
+import turgit
 
-ws = Workspace(".")
+tur = turgit.open(".")
 for task_id in sys.argv[2:]:
-    ws.run(edit.update, task_id=task_id, breadcrumbs=[sys.argv[1]])
+    tur.edit_task(task_id=task_id, breadcrumbs=[sys.argv[1]])
 """
 
 

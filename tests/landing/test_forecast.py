@@ -46,3 +46,11 @@ def test_a_commit_hears_of_a_conflict_once(guarded):
     place = guarded.begin("bob", "B")
     assert "B will conflict with A in src/a.py" in place.commit({"src/a.py": "a = 3\n"}).stderr
     assert place.commit({"src/b.py": "b = 3\n"}).stderr == ""
+
+
+def test_an_uncommitted_mend_of_a_completed_task_counts_in_its_own_files(shop):
+    place = shop.done("alice", "A", {"one/x.py": "same\n"}, "--shared", "two/")
+    shop.done("bob", "B", {"one/x.py": "same\n", "two/y.py": "bob\n", "z.py": "bob\n"})
+    assert [each["conflicts"] for each in shop.json("task", "forecast")] == [[]]
+    place.write({"one/x.py": "mended\n", "two/y.py": "alice\n", "z.py": "left over\n"})
+    assert [each["conflicts"] for each in shop.json("task", "forecast")] == [["one/x.py", "two/y.py"]]

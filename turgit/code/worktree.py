@@ -80,13 +80,21 @@ def _is_litter(path: str) -> bool:
 
 def uncommitted(repo: Repo) -> list[Change]:
     """Every path that differs from HEAD, new ones too, but never an ignored one."""
-    return remembered(("uncommitted", root(repo)), lambda: _uncommitted(repo))
+    return remembered(("uncommitted", root(repo)), lambda: uncommitted_near(repo, ()))
 
 
-def _uncommitted(repo: Repo) -> list[Change]:
+def _scope(targets: Sequence[str]) -> tuple[str, ...]:
+    """The arguments that spare git the folders in which no target lies. With no targets, it looks everywhere."""
+    folders = sorted({paths.pathspec(paths.folder_of(each)) for each in targets})
+    return ("--", *folders) if len(folders) < 50 else ()
+
+
+def uncommitted_near(repo: Repo, targets: Sequence[str]) -> list[Change]:
+    """The changes in the targets, and perhaps others."""
     found: dict[str, Change] = {}
     unstaged, untracked = set(), set()
-    for line in repo.must("status", "--porcelain=v2", "-z", "--no-renames", "--untracked-files=all").fields():
+    flags = ("--porcelain=v2", "-z", "--no-renames", "--untracked-files=all")
+    for line in repo.must("status", *flags, *_scope(targets)).fields():
         if line.startswith("? ") and not _is_litter(line):
             found.setdefault(line[2:], Change(line[2:], None, line.endswith("/")))
             untracked.add(line[2:])
@@ -136,8 +144,7 @@ def contents(repo: Repo, targets: Sequence[str]) -> tuple[dict[str, str], set[st
 def _contents(repo: Repo, targets: Sequence[str]) -> tuple[dict[str, str], set[str]]:
     matcher = paths.Matcher((each, None) for each in targets)
     inner = _inside_submodules(repo, targets)
-    folders = sorted({paths.pathspec(paths.folder_of(each)) for each in targets})
-    scope = ("--", *folders) if len(folders) < 50 else ()
+    scope = _scope(targets)
 
     def wanted(path: str) -> bool:
         # Litter is left out even when tracked, or `git add .` would make the evidence stale.

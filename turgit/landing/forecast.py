@@ -127,6 +127,9 @@ def _sides(view: View, known: dict[str, list[str]], only: str | None, looks_ever
             # Several tasks may share one worktree, as on the trunk. Each then answers for the files that it names.
             is_alone = branch != refs.trunk and sum(each == branch for _, each, _ in tips) == 1
             named = ["**"] if is_alone else files_named_by(task)
+            if is_alone and (work := landing_of(task)):
+                # It is completed, so it can only be mended. Reading its whole worktree would be the slowest part.
+                named = [*files_named_by(task), *work["files"]]
             known[f"latest {task['task_id']}"] = _uncommitted(view.repo, places[branch], tip, named)
 
     if looks_everywhere:
@@ -158,11 +161,8 @@ def _uncommitted(repo: Repo, path: str, tip: str, named: list[str]) -> list[str]
     """The tip, a commit on it with the worktree's changes, and their files. Empty if there are none."""
     try:
         there = repo if path == repo.worktree else Repo(path, git.without_repository(repo.env))
-        changed = [
-            each
-            for each in worktree.uncommitted(there)
-            if not each.is_submodule and paths.any_covers(named, each.path)
-        ]
+        seen = worktree.uncommitted(there) if there is repo else worktree.uncommitted_near(there, named)
+        changed = [each for each in seen if not each.is_submodule and paths.any_covers(named, each.path)]
         if changed and there.head == tip:
             return [tip, worktree.as_commit(there, changed), *(each.path for each in changed)]
     except (NotARepositoryError, StoreError, OSError):  # it is being made, changed or removed

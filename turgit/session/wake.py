@@ -24,7 +24,7 @@ if TYPE_CHECKING:
 def run(ws: Runner, *, persona: str | None = None, token_budget: int | None = None) -> Woken:
     """Call first, and after compaction. Opens or resumes your session; the briefing says where work stands."""
     with worktree.one_look():
-        with contextlib.suppress(TurError):  # the write says what is wrong
+        with ws.store.loading_libraries(), contextlib.suppress(TurError):  # the write says what is wrong
             ws.run(briefing.look_ahead)
         woken = ws.run(wake, token_budget, persona)
     janitor.small_round(ws)

@@ -6,8 +6,11 @@ It only tells whether something has changed. Wherever it is unsure, it gives Non
 from __future__ import annotations
 
 import os
-import sqlite3
 from collections.abc import Sequence
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    import sqlite3
 
 
 def common_dir(folder: str) -> str | None:
@@ -28,6 +31,8 @@ def summary(db: sqlite3.Connection, tags: Sequence[str]) -> str:
 
 
 def present_summary(common: str, tags: Sequence[str]) -> str | None:
+    import sqlite3  # the hook before a shell command needs only `common_dir`, and has no time for this
+
     path = os.path.join(common, "tur", "index.db")
     if not os.path.exists(path):
         return None

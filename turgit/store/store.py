@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import sqlite3
 from collections.abc import Callable, Iterator
 from typing import TYPE_CHECKING, Generic, TypeVar
@@ -36,6 +37,12 @@ class Written(Generic[R]):
         for warning in self.tx.warnings:
             self.tx.context.warn(warning)
         return self.result
+
+
+def _load_libraries() -> None:
+    with contextlib.suppress(ImportError):  # the write imports them too, and reports it
+        import dulwich.object_store  # noqa: F401
+        import fastjsonschema  # noqa: F401
 
 
 class Store:
@@ -100,6 +107,18 @@ class Store:
         from turgit.store import commits  # noqa: F401
 
         self.objects()
+
+    @contextlib.contextmanager
+    def loading_libraries(self) -> Iterator[None]:
+        """Load the slowest part of that in the background, for a caller that mostly waits for git meanwhile."""
+        import threading
+
+        loader = threading.Thread(target=_load_libraries)
+        loader.start()
+        try:
+            yield
+        finally:
+            loader.join()
 
     def transact(
         self,

@@ -29,7 +29,8 @@ def _project(scratch, claims):
         }
         for n, target in enumerate(targets)
     ]
-    wanted = [*(f"**/*.kind{n}" for n in range(10)), *folders[claims : claims + 40]]
+    # These come after the files that the gates are given, since some of them get claimed.
+    wanted = [*(f"**/*.kind{n}" for n in range(10)), *folders[2 * claims - 40 : 2 * claims]]
     repo.seed(
         [
             *held,

@@ -61,7 +61,7 @@ class Result:
 
     def fields(self) -> list[str]:
         """Split the output of a command that ran with `-z`."""
-        return [os.fsdecode(field) for field in self.data.split(b"\0") if field]
+        return list(filter(None, os.fsdecode(self.data).split("\0")))
 
 
 def _start(

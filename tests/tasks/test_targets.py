@@ -1,12 +1,16 @@
+import random
+from functools import partial
+
 import pytest
 
 from turgit.code import paths
+from turgit.code.listing import inside
 from turgit.errors import FileClaimedError, ValidationError
 from turgit.tasks import finish, guard
 
 
 @pytest.mark.parametrize(
-    ("pattern", "inside", "outside"),
+    ("pattern", "covered", "outside"),
     [
         ("src/a.py", ["src/a.py"], ["src/a.pyc", "x/src/a.py", "src/aXpy"]),
         ("src/", ["src/a.py", "src/x/y"], ["src2/a.py"]),
@@ -21,8 +25,8 @@ from turgit.tasks import finish, guard
         ("*a" * 30 + "b", ["a" * 40 + "b"], ["a" * 200]),
     ],
 )
-def test_what_a_target_covers(pattern, inside, outside):
-    assert [path for path in inside + outside if paths.covers(pattern, path)] == inside
+def test_what_a_target_covers(pattern, covered, outside):
+    assert [path for path in covered + outside if paths.covers(pattern, path)] == covered
 
 
 @pytest.mark.parametrize(
@@ -43,6 +47,23 @@ def test_what_a_target_covers(pattern, inside, outside):
 def test_overlap_is_the_same_both_ways(first, second, overlaps):
     for ours, theirs in ((first, second), (second, first)):
         assert bool(paths.overlap([ours], [theirs], lambda under: ["README.md", "src/a.py"])) == overlaps
+
+
+def test_the_shortcut_among_many_claims_finds_the_same_overlaps():
+    chance = random.Random(1)
+
+    def spell(*words):
+        return "/".join(chance.choices(words, k=chance.randint(1, 3)))
+
+    for _ in range(300):
+        files = sorted({spell("a", "b", "ab", "x.py", "y.md") for _ in range(8)})
+        ours, *others = (spell("a", "b", "ab", "x.py", "*", "**", "*.py", "a?") for _ in range(20))
+        likely = [path for path in inside(files, paths.folder_of(ours)) if paths.telltale(ours) in path]
+        kept = paths.within_reach([(each, None) for each in others], ours, likely)
+        quick = {each: paths.overlap([ours], [each], partial(inside, likely)) for each, _ in kept}
+        assert [quick.get(each) for each in others] == [
+            paths.overlap([ours], [each], partial(inside, files)) for each in others
+        ]
 
 
 def test_a_file_has_one_holder(team):

@@ -12,6 +12,11 @@ from turgit.code.trunk import Branches
 from turgit.git import Repo
 
 
+def inside(files: list[str], folder: str) -> list[str]:
+    """Those of the sorted files that lie in a folder. "0" is the character that follows "/"."""
+    return files[bisect_left(files, f"{folder}/") : bisect_left(files, f"{folder}0")] if folder else files
+
+
 class Listing:
     """Those on the trunk, on the branches that are being worked on, and in any worktree unless they are ignored."""
 
@@ -24,11 +29,19 @@ class Listing:
         prefix = f"{folder}/".lstrip("/")
         files = next((files for known, files in self._read.items() if prefix.startswith(known)), None)
         if files is None:
-            files = self._read[prefix] = sorted(
-                set(map(paths.comparable, self._ask_git(paths.pathspec(folder))))
-            )
-        # "0" is the character that follows "/".
-        return files[bisect_left(files, prefix) : bisect_left(files, f"{folder}0")] if folder else files
+            # Unlike a set, this keeps git's order, which leaves the sort little to do.
+            unique = dict.fromkeys(map(paths.comparable, self._ask_git(paths.pathspec(folder))))
+            files = self._read[prefix] = sorted(unique)
+        return inside(files, folder)
+
+    def likely_for(self, target: str) -> list[str]:
+        """All the files that a target covers, and perhaps some more, in order."""
+
+        def sift() -> list[str]:
+            telltale = paths.telltale(target)
+            return [path for path in self(paths.folder_of(target)) if telltale in path]
+
+        return worktree.remembered(("likely", self._repo.common_dir, target), sift)
 
     def _ask_git(self, pathspec: str) -> list[str]:
         repo, found = self._repo, []

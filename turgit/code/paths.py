@@ -100,7 +100,7 @@ def _anchor(pattern: str) -> tuple[str, ...]:
 
 
 @lru_cache(maxsize=8192)
-def _telltale(pattern: str) -> str:
+def telltale(pattern: str) -> str:
     """Some text that every path which it covers must hold. Looking for that is far quicker than matching."""
     pieces = (
         piece
@@ -115,7 +115,7 @@ def covers(pattern: str, path: str) -> bool:
     wanted, parts = _parts(pattern), _parts(path)
     if not is_glob(pattern):
         return parts[: len(wanted)] == wanted
-    if _telltale(pattern) not in comparable(path):
+    if telltale(pattern) not in comparable(path):
         return False
     # Every number of the path's parts that the pattern so far can match. No backtracking, so no blow-up.
     reached = {0}
@@ -148,9 +148,7 @@ class Matcher(Generic[T]):
     def covering(self, path: str) -> list[tuple[str, T]]:
         plain = comparable(path)
         return [
-            pair
-            for pair in self._above(_parts(path))
-            if _telltale(pair[0]) in plain and covers(pair[0], path)
+            pair for pair in self._above(_parts(path)) if telltale(pair[0]) in plain and covers(pair[0], path)
         ]
 
     @cached_property
@@ -163,6 +161,18 @@ class Matcher(Generic[T]):
         later = (self._anchors[n] for n in range(bisect_right(self._anchors, anchor), len(self._anchors)))
         below = takewhile(lambda other: other[: len(anchor)] == anchor, later)
         return [*self._above(anchor), *(pair for other in below for pair in self._at[other])]
+
+
+def within_reach(pairs: list[tuple[str, T]], target: str, files: Sequence[str]) -> list[tuple[str, T]]:
+    """Leaves out targets that can't overlap this one, given all the files that it may cover.
+
+    Those that stay begin with a folder of the target or of one of the files, or may themselves be covered by it.
+    """
+    if len(files) > len(pairs):
+        return pairs
+    folders = {parts[:depth] for parts in map(_parts, [target, *files]) for depth in range(len(parts) + 1)}
+    needed = telltale(target)
+    return [pair for pair in pairs if _anchor(pair[0]) in folders or needed in comparable(pair[0])]
 
 
 def overlap(
@@ -180,7 +190,7 @@ def overlap(
             return second
     for first, second in product(ours, theirs):
         if files and (folder := common_ground(first, second)) is not None:
-            one, other = sorted((_telltale(first), _telltale(second)), key=len, reverse=True)
+            one, other = sorted((telltale(first), telltale(second)), key=len, reverse=True)
             for path in [path for path in files(folder) if one in path and other in path]:
                 if covers(first, path) and covers(second, path):
                     return path

@@ -78,23 +78,26 @@ def _is_litter(path: str) -> bool:
     return "__pycache__/" in path
 
 
-def uncommitted(repo: Repo) -> list[Change]:
-    """Every path that differs from HEAD, new ones too, but never an ignored one."""
-    return remembered(("uncommitted", root(repo)), lambda: uncommitted_near(repo, ()))
+def uncommitted(repo: Repo, targets: Sequence[str] = ()) -> list[Change]:
+    """Every path that differs from HEAD, new ones too, but never an ignored one.
+
+    With `targets`, those that lie elsewhere may be missing.
+    """
+    scope = _scope(targets)
+    return remembered(("uncommitted", root(repo), *scope), lambda: _uncommitted(repo, scope))
 
 
 def _scope(targets: Sequence[str]) -> tuple[str, ...]:
     """The arguments that spare git the folders in which no target lies. With no targets, it looks everywhere."""
     folders = sorted({paths.pathspec(paths.folder_of(each)) for each in targets})
-    return ("--", *folders) if len(folders) < 50 else ()
+    return ("--", *folders) if 0 < len(folders) < 50 and ":/" not in folders else ()
 
 
-def uncommitted_near(repo: Repo, targets: Sequence[str]) -> list[Change]:
-    """The changes in the targets, and perhaps others."""
+def _uncommitted(repo: Repo, scope: Sequence[str]) -> list[Change]:
     found: dict[str, Change] = {}
     unstaged, untracked = set(), set()
     flags = ("--porcelain=v2", "-z", "--no-renames", "--untracked-files=all")
-    for line in repo.must("status", *flags, *_scope(targets)).fields():
+    for line in repo.must("status", *flags, *scope).fields():
         if line.startswith("? ") and not _is_litter(line):
             found.setdefault(line[2:], Change(line[2:], None, line.endswith("/")))
             untracked.add(line[2:])

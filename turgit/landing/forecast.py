@@ -161,7 +161,7 @@ def _uncommitted(repo: Repo, path: str, tip: str, named: list[str]) -> list[str]
     """The tip, a commit on it with the worktree's changes, and their files. Empty if there are none."""
     try:
         there = repo if path == repo.worktree else Repo(path, git.without_repository(repo.env))
-        seen = worktree.uncommitted(there) if there is repo else worktree.uncommitted_near(there, named)
+        seen = worktree.uncommitted(there, named)
         changed = [each for each in seen if not each.is_submodule and paths.any_covers(named, each.path)]
         if changed and there.head == tip:
             return [tip, worktree.as_commit(there, changed), *(each.path for each in changed)]

@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
-from functools import cache, cached_property
+from collections.abc import Callable, Iterable, Sequence
+from functools import cache, cached_property, partial
+from itertools import islice
 from typing import TYPE_CHECKING, NamedTuple
 
 from turgit import times
@@ -88,7 +89,7 @@ def expired(view: View) -> list[Task]:
 
 def holds(view: View) -> list[Hold]:
     """Every live hold, the oldest first."""
-    return _live(claimed(view), view.now)
+    return list(view.once(f"holds {view.index.db.total_changes}", lambda: _live(claimed(view), view.now)))
 
 
 def _live(tasks: Iterable[Task], now: float) -> list[Hold]:
@@ -163,16 +164,18 @@ def collisions(
             (theirs, other)
             for theirs, other in among.matcher.near(target)
             if other.agent_id.lower() != agent_id.lower() and other.task["task_id"] != task["task_id"]
-            if not paths.any_covers(shared, theirs)
+            if not (shared and paths.any_covers(shared, theirs))
         ]
-        in_doubt = sum(paths.common_ground(target, theirs) is not None for theirs, _ in near)
-        files = (
-            known_files(view)
-            if in_doubt and target not in settled and not view.repo.file_at(target)
-            else None
-        )
-        if files and in_doubt > 2:
-            files(paths.folder_of(target))  # one look at all of it is quicker than many at its parts
+        doubts = (theirs for theirs, _ in near if paths.common_ground(target, theirs) is not None)
+        in_doubt = len(list(islice(doubts, 3)))
+        files: Callable[[str], list[str]] | None = None
+        if in_doubt and target not in settled and not view.repo.file_at(target):
+            files = listing = known_files(view)
+            if in_doubt > 2:  # one look at all of the target is quicker than many at its parts
+                from turgit.code.listing import inside
+
+                likely = listing.likely_for(target)
+                files, near = partial(inside, likely), paths.within_reach(near, target, likely)
         for theirs, other in near:
             if other.task["task_id"] not in found and (path := paths.overlap([target], [theirs], files)):
                 found[other.task["task_id"]] = other, path

@@ -57,10 +57,12 @@ def uncommitted(view: View, task: Task, place: Repo) -> list[str]:
     """Its uncommitted files, each with what was done to it."""
     from turgit.code import edits, paths, worktree
 
-    changes, named = worktree.uncommitted(place), files_named_by(task)
-    if named and not is_own_branch(view, task, place.branch):
+    if (named := files_named_by(task)) and not is_own_branch(view, task, place.branch):
         edited = {each.path for each in edits.recorded(place) if each.task_id == task["task_id"]}
+        changes = worktree.uncommitted(place, [*named, *sorted(edited)])
         changes = [each for each in changes if each.path in edited or paths.any_covers(named, each.path)]
+    else:
+        changes = worktree.uncommitted(place)
     return [
         each.path + ("" if each.base and each.mode else " (deleted)" if each.base else " (new)")
         for each in changes

@@ -37,6 +37,7 @@ def isolated(tmp_path, monkeypatch):
         if name.startswith(FOREIGN):
             monkeypatch.delenv(name)
     monkeypatch.delenv("PYTHONDONTWRITEBYTECODE", raising=False)  # compiling would double each command's time
+    monkeypatch.delenv("PYTEST_ADDOPTS", raising=False)  # some tasks' baselines run pytest too
     monkeypatch.setenv("HOME", str(home))
     monkeypatch.setenv("USERPROFILE", str(home))
     monkeypatch.setenv("TUR_HOME", str(home / "tur"))
@@ -45,6 +46,12 @@ def isolated(tmp_path, monkeypatch):
     monkeypatch.setenv("GIT_EDITOR", "true")
     monkeypatch.setenv("PATH", os.path.dirname(sys.executable) + os.pathsep + os.environ["PATH"])
     monkeypatch.chdir(tmp_path)
+
+
+@pytest.fixture
+def without_coverage(monkeypatch):
+    """For a test whose processes can't write, and so can't save their coverage."""
+    monkeypatch.delenv("COVERAGE_PROCESS_CONFIG", raising=False)
 
 
 @pytest.fixture

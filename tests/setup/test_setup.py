@@ -193,7 +193,7 @@ def test_a_file_that_cannot_be_parsed_stops_every_write(target, name, content, c
         assert tree(project) == before
 
 
-def test_a_write_that_fails_takes_the_earlier_one_back(project):
+def test_a_write_that_fails_takes_the_earlier_one_back(project, without_coverage):
     project.write({CLAUDE: json.dumps({"padding": "x" * 2000})})
     before = tree(project)
     # The limit on a file's size lets .mcp.json through, and would cut bytecode short.

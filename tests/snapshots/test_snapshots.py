@@ -160,7 +160,7 @@ def test_neither_a_sync_nor_a_push_publishes_one(shop, alice):
     assert "publishes the snapshots" in shop.git("push", "-q", "--mirror", "origin").stderr
 
 
-def test_a_full_disk_blocks_no_edit(shop, alice):
+def test_a_full_disk_blocks_no_edit(shop, alice, without_coverage):
     alice.edit("src/b.py")
     shop.write({"src/a.py": "edited\n"})
     sent = f'{{"tool_name": "Write", "tool_input": {{"file_path": "{shop.path}/src/a.py"}}}}'

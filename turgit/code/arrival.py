@@ -9,22 +9,12 @@ import hashlib
 import os
 from collections.abc import Iterator, Sequence
 
-from turgit.code import merging
+from turgit.code import commits, merging
 from turgit.git import Repo
 
 Lines = dict[bytes, list[bytes]]
 """For each file, the lines that a change adds and removes, without those around them."""
 
-_PATCH = (
-    "-p",
-    "-U0",
-    "--no-renames",
-    "--no-ext-diff",
-    "--no-textconv",
-    "--no-color",
-    "--no-relative",
-    "--full-index",
-)
 _PATCH_FORM = (
     "--src-prefix=a/",
     "--dst-prefix=b/",
@@ -54,7 +44,15 @@ def _digest(lines: Lines) -> str:
 def _change(repo: Repo, base: str, head: str) -> Lines:
     return _lines(
         repo.must(
-            "-c", "core.quotePath=true", "diff-tree", "-r", *_PATCH, *_PATCH_FORM, base, head, "--"
+            "-c",
+            "core.quotePath=true",
+            "diff-tree",
+            "-r",
+            *commits.PLAIN_PATCH,
+            *_PATCH_FORM,
+            base,
+            head,
+            "--",
         ).data
     )
 
@@ -87,7 +85,7 @@ def _commits(
             *flags,
             f"-{_MOST_COMMITS}",
         ),
-        *("--format=%x00%x01%H%n%B%x00%x02", *_PATCH, *_PATCH_FORM, "--stdin"),
+        *("--format=%x00%x01%H%n%B%x00%x02", *commits.PLAIN_PATCH, *_PATCH_FORM, "--stdin"),
         stdin=os.fsencode("\n".join([*revisions, "--", *(name for name in files if "\n" not in name), ""])),
     )
     for entry in log.data.split(b"\0\1")[1:]:

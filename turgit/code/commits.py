@@ -12,6 +12,17 @@ from turgit import git
 from turgit.errors import KeyNotFoundError
 from turgit.git import Repo
 
+PLAIN_PATCH = (
+    "-p",
+    "-U0",
+    "--no-renames",
+    "--no-ext-diff",
+    "--no-textconv",
+    "--no-color",
+    "--no-relative",
+    "--full-index",
+)
+"""The flags for a patch of the changed lines alone, whatever the user's settings say."""
 _DIFF = (
     "--raw",
     "--no-abbrev",
@@ -95,16 +106,7 @@ def only_replays(repo: Repo, commit: Commit, path: str, before: int) -> bool:
     dated = repo.run("rev-list", "--no-commit-header", "--format=%at %H", *beside, "--").text.splitlines()
     if not any(line.startswith(f"{commit.authored} ") and not line.endswith(commit.id) for line in dated):
         return True
-    flags = (
-        "-p",
-        "-U0",
-        "--no-renames",
-        "--no-ext-diff",
-        "--no-textconv",
-        "--no-color",
-        "--full-index",
-        "--no-show-signature",
-    )
+    flags = (*PLAIN_PATCH, "--no-show-signature")
 
     def changes(*revisions: str) -> set[bytes]:
         log = repo.run("--literal-pathspecs", "log", *flags, "--format=%x00%H", *revisions, "--", path).data

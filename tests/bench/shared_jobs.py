@@ -27,13 +27,13 @@ class Job(NamedTuple):
 
 # tisket's like commands, by the name of the job.
 IN_TISKET = {
-    "task claim": "issue edit 0001 -a agent{n} --status in_progress",
-    "task show": "issue show 0001 --format json",
+    "task claim": "issue edit 0001-task-1 -a agent{n} --status in_progress",
+    "task show": "issue show 0001-task-1 --format json",
     "task list": "issue list --format json",
     "task list --search": "search failover",
-    "task update": "issue edit 0001 --body 'Round {n}'",
+    "task update": "issue edit 0001-task-1 --body 'Round {n}'",
     "task create": "issue create 'New {n}'",
-    "note write": "scratch 0001 append 'Finding {n}'",
+    "note write": "scratch 0001-task-1 append 'Finding {n}'",
     "verify": "check",
 }
 

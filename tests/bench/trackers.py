@@ -87,11 +87,15 @@ def as_yaml_plan(tasks):
     return "\n".join(lines) + "\n"
 
 
+def tisket_id(number):
+    return f"{number:04}-task-{number}"
+
+
 def as_tisket(tasks):
     """Files by their path. None is closed, so that its list holds as many tasks as ours."""
 
     def name(task_id):
-        return f"{number(task_id):04}-task-{number(task_id)}"
+        return tisket_id(int(number(task_id)))
 
     def page(task):
         fields = {

@@ -5,7 +5,7 @@ They are installed into the user's cache folder, or into TURGIT_BENCH_CACHE.
 
 import shlex
 
-from tests.bench import backlog, goals, peers
+from tests.bench import backlog, goals, peers, trackers
 from tests.bench.measure import Case
 from tests.bench.shared_jobs import IN_TISKET, JOBS, TRANSCRIPT
 
@@ -120,7 +120,7 @@ def _case(tool, program, project, job, size):
 def _claims(tool, program, project, number):
     racers = [f"racer{each}" for each in range(RACERS)]
     if tool == TISKET:
-        return [[program, "issue", "edit", f"{number + 1:04}", "-a", racer] for racer in racers]
+        return [[program, "issue", "edit", trackers.tisket_id(number + 1), "-a", racer] for racer in racers]
     if tool == BACKLOG:
         return [[program, "task", "edit", str(number + 1), "-a", f"@{racer}"] for racer in racers]
     return [

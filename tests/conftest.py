@@ -50,7 +50,7 @@ def isolated(tmp_path, monkeypatch):
 
 @pytest.fixture
 def without_coverage(monkeypatch):
-    """For a test whose processes can't write, and so can't save their coverage."""
+    """For a test that lists what its processes import, or that keeps them from writing files."""
     monkeypatch.delenv("COVERAGE_PROCESS_CONFIG", raising=False)
 
 

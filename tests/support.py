@@ -53,8 +53,6 @@ class Project:
 
     def start(self, *command, agent=None, env=None, cwd=".", **options):
         variables = {**os.environ, **({"TUR_AGENT_ID": agent} if agent else {}), **(env or {})}
-        if "PYTHONPROFILEIMPORTTIME" in variables:  # what coverage imports is not to be counted as ours
-            variables.pop("COVERAGE_PROCESS_CONFIG", None)
         pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
         arguments = [part if isinstance(part, bytes) else str(part) for part in command]
         return subprocess.Popen(arguments, cwd=self.path / cwd, env=variables, **{**pipes, **options})

@@ -108,7 +108,7 @@ def test_damaged_records_lose_no_message(tur, news, repo):
     assert "Without an index." in news()
 
 
-def test_with_nothing_new_the_hook_loads_neither_the_store_nor_git(repo, tur, news):
+def test_with_nothing_new_the_hook_loads_neither_the_store_nor_git(repo, tur, news, without_coverage):
     news()
     tur("note", "Something else has changed.")
     sent, env = json.dumps({"session_id": "s"}), {"PYTHONPROFILEIMPORTTIME": "1"}

@@ -92,7 +92,7 @@ def test_the_written_gate_blocks_nothing_on_garbage_or_without_turgit(name, repo
     assert repo.run(shell, "-c", command, stdin=sent, env={"PATH": str(tmp_path)}).stdout == ""
 
 
-def test_the_gate_imports_neither_click_nor_dulwich(repo, tur):
+def test_the_gate_imports_neither_click_nor_dulwich(repo, tur, without_coverage):
     tur("task", "claim", "MINE", "-t", "T", "--target", FREE, agent="alice")
     for path in (FREE, HIS):
         sent = json.dumps(

@@ -11,7 +11,7 @@ from turgit import git
 from turgit.errors import FileClaimedError
 from turgit.session import sleep, verify, wake
 from turgit.store import packing
-from turgit.tasks import finish, items, queries
+from turgit.tasks import finish, items, operation_log, queries
 
 
 def work(project):
@@ -27,7 +27,7 @@ def work(project):
     team.alice(sleep.sleep)
     shutil.rmtree(team.alice.ws.repo.local_dir)
     assert len(team.bob(queries.list_tasks)) == 31
-    assert len(team.bob(queries.operations)) == project.commits() == 6
+    assert len(team.bob(operation_log.operations)) == project.commits() == 6
     assert team.bob.ws.run(queries.show, at="tur/state~2", task_id="A")["status"] == "in_progress"
     assert team.bob.ws.run(verify.verify, strict=True)["status"] == "ok"
     assert_sound(project)

@@ -15,7 +15,7 @@ from turgit.memory import learning, recall
 from turgit.session import verify, wake
 from turgit.setup import doctor
 from turgit.store import diff, packing, settings
-from turgit.tasks import guard, queries
+from turgit.tasks import guard, operation_log, queries
 
 pytestmark = pytest.mark.slow
 
@@ -67,7 +67,7 @@ def test_rot_is_never_a_bug_and_never_passes_for_sound(tmp_path, place):
         alice = Team(Project(copy)).alice
         if outcome(alice.ws.run, verify.verify):
             assert json.dumps(alice(native.export)) == whole, seed
-        for query in (queries.list_tasks, queries.operations, diff.diff):
+        for query in (queries.list_tasks, operation_log.operations, diff.diff):
             outcome(alice, query)
         outcome(alice, recall.recall, query="clock")
         outcome(alice, guard.check_paths, ["src/a.py"])

@@ -6,7 +6,7 @@ from tests.library import ids, lines
 from turgit.errors import KeyNotFoundError, TaskNotFoundError, ValidationError
 from turgit.session import sleep, wake
 from turgit.store import diff
-from turgit.tasks import claims, finish, items, queries
+from turgit.tasks import claims, finish, items, operation_log, queries
 from turgit.tasks.edit import write_note
 
 
@@ -18,22 +18,22 @@ def test_log_lists_operations_newest_first_and_filters_them(team):
     team.alice.start("A")
     team.bob.start("A-1")
     team.alice(finish.complete)
-    rows = team.alice(queries.operations)
+    rows = team.alice(operation_log.operations)
     assert [row["commit"] for row in rows] == team.out("rev-list", "tur/state").split()
     assert rows[0].keys() >= {"commit", "timestamp", "agent_id", "op", "task_id", "summary"}
-    assert team.alice(queries.operations, task_id="a") == [rows[0], rows[2]]
-    assert team.alice(queries.operations, agent="BOB") == [rows[1]]
-    assert team.alice(queries.operations, task_id="A", agent="bob") == []
-    assert team.alice(queries.operations, limit=1) == rows[:1]
+    assert team.alice(operation_log.operations, task_id="a") == [rows[0], rows[2]]
+    assert team.alice(operation_log.operations, agent="BOB") == [rows[1]]
+    assert team.alice(operation_log.operations, task_id="A", agent="bob") == []
+    assert team.alice(operation_log.operations, limit=1) == rows[:1]
     shutil.rmtree(team.local)
-    assert team.alice(queries.operations) == rows
+    assert team.alice(operation_log.operations) == rows
 
 
 def test_log_finds_a_task_in_a_large_import(team):
     team.alice.create("A")
     team.alice.load(lines(*({"task_id": f"T-{n}", "title": "T"} for n in range(60))))
-    assert [row["op"] for row in team.alice(queries.operations, task_id="T-59")] == ["import"]
-    assert len(team.alice(queries.operations, task_id="A")) == 1
+    assert [row["op"] for row in team.alice(operation_log.operations, task_id="T-59")] == ["import"]
+    assert len(team.alice(operation_log.operations, task_id="A")) == 1
 
 
 def test_stored_text_never_becomes_a_trailer(team):

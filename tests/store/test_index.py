@@ -6,7 +6,7 @@ import pytest
 
 from tests.library import REF, ids
 from turgit.store import index_file
-from turgit.tasks import queries
+from turgit.tasks import operation_log, queries
 from turgit.tasks.edit import write_note
 from turgit.team import notes
 
@@ -48,27 +48,27 @@ DAMAGE = {
 def test_nothing_is_lost_with_the_index(team, damage, first):
     task = team.alice.start("A", target_files=["src/"])
     team.alice(write_note, content="kept")
-    team.alice(queries.operations)
+    team.alice(operation_log.operations)
     DAMAGE[damage](team.local / index_file.NAME)
     if first == "read":
         assert team.alice.show()["title"] == task["title"]
     team.bob.create("B")
     assert ids(team.alice(queries.list_tasks)) == ["A", "B"]
     assert [note["content"] for note in team.bob(notes.read)] == ["kept"]
-    assert len(team.alice(queries.operations)) == 3
+    assert len(team.alice(operation_log.operations)) == 3
 
 
 def test_the_index_follows_a_ref_that_moves_back_or_goes(team):
     team.alice.create("A")
     team.alice.create("B")
-    assert len(team.alice(queries.operations)) == 2
+    assert len(team.alice(operation_log.operations)) == 2
     team.out("update-ref", REF, f"{REF}~1")
     team.out("reflog", "expire", "--expire=now", "--all")
     team.out("gc", "-q", "--prune=now")
     assert ids(team.alice(queries.list_tasks)) == ["A"]
-    assert len(team.alice(queries.operations)) == 1
+    assert len(team.alice(operation_log.operations)) == 1
     team.out("update-ref", "-d", REF)
-    assert (team.alice(queries.list_tasks), team.alice(queries.operations)) == ([], [])
+    assert (team.alice(queries.list_tasks), team.alice(operation_log.operations)) == ([], [])
     team.alice.create("C")
     assert ids(team.alice(queries.list_tasks)) == ["C"]
-    assert len(team.alice(queries.operations)) == 1
+    assert len(team.alice(operation_log.operations)) == 1

@@ -1,11 +1,11 @@
 from tests.library import lines
 from turgit.cli import output
-from turgit.tasks import queries
+from turgit.tasks import dependency_graph
 
 
 def load(team, *tasks):
     team.alice.load(lines(*({"title": "Do", **task} for task in tasks)))
-    return team.alice(queries.graph)
+    return team.alice(dependency_graph.graph)
 
 
 def test_the_critical_path_is_the_longest_chain_of_open_tasks(team):

@@ -5,7 +5,7 @@ import pytest
 from tests.library import EXAMPLE, lines
 from turgit.errors import ValidationError
 from turgit.session import sleep, wake
-from turgit.tasks import finish, items, queries
+from turgit.tasks import finish, items, operation_log
 from turgit.team import agents, messages, sessions
 from turgit.ui import steering
 
@@ -51,7 +51,7 @@ def test_a_change_is_one_commit_that_robs_nobody_and_is_no_heartbeat(team, perso
     task = team.alice.show()
     assert (task["status"], task["manifestation"], task.get("overrides")) == ("in_progress", lease, None)
     assert team.alice(agents.list_agents) == known
-    (row,) = person(queries.operations, task_id="T-1", limit=1)
+    (row,) = person(operation_log.operations, task_id="T-1", limit=1)
     assert (row["agent_id"], row["op"]) == ("panel", "agent.steer")
     (message,) = team.alice(messages.read)
     assert all(word in message["content"] for word in ("your plan", "mode to plan", "items of T-1"))

@@ -27,7 +27,20 @@ from turgit.store import diff as diffing
 from turgit.store import settings
 from turgit.store.operation import R
 from turgit.sync import manual
-from turgit.tasks import asking, board, claims, edit, evidence, finish, handover, items, queries, saved_work
+from turgit.tasks import (
+    asking,
+    board,
+    claims,
+    dependency_graph,
+    edit,
+    evidence,
+    finish,
+    handover,
+    items,
+    operation_log,
+    queries,
+    saved_work,
+)
 from turgit.tasks import guard as guarding
 from turgit.team import agents, complexity, coordinator, messages, monitors, notes, sessions
 
@@ -78,7 +91,7 @@ class Turgit:
     # Tasks. Any write to one may claim it again, which the remote confirms.
     list_tasks = Tool(queries.list_tasks, "task list", READS, default=True, unlisted="at parent", page=20)
     show_task = Tool(queries.show, "task show", READS, default=True)
-    task_graph = Tool(queries.graph, "task graph", READS)
+    task_graph = Tool(dependency_graph.graph, "task graph", READS)
     create_task = Tool(edit.create, "task create", ADDS, default=True, unlisted="expect")
     claim_task = Tool(
         claims.claim_or_wait,
@@ -163,7 +176,7 @@ class Turgit:
 
     # The state as a whole.
     diff = Tool(diffing.diff, "diff", READS, default=True, page=50)
-    log = Tool(queries.operations, "log", READS, page=50)
+    log = Tool(operation_log.operations, "log", READS, page=50)
     verify = Tool(verifying.verify, "verify, memory verify", READS)
     guard = Tool(guarding.check, "guard", READS)
     read_config = Tool(settings.read, "config list, config read", READS)

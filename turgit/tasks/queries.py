@@ -1,4 +1,4 @@
-"""Reading tasks, their graph, and the log of what was done."""
+"""Reading tasks: one, a list, or the next that is ready."""
 
 from __future__ import annotations
 
@@ -8,10 +8,9 @@ from itertools import islice
 from typing import TYPE_CHECKING, Annotated
 
 from turgit import text, times
-from turgit.errors import DependencyError, UsageError, ValidationError
+from turgit.errors import UsageError, ValidationError
 from turgit.git import Repo
 from turgit.model.task import (
-    CANCELLED,
     CLOSED,
     COMPLETED,
     HANDOVER,
@@ -26,12 +25,12 @@ from turgit.model.task import (
     open_packet,
     recipient,
 )
-from turgit.store.operation import Runner, history_query, procedure, query
+from turgit.store.operation import Runner, procedure, query
 from turgit.store.view import View
 from turgit.tasks import epics, leases, lookup, transitions
 
 if TYPE_CHECKING:
-    from turgit.model.results import Graph, LogRow, Node
+    pass
 
 
 @query
@@ -254,102 +253,3 @@ def code_commits(repo: Repo, task: Task, limit: int = 10) -> list[str]:
     flags = ("--no-show-signature", "-i", "-z", "--format=%(trailers:key=Tur-Op)%h %s", "-500")
     found = repo.run("log", "--branches", "--remotes", *flags, *since, pattern, "--")
     return [line for line in found.fields() if not line.startswith("Tur-Op:")][:limit]
-
-
-# The dependency graph, and its critical path.
-
-
-@query
-def graph(view: View) -> Graph:
-    """The dependencies between tasks, and the critical path.
-
-    It has every task that is open or linked. An edge leads from a prerequisite to what waits for it.
-    """
-    nodes: dict[str, Node] = {}
-    links = {}
-    for task in view.scan(TASK):
-        nodes[task["task_id"].lower()] = {
-            "task_id": task["task_id"],
-            "title": task["title"],
-            "status": task["status"],
-            "critical": False,
-            "parent": task["parent"],
-        }
-        links[task["task_id"].lower()] = [other.lower() for other in task["depends_on"]]
-    links = {
-        key: [other for other in dict.fromkeys(others) if other in nodes] for key, others in links.items()
-    }
-    needed = {other for others in links.values() for other in others}
-    critical = _critical_path(nodes, links)
-    on_path = set(critical)
-    parts: dict[str, list[Node]] = {}
-    for node in (each for each in nodes.values() if each["parent"] and each["status"] != CANCELLED):
-        parts.setdefault((node["parent"] or "").lower(), []).append(node)
-    for key in parts.keys() & nodes.keys():
-        nodes[key]["parts"] = {
-            "done": sum(each["status"] == COMPLETED for each in parts[key]),
-            "total": len(parts[key]),
-        }
-        needed |= {each["task_id"].lower() for each in parts[key] if nodes[key]["status"] not in CLOSED}
-    return {
-        "nodes": [
-            {**node, "critical": key in on_path}
-            for key, node in nodes.items()
-            if node["status"] not in CLOSED or links[key] or key in needed
-        ],
-        "edges": [
-            {"source": nodes[other]["task_id"], "target": nodes[key]["task_id"]}
-            for key, others in links.items()
-            for other in others
-        ],
-        "critical_path": [nodes[key]["task_id"] for key in critical],
-    }
-
-
-def _critical_path(nodes: dict[str, Node], links: dict[str, list[str]]) -> list[str]:
-    """The longest chain of open tasks, which no number of agents can shorten."""
-    from graphlib import CycleError, TopologicalSorter
-
-    length: dict[str, int] = {}
-    try:
-        for key in TopologicalSorter(links).static_order():
-            if nodes[key]["status"] not in CLOSED:
-                length[key] = 1 + max((length.get(other, 0) for other in links[key]), default=0)
-    except CycleError as error:
-        raise DependencyError(
-            f"depends_on has a cycle: {' -> '.join(error.args[1])}", "see: tur verify"
-        ) from None
-    path, choices = [], [key for key in nodes if key in length]
-    while choices:
-        path.append(max(choices, key=length.__getitem__))
-        choices = [other for other in links[path[-1]] if other in length]
-    return path[::-1] if len(path) > 1 else []
-
-
-# `tur log`.
-
-
-@history_query
-def operations(
-    view: View, *, task_id: str | None = None, agent: str | None = None, limit: int | None = None
-) -> list[LogRow]:
-    """Operations, newest first."""
-    from turgit.store import history
-
-    task = view.get(TASK, task_id) if task_id else None
-    path = TASK.path(task["task_id"]) if task else None
-
-    def touches_task(commit: str) -> bool:
-        objects = view.objects()
-        blobs = [objects.find(parent, path or "") for parent in objects.parents(commit)] or [None]
-        return objects.find(commit, path or "") not in blobs
-
-    rows = (
-        row | {"task_id": task["task_id"]} if task else row
-        for row, certain in history.entries(view.index, task_id, agent)
-        if certain or touches_task(row["commit"])
-    )
-    found = list(islice(rows, limit))
-    if task_id and not task and not found:
-        lookup.get(view, task_id)  # which says that there is none
-    return found

@@ -8,7 +8,7 @@ import click
 from turgit import times
 from turgit.cli import output, params
 from turgit.cli.command import Call, Output, define
-from turgit.tasks import queries
+from turgit.tasks import operation_log
 
 if TYPE_CHECKING:
     from turgit.model.results import LogRow
@@ -25,7 +25,7 @@ def command(call: Call, task_id: str | None, agent: str | None, limit: int | Non
     return output.paged(
         call,
         limit,
-        lambda n: call.run(queries.operations, task_id=task_id, agent=agent, limit=n),
+        lambda n: call.run(operation_log.operations, task_id=task_id, agent=agent, limit=n),
         _lines,
         "No operations.",
     )

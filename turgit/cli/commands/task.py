@@ -347,9 +347,9 @@ def list_(call: Call, **given: Any) -> Output:
 )
 def graph(call: Call, **given: Any) -> Output:
     """Draw the dependencies, with the critical path marked."""
-    from turgit.tasks import queries
+    from turgit.tasks import dependency_graph
 
-    found = call.run(queries.graph)
+    found = call.run(dependency_graph.graph)
     if given["form"] == "mermaid":
         return Output(found, lambda: output.mermaid(found))
     return Output(found, lambda: output.tree(found) if found["nodes"] else ["No open tasks."])

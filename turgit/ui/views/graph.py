@@ -9,7 +9,7 @@ from turgit.model.kind import Doc
 from turgit.model.task import CLOSED, HANDOVER, IN_PROGRESS
 from turgit.store.operation import query
 from turgit.store.view import View
-from turgit.tasks import lookup, queries
+from turgit.tasks import dependency_graph, lookup
 from turgit.ui.views import cards
 
 if TYPE_CHECKING:
@@ -24,7 +24,7 @@ _DOWN: _Way = ("source", "target")
 @query
 def excerpt(view: View, around: str = "") -> Doc:
     """What one task waits for and what waits for it; or else open work, from the critical path outwards."""
-    whole = queries.graph(view)
+    whole = dependency_graph.graph(view)
     nodes = {node["task_id"]: node for node in whole["nodes"]}
     if around:
         first = [lookup.get(view, around)["task_id"]]

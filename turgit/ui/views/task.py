@@ -11,7 +11,7 @@ from turgit.model.task import CLOSED, TASK, Task, expiry, forcings
 from turgit.model.team import NOTE
 from turgit.store.operation import history_query
 from turgit.store.view import View
-from turgit.tasks import describe, epics, leases, lookup, queries
+from turgit.tasks import describe, epics, leases, lookup, operation_log, queries
 from turgit.ui.views import cards, remedies, timeline
 
 _LISTED = 100
@@ -39,7 +39,7 @@ def detail(view: View, task_id: str) -> Doc:
         "needed_by": briefly(view.find(TASK, limit=_LISTED, depends_on=task_id)),
         "notes": view.find(NOTE, limit=_LISTED, reverse=True, task=task_id),
         "history": timeline.with_consequences(
-            view, queries.operations(view, task_id=task_id, limit=_LISTED), task_id
+            view, operation_log.operations(view, task_id=task_id, limit=_LISTED), task_id
         ),
         # A lease runs out without any operation, so history has no row for that until one records it.
         "ran_out_at": times.stamp(expiry(lease)) if lease and leases.is_expired(task, view.now) else None,

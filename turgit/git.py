@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
+import contextlib
 import os
 import subprocess
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import cache, cached_property
 
 from turgit import processes
-from turgit.errors import NotARepositoryError, StoreError
+from turgit.errors import NotARepositoryError, StoreError, TurError
 
 STATE_REF = "refs/tur/state"
 FETCHED_REF = "refs/tur/fetched"
@@ -55,6 +56,12 @@ class Result:
     def ok(self) -> bool:
         return self.code == 0
 
+    def required(self) -> Result:
+        """For a command that must not fail."""
+        if not self.ok:
+            raise StoreError(f"git failed: {self.error or f'exit {self.code}'}")
+        return self
+
     @property
     def text(self) -> str:
         return os.fsdecode(self.data).removesuffix("\n")
@@ -81,6 +88,11 @@ def _start(
         if not os.path.isdir(cwd):
             raise NotARepositoryError(f"there is no folder {cwd}") from error
         raise StoreError("git is not on the PATH", "install git") from error
+
+
+def _result_of(process: subprocess.Popen[bytes]) -> Result:
+    out, err = process.communicate()
+    return Result(process.returncode, out, err)
 
 
 def run(
@@ -159,6 +171,38 @@ def require_version() -> None:
         raise StoreError(f"git {found} is too old: turgit needs {oldest} or later", "upgrade git")
 
 
+# `--show-toplevel` comes last: in a bare repository it fails, after the rest was printed.
+_WHERE = (
+    "rev-parse",
+    "--path-format=absolute",
+    "--git-common-dir",
+    "--git-dir",
+    "--show-object-format",
+    "--show-toplevel",
+)
+_asked_early: list[tuple[str, dict[str, str], subprocess.Popen[bytes]]] = []
+
+
+def find_repository_early(folder: str = os.curdir) -> None:
+    """Let git find the repository around a folder, while a command is still loading its code."""
+    if _asked_early:
+        return
+    with contextlib.suppress(OSError, TurError):  # opening the repository says what is wrong
+        cwd, env = os.path.realpath(folder), dict(os.environ)
+        _asked_early.append(
+            (cwd, env, _start(_WHERE, cwd, env, subprocess.DEVNULL, subprocess.PIPE, apart=False))
+        )
+
+
+def _find_repository(cwd: str, env: dict[str, str]) -> Result:
+    if _asked_early:
+        *asked_in, process = _asked_early.pop()
+        found = _result_of(process)
+        if asked_in == [cwd, env]:
+            return found
+    return run(_WHERE, cwd, env)
+
+
 class Repo:
     """A repository, as seen from one folder."""
 
@@ -169,9 +213,7 @@ class Repo:
         except FileNotFoundError:  # as in a task's worktree, once the task has landed
             raise NotARepositoryError("the current folder has been removed", "cd to the repository") from None
         self.worktree: str | None = None
-        # `--show-toplevel` comes last: in a bare repository it fails, after the rest was printed.
-        query = ["--git-common-dir", "--git-dir", "--show-object-format", "--show-toplevel"]
-        found = self.run("rev-parse", "--path-format=absolute", *query)
+        found = _find_repository(self.cwd, self.env)
         lines = found.text.split("\n")
         if len(lines) < 3:
             if "not a git repository" in found.error:
@@ -200,11 +242,17 @@ class Repo:
         """Run git at the root of the worktree, so that paths go in and come out relative to it."""
         return run(args, self.root, {**self.env, **(env or {})}, stdin, timeout)
 
+    @contextlib.contextmanager
+    def started(self, *args: str) -> Iterator[Callable[[], Result]]:
+        """Start a git command that only reads, and give the function that waits for its result."""
+        with _start(args, self.root, self.env, subprocess.DEVNULL, subprocess.PIPE, apart=False) as process:
+            try:
+                yield lambda: _result_of(process)
+            finally:
+                process.kill()  # if nobody asked for the result
+
     def must(self, *args: str, stdin: bytes | None = None, env: Mapping[str, str] | None = None) -> Result:
-        result = self.run(*args, stdin=stdin, env=env)
-        if not result.ok:
-            raise StoreError(f"git failed: {result.error or f'exit {result.code}'}")
-        return result
+        return self.run(*args, stdin=stdin, env=env).required()
 
     def commit_of(self, revision: str) -> str | None:
         found = self.run("rev-parse", "--verify", "--quiet", "--end-of-options", f"{revision}^{{commit}}")

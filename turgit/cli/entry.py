@@ -33,6 +33,9 @@ def _hook(args: list[str]) -> int:
 
 
 def _command(program: str, args: list[str]) -> int:
+    from turgit import git
+
+    git.find_repository_early()
     from turgit.cli.root import run
 
     return run(program, args)

@@ -13,6 +13,7 @@ from turgit.errors import NotARepositoryError
 from turgit.git import Repo, without_repository
 
 T = TypeVar("T")
+_STATUS = ("status", "--porcelain=v2", "-z", "--no-renames", "--untracked-files=all")
 
 
 class Change(NamedTuple):
@@ -40,6 +41,17 @@ def one_look() -> Iterator[None]:
         yield
     finally:
         _looks.reset(token)
+
+
+@contextlib.contextmanager
+def looking_ahead(repo: Repo) -> Iterator[None]:
+    """The same, and git begins to list the uncommitted files at once, while the caller does other things."""
+    with one_look(), contextlib.ExitStack() as stack:
+        looks = _looks.get()
+        if looks is not None and repo.worktree and ("uncommitted", repo.worktree) not in looks:
+            looks["begun", repo.worktree] = stack.enter_context(repo.started(*_STATUS))
+            stack.callback(looks.pop, ("begun", repo.worktree), None)
+        yield
 
 
 def forget_looks() -> None:
@@ -83,7 +95,7 @@ def uncommitted(repo: Repo, targets: Sequence[str] = ()) -> list[Change]:
 
     With `targets`, those that lie elsewhere may be missing.
     """
-    scope = _scope(targets)
+    scope = () if ("uncommitted", root(repo)) in (_looks.get() or ()) else _scope(targets)
     return remembered(("uncommitted", root(repo), *scope), lambda: _uncommitted(repo, scope))
 
 
@@ -96,8 +108,9 @@ def _scope(targets: Sequence[str]) -> tuple[str, ...]:
 def _uncommitted(repo: Repo, scope: Sequence[str]) -> list[Change]:
     found: dict[str, Change] = {}
     unstaged, untracked = set(), set()
-    flags = ("--porcelain=v2", "-z", "--no-renames", "--untracked-files=all")
-    for line in repo.must("status", *flags, *scope).fields():
+    begun = None if scope else (_looks.get() or {}).pop(("begun", repo.worktree), None)
+    listing = begun() if begun else repo.run(*_STATUS, *scope)
+    for line in listing.required().fields():
         if line.startswith("? ") and not _is_litter(line):
             found.setdefault(line[2:], Change(line[2:], None, line.endswith("/")))
             untracked.add(line[2:])

@@ -29,7 +29,9 @@ def main(args: Sequence[str]) -> int:
 
 def _run_git_hook(args: Sequence[str]) -> int:
     # These are not loaded for a harness's hooks, some of which have no time for them.
-    from turgit import failure
+    from turgit import failure, git
+
+    git.find_repository_early()
     from turgit.errors import NotARepositoryError, UsageError
     from turgit.hooks import git_hooks
     from turgit.runtime.workspace import Workspace

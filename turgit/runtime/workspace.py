@@ -107,7 +107,13 @@ class Workspace:
             return result
 
         shared = sharing.SharedWrite(self.store, operation, change)
-        result = shared.run()
+        if operation.reads_worktree:
+            from turgit.code import worktree
+
+            with worktree.looking_ahead(self.repo):
+                result = shared.run()
+        else:
+            result = shared.run()
         if operation.work:
             self.note_work()
         return result

@@ -60,7 +60,7 @@ def run(
     )
 
 
-@write("session.sleep", Reach.SOON)
+@write("session.sleep", Reach.SOON, reads_worktree=True)
 def sleep(tx: Transaction, note: str | None = None, session_id: str | None = None) -> Slept:
     """End the caller's session, and seal its epilogue. Its leases run on."""
     limits.check(note, "the note")
@@ -119,7 +119,7 @@ def _seal(tx: Transaction, note: str | None) -> Session:
     return sessions.end(tx, session, compose(tx, note, tasks, notes) or None)
 
 
-@write("session.sleep", Reach.SOON)
+@write("session.sleep", Reach.SOON, reads_worktree=True)
 def sleep_with(
     tx: Transaction, entries: Sequence[Doc], note: str | None = None, session_id: str | None = None
 ) -> Slept:

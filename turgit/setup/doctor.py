@@ -13,7 +13,6 @@ from turgit.model.kind import Doc
 from turgit.runtime.workspace import Workspace
 from turgit.session import verify
 from turgit.setup import git_hooks, init
-from turgit.setup.harness import missing_programs, outdated
 from turgit.store import repair
 from turgit.sync import clocks, manual
 from turgit.sync import record as sync_status
@@ -96,6 +95,8 @@ def _harness(ws: Workspace, harness: Harness, root: str, hooks: list[Doc]) -> Do
         return _check(
             name, not skips_gates, f"not set up, so its {what} unguarded, and it gets no briefing", mend
         )
+    from turgit.setup.harness import missing_programs, outdated
+
     try:
         due = outdated(harness, root)
     except TurError as error:

@@ -21,8 +21,11 @@ def format_file() -> bytes:
     return encode({"format": 1})
 
 
-def checked(kind: Kind[D, ...], doc: Any, what: str | None = None) -> D:
-    """Validate a document, and return it whole: with its defaults, and its keys in order."""
+def checked(kind: Kind[D, ...], doc: Any, what: str | None = None, stored: Json | None = None) -> D:
+    """Validate a document, and return it whole: with its defaults, and its keys in order.
+
+    A field that is as it was in the `stored` document has been validated before.
+    """
     if not isinstance(doc, dict):
         raise ValidationError(f"{what or kind.name} must be a JSON object")
     what = what or f"{kind.name} {text.one_line(str(doc.get(kind.id_field, '')), 40)}".strip()
@@ -32,7 +35,11 @@ def checked(kind: Kind[D, ...], doc: Any, what: str | None = None) -> D:
         for field, value in doc.items():
             limits.check(field, what)
             limits.check(value, f"{what}: {field}", limits.DOCUMENT if field in kind.long else limits.TEXT)
-    schema.validate(kind.schema_file, doc, what)
+    # To Python `True == 1`, but the two are not written alike.
+    unchanged = {
+        field for field, old in (stored or {}).items() if field in doc and repr(doc[field]) == repr(old)
+    }
+    schema.validate(kind.schema_file, doc, what, unchanged)
     whole: D = schema.in_order(kind.schema_file, {"version": 1, **kind.fill(doc), "$schema": kind.schema_url})
     if problem := kind.check(whole):
         raise ValidationError(f"{what}: {problem}")

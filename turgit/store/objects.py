@@ -7,58 +7,82 @@ import io
 import os
 import stat
 from collections.abc import Iterator, Mapping, Sequence
-from typing import TypeVar
+from typing import TYPE_CHECKING, TypeVar
 
-from dulwich import pack
 from dulwich.object_format import get_object_format
-from dulwich.object_store import DiskObjectStore
-from dulwich.objects import Blob, Commit, ObjectID, ShaFile, Tree
+from dulwich.objects import Blob, Commit, ObjectID, ShaFile, Tree, object_class
 
 from turgit.errors import DamagedObject
 from turgit.git import NEVER_LAZY, Repo
 from turgit.store import files, packing
 
+if TYPE_CHECKING:
+    from dulwich.object_store import DiskObjectStore
+
 _Object = TypeVar("_Object", bound=ShaFile)
 _FILE, _FOLDER = 0o100644, stat.S_IFDIR
 _MOST_LOOSE = 48  # more objects than this go into one pack, which needs far fewer fsyncs
+_FEW_PACKED = 4
+"""How many packed objects git reads for a process. Most writes need no more, and so never load dulwich's packs."""
 
 
 class Objects:
+    _read_by_git = 0
+
     def __init__(self, repo: Repo) -> None:
         self._repo = repo
         self._folder = os.path.join(repo.common_dir, "objects")
         self._format = get_object_format(repo.object_format)
-        self._store = DiskObjectStore(self._folder, object_format=self._format)
+        self._store: DiskObjectStore | None = None
         self._new: dict[str, ShaFile] = {}
 
     def close(self) -> None:
         # After a read of a corrupt pack, the error still holds a view of its mapped file.
         with contextlib.suppress(BufferError):
-            self._store.close()
+            if self._store is not None:
+                self._store.close()
+        self._store = None
 
     def _raw(self, oid: str, wanted: type[ShaFile]) -> bytes:
         if len(oid) != self._format.hex_length:
             raise DamagedObject("there is no such object")
         try:
-            type_num, data = self._store.get_raw(ObjectID(oid.encode()))
+            type_num, data = self._loose_or_packed(oid)
         except Exception as error:  # for corrupt data dulwich raises a dozen unrelated types
             if isinstance(error, OSError) and not isinstance(error, FileNotFoundError):
                 raise
-            return self._ask_git(oid, wanted)
+            # git finds an object that a repack has just moved, and a sound copy of one that is corrupt.
+            self.close()
+            if (found := self._ask_git(oid)) is None:
+                raise DamagedObject(f"object {oid[:12]} is missing or corrupt", oid) from None
+            type_num, data = found
         if type_num != wanted.type_num:
             raise DamagedObject(f"object {oid[:12]} is not a {wanted.type_name.decode()}")
         return data
 
-    def _ask_git(self, oid: str, wanted: type[ShaFile]) -> bytes:
-        """git finds an object that a repack has just moved, and a sound copy of one that is corrupt in a pack."""
-        self.close()
-        self._store = DiskObjectStore(self._folder, object_format=self._format)
-        found = self._repo.run(
-            "--no-replace-objects", "cat-file", wanted.type_name.decode(), oid, env=NEVER_LAZY
-        )
-        if not found.ok:
-            raise DamagedObject(f"object {oid[:12]} is missing or corrupt", oid)
-        return found.data
+    def _loose_or_packed(self, oid: str) -> tuple[int, bytes]:
+        if self._store is None:
+            with contextlib.suppress(FileNotFoundError):
+                loose = ShaFile.from_path(self._path(oid), ObjectID(oid.encode()), object_format=self._format)
+                return loose.type_num, loose.as_raw_string()
+            if Objects._read_by_git < _FEW_PACKED:
+                Objects._read_by_git += 1
+                if found := self._ask_git(oid):
+                    return found
+            from dulwich.object_store import DiskObjectStore
+
+            self._store = DiskObjectStore(self._folder, object_format=self._format)
+        return self._store.get_raw(ObjectID(oid.encode()))
+
+    def _path(self, oid: str) -> str:
+        return os.path.join(self._folder, oid[:2], oid[2:])
+
+    def _ask_git(self, oid: str) -> tuple[int, bytes] | None:
+        question = ("--no-replace-objects", "cat-file", "--batch=%(objecttype)")
+        answer = self._repo.run(*question, stdin=oid.encode(), env=NEVER_LAZY)
+        type_name, _, data = answer.data.removesuffix(b"\n").partition(b"\n")
+        found = object_class(type_name)
+        return (found.type_num, data) if answer.ok and found else None
 
     def _read(self, oid: str, wanted: type[_Object]) -> _Object:
         found = ShaFile.from_raw_string(wanted.type_num, self._raw(oid, wanted), object_format=self._format)
@@ -181,8 +205,7 @@ class Objects:
         # Not `add_object`: it locks through a fixed name, which a killed writer leaves for good, and it
         # trusts an existing file that a crash may have left unsynced.
         contents = {
-            os.path.join(self._folder, oid[:2], oid[2:]): new.as_legacy_object(compression_level=1)
-            for oid, new in self._new.items()
+            self._path(oid): new.as_legacy_object(compression_level=1) for oid, new in self._new.items()
         }
         for attempts_left in range(5, -1, -1):
             try:
@@ -196,6 +219,8 @@ class Objects:
         files.sync_folder(self._folder)
 
     def _write_pack(self) -> None:
+        from dulwich import pack
+
         data, index = io.BytesIO(), io.BytesIO()
         records = (
             pack.UnpackedObject(new.type_num, sha=bytes.fromhex(oid), decomp_chunks=new.as_raw_chunks())

@@ -67,9 +67,11 @@ class Operation(Generic[P, R]):
         work: bool = False,
         begins_work: bool = False,
         history: bool = False,
+        reads_worktree: bool = False,
     ) -> None:
         self.function, self.form, self.name, self.reach = function, form, name, reach
         self.work, self.begins_work, self.history = work, begins_work, history
+        self.reads_worktree = reads_worktree
 
     def __call__(self, state: View, /, *args: P.args, **kwargs: P.kwargs) -> R:
         """Run it as a step of another operation, whose commit then reaches at least as far as its own would."""
@@ -88,14 +90,20 @@ def history_query(function: Callable[Concatenate[View, P], R]) -> Operation[P, R
 
 
 def write(
-    name: str, reach: Reach = Reach.LATER, work: bool = True, begins_work: bool = False
+    name: str,
+    reach: Reach = Reach.LATER,
+    work: bool = True,
+    begins_work: bool = False,
+    reads_worktree: bool = False,
 ) -> Callable[[Callable[Concatenate[Transaction, P], R]], Operation[P, R]]:
     """An operation that makes one commit, which history knows by this name.
 
     `work` counts as the caller's heartbeat; administration doesn't. One that `begins_work` warns the caller of
-    whatever would leave its claims unguarded.
+    whatever would leave its claims unguarded. For one that `reads_worktree`, git starts on that before the write.
     """
-    return lambda function: Operation(function, "write", name, reach, work, begins_work)
+    return lambda function: Operation(
+        function, "write", name, reach, work, begins_work, reads_worktree=reads_worktree
+    )
 
 
 def procedure(function: Callable[Concatenate[Runner, P], R]) -> Operation[P, R]:

@@ -8,7 +8,7 @@ from __future__ import annotations
 
 import json
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Container
 from functools import cache
 from typing import Any
 
@@ -50,8 +50,11 @@ def _compiled(name: str, field: str) -> Callable[[Any], object]:
     return compiled
 
 
-def accepts(name: str, value: Any) -> bool:
-    """The quick look. Each field is compiled when it is first seen, since compiling costs more than checking."""
+def accepts(name: str, value: Any, valid: Container[str] = ()) -> bool:
+    """The quick look, at all but the fields that are known to be `valid`.
+
+    Each field is compiled when it is first seen, since compiling costs more than checking.
+    """
     import fastjsonschema
 
     schema = _inlined(name)
@@ -61,7 +64,7 @@ def accepts(name: str, value: Any) -> bool:
     try:
         for field, inner in value.items():
             part = known.get(field)
-            if part is not None and (inner or not _plainly_fits(part, inner)):
+            if part is not None and field not in valid and (inner or not _plainly_fits(part, inner)):
                 _compiled(name, field)(inner)
     except fastjsonschema.JsonSchemaException:
         return False
@@ -76,8 +79,8 @@ def _plainly_fits(part: dict[str, Any], value: Any) -> bool:
     return (value is None and "null" in allowed) or (value == [] and allowed == "array")
 
 
-def validate(name: str, value: Any, what: str) -> None:
-    if not accepts(name, value):
+def validate(name: str, value: Any, what: str, valid: Container[str] = ()) -> None:
+    if not accepts(name, value, valid):
         validate_fully(name, value, what)
 
 

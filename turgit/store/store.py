@@ -41,7 +41,7 @@ class Written(Generic[R]):
 
 def _load_libraries() -> None:
     with contextlib.suppress(ImportError):  # the write imports them too, and reports it
-        import dulwich.object_store  # noqa: F401
+        import dulwich.objects  # noqa: F401
         import fastjsonschema  # noqa: F401
 
 

@@ -67,9 +67,8 @@ class Transaction(View):
 
     def put(self, kind: Kind[D, ...], given: D, *, keep_version: bool = False) -> D:
         """Store a document, and return it as stored. Its version rises once for the whole transaction."""
-        checked = codec.checked(kind, given)
-        current = self.get(kind, kind.id_of(checked))
-        doc: Document = self._masked(kind, checked, current)
+        current = self.get(kind, name) if isinstance(name := at(given, kind.id_field), str) else None
+        doc: Document = self._masked(kind, codec.checked(kind, given, stored=current), current)
         path = kind.path(kind.id_of(doc))
         before: Document | None = self._before.setdefault(path, current)
         if before and text.same(kind.stable(before), kind.stable(doc)):

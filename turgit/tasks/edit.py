@@ -85,7 +85,7 @@ def store_edit(tx: Transaction, before: Task, after: Task, force: bool = False) 
     return transitions.save(tx, after, f"updates {after['task_id']}")
 
 
-@write("note.write")
+@write("note.write", reads_worktree=True)
 def write_note(tx: Transaction, *, content: str, task_id: str | None = None) -> Note:
     """Write down a finding or decision, for whoever continues the task."""
     from turgit.tasks import saved_work

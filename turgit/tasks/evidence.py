@@ -109,20 +109,21 @@ def verify(
     """Run the task's baseline command, and record the result as evidence."""
     from turgit.tasks import renames, saved_work
 
-    ws.run(_may_verify, task_id, force, if_version)
-    renames.follow(ws)
-    task, default_timeout = ws.run(_may_verify, task_id, force, None)
-    task_id, command = task["task_id"], command_of(task)
-    if trust:
-        trusted.allow(ws.store.local, command)
-    elif not trusted.is_trusted(ws.store.local, command):
-        raise EvidenceError(
-            f"the baseline of {task_id} came from another clone or an import, and has not run here:\n{command}",
-            f"read it, and if it is safe: tur task verify {task_id} --trust",
-            task_id=task_id,
-            command=command,
-        )
-    ws.run(saved_work.keep)  # first, since the command may do anything to the files
+    with worktree.looking_ahead(ws.repo):
+        ws.run(_may_verify, task_id, force, if_version)
+        renames.follow(ws)
+        task, default_timeout = ws.run(_may_verify, task_id, force, None)
+        task_id, command = task["task_id"], command_of(task)
+        if trust:
+            trusted.allow(ws.store.local, command)
+        elif not trusted.is_trusted(ws.store.local, command):
+            raise EvidenceError(
+                f"the baseline of {task_id} came from another clone or an import, and has not run here:\n{command}",
+                f"read it, and if it is safe: tur task verify {task_id} --trust",
+                task_id=task_id,
+                command=command,
+            )
+        ws.run(saved_work.keep)  # first, since the command may do anything to the files
     run = _run(ws, task, command, timeout or default_timeout)
     task = ws.run(record, task["task_id"], run, force)
     run = baseline_of(task)["last_run"] or run

@@ -22,7 +22,7 @@ from turgit.store.view import View
 from turgit.tasks import branches, claims, dependencies, epics, evidence, lookup, transitions
 
 
-@write("task.complete", Reach.SOON)
+@write("task.complete", Reach.SOON, reads_worktree=True)
 def complete(
     tx: Transaction, *, task_id: str | None = None, force: bool = False, if_version: int | None = None
 ) -> Task:

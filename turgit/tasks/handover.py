@@ -112,7 +112,7 @@ def _own_packet(view: View) -> Task | None:
     return max(own, key=lambda task: _packet(task)["created_at"], default=None)
 
 
-@write("task.handover", Reach.SOON)
+@write("task.handover", Reach.SOON, reads_worktree=True)
 def hand_over(
     tx: Transaction,
     *,

@@ -41,7 +41,7 @@ def replaced(task: Task, item: Item) -> Task:
     return {**task, "work_items": [item if each["id"] == item["id"] else each for each in task["work_items"]]}
 
 
-@write("task.check")
+@write("task.check", reads_worktree=True)
 def check(
     tx: Transaction,
     *,
@@ -63,7 +63,7 @@ def check(
     return transitions.save(tx, task, f"{verb} item {found['id']} of {task['task_id']}")
 
 
-@write("task.check")
+@write("task.check", reads_worktree=True)
 def check_several(
     tx: Transaction, /, items: Sequence[str], if_version: int | None = None, **given: Any
 ) -> Task:

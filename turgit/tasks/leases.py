@@ -24,7 +24,7 @@ from turgit.model.task import (
 )
 from turgit.store import clock
 from turgit.store.view import View
-from turgit.team import agents, coordinator
+from turgit.team import agents
 
 if TYPE_CHECKING:
     from turgit.code.listing import Listing
@@ -193,6 +193,8 @@ def due_at(lease: Lease) -> float:
 
 
 def any_due(view: View) -> bool:
+    from turgit.team import coordinator
+
     role = coordinator.lease(view)
     held = [*(task["manifestation"] for task in own(view)), role]
     return any(lease and view.is_me(lease["agent_id"]) and due_at(lease) <= view.now for lease in held)
@@ -200,6 +202,8 @@ def any_due(view: View) -> bool:
 
 def renew(tx: Transaction) -> list[Task]:
     """Renew the caller's live leases. An expired one stays expired: another agent may be counting on that."""
+    from turgit.team import coordinator
+
     coordinator.renew(tx)
     return [
         tx.put(TASK, task | {"manifestation": {**lease, "renewed_at": tx.stamp}})

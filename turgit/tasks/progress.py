@@ -36,6 +36,7 @@ def place_of(view: View, task: Task) -> Repo | None:
 
 def commits(view: View, task: Task, tip: str | None, limit: int = 20) -> list[str]:
     """Its commits up to a tip, newest first: those with its trailer, and on a branch of its own those with none."""
+    from turgit.code import worktree
     from turgit.tasks import landing
 
     if tip is None:
@@ -45,7 +46,8 @@ def commits(view: View, task: Task, tip: str | None, limit: int = 20) -> list[st
     since = f"--since={task.get('created_at', '2000-01-01')[:10]} 00:00 +1400"
     bounds = [f"^{each}" for each in landing.branches(view).trunk_tips] if is_apart else [since]
     shape = "--format=%(trailers:key=Tur-Task,valueonly,separator=%x20)|%h %s"
-    log = view.repo.run("log", "--no-merges", "--no-show-signature", "-z", "-500", shape, *bounds, tip, "--")
+    question = ("log", "--no-merges", "--no-show-signature", "-z", "-500", shape, *bounds, tip, "--")
+    log = worktree.remembered(question, lambda: view.repo.run(*question))
     names = {task["task_id"].lower(), *([""] if is_apart else [])}
     rows = (each.partition("|") for each in log.fields())
     return [text.printable(text.one_line(line, 120)) for named, _, line in rows if named.lower() in names][

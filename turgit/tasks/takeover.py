@@ -95,7 +95,10 @@ def _described(view: View, task: Task, agent_id: str) -> EarlierWork | None:
 def with_earlier_work(view: View, task: Task) -> Task:
     """The task with a record of where its last holder's work is. Call it before that holder is replaced."""
     agent_id = _last_worker(task)
-    work = _described(view, task, agent_id) if agent_id else None
+    if agent_id is None:
+        return task
+    question = ("earlier work", view.repo.root, text.compact(task))
+    work = worktree.remembered(question, lambda: _described(view, task, agent_id))
     if work is None:
         return task
     earlier = [each for each in task.get("earlier_work", []) if each["agent_id"] != agent_id]

@@ -7,7 +7,6 @@ from turgit.cli import output, params
 from turgit.cli.command import Call, Group, Output, define
 from turgit.errors import ValidationError
 from turgit.model.team import Agent
-from turgit.tasks import claims
 from turgit.team import agents, coordinator
 
 command = Group("agent", help="Who you are, and who else works here.")
@@ -48,6 +47,8 @@ def list_(call: Call, active_only: bool) -> Output:
 @define("heartbeat", "tur agent heartbeat", command)
 def heartbeat(call: Call) -> Output:
     """Renew your leases. Every other write does that too."""
+    from turgit.tasks import claims
+
     agent = call.run(claims.heartbeat)
     return Output(agent, f"Renewed: {', '.join(agent['renewed']) or 'no leases'}.")
 

@@ -53,13 +53,17 @@ class Firing:
 
     def workspace(self, elsewhere: str | None = None) -> Workspace | None:
         """Where the agent is, or another worktree that it reaches into. None outside a repository."""
+        if not os.path.isdir(folder := elsewhere or self.folder):
+            return None
+        from turgit import git
+
+        git.find_repository_early(folder)
         from turgit.errors import NotARepositoryError
         from turgit.runtime.workspace import Workspace
 
-        folder = elsewhere or self.folder
         instance = self.instance._replace(is_main=False) if elsewhere else self.instance
         try:
-            return Workspace(folder, harness=instance) if os.path.isdir(folder) else None
+            return Workspace(folder, harness=instance)
         except NotARepositoryError:
             return None
 

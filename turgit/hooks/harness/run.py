@@ -61,7 +61,11 @@ def _answer(name: str, hook: str) -> Doc | str | None:
     module, function = HOOKS[hook]
     firing = Firing(harnesses.load(name), hook, payload)
     # The edit gate and the status line also serve a user who wires them up by hand.
-    if hook not in (base.EDIT, base.STATUS) and not firing.harness.has_hook(firing.hook):
+    if hook in (base.EDIT, base.STATUS):
+        from turgit import git
+
+        git.find_repository_early(firing.folder)
+    elif not firing.harness.has_hook(firing.hook):
         return None
     answer: Doc | str | None = getattr(import_module(f"turgit.hooks.harness.{module}"), function)(firing)
     return answer

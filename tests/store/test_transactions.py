@@ -12,6 +12,7 @@ from turgit.errors import StoreError, ValidationError, VersionConflictError
 from turgit.model.task import TASK
 from turgit.session import verify, wake
 from turgit.store import packing
+from turgit.store.operation import write
 from turgit.tasks import claims, finish, items, queries
 from turgit.tasks.edit import write_note
 
@@ -31,6 +32,17 @@ def test_a_commit_names_its_agent_operation_task_and_session(team):
     trailers = team.out("log", "-1", "--format=%(trailers)", "tur/state").splitlines()
     assert {"Tur-Task: EP-7", "Tur-Agent: alice", f"Tur-Session: {session}"} < set(trailers)
     assert any(line.startswith("Tur-Op: ") for line in trailers)
+
+
+@pytest.mark.parametrize(
+    "change",
+    [{"priority": True}, {"work_items": [{"id": True, "title": "one", "done": 0, "status": "pending"}]}],
+)
+def test_a_wrong_value_is_refused_though_python_calls_it_equal_to_the_stored_one(team, change):
+    task = team.alice.create("A", priority=1, work_items=["one"])
+    assert task | change == task
+    with pytest.raises(ValidationError, match=next(iter(change))):
+        team.alice(write("test")(lambda tx: tx.put(TASK, task | change)))
 
 
 def test_a_no_op_makes_no_commit(team):

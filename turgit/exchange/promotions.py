@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from turgit.exchange.batch import Record
-from turgit.model.task import CLOSED, TASK, Task
+from turgit.model.task import TASK, Task
 from turgit.store.view import View
 
 
@@ -17,10 +17,8 @@ def former_selves(view: View, records: list[Record]) -> dict[str, Task]:
     names = {task["task_id"].lower() for task in arriving}
     gone = {
         (task["title"], _is_draft(task)): task
-        for task in view.scan(TASK)
-        if task.get("imported", {}).get("from") == "backlog"
-        and task["task_id"].lower() not in names
-        and (task["status"] not in CLOSED or task["manifestation"])
+        for task in view.scan(TASK, imported_from="backlog")
+        if task["task_id"].lower() not in names
     }
     return {
         task["task_id"]: old

@@ -3,15 +3,18 @@
 from __future__ import annotations
 
 import contextlib
+from typing import TYPE_CHECKING
 
 from turgit.errors import TurError
 from turgit.model.task import Task
 from turgit.model.team import AGENT
 from turgit.runtime.workspace import Workspace
 from turgit.store.operation import query, write
-from turgit.store.transaction import Transaction
 from turgit.store.view import View
 from turgit.tasks import branches, leases, lookup, transitions
+
+if TYPE_CHECKING:
+    from turgit.store.transaction import Transaction
 
 _PATIENCE = 2.0
 

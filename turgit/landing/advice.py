@@ -2,12 +2,16 @@
 
 from __future__ import annotations
 
+from typing import TYPE_CHECKING
+
 from turgit import text
 from turgit.model.task import TASK, UNLANDED, Task
 from turgit.store.operation import query, write
-from turgit.store.transaction import Transaction
 from turgit.store.view import View
 from turgit.tasks import branches, leases, lookup
+
+if TYPE_CHECKING:
+    from turgit.store.transaction import Transaction
 
 _RECORD = "advised"
 

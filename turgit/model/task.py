@@ -228,6 +228,8 @@ class TaskTags(Tags, total=False):
     has_glob: Tag
     asks: Tag
     failing: Tag
+    imported_from: Tag
+    """Only on a task that is open, or that an agent here has finished."""
 
 
 def holder_id(task: Task | None) -> str | None:
@@ -362,6 +364,8 @@ def _tags(task: Task) -> TaskTags:
     )
     if task.get("overrides") or completion_of(task).get("forced"):
         tags["forced_on"] = [at[:10] for at, _, _ in forcings(task)]
+    if "imported" in task and (task["status"] not in CLOSED or task["manifestation"]):
+        tags["imported_from"] = task["imported"].get("from")
     if task["status"] in CLOSED:
         tags["finished_by"], tags["completed_on"] = holder_id(task), completion_of(task).get("at", "")[:10]
         if landing := landing_of(task):

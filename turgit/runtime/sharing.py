@@ -8,7 +8,6 @@ from functools import cached_property
 from typing import TYPE_CHECKING, Any, Generic, TypeVar
 
 from turgit.errors import LeaseLostError
-from turgit.git import Repo
 from turgit.model.team import CONFLICT
 from turgit.store.operation import Operation, Reach
 from turgit.store.store import Store, Written
@@ -170,9 +169,3 @@ def briefly_synced(store: Store, is_gate: bool = True) -> Iterator[None]:
     quick.pull(is_patient=is_gate)
     yield
     quick.push()
-
-
-def is_shared(repo: Repo) -> bool:
-    from turgit.sync import remote
-
-    return remote.configured(repo) is not None

@@ -11,7 +11,6 @@ from turgit import harnesses, text
 from turgit.git import STATE_REF, Repo, without_repository
 from turgit.model.task import TASK
 from turgit.model.team import AGENT
-from turgit.runtime import sharing
 from turgit.runtime.identity import Identity
 from turgit.store.clock import Reading
 from turgit.store.operation import Operation
@@ -60,7 +59,7 @@ class Workspace:
                 self.warn,
                 _session_of,
                 self.user_store,
-                lambda: sharing.is_shared(self.repo),
+                self._is_shared,
             ),
         )
         self._user_store: Store | None = None
@@ -80,6 +79,11 @@ class Workspace:
                 self._user_store = Store(repo, context)
         return self._user_store
 
+    def _is_shared(self) -> bool:
+        from turgit.sync import remote
+
+        return remote.configured(self.repo) is not None
+
     def _caller(self, view: View) -> Caller:
         """The project says who is calling, also in the user's store."""
         return self.identity.caller or self.store.read(lambda project: project.caller)
@@ -92,6 +96,7 @@ class Workspace:
             return self._read(
                 lambda view: operation(view, *args, **kwargs), kwargs.get("at"), operation.history
             )
+        from turgit.runtime import sharing
 
         def change(tx: Transaction) -> R:
             result = operation(tx, *args, **kwargs)
@@ -120,11 +125,15 @@ class Workspace:
 
     def note_work(self) -> None:
         """The caller was just at work."""
+        from turgit.runtime import sharing
+
         self.identity.remember(self.clock())
         if caller := self.identity.caller:
             sharing.pass_renewals_on(self.store, caller.id, self.clock())
 
     def sync_briefly(self) -> None:
+        from turgit.runtime import sharing
+
         with sharing.briefly_synced(self.store, is_gate=False):
             pass
 

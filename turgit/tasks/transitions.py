@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from typing import TYPE_CHECKING
+
 from turgit import text
 from turgit.errors import DependencyError, InvalidTransitionError
 from turgit.model.task import (
@@ -16,10 +18,12 @@ from turgit.model.task import (
     holder_id,
     open_packet,
 )
-from turgit.store.transaction import Transaction
 from turgit.store.view import View
 from turgit.tasks import leases
 from turgit.tasks.leases import Hold
+
+if TYPE_CHECKING:
+    from turgit.store.transaction import Transaction
 
 ALLOWED_FROM = {
     "claim": OPEN,

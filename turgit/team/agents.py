@@ -10,11 +10,11 @@ from turgit.errors import ContextExhaustedError
 from turgit.model.task import TASK, Handover, recipient
 from turgit.model.team import AGENT, Agent
 from turgit.store.operation import query, write
-from turgit.store.transaction import Transaction
 from turgit.store.view import View
 
 if TYPE_CHECKING:
     from turgit.model.results import Whoami
+    from turgit.store.transaction import Transaction
 
 READY, IDLE, HANDING_OFF, RECEIVING = "ready", "idle", "handing_off", "receiving_handoff"
 GREEN, YELLOW, RED = "green", "yellow", "red"

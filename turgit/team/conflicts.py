@@ -2,16 +2,18 @@
 
 from __future__ import annotations
 
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from turgit import text
 from turgit.errors import LimitExceededError
 from turgit.model.team import CONFLICT, Conflict
 from turgit.store import limits
 from turgit.store.operation import query
-from turgit.store.transaction import Transaction
 from turgit.store.view import View
 from turgit.team import messages
+
+if TYPE_CHECKING:
+    from turgit.store.transaction import Transaction
 
 
 class Found(NamedTuple):

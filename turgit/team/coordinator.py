@@ -2,15 +2,19 @@
 
 from __future__ import annotations
 
+from typing import TYPE_CHECKING
+
 from turgit import times
 from turgit.errors import NotHolderError, TaskClaimedError
 from turgit.model.task import expiry
 from turgit.model.team import ROLE, Role
 from turgit.store import clock
 from turgit.store.operation import Reach, Runner, procedure, write
-from turgit.store.transaction import Transaction
 from turgit.store.view import View
 from turgit.team import messages
+
+if TYPE_CHECKING:
+    from turgit.store.transaction import Transaction
 
 _ID = "coordinator"
 

@@ -6,15 +6,17 @@ import heapq
 import time
 from collections.abc import Iterator, Sequence
 from itertools import islice, takewhile
-from typing import Annotated, Literal, get_args
+from typing import TYPE_CHECKING, Annotated, Literal, get_args
 
 from turgit import text, times
 from turgit.errors import KeyNotFoundError, LimitExceededError
 from turgit.model.team import AGENT, EVERYONE, MESSAGE, Message, MessageTags
 from turgit.store.operation import Reach, Runner, procedure, query, write
-from turgit.store.transaction import Transaction
 from turgit.store.view import View
 from turgit.team import agents
+
+if TYPE_CHECKING:
+    from turgit.store.transaction import Transaction
 
 Type = Literal["inform", "query", "delegate", "ack", "warn"]
 TYPES = get_args(Type)

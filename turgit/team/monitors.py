@@ -5,7 +5,7 @@ from __future__ import annotations
 import json
 import os
 import re
-from typing import TypedDict
+from typing import TYPE_CHECKING, TypedDict
 
 from turgit import processes, shell, text, times
 from turgit.errors import LimitExceededError, NotHolderError, UsageError, ValidationError
@@ -13,9 +13,11 @@ from turgit.model.team import MONITOR, Monitor
 from turgit.store import limits, secrets
 from turgit.store.local import Local
 from turgit.store.operation import Runner, procedure, query, write
-from turgit.store.transaction import Transaction
 from turgit.store.view import View
 from turgit.team import messages
+
+if TYPE_CHECKING:
+    from turgit.store.transaction import Transaction
 
 WAITING, MATCHED, EXPIRED = "waiting", "matched", "expired"
 RECORD = "monitors"

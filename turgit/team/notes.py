@@ -3,13 +3,16 @@
 from __future__ import annotations
 
 import re
+from typing import TYPE_CHECKING
 
 from turgit import text, times
 from turgit.model.team import NOTE, SESSION, Note
 from turgit.store.operation import Reach, query, write
-from turgit.store.transaction import Transaction
 from turgit.store.view import View
 from turgit.team import sessions
+
+if TYPE_CHECKING:
+    from turgit.store.transaction import Transaction
 
 _CHECKPOINT = re.compile(r"Checkpoint (?:before compaction|at \S+% of the context): on ")
 _LOOK_BACK = 200

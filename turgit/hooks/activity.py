@@ -27,16 +27,15 @@ def _moved(view: View) -> Task | None:
 
 
 @query
-def _is_due(view: View, committing: bool) -> bool:
-    if view.caller.harness_at_work:
-        return False
-    return leases.any_due(view) or (committing and _moved(view) is not None)
+def _standing(view: View, committing: bool) -> tuple[bool, bool]:
+    """Whether a write is due, and whether the caller is registered.
 
-
-@query
-def _is_registered(view: View) -> bool:
-    """An id that has only ever run git is in no list of agents, so it must not count as one at work."""
-    return view.get(AGENT, view.me) is not None
+    An id that has only ever run git is in no list of agents, so it must not count as one at work.
+    """
+    is_due = not view.caller.harness_at_work and (
+        leases.any_due(view) or (committing and _moved(view) is not None)
+    )
+    return is_due, view.get(AGENT, view.me) is not None
 
 
 @write("agent.heartbeat")
@@ -51,7 +50,8 @@ def note(ws: Workspace, committing: bool = False) -> None:
     """Renew the caller's leases once a third is spent. It must never hold up or fail what the agent is doing."""
     ws.store.patience = _PATIENCE
     with contextlib.suppress(TurError):
-        if ws.run(_is_due, committing):
+        is_due, is_registered = ws.run(_standing, committing)
+        if is_due:
             ws.run(_renew, committing)
-        elif ws.identity.harness or (ws.identity.is_agent() and ws.run(_is_registered)):
+        elif ws.identity.harness or (ws.identity.is_agent() and is_registered):
             ws.note_work()

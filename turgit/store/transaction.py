@@ -59,6 +59,12 @@ class Transaction(View):
         self.warnings.clear()
         self.takes_hold, self.reach = False, Reach.LATER
 
+    def require_version(self, doc: Document | None, expected: int | None, what: str) -> None:
+        """Check `--if-version`. What doesn't exist yet has version 0."""
+        found = doc["version"] if doc else 0
+        if expected is not None and found != expected:
+            raise VersionConflictError(f"{what} is at version {found}, not {expected}", version=found)
+
     def new_id(self, kind: AnyKind, prefix: str, length: int = 10) -> str:
         while True:
             letters = "".join(_ID_LETTERS[byte % 32] for byte in self.context.random_bytes(length))
@@ -159,10 +165,3 @@ class Transaction(View):
                 self.refuse_secrets(value, f"the {kind.name}'s {path}")
         masked: Doc = secrets.each_string(doc, lambda value: value if value in stored else self.masked(value))
         return doc if masked == doc else codec.checked(kind, masked)
-
-
-def require_version(doc: Document | None, expected: int | None, what: str) -> None:
-    """Check `--if-version`. What doesn't exist yet has version 0."""
-    found = doc["version"] if doc else 0
-    if expected is not None and found != expected:
-        raise VersionConflictError(f"{what} is at version {found}, not {expected}", version=found)

@@ -23,7 +23,7 @@ from turgit.model.task import (
     holder_id,
 )
 from turgit.store import codec, trust
-from turgit.store.transaction import Transaction, require_version
+from turgit.store.transaction import Transaction
 from turgit.tasks import claims, dependencies, edit, evidence, finish, handover, items, lookup, transitions
 from turgit.tasks.fields import new_task
 from turgit.team import agents, messages
@@ -63,7 +63,7 @@ def put(tx: Transaction, task_id: str | None, value: object, force: bool, if_ver
     known = {"task_id": old["task_id"], "title": old["title"]} if old else {"task_id": named} if named else {}
     codec.checked(TASK, {**known, **value})
     given = cast(Task, {**known, **value})  # valid, though any field but these two may be missing
-    require_version(old, if_version, given["task_id"])
+    tx.require_version(old, if_version, given["task_id"])
     tx.did(f"writes task {given['task_id']}", given["task_id"])
     task = _update(tx, old, given, force) if old else _create(tx, given, force)
     if old and given.get("status") == COMPLETED and old["status"] not in CLOSED and not force:

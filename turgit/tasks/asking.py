@@ -10,7 +10,7 @@ from turgit import times
 from turgit.errors import InvalidTransitionError, UsageError, ValidationError
 from turgit.model.task import CLOSED, Question, Remark, Task, holder_id, open_questions
 from turgit.store.operation import Reach, write
-from turgit.store.transaction import Transaction, require_version
+from turgit.store.transaction import Transaction
 from turgit.tasks import leases, lookup, transitions
 from turgit.team import coordinator, messages
 
@@ -50,7 +50,7 @@ def answer(tx: Transaction, *, task_id: str, text: str, if_version: int | None =
     """Answer a task's open questions. Those who asked get a message."""
     task = lookup.get(tx, task_id)
     task_id, asked = task["task_id"], open_questions(task)
-    require_version(task, if_version, task_id)
+    tx.require_version(task, if_version, task_id)
     if not asked:
         raise InvalidTransitionError(
             f"{task_id} has no open question",
@@ -97,7 +97,7 @@ def defer(
     """Keep a task, and its parts, out of the ready work: until a time, or until it is cleared."""
     task = lookup.get(tx, task_id)
     task_id = task["task_id"]
-    require_version(task, if_version, task_id)
+    tx.require_version(task, if_version, task_id)
     if clear and (until or reason):
         raise UsageError(
             "--clear ends a deferral, so it takes no time and no reason", "give one or the other"

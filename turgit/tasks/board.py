@@ -10,7 +10,7 @@ from turgit.model.task import TASK, Task
 from turgit.model.team import BOARD
 from turgit.store import history
 from turgit.store.operation import Runner, history_query, procedure, query, write
-from turgit.store.transaction import Transaction, require_version
+from turgit.store.transaction import Transaction
 from turgit.store.view import View
 from turgit.tasks import lookup, queries
 from turgit.team import board
@@ -95,7 +95,7 @@ def clear(
         )
     entries = tx.find(BOARD) if key is None else [board.get(tx, key)]
     for entry in entries:
-        require_version(entry, if_version, f"board key {entry['key']}")
+        tx.require_version(entry, if_version, f"board key {entry['key']}")
         tx.delete(BOARD, entry)
     tx.did(f"clears {key or 'the board'}")
     return [board.shown(entry) for entry in entries]

@@ -21,7 +21,7 @@ from turgit.errors import (
 )
 from turgit.model.task import BLOCKED, CLOSED, TASK, Override, Task, TaskLease, holder_id, open_packet
 from turgit.store.operation import Reach, Runner, procedure, query, write
-from turgit.store.transaction import Transaction, require_version
+from turgit.store.transaction import Transaction
 from turgit.store.view import Caller, View
 from turgit.tasks import branches, dependencies, describe, edited, epics, leases, lookup, queries, transitions
 from turgit.tasks.fields import Fields, new_task, with_fields
@@ -45,7 +45,7 @@ def claim(
     **fields: Unpack[Fields],
 ) -> Task:
     existing = tx.get(TASK, task_id) if task_id is not None else _implied(tx, title)
-    require_version(existing, if_version, task_id or "the task")
+    tx.require_version(existing, if_version, task_id or "the task")
     if task_id is None and existing and title not in (None, existing["title"]):
         name, title = existing["task_id"], None
         tx.warn(
@@ -265,7 +265,7 @@ def to_change(
 ) -> Task:
     """The task, ready for the caller to change. With `resume`, one whose lease it let lapse is claimed again."""
     task_id = task["task_id"]
-    require_version(task, if_version, task_id)
+    tx.require_version(task, if_version, task_id)
     lost_in_sync = conflicts.remind(tx, task_id)
     if task["status"] in CLOSED:
         return task

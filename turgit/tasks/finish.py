@@ -17,7 +17,7 @@ from turgit.model.task import (
     open_packet,
 )
 from turgit.store.operation import Reach, write
-from turgit.store.transaction import Transaction, require_version
+from turgit.store.transaction import Transaction
 from turgit.store.view import View
 from turgit.tasks import branches, claims, dependencies, epics, evidence, lookup, transitions
 
@@ -120,7 +120,7 @@ def reopen(tx: Transaction, *, task_id: str | None = None, if_version: int | Non
     finished = tx.scan(TASK, finished_by=tx.me) if task_id is None else ()
     task = max(finished, key=lambda each: completion_of(each).get("at", ""), default=None)
     task = task or lookup.to_write(tx, task_id)
-    require_version(task, if_version, task["task_id"])
+    tx.require_version(task, if_version, task["task_id"])
     transitions.require(tx, task, "reopen")
     return _store(
         tx, {**_let_go(tx, task), "status": PENDING, "completion": None, "landing": None}, "reopens"

@@ -29,7 +29,7 @@ from turgit.model.task import (
 from turgit.model.team import AGENT
 from turgit.store import codec
 from turgit.store.operation import Reach, write
-from turgit.store.transaction import Transaction, require_version
+from turgit.store.transaction import Transaction
 from turgit.store.view import View
 from turgit.tasks import claims, describe, finish, leases, lookup, renames, saved_work, transitions
 from turgit.team import agents, coordinator, messages
@@ -131,7 +131,7 @@ def hand_over(
     """
     task = None if task_id else lookup.held(tx) or _own_packet(tx)
     task = task or lookup.to_write(tx, task_id)
-    require_version(task, if_version, task["task_id"])
+    tx.require_version(task, if_version, task["task_id"])
     task_id, kept, waiting = task["task_id"], leases.hold(task, tx.now), open_packet(task)
     coordinating = tx.caller.in_charge or tx.is_me(coordinator.current(tx))
     if tx.is_me(holder_id(task)):
@@ -238,7 +238,7 @@ def accept(
     """Take a task that was handed over."""
     held = lookup.held(tx) if apply and task_id is None and not lookup.offered(tx) else None
     task = held or _offered(tx, task_id)
-    require_version(task, if_version, task["task_id"])
+    tx.require_version(task, if_version, task["task_id"])
     # Whoever accepted may come again, for the changes that it left or could not apply.
     # Anyone else then learns who has it.
     taken = (last := task["handover"]) and (last["state"] == "accepted" or (apply and last.get("changes")))
@@ -303,7 +303,7 @@ def reject(
 ) -> Task:
     """Decline a task that was handed to you. It goes back to its author."""
     task = _offered(tx, task_id)
-    require_version(task, if_version, task["task_id"])
+    tx.require_version(task, if_version, task["task_id"])
     task_id, packet = task["task_id"], _require_packet(tx, task, "reject")
     if not tx.is_me(packet.get("to")):
         whom = f"kept for {packet['to']}" if packet.get("to") else "open to all"

@@ -16,7 +16,7 @@ from turgit.model.task import (
 )
 from turgit.store.view import View
 from turgit.tasks import branches, leases
-from turgit.team import agents, conflicts
+from turgit.team import agents
 
 
 def get(view: View, task_id: str) -> Task:
@@ -56,6 +56,8 @@ def held(view: View) -> Task | None:
 
 def lapsed(view: View) -> list[Task]:
     """Open tasks that were the caller's until its lease ran out or was taken."""
+    from turgit.team import conflicts
+
     expired = [task for task in view.scan(TASK, holder=view.me) if leases.is_expired(task, view.now)]
     found = {task["task_id"]: task for task in (*expired, *view.scan(TASK, last_holder=view.me))}
     for task_id in conflicts.lost_claims(view):

@@ -8,7 +8,7 @@ from turgit import text
 from turgit.errors import KeyNotFoundError, ValidationError
 from turgit.model.team import BOARD, BoardValue
 from turgit.store import limits
-from turgit.store.transaction import Transaction, require_version
+from turgit.store.transaction import Transaction
 from turgit.store.view import View
 
 if TYPE_CHECKING:
@@ -54,7 +54,7 @@ def put(tx: Transaction, key: str, value: Any, if_version: int | None) -> BoardV
     tx.refuse_secrets(key, "the key")
     limits.check(value, "the value")
     old = tx.get(BOARD, id_of(key))
-    require_version(old, if_version, f"board key {key}")
+    tx.require_version(old, if_version, f"board key {key}")
     new = tx.as_stored(BOARD, (old or BOARD.blank | {"id": id_of(key), "key": key}) | {"value": value}, old)
     # With --if-version the write must count even so, or two writers of one value would both win.
     if old and if_version is None and text.same(old["value"], new["value"]):

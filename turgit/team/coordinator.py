@@ -11,7 +11,6 @@ from turgit.model.team import ROLE, Role
 from turgit.store import clock
 from turgit.store.operation import Reach, Runner, procedure, write
 from turgit.store.view import View
-from turgit.team import messages
 
 if TYPE_CHECKING:
     from turgit.store.transaction import Transaction
@@ -36,6 +35,8 @@ def renew(tx: Transaction) -> None:
 
 def alert(tx: Transaction, content: str, task_id: str | None = None, kind: str = "warn") -> None:
     if (agent_id := current(tx)) and not tx.is_me(agent_id):
+        from turgit.team import messages
+
         messages.notify(tx, agent_id, content, task_id, kind)
 
 

@@ -8,12 +8,12 @@ from turgit.errors import ValidationError
 from turgit.model.task import TASK, Task
 from turgit.model.team import AGENT, SESSION, Session
 from turgit.store.operation import query, write
-from turgit.store.transaction import Transaction, require_version
 from turgit.store.view import View
 from turgit.team import agents
 
 if TYPE_CHECKING:
     from turgit.model.results import Plan
+    from turgit.store.transaction import Transaction
 
 OPEN, ENDED = "open", "ended"
 PLAN, EXECUTE = "plan", "execute"
@@ -111,7 +111,7 @@ def show(view: View) -> Plan:
 @write("plan.write")
 def write_plan(tx: Transaction, *, plan: str, if_version: int | None = None) -> Plan:
     """Replace your session's plan, in Markdown."""
-    require_version(current(tx), if_version, "the session")
+    tx.require_version(current(tx), if_version, "the session")
     tx.did("writes its plan")
     return shown(edit(tx, open_or_resume(tx), plan, None))
 
@@ -119,7 +119,7 @@ def write_plan(tx: Transaction, *, plan: str, if_version: int | None = None) -> 
 @write("plan.write")
 def set_mode(tx: Transaction, *, mode: Literal["plan", "execute"], if_version: int | None = None) -> Plan:
     """Move your session to plan or execute mode."""
-    require_version(current(tx), if_version, "the session")
+    tx.require_version(current(tx), if_version, "the session")
     tx.did(f"moves to {mode.lower()} mode")
     return shown(edit(tx, open_or_resume(tx), None, mode))
 

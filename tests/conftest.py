@@ -25,6 +25,17 @@ FOREIGN = (
 )
 
 
+RAM_DISK = "/dev/shm"
+
+
+def pytest_configure(config):
+    """The quick tests take a third less time on a RAM disk. The slow ones stay on the real disk."""
+    if "not slow" in config.option.markexpr and sys.platform == "linux" and os.access(RAM_DISK, os.W_OK):
+        disk = os.statvfs(RAM_DISK)
+        if disk.f_bavail * disk.f_frsize > 2**30 and not disk.f_flag & os.ST_NOEXEC:
+            os.environ.setdefault("PYTEST_DEBUG_TEMPROOT", RAM_DISK)
+
+
 @pytest.fixture(autouse=True)
 def isolated(tmp_path, monkeypatch):
     home = tmp_path / "home"

@@ -59,7 +59,11 @@ class _Commit(NamedTuple):
     files: list[str]
 
 
-def _log(view: View, *revisions: str) -> list[_Commit]:
+def _log(view: View, tip: str, *left_out: str) -> list[_Commit]:
+    """The commits that `tip` reaches, and that none of `left_out` does."""
+    if tip in left_out:
+        return []
+    revisions = [tip, *(f"^{commit}" for commit in left_out)]
     shape = "--format=%x01%H|%P|%ct|%(trailers:key=Tur-Task,valueonly,separator=%x20)"
     flags = (
         "--topo-order",
@@ -98,7 +102,7 @@ def own_work(view: View, task: Task, tip: str) -> Work | None:
     ]
     known = [*branches(view).trunk_tips, *(found["head"] for other in before if (found := landing_of(other)))]
     known += [recorded["base"]] if recorded and "base" in recorded else []
-    listed = _log(view, tip, *(f"^{commit}" for commit in known))
+    listed = _log(view, tip, *known)
     mine = {task["task_id"].lower(), ""}
     own = [each for each in listed if each.task_id in mine and len(each.parents) == 1]
     if not all(each.task_id for each in own):
@@ -115,7 +119,7 @@ def _without_strays(view: View, task: Task, tip: str, own: list[_Commit]) -> lis
     """A commit without a trailer is not the task's if it was there before the claim, or is the next task's."""
     lease, others = task["manifestation"], set()
     if lease and (at_claim := lease.get("head")) and not (task["handover"] or task["last_holder"]):
-        others |= {each.id for each in own} - {each.id for each in _log(view, tip, f"^{at_claim}")}
+        others |= {each.id for each in own} - {each.id for each in _log(view, tip, at_claim)}
     completion = completion_of(task)
     if (
         task["status"] == COMPLETED
@@ -123,9 +127,7 @@ def _without_strays(view: View, task: Task, tip: str, own: list[_Commit]) -> lis
         and view.last(TASK, branch=completion.get("branch") or "")
     ):
         others |= {
-            each.id
-            for each in _log(view, tip, f"^{done}")
-            if each.made >= int(times.seconds(completion.get("at")))
+            each.id for each in _log(view, tip, done) if each.made >= int(times.seconds(completion.get("at")))
         }
     return [each for each in own if each.task_id or each.id not in others]
 
@@ -186,7 +188,7 @@ def work_on_trunk(view: View, task: Task, tip: str) -> Work | None:
     since, targets = task["manifestation"] and task["manifestation"].get("head"), files_named_by(task)
     own = [
         each
-        for each in (_log(view, tip, f"^{since}") if since else ())
+        for each in (_log(view, tip, since) if since else ())
         if len(each.parents) == 1
         if each.task_id == task["task_id"].lower()
         or (not each.task_id and any(paths.any_covers(targets, name) for name in each.files))

@@ -26,6 +26,10 @@ def run(shop, script, *flags, code=0):
     return json.loads(done.stderr if code else done.stdout)
 
 
+def start(shop, agent_id):
+    return shop.json("task", "start", "A", "--agent-id", agent_id)["worktree"]
+
+
 def worktrees(shop):
     return [line for line in shop.git("worktree", "list").stdout.splitlines()[1:] if "_landing" not in line]
 
@@ -178,3 +182,43 @@ def test_a_claim_that_reached_the_remote_as_its_runner_was_killed_is_carried_on(
     runner.kill(), runner.wait(), hook.unlink(), pushed.unlink()
     assert shop.json("task", "show", "A")["status"] == "pending"
     assert run(shop, WORK)["completed"] == ["A"]
+
+
+@pytest.mark.parametrize("was_begun_here", [False, True])
+@pytest.mark.parametrize("leaves", ["handover", "release"])
+def test_a_task_is_left_to_the_clone_that_has_its_uncommitted_work(shop, leaves, was_begun_here):
+    """The write that frees the task must say so itself, since a runner may take the task a moment later."""
+    plan(shop, "A")
+    shop.publish()
+    other = shop.clone("second", "--no-hooks")
+    if was_begun_here:
+        shop.run("sh", "-c", f"cd {start(shop, 'ann')} && tur task handover --agent-id ann")
+    other.tur("sync")
+    other.run(
+        "sh", "-c", f"cd {start(other, 'bob')} && echo half > half.txt && tur task {leaves} --agent-id bob"
+    )
+    other.tur("sync")
+
+    assert run(shop, WORK)["waiting"] == ["A"]
+    assert run(other, WORK, "--land")["landed"] == ["A"]
+    assert (other.path / "half.txt").read_text() == "half\n"
+
+
+def test_any_clone_goes_on_with_the_work_that_a_handover_carries(shop):
+    plan(shop, "A")
+    shop.publish()
+    other = shop.clone("second", "--no-hooks")
+    script = "echo half > half.txt && tur task handover --with-changes --agent-id bob"
+    other.run("sh", "-c", f"cd {start(other, 'bob')} && {script}")
+    other.tur("sync")
+
+    assert run(shop, WORK, "--land")["landed"] == ["A"]
+    assert (shop.path / "half.txt").read_text() == "half\n"
+
+
+@pytest.mark.parametrize("then", ["git clean -fq", "git add -A && git commit -qm Half"])
+def test_work_that_was_left_here_and_then_tidied_away_holds_no_task_up(shop, then):
+    plan(shop, "A")
+    script = f"echo half > half.txt && tur task release --agent-id ann && {then}"
+    shop.run("sh", "-c", f"cd {start(shop, 'ann')} && {script}")
+    assert run(shop, WORK, "--land")["landed"] == ["A"]

@@ -142,3 +142,13 @@ def test_the_briefing_names_what_the_agent_and_the_tasks_parts_have_finished(sho
     shop.tur("task", "complete", "KID", agent="bob")
     briefing = shop.tur("wake", agent="lead").stdout
     assert "FINISHED\n- OWN Work" in briefing and "KID Work (completed, bob)" in briefing
+
+
+def test_a_handover_names_no_files_that_are_no_longer_left(shop, alice):
+    alice.tur("task", "claim", "T", "-t", "Hers", "--target", "src/")
+    alice.edit("src/a.py")
+    assert shop.json("task", "handover", agent="alice")["earlier_work"][0]["uncommitted"] == ["src/a.py"]
+    shop.git("commit", "-qam", "With no trailer")
+    (shop.path / ".git" / "refs" / "tur" / "snapshots").unlink()
+    assert "src/a.py" not in shop.tur("task", "claim", "T", agent="bob").stderr
+    assert shop.json("task", "show", "T")["earlier_work"] == []

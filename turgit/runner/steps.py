@@ -147,7 +147,6 @@ def pass_on(tx: Transaction, task_id: str, why: str, to: str | None, question: s
         task = tx.put(TASK, task | {"last_holder": tx.me})
     if packet and recipient(task):  # the agent has chosen who is to go on
         return False
-    tx.put(TASK, takeover.with_earlier_work(tx, task))
     to = (
         None
         if to

@@ -31,7 +31,7 @@ from turgit.store import codec
 from turgit.store.operation import Reach, write
 from turgit.store.transaction import Transaction
 from turgit.store.view import View
-from turgit.tasks import claims, describe, finish, leases, lookup, renames, saved_work, transitions
+from turgit.tasks import claims, describe, finish, leases, lookup, renames, saved_work, takeover, transitions
 from turgit.team import agents, coordinator, messages
 
 
@@ -94,10 +94,7 @@ def _offer(tx: Transaction, task: Task, force: bool, coordinating: bool) -> Task
         words = f"{tx.me}, {role}, handed over your task {task_id}."
         messages.notify(tx, kept.agent_id, words, task_id, "warn")
     elif task["status"] not in CLOSED:
-        from turgit.tasks import takeover
-
         # Not a claim, which would take the files from whoever has them. The work is still where it was.
-        task = takeover.with_earlier_work(tx, task)
         offered = with_packet(tx, {**task, "manifestation": claims.new_lease(tx, tx.me)}, "open")
         head = task["manifestation"] and task["manifestation"].get("head")
         offered["handover"] = _packet(offered) | {"branch": task.get("branch"), "head": head}
@@ -136,6 +133,8 @@ def hand_over(
     coordinating = tx.caller.in_charge or tx.is_me(coordinator.current(tx))
     if tx.is_me(holder_id(task)):
         task = renames.followed(tx, task)
+    # Only this clone can see the uncommitted work, and another may take the task as soon as it hears of this write.
+    task = takeover.with_earlier_work(tx, task)
     if not (waiting and (coordinating or tx.is_me(waiting["from"]))):
         task = _offer(tx, task, force, coordinating)
         if not with_changes and (earlier := _packet(task)["changes"]):
@@ -251,7 +250,7 @@ def accept(
             task = {**task, "handover": {**packet, "changes": {**changes, "applied": True}}}
         else:
             claims.warn_of_carried_changes(tx, task_id)
-    elif apply and not _apply_snapshot(tx, task):
+    elif apply and not takeover.apply_afterwards(tx, task):
         tx.warn("its handover carries no changes")
     elif not apply and (work := task.get("earlier_work")) and work[-1]["uncommitted"]:
         claims.warn_of_earlier_work(tx, task)
@@ -263,17 +262,11 @@ def accept(
     return task
 
 
-def _apply_snapshot(tx: Transaction, task: Task) -> bool:
-    from turgit.tasks import takeover
-
-    return takeover.apply_afterwards(tx, task)
-
-
 def accept_changes(tx: Transaction, task: Task) -> Task:
     """For `claim --apply`: what a handover carries, or else what the last holder left behind."""
     if task["handover"] and (changes := task["handover"].get("changes")) and not changes.get("applied"):
         return accept(tx, task_id=task["task_id"], apply=True)
-    if not _apply_snapshot(tx, task):
+    if not takeover.apply_afterwards(tx, task):
         tx.warn(f"this clone has no uncommitted work of {task['task_id']} to restore")
     return task
 

@@ -10,6 +10,7 @@ from turgit.code import edits, paths, snapshots, worktree
 from turgit.errors import TurError
 from turgit.git import Repo
 from turgit.model.task import EarlierWork, Task, files_named_by, holder_id, open_packet
+from turgit.store.local import Local
 from turgit.store.transaction import Transaction
 from turgit.store.view import View
 from turgit.tasks import branches, landing, leases, progress
@@ -18,6 +19,8 @@ if TYPE_CHECKING:
     from turgit.code.carry import Carried
 
 _MOST_HOLDERS, _MOST_FILES = 10, 100
+_SEEN_HERE = "work-left-here"
+"""The tasks and agents whose uncommitted work this clone has had, though it may since be committed or discarded."""
 
 
 def _last_worker(task: Task) -> str | None:
@@ -79,6 +82,9 @@ def _described(view: View, task: Task, agent_id: str) -> EarlierWork | None:
     carried: list[Carried] = []
     with contextlib.suppress(TurError):  # a worktree that can't be read is no reason to refuse the task
         base, carried = left_behind(view, task, agent_id, branch)
+    if carried:
+        with Local(view.repo.local_dir).edit(_SEEN_HERE, most=1000) as seen:
+            seen[f"{task['task_id']} {agent_id}"] = True
     head = landing.branches(view).newest(branch) or base or (packet and packet.get("head"))
     commits = progress.commits(view, task, head)
     if not (commits or carried or branches.is_topic(branch)):
@@ -99,23 +105,28 @@ def with_earlier_work(view: View, task: Task) -> Task:
         return task
     question = ("earlier work", view.repo.root, text.compact(task))
     work = worktree.remembered(question, lambda: _described(view, task, agent_id))
-    if work is None:
-        return task
     earlier = [each for each in task.get("earlier_work", []) if each["agent_id"] != agent_id]
-    if len(earlier) < len(task.get("earlier_work", [])) and is_in_another_clone(view, task):
+    has_record = len(earlier) < len(task.get("earlier_work", []))
+    if work is None:
+        is_outdated = has_record and _was_here(view, task, agent_id)
+        return {**task, "earlier_work": earlier} if is_outdated else task
+    if has_record and is_in_another_clone(view, task):
         return task  # that clone knew more
     return {**task, "earlier_work": [*earlier, work][-_MOST_HOLDERS:]}
 
 
 def is_in_another_clone(view: View, task: Task) -> bool:
-    """Whether its last holder left uncommitted work that this clone has never had."""
-    work = latest(task)
-    return bool(
-        work
-        and work["uncommitted"]
-        and not left_behind(view, task, work["agent_id"], work["branch"])[1]
-        and not landing.branches(view).local(work["branch"])
-    )
+    """Whether its last holder left uncommitted work that this clone has never had, and that no handover carries."""
+    work, packet = latest(task), open_packet(task)
+    carried = changes["taken"] if packet and (changes := packet.get("changes")) else []
+    if work is None or set(work["uncommitted"]) <= set(carried):
+        return False
+    agent_id = work["agent_id"]
+    return not (_was_here(view, task, agent_id) or left_behind(view, task, agent_id, work["branch"])[1])
+
+
+def _was_here(view: View, task: Task, agent_id: str) -> bool:
+    return f"{task['task_id']} {agent_id}" in Local(view.repo.local_dir).read(_SEEN_HERE)
 
 
 def latest(task: Task) -> EarlierWork | None:

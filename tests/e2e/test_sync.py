@@ -6,7 +6,7 @@ import time
 import pytest
 
 from tests.support import Project
-from tests.sync.network import eventually
+from tests.sync.network import eventually, is_syncing
 
 pytestmark = pytest.mark.slow
 
@@ -54,6 +54,7 @@ def test_status_doctor_and_conflicts(server, project):
         said = other.tur(command, agent="bob", code=None).stdout
         assert "1 unsynced commit" in said and "unconfirmed claims: T" in said
     other.refused("SyncError", "sync")
+    eventually(lambda: not is_syncing(other))  # or that one might make the merge
     other.git("remote", "set-url", "origin", server.path)
     assert "the claim of bob is dropped" in other.tur("sync", agent="bob").stdout
     assert 'bob had: "His"' in other.tur("sync", "--conflicts").stdout

@@ -4,6 +4,7 @@ import json
 import sys
 import time
 
+import psutil
 import pytest
 
 from tests.library import REF, Agent, Team
@@ -151,3 +152,11 @@ def eventually(condition):
     while not condition():
         assert time.monotonic() < deadline, "it never happened"
         time.sleep(0.05)
+
+
+def is_syncing(project):
+    """Whether a background sync runs in the clone."""
+    return any(
+        "turgit.runtime.syncer" in (each.info["cmdline"] or ()) and each.info["cwd"] == str(project.path)
+        for each in psutil.process_iter(["cmdline", "cwd"])
+    )

@@ -1,17 +1,10 @@
 """Waiting for a task or a file."""
 
 import json
-import time
 
 import pytest
 
-
-def until(condition):
-    for _ in range(1200):
-        if condition():
-            return
-        time.sleep(0.05)
-    raise AssertionError("it never came to that")
+from tests.sync.network import eventually
 
 
 def in_line(shop):
@@ -26,8 +19,8 @@ def test_the_first_to_wait_is_served_first_and_the_holder_hears_once(shop):
     for count, agent in enumerate(("bob", "carol", "dave"), 1):
         claim = ("tur", "task", "claim", agent, "-t", "Next", "--target", "src/a.py", "--wait", "120")
         waiters[agent] = shop.start(*claim, agent=agent)
-        until(lambda count=count: in_line(shop) == count)
-    until(lambda: shop.inbox("alice"))
+        eventually(lambda count=count: in_line(shop) == count)
+    eventually(lambda: shop.inbox("alice"))
     waiters.pop("carol").kill()  # one who has died holds nobody up
     shop.tur("task", "complete", agent="alice")
     assert waiters["bob"].wait(60) == 0 and waiters["dave"].poll() is None
@@ -40,7 +33,7 @@ def test_next_waits_for_a_task_to_become_ready(shop):
     shop.tur("task", "claim", "A", "-t", "First", agent="alice")
     shop.tur("task", "create", "B", "-t", "After", "--depends-on", "A")
     waiter = shop.start("tur", "task", "next", "--claim", "--wait", "120", "--json", agent="bob")
-    until(lambda: in_line(shop))
+    eventually(lambda: in_line(shop))
     shop.tur("task", "complete", agent="alice")
     assert json.loads(waiter.communicate(timeout=60)[0])["task_id"] == "B"
 

@@ -12,7 +12,7 @@ import psutil
 import pytest
 
 from tests.library import lines
-from tests.runner.test_run import until
+from tests.sync.network import eventually
 
 CHECK = "! grep -rq no done"
 
@@ -80,7 +80,7 @@ def test_each_task_lands_once_or_has_a_question_and_nothing_is_lost(shop, tmp_pa
     for commit in remote.git("log", "-g", "--format=%H", "main").stdout.split():
         remote.git("grep", "-q", "no", commit, "--", "done", code=1)
     assert {path.name for path in tmp_path.glob("*.worktrees/*")} - {"_landing"} == asked
-    until(
+    eventually(
         lambda: (
             not any(str(journal) in (each.info["cmdline"] or ()) for each in psutil.process_iter(["cmdline"]))
         )

@@ -4,12 +4,12 @@ import json
 import os
 import pty
 import signal
-import time
 
 import psutil
 import pytest
 
 from tests.landing.shop import read, rev
+from tests.sync.network import eventually
 
 pytestmark = pytest.mark.slow
 FINISH = 'git add -A && git commit -qm "Do $TUR_TASK_ID" && tur task complete'
@@ -26,19 +26,8 @@ def run(shop, script, *flags, code=0):
     return json.loads(done.stderr if code else done.stdout)
 
 
-def start(shop, agent_id):
-    return shop.json("task", "start", "A", "--agent-id", agent_id)["worktree"]
-
-
 def worktrees(shop):
     return [line for line in shop.git("worktree", "list").stdout.splitlines()[1:] if "_landing" not in line]
-
-
-def until(condition):
-    deadline = time.monotonic() + 60
-    while not condition():
-        assert time.monotonic() < deadline
-        time.sleep(0.05)
 
 
 def test_a_plan_reaches_the_trunk_in_order_and_an_epic_closes_by_itself(shop):
@@ -140,10 +129,10 @@ def test_when_the_runner_is_stopped_its_commands_end_and_the_next_run_carries_on
     plan(shop, "T")
     script = f"echo half > half.txt; setsid sleep 600 & echo $! > {tmp_path}/pid; sleep 600"
     runner = shop.start("tur", "run", "--attempts", "1", "--", "sh", "-c", script)
-    until(lambda: (tmp_path / "pid").exists() and (tmp_path / "pid").read_text())
+    eventually(lambda: (tmp_path / "pid").exists() and (tmp_path / "pid").read_text())
     runner.send_signal(sign)
     assert b"Traceback" not in runner.communicate(timeout=60)[1]
-    until(lambda: not psutil.pid_exists(int((tmp_path / "pid").read_text())))
+    eventually(lambda: not psutil.pid_exists(int((tmp_path / "pid").read_text())))
     if sign == signal.SIGINT:
         assert (runner.returncode, shop.json("task", "show", "T")["status"]) == (130, "handover")
     assert (
@@ -178,7 +167,7 @@ def test_a_claim_that_reached_the_remote_as_its_runner_was_killed_is_carried_on(
     hook.write_text(f"#!/bin/sh\ntouch {pushed}; while test -e {pushed}; do sleep 0.1; done\n")
     hook.chmod(0o755)
     runner = shop.start("tur", "run", "--", "sh", "-c", WORK)
-    until(pushed.exists)
+    eventually(pushed.exists)
     runner.kill(), runner.wait(), hook.unlink(), pushed.unlink()
     assert shop.json("task", "show", "A")["status"] == "pending"
     assert run(shop, WORK)["completed"] == ["A"]
@@ -192,11 +181,9 @@ def test_a_task_is_left_to_the_clone_that_has_its_uncommitted_work(shop, leaves,
     shop.publish()
     other = shop.clone("second", "--no-hooks")
     if was_begun_here:
-        shop.run("sh", "-c", f"cd {start(shop, 'ann')} && tur task handover --agent-id ann")
+        shop.begin("ann", "A").tur("task", "handover")
     other.tur("sync")
-    other.run(
-        "sh", "-c", f"cd {start(other, 'bob')} && echo half > half.txt && tur task {leaves} --agent-id bob"
-    )
+    other.begin("bob", "A").run("sh", "-c", f"echo half > half.txt && tur task {leaves}")
     other.tur("sync")
 
     assert run(shop, WORK)["waiting"] == ["A"]
@@ -208,8 +195,7 @@ def test_any_clone_goes_on_with_the_work_that_a_handover_carries(shop):
     plan(shop, "A")
     shop.publish()
     other = shop.clone("second", "--no-hooks")
-    script = "echo half > half.txt && tur task handover --with-changes --agent-id bob"
-    other.run("sh", "-c", f"cd {start(other, 'bob')} && {script}")
+    other.begin("bob", "A").run("sh", "-c", "echo half > half.txt && tur task handover --with-changes")
     other.tur("sync")
 
     assert run(shop, WORK, "--land")["landed"] == ["A"]
@@ -219,6 +205,5 @@ def test_any_clone_goes_on_with_the_work_that_a_handover_carries(shop):
 @pytest.mark.parametrize("then", ["git clean -fq", "git add -A && git commit -qm Half"])
 def test_work_that_was_left_here_and_then_tidied_away_holds_no_task_up(shop, then):
     plan(shop, "A")
-    script = f"echo half > half.txt && tur task release --agent-id ann && {then}"
-    shop.run("sh", "-c", f"cd {start(shop, 'ann')} && {script}")
+    shop.begin("ann", "A").run("sh", "-c", f"echo half > half.txt && tur task release && {then}")
     assert run(shop, WORK, "--land")["landed"] == ["A"]

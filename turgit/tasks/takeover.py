@@ -10,7 +10,6 @@ from turgit.code import edits, paths, snapshots, worktree
 from turgit.errors import TurError
 from turgit.git import Repo
 from turgit.model.task import EarlierWork, Task, files_named_by, holder_id, open_packet
-from turgit.store.local import Local
 from turgit.store.transaction import Transaction
 from turgit.store.view import View
 from turgit.tasks import branches, landing, leases, progress
@@ -83,8 +82,7 @@ def _described(view: View, task: Task, agent_id: str) -> EarlierWork | None:
     with contextlib.suppress(TurError):  # a worktree that can't be read is no reason to refuse the task
         base, carried = left_behind(view, task, agent_id, branch)
     if carried:
-        with Local(view.repo.local_dir).edit(_SEEN_HERE, most=1000) as seen:
-            seen[f"{task['task_id']} {agent_id}"] = True
+        _note_was_here(view, task, agent_id)
     head = landing.branches(view).newest(branch) or base or (packet and packet.get("head"))
     commits = progress.commits(view, task, head)
     if not (commits or carried or branches.is_topic(branch)):
@@ -125,8 +123,13 @@ def is_in_another_clone(view: View, task: Task) -> bool:
     return not (_was_here(view, task, agent_id) or left_behind(view, task, agent_id, work["branch"])[1])
 
 
+def _note_was_here(view: View, task: Task, agent_id: str) -> None:
+    with view.local.edit(_SEEN_HERE, most=1000) as seen:
+        seen[f"{task['task_id']} {agent_id}"] = True
+
+
 def _was_here(view: View, task: Task, agent_id: str) -> bool:
-    return f"{task['task_id']} {agent_id}" in Local(view.repo.local_dir).read(_SEEN_HERE)
+    return f"{task['task_id']} {agent_id}" in view.local.read(_SEEN_HERE)
 
 
 def latest(task: Task) -> EarlierWork | None:

@@ -6,8 +6,12 @@ import re
 from collections.abc import Callable, Iterator
 from typing import Any
 
+from turgit.store import private_keys
+
 MASK = "[REDACTED]"
-_START = r"(?:\b|(?<=\\[nrt]))"  # in pasted JSON or logs, a token may follow a literal \n
+# In pasted JSON or logs, a token may directly follow a literal \n or a colour code.
+_AFTER_ESCAPE = r"(?<=\\[nrt])|(?<=\[[mK])|(?<=[\[;]\dm)|(?<=[\[;]\d\dm)"
+_START = rf"(?:\b|{_AFTER_ESCAPE})"
 
 _IS = r"""\\?["']?\]? {0,3}[=:,] {0,3}\\?["']?"""  # between a name and its value, in a header, JSON or code
 
@@ -24,12 +28,6 @@ def _prefixed(name: str, prefixes: str, least: int = 20) -> tuple[str, str, str]
 # when its clue turns up, so that ordinary text costs next to nothing.
 _SHAPES = (
     (
-        "private key",
-        "PRIVATE KEY",
-        r"-----BEGIN [A-Z ]{0,30}PRIVATE KEY(?: BLOCK)?-----(?=[\s\S]{0,200}?[A-Za-z0-9+/]{16})"
-        r"(?:[\s\S]{0,16000}?-----END [A-Z ]{0,30}PRIVATE KEY(?: BLOCK)?-----|(?:(?:\s|\\n)+[A-Za-z0-9+/=]{16,})*)",
-    ),
-    (
         "GitHub token",
         "ghp_|gho_|ghu_|ghs_|ghr_",
         _START + r"gh[pousr]_(?:\d+_ey[\w-]++(?:\.[\w-]++){2}|[A-Za-z0-9]{30,})",
@@ -42,7 +40,8 @@ _SHAPES = (
     (
         "API key",
         "sk-",
-        r"(?:(?<![\w/-])|(?<=\\[nrt]))sk-(?:(?:ant|proj|svcacct|admin|or)-[A-Za-z0-9_-]{20,}|[A-Za-z0-9]{32,})",
+        rf"(?:(?<![\w/-])|{_AFTER_ESCAPE})sk-"
+        r"(?:(?:ant|proj|svcacct|admin|or)-[A-Za-z0-9_-]{20,}|[A-Za-z0-9]{32,})",
     ),
     _prefixed("API key", "gsk_ xai- pplx- r8_ nvapi- csk- fw_ tgp_v1_", 24),
     ("API key", "ABSK|bedrock-api-key-", _START + r"(?:ABSK|bedrock-api-key-)[A-Za-z0-9+/=]{60,}"),
@@ -72,7 +71,7 @@ _SHAPES = (
     ("npm token", "npm_", _START + r"npm_[A-Za-z0-9]{36}"),
     ("PyPI token", "pypi-", _START + r"pypi-AgE[A-Za-z0-9_-]{40,}"),
     ("Hugging Face token", "hf_", _START + r"hf_[A-Za-z0-9]{34,}"),
-    ("JSON web token", "eyJ", r"(?:(?<![\w-])|(?<=\\[nrt]))eyJ[\w-]{8,}+\.eyJ[\w-]{8,}+\.[\w-]{8,}"),
+    ("JSON web token", "eyJ", rf"(?:(?<![\w-])|{_AFTER_ESCAPE})" r"eyJ[\w-]{8,}+\.eyJ[\w-]{8,}+\.[\w-]{8,}"),
     (
         "bearer token",
         "uthorization|UTHORIZATION",
@@ -94,7 +93,8 @@ _SHAPES = (
 )
 
 
-_CLUES = [clue for _, clues, _ in _SHAPES for clue in clues.split("|")]
+_KEY_CLUE = "PRIVATE KEY"
+_CLUES = [_KEY_CLUE, *(clue for _, clues, _ in _SHAPES for clue in clues.split("|"))]
 
 
 def may_hold_one(text: str) -> bool:
@@ -103,14 +103,39 @@ def may_hold_one(text: str) -> bool:
 
 
 def mask(text: str) -> tuple[str, list[str]]:
-    """The text with its secrets replaced, and what they were."""
+    """Return the text with its secrets replaced, and the kinds of secret that it held."""
     found = []
+    keys = _key_spans(text)
+    if keys:
+        found.append("private key")
+        starts = [0, *(end for _, end in keys)]
+        ends = [*(start for start, _ in keys), len(text)]
+        text = MASK.join(text[start:end] for start, end in zip(starts, ends, strict=True))
+    for name, pattern in _likely_shapes(text):
+        text, count = re.subn(pattern, lambda match: (match[1] if match.re.groups else "") + MASK, text)
+        if count:
+            found.append(name)
+    return text, found
+
+
+def spans(text: str) -> list[tuple[int, int]]:
+    """Return where each secret starts and ends, including the name that identifies it. Spans may overlap."""
+    found = _key_spans(text)
+    for _, pattern in _likely_shapes(text):
+        found.extend(match.span() for match in re.finditer(pattern, text))
+    return sorted(found)
+
+
+def _likely_shapes(text: str) -> Iterator[tuple[str, str]]:
     for name, clues, pattern in _SHAPES:
         if any(clue in text for clue in clues.split("|")):
-            text, count = re.subn(pattern, lambda match: (match[1] if match.re.groups else "") + MASK, text)
-            if count:
-                found.append(name)
-    return text, found
+            yield name, pattern
+
+
+def _key_spans(text: str) -> list[tuple[int, int]]:
+    if _KEY_CLUE not in text:
+        return []
+    return private_keys.spans(text)
 
 
 def strings(value: Any) -> Iterator[str]:

@@ -2,14 +2,40 @@
 
 from __future__ import annotations
 
-import contextlib
 from functools import cached_property
+from typing import NamedTuple
 
 from turgit import git
+from turgit.code import hosts
+from turgit.code.hosts import Cause, Failure
 from turgit.errors import LandingError
 from turgit.git import Repo
 
-_NEVER_PROMPT = {"GIT_TERMINAL_PROMPT": "0", "GCM_INTERACTIVE": "never", "SSH_ASKPASS_REQUIRE": "never"}
+_NO_REMOTE = "this repository has no remote"
+_TRANSIENT = (Cause.OFFLINE, Cause.BUSY, Cause.INTERRUPTED, Cause.RACE)
+_PUSH_REMEDIES = {
+    **hosts.ACCESS_REMEDIES,
+    Cause.OFFLINE: "land again once {remote} answers; to test: git ls-remote {remote}",
+    Cause.BUSY: "the server has a fault of its own; land again later",
+    Cause.INTERRUPTED: "the connection broke; land again",
+    Cause.RACE: "someone else pushed to {branch} first; land again",
+    Cause.RULE: "change the task's commits to meet the server's rule, or have the rule changed, and land again",
+    Cause.PROTECTED: (
+        "{branch} is protected, so push the task's branch and open a pull request: "
+        "its merge is recognised, however it is made"
+    ),
+    Cause.SECRET: "revoke the secret, rewrite the task's commits so that none contains it, and land again",
+    Cause.OWN_HOOK: "fix what this clone's pre-push hook reports, and land again",
+    Cause.DISK: "the server can't store the commits; have its disk space and file permissions checked",
+}
+
+
+class PushFailure(NamedTuple):
+    reason: str
+    """Who refused and why, as a whole statement, with secrets masked. It may have several lines."""
+    hint: str
+    is_transient: bool
+    """Whether a retry may succeed. After a lost race, the merge must first be built on the remote's new commit."""
 
 
 class Branches:
@@ -75,30 +101,52 @@ class Branches:
         raise LandingError(f"this repository has no trunk: there is no branch {missing}", hint)
 
     def fetch(self, branch: str, seconds: float) -> str | None:
-        """Bring the remote's branch up to date here. If that fails, it returns git's reason."""
+        """Update the remote-tracking branch. Return None, or git's reason for failing with secrets masked."""
+        if self.remote is None:
+            return _NO_REMOTE
         flags = ("--quiet", "--no-tags", "--no-write-fetch-head", "--no-recurse-submodules", "--no-auto-gc")
         refspec = f"+refs/heads/{branch}:refs/remotes/{self.remote}/{branch}"
-        return self._talk(seconds, *git.NO_HOOKS, "fetch", *flags, "--", self.remote or "", refspec)
+        command = (*git.NO_HOOKS, "fetch", *flags, "--", self.remote, refspec)
+        try:
+            done = self.repo.run(*command, env=hosts.NEVER_PROMPT, timeout=seconds)
+        except TimeoutError:
+            return "no answer in time"
+        return None if done.ok else hosts.summary(done.error)
 
-    def push(self, commit: str, branch: str, seconds: float) -> str | None:
-        """Never by force. If it fails, it returns git's reason."""
-        return self._talk(
-            seconds,
-            "push",
-            "--quiet",
-            "--no-follow-tags",
-            "--",
-            self.remote or "",
-            f"{commit}:refs/heads/{branch}",
-        )
-
-    def _talk(self, seconds: float, *args: str) -> str | None:
+    def push(self, commit: str, branch: str, seconds: float) -> PushFailure | None:
+        """Push a commit to the remote's branch, never by force. Return None if the branch then contains it."""
         if self.remote is None:
-            return "this repository has no remote"
-        with contextlib.suppress(TimeoutError):
-            done = self.repo.run(*args, env=_NEVER_PROMPT, timeout=seconds)
-            lines = [
-                line.strip() for line in done.error.splitlines() if not line.startswith(("hint:", "To "))
-            ]
-            return None if done.ok else "; ".join(filter(None, lines)) or "git gave no reason"
-        return "no answer in time"
+            return PushFailure(_NO_REMOTE, "add one: git remote add origin URL", is_transient=False)
+        failure = self._try_push(self.remote, f"{commit}:refs/heads/{branch}", seconds)
+        if failure is None:
+            return None
+        cause = failure.cause
+        # The push may have arrived though its answer did not, or may have lost a race in words that we don't know.
+        if cause in (*_TRANSIENT, Cause.REJECTED, Cause.RULE) and self.fetch(branch, seconds) is None:
+            tip = f"refs/remotes/{self.remote}/{branch}"
+            if self.repo.is_ancestor(commit, tip):
+                return None
+            if not self.repo.is_ancestor(tip, commit):
+                cause = Cause.RACE
+        if cause is Cause.REJECTED:
+            cause = Cause.RULE
+
+        if cause is Cause.OWN_HOOK:
+            what = f"this clone's pre-push hook stopped the push of {branch}"
+        elif cause in _TRANSIENT:
+            what = f"the push of {branch} to {self.remote} failed"
+        else:
+            what = f"{self.remote} refused {branch}"
+        hint = _PUSH_REMEDIES[cause].format(remote=self.remote, branch=branch, action="write to")
+        return PushFailure(f"{what}: {failure.reason}", hint, cause in _TRANSIENT)
+
+    def _try_push(self, remote: str, refspec: str, seconds: float) -> Failure | None:
+        command = ("push", "--porcelain", "--no-follow-tags", "--", remote, refspec)
+        with hosts.tracing(self.repo) as trace:
+            try:
+                done = self.repo.run(*command, env=hosts.NEVER_PROMPT | trace.env, timeout=seconds)
+            except TimeoutError:
+                if trace.is_stopped_by_hook():
+                    return Failure(Cause.OWN_HOOK, f"it did not finish within {seconds:g} seconds")
+                return Failure(Cause.OFFLINE, "no answer in time")
+            return None if done.ok else hosts.diagnose(self.repo, done, trace, seconds)

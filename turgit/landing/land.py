@@ -397,16 +397,12 @@ def _swap(refs: Branches, trunk: str, new: str) -> bool:
 
 def _pushed(refs: Branches, trunk: str, old: str, new: str) -> bool:
     """False if another has moved the remote's trunk first."""
-    if (why := refs.push(new, trunk, UNHURRIED)) is None:
+    if (failure := refs.push(new, trunk, UNHURRIED)) is None:
         return True
     refs.fetch(trunk, UNHURRIED)
     if refs.again().on_remote(trunk) not in (old, None):
         return False  # should the push have arrived after all, the next round finds that
-    hint = (
-        "if the trunk is protected, push the branch and open a pull request: "
-        "its merge is recognised, however it is made"
-    )
-    raise LandingError(f"the remote refused {trunk}: {text.one_line(secrets.mask(why)[0], 400)}", hint)
+    raise LandingError(failure.reason, failure.hint)
 
 
 def _follow(ws: Runner, refs: Branches, trunk: str) -> None:

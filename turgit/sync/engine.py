@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterator
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
+from turgit.code.hosts import Cause, Failure
 from turgit.errors import DamagedObject, StoreError, SyncError, TurError
 from turgit.git import STATE_REF
 from turgit.model import FORMAT_FILE
@@ -18,7 +19,7 @@ from turgit.store import codec, history
 from turgit.store.store import Store
 from turgit.store.transaction import Transaction
 from turgit.sync import clocks, queue, record
-from turgit.sync.failures import OutOfReach, Rejection
+from turgit.sync.failures import OutOfReach, push_error
 from turgit.sync.pace import Pace
 from turgit.sync.queue import Queue, Round
 from turgit.sync.remote import OTHER_REF_HINT, Patience, Remote
@@ -204,7 +205,7 @@ class Engine:
         """Push a commit. If the remote doesn't take it, its state is pulled, for the caller to try again."""
         asked_at, started = time.time(), time.monotonic()
         try:
-            rejection = self.remote.push(commit, self.patience, self.theirs if self.must_replace else None)
+            failure = self.remote.push(commit, self.patience, self.theirs if self.must_replace else None)
         except OutOfReach as error:
             if time.monotonic() > self.patience.deadline:
                 raise
@@ -212,21 +213,25 @@ class Engine:
             brief = min(self.patience.silence, max(min(self.patience.silence / 2, 3), 3 * self._pace.trip))
             if self._has_arrived(commit, self.patience._replace(silence=brief)):
                 return True
-            raise Rejection(str(error)).as_error(self.remote.label, self.remote.ref) from None
-        if rejection is None:
+            raise push_error(Failure(Cause.BUSY, str(error)), self.remote.label, self.remote.ref) from None
+        if failure is None:
             self.theirs, self._accepted = commit, (asked_at, time.monotonic() - started)
             return True
         known, is_forced = self.theirs, self.must_replace
-        if rejection.is_race and self._has_fetched:
+        if failure.cause is Cause.RACE and self._has_fetched:
             self._pace.lost_race(self._rivals())
-        if rejection.is_race and (self._has_fetched or self._pace.is_congested):
+        if failure.cause is Cause.RACE and (self._has_fetched or self._pace.is_congested):
             self._back_off()
         if self._has_arrived(commit, self.patience):
             return True
-        self._stalls = 0 if self.theirs != known else self._stalls + 1
-        self._declines += rejection.is_declined
+        has_moved = self.theirs != known
+        self._stalls = 0 if has_moved else self._stalls + 1
+        if failure.cause is Cause.REJECTED and has_moved:  # a lost race, in words of the host's own
+            self._pace.lost_race(self._rivals())
+        elif failure.cause in (Cause.REJECTED, Cause.RULE, Cause.PROTECTED):
+            self._declines += 1
         if self._stalls >= _MOST_STALLS or self._declines >= _MOST_DECLINES:
-            raise rejection.as_error(self.remote.label, self.remote.ref, is_forced)
+            raise push_error(failure, self.remote.label, self.remote.ref, is_forced)
         return False
 
     def _has_arrived(self, commit: str, patience: Patience) -> bool:

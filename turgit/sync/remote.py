@@ -9,13 +9,14 @@ import time
 from typing import NamedTuple
 
 from turgit import git
+from turgit.code import hosts
+from turgit.code.hosts import Cause, Failure
 from turgit.errors import SyncError
 from turgit.git import FETCHED_REF, STATE_REF, Repo, Result
 from turgit.store import ref, secrets
 from turgit.sync import failures
-from turgit.sync.failures import OutOfReach, Rejection
+from turgit.sync.failures import OutOfReach
 
-_NEVER_PROMPT = {"GIT_TERMINAL_PROMPT": "0", "GCM_INTERACTIVE": "never", "SSH_ASKPASS_REQUIRE": "never"}
 _DURABLE = ("-c", "core.fsync=objects", "-c", "core.fsyncMethod=batch")
 _FETCH_FLAGS = (
     *("--quiet", "--progress", "--no-tags", "--no-prune", "--no-write-fetch-head", "--no-recurse-submodules"),
@@ -27,7 +28,7 @@ _PUSH_FLAGS = (
     *("--porcelain", "--progress", "--no-verify"),
     *("--no-follow-tags", "--no-signed", "--recurse-submodules=no"),
 )
-DOWNLOAD_PREFIX = "tmp_download_"
+DOWNLOAD_PREFIX = hosts.SCRATCH_PREFIX
 OTHER_REF_HINT = "choose another ref: git config tur.remoteRef NAME"
 
 
@@ -48,13 +49,15 @@ class Remote(NamedTuple):
     def label(self) -> str:
         return secrets.mask(self.name)[0]
 
-    def _connect(self, patience: Patience, args: tuple[str, ...], is_download: bool) -> Result:
+    def _connect(
+        self, patience: Patience, args: tuple[str, ...], is_download: bool, trace: hosts.Trace
+    ) -> Result:
         """git reports the progress of an upload, but not of a small number of large objects that come in.
 
         So it is asked for a copy of what it downloads, and the growth of that file is the sign of life.
         """
         copy = os.path.join(self.repo.local_dir, DOWNLOAD_PREFIX + os.urandom(6).hex())
-        env = self.repo.env | _NEVER_PROMPT | git.NEVER_LAZY
+        env = self.repo.env | hosts.NEVER_PROMPT | git.NEVER_LAZY | trace.env
         if is_download:
             env["GIT_TRACE_PACKFILE"] = copy
         heard, heard_at = 0, time.monotonic()
@@ -75,30 +78,44 @@ class Remote(NamedTuple):
             with contextlib.suppress(OSError):
                 os.unlink(copy)
 
-    def _run(self, patience: Patience, *args: str, is_download: bool = False) -> Result:
-        """A remote that says it is busy is asked again, for as long as a silent one would be waited for."""
+    def _run(
+        self, patience: Patience, *args: str, is_download: bool = False
+    ) -> tuple[Result, Failure | None]:
+        """Run git, and diagnose a failure. A busy remote is retried for as long as a silent one is waited for."""
         # Checked only here, so that a bad setting fails the sync and no other command.
         if self.ref != STATE_REF and not is_ref_name(self.repo, self.ref):
             raise SyncError(f"tur.remoteRef: {self.ref!r} is not a ref's name", OTHER_REF_HINT)
         last_try, pause = min(time.monotonic() + patience.silence, patience.deadline), 0.2
-        while not (done := self._connect(patience, args, is_download)).ok and failures.is_busy(done):
+        while True:
+            with hosts.tracing(self.repo) as trace:
+                done = self._connect(patience, args, is_download, trace)
+                if done.ok:
+                    return done, None
+                seconds = min(patience.silence, patience.deadline - time.monotonic())
+                failure = hosts.diagnose(self.repo, done, trace, seconds)
+            if failure.cause is not Cause.BUSY:
+                return done, failure
             wait = pause * (1 + os.urandom(1)[0] / 255)
             if time.monotonic() + wait > last_try:
-                raise OutOfReach(failures.reason(done.error), timed_out=True)
+                raise OutOfReach(failure.reason, timed_out=True)
             time.sleep(wait)
             pause *= 1.6
-        return done
 
     def fetch(self, patience: Patience, *more: str) -> str | None:
         """The remote's state, now among our objects. None if it has none."""
         fetch = (*_DURABLE, "fetch", *_FETCH_FLAGS, *more, "--", self.name, f"+{self.ref}:{FETCHED_REF}")
         last_try = min(time.monotonic() + patience.silence, patience.deadline)
-        while not (done := self._run(patience, *fetch, is_download=True)).ok:
+        while True:
+            done, failure = self._run(patience, *fetch, is_download=True)
+            if failure is None:
+                break
             if "couldn't find remote ref" in done.error:
                 return None
             raced = ref.is_locked(done.error) or "cannot lock ref" in done.error
             if not raced or time.monotonic() > last_try:
-                raise failures.of_fetch(done, self.label)
+                if raced:
+                    failure = failure._replace(cause=Cause.DISK)
+                raise failures.fetch_error(failure, self.label)
             ref.clear_stale_locks(self.repo)
         tip = self.repo.commit_of(FETCHED_REF)
         if tip is None:
@@ -118,7 +135,7 @@ class Remote(NamedTuple):
         )
         return any(line.startswith("?") for line in listing.text.split("\n"))
 
-    def push(self, commit: str, patience: Patience, replacing: str | None = None) -> Rejection | None:
+    def push(self, commit: str, patience: Patience, replacing: str | None = None) -> Failure | None:
         """Offer a commit. None if it was accepted, else why not.
 
         Only a purge is `replacing` history, and then only if the remote is still at that very commit.
@@ -127,21 +144,24 @@ class Remote(NamedTuple):
         not_mirror = (
             ("-c", f"remote.{self.name}.mirror=false") if self.name.replace("-", "_").isidentifier() else ()
         )
-        done = self._run(patience, *not_mirror, "push", *flags, "--", self.name, f"{commit}:{self.ref}")
-        return None if done.ok else failures.of_push(done, self.label)
+        _, failure = self._run(patience, *not_mirror, "push", *flags, "--", self.name, f"{commit}:{self.ref}")
+        if failure and failures.is_final(failure):
+            raise failures.push_error(failure, self.label, self.ref)
+        return failure
 
     def branch_tips(self, patience: Patience) -> list[str]:
         """The commits of its branches, but for one that holds the state."""
-        done = self._run(patience, "ls-remote", "--heads", "--", self.name)
-        if not done.ok:
-            raise failures.of_fetch(done, self.label)
+        done, failure = self._run(patience, "ls-remote", "--heads", "--", self.name)
+        if failure:
+            raise failures.fetch_error(failure, self.label)
         pairs = (line.partition("\t") for line in done.text.splitlines())
         return [commit for commit, _, name in pairs if name != self.ref]
 
     def has_some_of(self, commit: str, patience: Patience) -> bool:
         """Whether it has this commit or an ancestor. An old server can't say, which counts as no."""
         ask = ("fetch", "--negotiate-only", "--no-recurse-submodules", f"--negotiation-tip={commit}")
-        return bool(self._run(patience, *ask, "--", self.name).text)
+        done, _ = self._run(patience, *ask, "--", self.name)
+        return bool(done.text)
 
 
 # Which remote a clone uses. Its git config says so.

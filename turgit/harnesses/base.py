@@ -180,6 +180,9 @@ class Harness:
 
     # Answering. No answer allows a tool, since that would skip the user's own prompt.
 
+    warns_before_tool = True
+    """Whether a hook that lets a tool run can also put words into the model's context."""
+
     def tell(self, hook: str, words: str, payload: Doc) -> Doc:
         """Put words into the model's context."""
         names = [event.name for event in self.events if event.hook == hook]

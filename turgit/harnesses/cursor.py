@@ -25,13 +25,19 @@ class Cursor(Harness):
     server_file = ".cursor/mcp.json"
     events = (
         Event(base.START, "sessionStart"),
+        Event(base.SHELL, "beforeShellExecution"),
         Event(base.DELIVER, "postToolUse", former_hook=base.REBRIEF),
+        Event(base.DELIVER, "postToolUseFailure"),
         Event(base.STOP, "stop"),
         Event(base.COMPACT, "preCompact"),
         Event(base.END, "sessionEnd"),
     )
 
     session_fields = ("conversation_id", "session_id")
+    shell_tool = "Shell"
+    reading_tools = ("Read", "Grep", "Task")
+    # Before a tool, `agent_message` is for denials, and an answer without `permission` blocks the tool.
+    warns_before_tool = False
 
     def hook_entry(self, event: Event, command: str, seconds: int) -> Doc:
         return {"command": command, "timeout": seconds}
@@ -49,6 +55,13 @@ class Cursor(Harness):
             return [each[1:] if each[:1] == "/" and each[2:3] == ":" else each for each in folders]
         return folders
 
+    def arguments(self, payload: Doc) -> Doc:
+        """`beforeShellExecution` has the command at the payload's top level, and the tool events in `tool_input`."""
+        return super().arguments(payload) if "tool_input" in payload else {"command": payload.get("command")}
+
+    def shell_folder(self, payload: Doc) -> str:
+        return next(iter(strings(self.arguments(payload).get("working_directory"))), "")
+
     def owes_briefing(self, payload: Doc) -> bool:
         return True
 
@@ -57,10 +70,9 @@ class Cursor(Harness):
         return payload.get("status") == "completed" and not payload.get("loop_count")
 
     def tell(self, hook: str, words: str, payload: Doc) -> Doc:
-        return {"agent_message" if hook == base.EDIT else "additional_context": words}
+        return {"additional_context": words}
 
     def deny(self, reason: str, payload: Doc) -> Doc:
-        """For when it runs Claude Code's gate, with a path where that expects one."""
         return {"permission": "deny", "agent_message": reason, "user_message": reason}
 
     def hold_back(self, reason: str) -> Doc:

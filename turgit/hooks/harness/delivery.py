@@ -14,6 +14,7 @@ from turgit.harnesses.base import PROMPT
 from turgit.hooks import activity
 from turgit.hooks.harness import compaction, keeping, quiet
 from turgit.hooks.harness.firing import Firing
+from turgit.hooks.harness.warnings import take_held
 from turgit.landing import advice
 from turgit.model.kind import Doc
 from turgit.model.team import EVERYONE, MESSAGE, Message
@@ -36,7 +37,7 @@ def deliver(firing: Firing) -> Doc | None:
         return None
     if firing.may_have_written:
         keeping.after_tool(firing, ws)
-    warnings = list(ws.warnings)
+    warnings = [*take_held(firing, ws), *ws.warnings]
     if (
         firing.hook == PROMPT
         and firing.harness.prompts_first

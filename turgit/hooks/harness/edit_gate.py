@@ -11,6 +11,7 @@ from turgit.errors import FileClaimedError, InvalidTransitionError, TurError
 from turgit.hooks import activity
 from turgit.hooks.harness import quiet
 from turgit.hooks.harness.firing import Firing
+from turgit.hooks.harness.warnings import before_tool
 from turgit.model.kind import Doc
 from turgit.runtime.workspace import Workspace
 from turgit.tasks import branches, guard
@@ -31,7 +32,7 @@ def judge(firing: Firing) -> Doc | None:
         warnings += ws.warnings
         if branches.is_topic(ws.repo.branch):  # the hook after this edit is to look for a conflict
             quiet.forget(ws.store.local, firing)
-    return firing.tell(text.printable("\n".join(f"tur: {warning}" for warning in warnings)))
+    return before_tool(firing, warnings)
 
 
 def _check(firing: Firing, ws: Workspace, edited: list[str]) -> None:

@@ -35,6 +35,7 @@ def _before_discarding(firing: Firing, command: str) -> tuple[Doc | None, bool]:
     from turgit import text
     from turgit.code import worktree
     from turgit.errors import FileClaimedError
+    from turgit.hooks.harness import warnings
     from turgit.tasks import saved_work
 
     if (ws := firing.with_state()) is None:
@@ -44,17 +45,17 @@ def _before_discarding(firing: Firing, command: str) -> tuple[Doc | None, bool]:
         with worktree.one_look():
             ws.run(saved_work.keep)
             for folder, words in shell_text.git_commands(command, start):
-                _check(ws, folder, words)
+                _check(ws, folder, words, shell_text.takes_stash_at_once(command))
     except FileClaimedError as refusal:
         return firing.harness.deny(
             text.printable(f"{refusal.message}\nhint: {refusal.hint}"), firing.payload
         ), True
-    return firing.tell(text.printable("\n".join(f"tur: {each}" for each in ws.warnings))), False
+    return warnings.before_tool(firing, ws.warnings), False
 
 
-def _check(ws: Workspace, folder: str, words: list[str]) -> None:
-    from turgit.code import discarding, worktree
-    from turgit.errors import NotARepositoryError
+def _check(ws: Workspace, folder: str, words: list[str], takes_stash_at_once: bool) -> None:
+    from turgit.code import discarding, stashes, worktree
+    from turgit.errors import FileClaimedError, NotARepositoryError
     from turgit.git import Repo, without_repository
     from turgit.store.operation import query
     from turgit.tasks import edited, saved_work
@@ -70,6 +71,14 @@ def _check(ws: Workspace, folder: str, words: list[str]) -> None:
         return
     if place.worktree != ws.repo.worktree:
         ws.elsewhere(place.root).run(saved_work.keep_unclaimed)
+
+    danger = stashes.danger_of(place, command, takes_stash_at_once)
+    if danger:
+        enforcement = ws.store.read(lambda view: view.setting("claims.enforce"))
+        if enforcement == "warn":
+            ws.warn(danger.message)
+        elif enforcement != "off":
+            raise FileClaimedError(danger.message, danger.hint)
 
     def discarded() -> set[str]:
         return (

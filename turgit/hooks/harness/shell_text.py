@@ -48,6 +48,16 @@ def may_discard(command: str) -> bool:
     )
 
 
+def takes_stash_at_once(command: str) -> bool:
+    """Return whether only reading commands come before the last `git stash pop`, or the like, in the text."""
+    parts = re.split(r"[;&|\n]", command.replace("2>&1", ""))
+    taking = [
+        n for n, part in enumerate(parts) if re.search(r"\bstash\s+(pop|apply|drop|branch|clear)\b", part)
+    ]
+    earlier = parts[: taking[-1]] if taking else []
+    return all(only_reads(part) or re.match(r"\s*git stash (list|show)\b", part) for part in earlier)
+
+
 def git_commands(command: str, folder: str, depth: int = 0) -> Iterator[tuple[str, list[str]]]:
     """Each git command in it: the folder that it runs in, and its words from the subcommand on."""
     outer: list[str] = []

@@ -1,10 +1,11 @@
 import json
+import os
 
 from turgit.model import KINDS
 from turgit.runtime.workspace import Workspace
 from turgit.session import janitor, wake
 from turgit.session.sleep import sleep
-from turgit.store import diff, settings
+from turgit.store import diff, logs, settings
 from turgit.tasks import handover
 from turgit.team import agents, messages, monitors, sessions
 
@@ -23,9 +24,14 @@ def test_the_dead_leave_the_tip_and_stay_in_history(team):
     assert not any(team.alice(janitor.clean).values())
     team.wait(WEEK + 1)
     expected = {"agents": ["bob"], "sessions": [session_id], "monitors": [monitor], "messages": [old]}
-    assert team.alice(janitor.clean, dry_run=True) == {"dry_run": True, "snapshots": [], **expected}
+    assert team.alice(janitor.clean, dry_run=True) == {
+        "dry_run": True,
+        "snapshots": [],
+        "logs": [],
+        **expected,
+    }
     assert team.project.tip() == before
-    assert team.alice(janitor.clean) == {"dry_run": False, "snapshots": [], **expected}
+    assert team.alice(janitor.clean) == {"dry_run": False, "snapshots": [], "logs": [], **expected}
     assert [stored(team, kind) for kind in ("agent", "session", "monitor", "message")] == [[]] * 4
     changes = team.alice(diff.diff, base=before, target=None, sessions=None, since=None, type=())
     assert {each["id"] for each in changes} == {"bob", session_id, monitor, old}
@@ -85,3 +91,19 @@ def test_a_session_is_ended_for_its_agent_and_its_lease_runs_on(team):
     team.wait(1)
     second = team.bob.ws.run(wake.run)["session_id"]
     assert [each["id"] for each in team.alice(sessions.list_sessions, "bob")] == [second, first]
+
+
+def test_logs_and_abandoned_prompts_go_after_the_retention(team):
+    local = team.alice.ws.store.local
+    team.alice.create("T")
+    with logs.open_log(local, "old"), logs.open_log(local, "recent") as recent:
+        (team.local / "killed.prompt").write_text("the briefing")
+    team.wait(WEEK + 1)
+    os.utime(recent.path, (team.now, team.now))
+    assert team.alice(janitor.clean, dry_run=True)["logs"] == ["killed.prompt", "old.log"]
+    assert len(logs.private_files(local)) == 3
+    janitor.small_round(team.alice.ws)
+    assert logs.private_files(local) == [recent.path]
+    team.wait(WEEK + 1)
+    assert team.alice(janitor.clean)["logs"] == ["recent.log"]
+    assert logs.private_files(local) == []

@@ -1,4 +1,3 @@
-import base64
 import json
 import os
 import random
@@ -7,16 +6,9 @@ import sys
 
 import pytest
 
+from tests.planted import BEGIN, TOKEN, key_lines
 from turgit.store import logs, outgoing
 from turgit.store.local import Local
-
-BEGIN, END = (f"-----{word} RSA PRIVATE" + " KEY-----" for word in ("BEGIN", "END"))
-TOKEN = "ghp" + "_" + "a1B2" * 9
-
-
-def key_lines(seed=0):
-    body = base64.b64encode(random.Random(seed).randbytes(1190)).decode()
-    return [BEGIN, *(body[start : start + 64] for start in range(0, len(body), 64)), END]
 
 
 def streamed(data, sizes):
@@ -83,6 +75,16 @@ def test_a_line_without_end_is_released_and_stays_masked():
     assert len(result) > 600_000
     assert result + masker.finish() == f"{'x' * 500},[REDACTED]," * 2000
     assert streamed((TOKEN + "a1B2" * 200_000 + " end").encode(), lambda: 4096) == "[REDACTED] end"
+
+
+def test_the_values_of_secret_variables_are_masked_whatever_their_shape(monkeypatch):
+    monkeypatch.setenv("DB_PASSWORD", "zebra7crossing")
+    monkeypatch.setenv("TEST_PASSWORD", "postgres")
+    monkeypatch.setenv("SSH_KEY", "/home/dev/id_ed25519")
+    output = "postgres refused zebra7crossing from /home/dev/id_ed25519"
+    expected = output.replace("zebra7crossing", "[REDACTED]")
+    assert outgoing.mask(output) == expected
+    assert streamed(output.encode(), lambda: 3) == expected
 
 
 def test_a_long_log_keeps_its_start_and_its_end(tmp_path):

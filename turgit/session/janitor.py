@@ -12,7 +12,7 @@ from turgit.errors import TurError
 from turgit.model.kind import AnyKind, D, Doc, Json, Kind
 from turgit.model.task import TASK
 from turgit.model.team import AGENT, MESSAGE, MONITOR, SESSION
-from turgit.store import clock
+from turgit.store import clock, logs
 from turgit.store.operation import Runner, query, write
 from turgit.store.transaction import Transaction
 from turgit.store.view import View
@@ -73,7 +73,15 @@ def clean(tx: Transaction, dry_run: bool = False, dose: int | None = None) -> Do
         f"{kind.name}s": [kind.id_of(doc) for of, doc in dead if of is kind]
         for kind in (AGENT, SESSION, MONITOR, MESSAGE)
     }
-    return {"dry_run": dry_run, **retired, "snapshots": [] if dose else _drop_snapshots(tx, dry_run)}
+    if dose:  # `_is_worth_a_round` has dropped the local files
+        return {"dry_run": dry_run, **retired, "snapshots": [], "logs": []}
+    snapshots = _drop_snapshots(tx, dry_run)
+    return {"dry_run": dry_run, **retired, "snapshots": snapshots, "logs": _drop_logs(tx, dry_run)}
+
+
+def _drop_logs(view: View, dry_run: bool = False) -> list[str]:
+    cutoff = view.now - times.duration(view.setting("janitor.retention"))
+    return logs.drop_older(view.local, cutoff, dry_run)
 
 
 @query
@@ -91,6 +99,7 @@ def _is_worth_a_round(view: View) -> bool:
         return False
     view.local.write(_RECORD, {"at": view.now})
     _drop_snapshots(view)
+    _drop_logs(view)
     return next(_dead(view, 5 * _DOSE), None) is not None
 
 

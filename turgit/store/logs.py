@@ -6,8 +6,10 @@ Only their owner can read them. A log that outgrows its limit keeps its start an
 from __future__ import annotations
 
 import contextlib
+import glob
 import os
 import threading
+from collections.abc import Iterator
 from typing import BinaryIO, Self
 
 from turgit.store import files
@@ -63,27 +65,64 @@ class Log:
 
 def open_log(local: Local, name: str) -> Log:
     """Start the log `<name>.log`, replacing an earlier log of that name."""
-    path = path_of(local, name.removesuffix(".log") + ".log")
+    file_name = name.removesuffix(".log").replace("/", "-").replace("\\", "-") + ".log"
+    path = os.path.join(local.path(FOLDER), file_name)
     try:
-        make_folder(local)
-        return Log(path, open_private(path))
+        _make_folder(local)
+        return Log(path, create_private(path))
     except OSError:
         return Log(path, None)
 
 
-def path_of(local: Local, file_name: str) -> str:
-    """Return the path of a file in the logs folder."""
-    return os.path.join(local.path(FOLDER), file_name.replace("/", "-").replace("\\", "-"))
+@contextlib.contextmanager
+def prompt_file(local: Local, name: str, prompt: str) -> Iterator[str]:
+    """Write a prompt to a private file, give its path, and delete the file afterwards.
+
+    It lies outside the logs folder, which may be another user's in a shared repository.
+    """
+    path = local.path(f"{name}.prompt")
+    files.make_folder(local.folder)
+    with create_private(path) as file:
+        file.write(prompt.encode("utf-8", "replace"))
+    try:
+        yield path
+    finally:
+        with contextlib.suppress(OSError):
+            os.unlink(path)
 
 
-def make_folder(local: Local) -> None:
+def private_files(local: Local) -> list[str]:
+    """Return the paths of all logs, and of the prompts of running or killed agents."""
+    paths = [local.path(name) for name in glob.glob("*.prompt", root_dir=local.folder)]
+    for folder, _, names in os.walk(local.path(FOLDER)):
+        paths += [os.path.join(folder, name) for name in names]
+    return sorted(paths)
+
+
+def drop_older(local: Local, cutoff: float, dry_run: bool = False) -> list[str]:
+    """Delete the logs and prompts that were last written before `cutoff`, and return their names."""
+    if not dry_run:
+        with contextlib.suppress(OSError):
+            os.chmod(local.path(FOLDER), 0o700)  # earlier releases left it open
+    dropped = []
+    for path in private_files(local):
+        with contextlib.suppress(OSError):
+            if os.path.getmtime(path) >= cutoff:
+                continue
+            if not dry_run:
+                os.unlink(path)
+            dropped.append(os.path.basename(path))
+    return dropped
+
+
+def _make_folder(local: Local) -> None:
     """Create the logs folder, and close an existing one to other users."""
     files.make_folder(local.folder)
     os.makedirs(local.path(FOLDER), 0o700, exist_ok=True)
     os.chmod(local.path(FOLDER), 0o700)
 
 
-def open_private(path: str) -> BinaryIO:
+def create_private(path: str) -> BinaryIO:
     """Create a file that only its owner can read, in place of any file at that path."""
     with contextlib.suppress(FileNotFoundError):
         os.unlink(path)

@@ -8,6 +8,7 @@ recognised. Every function here therefore masks first, and only then changes the
 from __future__ import annotations
 
 import codecs
+import os
 import re
 
 from turgit import text as plain_text
@@ -16,12 +17,31 @@ from turgit.store import private_keys, secrets
 # A stream holds back at most this much, for example of a line that never ends.
 _MAX_HELD_CHARACTERS = 256_000
 _CONTEXT_CHARACTERS = 2 * private_keys.MAX_KEY_CHARACTERS
+_SECRET_NAMES = ("TOKEN", "SECRET", "PASSWORD", "PASSWD", "PASSPHRASE", "_PASS", "APIKEY", "_KEY")
+_SECRET_VALUE = r"(?![/~.])(?=.*[0-9])(?=.*[A-Za-z])\S{12,4000}"
 _UNFINISHED_CONTROL = r"(?:\x1b(?:\[[0-9;?]*)?|\r)\Z"
 
 
 def mask(text: str) -> str:
     """Return the text without terminal colours, and with its secrets replaced."""
-    return secrets.mask(plain_text.without_colours(text))[0]
+    return _mask(plain_text.without_colours(text), _environment_secrets())
+
+
+def _mask(text: str, known: list[str]) -> str:
+    text = secrets.mask(text)[0]
+    for value in known:
+        text = text.replace(value, secrets.MASK)
+    return text
+
+
+def _environment_secrets() -> list[str]:
+    """Return the values of this process's variables that are named like secrets, the longest first.
+
+    Agents and checks inherit them, and may print them. A short or plain value such as `postgres` is left out,
+    since masking it would garble ordinary output.
+    """
+    values = [os.environ[name] for name in os.environ if name.upper().endswith(_SECRET_NAMES)]
+    return sorted((value for value in values if re.fullmatch(_SECRET_VALUE, value)), key=len, reverse=True)
 
 
 def tail(text: str, *, lines: int | None = None, characters: int) -> str:
@@ -39,6 +59,16 @@ def one_line(text: str, width: int) -> str:
     return plain_text.one_line(mask(text), width)
 
 
+def line_at(text: str, position: int) -> str:
+    """Return the masked line that contains a position. The lines around it tell whether it is part of a key."""
+    start = text.rfind("\n", 0, position) + 1
+    line = text[start:].partition("\n")[0]
+    for key_start, key_end in private_keys.spans(text):
+        if key_start < start + len(line) and start < key_end:
+            return secrets.MASK
+    return mask(line)
+
+
 class StreamMasker:
     """Masks a program's output as it arrives, wherever the chunks are divided.
 
@@ -48,6 +78,7 @@ class StreamMasker:
 
     def __init__(self) -> None:
         self._decoder = codecs.getincrementaldecoder("utf-8")("replace")
+        self._known = _environment_secrets()
         self._control = ""
         self._held = ""
         self._unexamined = 0
@@ -109,7 +140,10 @@ class StreamMasker:
         """Release all but the end of the held text, at a point that is inside no secret."""
         target = len(self._held) - _CONTEXT_CHARACTERS
         cut = target
-        for start, end in reversed(secrets.spans(self._held)):
+        spans = secrets.spans(self._held)
+        for value in self._known:
+            spans += [match.span() for match in re.finditer(re.escape(value), self._held)]
+        for start, end in sorted(spans, reverse=True):
             if start < cut < end:
                 cut = start
         if cut + _CONTEXT_CHARACTERS < target:
@@ -122,4 +156,4 @@ class StreamMasker:
         self._held = self._held[length:]
         if not ready:
             return ""
-        return secrets.mask(ready)[0]
+        return _mask(ready, self._known)

@@ -10,9 +10,9 @@ from turgit.session import janitor
 @define("clean", "tur-adm clean --dry-run")
 @click.option("--dry-run", is_flag=True, help="Report what would go, and change nothing.")
 def command(call: Call, dry_run: bool) -> Output:
-    """Retire dead agents, abandoned sessions, expired monitors, and old messages and snapshots.
+    """Retire dead agents, abandoned sessions, expired monitors, and old messages, snapshots and logs.
 
-    History keeps all but the snapshots.
+    History keeps all but the snapshots and logs.
     """
     report = call.run(janitor.clean, dry_run)
     counts = [

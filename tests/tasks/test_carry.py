@@ -173,3 +173,20 @@ def test_a_relay_in_one_worktree_has_nothing_to_apply(team):
     team.bob(handover.accept)
     assert not team.bob.warned("--apply")
     assert team.bob(handover.hand_over)["handover"]["changes"] is None
+
+
+def test_new_changes_join_those_that_nobody_applied(team):
+    there, bob = bob_elsewhere(team)
+    third = team.project.worktree("carol")
+    team.project.write({"src/a.py": "alice's", "README.md": "alice's"})
+    hand_over(team)
+    bob(handover.accept)
+    there.write({"src/b.py": "bob's", "README.md": "bob's", "draft": "bob's"})
+    bob(handover.hand_over, with_changes=True)
+    command = next(each for each in bob.warnings if "README.md" in each).rpartition(": git ")[2]
+    assert "README.md" in team.out(*command.split())
+    (there.path / "draft").unlink()
+    bob(handover.hand_over, with_changes=True)
+    Agent(team, "carol", third.path)(handover.accept, apply=True)
+    contents = {name: data.decode() for name, (data, _) in snapshot(third).items()}
+    assert contents == {"src/a.py": "alice's", "src/b.py": "bob's", "README.md": "bob's"}

@@ -27,7 +27,7 @@ from turgit.model.task import (
     recipient,
 )
 from turgit.model.team import AGENT
-from turgit.store import codec
+from turgit.store import codec, outgoing
 from turgit.store.operation import Reach, write
 from turgit.store.transaction import Transaction
 from turgit.store.view import View
@@ -135,11 +135,12 @@ def hand_over(
         task = renames.followed(tx, task)
     # Only this clone can see the uncommitted work, and another may take the task as soon as it hears of this write.
     task = takeover.with_earlier_work(tx, task)
-    if not (waiting and (coordinating or tx.is_me(waiting["from"]))):
+    amends = bool(waiting and (coordinating or tx.is_me(waiting["from"])))
+    if not amends:
         task = _offer(tx, task, force, coordinating)
         if not with_changes and (earlier := _packet(task)["changes"]):
             tx.warn(f"it still carries changes that nobody applied: {text.some(earlier['taken'])}")
-    packet = _amended(tx, task, note, to, needs, results, with_changes)
+    packet = _amended(tx, task, note, to, needs, results, with_changes, amends)
     if to and packet["to"] and (kept is None or packet["to"] != recipient(task)):
         packet["created_at"] = tx.stamp
         # So that an error about a bad recipient names the packet, and not the message.
@@ -165,6 +166,7 @@ def _amended(
     needs: Sequence[str],
     results: Sequence[str],
     with_changes: bool,
+    amends: bool,
 ) -> Handover:
     packet = _packet(task) | {"summary": _summary(task), "evidence": baseline_of(task).get("last_run")}
     packet |= {"to": packet.get("to"), "changes": packet.get("changes")}
@@ -187,9 +189,14 @@ def _amended(
         others = leases.Guards(
             each for each in leases.guards(tx) if each.agent_id.lower() != packet["from"].lower()
         )
-        if changes := carry.pack(
-            tx, lambda path: paths.any_covers(targets, path) if targets else not others.owner(path)
-        ):
+
+        def is_wanted(path: str) -> bool:
+            if targets:
+                return paths.any_covers(targets, path)
+            return not others.owner(path)
+
+        changes = carry.pack(tx, is_wanted, packet["changes"], amends)
+        if changes:
             packet |= {"changes": changes, "branch": tx.repo.branch, "head": tx.repo.head}
         elif packet["changes"]:  # the packet may hold the only copy
             tx.warn("the packet keeps the changes that it had")
@@ -314,6 +321,6 @@ def reject(
         task["last_holder"], outcome = author, "and another agent has its files now"
     else:
         task["manifestation"] = claims.new_lease(tx, author, packet.get("reserved_minutes"))
-    words = f"{tx.me} rejected {task_id}, {outcome}: {text.one_line(reason, 2000)}"
+    words = f"{tx.me} rejected {task_id}, {outcome}: {outgoing.one_line(reason, 2000)}"
     messages.notify(tx, author, words, task_id, "warn")
     return transitions.save(tx, task, f"rejects {task_id}, which goes back to {author}")

@@ -9,9 +9,11 @@ from pathlib import Path
 
 import pytest
 
-from tests.library import REF, assert_sound, ids
+from tests.library import REF, Team, assert_sound, ids
+from tests.support import Project
 from tests.sync.network import Network, needs_sh, through_ssh
 from turgit.errors import SyncError, TaskClaimedError, ValidationError
+from turgit.store import logs
 from turgit.sync.purge.run import purge
 from turgit.tasks import edit
 
@@ -33,7 +35,7 @@ def reachable(project):
 
 
 def holds(project, text=SECRET[:6]):
-    local = [path.read_bytes() for path in project.path.glob(".git/tur/*") if path.is_file()]
+    local = [path.read_bytes() for path in project.path.glob(".git/tur/**/*") if path.is_file()]
     return any(text.encode() in data for data in (reachable(project), *local))
 
 
@@ -268,3 +270,41 @@ def test_a_clone_with_the_old_history_follows_the_purge_in_the_fixture(network):
         project.git("fast-import", "--quiet", stdin=(fixtures / f"format-{number}.fast-export").read_bytes())
     purged = network.remote.tip()
     assert alice.sync()["pushed"] == 0 and alice.tip() == purged
+
+
+def test_it_leaves_local_files_even_if_history_never_held_it(project):
+    team = Team(project)
+    team.alice.create("T")
+    store = team.alice.ws.store
+    store.local.write("cache", {"error": f"wrong password {SECRET}"})
+    (team.local / "killed.prompt").write_text(SECRET)
+    (team.local / "edit-T-v1.yaml").write_text(f"title: {SECRET}")
+    padding = "é" * (4 * 2**20 - 2)  # the text spans two blocks of the scan
+    (team.local / "logs").mkdir()
+    (team.local / "logs/long.log").write_text(f"{padding}{SECRET} é {SECRET}", encoding="utf-8")
+    with logs.open_log(store.local, f"X-{SECRET}") as running:
+        running.write(f"before {SECRET}\n")
+        assert len(purge(store, SECRET, dry_run=True)["local_files"]) == 5
+        assert holds(team.project)
+        assert len(purge(store, SECRET)["local_files"]) == 5
+        running.write("after\n")
+    assert not holds(team.project)
+    assert (team.local / "logs/X-PURGED.log").read_text() == "before PURGED********\nafter\n"
+    assert (team.local / "logs/long.log").read_bytes() == f"{padding}PURGED******** é PURGED********".encode()
+
+
+def test_a_clone_that_follows_a_purge_cleans_its_logs(leaked):
+    alice, bob = leaked
+    with logs.open_log(bob.ws.store.local, "agent") as log:
+        log.write(SECRET)
+    run(alice)
+    bob.sync()
+    assert not holds(bob.project)
+
+
+def test_it_leaves_the_users_own_store(project):
+    project.tur("learn", f"The staging password is {SECRET}.", "--scope", "user")
+    assert "1 commit of your own store" in project.run("tur-adm", "purge", SECRET).stdout
+    assert not holds(Project(Path(os.environ["TUR_HOME"], "store.git")))
+    assert project.json("recall", "staging")[0]["content"] == "The staging password is PURGED."
+    project.tur("memory", "verify")

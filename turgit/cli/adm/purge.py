@@ -14,18 +14,25 @@ from turgit.sync.purge import run, scrub
 @click.argument("words", metavar="TEXT", type=params.TEXT)
 @click.option("--dry-run", is_flag=True, help="Report what holds the text, and change nothing.")
 def command(call: Call, words: str, dry_run: bool) -> Output:
-    """Replace a text in all of the state's history, here and on the remote. With -, it is read from stdin."""
+    """Replace a text in the state's history, here and on the remote, and in logs. With -, it is read from stdin."""
     done = run.purge(call.ws.store, words.removesuffix("\r"), dry_run)
 
     def plain() -> Iterator[str]:
-        if not done["commits"]:
+        verb = "Would replace" if dry_run else "Replaced"
+        if done["commits"]:
+            where = f"here and on {done['remote']}" if done["remote"] else "in this clone"
+            counts = f"{text.plural(done['commits'], 'commit')} and {text.plural(len(done['files']), 'file')}"
+            yield f"{verb} it with {scrub.MARK} in {counts}, {where}."
+        else:
             yield "The state's history doesn't hold that text. Letter case counts."
-            return
-        where = f"here and on {done['remote']}" if done["remote"] else "in this clone"
-        counts = f"{text.plural(done['commits'], 'commit')} and {text.plural(len(done['files']), 'file')}"
-        yield f"{'Would replace' if dry_run else 'Replaced'} it with {scrub.MARK} in {counts}, {where}."
         if done["files"]:
             yield f"  {text.some(done['files'], 10)}"
+        if done["local_files"]:
+            yield f"{verb} it in local files: {text.some(done['local_files'], 10)}"
+        if done["user_store_commits"]:
+            yield f"{verb} it in {text.plural(done['user_store_commits'], 'commit')} of your own store."
+        if not (done["commits"] or done["local_files"] or done["user_store_commits"]):
+            return
         yield "If it is a secret, change it all the same. A purge doesn't reach:"
         yield from (f"  - {each}" for each in done["not_reached"])
 

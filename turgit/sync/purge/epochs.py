@@ -11,12 +11,10 @@ from typing import TYPE_CHECKING
 from turgit.git import FETCHED_REF, NO_HOOKS, STATE_REF
 from turgit.model.kind import Doc
 from turgit.store import files, index_file, ref
-from turgit.store.local import Local
 from turgit.store.store import Store
 from turgit.sync import record
-from turgit.sync.purge import clues
+from turgit.sync.purge import clues, local_files
 from turgit.sync.purge.rewrite import Rewriter
-from turgit.sync.purge.scrub import Scrubber
 from turgit.sync.remote import DOWNLOAD_PREFIX
 
 if TYPE_CHECKING:
@@ -55,6 +53,8 @@ def replace_history(
     """Move the ref to the rewritten history, if that differs. `finish` may put a commit on top of it."""
     if tip := store.tip():
         rewriter.rewrite(tip)  # the long part, during which other agents can still write
+    # Before the ref moves: afterwards, a clone that follows a purge can't find the text again.
+    local_files.scrub_logs(store.local, rewriter.scrubber)
     with store.local.lock("write", store.patience):
         while True:
             if (tip := store.tip()) is None or (head := rewriter.rewrite(tip)) == tip:
@@ -63,20 +63,9 @@ def replace_history(
             files.sync_folder(os.path.join(store.repo.common_dir, "objects", "pack"))
             if ref.swap(store.repo, tip, head := finish(head), "purge"):
                 break
-    _scrub_records(store.local, rewriter.scrubber)
+    local_files.scrub_records(store.local, rewriter.scrubber)
     with store.local.edit(record.NAME) as known:
         known["unconfirmed"] = dict.fromkeys(known.get("unconfirmed", {}), head)
-
-
-def _scrub_records(local: Local, scrubber: Scrubber) -> None:
-    """What is noted on this machine names agents, tasks and commands, which must keep matching the state's."""
-    for file in glob.glob("*.json", root_dir=local.folder):
-        name = file.removesuffix(".json")
-        if (noted := local.read(name)) != scrubber.value(noted, numbers=False):
-            with local.edit(name) as noted:
-                changed = scrubber.value(noted, numbers=False)
-                noted.clear()
-                noted.update(changed)
 
 
 def forget(store: Store, remote: Remote | None) -> None:

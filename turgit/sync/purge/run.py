@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 import json
+import os
 from collections.abc import Iterator
 from typing import Any, TypedDict
 
 from turgit import model, times
-from turgit.errors import SyncError, ValidationError
+from turgit.errors import StoreError, SyncError, ValidationError
 from turgit.model import FORMAT_FILE, ROOT_FILES, SET_ASIDE
 from turgit.store import attachments, codec, history, limits, schema
 from turgit.store.store import Store
@@ -15,15 +16,15 @@ from turgit.sync import manual, record
 from turgit.sync import remote as remotes
 from turgit.sync.engine import Engine
 from turgit.sync.failures import OutOfReach
-from turgit.sync.purge import epochs, scrub
+from turgit.sync.purge import epochs, local_files, scrub
 from turgit.sync.purge.rewrite import LONGER_HINT, Rewriter
 
 _FORMAT = 2
 """Earlier releases stop at it, and so can't publish the text again."""
 _NOT_REACHED = [
     "objects that nothing refers to any more, until `git gc --prune=now` has run in each clone",
-    "your code and its history, and the local snapshots of it (refs/tur/snapshots)",
-    "the user's store, exports, backups and your shell's history",
+    "your code and its history, and the local snapshots of it (see: tur snapshot list)",
+    "a harness's own transcripts, exports, backups and your shell's history",
 ]
 _NOT_REACHED_IF_SHARED = [
     "the host's own copies, such as old objects, caches and forks: ask the host to remove those",
@@ -35,21 +36,25 @@ class Purged(TypedDict):
     dry_run: bool
     commits: int
     files: list[str]
+    local_files: list[str]
+    """The logs, prompts and records on this machine that held the text."""
+    user_store_commits: int
     epoch: int
     remote: str | None
     not_reached: list[str]
 
 
 def purge(store: Store, words: str, dry_run: bool = False) -> Purged:
-    """Replace a text in all of the state's history, first on the remote and then here."""
+    """Replace a text in all of the state's history, first on the remote, and then in all local files."""
     rewriter, remote = _rewriter(store, words), remotes.configured(store.repo)
     store.read(lambda view: None)  # refuses a state that this release can't read
+    own_store, own_commits = _search_user_store(store, words)  # a refusal must come before any change
+    held = _scrub_local_files(store, rewriter, dry_run=True)
     if dry_run:
         for tip in filter(None, (store.tip(), remote and _peek(Engine(store, remote)))):
             rewriter.rewrite(tip, dry_run=True)
     elif remote is None:
-        epochs.replace_history(store, rewriter, lambda head: _with_record(store, rewriter, head))
-        epochs.forget(store, None)
+        _purge_unshared(store, rewriter)
     elif remote.read_only:
         raise SyncError(f"this clone only reads from {remote.label}", "run the purge in one that may push")
     else:
@@ -57,14 +62,47 @@ def purge(store: Store, words: str, dry_run: bool = False) -> Purged:
             _purge_everywhere(Engine(store, remote), rewriter)
         except OutOfReach as error:
             raise manual.out_of_reach(remote, error) from None
+    if not dry_run:
+        _scrub_local_files(store, rewriter)  # a log may hold a text that history never did
+        if own_store:
+            _purge_unshared(own_store, _rewriter(own_store, words))
     return {
         "dry_run": dry_run,
         "commits": rewriter.commits,
         "files": sorted(rewriter.files),
+        "local_files": held,
+        "user_store_commits": own_commits,
         "epoch": store.read(lambda view: view.file(FORMAT_FILE)[1].get("epoch", 0)),
         "remote": remote.label if remote else None,
         "not_reached": [*(_NOT_REACHED_IF_SHARED if remote else ["other clones"]), *_NOT_REACHED],
     }
+
+
+def _purge_unshared(store: Store, rewriter: Rewriter) -> None:
+    epochs.replace_history(store, rewriter, lambda head: _with_record(store, rewriter, head))
+    epochs.forget(store, None)
+
+
+def _search_user_store(store: Store, words: str) -> tuple[Store | None, int]:
+    """Return the user's store if it can be read, and how many of its commits a purge would change."""
+    try:
+        own_store = store.context.user_store(False)
+        tip = own_store and own_store.tip()
+        if not (own_store and tip):
+            return None, 0
+        own_store.read(lambda view: None)
+        rewriter = _rewriter(own_store, words)
+        rewriter.rewrite(tip, dry_run=True)
+    except StoreError as error:
+        store.context.warn(f"the user's store can't be searched ({error.message}); see: tur doctor")
+        return None, 0
+    return own_store, rewriter.commits
+
+
+def _scrub_local_files(store: Store, rewriter: Rewriter, dry_run: bool = False) -> list[str]:
+    paths = local_files.scrub_logs(store.local, rewriter.scrubber, dry_run)
+    paths += local_files.scrub_records(store.local, rewriter.scrubber, dry_run)
+    return sorted(os.path.relpath(path, store.local.folder) for path in paths)
 
 
 def _rewriter(store: Store, words: str) -> Rewriter:

@@ -11,6 +11,7 @@ import socket
 import sys
 import threading
 from collections.abc import Callable
+from pathlib import Path
 
 import uvicorn
 
@@ -18,6 +19,7 @@ from turgit import failure
 from turgit.errors import InternalError, ValidationError
 from turgit.git import Repo
 from turgit.runtime.workspace import Workspace
+from turgit.store import files, logs
 from turgit.store.local import Local
 from turgit.team import monitors
 from turgit.ui import app
@@ -108,10 +110,17 @@ def _watch_monitors(workspace: Callable[[], Workspace], serving: threading.Threa
             last_failure = repr(error)
 
 
-def open_browser(url: str) -> None:
+def open_browser(url: str, local: Local, cleanup: contextlib.ExitStack) -> None:
+    """Open the URL through a private page that redirects to it, since all users can read a command line."""
     import webbrowser
 
     # With no display, `webbrowser` would start a text browser over our terminal.
     if sys.platform == "linux" and not any(map(os.environ.get, ("DISPLAY", "WAYLAND_DISPLAY", "BROWSER"))):
         return
-    threading.Thread(target=webbrowser.open, args=(url,), daemon=True).start()
+    with contextlib.suppress(OSError):  # where `.git` is read-only, the printed URL still works
+        page = Path(local.path(f"panel-{os.getpid()}.html"))
+        files.make_folder(local.folder)
+        with logs.create_private(str(page)) as file:
+            file.write(f'<meta http-equiv="refresh" content="0; url={url}">'.encode())
+        cleanup.callback(page.unlink, missing_ok=True)
+        threading.Thread(target=webbrowser.open, args=(page.as_uri(),), daemon=True).start()

@@ -1,5 +1,6 @@
 from __future__ import annotations
 
+from contextlib import ExitStack
 from importlib.util import find_spec
 
 import click
@@ -28,6 +29,7 @@ def command(call: Call, port: int, no_open: bool) -> None:
         if not call.as_json:
             failure.say("The panel is running. Ctrl-C stops it.")
         if not no_open:
-            server.open_browser(url)
+            server.open_browser(url, call.ws.store.local, cleanup)
 
-    server.serve(call.ws.repo, call.agent_id or "panel", port, announce)
+    with ExitStack() as cleanup:
+        server.serve(call.ws.repo, call.agent_id or "panel", port, announce)

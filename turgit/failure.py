@@ -15,7 +15,9 @@ def as_tur_error(error: Exception) -> TurError:
     if isinstance(error, OSError) and error.strerror:
         where = f"{error.filename}: " if error.filename else ""
         return StoreError(where + error.strerror, "check the path, its permissions and the free space")
-    summary = text.one_line(f"turgit hit a bug: {type(error).__name__}: {error}", 200)
+    from turgit.store import outgoing
+
+    summary = outgoing.one_line(f"turgit hit a bug: {type(error).__name__}: {error}", 200)
     return InternalError(summary, f"please report it, with the log: {_log(error)}")
 
 
@@ -24,12 +26,13 @@ def _log(error: Exception) -> str:
     import traceback
 
     from turgit import __version__
+    from turgit.store import outgoing
 
     try:
         descriptor, path = tempfile.mkstemp(prefix="turgit-", suffix=".log")
         with os.fdopen(descriptor, "w", encoding="utf-8", errors="backslashreplace") as file:
             file.write(f"turgit {__version__}, Python {sys.version}, {sys.platform}\n")
-            traceback.print_exception(error, file=file)
+            file.write(outgoing.mask("".join(traceback.format_exception(error))))
     except OSError:
         return "(it could not be written)"
     return path

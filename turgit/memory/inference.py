@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, NamedTuple
 from turgit import text, tokens
 from turgit.memory import budget
 from turgit.model.kind import Doc
-from turgit.store import schema, secrets
+from turgit.store import outgoing, schema
 from turgit.store.view import View
 
 if TYPE_CHECKING:
@@ -65,7 +65,7 @@ def _quoted(lines: Sequence[str], room: float, masks: bool) -> list[str]:
     """As many lines as fit. The one that doesn't is shortened, or a long first line would leave nothing."""
     taken: list[str] = []
     for line in lines:
-        quoted = "> " + text.printable(secrets.mask(line)[0] if masks else line).replace("\n", "\n> ")
+        quoted = "> " + text.printable(outgoing.mask(line) if masks else line).replace("\n", "\n> ")
         if (cost := tokens.estimate(quoted) + 1) > room:
             return [*taken, tokens.clip(quoted, room - 1)] if room >= _LEAST_LINE else taken
         taken.append(quoted)

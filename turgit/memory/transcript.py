@@ -8,7 +8,7 @@ import re
 from typing import Any
 
 from turgit import text
-from turgit.store import limits
+from turgit.store import limits, outgoing
 
 MOST = 8 * limits.MIB
 _TURN = 1500
@@ -30,7 +30,7 @@ def load(path: str) -> str:
 
 
 def turns(log: str) -> list[str]:
-    """What people and the model said, in order, without the tools' traffic."""
+    """Return what people and the model said, masked and in order, without the tools' traffic."""
     log = re.sub(r"\r\n?", "\n", text.without_colours(log))
     records = [record for line in log.split("\n") if (record := _json(line) or _json(_mended(line)))]
     if (whole := _json(log)) is not None:
@@ -41,7 +41,7 @@ def turns(log: str) -> list[str]:
     if not records:
         return [
             line[n : n + _TURN]
-            for line in log.split("\n")
+            for line in outgoing.mask(log).split("\n")
             if line.strip()
             for n in range(0, len(line), _TURN)
         ]
@@ -81,7 +81,7 @@ def _turn(record: Any) -> str | None:
     words = next(
         filter(None, (_words(inner.get(key)) for key in ("content", "message", "text", "parts"))), ""
     )
-    if not speaker or not (words := text.without_colours(words)):
+    if not speaker or not (words := outgoing.mask(words)):
         return None
     short = (
         words

@@ -9,7 +9,7 @@ from turgit import text, times
 from turgit.errors import ValidationError, VersionConflictError
 from turgit.git import Repo
 from turgit.model.kind import AnyKind, D, Doc, Document, Json, Kind, at
-from turgit.store import codec, limits, secrets
+from turgit.store import codec, limits, outgoing, secrets
 from turgit.store.index import Index
 from turgit.store.operation import Reach
 from turgit.store.view import Context, View
@@ -50,7 +50,7 @@ class Transaction(View):
 
     def say(self, summary: str) -> None:
         """Describe a change that follows from what the caller did."""
-        self.summaries.append(text.printable(text.one_line(secrets.mask(summary)[0], 200)))
+        self.summaries.append(text.printable(outgoing.one_line(summary, 200)))
 
     def discard(self) -> None:
         """Keep nothing of what was done so far, as a dry run must."""

@@ -9,6 +9,7 @@ from turgit import text as texts
 from turgit import times
 from turgit.errors import InvalidTransitionError, UsageError, ValidationError
 from turgit.model.task import CLOSED, Question, Remark, Task, holder_id, open_questions
+from turgit.store import outgoing
 from turgit.store.operation import Reach, write
 from turgit.store.transaction import Transaction
 from turgit.tasks import leases, lookup, transitions
@@ -39,9 +40,9 @@ def ask(tx: Transaction, *, text: str, task_id: str | None = None) -> Task:
     task = transitions.save(
         tx,
         task | {"questions": [*task.get("questions", []), question]},
-        f"asks about {task_id}: {texts.one_line(text, 60)}",
+        f"asks about {task_id}: {outgoing.one_line(text, 60)}",
     )
-    coordinator.alert(tx, f"{tx.me} asks about {task_id}: {texts.one_line(text, 2000)}", task_id, "inform")
+    coordinator.alert(tx, f"{tx.me} asks about {task_id}: {outgoing.one_line(text, 2000)}", task_id, "inform")
     return task
 
 
@@ -60,9 +61,10 @@ def answer(tx: Transaction, *, task_id: str, text: str, if_version: int | None =
     given: Remark = {"text": text, "by": tx.me, "at": tx.stamp}
     questions = [each if each["answer"] else each | {"answer": given} for each in task["questions"]]
     task = transitions.save(
-        tx, task | {"questions": questions}, f"answers on {task_id}: {texts.one_line(text, 60)}"
+        tx, task | {"questions": questions}, f"answers on {task_id}: {outgoing.one_line(text, 60)}"
     )
-    words = f"{tx.me} answered on {task_id}: {text[:8000]}\nThe question was: {texts.one_line(asked[-1]['text'], 200)}"
+    question = texts.one_line(asked[-1]["text"], 200)
+    words = f"{tx.me} answered on {task_id}: {tx.masked(text)[:8000]}\nThe question was: {question}"
     for agent_id in dict.fromkeys(filter(None, (*(each["by"] for each in asked), holder_id(task)))):
         if not tx.is_me(agent_id):
             messages.notify(tx, agent_id, words, task_id)

@@ -8,6 +8,7 @@ from turgit import text
 from turgit.errors import TurError
 from turgit.git import Repo
 from turgit.model.task import CLOSED, TASK, Task, baseline_of, files_named_by, holder_id
+from turgit.store import outgoing
 from turgit.store.view import View
 from turgit.tasks import branches
 
@@ -50,9 +51,9 @@ def commits(view: View, task: Task, tip: str | None, limit: int = 20) -> list[st
     log = worktree.remembered(question, lambda: view.repo.run(*question))
     names = {task["task_id"].lower(), *([""] if is_apart else [])}
     rows = (each.partition("|") for each in log.fields())
-    return [text.printable(text.one_line(line, 120)) for named, _, line in rows if named.lower() in names][
-        :limit
-    ]
+    return [
+        text.printable(outgoing.one_line(line, 120)) for named, _, line in rows if named.lower() in names
+    ][:limit]
 
 
 def uncommitted(view: View, task: Task, place: Repo) -> list[str]:

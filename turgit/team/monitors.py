@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, TypedDict
 from turgit import processes, shell, text, times
 from turgit.errors import LimitExceededError, NotHolderError, UsageError, ValidationError
 from turgit.model.team import MONITOR, Monitor
-from turgit.store import limits, secrets
+from turgit.store import limits, outgoing, private_keys
 from turgit.store.local import Local
 from turgit.store.operation import Runner, procedure, query, write
 from turgit.store.view import View
@@ -172,7 +172,7 @@ def _check(ws: Runner, found: list[Monitor], trust: bool, seconds: float) -> lis
     for monitor in found:
         watch = _watch(ws, monitor, trust) if monitor["status"] == WAITING else None
         if watch and (detail := _evaluate(ws, watch, seconds)) is not None:
-            details[monitor["id"]] = text.printable(text.one_line(secrets.mask(detail)[0], 300))
+            details[monitor["id"]] = text.printable(outgoing.one_line(detail, 300))
     if not details:
         return found
     ws.run(record_matches, details)
@@ -243,7 +243,9 @@ def _evaluate(ws: Runner, watch: Watch, seconds: float) -> str | None:
         return None
     if pattern:
         return _line_of(pattern, ran.output)
-    return (ran.output.strip().rpartition("\n")[2] or "the command succeeded") if ran.exit_code == 0 else None
+    if ran.exit_code != 0:
+        return None
+    return outgoing.line_at(ran.output, len(ran.output.rstrip())) or "the command succeeded"
 
 
 def _in_file(path: str, pattern: re.Pattern[str] | None) -> str | None:
@@ -252,14 +254,17 @@ def _in_file(path: str, pattern: re.Pattern[str] | None) -> str | None:
     with open(path, "rb") as file:
         encoding = json.detect_encoding(file.read(4))
     with open(path, encoding=encoding, errors="replace") as log:
+        before = ""
         while block := log.read(limits.MIB) + log.readline(limits.MIB):
-            if (line := _line_of(pattern, block)) is not None:
+            if (line := _line_of(pattern, block, before)) is not None:
                 return line
+            before = block[-private_keys.MAX_KEY_CHARACTERS :]
     return None
 
 
-def _line_of(pattern: re.Pattern[str], block: str) -> str | None:
+def _line_of(pattern: re.Pattern[str], block: str, before: str = "") -> str | None:
+    """Return the first matching line, masked. A private key may begin in the text `before` the block."""
     match = pattern.search(block)
     if match is None:
         return None
-    return block[block.rfind("\n", 0, match.start()) + 1 :].partition("\n")[0] or "an empty line"
+    return outgoing.line_at(before + block, len(before) + match.start()) or "an empty line"

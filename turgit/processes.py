@@ -87,3 +87,17 @@ def kill_tree(process: subprocess.Popen[bytes]) -> None:
         with contextlib.suppress(subprocess.TimeoutExpired):
             process.wait(0.2)
         os.killpg(process.pid, signal.SIGKILL)
+
+
+def end_with_variable(name: str, value: str) -> None:
+    """End every process of the user's that was started with this environment variable."""
+    import psutil
+
+    marked = [
+        each for each in psutil.process_iter(["environ"]) if (each.info["environ"] or {}).get(name) == value
+    ]
+    for end in (psutil.Process.terminate, psutil.Process.kill):
+        for process in marked:
+            with contextlib.suppress(psutil.Error):
+                end(process)
+        _, marked = psutil.wait_procs(marked, 3)

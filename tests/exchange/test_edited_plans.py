@@ -7,8 +7,8 @@ import pytest
 from tests.exchange.sources import PLAN, YAML_PLAN, column, plan, said, stored
 from turgit.errors import ValidationError
 from turgit.model.team import MESSAGE
-from turgit.session import verify
-from turgit.tasks import evidence, finish, items
+from turgit.tasks import finish, items
+from turgit.worktrees import verify as verify_baseline
 
 
 def checklist(team, task_id):
@@ -57,7 +57,7 @@ def test_a_finished_task_stays_finished_with_its_evidence(team):
     source = "- [ ] A-1 One\n  - files: src/\n  - baseline: exit 0\n"
     plan(team, source, trust=True)
     team.bob.claim("A-1")
-    team.bob(evidence.verify)
+    team.bob(verify_baseline.verify)
     plan(team, source + "  - expect: nothing wrong\n")
     done = team.bob(finish.complete)
     plan(team, source.replace("One", "First").replace("exit 0", "exit 1"))
@@ -174,4 +174,4 @@ def test_random_edits_and_work_lose_no_progress(team, seed):
             chance.choice([task["task_id"] for task in tasks if task["status"] == "pending"])
         )
         finished.add(team.bob(finish.complete, task_id=task["task_id"])["title"])
-    assert team.alice.ws.run(verify.verify, strict=True)["problems"] == []
+    assert team.alice.ws.run(verify_baseline.verify, strict=True)["problems"] == []

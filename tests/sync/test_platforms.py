@@ -5,7 +5,8 @@ import sys
 
 import pytest
 
-from turgit import processes, shell
+from turgit import processes
+from turgit.checks import process
 from turgit.harnesses.cursor import HARNESS as CURSOR
 
 
@@ -31,8 +32,8 @@ def test_cursors_roots_become_paths(on_windows):
 
 def test_a_command_goes_to_the_sh_that_comes_with_git_if_there_is_one(on_windows, tmp_path):
     env = {**os.environ, "GIT_EXEC_PATH": str(tmp_path / "Git/mingw64/libexec/git-core")}
-    assert on_windows(shell.command_line, "A=1 make", env) == "A=1 make"
+    assert on_windows(process.shell_arguments, "A=1 make", env) == ["cmd.exe", "/c", "A=1 make"]
     sh = tmp_path / "Git/bin/sh.exe"
     sh.parent.mkdir(parents=True)
     sh.touch()
-    assert on_windows(shell.command_line, "A=1 make", env) == [str(sh), "-c", "A=1 make"]
+    assert on_windows(process.shell_arguments, "A=1 make", env) == [str(sh), "-c", "A=1 make"]

@@ -1,10 +1,11 @@
 import pytest
 
 from turgit import errors
-from turgit.session import verify, wake
+from turgit.session import wake
 from turgit.session.status import status
-from turgit.tasks import claims, evidence, finish, guard, handover
+from turgit.tasks import claims, finish, guard, handover
 from turgit.team import agents, messages
+from turgit.worktrees import verify as verify_baseline
 
 
 @pytest.fixture(autouse=True)
@@ -18,7 +19,7 @@ def statuses(team):
 
 
 def test_the_packet_says_where_the_work_stands(team):
-    version = team.alice.ws.run(evidence.verify)["version"]
+    version = team.alice.ws.run(verify_baseline.verify)["version"]
     task = team.alice(handover.hand_over, note="See a.py", needs=["sql"], results=["It parses"])
     assert (task["status"], task["manifestation"]) == ("handover", None)
     expected = {
@@ -41,7 +42,7 @@ def test_only_its_author_amends_it_and_only_until_it_is_accepted(team):
     team.alice(handover.hand_over, note="old", needs=["sql"])
     team.refused(errors.NotHolderError, team.bob, handover.hand_over, task_id="T", note="mine")
     team.project.commit({"src/a.py": "later\n"})
-    team.alice.ws.run(evidence.verify, task_id="T")
+    team.alice.ws.run(verify_baseline.verify, task_id="T")
     packet = team.alice(handover.hand_over, note="new", needs=["rust", "sql"])["handover"]
     assert (packet["note"], packet["needs"], packet["evidence"]["exit_code"]) == ("new", ["sql", "rust"], 0)
     assert packet["head"] == team.out("rev-parse", "HEAD")
@@ -106,7 +107,7 @@ def test_a_file_never_gets_two_holders(team):
     team.refused(errors.FileClaimedError, team.alice, handover.hand_over, task_id="T", to="bob")
     team.alice(handover.hand_over, task_id="T")
     team.refused(errors.FileClaimedError, team.bob, handover.accept)
-    assert team.alice.ws.run(verify.verify, strict=True)["problems"] == []
+    assert team.alice.ws.run(verify_baseline.verify, strict=True)["problems"] == []
 
 
 def test_what_is_refused(team):

@@ -11,7 +11,7 @@ from turgit.api import arguments
 from turgit.api.tool import Effect, Tool
 from turgit.errors import TurError
 from turgit.git import Repo
-from turgit.landing import forecast, land, review, start
+from turgit.landing import forecast, land, review
 from turgit.memory import changes, concepts, learning
 from turgit.memory import recall as recalling
 from turgit.model.kind import Doc
@@ -33,7 +33,6 @@ from turgit.tasks import (
     claims,
     dependency_graph,
     edit,
-    evidence,
     finish,
     handover,
     items,
@@ -43,6 +42,8 @@ from turgit.tasks import (
 )
 from turgit.tasks import guard as guarding
 from turgit.team import agents, complexity, coordinator, messages, monitors, notes, sessions
+from turgit.worktrees import start
+from turgit.worktrees import verify as verify_baseline
 
 READS, ADDS, OVERWRITES, SAME, OUT, RUNS = Effect
 _REPLACES = OVERWRITES | OUT
@@ -104,7 +105,9 @@ class Turgit:
     edit_task = Tool(edit.update, "task update", _REPLACES | SAME)
     check_task_item = Tool(items.check, "task check", ADDS | SAME | OUT, default=True, unlisted="if_version")
     update_tasks = Tool(items.edit, _ITEM_COMMANDS, _REPLACES, default=True)
-    verify_task = Tool(evidence.verify, "task verify", _REPLACES | RUNS, default=True, unlisted="if_version")
+    verify_task = Tool(
+        verify_baseline.verify, "task verify", _REPLACES | RUNS, default=True, unlisted="if_version"
+    )
     handover_task = Tool(
         handover.hand_over, "task handover", _REPLACES | SAME, default=True, unlisted="if_version"
     )

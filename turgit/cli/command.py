@@ -48,7 +48,10 @@ class Call:
 
     @cached_property
     def ws(self) -> Workspace:
-        return Workspace(os.curdir, self.agent_id)
+        ws = Workspace(os.curdir, self.agent_id)
+        if not self.as_json:
+            ws.progress = failure.say
+        return ws
 
     def here(self) -> Workspace:
         """For setting up, which in a submodule means the submodule itself."""

@@ -13,7 +13,7 @@ from turgit.cli import params
 from turgit.cli.command import Call, Output
 from turgit.cli.params import F
 from turgit.cli.style import Styled, table
-from turgit.model.task import Task, baseline_of, forcings, is_deferred, landing_of
+from turgit.model.task import Task, baseline_of, forcings, gaps_of, is_deferred, landing_of
 from turgit.model.team import Message
 from turgit.store.operation import R
 from turgit.tasks import describe, epics
@@ -44,6 +44,8 @@ def in_full(task: Task, now: float) -> Iterator[str]:
         "Files": ", ".join(task["target_files"]),
         "Shared files": ", ".join(task["shared_files"]),
         "Landing": work and describe.landing(work),
+        "Checks": work and "\n".join(describe.landing_checks(work)),
+        "Unchecked": work and "\n".join(f"{gap['reason']}; {gap['hint']}" for gap in gaps_of(work)),
         "Review": work and work["review"] and work["review"]["note"],
         "Did not land": work and work["error"],
         "Baseline": baseline.get("command") and f"{baseline['command']}; {describe.baseline_result(task)}",

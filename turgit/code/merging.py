@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -24,13 +25,33 @@ class Merged(NamedTuple):
 
 
 def merge(repo: Repo, ours: str, theirs: str) -> Merged:
-    done = repo.run("merge-tree", *_FLAGS, ours, theirs)
+    """Merge two commits under the .gitattributes of `ours`, as `git merge` would in a checkout of it."""
+    same_attributes = ("diff", "--quiet", "--no-ext-diff", ours, "--", ":(top,glob)**/.gitattributes")
+    if repo.worktree and repo.run(*same_attributes).ok:
+        done = repo.run("merge-tree", *_FLAGS, ours, theirs)
+    else:
+        done = _merge_with_attributes(repo, ours, theirs)
     if done.code > 1 or not done.data:
         hint = "if this clone is shallow: git fetch --unshallow; otherwise rebase the branch onto the trunk"
         raise LandingError(f"git can't merge {theirs[:10]} into {ours[:10]}: {done.error}", hint)
     tree, *conflicts = done.fields()
     # A clash of folders may name no file, and must not pass for a clean merge.
     return Merged(tree, conflicts or ["."] * done.code)
+
+
+def _merge_with_attributes(repo: Repo, ours: str, theirs: str) -> git.Result:
+    """Run the merge in a folder that holds only the attributes of `ours`, since git reads them from disk."""
+    import tempfile
+
+    listed = repo.run("ls-tree", "-r", "-z", "--full-tree", "--name-only", ours).fields()
+    with tempfile.TemporaryDirectory() as folder:
+        for path in listed:
+            if path.rpartition("/")[2] == ".gitattributes" and ".." not in path.split("/"):
+                os.makedirs(os.path.join(folder, os.path.dirname(path)), exist_ok=True)
+                with open(os.path.join(folder, path), "wb") as file:
+                    file.write(repo.must("cat-file", "blob", f"{ours}:{path}").data)
+        env = repo.env | {"GIT_DIR": repo.git_dir, "GIT_WORK_TREE": folder}
+        return git.run(["merge-tree", *_FLAGS, ours, theirs], folder, env)
 
 
 def conflicts_of(repo: Repo, pairs: Sequence[tuple[str, str]]) -> list[list[str]]:
@@ -41,7 +62,12 @@ def conflicts_of(repo: Repo, pairs: Sequence[tuple[str, str]]) -> list[list[str]
         )
         results = [each.split("\0") for each in done.text.split("\0\0") if each]
         if done.ok and len(results) == len(pairs):
-            return [files or ["."] * (clean == "0") for clean, _, *files in results]
+            # This checkout's attributes may differ from the commits', so each conflict is confirmed.
+            is_clean = [result[0] != "0" for result in results]
+            return [
+                [] if clean else merge(repo, *pair).conflicts
+                for clean, pair in zip(is_clean, pairs, strict=True)
+            ]
     return [merge(repo, *pair).conflicts if repo.run("merge-base", *pair).ok else [] for pair in pairs]
 
 

@@ -2,19 +2,17 @@
 
 from __future__ import annotations
 
-import contextlib
 import os
 import random
 import time
 from typing import NamedTuple
 
-from turgit import git, shell, text
-from turgit.code import merging, paths, worktree
-from turgit.code.trunk import Branches
+from turgit import text
+from turgit.code import merging, paths
 from turgit.errors import EvidenceError, InvalidTransitionError, LandingError, TaskNotFoundError, UsageError
 from turgit.git import Repo
-from turgit.landing import workplaces
-from turgit.landing.workplaces import UNHURRIED
+from turgit.landing import moving, verdict
+from turgit.landing.verdict import Check, Source, Verdict
 from turgit.model.results import Landed
 from turgit.model.task import (
     COMPLETED,
@@ -27,21 +25,17 @@ from turgit.model.task import (
     completion_of,
     landing_of,
 )
-from turgit.store import secrets
 from turgit.store.operation import Reach, Runner, procedure, query, write
 from turgit.store.transaction import Transaction
 from turgit.store.view import View
 from turgit.tasks import epics, landing, lookup
 from turgit.team import messages
+from turgit.worktrees import checkout, records, removal, settings
+from turgit.worktrees.landing_checkout import LandingCheckout
+from turgit.worktrees.settings import GIT_TIMEOUT_SECONDS
 
 _INHERITED = 20
 _MOST_RACES = 100
-
-
-class _Check(NamedTuple):
-    command: str
-    task_id: str | None
-    """Whose baseline it is. None for `landing.check`."""
 
 
 class _Plan(NamedTuple):
@@ -49,9 +43,8 @@ class _Plan(NamedTuple):
     work: Landing
     commit: str
     """What the trunk is to become, or the commit by which it has the work already."""
-    checks: list[_Check] | None
+    checks: list[Check] | None
     """None if the trunk has it already."""
-    seconds: float
 
 
 @procedure
@@ -71,9 +64,10 @@ def land(
     ws.sync_briefly()
     names = ws.run(_waiting) if all else [ws.run(_meant, task_id)]
     # The caller may be in a worktree that is removed once its task has landed.
-    first, started_in = ws.elsewhere(workplaces.home(ws.repo)), ws.repo.root
+    first, started_in = ws.elsewhere(checkout.home(ws.repo)), ws.repo.root
+    checkout.repair_moved(first.repo, first.store.local, first.run(settings.read))
     if mark:
-        return first.run(_record_landed, names[0], None, None)
+        return first.run(_record_landed, names[0], None, None, None)
     outcome: Landed = {"landed": [], "failed": []}
     for name in names:
         try:
@@ -136,7 +130,7 @@ def _meant(view: View, task_id: str | None) -> str:
         here = [
             task for task in landing.unlanded(view) if completion_of(task).get("branch") == view.repo.branch
         ]
-        made = view.local.read(workplaces.RECORD).get(view.repo.root, {}).get("task_id")
+        made = records.get(view.local, view.repo.root).get("task_id")
         if (task_id := here[-1]["task_id"] if here else made) is None:
             message = f"no completed task waits on {view.repo.branch or 'this commit'}"
             raise TaskNotFoundError(message, "name one of: tur task list --unlanded")
@@ -154,39 +148,47 @@ def _meant(view: View, task_id: str | None) -> str:
 
 def _land_one(ws: Runner, task_id: str, squash: bool, push: bool, trust: bool) -> Task:
     # This clone's landers share one worktree for their checks, and would only race each other.
-    with ws.store.local.lock("landing", 24 * UNHURRIED):
+    with ws.store.local.lock("landing", 24 * GIT_TIMEOUT_SECONDS):
         try:
-            plan = _move_trunk(ws, task_id, squash, push, trust)
+            plan, checked = _move_trunk(ws, task_id, squash, push, trust)
         except LandingError as error:
             error.details.setdefault("task_id", task_id)
             ws.run(_record_failure, task_id, error.message, error.hint)
             raise
-        task = ws.run(_record_landed, task_id, plan.work, plan.commit)
+        task = ws.run(_record_landed, task_id, plan.work, plan.commit, checked)
+        for gap in checked.unchecked if checked else ():
+            ws.warn(f"{task_id} landed unchecked: {gap['reason']}; {gap['hint']}")
         if not ws.run(_is_in_use, plan.work["branch"]):
-            workplaces.remove_if_idle(ws, task_id, plan.work["head"])
+            removal.remove_finished(ws, task_id, plan.work["head"])
     return task
 
 
-def _move_trunk(ws: Runner, task_id: str, squash: bool, push: bool, trust: bool) -> _Plan:
+def _move_trunk(
+    ws: Runner, task_id: str, squash: bool, push: bool, trust: bool
+) -> tuple[_Plan, Verdict | None]:
     refs = ws.run(query(landing.branches))
     trunk = refs.require_trunk()
     for race in range(_MOST_RACES):
-        if push and (why := refs.fetch(trunk, UNHURRIED)) and "find remote ref" not in why:
+        if push and (why := refs.fetch(trunk, GIT_TIMEOUT_SECONDS)) and "find remote ref" not in why:
             raise LandingError(
-                f"can't fetch {trunk} from the remote: {secrets.mask(why)[0]}",
+                f"can't fetch {trunk} from the remote: {why}",
                 "try again, or land it here alone, without --push",
             )
         refs = refs.again()
         old = (refs.on_remote(trunk) if push else None) or refs.newest(trunk) or ""
         plan = ws.run(_plan, task_id, old, squash)
-        if plan.checks is not None:
-            _check(ws, plan, old, trust)
+        if plan.checks is None:
+            if push:
+                moving.follow_remote(ws, refs, trunk)
+            return plan, None
         if not push:
-            if plan.checks is None or _swap(refs, trunk, plan.commit):
-                return plan
-        elif plan.checks is None or _pushed(refs, trunk, old, plan.commit):
-            _follow(ws, refs.again(), trunk)
-            return plan
+            moving.require_idle(ws.repo, trunk)
+        checked = _check(ws, plan, old, trust)
+        if push and moving.push(refs, trunk, old, plan.commit):
+            moving.follow_remote(ws, refs.again(), trunk)
+            return plan, checked
+        if not push and moving.advance(ws, trunk, refs.local(trunk), plan.commit):
+            return plan, checked
         time.sleep(
             random.uniform(0, min(0.05 * race, 1))
         )  # landers that lost together must not come back together
@@ -195,7 +197,7 @@ def _move_trunk(ws: Runner, task_id: str, squash: bool, push: bool, trust: bool)
 
 @query
 def _plan(view: View, task_id: str, trunk: str, squash: bool) -> _Plan:
-    repo, refs, seconds = view.repo, landing.branches(view), view.setting("verify.timeout")
+    repo, refs = view.repo, landing.branches(view)
     (task,) = landing.current(view, [lookup.get(view, task_id)])
     if (work := landing_of(task) or landing.worked_out(view, task)) is None:
         hint = (
@@ -205,11 +207,11 @@ def _plan(view: View, task_id: str, trunk: str, squash: bool) -> _Plan:
         raise LandingError(f"{task_id} has no commits of its own", hint)
     head, branch, task = work["head"], work["branch"], task | {"landing": work}
     if work["commit"] and (work.get("marked") or repo.is_ancestor(work["commit"], trunk)):
-        return _Plan(task, work, work["commit"], None, seconds)
+        return _Plan(task, work, work["commit"], None)
     if not repo.commit_of(head) and branch:
-        refs.fetch(branch, UNHURRIED)
+        refs.fetch(branch, GIT_TIMEOUT_SECONDS)
     if commit := landing.arrived_by(view, task, work, [trunk]):
-        return _Plan(task, work, commit, None, seconds)
+        return _Plan(task, work, commit, None)
     if not repo.commit_of(head):
         hint = (
             f"ask {author_of(task)} to push it: git push origin {branch}; "
@@ -221,9 +223,19 @@ def _plan(view: View, task_id: str, trunk: str, squash: bool) -> _Plan:
         raise LandingError(message, f"tur task land {others[0]}; or: tur task land --all", other=others[0])
     _require_approval(view, task, work)
 
-    merged = merging.merge(
-        repo, merging.having(repo, trunk, landing.squashed_under(view, task, head, trunk)), head
-    )
+    already_in = landing.squashed_under(view, task, head, trunk)
+    foreign = _foreign_commits(view, task, work, trunk, already_in)
+    merged = merging.merge(repo, merging.having(repo, trunk, [*already_in, *foreign[:1]]), head)
+    if foreign:
+        about = repo.run("log", "-1", "--no-show-signature", "--format=%h (%s)", foreign[0], "--").text
+        if merged.conflicts:
+            message = f"{task_id} builds on {about}, which is not its own work and is not on the trunk that it lands on"
+            hint = (
+                f"publish that commit first, or on {branch}: git rebase --onto {trunk[:12]} {foreign[0][:12]}"
+            )
+            raise LandingError(message, hint, commit=foreign[0])
+        view.warn(f"{task_id} lands as one commit, without {about}, which its branch began on")
+        squash = True
     if merged.conflicts:
         other = next(
             (each["task_id"] for each in _landed_in(view, merged.conflicts) if _is_news(repo, each, head)),
@@ -248,12 +260,52 @@ def _plan(view: View, task_id: str, trunk: str, squash: bool) -> _Plan:
     )
     commit = merging.commit(repo, merged.tree, [trunk] if squash else [trunk, head], message, view.me)
 
-    owners = {baseline_of(task).get("command"): task_id, view.setting("landing.check"): None}
+    candidates = [
+        (baseline_of(task).get("command"), Source.OWN_BASELINE, task_id),
+        (settings.command_setting(view, "landing.check"), Source.SETTING, None),
+    ]
     for each in _landed_in(view, work["files"])[:_INHERITED]:
-        owners.setdefault(baseline_of(each).get("command"), each["task_id"])
+        candidates.append((baseline_of(each).get("command"), Source.EARLIER_BASELINE, each["task_id"]))
     return _Plan(
-        task, work, commit, [_Check(command, owner) for command, owner in owners.items() if command], seconds
+        task,
+        work,
+        commit,
+        [Check(command, source, owner) for command, source, owner in candidates if command],
     )
+
+
+def _foreign_commits(view: View, task: Task, work: Landing, trunk: str, already_in: list[str]) -> list[str]:
+    """Return the commits of the local trunk that the task's branch has and `trunk` lacks, the newest first.
+
+    They are somebody's unpushed commits, or ones that a reset has dropped, and must not land with the task.
+    """
+    repo, refs, head = view.repo, landing.branches(view), work["head"]
+    outside = [f"^{each}" for each in (trunk, *already_in)]
+    own = repo.run("rev-list", "--first-parent", head, f"^{work.get('base', head)}", "--").text.split()
+    others = [
+        each
+        for each in repo.run("rev-list", "--topo-order", head, *outside, "--").text.split()
+        if each not in own
+    ]
+    if not others:
+        return []
+    earlier_tips = repo.run(
+        "rev-list", "--walk-reflogs", "-200", f"refs/heads/{refs.trunk}", "--"
+    ).text.split()
+    tips = [*filter(None, [refs.local(refs.trunk)]), *earlier_tips]
+    was_on_trunk = set(
+        repo.run("rev-list", "--first-parent", "--ignore-missing", *tips, *outside, "--").text.split()
+    )
+    foreign = [each for each in others if each in was_on_trunk]
+    if not foreign:
+        return []
+    for other in landing.current(view, landing.prerequisites(view, task)):
+        theirs = landing_of(other)
+        if theirs and theirs["head"] in others and not landing.arrived_by(view, other, theirs, [trunk]):
+            name = other["task_id"]
+            message = f"{task['task_id']} builds on {name}, which has landed only in this clone"
+            raise LandingError(message, f"tur task land {name} --push", other=name)
+    return foreign
 
 
 def _require_approval(view: View, task: Task, work: Landing) -> None:
@@ -295,125 +347,30 @@ def _is_news(repo: Repo, task: Task, head: str) -> bool:
     )
 
 
-def _check(ws: Runner, plan: _Plan, trunk: str, trust: bool) -> None:
+def _check(ws: Runner, plan: _Plan, trunk: str, trust: bool) -> Verdict:
     task_id = plan.task["task_id"]
-    if not plan.checks:
-        return
-    for command, owner in plan.checks:
-        what = f"the baseline of {owner}" if owner else "landing.check"
-        workplaces.require_trust(ws.store.local, command, what, trust, f"tur task land {task_id}")
-    workplaces.require_trusted_setup(ws, trust, f"tur task land {task_id}")
-    path = workplaces.default_path(ws, "_landing")
-    workplaces.provide(ws, path, None, plan.commit, None)
-    bench = Repo(path, git.without_repository(ws.env))
+    retry_command = f"tur task land {task_id}"
+    checks: dict[str, Check] = {}
+    for check in plan.checks or ():
+        what = f"the baseline of {check.task_id}" if check.task_id else "landing.check"
+        settings.require_trust(ws.store.local, check.command, what, trust, retry_command)
+        checks.setdefault(check.command, check)
+    is_detected = ws.run(query(lambda view: view.setting("landing.check"))) is None
+    for check in verdict.detected_checks(ws, trunk) if is_detected else ():
+        earlier = checks.get(check.command)
+        if earlier is None or earlier.source is Source.EARLIER_BASELINE:
+            checks[check.command] = check
 
-    def run(command: str, commit: str) -> shell.Ran:
-        _check_out(bench, commit)
-        return shell.run(command, path, ws.env, plan.seconds)
-
-    for command, owner in plan.checks:
-        if not (ran := run(command, plan.commit)).exit_code:
-            continue
-        if owner not in (None, task_id) and run(command, trunk).exit_code:
-            ws.warn(
-                f"the baseline of {owner} fails on the trunk without {task_id} too, "
-                f"so it doesn't count: {text.one_line(command)}"
-            )
-            continue
-        what = (
-            "its own baseline"
-            if owner == task_id
-            else f"the baseline of {owner}"
-            if owner
-            else "landing.check"
-        )
-        tail = "\n".join(secrets.mask(ran.output[-20_000:])[0].rstrip().split("\n")[-20:])[-2000:]
-        verdict = "timed out" if ran.timed_out else f"exit {ran.exit_code}"
-        raise LandingError(
-            f"merged into the trunk, {task_id} fails {what} ({verdict}): {text.one_line(command)}\n{tail}".strip(),
-            f"on {plan.work['branch']}: merge the trunk, mend it, "
-            f"commit, and land again. The merge that failed is in {path}",
-            check=command,
-            other=None if owner == task_id else owner,
-        )
-
-
-def _check_out(bench: Repo, commit: str) -> None:
-    """Ignored files stay, since they are the dependencies and the build. Anything else of an earlier check goes."""
-    for name in ("index.lock", "HEAD.lock"):  # only a lander works here, so these are a killed one's
-        with contextlib.suppress(OSError):
-            os.unlink(os.path.join(bench.git_dir, name))
-    bench.must(*git.NO_HOOKS, "checkout", "--quiet", "--force", "--detach", commit, "--")
-    bench.must("clean", "-ffdq")
-    # Python would take its bytecode for current if a file kept its size, and changed within the second.
-    bench.must("clean", "-fdxq", "--", ":(glob)**/__pycache__/*", ":(exclude,glob)**/site-packages/**")
-
-
-def _swap(refs: Branches, trunk: str, new: str) -> bool:
-    """Move the local trunk on to a commit, with its checkout if it has one. False if another has moved it first."""
-    repo, old = refs.repo, refs.local(trunk)
-    place = next(
-        (each.path for each in worktree.checkouts(repo) if each.branch == trunk and os.path.isdir(each.path)),
-        None,
-    )
-    for _ in range(50):
-        if place:
-            flags = (
-                "--ff-only",
-                "--quiet",
-                "--no-overwrite-ignore",
-                "--no-autostash",
-                "--no-verify-signatures",
-            )
-            done = git.run(
-                [*git.NO_HOOKS, "merge", *flags, new],
-                place,
-                git.without_repository(repo.env),
-                timeout=UNHURRIED,
-            )
-        else:
-            done = repo.run(
-                *git.NO_HOOKS,
-                "update-ref",
-                "-m",
-                "tur task land",
-                f"refs/heads/{trunk}",
-                new,
-                old or "",
-                timeout=UNHURRIED,
-            )
-        if done.ok or repo.commit_of(f"refs/heads/{trunk}") != old:
-            return done.ok
-        if ".lock" not in done.error:
-            break
-        time.sleep(0.1)  # another git is at work there
-    if files := [line.strip() for line in done.error.splitlines() if line.startswith("\t")]:
-        message = f"{trunk} is checked out in {place}, where landing would overwrite the uncommitted {text.some(files)}"
-        raise LandingError(message, "commit or stash that, and land again", files=files, path=place)
-    raise LandingError(
-        f"git can't move {trunk}: {text.one_line(done.error, 300)}", "mend that, and land again", path=place
-    )
-
-
-def _pushed(refs: Branches, trunk: str, old: str, new: str) -> bool:
-    """False if another has moved the remote's trunk first."""
-    if (failure := refs.push(new, trunk, UNHURRIED)) is None:
-        return True
-    refs.fetch(trunk, UNHURRIED)
-    if refs.again().on_remote(trunk) not in (old, None):
-        return False  # should the push have arrived after all, the next round finds that
-    raise LandingError(failure.reason, failure.hint)
-
-
-def _follow(ws: Runner, refs: Branches, trunk: str) -> None:
-    """The work has landed on the remote, whatever becomes of the local trunk."""
-    ours, theirs = refs.local(trunk), refs.on_remote(trunk)
-    if ours and theirs and ours != theirs:
-        try:
-            if not (refs.repo.is_ancestor(ours, theirs) and _swap(refs, trunk, theirs)):
-                ws.warn(f"the local {trunk} has commits that the remote's lacks, and stays as it is")
-        except LandingError as error:
-            ws.warn(f"the local {trunk} stays behind the remote's: {error.message}")
+    result = Verdict()
+    # A submodule's new commit must be one that others can fetch, even where there are no tests.
+    if checks or " 160000 " in ws.repo.must("diff-tree", "-r", trunk, plan.commit).text:
+        with LandingCheckout(ws, trust, retry_command) as place:
+            judge = verdict.Judge(ws, place, task_id, plan.work["branch"], plan.commit, trunk)
+            result = judge.judge(sorted(checks.values(), key=lambda each: each.source.value))
+    if not checks:
+        reason = "no test command was detected" if is_detected else "landing.check is `none`"
+        result.unchecked.append({"reason": f"it has no baseline, and {reason}", "hint": verdict.SET_A_CHECK})
+    return result
 
 
 @query
@@ -424,7 +381,9 @@ def _is_in_use(view: View, branch: str | None) -> bool:
 
 
 @write("task.land", Reach.SOON)
-def _record_landed(tx: Transaction, task_id: str, work: Landing | None, commit: str | None) -> Task:
+def _record_landed(
+    tx: Transaction, task_id: str, work: Landing | None, commit: str | None, checked: Verdict | None
+) -> Task:
     """Without a commit, it is only said to have landed."""
     (task,) = landing.current(tx, [stored := lookup.get(tx, task_id)])
     if (work := work or landing_of(task)) is None:
@@ -434,6 +393,8 @@ def _record_landed(tx: Transaction, task_id: str, work: Landing | None, commit: 
     if commit is None and work["state"] != LANDED:
         refs = landing.branches(tx)
         work, commit = work | {"marked": True}, refs.newest(refs.require_trunk())
+    if checked:
+        work = work | {"checks": checked.checks, "unchecked": checked.unchecked}
     landed_at = (landing_of(stored) or work).get("landed_at", tx.stamp)
     task = task | {
         "landing": {

@@ -279,11 +279,39 @@ class Headline(TypedDict):
     at: str | None
 
 
+class Unchecked(TypedDict):
+    """Tasks that landed with some or all of their checks missing, for one reason."""
+
+    task_ids: list[str]
+    reason: str
+    hint: str
+
+
+class KeptFiles(TypedDict):
+    """Files that were rescued when a worktree was removed or cleaned."""
+
+    name: str
+    """The task's id, or `_landing`."""
+    path: str
+    files: list[str]
+    at: str
+
+
+class Detected(TypedDict):
+    """The toolchains on the trunk, and the commands in force, whether they were detected or set."""
+
+    toolchains: list[str]
+    setup: list[str]
+    checks: list[str]
+
+
 class Report(TypedDict):
     attention: list[Attention]
     landed: list[Headline]
     completed: list[Headline]
     in_progress: list[Headline]
+    unchecked: list[Unchecked]
+    kept: list[KeptFiles]
 
 
 class Undone(TypedDict):

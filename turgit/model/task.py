@@ -108,6 +108,23 @@ class Review(TypedDict):
     note: str
 
 
+class CheckResult(TypedDict):
+    """One command that ran on the merge before a task landed."""
+
+    command: str
+    task_id: str | None
+    """The task whose baseline it is. None for the project's own check."""
+    passed: bool
+    seconds: float
+
+
+class Gap(TypedDict):
+    """Something that could not be checked before a task landed."""
+
+    reason: str
+    hint: str
+
+
 class Landing(TypedDict):
     """Where a completed task's commits are, and whether they have reached the trunk."""
 
@@ -123,6 +140,8 @@ class Landing(TypedDict):
     completed_at: NotRequired[str | None]
     marked: NotRequired[bool]
     landed_at: NotRequired[str]
+    checks: NotRequired[list[CheckResult]]
+    unchecked: NotRequired[list[Gap]]
 
 
 class Override(TypedDict, total=False):
@@ -275,6 +294,16 @@ def landing_of(task: Task) -> Landing | None:
     landing = task["landing"] if task["status"] == COMPLETED else None
     done = completion_of(task).get("at")
     return landing if landing and landing.get("completed_at", done) == done else None
+
+
+def gaps_of(landing: Landing) -> list[Gap]:
+    """Return what was not checked when the work reached the trunk. Empty if it has not landed."""
+    if landing["state"] != LANDED:
+        return []
+    if landing.get("checks") == [] and not landing.get("unchecked"):
+        reason = "it reached the trunk without `tur task land`, so turgit ran no check"
+        return [{"reason": reason, "hint": "run the project's tests on the trunk"}]
+    return landing.get("unchecked", [])
 
 
 def files_named_by(task: Task) -> list[str]:
@@ -436,12 +465,11 @@ def _weight(base: Task, side: Task) -> int:
 def _further_landing(ours: Landing | None, theirs: Landing | None) -> Landing | None:
     """Each clone records what git showed it, so two records are no conflict. The one that knows more stands."""
 
-    def progress(side: Landing | None) -> tuple[str, bool, bool]:
-        return (
-            (side.get("completed_at") or "", side["state"] == LANDED, bool(side["review"]))
-            if side
-            else ("", False, False)
-        )
+    def progress(side: Landing | None) -> tuple[str, bool, bool, bool]:
+        if side is None:
+            return ("", False, False, False)
+        has_verdict = bool(side.get("checks") or side.get("unchecked"))
+        return (side.get("completed_at") or "", side["state"] == LANDED, has_verdict, bool(side["review"]))
 
     return ours if progress(ours) > progress(theirs) else theirs
 

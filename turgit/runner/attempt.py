@@ -4,24 +4,22 @@ from __future__ import annotations
 
 import contextlib
 import os
-import subprocess
-import sys
 import threading
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from typing import NamedTuple
 
-from turgit import git, times
+from turgit import times
+from turgit.checks.process import Supervised
 from turgit.errors import TurError
 from turgit.model.task import CANCELLED, Task, baseline_of, lease_seconds
 from turgit.session import wake
-from turgit.store import logs, outgoing
+from turgit.store import logs
 from turgit.store.operation import Runner, query
 from turgit.store.view import View
 from turgit.tasks import claims, leases, lookup, saved_work
 
 _LONGEST_PAUSE = 30.0
-_DRAIN_SECONDS = 5
 _TAIL_CHARACTERS = 2000
 _INSTRUCTIONS = """\
 ## YOUR JOB
@@ -68,99 +66,45 @@ def run(
     if baseline_of(task).get("command"):
         finish = f"tur task verify && {finish}"
     words = ws.run(wake.run)["briefing"] + "\n\n" + _INSTRUCTIONS.format(task_id=task_id, finish=finish)
-    env = git.without_repository(ws.env) | {
-        "TUR_AGENT_ID": agent_id,
-        "TUR_TASK_ID": task_id,
-        "PWD": ws.repo.root,
-    }
-    began = time.monotonic()
+    env = ws.env | {"TUR_AGENT_ID": agent_id, "TUR_TASK_ID": task_id}
     local = ws.store.local
-    with logs.prompt_file(local, name, words) as prompt, logs.open_log(local, name) as agent_log:
-        output = _Output(agent_log)
-        with output.pipe() as writer:
-            process = subprocess.Popen(
-                [
-                    sys.executable,
-                    "-P",
-                    os.path.join(os.path.dirname(__file__), "warden.py"),
-                    prompt,
-                    *command,
-                ],
-                cwd=ws.repo.root,
-                env=env,
-                stdin=subprocess.PIPE,
-                stdout=writer,
-                stderr=writer,
-                start_new_session=True,
-            )
-        with process:  # leaving it closes its stdin, which ends the command
-            why = _supervise(ws, task, process, seconds, stop)
-        duration = time.monotonic() - began
-        tail = output.tail()
+    tail = ""
+
+    def keep(masked: str) -> None:
+        nonlocal tail
+        agent_log.write(masked)
+        tail = (tail + masked)[-_TAIL_CHARACTERS:]
+
+    with (
+        logs.prompt_file(local, name, words) as prompt,
+        logs.open_log(local, name) as agent_log,
+        Supervised(command, ws.repo.root, env, keep, prompt) as agent,
+    ):
+        why = _supervise(ws, task, agent, seconds, stop)
     if why:
-        return Ending(why, None, duration, tail)
-    return Ending(f"exited with {process.returncode}", process.returncode, duration, tail)
-
-
-class _Output:
-    """Masks an agent's output on its way to the log, and remembers the end of it."""
-
-    def __init__(self, log: logs.Log) -> None:
-        self._log = log
-        self._tail = ""
-        self._reader, self._writer = os.pipe()
-        self._copier = threading.Thread(target=self._copy, daemon=True)
-
-    @contextlib.contextmanager
-    def pipe(self) -> Iterator[int]:
-        """Give the descriptor that the agent is to write to, and close this process's copy afterwards."""
-        self._copier.start()
-        try:
-            yield self._writer
-        finally:
-            os.close(self._writer)
-
-    def tail(self) -> str:
-        """Wait for the rest of the output, and return its end."""
-        self._copier.join(_DRAIN_SECONDS)  # a process that the warden could not end may keep the pipe open
-        return self._tail.strip()
-
-    def _copy(self) -> None:
-        masker = outgoing.StreamMasker()
-        with open(self._reader, "rb", buffering=0) as pipe:
-            for chunk in iter(lambda: pipe.read(65536), b""):
-                self._keep(masker.feed(chunk))
-        self._keep(masker.finish())
-
-    def _keep(self, masked: str) -> None:
-        self._log.write(masked)
-        self._tail = (self._tail + masked)[-_TAIL_CHARACTERS:]
+        return Ending(why, None, agent.seconds, tail.strip())
+    code = agent.wait(0)
+    return Ending(f"exited with {code}", code, agent.seconds, tail.strip())
 
 
 def _supervise(
-    ws: Runner, task: Task, process: subprocess.Popen[bytes], seconds: float | None, stop: threading.Event
+    ws: Runner, task: Task, agent: Supervised, seconds: float | None, stop: threading.Event
 ) -> str | None:
     """Keep the lease alive until the command ends. Return the reason if the command must be ended first."""
     pause = _LONGEST_PAUSE
     if task["manifestation"]:
         pause = min(lease_seconds(task["manifestation"]) / 4, pause)
-    began = renewed = time.monotonic()
-    while not _has_ended(process):
+    renewed = time.monotonic()
+    while agent.wait(0.2) is None:
         if stop.is_set():
             return "was stopped with the runner"
-        if seconds and time.monotonic() - began > seconds:
+        if seconds and agent.seconds > seconds:
             return f"ran out of time after {times.span(seconds)}"
         if time.monotonic() - renewed > pause:
             renewed = time.monotonic()
             if _keep_alive(ws, task["task_id"]):
                 return "lost the task"
     return None
-
-
-def _has_ended(process: subprocess.Popen[bytes]) -> bool:
-    with contextlib.suppress(subprocess.TimeoutExpired):
-        process.wait(0.2)
-    return process.returncode is not None
 
 
 def _keep_alive(ws: Runner, task_id: str) -> bool:

@@ -16,7 +16,7 @@ from turgit import failure, text
 from turgit.code import worktree
 from turgit.errors import EvidenceError, LandingError, RunError, SyncError, TurError
 from turgit.git import without_repository
-from turgit.landing import land, start, workplaces
+from turgit.landing import land
 from turgit.model.results import RunOutcome, Started
 from turgit.model.task import COMPLETED, LANDED, Task, baseline_of, landing_of, open_questions
 from turgit.runner import attempt, steps
@@ -24,15 +24,18 @@ from turgit.runner.attempt import Ending
 from turgit.runner.ledger import Ledger
 from turgit.runtime.workspace import Workspace
 from turgit.session import sleep
-from turgit.store import files, trust
+from turgit.store import logs, trust
 from turgit.store.operation import Runner, query
 from turgit.tasks import landing, lookup, queries
+from turgit.worktrees import checkout, removal, settings, start
+from turgit.worktrees.environment import Environment
 
 _AT_ONCE_SECONDS = 15
 """A command that fails within this time, and has changed nothing, may not work at all."""
 _DUDS_AT_FIRST, _DUDS_LATER = 3, 10
 """How many of those in a row stop the run: before any command has worked, and afterwards."""
 _IDLE_SECONDS = 5
+_BUSY_TRUNK_SECONDS = 60
 
 
 class Orders(NamedTuple):
@@ -47,13 +50,13 @@ class Orders(NamedTuple):
 
 
 class Run:
-    def __init__(self, ws: Workspace, orders: Orders, show: Callable[[int, str], None]) -> None:
-        """`show` gets a slot's number, and what it has just done."""
+    def __init__(self, ws: Workspace, orders: Orders, show: Callable[[int | None, str], None]) -> None:
+        """`show` gets a line to print, and the number of the slot that it is about, if any."""
         self.ws, self.orders, self.show = ws, orders._replace(command=_found(ws, orders.command)), show
         self.stop = threading.Event()
         self.ledger = Ledger(ws.store.local)
         self.outcome: RunOutcome = {"completed": [], "landed": [], "failed": [], "waiting": []}
-        self.home = workplaces.home(ws.repo)
+        self.home = checkout.home(ws.repo)
         self._turn = threading.Condition()
         """Guards all that follows. One slot at a time looks for work, and an idle one waits on it."""
         self._busy = 0
@@ -70,9 +73,10 @@ class Run:
     def run(self) -> RunOutcome:
         ws, orders = self.ws, self.orders
         ws.run(query(landing.branches)).require_trunk()
-        workplaces.require_trusted_setup(ws, orders.trust, "tur run")
-        if orders.land and (check := ws.run(query(lambda view: view.setting("landing.check")))):
-            workplaces.require_trust(ws.store.local, check, "landing.check", orders.trust, "tur run")
+        settings.require_trusted_setup(ws.store.local, ws.run(settings.read), orders.trust, "tur run")
+        check = ws.run(query(settings.command_setting), "landing.check")
+        if orders.land and check:
+            settings.require_trust(ws.store.local, check, "landing.check", orders.trust, "tur run")
         slots = [threading.Thread(target=self._serve, args=(n,), daemon=True) for n in range(orders.agents)]
         for each in slots:
             each.start()
@@ -95,12 +99,14 @@ class Run:
 
     def _as(self, agent_id: str | None, folder: str | None = None) -> Workspace:
         """Each thread needs workspaces of its own."""
-        return Workspace(
+        ws = Workspace(
             folder or self.home,
             agent_id or "runner",
             env=without_repository(self.ws.env),
             clock=self.ws.clock,
         )
+        ws.progress = partial(self.show, None)
+        return ws
 
     def _new_agent(self) -> str:
         return f"{steps.AGENT_PREFIX}{os.urandom(4).hex()}"
@@ -268,6 +274,7 @@ class Run:
             ending = Ending("was ended when its runner was killed")
             if started:
                 there = self._as(agent_id, started["worktree"])
+                self._enter_environment(slot, there)
                 state = _state_of(there)
                 ending = self._attempt(slot, there, agent_id, started)
                 if self._is_free_try(there, started, state, ending):
@@ -290,11 +297,23 @@ class Run:
                 self._passed_over.add(task_id)
                 started = None
 
+    def _enter_environment(self, slot: int, there: Workspace) -> None:
+        """Install the worktree's dependencies, and give the agent's workspace their variables."""
+        environment = Environment(there, there.repo)
+        try:
+            problem = environment.ensure_installed(self.orders.trust, "tur run")
+            if problem:  # the agent still starts: its briefing has the error, and fixing it may be the task
+                self.show(slot, f"{environment.task_id}: {problem.summary} ({problem.hint})")
+        except EvidenceError as error:
+            self.show(
+                slot, f"{environment.task_id} starts without an install: {error.message} ({error.hint})"
+            )
+        there.env = there.repo.env = environment.agent_variables()
+
     def _attempt(self, slot: int, there: Runner, agent_id: str, started: Started) -> Ending:
         if self.orders.trust and (command := baseline_of(started).get("command")):
             trust.allow(there.store.local, command)
-        files.make_folder(logs := there.store.local.path("logs"))
-        log = os.path.join(logs, f"{started['task_id']}-{agent_id}.log")
+        log = os.path.join(there.store.local.path(logs.FOLDER), f"{started['task_id']}-{agent_id}.log")
         self.show(slot, f"{started['task_id']}: {agent_id} is at work; its output goes to {log}")
         return attempt.run(there, agent_id, started, self.orders.command, self.orders.seconds, log, self.stop)
 
@@ -303,7 +322,7 @@ class Run:
         ws.run(start.give_back, started["task_id"], before)
         ws.run(sleep.sleep_at_once)
         if not (before and before.get("branch")):
-            workplaces.remove_if_idle(
+            removal.remove_finished(
                 ws, started["task_id"], ws.repo.commit_of(f"refs/heads/{started['branch']}") or ""
             )
         self.ledger.leave(agent_id)
@@ -383,7 +402,9 @@ class Run:
         else:
             self.show(slot, f"{task_id} is completed")
             if not landing_of(task) and (head := ws.repo.commit_of(f"refs/heads/{task.get('branch')}")):
-                workplaces.remove_if_idle(ws, task_id, head)
+                removal.remove_finished(ws, task_id, head)
+                for warning in ws.warnings:
+                    self.show(slot, f"{task_id}: {warning}")
         self._note("completed", task_id)
         self.ledger.forget_attempts(task_id)
         self._passed_over.clear()
@@ -394,12 +415,23 @@ class Run:
         with self._turn:
             self._landing += 1
         try:
-            ws.run(land.land, task_id=task_id, push=self.orders.push, trust=self.orders.trust)
+            self._land_once_idle(ws, task_id)
         finally:
             with self._turn:
                 self._landing -= 1
         self._note("landed", task_id)
         self.show(slot, "; ".join([f"{task_id} has landed", *ws.warnings]))
+
+    def _land_once_idle(self, ws: Workspace, task_id: str) -> None:
+        """Land a task, waiting a while if a person is rebasing or bisecting the trunk."""
+        deadline = time.monotonic() + _BUSY_TRUNK_SECONDS
+        while True:
+            try:
+                ws.run(land.land, task_id=task_id, push=self.orders.push, trust=self.orders.trust)
+                return
+            except LandingError as error:
+                if "busy" not in error.details or time.monotonic() > deadline or self.stop.wait(1):
+                    raise
 
     def _land_anothers(self, slot: int, task_id: str) -> None:
         """Work that was completed outside this run is not the runner's to reopen."""

@@ -6,7 +6,6 @@ from collections.abc import Callable
 
 from turgit import text, times
 from turgit.code import paths, worktree
-from turgit.landing import start
 from turgit.model.task import (
     BLOCKED,
     CLOSED,
@@ -39,6 +38,7 @@ from turgit.tasks import (
     takeover,
     transitions,
 )
+from turgit.worktrees import start
 
 AGENT_PREFIX = "run-"
 

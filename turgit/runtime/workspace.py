@@ -46,6 +46,7 @@ class Workspace:
         self.clock: Callable[[], float] = lambda: Reading(clock(), self.store.local)
         self.warnings: list[str] = []
         self.sampler: Callable[[str], str] | None = None
+        self.progress: Callable[[str], None] = lambda line: None
         self.by_tool = False
         self.identity = Identity(
             self.repo, self.env, agent_id, harness or harnesses.detect(self.env), in_git_hook
@@ -143,6 +144,7 @@ class Workspace:
             folder, me, env=without_repository(self.env), harness=self.identity.harness, clock=self.clock
         )
         there.warnings, there.by_tool = self.warnings, self.by_tool
+        there.progress = self.progress
         return there
 
     def move_to(self, folder: str) -> Workspace:

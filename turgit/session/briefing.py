@@ -33,6 +33,7 @@ from turgit.store.view import View
 from turgit.sync import record
 from turgit.tasks import branches, describe, epics, landing, leases, lookup, progress, queries, transitions
 from turgit.team import agents, coordinator, messages, monitors, notes, sessions
+from turgit.worktrees import records
 
 if TYPE_CHECKING:
     from turgit.model.results import Recalled, ShownMemory, ShownPersona
@@ -208,6 +209,13 @@ def _code(view: View, task: Task) -> Iterator[Entry]:
     place, branch = progress.place_of(view, task), task.get("branch")
     if place and place.root != view.repo.root:
         yield inline("Work in: ", place.root, width=200)
+    worktree = records.get(view.local, place.root) if place else {}
+    if worktree.get("install_error"):
+        yield quoted(
+            "The worktree's dependencies are missing:", worktree["install_error"] or "", "install", 500, 0.5
+        )
+    if place and worktree.get("needs_exec") and view.repo.env.get("TUR_WORKTREE") != place.root:
+        yield Entry("Run the project's commands with this worktree's own dependencies: tur exec -- COMMAND")
     for work in task.get("earlier_work", [])[-3:]:
         if not view.is_me(work["agent_id"]):
             yield inline("Before you, ", describe.earlier_work(work), "earlier_work", 300, 0.5)

@@ -18,6 +18,7 @@ from turgit.store.transaction import Transaction
 from turgit.store.view import View
 from turgit.tasks import leases
 from turgit.team import coordinator
+from turgit.worktrees import kept
 
 _DOSE = 40
 _RECORD = "janitor"
@@ -74,9 +75,14 @@ def clean(tx: Transaction, dry_run: bool = False, dose: int | None = None) -> Do
         for kind in (AGENT, SESSION, MONITOR, MESSAGE)
     }
     if dose:  # `_is_worth_a_round` has dropped the local files
-        return {"dry_run": dry_run, **retired, "snapshots": [], "logs": []}
-    snapshots = _drop_snapshots(tx, dry_run)
-    return {"dry_run": dry_run, **retired, "snapshots": snapshots, "logs": _drop_logs(tx, dry_run)}
+        return {"dry_run": dry_run, **retired, "snapshots": [], "logs": [], "kept_folders": []}
+    return {
+        "dry_run": dry_run,
+        **retired,
+        "snapshots": _drop_snapshots(tx, dry_run),
+        "logs": _drop_logs(tx, dry_run),
+        "kept_folders": kept.drop_old(tx, dry_run),
+    }
 
 
 def _drop_logs(view: View, dry_run: bool = False) -> list[str]:
@@ -100,6 +106,7 @@ def _is_worth_a_round(view: View) -> bool:
     view.local.write(_RECORD, {"at": view.now})
     _drop_snapshots(view)
     _drop_logs(view)
+    kept.drop_old(view, dry_run=False)
     return next(_dead(view, 5 * _DOSE), None) is not None
 
 

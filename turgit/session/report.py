@@ -15,6 +15,7 @@ from turgit.model.task import (
     baseline_of,
     completion_of,
     forcings,
+    gaps_of,
     holder_id,
     is_deferred,
     landing_of,
@@ -26,9 +27,10 @@ from turgit.store.operation import query
 from turgit.store.view import View
 from turgit.sync import record
 from turgit.tasks import branches, describe, landing, leases
+from turgit.worktrees import kept
 
 if TYPE_CHECKING:
-    from turgit.model.results import Attention, Headline, Report
+    from turgit.model.results import Attention, Headline, Report, Unchecked
 
 _MOST_DAYS = 3660
 
@@ -60,7 +62,21 @@ def report(view: View, *, since: Annotated[str, "e.g. 2d"] = "12h") -> Report:
             for each in leases.holds(view)
             if each.task["manifestation"]
         ],
+        "unchecked": _unchecked([*recorded, *seen_in_git], start),
+        "kept": kept.listing(view.local),
     }
+
+
+def _unchecked(landed: list[Task], start: float) -> list[Unchecked]:
+    """Group the tasks that landed since `start` by what could not be checked."""
+    groups: dict[str, Unchecked] = {}
+    for task in landed:
+        work = landing_of(task)
+        if work and ("landed_at" not in work or times.seconds(work["landed_at"]) >= start):
+            for gap in gaps_of(work):
+                group = groups.setdefault(gap["reason"], {"task_ids": [], **gap})
+                group["task_ids"].append(task["task_id"])
+    return list(groups.values())
 
 
 def _days(view: View, start: float) -> list[str]:

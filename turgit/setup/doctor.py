@@ -18,6 +18,7 @@ from turgit.sync import clocks, manual
 from turgit.sync import record as sync_status
 from turgit.tasks import dependencies
 from turgit.team import agents
+from turgit.worktrees import detection
 
 
 def _check(name: str, ok: bool, detail: str, hint: str | None = None) -> Doc:
@@ -51,6 +52,8 @@ def doctor(ws: Workspace, fix: bool = False) -> Doc:
     with contextlib.suppress(StoreError):  # reported above
         agent = ws.run(agents.whoami)
         checks.append(_check("identity", True, f"you are {agent['id']} (by {agent['resolved_by']})"))
+        detected = detection.describe(ws.run(detection.on_trunk))
+        checks += [_check("project", True, line) for line in detected]
         sync = ws.run(sync_status.status)
         settled = not (sync["last_error"] or (sync["unsynced"] and not sync["read_only"]))
         remedy = ws.store.local.read(sync_status.NAME).get("hint") or (

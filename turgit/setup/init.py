@@ -15,6 +15,7 @@ from turgit.store import settings
 from turgit.store.operation import write
 from turgit.store.transaction import Transaction
 from turgit.sync import manual
+from turgit.worktrees import detection
 
 
 @write("init", work=False)
@@ -43,6 +44,7 @@ def init(
         "created": created,
         "remote": adopted_from,
         "hooks": install_hooks(ws) if hooks else [],
+        "detected": ws.run(detection.on_trunk),
     }
 
 

@@ -41,6 +41,8 @@ class Runner(Protocol):
     clock: Callable[[], float]
     sampler: Callable[[str], str] | None
     """Asks the caller's model, where the front end can."""
+    progress: Callable[[str], None]
+    """Shows a line at once, where the front end can."""
     by_tool: bool
     """The caller uses tools or methods, and not the command line."""
 

@@ -17,7 +17,7 @@ from turgit.store.view import View
 HEADER = "# turgit's team settings. `tur config list` shows every key, with its default.\n"
 
 
-_COMMANDS = ("landing.check", "worktree.setup")
+_COMMANDS = ("landing.check", "worktree.setup", "worktree.teardown")
 
 
 def declared() -> dict[str, Doc]:
@@ -78,4 +78,4 @@ def _value(rule: Doc, typed: str, key: str) -> Any:
             raise ValidationError(f"{key} takes a number, not {text.one_line(typed, 40)!r}") from None
     if "number" in rule.get("type", ()) and typed.isascii() and typed.isdigit() and len(typed) < 10:
         return int(typed)
-    return typed.lower()
+    return typed if rule.get("type") == "string" else typed.lower()

@@ -12,6 +12,7 @@ from turgit.model.task import (
     Run,
     Task,
     baseline_of,
+    gaps_of,
     landing_of,
 )
 from turgit.tasks import leases
@@ -44,9 +45,8 @@ def holder(task: Task, now: float) -> str:
 def line(task: Task, now: float, width: int = 80) -> str:
     done = progress(task)
     work = landing_of(task)
-    facts = ", ".join(
-        filter(None, (task["status"], work and work["state"], holder(task, now), done and f"{done} done"))
-    )
+    state = work and ("landed unchecked" if gaps_of(work) else work["state"])
+    facts = ", ".join(filter(None, (task["status"], state, holder(task, now), done and f"{done} done")))
     return f"{task['task_id']} {text.one_line(task['title'], width)} ({facts})"
 
 
@@ -83,6 +83,15 @@ def earlier_work(work: EarlierWork) -> str:
 
 def landing(work: Landing) -> str:
     if work["state"] == LANDED:
-        return f"landed in {(work['commit'] or work['head'])[:10]}"
+        where = f"landed in {(work['commit'] or work['head'])[:10]}"
+        return f"{where}, unchecked" if gaps_of(work) else where
     review = work["review"] and f"; {work['review']['verdict']} by {work['review']['by']}"
     return f"unlanded, at {work['head'][:10]} on {work['branch'] or 'no branch'}{review or ''}"
+
+
+def landing_checks(work: Landing) -> list[str]:
+    """Return a line for each check that ran before a task landed."""
+    return [
+        f"{'passed' if each['passed'] else 'failed'} in {times.span(each['seconds'])}: {each['command']}"
+        for each in work.get("checks", [])
+    ]

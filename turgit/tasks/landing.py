@@ -164,6 +164,7 @@ def _described(view: View, task: Task, branch: str | None, work: Work) -> Landin
         "commit": None,
         "error": None,
         "review": None,
+        "checks": [],
         "base": work.base,
         "patch": arrival.patch_id(view.repo, base, work.head),
         "completed_at": completion_of(task).get("at"),

@@ -7,7 +7,8 @@ import os
 import re
 from typing import TYPE_CHECKING, TypedDict
 
-from turgit import processes, shell, text, times
+from turgit import processes, text, times
+from turgit.checks import process
 from turgit.errors import LimitExceededError, NotHolderError, UsageError, ValidationError
 from turgit.model.team import MONITOR, Monitor
 from turgit.store import limits, outgoing, private_keys
@@ -238,7 +239,7 @@ def _evaluate(ws: Runner, watch: Watch, seconds: float) -> str | None:
         pattern = re.compile(watch["match"], re.MULTILINE) if watch["match"] else None
         if watch["path"]:
             return _in_file(watch["path"], pattern)
-        ran = shell.run(watch["shell"] or "", watch["cwd"], ws.env, seconds)
+        ran = process.run(watch["shell"] or "", watch["cwd"], ws.env, process.Limits(seconds))
     except (OSError, ValueError, re.error):
         return None
     if pattern:

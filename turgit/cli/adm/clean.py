@@ -16,7 +16,7 @@ def command(call: Call, dry_run: bool) -> Output:
     """
     report = call.run(janitor.clean, dry_run)
     counts = [
-        text.plural(len(ids), name.removesuffix("s"))
+        text.plural(len(ids), name.removesuffix("s").replace("_", " "))
         for name, ids in report.items()
         if name != "dry_run" and ids
     ]

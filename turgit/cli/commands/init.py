@@ -7,6 +7,7 @@ import click
 from turgit.cli import params
 from turgit.cli.command import Call, Output, define
 from turgit.setup import init
+from turgit.worktrees import detection
 
 
 @define("init", "tur init")
@@ -25,5 +26,6 @@ def command(
             yield f"It {'is read from' if read_only else 'is shared through'} {done['remote']}."
         if firing := [hook["hook"] for hook in done["hooks"] if hook["fires"]]:
             yield f"Hooks: {', '.join(firing)}."
+        yield from detection.describe(done["detected"])
 
     return Output(done, plain)

@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from turgit.model.results import Attention, Report
 
 _ROWS = 9  # of two lines each, so that the whole fits a screen of 24
+_GAPS = 5
 
 
 @define("report", "tur report --since 2d")
@@ -37,7 +38,14 @@ def _most_telling(rows: list[Attention]) -> list[Attention]:
 def _plain(found: Report, since: str) -> Iterator[str]:
     rows = found["attention"]
     more = f", of which {_ROWS} are shown; --json has them all" if len(rows) > _ROWS else ""
-    yield Styled((f"Needs you: {len(rows)}{more}" if rows else "Nothing needs you.", "bold"))
+    unchecked = {task_id for each in found["unchecked"] for task_id in each["task_ids"]}
+    if rows:
+        headline = f"Needs you: {len(rows)}{more}"
+    elif unchecked:
+        headline = f"Nothing is stuck, but {text.plural(len(unchecked), 'task')} landed unchecked."
+    else:
+        headline = "Nothing needs you."
+    yield Styled((headline, "bold"))
     for row in _most_telling(rows):
         about = text.one_line(
             f"{row['task_id']}: {row['summary']}" if row["task_id"] else row["summary"], 110
@@ -49,6 +57,11 @@ def _plain(found: Report, since: str) -> Iterator[str]:
     completed = [each["task_id"] for each in found["completed"] if each["task_id"] not in on_trunk]
     under_way = [f"{each['task_id']} ({each['agent_id']})" for each in found["in_progress"]]
     yield f"Landed in the last {since}: {text.some(landed, 8) or 'nothing'}"
+    for gap in found["unchecked"][:_GAPS]:
+        yield Styled(("Unchecked: ", "yellow"), (f"{text.some(gap['task_ids'], 8)}: {gap['reason']}", None))
+        yield Styled((" " * 11 + gap["hint"], "dim"))
+    for kept in found["kept"]:
+        yield f"Kept from {kept['name']}: {text.some(kept['files'])}, in {kept['path']}"
     if completed:
         yield f"Also completed: {text.some(completed, 8)}"
     yield f"Under way: {text.some(under_way) or 'nothing'}"

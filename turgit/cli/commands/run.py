@@ -20,14 +20,15 @@ class _Lines:
         self._present, self._drawn, self._is_silent = ["idle"] * count, 0, is_silent
         self._lock = threading.Lock()
 
-    def show(self, slot: int, line: str) -> None:
+    def show(self, slot: int | None, line: str) -> None:
         if self._is_silent or sys.stderr is None:
             return
         with self._lock:
             self.clear()
             failure.say(line)
             if sys.stderr.isatty():
-                self._present[slot] = line.partition(";")[0] if " is at work" in line else "idle"
+                if slot is not None:
+                    self._present[slot] = line.partition(";")[0] if " is at work" in line else "idle"
                 size = shutil.get_terminal_size()
                 rows = [
                     text.one_line(f"[{n + 1}] {each}", size.columns - 1)

@@ -188,9 +188,9 @@ def check(call: Call, **given: Any) -> Output:
 @params.if_version
 def verify(call: Call, **given: Any) -> Output:
     """Run the task's baseline, and record the result. Exit 1 if it fails."""
-    from turgit.tasks import evidence
+    from turgit.worktrees import verify
 
-    task = call.run(evidence.verify, **given)
+    task = call.run(verify.verify, **given)
     return Output(
         task, f"{task['task_id']}: the baseline {describe.baseline_result(task).removeprefix('last run ')}"
     )
@@ -369,12 +369,15 @@ def start(call: Call, **given: Any) -> Output:
 
     With no ID or title it takes the task that you hold, else the best ready one. Safe to repeat.
     """
-    from turgit.landing import start
+    from turgit.worktrees import records, start
 
     task = call.run(start.start, **given)
     if task is None:
         return Output(None, lambda: _none_ready(call, None))
-    return Output(task, lambda: [*output.in_full(task, call.now), f"Work in: {task['worktree']}"])
+    lines = list(output.in_full(task, call.now))
+    if records.get(call.ws.store.local, task["worktree"]).get("needs_exec"):
+        lines.append("To run a command with the worktree's own dependencies: tur exec -- COMMAND")
+    return Output(task, lambda: [*lines, f"Work in: {task['worktree']}"])
 
 
 @define("land", "tur task land\ntur task land --all --squash --push", command)

@@ -37,6 +37,7 @@ export const marks = ({ lost, asks, deferred, forced, landing }) =>
     landing?.state === "unlanded" && landing.review && badge(...VERDICTS[landing.review.verdict]),
     landing?.error && badge("bad", "Did not land", landing.error),
     landing?.state === "landed" && badge("plain", "Landed"),
+    landing?.unchecked?.length > 0 && badge("warn", "Unchecked", sentence(landing.unchecked[0].reason)),
   ].filter(Boolean);
 
 export function avatar(agentId) {

@@ -10,6 +10,7 @@ from turgit.model.task import (
     Task,
     baseline_of,
     completion_of,
+    gaps_of,
     is_deferred,
     landing_of,
     open_questions,
@@ -61,6 +62,12 @@ def of_shown(view: View, task: Task) -> Doc:
         "forced": bool(completion_of(task).get("forced")),
         "asks": is_open and bool(open_questions(task)),
         "deferred": epics.deferral(task) if is_open and is_deferred(task, view.now) else None,
-        "landing": work and {"state": work["state"], "review": work["review"], "error": work["error"]},
+        "landing": work
+        and {
+            "state": work["state"],
+            "review": work["review"],
+            "error": work["error"],
+            "unchecked": gaps_of(work),
+        },
         "waits_for": transitions.unfinished(view, task) if task["status"] == BLOCKED else [],
     }

@@ -6,7 +6,7 @@ from turgit.code import worktree
 from turgit.errors import LandingError
 from turgit.landing import forecast, review
 from turgit.model.kind import Doc
-from turgit.model.task import landing_of
+from turgit.model.task import gaps_of, landing_of
 from turgit.store.operation import query
 from turgit.store.view import View
 from turgit.tasks import landing, lookup, saved_work
@@ -19,6 +19,7 @@ _MOST_SNAPSHOTS = 20
 @worktree.one_look()
 def of_task(view: View, task_id: str) -> Doc:
     (task,) = landing.current(view, [lookup.get(view, task_id)])
+    work = landing_of(task)
     task_id = task["task_id"]
     try:
         whole, missing = review.diff(view, task_id=task_id)["diff"], None
@@ -26,7 +27,7 @@ def of_task(view: View, task_id: str) -> Doc:
         whole, missing = "", error.envelope()
     shown = "\n".join(whole[:_MOST_CHARACTERS].split("\n")[:_MOST_LINES])
     return {
-        "landing": landing_of(task),
+        "landing": work and work | {"unchecked": gaps_of(work)},
         "diff": shown,
         "cut": len(shown) < len(whole),
         "missing": missing,

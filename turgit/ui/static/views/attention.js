@@ -66,12 +66,14 @@ function headlines(title, rows, stage, none) {
   );
 }
 
-export function draw({ attention, total, in_progress: underWay, landed, completed }, params, { agents }) {
+const notes = (title, lines) => lines.length > 0 && h("section.part", { "aria-label": title, "data-key": title }, h("h3", title), lines.map(prose));
+
+export function draw({ attention, total, in_progress: underWay, landed, completed, unchecked, kept }, params, { agents }) {
   const rows = [...overtaken(attention), ...attention];
   const unlanded = completed.filter((row) => !landed.some((each) => each.task_id === row.task_id));
   const summary = total > attention.length ? `The first ${attention.length} of ${number(total)}. What has stopped comes first.` : "What has stopped comes first.";
   return [
-    heading(total ? "Needs you" : "Nothing needs you", total ? summary : "No question waits, and nothing is stuck."),
+    heading(total ? "Needs you" : unchecked.length ? "Work landed unchecked" : "Nothing needs you", total ? summary : "No question waits, and nothing is stuck."),
     h(
       "div.report",
       rows.length > 0 && h("div.box", rows.map((row) => matter(row, agents))),
@@ -79,6 +81,8 @@ export function draw({ attention, total, in_progress: underWay, landed, complete
         "aside",
         headlines("Under way", underWay, "in_progress", "Nobody is working on a task."),
         headlines("Landed in the last 12 hours", landed, "completed", "Nothing."),
+        notes("Unchecked", unchecked.map((gap) => `${gap.task_ids.join(", ")}: ${gap.reason}. Next: ${gap.hint}`)),
+        notes("Kept files", kept.map((each) => `${each.files.slice(0, LISTED).join(", ")}, in ${each.path}`)),
         unlanded.length > 0 && headlines("Also completed", unlanded, "completed"),
       ),
     ),

@@ -47,12 +47,14 @@ function verdictForm(id, head) {
   return form({ key: `review ${id}`, isBare: true, fields: [{ name: "note", label: "A note for its author", lines: 1 }], buttons: ["Approve", "Reject"], submit });
 }
 
-function landing(id, { state, branch, head, commit, error, review }) {
+function landing(id, { state, branch, head, commit, error, review, checks = [], unchecked = [] }) {
   const waits = state === "unlanded";
   return [
     facts({
       Code: [waits ? "Unlanded, at " : "Landed in ", h("code", (waits ? head : (commit ?? head)).slice(0, 10)), waits && branch && [" on ", h("code", branch)]],
       Review: review && [badge(review.verdict === "approved" ? "good" : "bad", sentence(review.verdict)), ` by ${review.by}`, review.note && prose(review.note)],
+      Checks: checks.length > 0 && checks.map((each) => h("p", badge(each.passed ? "good" : "bad", each.passed ? "Passed" : "Failed"), " ", h("code", each.command))),
+      Unchecked: unchecked.length > 0 && unchecked.map((gap) => prose(`${sentence(gap.reason)}. Next: ${gap.hint}`)),
       "Last try": error && prose(error),
       "To land it": waits && command(`tur task land ${id}`),
     }),

@@ -4,8 +4,7 @@ import shutil
 
 import pytest
 
-from turgit import shell
-from turgit.code import test_counts
+from turgit.checks import process, test_counts, test_ids
 
 _HOME = os.path.expanduser("~")  # read before the scratch one is set, since cargo finds its toolchain there
 _RUSTUP = os.environ.get("RUSTUP_HOME", os.path.join(_HOME, ".rustup"))
@@ -51,10 +50,10 @@ def test_real_runs(tmp_path, command, files):
     for name, content in files.items():
         (tmp_path / name).write_text(content)
     env = {**os.environ, "RUSTUP_HOME": _RUSTUP, "PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1"}
-    ran = shell.run(command, str(tmp_path), env, 300)
+    ran = process.run(command, str(tmp_path), env, process.Limits(300))
     assert ran.exit_code != 0
     assert test_counts.read(ran.output) == {"passed": 2, "failed": 1, "skipped": 1}, ran.output
-    (name,) = test_counts.failing(ran.output)
+    (name,) = test_ids.failing(ran.output)
     assert re.search(r"(^|_)c\b", name), name
 
 

@@ -1,4 +1,4 @@
-"""Reads a test runner's output: how many tests passed, failed or were skipped, and which ones failed."""
+"""Reads a test runner's output: how many tests passed, failed or were skipped."""
 
 from __future__ import annotations
 
@@ -121,30 +121,3 @@ def read(output: str) -> dict[str, int]:
         return {}
     order = ("passed", "failed", "skipped", "errors")
     return {name: counts[name] for name in order if counts[name] or name in order[:2]}
-
-
-_FAILURES = re.compile(
-    "|".join(
-        (
-            r"^(?:FAILED|ERROR) (\S+\.py\b.*?)(?: - .*)?$",  # pytest
-            r"^(?:FAIL|ERROR): (\w+ \([\w.]+\))",  # unittest
-            r"^test (\S+) \.\.\. FAILED",  # cargo
-            r"^ *--- FAIL: (\S+)",  # go
-            r"^ *not ok \d+ (?:- )?([^#\n]+)$",  # TAP
-            r"^ *[\u2716\u2715\u00d7\u2718] +(?:\d+ )?(?!failing tests:)(.+?)(?: \(?[\d.]+ ?m?s\)?)?$",  # node, Jest
-            r"^ *\u25cf (?!Console$)(.+)$",  # Jest
-            r"^ *FAIL +(\S+ > .+)$",  # Vitest
-            r"^rspec (\S+ # .+)$",
-            r"^ *Failed (\S+) \[",  # dotnet
-            r"^\[ERROR\] (\S+) +(?:-- )?Time elapsed.*<<< (?:FAILURE|ERROR)",  # Maven
-        )
-    ),
-    re.MULTILINE,
-)
-
-
-def failing(output: str, limit: int = 20) -> list[str]:
-    """The names of the first tests that failed, as far as the runner gives them."""
-    short = "\n".join(line[:300].rstrip() for line in output.split("\n"))
-    names = (found[found.lastindex or 0].strip()[:200] for found in _FAILURES.finditer(short))
-    return list(dict.fromkeys(names))[:limit]

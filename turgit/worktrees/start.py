@@ -12,7 +12,6 @@ from turgit import text
 from turgit.code import carry, merging, paths, snapshots, worktree
 from turgit.code.trunk import Branches
 from turgit.errors import LandingError, TurError, ValidationError
-from turgit.landing import workplaces
 from turgit.model.results import Started
 from turgit.model.task import BLOCKED, TASK, Task, files_named_by, holder_id, landing_of, open_packet
 from turgit.store.operation import Reach, Runner, procedure, query, write
@@ -32,6 +31,8 @@ from turgit.tasks import (
     transitions,
 )
 from turgit.tasks.fields import Fields
+from turgit.worktrees import checkout, records, settings, submodules
+from turgit.worktrees.environment import Environment
 
 
 class Claimed(NamedTuple):
@@ -67,7 +68,9 @@ def start_with(
     """For a caller that has its own way to choose the task."""
     refs, seconds = ws.run(_outlook)
     trunk = refs.require_trunk()
-    workplaces.require_trusted_setup(ws, trust, "tur task start")
+    worktree_settings = ws.run(settings.read)
+    settings.require_trusted_setup(ws.store.local, worktree_settings, trust, "tur task start")
+    checkout.repair_moved(ws.repo, ws.store.local, worktree_settings)
     if refs.on_remote(trunk) and (why := refs.fetch(trunk, seconds)):
         ws.warn(
             f"can't fetch {trunk}, so the branch starts from what this clone has: {text.one_line(why, 200)}"
@@ -78,8 +81,9 @@ def start_with(
         return None
     task, before = claimed
     try:
-        with ws.store.local.lock("starting", workplaces.UNHURRIED):
+        with ws.store.local.lock("starting", settings.GIT_TIMEOUT_SECONDS):
             place = _provide(ws, task, before, path, seconds)
+        _set_up(ws, place, trust)
         there = ws.move_to(place)
         _bring_changes(ws, there, task, before)
     except (TurError, OSError):
@@ -133,7 +137,19 @@ def _branch(view: View, task: Task, before: Task | None) -> str:
         and view.repo.run("check-ref-format", "--branch", begun).ok
     ):
         return begun
-    return f"task/{_folder_name(task)}"
+    return _new_branch_name(view, task)
+
+
+def _new_branch_name(view: View, task: Task) -> str:
+    """Return the name that `worktree.branch` gives a task's branch."""
+    name: str = view.setting("worktree.branch").replace("{id}", _folder_name(task))
+    refs = landing.branches(view)
+    parts = name.split("/")
+    prefixes = ["/".join(parts[:count]) for count in range(1, len(parts))]
+    # git can't have both a branch `task` and a branch `task/ID`.
+    if any(refs.local(prefix) or refs.on_remote(prefix) for prefix in prefixes):
+        return name.replace("/", "-")
+    return name
 
 
 def _folder_name(task: Task) -> str:
@@ -142,40 +158,64 @@ def _folder_name(task: Task) -> str:
 
 
 def _provide(ws: Runner, task: Task, before: Task | None, wanted: str | None, seconds: float) -> str:
-    branch, made = task["branch"] or "", ws.store.local.read(workplaces.RECORD)
-    in_use = (
-        each.path
-        for each in worktree.checkouts(ws.repo)
-        if each.branch == branch and os.path.isdir(each.path)
-    )
-    unfinished = (
+    """Return the path of the task's worktree, creating it if needed."""
+    branch = task["branch"] or ""
+    local = ws.store.local
+    checkouts = worktree.checkouts(ws.repo)
+    in_use = [each.path for each in checkouts if each.branch == branch and worktree.other(ws.repo, each.path)]
+    unfinished = [
         path
-        for path, each in made.items()
-        if each.get("branch") == branch and each.get("stage") != workplaces.READY
-    )
-    asked = wanted and os.path.realpath(os.path.join(ws.repo.cwd, os.path.expanduser(wanted)))
+        for path, each in records.read_all(local).items()
+        if each.get("branch") == branch and each.get("stage") != "ready"
+    ]
+    asked = [os.path.realpath(os.path.join(ws.repo.cwd, os.path.expanduser(wanted)))] if wanted else []
+    candidates = [*in_use, *asked, *unfinished]
     path = (
-        next(in_use, None)
-        or asked
-        or next(unfinished, None)
-        or workplaces.default_path(ws, _folder_name(task))
+        candidates[0]
+        if candidates
+        else checkout.default_path(ws.repo, ws.run(settings.read), _folder_name(task))
     )
-    if asked and path != asked:
+    if asked and path != asked[0]:
         ws.warn(f"{task['task_id']} has a worktree already, so it goes on in {path}")
-    other = next(
-        (each for each in worktree.checkouts(ws.repo) if each.path == path and each.branch != branch), None
-    )
-    if (
-        other
-        and made.get(path, {}).get("stage", workplaces.READY) == workplaces.READY
-        and os.path.isdir(path)
-    ):
-        message = f"{path} is the worktree of {other.branch or 'other work'}"
-        raise LandingError(message, "choose another place: --path DIR", path=path)
-    refs = ws.run(_outlook)[0]
-    commit = refs.local(branch) or ws.run(_first_commit, task, before, seconds)
-    workplaces.provide(ws, path, branch, commit, task["task_id"])
+    if in_use and path == checkouts[0].path:
+        return path  # the user's own checkout, which is used as it is
+
+    occupant = None if in_use else worktree.other(ws.repo, path)
+    if occupant:
+        message = f"{path} is the worktree of {occupant.branch or 'other work'}"
+        raise LandingError(
+            message, f"choose another place: tur task start {task['task_id']} --path DIR", path=path
+        )
+    commit = ws.run(_outlook)[0].local(branch) or ws.run(_first_commit, task, before, seconds)
+    checkout.create(ws.repo, local, path, branch, commit, task["task_id"])
     return path
+
+
+def _set_up(ws: Runner, path: str, trust: bool) -> None:
+    """Give a new worktree its submodules, copies and environment. A detected install is left for later."""
+    record = records.get(ws.store.local, path)
+    there = worktree.other(ws.repo, path)
+    if not record or there is None:
+        return
+    environment = Environment(ws, there)
+    if record.get("stage") != "ready":
+        main_checkout = environment.machine.main_checkout
+        problem = None if record.get("adopted") else submodules.check_out(there, main_checkout)
+        if problem:
+            ws.warn(problem)
+        with environment.recording_outputs():
+            checkout.copy_files(main_checkout, path, environment.settings.copy)
+        try:
+            environment.isolate()
+        except LandingError as error:
+            ws.warn(error.message)
+    if environment.settings.setup:
+        failure = environment.ensure_installed(trust, "tur task start")
+        if failure:
+            raise LandingError(
+                failure.message, f"{failure.hint}; then run this again", command=failure.command
+            )
+    records.update(ws.store.local, path, stage="ready")
 
 
 @query
@@ -287,7 +327,7 @@ def _restore(view: View, task: Task, is_new_place: bool) -> None:
 
 def _bring_changes(ws: Runner, there: Runner, task: Task, before: Task | None) -> None:
     """The uncommitted work: what a handover carries, the task left in the caller's worktree, or a snapshot has."""
-    is_new_place = workplaces.is_unused(ws, there.repo.root)
+    is_new_place = records.get(ws.store.local, there.repo.root).get("unused", False)
     changes = task["handover"] and task["handover"].get("changes")
     if changes and not changes.get("applied"):
         there.run(handover.accept, task_id=task["task_id"], apply=True)
@@ -317,7 +357,8 @@ def _bring_changes(ws: Runner, there: Runner, task: Task, before: Task | None) -
         and (not changes or changes.get("applied"))
     ):
         there.run(_restore, task, is_new_place)
-    workplaces.count_as_used(ws, there.repo.root)
+    if is_new_place:
+        records.update(ws.store.local, there.repo.root, unused=False)
 
 
 @write("task.release", Reach.SOON)

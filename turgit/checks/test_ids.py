@@ -1,0 +1,104 @@
+"""Reads which tests passed and which failed, and compares two runs of a suite that fails."""
+
+from __future__ import annotations
+
+import re
+from collections import Counter
+from typing import NamedTuple
+
+from turgit.checks import test_counts
+
+# Only runners that name every passing test. Jest and Vitest name some of them, which would mislead.
+_PASSES = (
+    r"^PASSED (\S+\.\w+::.+)$",  # pytest -rp
+    r"^(\w+ \([\w.]+\))(?:\n.*)? \.\.\. ok$",  # unittest -v, with a docstring on the second line
+    r"^test (.+?)(?: \(line \d+\))? \.\.\. ok$",  # cargo
+    r"^ *--- PASS: (\S+)",  # go -v
+    r"^ *ok \d+ (?:- )?([^#\n]+)$",  # TAP
+    r"^ *\u2714 +(.+?)(?: \([\d.]+ ?m?s\))?$",  # node, Mocha
+)
+_FAILURES = (
+    r"^(?:FAILED|ERROR) (\S+\.py\b.*?)(?: - .*)?$",  # pytest
+    r"^(?:FAIL|ERROR): (\w+ \([\w.]+\))",  # unittest
+    r"^test (.+?)(?: \(line \d+\))? \.\.\. FAILED",  # cargo
+    r"^ *--- FAIL: (\S+)",  # go
+    r"^FAIL\t(\S+) \[(?:build|setup) failed\]",  # go
+    r"^ *not ok \d+ (?:- )?([^#\n]+)$",  # TAP
+    r"^ *[\u2716\u2715\u00d7\u2718] +(?:\d+ )?(?!failing tests:)(.+?)(?: \(?[\d.]+ ?m?s\)?)?$",  # node, Jest
+    r"^ *\u25cf (?!Console$)(.+)$",  # Jest
+    r"^ *FAIL +(\S+ > .+)$",  # Vitest
+    r"^ *FAIL +(\S+) \[ \S+ \]$",  # Vitest, a file that can't be loaded
+    r"^ {2,}\d+\) (.+)$",  # Mocha
+    r"^rspec (\S+ # .+)$",
+    r"^ *Failed (\S+) \[",  # dotnet
+    r"^\[ERROR\] (\S+) +(?:-- )?Time elapsed.*<<< (?:FAILURE|ERROR)",  # Maven
+)
+_JEST_OR_VITEST = r"(?m)^ *Test (?:Suites:|Files) "
+
+
+def _find(patterns: tuple[str, ...], output: str) -> list[str]:
+    short_lines = "\n".join(line[:500].rstrip() for line in output.split("\n"))
+    matches = re.finditer("|".join(patterns), short_lines, re.MULTILINE)
+    return [match[match.lastindex or 0].strip() for match in matches]
+
+
+def failing(output: str, limit: int = 20) -> list[str]:
+    """Return the names of the first tests that failed, as far as the runner gives them."""
+    names = dict.fromkeys(name[:200] for name in _find(_FAILURES, output))
+    return list(names)[:limit]
+
+
+def without_passes(output: str) -> str:
+    """Remove the lines that only name a passing test, so that an excerpt shows the failures."""
+    return re.sub(r"(?m)^(?:PASSED |=== RUN | *--- PASS: | *\u2714 |.* \.\.\. ok$).*\n", "", output)
+
+
+class TestRun(NamedTuple):
+    """What one run of a suite says about its tests. Names are counted, since two tests may share one."""
+
+    passed: Counter[str]
+    failed: Counter[str]
+    pass_count: int
+    failure_count: int
+    names_every_pass: bool
+
+    @property
+    def is_comparable(self) -> bool:
+        """Return whether some tests passed, and the failure is explained by tests that have names."""
+        return self.pass_count > 0 and bool(self.failed)
+
+
+def read(output: str) -> TestRun:
+    """Read the results of the tests from a runner's output."""
+    counts = test_counts.read(output)
+    passed = Counter(_find(_PASSES, output))
+    pass_count = counts.get("passed", 0)
+    return TestRun(
+        passed=passed,
+        failed=Counter(_find(_FAILURES, output)),
+        pass_count=pass_count,
+        failure_count=counts.get("failed", 0) + counts.get("errors", 0),
+        names_every_pass=passed.total() >= pass_count and not re.search(_JEST_OR_VITEST, output),
+    )
+
+
+def regressions(before: TestRun, after: TestRun) -> list[str]:
+    """Return the tests that passed before and no longer do. Where that can't be told, assume the worst."""
+    new_failures = list(after.failed - before.failed)
+    got_worse = bool(new_failures) or after.failure_count > before.failure_count or not after.is_comparable
+    if not got_worse:
+        return []
+    if not before.names_every_pass:
+        return new_failures or ["tests that the runner does not name"]
+    # A test also stops passing when its file no longer loads, and then it is not listed at all.
+    return list(before.passed - after.passed)
+
+
+def cause(output: str) -> str:
+    """Return the first line of a failed run that states an error, or else its last line."""
+    lines = [line.strip() for line in output[-100_000:].split("\n") if line.strip(" =-_!")]
+    for pattern in (r"^(E +)?[\w.]*(Error|Exception)\b.*: ", r"(?i)not found|refused|no such|\berror\b.*\w"):
+        for line in lines:
+            if re.search(pattern, line[:300]):
+                return re.sub(r"^E +", "", line)
+    return lines[-1] if lines else ""

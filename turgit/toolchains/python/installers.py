@@ -1,0 +1,378 @@
+"""The three ways to install a Python project: pip on top of an overlay, uv, and Poetry."""
+
+from __future__ import annotations
+
+import contextlib
+import glob
+import os
+import re
+import shlex
+import shutil
+from collections.abc import Mapping
+from functools import cached_property
+
+from turgit.git import Repo, without_repository
+from turgit.toolchains.files import Files, table
+from turgit.toolchains.project import Project, checkout_containing, moved_to, prepend_to_path
+from turgit.toolchains.python import manifest, overlay, venvs
+from turgit.toolchains.python.manifest import Manifest
+from turgit.toolchains.python.venvs import Package
+
+_MAKES_A_VENV = r"-m +venv\b|\bvirtualenv\b|\buv +(venv|sync)\b|\bpoetry +(install|sync)\b"
+_ALWAYS_VISIBLE = ("pip", "setuptools", "wheel", "pytest")
+# These would send pip's installs somewhere else than the worktree's virtualenv.
+_FOREIGN_VARIABLES = ("PYTHONHOME", "PIP_TARGET", "PIP_PREFIX", "PIP_USER", "PIP_PYTHON", "UV_SYSTEM_PYTHON")
+
+
+class PythonProject(Project):
+    """What the three have in common: a virtualenv in the project's folder of each worktree."""
+
+    programs = ("uv", "uvx", "poetry")
+    caches = ("__pycache__/", "*.egg-info/", ".pytest_cache/", ".mypy_cache/", ".ruff_cache/", ".hypothesis/")
+
+    @cached_property
+    def manifest(self) -> Manifest:
+        return Manifest(self.files)
+
+    @cached_property
+    def venv_name(self) -> str:
+        """Return the name that the user's own virtualenv has, since their commands may mention it."""
+        return venvs.name_in(self.path(self.machine.main_checkout)) or ".venv"
+
+    def venv(self, root: str) -> str:
+        return self.path(root, self.venv_name)
+
+    def test_commands(self) -> list[str]:
+        command = self.manifest.test_command
+        return [command] if command else []
+
+    def install_builds(self) -> bool:
+        return self.manifest.generates_files()
+
+    def dependency_files(self) -> list[str]:
+        names = (
+            "pyproject.toml",
+            "setup.py",
+            "setup.cfg",
+            "uv.lock",
+            "uv.toml",
+            "poetry.lock",
+            ".python-version",
+        )
+        return [*self.files.named(*names), *self.manifest.requirements_files]
+
+    def copied_sources(self, root: str) -> list[str]:
+        sources = [each.source for each in self._own_packages(root).values() if not each.is_editable]
+        inside = [each for each in sources if each and checkout_containing(each, [root])]
+        return [os.path.relpath(each, root).replace(os.sep, "/") for each in inside]
+
+    def dependency_folders(self) -> list[str]:
+        return [self.venv_name]
+
+    def build_output(self) -> list[str]:
+        return [".tox/", ".nox/", ".coverage", "htmlcov/"]
+
+    def isolate(self, root: str, setup: str | None) -> None:
+        if setup and not re.search(_MAKES_A_VENV, setup):
+            self._make_overlay(root)
+
+    def finish_install(self, root: str) -> None:
+        self._make_overlay(root)  # so that even after a failed install, nothing reaches the user's packages
+        self._add_pip(root)
+
+    def clear_caches(self, root: str) -> None:
+        mirror = os.path.join(self._bytecode_folder(), os.path.splitdrive(root)[1].lstrip(os.sep))
+        shutil.rmtree(mirror, ignore_errors=True)
+
+    def activate(self, root: str, env: dict[str, str]) -> None:
+        venv = self.venv(root)
+        # A script of another virtualenv would import that one's packages, and its checkout's code.
+        entries = env.get("PATH", os.defpath).split(os.pathsep)
+        env["PATH"] = os.pathsep.join(
+            each for each in entries if not venvs.is_venv(os.path.dirname(each.rstrip(os.sep)))
+        )
+        prepend_to_path(env, venvs.scripts_folder(venv))
+        env["VIRTUAL_ENV"] = venv
+        env["UV_PROJECT_ENVIRONMENT"] = venv
+        for name in _FOREIGN_VARIABLES:
+            env.pop(name, None)
+        if overlay.parent_of(venv):
+            env["PYTHONPYCACHEPREFIX"] = self._bytecode_folder()  # or imports would write into the parent
+
+    def _bytecode_folder(self) -> str:
+        return os.path.join(self.machine.cache_folder, "bytecode")
+
+    def _own_packages(self, root: str) -> dict[str, Package]:
+        """Return the packages that are installed in the worktree's virtualenv itself."""
+        site = venvs.site_packages(self.venv(root))
+        return venvs.packages_in([site] if site else [])
+
+    def _users_python(self) -> str | None:
+        return overlay.users_python(self.machine, self.path(self.machine.main_checkout))
+
+    def _make_overlay(self, root: str) -> None:
+        """Make the overlay, unless the worktree has a virtualenv already."""
+        venv = self.venv(root)
+        python = self._users_python()
+        if python and not venvs.is_venv(venv):
+            self._link(root, overlay.create(venv, python, self.machine))
+
+    def _link(self, root: str, parent: overlay.Parent, removed: set[str] | None = None) -> None:
+        """Link the overlay to its parent, without the removed packages and stale copies of the project's code."""
+        packages = venvs.packages_in(parent.site_folders)
+        sources = list(self.machine.checkouts)
+        installed = packages.get(self.manifest.name or "")
+        if installed and installed.is_editable and installed.source and not self.folder:
+            sources.append(installed.source)  # it may be another clone
+        hidden = [
+            each for name, each in packages.items() if name in (removed or ()) or self._is_stale_copy(each)
+        ]
+        overlay.link(self.venv(root), parent, root, sources, hidden)
+
+    def _is_stale_copy(self, package: Package) -> bool:
+        """Return whether a package of the parent holds a copy of code that is in this repository."""
+        if package.is_editable or package.info_folder.endswith(".egg-info"):
+            return False
+        if package.name == self.manifest.name:
+            return True
+        return bool(package.source and checkout_containing(package.source, self.machine.checkouts))
+
+    def _add_pip(self, root: str) -> None:
+        """Give a virtualenv without pip a `pip` command, or the next one on the PATH would install elsewhere."""
+        venv = self.venv(root)
+        outer_pip = shutil.which("pip", path=self.machine.env.get("PATH"))
+        if not outer_pip or not venvs.is_venv(venv) or checkout_containing(outer_pip, [venv]):
+            return
+        command = shlex.join([outer_pip, "--python", venvs.interpreter(venv)])
+        for name in ("pip", "pip3"):
+            path = os.path.join(venvs.scripts_folder(venv), name)
+            with contextlib.suppress(FileExistsError), open(path, "x", encoding="utf-8") as script:
+                script.write(f'#!/bin/sh\nexec {command} "$@"\n')
+                os.chmod(path, 0o755)
+
+    def _lacks_pytest(self, lock_file: str) -> bool:
+        return self.manifest.uses_pytest and 'name = "pytest"' not in self.files.text(lock_file)
+
+
+class UvProject(PythonProject):
+    name = "uv"
+
+    def install_command(self) -> str | None:
+        words = ["uv", "sync", "--frozen"]
+        if "workspace" in table(self.manifest.pyproject, "tool", "uv"):
+            words.append("--all-packages")
+        words += [f"--extra={name}" for name in self.manifest.test_extras()]
+        words += [
+            f"--group={name}" for name in self.manifest.test_names(self.manifest.groups) if name != "dev"
+        ]
+        if self._lacks_pytest("uv.lock"):
+            words += ["&&", "uv", "pip", "install", "pytest"]
+        return " ".join(words)
+
+
+class PoetryProject(PythonProject):
+    name = "Poetry"
+    venv_name = ".venv"
+
+    def install_command(self) -> str | None:
+        poetry = table(self.manifest.pyproject, "tool", "poetry")
+        extras = self.manifest.test_names([*self.manifest.extras, *table(poetry, "extras")])
+        groups = [name for name in ("test", "tests", "dev") if table(poetry, "group", name).get("optional")]
+        words = ["poetry", "install", "--no-interaction"]
+        words += [f"--extras={name}" for name in extras] + [f"--with={name}" for name in groups]
+        if self._lacks_pytest("poetry.lock"):
+            words += ["&&", "poetry", "run", "pip", "install", "pytest"]
+        if "poetry.lock" not in self.files:
+            words += ["&&", "rm", "-f", "poetry.lock"]
+        return " ".join(words)
+
+    def install_variables(self, root: str, env: Mapping[str, str]) -> dict[str, str]:
+        # Poetry installs into an activated environment if it sees one, and otherwise makes its own.
+        variables = {
+            name: value for name, value in env.items() if name not in ("VIRTUAL_ENV", "CONDA_PREFIX")
+        }
+        return variables | {"POETRY_VIRTUALENVS_CREATE": "true", "POETRY_VIRTUALENVS_IN_PROJECT": "true"}
+
+
+class PipProject(PythonProject):
+    name = "pip"
+
+    def isolate(self, root: str, setup: str | None) -> None:
+        super().isolate(root, setup or "pip")
+
+    def outside_state(self, root: str) -> str:
+        parent = overlay.parent_of(self.venv(root))
+        packages = venvs.packages_in(parent.site_folders if parent else [])
+        return repr([self._users_python(), sorted(each.info_folder for each in packages.values())])
+
+    def install_command(self) -> str | None:
+        arguments = self._package_arguments() if self.manifest.name else []
+        for path in self.manifest.test_requirements_files():
+            arguments += ["-r", path]
+        return _pip_install(arguments + self._group_requirements())
+
+    def needed_install(self, root: str) -> str | None:
+        parent = overlay.parent_of(self.venv(root))
+        if parent is None:
+            return self.install_command()
+        inherited = venvs.packages_in(parent.site_folders)
+        stale = [each for each in inherited.values() if self._is_stale_copy(each)]
+        visible = {name: each for name, each in inherited.items() if each not in stale} | self._own_packages(
+            root
+        )
+
+        def missing(lines: list[str]) -> list[str]:
+            return [line for line in lines if not self._is_satisfied(line, visible, parent.version, root)]
+
+        arguments = missing(self._group_requirements())
+        missing_for_package = missing(self.manifest.package_requirements(self.manifest.test_extras()))
+        if self._needs_package_install(inherited, bool(missing_for_package)):
+            arguments += self._package_arguments()
+        else:
+            arguments += missing_for_package
+        for path in self.manifest.test_requirements_files():
+            if missing(self.manifest.lines_of(path)):
+                arguments += ["-r", path]
+        for package in stale:
+            source = moved_to(root, package.source or "", self.machine.checkouts)
+            if package.name != self.manifest.name and package.name not in self._removed(root, parent):
+                arguments += (
+                    [source] if os.path.exists(source) and not self._is_in_a_file(source, root) else []
+                )
+        if self.manifest.uses_pytest and "pytest" not in visible:
+            arguments.append("pytest")
+        command = _pip_install(arguments)
+        if command and "pip" not in visible:
+            return f"python -m ensurepip --default-pip && {command}"
+        return command
+
+    def finish_install(self, root: str) -> None:
+        super().finish_install(root)
+        parent = overlay.parent_of(self.venv(root))
+        if parent:
+            self._link(root, parent, self._removed(root, parent))
+
+    def _package_arguments(self) -> list[str]:
+        extras = ",".join(self.manifest.test_extras())
+        return ["-e", f".[{extras}]" if extras else "."]
+
+    def _group_requirements(self) -> list[str]:
+        groups = self.manifest.test_names(self.manifest.groups)
+        return [line for name in groups for line in self.manifest.group(name)]
+
+    @cached_property
+    def _main_manifest(self) -> Manifest:
+        """Return the manifest in the main checkout, which is the one that the user's Python was set up for."""
+        main = Repo(self.machine.main_checkout, without_repository(self.machine.env))
+        return Manifest(Files.of_checkout(main).under(self.folder))
+
+    def _needs_package_install(self, inherited: Mapping[str, Package], lacks_requirements: bool) -> bool:
+        """Return whether the project itself has to be installed, since the parent's install won't do."""
+        if self.manifest.name is None:
+            return False
+        installed = inherited.get(self.manifest.name)
+        if installed is None:
+            # An install by `setup.py develop` has its metadata in the main checkout.
+            if glob.glob("*.egg-info", root_dir=self.path(self.machine.main_checkout)):
+                return True
+            return self.manifest.must_be_installed() and not self._is_on_a_path(inherited)
+        if lacks_requirements or self._is_stale_copy(installed) or self.manifest.generates_files():
+            return True
+        if self.manifest.packaging() != self._main_manifest.packaging():
+            return True
+        # The trunk may have moved on since the user installed it.
+        scripts = {each.name for each in installed.distribution.entry_points}
+        has_new_scripts = not table(self.manifest.project, "scripts").keys() <= scripts
+        return has_new_scripts or self.manifest.project.get("version", installed.version) != installed.version
+
+    def _is_on_a_path(self, inherited: Mapping[str, Package]) -> bool:
+        """Return whether the parent has the project as an editable install, under a name that we could not read."""
+        folder = self.path(self.machine.main_checkout)
+        return any(each.is_editable and each.source == folder for each in inherited.values())
+
+    def _local_path(self, line: str, root: str) -> str | None:
+        """Return the path that a line of a requirements file names, if it names one."""
+        path = re.sub(r"^file:(//)?|\[.*\]$", "", line)
+        return None if manifest.parse(line) or "://" in path else self.path(root, path)
+
+    def _is_in_a_file(self, source: str, root: str) -> bool:
+        """Return whether a requirements file installs this local path."""
+        files = self.manifest.test_requirements_files()
+        return any(
+            self._local_path(line, root) == source for path in files for line in self.manifest.lines_of(path)
+        )
+
+    def _installed_from(self, path: str, packages: Mapping[str, Package], root: str) -> list[str]:
+        """Return the names of the packages that came from this path, in any checkout."""
+        checkouts = self.machine.checkouts
+        return [
+            name for name, each in packages.items() if moved_to(root, each.source or "", checkouts) == path
+        ]
+
+    def _is_satisfied(
+        self, line: str, packages: Mapping[str, Package], python_version: str, root: str
+    ) -> bool:
+        requirement = manifest.parse(line)
+        if requirement is None:
+            path = self._local_path(line, root)
+            return bool(path and self._installed_from(path, packages, root))
+        if not manifest.applies(requirement, python_version):
+            return True
+        package = packages.get(venvs.canonical(requirement.name))
+        if package is None or (requirement.url and requirement.url != package.url):
+            return False
+        if (
+            requirement.extras
+            and manifest.with_dependencies([line], packages, python_version) - packages.keys()
+        ):
+            return False
+        return requirement.specifier.contains(package.version, prereleases=True)
+
+    def _removed(self, root: str, parent: overlay.Parent) -> set[str]:
+        """Return the parent's packages that the project once declared, and that nothing needs any longer."""
+        inherited = venvs.packages_in(parent.site_folders)
+        packages = inherited | self._own_packages(root)
+        name = self.manifest.name or ""
+
+        def declared_by(source: Manifest, installed: Package | None) -> list[str]:
+            lines = source.all_requirements()
+            if installed:
+                lines += [each.partition(";")[0] for each in installed.distribution.requires or []]
+            paths = filter(None, (self._local_path(line, root) for line in lines))
+            return lines + [each for path in paths for each in self._installed_from(path, packages, root)]
+
+        is_static = "dependencies" not in self.manifest.project.get("dynamic", ()) and bool(
+            self.manifest.project
+        )
+        now = declared_by(self.manifest, None if is_static else packages.get(name))
+        ever = self._remember_declared(declared_by(self._main_manifest, inherited.get(name)))
+        if ever <= manifest.with_dependencies(now, {}, parent.version):
+            return set()
+        candidates = manifest.with_dependencies(ever, packages, parent.version)
+        # What the user installed beside the project's requirements stays, with its own dependencies.
+        tools = [each for each in packages if each not in candidates and each != name]
+        needed = manifest.with_dependencies([*now, *tools, *_ALWAYS_VISIBLE], packages, parent.version)
+        return candidates - needed - {name}
+
+    def _remember_declared(self, lines: list[str]) -> set[str]:
+        """Add these requirements to the names that this project has declared in this clone, and return them all.
+
+        The user's Python keeps a package after its removal has landed, when no file mentions it any more.
+        """
+        path = os.path.join(self.machine.cache_folder, f"declared-{self.folder.replace('/', '-')}.txt")
+        names = {venvs.canonical(each.name) for each in map(manifest.parse, lines) if each}
+        with contextlib.suppress(OSError):  # `.git` may be read-only
+            os.makedirs(self.machine.cache_folder, exist_ok=True)
+            with open(path, "a+", encoding="utf-8") as file:
+                file.seek(0)
+                known = set(file.read().split())
+                file.writelines(f"{name}\n" for name in sorted(names - known))
+            names |= known
+        return names
+
+
+def _pip_install(arguments: list[str]) -> str | None:
+    if not arguments:
+        return None
+    # Without the flag, an old pip keeps the package's metadata among the sources, where a clean deletes it.
+    return shlex.join(["python", "-m", "pip", "install", "--use-pep517", *arguments])

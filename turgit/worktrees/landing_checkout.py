@@ -1,0 +1,231 @@
+"""The worktree `_landing`, in which landings are checked. Before every check it is as clean as a fresh clone."""
+
+from __future__ import annotations
+
+import os
+import shutil
+from typing import NamedTuple, Self
+
+from turgit import git
+from turgit.checks import process
+from turgit.git import Repo
+from turgit.store.operation import Runner
+from turgit.toolchains.files import Files
+from turgit.worktrees import checkout, kept, records, settings, submodules, unsaved
+from turgit.worktrees.checkout import STRICT
+from turgit.worktrees.environment import Environment, SetupFailure
+from turgit.worktrees.settings import GIT_TIMEOUT_SECONDS
+
+NAME = "_landing"
+
+
+class CheckRun(NamedTuple):
+    result: process.Result
+    changed_files: list[str]
+    """The tracked files that the command changed. If there are any, it has failed."""
+
+    @property
+    def passed(self) -> bool:
+        return self.result.exit_code == 0 and not self.changed_files
+
+
+class _Prepared(NamedTuple):
+    """The checkout as it was once a commit had been set up."""
+
+    commit: str
+    environment: Environment
+    failure: SetupFailure | None
+    untracked: unsaved.Listing
+    modified: unsaved.Listing
+
+
+class LandingCheckout:
+    """Use it while holding the landing lock. Leaving the `with` block runs the teardown."""
+
+    def __init__(self, ws: Runner, allow_untrusted: bool, retry_command: str) -> None:
+        self._ws = ws
+        self._local = ws.store.local
+        self._settings = ws.run(settings.read)
+        self._allow_untrusted = allow_untrusted
+        self._retry_command = retry_command
+        self.path = checkout.default_path(ws.repo, self._settings, NAME)
+        self._prepared: _Prepared | None = None
+        self._left_by_check: tuple[unsaved.Listing, unsaved.Listing] | None = None
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        if self._prepared:
+            self._prepared.environment.tear_down()
+
+    def prepare(self, commit: str, task_id: str | None, in_full: bool = False) -> SetupFailure | None:
+        """Make the checkout a clean, installed copy of a commit. `in_full` repeats even an install that is current."""
+        prepared = self._prepared
+        if not (prepared and prepared.commit == commit and not in_full and self._undo_last_check(prepared)):
+            self._prepared = None
+            prepared = self._prepared = self._set_up(commit, task_id, in_full)
+        self._left_by_check = None
+        return prepared.failure
+
+    def run(self, command: str, task_id: str | None, folder: str = "", is_detected: bool = False) -> CheckRun:
+        """Run a check on the commit that was just prepared. `folder` says which project it belongs to."""
+        assert self._prepared is not None and self._left_by_check is None
+        environment = self._prepared.environment
+        environment.task_id = task_id
+        repo = environment.repo
+        env = environment.variables(folder)
+        if is_detected:
+            env.setdefault(
+                "CI", "true"
+            )  # some runners would otherwise wait for changes, or rewrite snapshots
+        try:
+            result = environment.run_logged(command, env, "check")
+        finally:
+            untracked = unsaved.untracked(repo, self._lasting_patterns(environment))
+            modified = unsaved.modified(repo)
+            unsaved.set_outputs(repo, untracked | modified)
+            self._left_by_check = (untracked, modified)
+        changed = unsaved.changed(self._prepared.modified, modified)
+        head = repo.commit_of("HEAD")
+        if head and head != self._prepared.commit:  # the check has committed its changes
+            changed += repo.run("diff-tree", "-r", "-z", "--name-only", self._prepared.commit, head).fields()
+            records.update(self._local, self.path, commit=head)
+        return CheckRun(result, changed)
+
+    def show(self, commit: str) -> None:
+        """Leave a commit checked out, so that a person can look into its failure."""
+        if not (self._prepared and self._prepared.commit == commit):
+            self.prepare(commit, None)
+
+    def _lasting_patterns(self, environment: Environment) -> list[str]:
+        return [*environment.lasting_patterns(), *self._settings.keep]
+
+    def _undo_last_check(self, prepared: _Prepared) -> bool:
+        """Delete the files that the last check added. Return False if it did more, so that a set-up is needed."""
+        if self._left_by_check is None:
+            return True
+        untracked, modified = self._left_by_check
+        record = records.get(self._local, self.path)
+        if modified != prepared.modified or unsaved.changed(untracked, prepared.untracked):
+            return False
+        if record.get("commit") != prepared.commit:
+            return False
+        if record.get("dependency_signature") != self._dependency_signature(prepared.environment):
+            return False
+        for path in untracked.keys() - prepared.untracked.keys():
+            _delete_with_empty_parents(os.path.join(self.path, path))
+        return True
+
+    def _set_up(self, commit: str, task_id: str | None, in_full: bool) -> _Prepared:
+        ws = self._ws
+        settings.require_trusted_setup(
+            self._local, self._settings, self._allow_untrusted, self._retry_command
+        )
+        repo = checkout.create(ws.repo, self._local, self.path, None, commit, None)
+        previous = Environment(ws, repo)
+        previous.tear_down()
+        self._keep_edits(previous)
+        self._switch_to(repo, commit)
+        problem = submodules.check_out(repo, previous.machine.main_checkout)
+
+        environment = Environment(ws, repo, task_id)
+        environment.files = Files.of_checkout(repo, tracked_only=True)
+        lasting = self._lasting_patterns(environment)
+        _clean(repo, lasting)
+        checkout.copy_files(environment.machine.main_checkout, self.path, self._settings.copy)
+        try:
+            failure = self._install(environment, commit, in_full)
+        finally:
+            untracked = unsaved.untracked(repo, lasting)
+            modified = unsaved.modified(repo)
+            unsaved.set_outputs(repo, untracked | modified)
+        if problem:
+            failure = SetupFailure(problem, "", "git submodule update", is_detected=True)
+        return _Prepared(commit, environment, failure, untracked, modified)
+
+    def _keep_edits(self, previous: Environment) -> None:
+        """Rescue what a person has done here since the last check, for example while debugging it."""
+        repo = previous.repo
+        repo.refresh()
+        checked = previous.record.get("commit")
+        if checked and repo.branch is None and repo.head != checked:
+            own_commits = ("HEAD", "--not", checked, "--branches", "--remotes", "--")
+            patches = repo.run("format-patch", "--stdout", "--binary", *own_commits).data
+            if patches:
+                with open(os.path.join(self.path, "commits.patch"), "ab") as file:
+                    file.write(patches)
+        skipped = [*previous.reproducible_patterns(), *self._settings.keep]
+        kept.move(self._ws, repo, NAME, unsaved.find(repo, skipped, previous.machine.main_checkout))
+
+    def _switch_to(self, repo: Repo, commit: str) -> None:
+        checkout.remove_stale_locks(repo)
+        checkout.turn_off_sparse_checkout(repo)
+        attributes = ("diff", "--quiet", "HEAD", commit, "--", ":(glob)**/.gitattributes")
+        # git leaves a file alone if it is marked as overlooked, or if only its attributes have changed.
+        if unsaved.overlooked(repo) or not repo.run(*attributes).ok:
+            for path in repo.must("ls-files", "-z").fields():
+                if not os.path.isdir(os.path.join(self.path, path)):
+                    _delete_with_empty_parents(os.path.join(self.path, path))
+            os.unlink(os.path.join(repo.git_dir, "index"))
+        flags = ("--quiet", "--force", "--detach")
+        done = repo.run(*git.NO_HOOKS, *STRICT, "checkout", *flags, commit, "--", timeout=GIT_TIMEOUT_SECONDS)
+        if not done.ok:
+            raise checkout.checkout_error(self.path, done.error)
+        records.update(self._local, self.path, commit=commit, stage="ready", adopted=False)
+
+    def _install(self, environment: Environment, commit: str, in_full: bool) -> SetupFailure | None:
+        """Install the dependencies from scratch, unless those of an earlier check are still right."""
+        record = environment.record
+        signature = self._dependency_signature(environment)
+        is_current = (
+            not in_full
+            and record.get("installed") == environment.fingerprint()
+            and record.get("dependency_signature") == signature
+        )
+        builds = record.get("install_builds") or any(each.install_builds() for each in environment.projects)
+        if is_current and not builds and not self._settings.setup:
+            records.update(self._local, self.path, needs_teardown=True)
+            return None
+
+        if not self._settings.setup:
+            environment.require_trusted_dependencies(commit, self._allow_untrusted, self._retry_command)
+        if not (is_current and self._settings.setup):
+            for folder in environment.dependency_folders():
+                shutil.rmtree(os.path.join(self.path, folder), ignore_errors=True)
+        skipped = environment.reproducible_patterns()
+        before = unsaved.untracked(environment.repo, skipped)
+        failure = environment.install(in_full)
+        records.update(
+            self._local,
+            self.path,
+            install_builds=unsaved.untracked(environment.repo, skipped) != before,
+            dependency_signature=self._dependency_signature(environment),
+        )
+        return failure
+
+    def _dependency_signature(self, environment: Environment) -> str:
+        """Clear the tools' caches, and return a digest that changes if a check has touched the dependencies."""
+        for project in environment.projects:
+            project.clear_caches(self.path)
+        return unsaved.folder_signature(
+            [os.path.join(self.path, each) for each in environment.dependency_folders()]
+        )
+
+
+def _clean(repo: Repo, lasting: list[str]) -> None:
+    """Delete every untracked file, in submodules too, except those that match a lasting pattern."""
+    repo.must(*STRICT, "clean", "-ffdxq", *(f"--exclude={pattern}" for pattern in lasting))
+    for folder, inner in submodules.populated(repo):
+        _clean(inner, unsaved.patterns_inside(folder, lasting))
+
+
+def _delete_with_empty_parents(path: str) -> None:
+    try:
+        if path.endswith("/"):
+            shutil.rmtree(path)
+        else:
+            os.unlink(path)
+        os.removedirs(os.path.dirname(path.rstrip("/")))
+    except OSError:
+        pass  # the file is gone already, or its folder holds more

@@ -1,0 +1,105 @@
+"""Removes a task's worktree and branch, after rescuing whatever exists only there."""
+
+from __future__ import annotations
+
+import os
+
+from turgit import git, text
+from turgit.code import paths, worktree
+from turgit.git import Repo
+from turgit.model.task import TASK, files_named_by
+from turgit.store.operation import Runner, query
+from turgit.store.view import View
+from turgit.worktrees import kept, records, unsaved
+from turgit.worktrees.environment import Environment
+from turgit.worktrees.settings import GIT_TIMEOUT_SECONDS
+
+
+def remove_finished(ws: Runner, task_id: str, head: str) -> None:
+    """Remove the worktree and branch that `start` made for a task whose work ends at `head`.
+
+    They stay if they hold later commits, or uncommitted changes to the task's own targets.
+    """
+    repo = ws.repo
+    local = ws.store.local
+    for path, record in records.read_all(local).items():
+        if record.get("task_id") != task_id:
+            continue
+        there = worktree.other(repo, path)
+        if record.get("adopted"):
+            if there:
+                Environment(ws, there).tear_down()
+            records.remove(local, path)
+            continue
+
+        branch = record.get("branch")
+        ref = f"refs/heads/{branch}"
+        if repo.commit_of(ref) not in (head, None):
+            obstacle: str | None = f"{branch} has commits beyond the work of {task_id}"
+        elif there:
+            obstacle = _remove_worktree(ws, there, task_id, branch)
+        else:
+            obstacle = None
+            if not os.path.lexists(path):
+                repo.run("worktree", "remove", "--", path)  # git still lists a folder that was deleted
+        if obstacle:
+            ws.warn(f"{path} and its branch stay, since {obstacle}")
+            continue
+        if record.get("made_branch") and all(each.branch != branch for each in worktree.checkouts(repo)):
+            repo.run(*git.NO_HOOKS, "update-ref", "-d", ref, head, timeout=GIT_TIMEOUT_SECONDS)
+        records.remove(local, path)
+
+
+def _remove_worktree(ws: Runner, there: Repo, task_id: str, branch: str | None) -> str | None:
+    """Remove one worktree. Return the reason if it has to stay."""
+    if there.branch != branch:
+        return f"it is on {there.branch or 'a detached HEAD'} now"
+    if os.path.exists(os.path.join(there.git_dir, "locked")):
+        return "it is locked"
+    environment = Environment(ws, there, task_id)
+    unsaved_paths = _unsaved_paths(environment)
+    unfinished = _own_targets(there, unsaved_paths, ws.run(_targets_of, task_id))
+    if unfinished:
+        return f"{text.some(unfinished)}, among the task's own files, is not committed"
+
+    environment.tear_down()
+    if environment.settings.teardown:
+        unsaved_paths = _unsaved_paths(environment)
+    try:
+        kept.move(ws, there, task_id, unsaved_paths)
+    except OSError as error:
+        return f"its uncommitted files can't be moved to _kept: {error.strerror or error}"
+    for project in environment.projects:
+        project.clear_caches(there.root)
+    removed = ws.repo.run("worktree", "remove", "--force", "--", there.root, timeout=GIT_TIMEOUT_SECONDS)
+    return None if removed.ok else f"git can't remove it: {text.one_line(removed.error, 200)}"
+
+
+def _unsaved_paths(environment: Environment) -> list[str]:
+    repo = environment.repo
+    found = unsaved.find(repo, environment.reproducible_patterns(), environment.machine.main_checkout)
+    patterns = [pattern for each in environment.projects for pattern in each.build_output()]
+    if not (found and patterns):
+        return found
+    excludes = [f"--exclude={pattern}" for pattern in patterns]
+    matching = set(repo.must("ls-files", "-z", "--others", "--ignored", *excludes).fields())
+    build_output = _ignored(repo, [path for path in found if path in matching and not path.endswith("/")])
+    return [path for path in found if path not in build_output]
+
+
+def _ignored(repo: Repo, candidates: list[str]) -> set[str]:
+    listing = b"".join(os.fsencode(path) + b"\0" for path in candidates)
+    return set(repo.run("check-ignore", "-z", "--stdin", stdin=listing).fields())
+
+
+def _own_targets(repo: Repo, unsaved_paths: list[str], targets: list[str]) -> list[str]:
+    """Return the unsaved files that the task was meant to change. An ignored one counts only if it is named."""
+    covered = [path for path in unsaved_paths if paths.any_covers(targets, path.rstrip("/"))]
+    ignored = _ignored(repo, covered) if covered else set()
+    return [path for path in covered if path in targets or path not in ignored]
+
+
+@query
+def _targets_of(view: View, task_id: str) -> list[str]:
+    task = view.get(TASK, task_id)
+    return files_named_by(task) if task else []

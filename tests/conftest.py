@@ -6,7 +6,7 @@ import sys
 import pytest
 from hypothesis import HealthCheck, settings
 
-from tests.installs import Release
+from tests.installs import LAST_RELEASE, Release
 from tests.support import Project
 from turgit import harnesses
 
@@ -77,3 +77,8 @@ def project(tmp_path, tmp_path_factory):
 @pytest.fixture(scope="session")
 def release(tmp_path_factory):
     return Release(tmp_path_factory.mktemp("release"))
+
+
+@pytest.fixture(scope="session")
+def last_release(tmp_path_factory):
+    return Release(tmp_path_factory.mktemp("last-release"), LAST_RELEASE)

@@ -12,6 +12,7 @@ import pytest
 from tests.support import Project
 
 RELEASE = "5d8ad1f"
+LAST_RELEASE = "b579ebc"
 ROOT = Path(__file__).resolve().parents[1]
 # pip's settings and cache are in the real home, which is swapped out by the time a test runs.
 PIP_HOME = {
@@ -58,11 +59,11 @@ def pip(where, *args):
 class Release(Venv):
     """The released commit, built from this repository's history."""
 
-    def __init__(self, folder):
+    def __init__(self, folder, commit=RELEASE):
         checkout, archive = Project(ROOT), folder / "turgit.tar"
-        if checkout.git("cat-file", "-e", RELEASE, code=None).returncode:
-            pytest.skip(f"this clone lacks the released commit {RELEASE}; run: git fetch --unshallow")
-        checkout.git("archive", "--prefix=turgit/", "-o", archive, RELEASE)
+        if checkout.git("cat-file", "-e", commit, code=None).returncode:
+            pytest.skip(f"this clone lacks the released commit {commit}; run: git fetch --unshallow")
+        checkout.git("archive", "--prefix=turgit/", "-o", archive, commit)
         super().__init__(folder / "venv")
         self.install_beside_our_dependencies(archive)
 

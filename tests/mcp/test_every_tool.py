@@ -92,6 +92,7 @@ TOUR = [
     ("sync", {"list_conflicts": True}, "result", []),
 ]
 # The released version has none of these. `git` runs in the worktree of the task L.
+LATEST_SNAPSHOT = object()
 FIRST_NOTE = object()
 LANDING = [
     ("start_task", {"task_id": "L", "title": "Land", "shared_files": ["README.md"]}, "branch", "task/L"),
@@ -101,6 +102,8 @@ LANDING = [
     ("take_snapshot", {"cwd": "../project.worktrees/L"}, "files", ["README.md"]),
     ("list_snapshots", {"task_id": "L"}, "result.0.agent_id", "alice"),
     ("restore_snapshot", {"cwd": "../project.worktrees/L"}, "files", ["README.md"]),
+    ("show_snapshot", {}, "files", ["README.md"]),
+    ("drop_snapshot", {"snapshot_id": LATEST_SNAPSHOT}, "files", ["README.md"]),
     (("git", "reset", "-q", "--hard"),),
     ("ask", {"text": "May it go?", "task_id": "L"}, "questions.0.by", "alice"),
     ("report", {}, "attention.0.kind", "question"),
@@ -146,6 +149,8 @@ def test_every_tool_works_and_keeps_to_its_annotations(call, project):
             continue
         arguments, path, expected = step
         arguments = {key: note_id if value is FIRST_NOTE else value for key, value in arguments.items()}
+        if arguments.get("snapshot_id") is LATEST_SNAPSHOT:
+            arguments["snapshot_id"] = call("show_snapshot")["id"]
         if "cwd" in arguments:
             arguments["cwd"] = str(project.path / arguments["cwd"])
         hints, before = tools[name].annotations, project.tip()

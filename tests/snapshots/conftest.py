@@ -9,6 +9,8 @@ import pytest
 from tests.landing.shop import Shop
 from turgit.hooks import run as hooks
 
+DATABASE = ".git/tur-snapshots/snapshots.db"
+
 
 class Hooked:
     """An agent whose tools are surrounded by the hooks, as Claude Code fires them."""
@@ -47,6 +49,15 @@ class Hooked:
 
     def tur(self, *args, **options):
         return self.place.tur(*args, agent=self.name, **options)
+
+
+def listed(project, *flags):
+    return project.json("snapshot", "list", *flags)
+
+
+def wipe(project):
+    project.git("reset", "-q", "--hard")
+    project.git("clean", "-qfd")
 
 
 def files(project):

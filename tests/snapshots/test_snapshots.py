@@ -3,27 +3,14 @@
 import os
 import random
 import resource
+import shutil
 import time
 
 import pytest
 
-from tests.hook_support import add_remote
 from tests.library import assert_sound
-from tests.snapshots.conftest import files
+from tests.snapshots.conftest import DATABASE, files, listed, wipe
 from tests.support import Project
-from turgit.git import Repo
-from turgit.store import packing
-
-REF = "refs/tur/snapshots"
-
-
-def listed(project, *flags):
-    return project.json("snapshot", "list", *flags)
-
-
-def wipe(project):
-    project.git("reset", "-q", "--hard")
-    project.git("clean", "-qfd")
 
 
 def test_every_kind_of_change_comes_back_byte_for_byte(shop, alice):
@@ -36,7 +23,7 @@ def test_every_kind_of_change_comes_back_byte_for_byte(shop, alice):
     assert (
         snapshot.keys() >= {"id", "timestamp", "agent_id", "task_id", "files"} and len(snapshot["files"]) == 7
     )
-    assert "x.log" not in shop.git("ls-tree", "-r", snapshot["id"]).stdout
+    assert "x.log" not in snapshot["files"]
     before = files(shop)
     wipe(shop)
     shop.git("gc", "-q", "--prune=now")
@@ -150,16 +137,6 @@ def test_it_works_before_the_first_commit(tmp_path):
     assert files(project) == {"a": (False, b"one\n")}
 
 
-def test_neither_a_sync_nor_a_push_publishes_one(shop, alice):
-    remote = add_remote(shop)
-    shop.tur("init")
-    alice.edit("src/a.py")
-    shop.tur("sync")
-    shop.git("push", "-q", "--all", "origin")
-    remote.git("cat-file", "-e", listed(shop)[0]["id"], code=128)
-    assert "publishes the snapshots" in shop.git("push", "-q", "--mirror", "origin").stderr
-
-
 def test_a_full_disk_blocks_no_edit(shop, alice, without_coverage):
     alice.edit("src/b.py")
     shop.write({"src/a.py": "edited\n"})
@@ -174,20 +151,21 @@ def test_a_full_disk_blocks_no_edit(shop, alice, without_coverage):
     assert listed(shop)[0]["files"] == ["src/a.py", "src/b.py"]
 
 
-@pytest.mark.slow
-@pytest.mark.parametrize("damage", ["lock", "ref", "record"])
-def test_it_goes_on_after_a_kill_or_a_clean_up(shop, alice, damage):
+def test_it_goes_on_after_the_local_records_are_deleted(shop, alice):
     alice.edit("src/a.py")
-    if damage == "lock":
-        shop.write({f".git/{REF}.lock": ""})
-    elif damage == "ref":
-        shop.git("update-ref", "-d", REF)
-        shop.git("gc", "-q", "--prune=now")
-    else:
-        next((shop.path / ".git/tur").glob("seen-*")).write_text('{"blobs": [1]}')
+    shutil.rmtree(shop.path / ".git/tur")
     alice.edit("src/b.py")
-    assert alice.told == "" and listed(shop)[0]["files"] == ["src/a.py", "src/b.py"]
-    assert_sound(shop)
+    assert [each["files"] for each in listed(shop)] == [["src/a.py", "src/b.py"], ["src/a.py"]]
+
+
+def test_a_damaged_database_is_set_aside_and_new_snapshots_are_taken(shop, alice):
+    alice.edit("src/a.py")
+    (shop.path / DATABASE).write_bytes(b"rubbish" * 1000)
+    assert "damaged" in shop.refused("StoreError", "snapshot", "list")["message"]
+    alice.edit("src/b.py")
+    assert "snapshots.db.damaged-" in alice.told
+    alice.edit("README.md")
+    assert listed(shop)[0]["files"] == ["README.md", "src/a.py", "src/b.py"]
 
 
 def test_the_janitor_keeps_only_an_open_tasks_latest(shop, alice, bob):
@@ -204,12 +182,75 @@ def test_the_janitor_keeps_only_an_open_tasks_latest(shop, alice, bob):
     assert listed(shop) == [latest]
 
 
-def test_packing_takes_their_objects_in(shop, alice):
-    alice.edit("src/a.py")
-    packing.pack(Repo(shop.path))
-    commit = shop.git("rev-parse", listed(shop)[0]["id"]).stdout.strip()
-    assert not (shop.path / ".git/objects" / commit[:2] / commit[2:]).exists()
-    assert_sound(shop)
+def test_a_snapshot_is_shown_as_a_patch(shop, alice):
+    shop.commit({"src/a.py": "one\ntwo\n"})
+    alice.shell("echo three >> src/a.py; rm src/b.py; echo fresh > new")
+    wipe(shop)
+    objects = shop.git("count-objects", "-v").stdout
+    shop.run("git", "apply", stdin=shop.json("snapshot", "show")["diff"])
+    assert shop.git("status", "--short").stdout.splitlines() == [" M src/a.py", " D src/b.py", "?? new"]
+    assert " two\n+three\n" in shop.tur("snapshot", "show", listed(shop)[0]["id"]).stdout
+    assert shop.git("count-objects", "-v").stdout == objects
+
+
+@pytest.mark.parametrize(
+    "command",
+    ["cd {path} && echo mended >> a", "echo mended >> {relative}/a", "d={path}; echo mended >> $d/a"],
+)
+def test_a_shell_edit_in_any_worktree_that_the_command_names_is_kept(shop, alice, command):
+    other = shop.worktree("other")
+    alice.shell(command.format(path=other.path, relative=os.path.relpath(other.path, shop.path)))
+    wipe(other)
+    other.tur("snapshot", "restore", "--file", "a")
+    assert files(other)["a"][1] == b"mended\n"
+
+
+def test_a_script_that_edits_the_worktree_of_a_completed_task_is_noticed(shop, alice, tmp_path):
+    place = Project(tmp_path / "place")
+    alice.tur("task", "start", "A", "-t", "Work", "--target", "a", "--path", place.path)
+    place.write({"a": "one\n"})
+    place.git("add", "a")
+    place.git("commit", "-qm", "Add a")
+    place.tur("task", "complete", agent="alice")
+    (tmp_path / "mend.sh").write_text(f"echo mended >> {place.path}/a")
+    alice.shell(f"sh {tmp_path}/mend.sh")
+    wipe(place)
+    place.tur("snapshot", "restore", "--task", "A")
+    assert files(place)["a"][1] == b"one\nmended\n"
+
+
+def test_every_worktree_gets_a_snapshot_when_the_agent_stops(shop, alice):
+    other = shop.worktree("other")
+    other.write({"a": "by a script\n"})
+    alice.fire("stop")
+    assert [(each["worktree"], each["task_id"]) for each in listed(shop)] == [(str(other.path), None)]
+
+
+def test_edits_inside_a_submodule_are_kept(shop, alice, tmp_path):
+    library = Project.create(tmp_path / "library", commit=False)
+    library.git("commit", "-q", "--allow-empty", "-m", "Start")
+    library.write({"old.py": "old\n"})
+    library.git("add", ".")
+    library.git("commit", "-qm", "Add a file")
+    shop.git("-c", "protocol.file.allow=always", "submodule", "add", "-q", library.path, "lib")
+    shop.git("commit", "-qm", "Add the library")
+    alice.edit("lib/old.py")
+    alice.shell("echo new > lib/new.py")
+    before = files(shop)
+    wipe(Project(shop.path / "lib"))
+    shop.tur("snapshot", "restore")
+    assert files(shop) == before and listed(shop)[0]["files"] == ["lib/new.py", "lib/old.py"]
+
+
+@pytest.mark.parametrize("flag", ["--assume-unchanged", "--skip-worktree"])
+def test_a_file_that_git_is_told_to_skip_is_kept_after_an_edit_and_before_a_restore(shop, alice, flag):
+    shop.git("update-index", flag, "src/a.py")
+    alice.edit("src/a.py", "by the agent\n")
+    shop.write({"src/a.py": "by a person\n"})
+    said = shop.tur("snapshot", "restore", "--file", "src/a.py").stderr
+    assert files(shop)["src/a.py"][1] == b"by the agent\n"
+    shop.tur("snapshot", "restore", said.split()[-1])
+    assert files(shop)["src/a.py"][1] == b"by a person\n"
 
 
 EDITS = (

@@ -6,7 +6,7 @@ import time
 import pytest
 
 from tests.landing.shop import Workplace, read
-from tests.snapshots.conftest import files
+from tests.snapshots.conftest import DATABASE, files
 
 
 def expire(agent):
@@ -149,6 +149,22 @@ def test_a_handover_names_no_files_that_are_no_longer_left(shop, alice):
     alice.edit("src/a.py")
     assert shop.json("task", "handover", agent="alice")["earlier_work"][0]["uncommitted"] == ["src/a.py"]
     shop.git("commit", "-qam", "With no trailer")
-    (shop.path / ".git" / "refs" / "tur" / "snapshots").unlink()
+    (shop.path / DATABASE).unlink()
     assert "src/a.py" not in shop.tur("task", "claim", "T", agent="bob").stderr
     assert shop.json("task", "show", "T")["earlier_work"] == []
+
+
+def test_commits_and_edits_survive_a_deleted_and_pruned_branch(shop, hooked, tmp_path):
+    place = type(shop)(tmp_path / "place")
+    shop.tur("task", "start", "T", "-t", "Hers", "--path", place.path, agent="alice")
+    alice = hooked("alice", place)
+    for name in ("first", "second"):
+        alice.shell(f"echo {name} > {name}; git add {name}; git commit -qm {name}; echo {name} > src/a.py")
+    before = files(place)
+    shop.git("worktree", "remove", "--force", place.path)
+    shop.git("branch", "-D", "task/T")
+    shop.git("reflog", "expire", "--expire=now", "--all")
+    shop.git("gc", "-q", "--prune=now")
+    shop.tur("task", "claim", "T", "--force", agent="bob")
+    shop.tur("task", "start", "T", "--path", place.path, agent="bob")
+    assert files(place) == before

@@ -23,11 +23,8 @@ SECRET = "zebra7crossing"
 
 
 def reachable(project):
-    """The bytes of all that refs and reflogs lead to, with the files that handovers carry decoded.
-
-    Snapshots are left out: they are copies of the code, which a purge doesn't touch.
-    """
-    starts = ("--exclude=refs/tur/snapshots", "--all", "--reflog")
+    """The bytes of all that refs and reflogs lead to, with the files that handovers carry decoded."""
+    starts = ("--all", "--reflog")
     listing = project.git("rev-list", "--objects", "--no-object-names", *starts).stdout
     data = subprocess.check_output(["git", "cat-file", "--batch"], input=listing.encode(), cwd=project.path)
     carried = [line.split(b'"')[3] for line in data.split(b"\n") if line.startswith(b'   "data": ')]

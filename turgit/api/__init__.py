@@ -143,6 +143,8 @@ class Turgit:
     list_snapshots = Tool(saved_work.list_snapshots, "snapshot list", READS, page=20)
     take_snapshot = Tool(saved_work.take, "snapshot take", ADDS | SAME)
     restore_snapshot = Tool(saved_work.restore, "snapshot restore", OVERWRITES)
+    show_snapshot = Tool(saved_work.show, "snapshot show", READS)
+    drop_snapshot = Tool(saved_work.drop, "snapshot drop", OVERWRITES)
 
     # Memory.
     learn = Tool(learning.learn, "learn, memory learn", ADDS | SAME, default=True)

@@ -14,6 +14,7 @@ if TYPE_CHECKING:
 
 _RECORD = "edits"
 _MOST_FILES = 2000
+"""For each agent in a worktree, so that files that one generates don't displace another's edits."""
 
 
 class Edit(NamedTuple):
@@ -65,5 +66,12 @@ def update(repo: Repo, changes: Sequence[Change], change: Callable[[list[Edit]],
         rows = list(_rows(record.get("rows")))
         here = change(still_uncommitted([each for each in rows if each.worktree == repo.root], changes))
         places = {place for place in {each.worktree for each in rows} - {repo.root} if os.path.isdir(place)}
-        record["rows"] = [*(each for each in rows if each.worktree in places), *here[-_MOST_FILES:]]
+        record["rows"] = [*(each for each in rows if each.worktree in places), *_latest_of_each(here)]
     return here
+
+
+def _latest_of_each(edits: Sequence[Edit]) -> list[Edit]:
+    by_agent: dict[str, list[Edit]] = {}
+    for edit in edits:
+        by_agent.setdefault(edit.agent_id, []).append(edit)
+    return [edit for own in by_agent.values() for edit in own[-_MOST_FILES:]]

@@ -9,7 +9,7 @@ from collections.abc import Sequence
 
 from turgit import text
 from turgit.code import commits
-from turgit.errors import TurError
+from turgit.errors import TurError, ValidationError
 from turgit.hooks import activity
 from turgit.landing import advice
 from turgit.model.task import TASK, UNLANDED, Task, author_of, holder_id
@@ -175,12 +175,29 @@ def pre_push(ws: Workspace, args: Sequence[str]) -> None:
         ]
     updates = [update for update in updates if len(update) == 4]
     if any(update[0] == "refs/tur/snapshots" for update in updates):
-        ws.warn("warning: this push publishes the snapshots of your uncommitted work, refs/tur/snapshots")
+        _refuse_old_snapshots(ws)
     own = [update for update in updates if not any(ref.startswith("refs/tur/") for ref in update[::2])]
     # It pulls first, to know of other clones' claims. But a push that carries the state itself, as a mirror's
     # does, must not be overtaken.
     with sharing.briefly_synced(ws.store) if own == updates else contextlib.nullcontext():
         _judge(ws, own, args)
+
+
+def _refuse_old_snapshots(ws: Workspace) -> None:
+    """Stop a push of an earlier release's snapshots, and move them to where no push reaches them."""
+    from turgit.code import snapshots
+
+    hint = "they have now been moved to a private store, so push again"
+    try:
+        with snapshots.opened(ws.repo, writing=True, check_old_ref=True):
+            pass
+    except (TurError, OSError) as error:
+        ws.warn(f"warning: {error}")
+    if ws.repo.commit_of(snapshots.OLD_REF):
+        hint = f"some could not be moved to the private store; to delete those: git update-ref -d {snapshots.OLD_REF}"
+    raise ValidationError(
+        f"this push would publish snapshots of uncommitted work, in {snapshots.OLD_REF}", hint
+    )
 
 
 def _judge(ws: Workspace, updates: list[list[str]], args: Sequence[str]) -> None:

@@ -264,6 +264,10 @@ class Snapshot(TypedDict):
     worktree: str
 
 
+class SnapshotPatch(Snapshot):
+    diff: str
+
+
 class Attention(TypedDict):
     kind: str
     task_id: str | None

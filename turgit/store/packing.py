@@ -1,4 +1,4 @@
-"""Packs the objects of the state and of the snapshots as they grow, in a process of its own.
+"""Packs the objects of the state as they grow, in a process of its own.
 
 A commit leaves about 30 KB of loose objects, most of it trees that differ by one line from the last ones.
 Only packs that we made are ever merged or removed: the user's are for `git gc`.
@@ -17,7 +17,6 @@ from turgit.store import detach, files, ref
 from turgit.store.index import Index
 from turgit.store.local import Local
 
-SNAPSHOTS_REF = "refs/tur/snapshots"
 EVERY = 100  # commits
 _MOST_PACKS = 6
 
@@ -47,11 +46,6 @@ def pack(repo: Repo) -> None:
         done = local.read("packs").get("tip")
         revisions = [tip, *([f"^{done}"] if done and repo.commit_of(done) else [])]
         _write_pack(repo, revisions, "--revs", "--incremental", "--local", "--no-sparse")
-        if snapshots := repo.commit_of(SNAPSHOTS_REF):
-            code = repo.must("rev-parse", "--branches", "--remotes").text.split()
-            _write_pack(
-                repo, [snapshots, *(f"^{each}" for each in code)], "--revs", "--incremental", "--local"
-            )
         repo.must("prune-packed", "--quiet")
         with local.edit("packs") as record:
             record["tip"] = tip

@@ -2,46 +2,66 @@
 
 from __future__ import annotations
 
-import os
-from collections.abc import Callable, Sequence
+from collections.abc import Iterator, Sequence
+from functools import partial
+from itertools import islice
 from typing import TYPE_CHECKING, Annotated
 
 from turgit import text, times
 from turgit.code import edits, paths, snapshots, worktree
 from turgit.code.edits import Edit
-from turgit.code.snapshots import Sighting
+from turgit.code.snapshots import Report, Sighting, limits
+from turgit.code.snapshots.database import EVICTED, Database
 from turgit.errors import KeyNotFoundError, TurError, ValidationError
 from turgit.git import Repo
-from turgit.model.task import CLOSED, TASK
+from turgit.model.task import CLOSED, TASK, UNLANDED, Task, author_of
 from turgit.store.operation import query
-from turgit.store.packing import SNAPSHOTS_REF
 from turgit.store.view import View
 from turgit.tasks import branches, edited, leases, lookup
 
 if TYPE_CHECKING:
-    from turgit.model.results import Snapshot
+    from turgit.model.results import Snapshot, SnapshotPatch
     from turgit.store.transaction import Transaction
 
+_ID_LENGTH = 12
 
-def _keep(repo: Repo, agent_id: str, task_id: str | None, now: float, warn: Callable[[str], None]) -> None:
-    """Whatever goes wrong, a full disk too, it must not fail what the agent is doing."""
-    if repo.worktree is None:
-        return
-    own = [
+
+def _own_edits(repo: Repo, agent_id: str) -> list[str]:
+    return [
         each.path for each in edits.recorded(repo) if (each.agent_id, each.worktree) == (agent_id, repo.root)
     ]
+
+
+def _keep(
+    view: View,
+    repo: Repo,
+    agent_id: str,
+    task_id: str | None,
+    named: Sequence[str] = (),
+    report: Report = "new",
+) -> None:
+    """Take a snapshot. A failure, such as a full disk, is only a warning, so that the agent can continue."""
+    if repo.worktree is None:
+        return
+    own = _own_edits(repo, agent_id)
     try:
-        _warn_of_left_out(snapshots.take(repo, agent_id, task_id, now, own)[1], warn)
+        warnings = snapshots.take(repo, agent_id, task_id, view.now, own, named, report).warnings
     except (TurError, OSError) as error:
-        warn(f"no snapshot of the uncommitted work could be taken: {text.one_line(str(error), 200)}")
+        warnings = [f"no snapshot of the uncommitted work could be taken: {text.one_line(str(error), 300)}"]
+    for warning in warnings:
+        view.warn(warning)
 
 
-def _warn_of_left_out(names: list[str], warn: Callable[[str], None]) -> None:
-    if names:
-        warn(
-            f"snapshots leave out {text.some(names)}: they hold no file over 10 MiB, "
-            f"none that can't be read, and no repository"
-        )
+def _unfinished_tasks(view: View) -> list[Task]:
+    """Return the tasks that the caller holds, or has completed but not landed."""
+    unlanded = [task for task in view.scan(TASK, landing=UNLANDED) if view.is_me(author_of(task))]
+    return [*leases.own(view), *unlanded]
+
+
+@query
+def task_branches(view: View) -> set[str | None]:
+    """Return the topic branches of the caller's unfinished tasks."""
+    return {task.get("branch") for task in _unfinished_tasks(view) if branches.is_topic(task.get("branch"))}
 
 
 @query
@@ -55,20 +75,34 @@ def task_worktree(view: View) -> str | None:
 
 
 def _active_id(view: View) -> str | None:
-    """The caller's task, unless that is worked on in another worktree."""
+    """Return the id of the caller's task that is worked on in this worktree."""
     task = None if task_worktree(view) else lookup.active(view)
+    if task is None and branches.is_topic(view.repo.branch):
+        task = next(
+            (each for each in _unfinished_tasks(view) if each.get("branch") == view.repo.branch), None
+        )
     return task and task["task_id"]
 
 
 @query
-def keep(view: View) -> None:
-    _keep(view.repo, view.me, _active_id(view), view.now, view.warn)
+def keep(view: View, report: Report = "new") -> None:
+    """Snapshot this worktree as the caller's work on its task."""
+    _keep(view, view.repo, view.me, _active_id(view), report=report)
 
 
 @query
 def keep_unclaimed(view: View) -> None:
-    """For work that may not be the caller's, and so must not count as that of its task."""
-    _keep(view.repo, view.me, None, view.now, view.warn)
+    """Snapshot this worktree without a task, because the work in it may not be the caller's."""
+    _keep(view, view.repo, view.me, None, report="none")
+
+
+@query
+def keep_worktrees(view: View, folders: Sequence[str]) -> None:
+    """Snapshot other worktrees, without a task."""
+    for folder in folders:
+        repo = worktree.other(view.repo, folder)
+        if repo:
+            _keep(view, repo, view.me, None, report="none")
 
 
 def keep_afterwards(tx: Transaction, task_id: str | None = None) -> None:
@@ -78,7 +112,7 @@ def keep_afterwards(tx: Transaction, task_id: str | None = None) -> None:
     agent_id, active = tx.me, lookup.active(tx)
     other = None if task_id else worktree.other(tx.repo, task_worktree(tx))
     task_id = task_id or (active and active["task_id"])
-    tx.afterwards.append(lambda: _keep(other or tx.repo, agent_id, task_id, tx.now, tx.warn))
+    tx.afterwards.append(lambda: _keep(tx, other or tx.repo, agent_id, task_id))
 
 
 @query
@@ -120,87 +154,106 @@ def after_tool(view: View, named: Sequence[str], since: int | None) -> None:
         return [*staying, *ours.values()]
 
     with worktree.one_look():
-        changes = worktree.uncommitted(repo)
-        edits.update(repo, changes, with_own)
-        keep(view)
+        uncommitted = worktree.uncommitted(repo)
+        changes, _ = limits.without_crowded_folders(uncommitted, named)
+        edits.update(repo, uncommitted, with_own)
+        _keep(view, repo, view.me, task_id, named)
 
 
-def _shown(repo: Repo, sightings: Sequence[Sighting], limit: int | None = None) -> list[Snapshot]:
-    """A snapshot that several agents saw is listed once, as the first one's."""
-    first = {each["commit"]: each for each in sightings if each["commit"]}
-    chosen = list(first.items())[:limit]
-    files = snapshots.files_of(repo, [commit for commit, _ in chosen])
-    return [
-        {
-            "id": commit[:12],
-            "timestamp": each["timestamp"],
-            "agent_id": each["agent_id"],
-            "task_id": each["task_id"],
-            "files": files[commit],
-            "left_out": each["left_out"],
-            "worktree": each["worktree"],
-        }
-        for commit, each in chosen
-    ]
+def _described(db: Database, snapshot_id: str, task_id: str | None = None) -> Snapshot:
+    """Describe a snapshot. If several agents saw it, it is attributed to the first."""
+    *_, (_, first) = db.sightings(snapshot_id=snapshot_id, task_id=task_id)
+    files = db.files(snapshot_id)
+    evicted = [path for path in files if files[path].mode == EVICTED]
+    return {
+        "id": snapshot_id[:_ID_LENGTH],
+        "timestamp": first["timestamp"],
+        "agent_id": first["agent_id"],
+        "task_id": first["task_id"],
+        "files": [path for path in files if files[path].mode != EVICTED],
+        "left_out": [*first["left_out"], *evicted],
+        "worktree": first["worktree"],
+    }
 
 
-def _of_task(view: View, task_id: str | None) -> list[Sighting]:
-    found = snapshots.sightings(view.repo, task_id=task_id)
-    if task_id is not None and not found:
-        lookup.get(view, task_id)  # which says so, if there is no such task
-    return [each for each in found if each["commit"]]
+def _snapshot_ids(view: View, db: Database, task_id: str | None, root: str | None = None) -> Iterator[str]:
+    """Yield the ids of the snapshots, newest first, optionally only those of one task or worktree."""
+    if task_id is not None and not any(db.sightings(task_id=task_id)):
+        lookup.get(view, task_id)  # raises if there is no such task
+    seen = set()
+    for _, sighting in db.sightings(task_id=task_id, worktree=root):
+        snapshot_id = sighting["snapshot_id"]
+        if snapshot_id and snapshot_id not in seen:
+            seen.add(snapshot_id)
+            yield snapshot_id
 
 
 @query
 def list_snapshots(view: View, *, task_id: str | None = None, limit: int | None = None) -> list[Snapshot]:
     """This clone's snapshots of uncommitted work, newest first."""
-    return _shown(view.repo, _of_task(view, task_id), limit)
+    with snapshots.opened(view.repo) as db:
+        return [_described(db, each, task_id) for each in islice(_snapshot_ids(view, db, task_id), limit)]
+
+
+def _take_or_fail(view: View, report: Report, named: Sequence[str] = ()) -> snapshots.Taken:
+    own = _own_edits(view.repo, view.me)
+    return snapshots.take(view.repo, view.me, _active_id(view), view.now, own, named, report)
 
 
 @query
 def take(view: View) -> Snapshot | None:
     """Snapshot this worktree's uncommitted work now. If nothing has changed, that gives the latest one again."""
-    for afresh in (False, True):  # the second time, the one that was noted has been dropped
-        commit, _ = snapshots.take(view.repo, view.me, _active_id(view), view.now, afresh=afresh)
-        seen = snapshots.sightings(view.repo, 100, worktree=view.repo.root)
-        if found := _shown(view.repo, [each for each in seen if commit and each["commit"] == commit]):
-            _warn_of_left_out(found[0]["left_out"], view.warn)
-            return found[0]
-        if commit is None:
-            break
-    _warn_of_left_out(
-        [each.path for each in worktree.uncommitted(view.repo) if _is_too_large(view.repo, each.path)],
-        view.warn,
-    )
-    return None
+    taken = _take_or_fail(view, "all")
+    for warning in taken.warnings:
+        view.warn(warning)
+    if taken.snapshot_id is None:
+        return None
+    with snapshots.opened(view.repo) as db:
+        return _described(db, taken.snapshot_id)
 
 
-def _is_too_large(repo: Repo, path: str) -> bool:
-    full = repo.file_at(path)
-    return full is not None and os.path.getsize(full) > snapshots.LARGEST
-
-
-def _chosen(view: View, snapshot_id: str | None, task_id: str | None, wanted: Sequence[str]) -> Snapshot:
-    found = _of_task(view, task_id)
-    if snapshot_id is not None:
-        found = [
-            each
-            for each in found
-            if len(snapshot_id) > 3 and (each["commit"] or "").startswith(snapshot_id.lower())
-        ]
-        if len({each["commit"] for each in found}) > 1:
-            raise ValidationError(f"several snapshots begin with {snapshot_id}", "give more of its id")
+def _find(
+    view: View, db: Database, prefix: str | None, task_id: str | None = None, wanted: Sequence[str] = ()
+) -> str:
+    """Return the full id of the latest snapshot that has this id prefix and task, and holds the wanted paths."""
+    found = list(_snapshot_ids(view, db, task_id))
+    if prefix is not None:
+        found = [each for each in found if len(prefix) > 3 and each.startswith(prefix.lower())]
+        if len(found) > 1:
+            raise ValidationError(f"several snapshots begin with {prefix}", "give more of its id")
     elif task_id is None:  # another worktree's latest is most likely another agent's
-        found.sort(key=lambda each: each["worktree"] != view.repo.root)
-    for each in _shown(view.repo, found, None if wanted else 1):
-        if all(any(paths.covers(target, name) for name in each["files"]) for target in wanted):
-            return each
-    what = "".join(
-        f" {word} {text.one_line(value, 200)}"
-        for word, value in (("with the id", snapshot_id), ("of", task_id), ("that holds", ", ".join(wanted)))
-        if value
-    )
+        found = [*_snapshot_ids(view, db, None, view.repo.root), *found]
+    for target in wanted:
+        holding = snapshots.holding(db, partial(paths.covers, target))
+        found = [each for each in found if each in holding]
+    if found:
+        return found[0]
+    conditions = {"with the id": prefix, "of": task_id, "that holds": ", ".join(wanted)}
+    what = "".join(f" {word} {text.one_line(value, 200)}" for word, value in conditions.items() if value)
     raise KeyNotFoundError(f"this clone has no snapshot{what}", "list them: tur snapshot list")
+
+
+@query
+def show(view: View, *, snapshot_id: Annotated[str, "Default: the latest"] | None = None) -> SnapshotPatch:
+    """A snapshot's changes, as a patch."""
+    from turgit.code.snapshots import patch
+
+    with snapshots.opened(view.repo) as db:
+        full_id = _find(view, db, snapshot_id)
+        head = next(db.sightings(snapshot_id=full_id))[1]["head"]
+        if head and not snapshots.restore_commits(view.repo, head):
+            head = None
+        return {**_described(db, full_id), "diff": patch.of_files(view.repo, db, db.files(full_id), head)}
+
+
+@query
+def drop(view: View, *, snapshot_id: str) -> Snapshot:
+    """Delete a snapshot for good, with the content that no other snapshot holds."""
+    with snapshots.opened(view.repo) as db:
+        full_id = _find(view, db, snapshot_id)
+        dropped = _described(db, full_id)
+    snapshots.drop(view.repo, full_id)
+    return dropped
 
 
 @query
@@ -214,49 +267,61 @@ def restore(
     """Write a snapshot's files into this worktree. What they overwrite goes into a snapshot first."""
     from turgit.code import carry
 
-    repo, wanted = view.repo, [paths.target(view.repo, each) for each in files]
-    chosen = _chosen(view, snapshot_id, task_id, wanted)
-    commit = repo.commit_of(chosen["id"]) or chosen["id"]
-    carried = snapshots.contents(repo, commit, lambda path: not wanted or paths.any_covers(wanted, path))
+    repo = view.repo
+    wanted = [paths.target(repo, each) for each in files]
+    with snapshots.opened(repo) as db:
+        full_id = _find(view, db, snapshot_id, task_id, wanted)
+        chosen = _described(db, full_id, task_id)
+    carried = snapshots.contents(repo, full_id, lambda path: not wanted or paths.any_covers(wanted, path))
+    names = [each.path for each in carried]
     hint = "move that away, or leave it out with --file PATH, and restore again"
-    missing = carry.to_apply(
-        repo, carried, hint, may_overwrite=_recoverable(view, [each.path for each in carried])
-    )
+    missing = carry.to_apply(repo, carried, hint, may_overwrite=_recoverable(view, names))
     carry.apply(repo, missing, "mend that, and restore again")
-    _keep(repo, view.me, _active_id(view), view.now, view.warn)
-    return chosen | {"files": [each.path for each in carried]}
+    keep(view)
+    if chosen["left_out"] and not wanted:
+        view.warn(f"this snapshot does not hold {text.some(chosen['left_out'])}")
+    return chosen | {"files": names}
 
 
 def _recoverable(view: View, names: list[str]) -> set[str]:
-    """Those of the files that are committed or in a snapshot, once one has been taken. An ignored one is neither."""
+    """Take a snapshot, and return those of the files whose present content is in it or is committed."""
     repo = view.repo
-    commit, _ = snapshots.take(repo, view.me, _active_id(view), view.now)
-    if commit and not repo.commit_of(commit):
-        commit, _ = snapshots.take(repo, view.me, _active_id(view), view.now, afresh=True)
-    saved = set(snapshots.files_of(repo, [commit])[commit] if commit else ())
-    if overwritten := sorted(saved & set(names)):
-        view.warn(f"what {text.some(overwritten, 3)} held is in the snapshot {(commit or '')[:12]}")
-    unchanged = set(repo.must("ls-files", "-z").fields()) - {
-        each.path for each in worktree.uncommitted(repo) if _is_too_large(repo, each.path)
-    }
-    return saved | unchanged
+    snapshot_id = _take_or_fail(view, "none", names).snapshot_id
+    saved: set[str] = set()
+    if snapshot_id:
+        with snapshots.opened(repo) as db:
+            saved = db.files(snapshot_id).keys() & set(names)
+        if saved:
+            view.warn(
+                f"what {text.some(sorted(saved), 3)} held is in the snapshot {snapshot_id[:_ID_LENGTH]}"
+            )
+    return saved | _committed(repo, [name for name in names if name not in saved])
+
+
+def _committed(repo: Repo, names: list[str]) -> set[str]:
+    """Return those of the files whose content equals git's own copy. It looks inside submodules too."""
+    present = worktree.blob_ids(repo, names)
+    if not present:
+        return set()
+    found = set()
+    for line in repo.must("ls-files", "-z", "--stage", "--recurse-submodules").fields():
+        facts, _, path = line.partition("\t")
+        if present.get(path) == facts.split()[1]:
+            found.add(path)
+    return found
 
 
 def drop_old(view: View, dry_run: bool = False) -> list[str]:
-    """Those past `janitor.retention`, apart from the latest of each open task."""
+    """Drop the snapshots that are past `janitor.retention`, except each open task's latest. Return their ids."""
     cutoff = view.now - times.duration(view.setting("janitor.retention"))
+    tasks_with_snapshot = set()
 
-    def chosen(sightings: list[Sighting]) -> list[Sighting]:
-        kept, done = [], set()
-        for each in sightings:
-            task = (
-                view.get(TASK, each["task_id"]) if each["task_id"] and each["task_id"] not in done else None
-            )
-            if times.seconds(each["timestamp"]) >= cutoff or (task and task["status"] not in CLOSED):
-                kept.append(each)
-            if each["commit"]:
-                done.add(each["task_id"])
-        return kept
+    def should_keep(sighting: Sighting) -> bool:
+        task_id = sighting["task_id"]
+        task = view.get(TASK, task_id) if task_id and task_id not in tasks_with_snapshot else None
+        if sighting["snapshot_id"]:
+            tasks_with_snapshot.add(task_id)
+        is_open = task is not None and task["status"] not in CLOSED
+        return is_open or times.seconds(sighting["timestamp"]) >= cutoff
 
-    has_any = view.repo.commit_of(SNAPSHOTS_REF)
-    return [each[:12] for each in snapshots.thin_out(view.repo, chosen, dry_run)] if has_any else []
+    return [each[:_ID_LENGTH] for each in snapshots.thin_out(view.repo, should_keep, dry_run)]

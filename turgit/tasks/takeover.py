@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 
 from turgit import text
 from turgit.code import edits, paths, snapshots, worktree
+from turgit.code.snapshots import limits
 from turgit.errors import TurError
 from turgit.git import Repo
 from turgit.model.task import EarlierWork, Task, files_named_by, holder_id, open_packet
@@ -47,6 +48,8 @@ def left_behind(
     named, edited = files_named_by(task), set(seen["edited"] if seen else ())
     recorded = [each for each in edits.recorded(repo) if seen and each.worktree == seen["worktree"]]
     others = {each.path for each in recorded if each.agent_id != agent_id}
+    # A sighting names only the first few of them.
+    edited |= {each.path for each in recorded if (each.agent_id, each.task_id) == (agent_id, task["task_id"])}
 
     def is_its(path: str) -> bool:
         if is_own_branch or path in edited or paths.any_covers(named, path):
@@ -54,25 +57,37 @@ def left_behind(
         return not (named or edited or path in others or leases.guards(view, [path]).owner(path))
 
     found, base = {}, seen and seen["head"]
-    if seen and seen["commit"]:
+    has_base = base is None or snapshots.restore_commits(repo, base)
+    if seen and seen["snapshot_id"]:
         tip = landing.branches(view).local(branch)
-        committed = _committed(repo, base, tip, None if is_own_branch else agent_id)
-        saved = snapshots.contents(repo, seen["commit"], lambda path: is_its(path) and path not in committed)
+        # If the base was rewritten and pruned, the commits' dates tell which came after the snapshot.
+        since = [f"^{base}"] if has_base else [f"--since={seen['timestamp']}"]
+        committed = _committed(repo, tip, since if base else [], None if is_own_branch else agent_id)
+        saved = snapshots.contents(
+            repo,
+            seen["snapshot_id"],
+            lambda path: is_its(path) and path not in committed,
+            with_submodules=False,
+        )
         found = {each.path: each for each in saved}
+    if not has_base:
+        base = None
     if place and place.branch == branch:
-        live = [each for each in worktree.uncommitted(place) if is_its(each.path) and not each.is_submodule]
+        changes, _ = limits.without_crowded_folders(worktree.uncommitted(place), edited)
+        live = [each for each in changes if is_its(each.path) and not each.is_submodule]
         read = (carry.read(place, each) for each in live)
         found |= {each.path: each for each in read if len(each.data) <= carry.MOST}
         base = place.head if live else base
     return base, [each for _, each in sorted(found.items()) if each.base or each.form != carry.DELETED]
 
 
-def _committed(repo: Repo, base: str | None, tip: str | None, agent_id: str | None) -> set[str]:
-    if not tip or tip == base:
+def _committed(repo: Repo, tip: str | None, since: list[str], agent_id: str | None) -> set[str]:
+    """Return the files that a branch's commits change. `since` are the arguments that limit the commits."""
+    if not tip:
         return set()
     whose = ["-i", f"--grep=^Tur-Agent: {agent_id.replace('.', '[.]')}$"] if agent_id else []
     flags = ("--format=", "--name-only", "--no-renames", "--no-show-signature", "-z", *whose)
-    return set(repo.run("log", *flags, tip, *([f"^{base}"] if base else []), "--").fields())
+    return set(repo.run("log", *flags, tip, *since, "--").fields())
 
 
 def _described(view: View, task: Task, agent_id: str) -> EarlierWork | None:
@@ -165,14 +180,9 @@ def _has_gone_on(view: View, task: Task, work: EarlierWork) -> bool:
     """Whether the caller has had those files itself, and may since have changed them."""
     if view.is_me(work["agent_id"]):
         return False
-    own = [
-        each["commit"]
-        for each in snapshots.sightings(view.repo, 50, agent_id=view.me, task_id=task["task_id"])
-    ]
-    had = {
-        name for names in snapshots.files_of(view.repo, list(filter(None, own))).values() for name in names
-    }
-    return had.issuperset(work["uncommitted"])
+    own = snapshots.sightings(view.repo, 50, agent_id=view.me, task_id=task["task_id"])
+    snapshot_ids = [each["snapshot_id"] for each in own if each["snapshot_id"]]
+    return snapshots.have_held(view.repo, snapshot_ids, work["uncommitted"])
 
 
 def apply_afterwards(tx: Transaction, task: Task) -> bool:

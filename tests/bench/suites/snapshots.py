@@ -30,7 +30,9 @@ def cases(scratch):
         return {"command": ["sh", "-c", f"git-tur hook run claude {name}; exit 0"], "stdin": json.dumps(sent)}
 
     def megabytes():
-        return sum(each.stat().st_blocks for each in (repo.path / ".git/objects").rglob("*")) * 512 / 1e6
+        return (
+            sum(each.stat().st_blocks for each in (repo.path / ".git/tur-snapshots").rglob("*")) * 512 / 1e6
+        )
 
     case = partial(Case, where=repo)
     after_edit = case(
@@ -40,7 +42,6 @@ def cases(scratch):
     for number in range(1000):
         edit(number)
         snapshots.take(opened, "alice", "MINE", time.time())
-    time.sleep(5)  # for the packing that the last one has started
     grown = megabytes() - before
     print(
         f"\n{len(snapshots.sightings(opened))} snapshots take {grown:.1f} MB; "

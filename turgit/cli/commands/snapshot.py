@@ -85,3 +85,19 @@ def restore(call: Call, **given: Any) -> Output:
     """
     found = call.run(saved_work.restore, **given)
     return Output(found, f"Restored from {found['id']}: {text.some(found['files'], 20)}")
+
+
+@define("show", "tur snapshot show 3f2a9c1e07b4", command)
+@click.argument("snapshot_id", metavar="[ID]", required=False)
+def show(call: Call, snapshot_id: str | None) -> Output:
+    """Show a snapshot's changes as a patch: by default the latest one's."""
+    found = call.run(saved_work.show, snapshot_id=snapshot_id)
+    return Output(found, found["diff"].removesuffix("\n"))
+
+
+@define("drop", "tur snapshot drop 3f2a9c1e07b4", command)
+@click.argument("snapshot_id", metavar="ID")
+def drop(call: Call, snapshot_id: str) -> Output:
+    """Delete a snapshot for good, with the content that no other snapshot holds."""
+    found = call.run(saved_work.drop, snapshot_id=snapshot_id)
+    return Output(found, f"Dropped {found['id']}: {_files(found)}")

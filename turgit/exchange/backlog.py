@@ -65,7 +65,7 @@ def is_task_file(path: str) -> bool:
     source = limits.read_text(path, sources.ONE_OF_MANY)
     if not (opening := re.match(r"(?s)\s*---[ \t]*\n(.*?)(?:\n---|\Z)", source)):
         return False
-    has_id, has_status = (re.search(rf"(?im)^\W*{key}\W*:", opening[1]) for key in ("id", "status"))
+    has_id, has_status = (re.search(rf"(?im)^[^\w\n]*+{key}\W*:", opening[1]) for key in ("id", "status"))
     is_named_so = re.match(r"\S*\d - ", os.path.basename(path))
     return bool(is_named_so or (has_id and (has_status or "[ ]" not in source)))
 

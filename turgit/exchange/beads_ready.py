@@ -7,7 +7,7 @@ import time
 from typing import NamedTuple
 
 from turgit import text, times
-from turgit.exchange import drafts
+from turgit.exchange import bounds, drafts
 from turgit.exchange.batch import loosely
 from turgit.exchange.drafts import Draft
 from turgit.store import schema
@@ -36,14 +36,17 @@ def apply(issues: list[Draft], waits: list[Wait]) -> None:
     for wait in waits:
         if wait.kind == "parent-child":
             children.setdefault(wait.other.lower(), []).append(wait.issue)
+    counter = bounds.LinkCounter("the import")
     for wait in waits:
         other = by_name.get(wait.other.lower())
         if wait.kind == "waits-for":
-            _wait_for_children(wait, other, children.get(wait.other.lower(), []))
+            awaited = children.get(wait.other.lower(), [])
+            counter.add(len(awaited))
+            _wait_for_children(wait, other, awaited)
         elif wait.kind == "conditional-blocks":
             _wait_for_failure(wait, other)
         else:
-            _wait_as_parent_does(wait.issue, other, by_name)
+            _wait_as_parent_does(wait.issue, other, by_name, counter)
     for each in filter(_is_open, issues):
         _defer(each, any(map(_is_open, children.get(each.name.lower(), ()))))
 
@@ -73,11 +76,14 @@ def _wait_for_failure(wait: Wait, other: Draft | None) -> None:
         wait.issue.defer(f"in Beads it runs only if {text.one_line(other.name, 130)} fails")
 
 
-def _wait_as_parent_does(issue: Draft, parent: Draft | None, by_name: dict[str, Draft]) -> None:
+def _wait_as_parent_does(
+    issue: Draft, parent: Draft | None, by_name: dict[str, Draft], counter: bounds.LinkCounter
+) -> None:
     """A second parent has no place here, so the child takes over what blocks it."""
     seen = set()
     while parent and parent.name not in seen:
         seen.add(parent.name)
+        counter.add(1 + len(parent.depends_on))
         issue.depends_on += [name for name in parent.depends_on if name != issue.name]
         parent = by_name.get(parent.parent.lower())
 

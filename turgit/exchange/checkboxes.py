@@ -10,11 +10,13 @@ from functools import cache
 
 from markdown_it import MarkdownIt
 
+from turgit.exchange import bounds
 from turgit.model.kind import Doc
 
 DEEPEST = 60
 _BOX = re.compile(r"\[\s*([xX✓✔~/>-]?)\s*\](?![(\[])[ \t]*")
-_COMMENT = re.compile(r"(`+).*?\1|[ \t]*<!--(?s:.*?)-->")
+# A code span, or a comment. One that never ends matches too, so that no text is searched twice.
+_COMMENT = re.compile(r"(?<!`)(`{1,8}+)(?!`).*?(?<!`)\1(?!`)|(?<![ \t])[ \t]*+<!--(?s:.*?)(?:(-->)|\Z)")
 
 
 @dataclass(slots=True)
@@ -52,8 +54,9 @@ def _parser() -> MarkdownIt:
     return MarkdownIt("commonmark", {"maxNesting": DEEPEST}).disable(["inline", "text_join", "reference"])
 
 
-def parse(source: str) -> Block:
+def parse(source: str, name: str) -> Block:
     """The items of a list lie directly inside whatever holds the list."""
+    bounds.check_markdown(source, name)
     path = [Block("document", 0, source.count("\n") + 1)]
     for token in _parser().parse(source):
         if token.type == "inline":
@@ -73,7 +76,7 @@ def parse(source: str) -> Block:
 
 
 def without_comments(words: str) -> str:
-    return _COMMENT.sub(lambda each: each[0] if each[1] else "", words) if "<!--" in words else words
+    return _COMMENT.sub(lambda each: "" if each[2] else each[0], words) if "<!--" in words else words
 
 
 def as_text(lines: Iterable[str]) -> str:
@@ -82,11 +85,11 @@ def as_text(lines: Iterable[str]) -> str:
     return joined and re.sub(r"\n{3,}", "\n\n", textwrap.dedent(without_comments(joined))).strip()
 
 
-def split(source: str) -> tuple[list[Doc], str]:
+def split(source: str, name: str) -> tuple[list[Doc], str]:
     """A text's checkboxes as work items, and the rest of it."""
     items: list[Doc] = []
     taken: set[int] = set()
-    for block in parse(source).walk():
+    for block in parse(source, name).walk():
         if (box := block.box) and (title := as_text(map(str.strip, block.lead[box.end() :].split("\n")))):
             items.append({"title": title, "done": box[1] in ("x", "X")})
             taken.update(range(block.start, block.inside[0].end))

@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 from turgit import text
 from turgit.errors import UsageError, ValidationError
-from turgit.exchange import backlog, beads, github, native, sources, taskmaster
+from turgit.exchange import backlog, beads, bounds, github, native, sources, taskmaster
 from turgit.exchange.batch import NATIVE, Batch, loosely
 from turgit.model.kind import Doc
 from turgit.store import limits
@@ -77,7 +77,7 @@ def read(
         (name for name, each in FORMATS.items() if path.lower().endswith(each.endings)), None
     )
     limit = sources.ONE_OF_MANY if wanted and FORMATS[wanted].endings else limits.IMPORT
-    return read_text(limits.read_text(path, limit), path, wanted, masks, progress, prefix)
+    return read_text(bounds.read_file(path, limit), path, wanted, masks, progress, prefix)
 
 
 def read_text(
@@ -117,7 +117,7 @@ def _of_text(source: str, name: str) -> str:
         return "yaml"
     if re.search(r"(?m)^[ \t]*+(?:[-*+]|\d+[.)])\s*+\[[ xX]?\]", source):
         return "markdown"
-    if name.lower().endswith((".json", ".jsonl")) and re.search(r"(?m)^\s*+[\[{]", source):
+    if name.lower().endswith((".json", ".jsonl")) and re.search(r"(?m)^[ \t]*+[\[{]", source):
         return _of_json(source, name)
     known = ", ".join(each.title for each in FORMATS.values())
     raise ValidationError(

@@ -23,11 +23,11 @@ _WORDS = {"true": True, "false": False, "null": None, "~": None, "": None}
 
 # Values that need quotes and often lack them: `assignee: @name` and `title: Cart: sizes`, also in a list.
 _UNQUOTED = re.compile(
-    r"""(?m)^[\w -]+: +(?P<whole>[@`%].*?|[^\s'"\[{|>&*!#].*?:(?: .*?)?)(?= +#| *$)"""
+    r"""(?m)^[\w -]+: +(?P<whole>[@`%].*?|[^\s'"\[{|>&*!#].*?:(?: .*?)?)(?<! )(?= ++#| *+$)"""
     r"""|(?:^ *- |[\[,] *)(?P<entry>@[\w.-]+)"""
 )
-_SAFE_FOR_C = 8192
-"""The C parser has no limit on nesting, so it only gets a text that is too short to overflow the stack."""
+_HARMLESS_LENGTH = 8192
+"""Without aliases, a shorter text has too few values to matter, and can't overflow the C parser's stack."""
 
 
 class _Composer(CParser or object):  # type: ignore[misc]
@@ -55,24 +55,28 @@ def split(source: str, name: str) -> tuple[Doc, str] | None:
 
 def fields(source: str, name: str, first_line: int = 1) -> Doc:
     limits.require_size(f"the YAML of {name}", len(source), limits.DOCUMENT)
-    if (found := _read(source)) is not None:
+    found = _read(source, name)
+    if found is not None:
         return found
     source = re.sub(r"(?m)^\t+|(?<=\w:)\xa0+", "  ", source)
     source = _UNQUOTED.sub(
         lambda each: each[0].removesuffix(value := each["whole"] or each["entry"]) + json.dumps(value), source
     )
-    return _read(source) or mapping(source, name, first_line)
+    return _read(source, name) or mapping(source, name, first_line, limits.YAML_VALUES)
 
 
-def _read(source: str) -> Doc | None:
-    """None for what is left to the full loader: an error to word, or aliases, which can make a small text huge."""
+def _read(source: str, name: str) -> Doc | None:
+    """Return None for what is left to the full loader: an error to word, or anchors."""
     if "&" in source and re.search(r"[\s\[,]&\w", source):
         return None
+    is_harmless = len(source) < _HARMLESS_LENGTH and "*" not in source
+    if not is_harmless and not yaml_files.check_limits(source, name):
+        return None
     try:
-        is_quick = CParser and len(source) < _SAFE_FOR_C
-        node = (
-            _Composer(source).get_single_node() if is_quick else YAML(typ="base", pure=True).compose(source)
-        )
+        if CParser and len(source) < _HARMLESS_LENGTH:
+            node = _Composer(source).get_single_node()
+        else:
+            node = YAML(typ="base", pure=True).compose(source)
         return _value(node) if isinstance(node, MappingNode) else None
     except (YAMLError, ValueError, RecursionError):
         return None
@@ -91,9 +95,11 @@ def _value(node: Any) -> Any:
     return _WORDS.get(node.value.lower(), node.value)
 
 
-def mapping(source: str, name: str, first_line: int = 1) -> Doc:
+def mapping(
+    source: str, name: str, first_line: int = 1, most_values: int = limits.YAML_VALUES_OF_IMPORT
+) -> Doc:
     """Any YAML that holds `name: value` entries."""
-    found = yaml_files.parse(source, name, first_line)
+    found = yaml_files.parse(source, name, first_line, most_values)
     if not isinstance(found, dict | None):
         raise ValidationError(f"{name}, line {first_line}: expected entries such as `name: value`")
     return found or {}

@@ -77,7 +77,7 @@ def _draft(name: str, entry: Entry) -> Draft:
     if re.search(r"\[[ xX]\]", body):
         from turgit.exchange import checkboxes  # loads the Markdown parser
 
-        items, body = checkboxes.split(body)
+        items, body = checkboxes.split(body, where)
     comments = entry.rest.pop("comments") if isinstance(entry.rest.get("comments"), list) else None
     entry.time("updatedAt", keep=True)
     closed_at = entry.time("closedAt", keep=True)

@@ -9,6 +9,7 @@ from collections.abc import Callable, Iterable, Iterator
 
 from turgit import text
 from turgit.errors import LimitExceededError, ValidationError
+from turgit.exchange import bounds
 from turgit.exchange.batch import MEND_HINT
 from turgit.model.kind import Doc
 from turgit.store import limits
@@ -88,6 +89,7 @@ def objects(source: str, name: str) -> Iterator[tuple[Doc, str]]:
         return source[position : position + 1]
 
     ahead = advance(0)
+    count = 0
     while ahead:
         if ahead == ("]" if in_array else "["):
             in_array, ahead = not in_array, advance(position + 1)
@@ -96,6 +98,8 @@ def objects(source: str, name: str) -> Iterator[tuple[Doc, str]]:
         value, end = _decode(source, position, name, line)
         if not isinstance(value, dict):
             raise ValidationError(f"{where}: not a JSON object", MEND_HINT)
+        count += 1
+        bounds.require(name, count, bounds.RECORDS, "records")
         yield value, where
         ahead = advance(end)
         if in_array and ahead == ",":

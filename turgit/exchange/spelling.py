@@ -80,7 +80,7 @@ def _as_text(value: Any) -> Any:
 def _value(name: str, value: Any) -> Any:
     if name in _WITH_COMMAS:
         if isinstance(value, str):
-            return [each.strip() for each in re.split(r",(?![^{}]*\})|\n", value) if each.strip()]
+            return [each.strip() for each in re.findall(r"(?:\{[^{}\n]*+\}|[^,\n])++", value) if each.strip()]
         return [_as_text(each) for each in as_list(value)]
     if name == "work_items":
         return [_item(each) for each in as_list(value)]

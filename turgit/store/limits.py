@@ -6,7 +6,7 @@ import contextlib
 import math
 import os
 from collections.abc import Iterator
-from typing import Any, BinaryIO
+from typing import IO, Any
 
 from turgit import text
 from turgit.errors import LimitExceededError, ValidationError
@@ -16,6 +16,10 @@ TEXT = 64 * KIB
 DOCUMENT = MIB
 NESTING = 64
 IMPORT = 256 * MIB
+# An alias counts as all that it stands for.
+YAML_VALUES = 20_000
+YAML_VALUES_OF_IMPORT = 500_000
+YAML_TEXT = 16 * MIB
 _HARMLESS = (int, bool, type(None))
 
 
@@ -65,7 +69,7 @@ def read_text(path: str, limit: int = IMPORT) -> str:
         return read_stream(file, path, limit)
 
 
-def read_stream(stream: BinaryIO, name: str, limit: int = IMPORT) -> str:
+def read_stream(stream: IO[bytes], name: str, limit: int = IMPORT) -> str:
     """A pipe doesn't tell its size, so it is given up at the limit."""
     data = bytearray()
     while chunk := stream.read(64 * KIB):

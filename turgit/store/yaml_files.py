@@ -5,36 +5,110 @@ from __future__ import annotations
 import datetime
 import io
 import re
+from collections.abc import Iterator
+from dataclasses import dataclass
 from typing import Any
 
-from ruamel.yaml import YAML
+from ruamel.yaml import YAML, events
 from ruamel.yaml.error import YAMLError
 
 from turgit import text
 from turgit.errors import LimitExceededError, ValidationError
 from turgit.store import limits
 
-_MOST_VALUES = 1_000_000
-_DEEP = re.compile(r"(?:[\[{]\s*+){200}")
+_BAD_VALUE = (ValueError, TypeError, AttributeError, AssertionError, LookupError)
 
 
-def load(source: str, name: str, first_line: int = 1) -> Any:
+@dataclass(slots=True)
+class _Size:
+    values: int
+    characters: int
+    depth: int
+
+
+def bounded_events(source: str, name: str, most_values: int, pure: bool = False) -> Iterator[Any]:
+    """Yield the parser's events, and raise as soon as the YAML is over a limit.
+
+    Aliases let a small file stand for an endless one, so each counts as all that it stands for, without being expanded.
+    """
+    values = characters = 0
+    anchors: dict[str, _Size] = {}
+    # For each collection that is still open: its anchor, the totals at its start, and the depth of its content.
+    opened: list[tuple[str | None, _Size]] = []
+    for event in YAML(typ="base", pure=pure).parse(source):
+        depth = 0
+        if isinstance(event, events.ScalarEvent):
+            values += 1
+            characters += len(event.value)
+            if event.anchor:
+                anchors[event.anchor] = _Size(1, len(event.value), 0)
+        elif isinstance(event, events.AliasEvent):
+            size = anchors.get(event.anchor, _Size(1, 0, 0))
+            values += size.values
+            characters += size.characters
+            depth = size.depth
+        elif isinstance(event, events.CollectionStartEvent):
+            opened.append((event.anchor, _Size(values, characters, 0)))
+            values += 1
+            if event.anchor:  # an alias to a collection from inside it nests without end
+                anchors[event.anchor] = _Size(0, 0, limits.NESTING)
+        elif isinstance(event, events.CollectionEndEvent):
+            anchor, start = opened.pop()
+            depth = start.depth + 1
+            if anchor:
+                anchors[anchor] = _Size(values - start.values, characters - start.characters, depth)
+        if depth and opened:
+            opened[-1][1].depth = max(opened[-1][1].depth, depth)
+
+        if len(opened) + depth > limits.NESTING:
+            raise LimitExceededError(
+                f"{name} is nested too deeply: over {limits.NESTING} levels", "flatten it"
+            )
+        if values > most_values or characters > limits.YAML_TEXT:
+            what = (
+                f"{most_values:,} values"
+                if values > most_values
+                else f"{limits.size(limits.YAML_TEXT)} of text"
+            )
+            raise LimitExceededError(
+                f"{name} has over {what}, counting each alias as all that it stands for",
+                "shorten or split it, or use fewer aliases",
+            )
+        yield event
+
+
+def check_limits(source: str, name: str, most_values: int = limits.YAML_VALUES) -> bool:
+    """Raise if the YAML is over a limit. Return whether its syntax is valid."""
+    # The quick C parser rejects a few texts that the loader accepts, and those must be measured too.
+    for pure in (False, True):
+        try:
+            for _ in bounded_events(source, name, most_values, pure):
+                pass
+        except (YAMLError, *_BAD_VALUE):
+            continue
+        return True
+    return False
+
+
+def load(source: str, name: str, first_line: int = 1, most_values: int = limits.YAML_VALUES) -> Any:
     """Parse into ruamel's editable form."""
+    check_limits(source, name, most_values)
     try:
-        if _DEEP.search(source):  # ruamel would take seconds to find that out
-            raise RecursionError
         return YAML().load(source)
-    except RecursionError:
-        raise LimitExceededError(f"{name} is nested too deeply", "flatten it") from None
-    except (YAMLError, ValueError, TypeError, AttributeError, AssertionError, LookupError) as error:
-        mark = getattr(error, "problem_mark", None)
-        problem = getattr(error, "problem", None) or str(error).partition("\n")[0]
-        # An open quote or bracket is noticed only at the end, which is not where to mend it.
-        if mark and mark.index >= len(source.rstrip()):
-            mark = getattr(error, "context_mark", None) or mark
-        position = getattr(error, "position", 0)  # of a character that YAML forbids
-        line = first_line + (mark.line if mark else source.count("\n", 0, position))
-        raise ValidationError(f"{name}, line {line}: not valid YAML: {problem}", _hint(source)) from None
+    except (YAMLError, *_BAD_VALUE) as error:
+        raise syntax_error(error, source, name, first_line) from None
+
+
+def syntax_error(error: Exception, source: str, name: str, first_line: int = 1) -> ValidationError:
+    """Return a parser's error as ours, with the line to correct."""
+    mark = getattr(error, "problem_mark", None)
+    problem = getattr(error, "problem", None) or str(error).partition("\n")[0]
+    # An open quote or bracket is noticed only at the end, which is not where to correct it.
+    if mark and mark.index >= len(source.rstrip()):
+        mark = getattr(error, "context_mark", None) or mark
+    position = getattr(error, "position", 0)  # of a character that YAML forbids
+    line = first_line + (mark.line if mark else source.count("\n", 0, position))
+    return ValidationError(f"{name}, line {line}: not valid YAML: {problem}", _hint(source))
 
 
 def _hint(source: str) -> str:
@@ -44,30 +118,21 @@ def _hint(source: str) -> str:
     return "replace its no-break spaces with plain ones" if "\xa0" in source else "correct that line"
 
 
-def parse(source: str, name: str, first_line: int = 1) -> Any:
+def parse(source: str, name: str, first_line: int = 1, most_values: int = limits.YAML_VALUES) -> Any:
     """Parse into plain JSON values."""
-    return plain(load(source, name, first_line), name)
+    return plain(load(source, name, first_line, most_values))
 
 
-def plain(value: Any, name: str) -> Any:
-    budget = _MOST_VALUES  # aliases let a small file stand for an endless one
-
-    def convert(part: Any, depth: int) -> Any:
-        nonlocal budget
-        budget -= 1
-        if budget < 0 or depth > limits.NESTING:
-            raise LimitExceededError(f"{name} is too large or too deeply nested", "flatten it")
-        if isinstance(part, dict):
-            return {str(key): convert(inner, depth + 1) for key, inner in part.items()}
-        if isinstance(part, list):
-            return [convert(inner, depth + 1) for inner in part]
-        if isinstance(part, datetime.date):
-            return part.isoformat()
-        if part is None or isinstance(part, bool):
-            return part
-        return next((base(part) for base in (int, float) if isinstance(part, base)), str(part))
-
-    return convert(value, 0)
+def plain(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {str(key): plain(inner) for key, inner in value.items()}
+    if isinstance(value, list):
+        return [plain(inner) for inner in value]
+    if isinstance(value, datetime.date):
+        return value.isoformat()
+    if value is None or isinstance(value, bool):
+        return value
+    return next((base(value) for base in (int, float) if isinstance(value, base)), str(value))
 
 
 def dump(value: Any) -> str:

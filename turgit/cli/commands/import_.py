@@ -11,11 +11,11 @@ import click
 from turgit import text
 from turgit.cli.command import Call, Output, define
 from turgit.errors import UsageError
-from turgit.exchange import formats, importer
+from turgit.exchange import bounds, formats, importer
 from turgit.exchange.batch import CREATED, STDIN, UNCHANGED
 from turgit.model.kind import Doc
 from turgit.model.task import PENDING
-from turgit.store import limits, settings
+from turgit.store import settings
 
 _MOST_REMARKS = 30
 _MOST_TASKS = 30
@@ -52,7 +52,7 @@ def command(
         elif sys.stdin is None:
             raise UsageError("there is no stdin to read", "name a file")
         else:
-            source = limits.read_stream(sys.stdin.buffer, STDIN)
+            source = bounds.read_stream(sys.stdin.buffer, STDIN)
             batch = formats.read_text(source, STDIN, wanted, masks, step, prefix)
     total = len(batch.plan.steps if batch.plan else batch.records)
     with _progress("Checking" if dry_run else "Storing", total) as step:

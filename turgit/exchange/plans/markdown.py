@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
+import bisect
 import difflib
 import re
 from collections.abc import Iterator
 from typing import cast
 
 from turgit.errors import ValidationError
-from turgit.exchange import checkboxes, spelling
+from turgit.exchange import bounds, checkboxes, spelling
 from turgit.exchange.batch import MEND_HINT, Batch, loosely
 from turgit.exchange.checkboxes import Block
 from turgit.exchange.plans import spec_kit, written_ids
@@ -33,16 +34,20 @@ _NOTHING = ("", "none", "nothing", "n/a", "\u2013", "\u2014")
 
 
 def read(source: str, name: str, batch: Batch) -> None:
-    if conflict := re.search(r"(?ms)^<{7} .*^>{7} ", source) if "<<<<<<<" in source else None:
+    conflict = re.search(r"(?m)^<{7} ", source)
+    if conflict and source.find("\n>>>>>>> ", conflict.end()) >= 0:
         line = source.count("\n", 0, conflict.start()) + 1
         raise ValidationError(f"{name}, line {line}: an unresolved merge conflict", MEND_HINT)
+    # Counting the unindented checkboxes refuses most plans that are too long before they are parsed.
+    bounds.require(name, sum(source.count(f"\n{bullet} [ ]") for bullet in "-*+"), bounds.PLAN_TASKS, "tasks")
     source = _FRONT_MATTER.sub(lambda each: "\n" * each[0].count("\n"), source)
     steps = _Reader(re.sub(r"\r\n?", "\n", source).replace("\xa0", " "), name, batch).steps()
     if not steps:
         hint = "write each task as a line such as `- [ ] Parse sizes`, outside any code block"
         raise ValidationError(f"{name} holds no task", hint)
+    bounds.require(name, len(steps), bounds.PLAN_TASKS, "tasks")
     written_ids.take(steps)
-    spec_kit.apply(steps)
+    spec_kit.apply(steps, bounds.LinkCounter(name))
     batch.plan = Plan(name, steps)
 
 
@@ -51,8 +56,8 @@ class _Reader:
 
     def __init__(self, source: str, name: str, batch: Batch) -> None:
         self.name, self.batch = name, batch
+        self.document = checkboxes.parse(source, name)
         self.lines = source.split("\n")
-        self.document = checkboxes.parse(source)
         self.taken: set[int] = set()
 
     def where(self, line: int) -> str:
@@ -151,24 +156,28 @@ class _Reader:
             while end < paragraph.end and not _field(more := lines[end - paragraph.start]):
                 if values[-1] and not (name in _LISTS and values[-1].endswith(",")):
                     break
-                values, end = [*values, more.strip()], end + 1
+                values.append(more.strip())
+                end += 1
             if values == [""] and end == paragraph.end:
-                later = [each for each in outer.inside if each.start >= end]
-                for each in later if name in _LISTS else later[:1]:
+                first = bisect.bisect_left(outer.inside, end, key=lambda block: block.start)
+                later = range(first, len(outer.inside))
+                for number in later if name in _LISTS else later[:1]:
+                    each = outer.inside[number]
                     if (
                         each.box
                         or _field(each.lead)
                         or not (each.lead or each.kind in ("fence", "code_block"))
                     ):
                         break
-                    values, end = [*values, each.lead or each.text], each.end
+                    values.append(each.lead or each.text)
+                    end = each.end
             self.taken.update(range(n, end))
             self._set(step, given, name, key, [each for each in values if each], n)
 
     def _set(self, step: Step, given: Doc, name: str, key: str, values: list[str], line: int) -> None:
         if name in _LISTS:
             entries = [entry for value in values for entry in _entries(value, name.endswith("_files"))]
-            given[name] = [*given.get(name, ()), *entries]
+            given.setdefault(name, []).extend(entries)
         elif name in given:
             raise ValidationError(f"{self.where(line)}: the task has `{key}:` twice", MEND_HINT)
         elif loosely(value := _unquoted("\n".join(values).strip(), self.where(line))) not in _NOTHING:
@@ -264,7 +273,7 @@ def _field(words: str) -> tuple[str, str] | None:
 
 def _unquoted(value: str, where: str) -> str:
     """A value in backticks may have a remark after it, but no second value."""
-    if not (quoted := re.match(r"(`+)(.+?)(?<!`)\1(?!`)", value)):
+    if not (quoted := re.match(r"(`++)(.+?)(?<!`)\1(?!`)", value)):
         if value.startswith("`"):
             raise ValidationError(f"{where}: the backtick is never closed", MEND_HINT)
         return value

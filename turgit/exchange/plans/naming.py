@@ -6,7 +6,7 @@ import difflib
 import os
 import re
 import unicodedata
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from itertools import count
 from typing import TypeVar
 
@@ -49,6 +49,8 @@ class Naming:
         self.root = view.repo.root or view.repo.cwd
         self.file = STDIN if plan.path == STDIN else self._relative(plan.path)
         self.taken: set[str] = set()
+        self._numbers: dict[str, Iterator[int]] = {}
+        """For each id that several steps want, the numbers that have not been tried yet."""
         from_plans = []
         for task in view.scan(TASK):
             self.taken.add(task["task_id"].lower())
@@ -194,7 +196,8 @@ class Naming:
         other = self.view.get(TASK, wanted) if step.name and wanted.lower() in self.taken else None
         if other and self._is_another_plans(other):
             return wanted  # for `_check` to refuse
-        choices = (wanted if n == 1 else f"{wanted}-{n}" for n in count(1))
+        numbers = self._numbers.setdefault(wanted, count(1))
+        choices = (wanted if n == 1 else f"{wanted}-{n}" for n in numbers)
         name = next(each for each in choices if each.lower() not in self.taken)
         self.taken.add(name.lower())
         return name

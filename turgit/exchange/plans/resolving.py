@@ -11,7 +11,7 @@ from typing import Literal, cast
 from turgit import text
 from turgit.code import paths
 from turgit.errors import DependencyError, TurError, ValidationError
-from turgit.exchange import drafts, fitting
+from turgit.exchange import bounds, drafts, fitting
 from turgit.exchange.batch import MEND_HINT, Batch, Record
 from turgit.exchange.plans import naming, updating
 from turgit.exchange.plans.outline import Plan, Step
@@ -39,13 +39,15 @@ def resolved(tx: Transaction, given: Batch, plan: Plan) -> Batch:
         _require_valid(step)
     names = naming.Naming(tx, plan, batch)
     ids = names.ids()
-    links = _Links(tx, plan.steps, ids)
+    links = _Links(tx, plan.steps, ids, bounds.LinkCounter(plan.path))
     unfinished = links.with_open_work()
 
     @cache
     def targets(typed: str) -> list[str]:
         """A plan's paths start at the repository's root, wherever it is imported from."""
-        if re.search(r"\{.*,.*\}", typed):
+        if len(typed) > bounds.PATH_LENGTH:
+            raise ValidationError(f"a path has at most {bounds.PATH_LENGTH:,} characters")
+        if "," in typed.partition("{")[2].rpartition("}")[0]:
             raise ValidationError(f"{typed} would match no file, since braces are not expanded")
         tx.refuse_secrets(typed, "a target")
         path = re.sub(r"(?<=\w):\d+(-\d+)?$", "", typed.replace("\\", "/"))  # less its line numbers
@@ -129,8 +131,11 @@ def _with_short_title(step: Step) -> Task:
 class _Links:
     """The parent and the prerequisites of each task, by id."""
 
-    def __init__(self, tx: Transaction, steps: list[Step], ids: dict[Step, str]) -> None:
+    def __init__(
+        self, tx: Transaction, steps: list[Step], ids: dict[Step, str], counter: bounds.LinkCounter
+    ) -> None:
         self.tx, self.ids = tx, ids
+        self.counter = counter
         self.steps = {ids[step]: step for step in steps}
         self.by_name = {name.lower(): name for name in self.steps}
         self.by_name |= {step.name.lower(): ids[step] for step in steps if step.name}
@@ -189,6 +194,7 @@ class _Links:
             if (above := self.parents[name]) in graph:
                 graph[above].append(name)
             while above in self.needs:
+                self.counter.add(1 + len(self.needs[above]))
                 graph[name] += self.needs[above]
                 above = self.parents[above]
         return graph
@@ -206,20 +212,31 @@ class _Links:
 
     def _add_implied(self) -> None:
         """Where the layout and a written link disagree, the written one counts."""
-        place = {name: n for n, name in enumerate(self.steps)}
-        points_down = any(place.get(other, -1) > place[name] for name in place for other in self.needs[name])
+        dependants: dict[str, list[str]] = {}
+        for name, others in self.needs.items():
+            for other in others:
+                dependants.setdefault(other, []).append(name)
         for name, step in self.steps.items():
-            for other in map(self.ids.__getitem__, step.follows):
-                if other not in self.needs[name] and not (points_down and self._leads(other, name)):
+            written = set(self.needs[name])
+            implied = [self.ids[each] for each in step.follows if self.ids[each] not in written]
+            if not implied:
+                continue
+            waiting = self._all_waiting_for(name, dependants)
+            for other in implied:
+                if other not in waiting:
                     self.needs[name].append(other)
+                    dependants.setdefault(other, []).append(name)
 
-    def _leads(self, start: str, goal: str) -> bool:
-        seen, pending = {start}, [start]
+    def _all_waiting_for(self, name: str, dependants: dict[str, list[str]]) -> set[str]:
+        """Return the task and all that depend on it, directly or not."""
+        seen, pending = {name}, [name]
         while pending:
-            further = set(self.needs.get(pending.pop(), ())) - seen
+            direct = dependants.get(pending.pop(), [])
+            self.counter.add(len(direct))
+            further = set(direct) - seen
             seen |= further
             pending += further
-        return goal in seen
+        return seen
 
     def with_open_work(self) -> set[str]:
         """The tasks that have an open task somewhere below them."""

@@ -2,15 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
 from typing import Any
 
-from ruamel.yaml import YAML, events
+from ruamel.yaml import events
 from ruamel.yaml.error import YAMLError
 
 from turgit import text
-from turgit.errors import LimitExceededError, ValidationError
-from turgit.exchange import spelling
+from turgit.errors import ValidationError
+from turgit.exchange import bounds, spelling
 from turgit.exchange.batch import MEND_HINT, Batch, as_list, loosely
 from turgit.exchange.plans.outline import Fields, Plan, Step
 from turgit.model.task import TASK
@@ -21,7 +20,6 @@ _READ = (
     *("task_id", "title", "objective", "status", "priority", "labels", "parent", "depends_on", "work_items"),
     *("target_files", "shared_files", "verification_baseline", "context_breadcrumbs"),
 )
-_MOST_TASKS = 200_000  # aliases let a small file stand for an endless one
 
 
 class _Mapping(dict[str, Any]):
@@ -42,8 +40,6 @@ def read(source: str, name: str, batch: Batch) -> None:
         lines = entries.lines if isinstance(entries, _Sequence) else [getattr(entries, "line", line)]
         for entry, at in zip(as_list(entries), lines, strict=False):
             batch.progress(1)
-            if len(steps) >= _MOST_TASKS:
-                raise LimitExceededError(f"{name} holds over {_MOST_TASKS:,} tasks", "split it")
             below = [key for key in entry if loosely(key) in _CHILDREN] if isinstance(entry, dict) else []
             step = parent
             # A mapping with tasks and no title only holds the list.
@@ -56,6 +52,7 @@ def read(source: str, name: str, batch: Batch) -> None:
                 step = _step(entry, below, name, at, unknown)
                 step.parent = parent
                 steps.append(step)
+                bounds.require(name, len(steps), bounds.PLAN_TASKS, "tasks")
             for key in below:
                 add(entry[key], entry.lines[key], step)
 
@@ -84,11 +81,11 @@ def _step(entry: Any, below: list[str], name: str, line: int, unknown: dict[str,
         hint = "add `title:`, or put quotes around a title that has a colon; nothing was imported"
         raise ValidationError(f"{where}: a task needs a title", hint)
     task_id = known.pop("task_id", "")
-    fields: Fields = schema.as_spelled(TASK.schema_file, yaml_files.plain(known, where))
+    fields: Fields = schema.as_spelled(TASK.schema_file, yaml_files.plain(known))
     if not isinstance(task_id, str):
         raise ValidationError(f"{places['task_id']}: an id is one word", MEND_HINT)
     if rest:
-        fields["source"] = {"unread": yaml_files.plain(rest, where)}
+        fields["source"] = {"unread": yaml_files.plain(rest)}
     return Step(where, title.strip(), task_id.strip(), fields=fields, places=places)
 
 
@@ -96,7 +93,7 @@ def _step(entry: Any, below: list[str], name: str, line: int, unknown: dict[str,
 
 
 def _documents(source: str, name: str) -> list[Any]:
-    stream: Iterator[Any] = YAML(typ="base").parse(source)
+    stream = yaml_files.bounded_events(source, name, limits.YAML_VALUES_OF_IMPORT)
     anchors: dict[str, Any] = {}
 
     def refuse(event: Any, problem: str) -> ValidationError:
@@ -144,7 +141,8 @@ def _documents(source: str, name: str) -> list[Any]:
     try:
         return [value(next(stream), 0) for event in stream if isinstance(event, events.DocumentStartEvent)]
     except YAMLError as error:
-        yaml_files.load(source, name)  # it words the error, with a hint at what can't be seen
-        line = mark.line + 1 if (mark := getattr(error, "problem_mark", None)) else 1
-        problem = getattr(error, "problem", None) or "it can't be read"
-        raise ValidationError(f"{name}, line {line}: not valid YAML: {problem}", MEND_HINT) from None
+        if len(source) <= limits.TEXT:
+            yaml_files.load(
+                source, name, most_values=limits.YAML_VALUES_OF_IMPORT
+            )  # slower, with clearer errors
+        raise yaml_files.syntax_error(error, source, name) from None

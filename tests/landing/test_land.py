@@ -26,13 +26,6 @@ def test_a_task_lands_and_its_worktree_and_branch_go(shop, flags, parents):
     assert "+a = 2" in shop.tur("task", "diff", "A").stdout
 
 
-def test_a_worktree_that_holds_more_stays(shop):
-    place = shop.done("alice", "A", A2)
-    place.write({"thoughts.txt": "keep"})
-    assert "stay" in shop.tur("task", "land", "A").stderr
-    assert read(place, "thoughts.txt") == "keep" and rev(shop, "task/A")
-
-
 def test_a_clean_merge_that_breaks_an_earlier_baseline_names_that_task(shop):
     shop.commit({"prices.py": "RATE = 2\n\n\n\n\ndef base():\n    return 10\n"})
     prices = read(shop, "prices.py")

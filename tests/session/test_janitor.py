@@ -28,10 +28,17 @@ def test_the_dead_leave_the_tip_and_stay_in_history(team):
         "dry_run": True,
         "snapshots": [],
         "logs": [],
+        "kept_folders": [],
         **expected,
     }
     assert team.project.tip() == before
-    assert team.alice(janitor.clean) == {"dry_run": False, "snapshots": [], "logs": [], **expected}
+    assert team.alice(janitor.clean) == {
+        "dry_run": False,
+        "snapshots": [],
+        "logs": [],
+        "kept_folders": [],
+        **expected,
+    }
     assert [stored(team, kind) for kind in ("agent", "session", "monitor", "message")] == [[]] * 4
     changes = team.alice(diff.diff, base=before, target=None, sessions=None, since=None, type=())
     assert {each["id"] for each in changes} == {"bob", session_id, monitor, old}

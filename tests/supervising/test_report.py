@@ -2,7 +2,14 @@ import time
 
 
 def test_after_a_bad_night_it_shows_each_trouble_on_one_screen_and_each_hint_works(shop):
-    assert shop.json("report") == {"attention": [], "landed": [], "completed": [], "in_progress": []}
+    assert shop.json("report") == {
+        "attention": [],
+        "landed": [],
+        "completed": [],
+        "in_progress": [],
+        "unchecked": [],
+        "kept": [],
+    }
 
     def claim(agent, task_id, *flags):
         shop.tur("task", "claim", task_id, "-t", f"Job {task_id}", *flags, agent=agent)

@@ -1,7 +1,7 @@
 import pytest
 
 from turgit import errors
-from turgit.session import wake
+from turgit.session import verify, wake
 from turgit.session.status import status
 from turgit.tasks import claims, finish, guard, handover
 from turgit.team import agents, messages
@@ -107,7 +107,7 @@ def test_a_file_never_gets_two_holders(team):
     team.refused(errors.FileClaimedError, team.alice, handover.hand_over, task_id="T", to="bob")
     team.alice(handover.hand_over, task_id="T")
     team.refused(errors.FileClaimedError, team.bob, handover.accept)
-    assert team.alice.ws.run(verify_baseline.verify, strict=True)["problems"] == []
+    assert team.alice.ws.run(verify.verify, strict=True)["problems"] == []
 
 
 def test_what_is_refused(team):

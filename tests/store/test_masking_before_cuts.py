@@ -49,7 +49,7 @@ def test_a_commit_subject_that_a_takeover_records(team):
     "condition",
     [
         {"file": "build.log", "match": r"^\w{20}"},
-        {"shell": "cat build.log", "match": r"^\w{20}"},
+        {"shell": "cat build.log", "match": r"^[^-].{9}"},
         {"shell": "head -5 build.log"},
     ],
 )

@@ -246,7 +246,7 @@ def _evaluate(ws: Runner, watch: Watch, seconds: float) -> str | None:
         return _line_of(pattern, ran.output)
     if ran.exit_code != 0:
         return None
-    return outgoing.line_at(ran.output, len(ran.output.rstrip())) or "the command succeeded"
+    return ran.output.strip().rpartition("\n")[2] or "the command succeeded"
 
 
 def _in_file(path: str, pattern: re.Pattern[str] | None) -> str | None:

@@ -8,6 +8,7 @@ import gc
 import io
 import json
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -21,7 +22,7 @@ def _may_run_here(command, options):
     """Not if it needs a Python of its own, or if another thread could see the folder and the variables change."""
     return (
         command[0] in ("tur", "tur-adm")
-        and not {"hook", "demo", "ui"} & set(command[1:2])
+        and not {"hook", "demo", "ui", "exec"} & set(command[1:2])
         and "/dev/stdin" not in command
         and options.keys() <= {"agent", "env", "cwd"}
         and not any(
@@ -69,7 +70,8 @@ class Project:
         done = subprocess.CompletedProcess(
             command, exit_code, out.decode(errors="replace"), err.decode(errors="replace")
         )
-        assert "Traceback" not in done.stderr, done.stderr
+        # An error may quote the traceback of a check, but never at the start of a line.
+        assert not re.search(r"(?m)^Traceback", done.stderr), done.stderr
         assert code is None or done.returncode == code, (
             f"{command}: {done.returncode}\n{out!r}\n{done.stderr}"
         )

@@ -7,6 +7,7 @@ import pytest
 from tests.exchange.sources import PLAN, YAML_PLAN, column, plan, said, stored
 from turgit.errors import ValidationError
 from turgit.model.team import MESSAGE
+from turgit.session import verify
 from turgit.tasks import finish, items
 from turgit.worktrees import verify as verify_baseline
 
@@ -174,4 +175,4 @@ def test_random_edits_and_work_lose_no_progress(team, seed):
             chance.choice([task["task_id"] for task in tasks if task["status"] == "pending"])
         )
         finished.add(team.bob(finish.complete, task_id=task["task_id"])["title"])
-    assert team.alice.ws.run(verify_baseline.verify, strict=True)["problems"] == []
+    assert team.alice.ws.run(verify.verify, strict=True)["problems"] == []

@@ -27,7 +27,7 @@ from turgit.model.task import (
 )
 from turgit.model.team import MONITOR, Message, Session
 from turgit.session.fit import Entry, Fitted, Section, fit, inline, quoted
-from turgit.store import limits
+from turgit.store import limits, outgoing
 from turgit.store.operation import query
 from turgit.store.view import View
 from turgit.sync import record
@@ -458,7 +458,7 @@ def project_context(view: View) -> Section:
     entries = [Entry(f"From {CONTEXT_FILE}; read that for the whole of it.")]
     try:
         with open(path, "rb") as file:
-            content = text.decode(file.read(limits.DOCUMENT), CONTEXT_FILE)
+            content = outgoing.mask(text.decode(file.read(limits.DOCUMENT), CONTEXT_FILE))
     except (OSError, ValidationError) as error:
         view.warn(f"can't read {CONTEXT_FILE}: {error}")
         content = ""

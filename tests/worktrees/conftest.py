@@ -1,0 +1,1 @@
+from tests.landing.conftest import guarded, shop  # noqa: F401

@@ -74,11 +74,16 @@ def in_full(task: Task, now: float) -> Iterator[str]:
         yield from (labelled(label, value) for label, value in facts.items() if value)
 
 
+def _status_with_warning(task: Task) -> str:
+    work = landing_of(task)
+    return f"{task['status']}, unchecked" if work and gaps_of(work) else task["status"]
+
+
 def listing(tasks: Sequence[Task], now: float) -> Iterator[str]:
     rows = [
         [
             task["task_id"],
-            task["status"],
+            _status_with_warning(task),
             str(task["priority"]),
             describe.progress(task),
             describe.holder(task, now),

@@ -189,8 +189,11 @@ class Judge:
         lines = [
             f"merged into the trunk, {self._task_id} fails {check.name} ({how}): {text.one_line(check.command)}"
         ]
+        failed_tests = test_ids.failing(run.result.output)
         if broken_tests:
             lines.append(f"These pass on the trunk: {text.some(broken_tests)}")
+        elif failed_tests:
+            lines.append(f"Failed: {text.some(failed_tests)}")
         lines.append(outgoing.tail(test_ids.without_passes(run.result.output), lines=20, characters=2000))
         message = "\n".join(lines).strip()
 

@@ -23,6 +23,7 @@ def numbered(folder, count):
         (numbered("src/generated/", 30), ["src/generated/"]),
         (numbered("", 30), ["*"]),
         (numbered("a/", 12) + numbered("b/", 11) + numbered("c/", 5), ["a/", "b/"]),
+        (numbered("src/a/", 30) + numbered("src/b/", 20), ["src/a/", "src/b/"]),
         (numbered("a/", 9), []),
     ],
 )

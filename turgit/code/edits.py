@@ -41,7 +41,8 @@ def _rows(rows: object) -> Iterator[Edit]:
 
 
 def still_uncommitted(edits: Sequence[Edit], changes: Sequence[Change]) -> list[Edit]:
-    present = {(each.path, each.base) for each in changes}
+    wanted = {each.path for each in edits}
+    present = {(each.path, each.base) for each in changes if each.path in wanted}
     return [each for each in edits if (each.path, each.base) in present]
 
 

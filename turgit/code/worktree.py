@@ -112,8 +112,9 @@ def _uncommitted(repo: Repo, scope: Sequence[str]) -> list[Change]:
     listing = begun() if begun else repo.run(*_STATUS, *scope)
     for line in listing.required().fields():
         if line.startswith("? ") and not _is_litter(line):
-            found.setdefault(line[2:], Change(line[2:], None, line.endswith("/")))
-            untracked.add(line[2:])
+            path = line[2:]
+            found.setdefault(path, Change(path, None, path.endswith("/")))
+            untracked.add(path)
         elif line.startswith(("1 ", "u ")):
             fields = line.split(" ", 8 if line[0] == "1" else 10)
             base = fields[6 if line[0] == "1" else 8]

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections import Counter
+import heapq
+from bisect import bisect_left
 from collections.abc import Collection, Sequence
 
 from turgit.code.worktree import Change
@@ -40,47 +41,53 @@ def without_crowded_folders(
         return changes, []
     kept = set(protected)
     left_out = []
-    for is_tracked in (False, True):
-        names = [each.path for each in changes if each.is_tracked == is_tracked]
-        while len(names) > FILE_COUNT:
-            parent, children = _crowded_children(names)
-            left_out += [parent + (child or "*") for child in children]
-            dropped = set(children)
-            names = [
-                name for name in names if not name.startswith(parent) or _child(name, parent) not in dropped
-            ]
-        kept.update(names)
+    untracked = sorted([each.path for each in changes if not (each.base or each.mode)])
+    tracked = sorted([each.path for each in changes if each.base or each.mode])
+    for names in (untracked, tracked):
+        # Each round shrinks the largest top-level folder. A heap keeps that quick where there are thousands.
+        heap = [(-len(files), folder, files) for folder, files in _groups(names, "").items()]
+        heapq.heapify(heap)
+        count = len(names)
+        while count > FILE_COUNT:
+            _, top, files = heapq.heappop(heap)
+            folder, crowd = _crowded_folder(top, files)
+            left_out.append(folder)
+            count -= len(crowd)
+            if len(crowd) < len(files):
+                rest = sorted(set(files).difference(crowd))
+                heapq.heappush(heap, (-len(rest), top, rest))
+        for _, _, files in heap:
+            kept.update(files)
     return [each for each in changes if each.path in kept], list(dict.fromkeys(left_out))
 
 
-def _child(name: str, parent: str) -> str:
-    """Return the subfolder of `parent` that holds a file, or "" if the file is directly in `parent`."""
-    return name[len(parent) : name.find("/", len(parent)) + 1]
+def _groups(names: list[str], parent: str) -> dict[str, list[str]]:
+    """Split the sorted files of a folder by subfolder. Those directly in the folder get the key `FOLDER/*`."""
+    groups: dict[str, list[str]] = {}
+    direct = []
+    position = 0
+    while position < len(names):
+        name = names[position]
+        slash = name.find("/", len(parent))
+        if slash < 0:
+            direct.append(name)
+            position += 1
+            continue
+        end = bisect_left(names, name[:slash] + "0", position)  # "0" is the character after "/"
+        groups[name[: slash + 1]] = names[position:end]
+        position = end
+    if direct:
+        groups[parent + "*"] = direct
+    return groups
 
 
-def _crowded_children(names: list[str]) -> tuple[str, list[str]]:
-    """Return a folder and those of its children that should be left out next.
-
-    That is the deepest folder with most of the files, or else the largest folders at the top level.
-    """
-    excess = len(names) - FILE_COUNT
-    parent = ""
-    choice = None
-    while True:
-        sizes = Counter(_child(name, parent) for name in names).most_common()
-        child, size = sizes[0]
-        if size <= len(names) / 2:
+def _crowded_folder(folder: str, files: list[str]) -> tuple[str, list[str]]:
+    """Descend into the subfolder that has most of the files, while there is one. Return it with its files."""
+    while not folder.endswith("*"):
+        groups = _groups(files, folder)
+        largest, inside = max(groups.items(), key=lambda group: len(group[1]))
+        is_whole_folder = largest.endswith("*") and len(groups) == 1
+        if is_whole_folder or len(inside) <= len(files) / 2:
             break
-        if not child:  # most files lie directly in this folder, so its subfolders can stay
-            return choice if choice and len(sizes) == 1 else (parent, [child])
-        choice = (parent, [child])
-        parent += child
-        names = [name for name in names if name.startswith(parent)]
-    if choice:
-        return choice
-    largest = []
-    for child, size in sizes:
-        if excess > 0:
-            largest.append(child)
-        excess -= size
-    return "", largest
+        folder, files = largest, inside
+    return folder, files

@@ -34,7 +34,7 @@ class Scan:
         """Files and folders, each with the reason."""
         self._in_submodules: set[str] = set()
         changes = self._list(repo, "")
-        changes += _hidden_changes(repo, set(named) - {each.path for each in changes})
+        changes += _hidden_changes(repo, set(named).difference(each.path for each in changes))
         self._changes, crowded = limits.without_crowded_folders(changes, {*edited, *named})
         self.left_out.update(dict.fromkeys(crowded, limits.TOO_MANY))
 

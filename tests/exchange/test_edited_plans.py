@@ -176,3 +176,16 @@ def test_random_edits_and_work_lose_no_progress(team, seed):
         )
         finished.add(team.bob(finish.complete, task_id=task["task_id"])["title"])
     assert team.alice.ws.run(verify.verify, strict=True)["problems"] == []
+
+
+def test_a_renamed_plan_is_not_imported_twice(team):
+    source = "- [ ] 1.1 Parse\n- [ ] 1.2 Print\n- [ ] Tidy up\n"
+    plan(team, source, "sizes.md")
+    (team.project.path / "sizes.md").unlink()
+    error = team.refused(ValidationError, plan, team, source, "units.md")
+    assert "sizes.md" in error.message and "--prefix sizes" in error.hint and "--prefix units" in error.hint
+    assert plan(team, source, "units.md", prefix="sizes")["created"] == 0
+    assert plan(team, source, "units.md")["unchanged"] == 3
+
+    (team.project.path / "units.md").unlink()
+    assert plan(team, "- [ ] 1.1 Take cards\n- [ ] 1.2 Refund\n- [ ] Tidy up\n", "pay.md")["created"] == 3

@@ -167,6 +167,8 @@ def post_checkout(ws: Workspace, args: Sequence[str]) -> None:
 
 
 def pre_push(ws: Workspace, args: Sequence[str]) -> None:
+    from turgit.sync import foreign_pushes  # the commit hooks need none of the sync
+
     updates = [line.split() for line in _stdin().splitlines()]
     if not updates and (pushed := ws.env.get("PRE_COMMIT_TO_REF") or ws.env.get("PRE_COMMIT_LOCAL_BRANCH")):
         # The pre-commit framework has read stdin itself.
@@ -176,6 +178,7 @@ def pre_push(ws: Workspace, args: Sequence[str]) -> None:
     updates = [update for update in updates if len(update) == 4]
     if any(update[0] == "refs/tur/snapshots" for update in updates):
         _refuse_old_snapshots(ws)
+    foreign_pushes.check(ws.repo, updates, args)
     own = [update for update in updates if not any(ref.startswith("refs/tur/") for ref in update[::2])]
     # It pulls first, to know of other clones' claims. But a push that carries the state itself, as a mirror's
     # does, must not be overtaken.

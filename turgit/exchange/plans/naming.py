@@ -92,7 +92,29 @@ class Naming:
         used = {about(task).get("plan") for task in from_plans if self._is_another_plans(task)}
         while (prefix := _slug("-".join(parts), 60)) in used and folders:
             parts.insert(0, folders.pop())
-        return f"{prefix}-{mark(self.file)[:4]}" if prefix in used else prefix
+        if prefix in used:
+            prefix = f"{prefix}-{mark(self.file)[:4]}"
+        self._require_not_renamed(from_plans, prefix)
+        return prefix
+
+    def _require_not_renamed(self, from_plans: list[Task], prefix: str) -> None:
+        """Refuse a new file that has most of the titles of a plan whose file is gone. Its tasks would be doubled."""
+        titles = {mark(step.title) for step in self.steps if step.needs_prefix or not step.name}
+        matches: dict[tuple[str, str], set[str]] = {}
+        for task in from_plans:
+            file, title = str(about(task).get("file")), str(planned(task).get("title"))
+            if title in titles and file != STDIN and file not in self.other_files:
+                matches.setdefault((str(about(task).get("plan")), file), set()).add(title)
+        if not matches:
+            return
+        (old_prefix, old_file), shared = max(
+            matches.items(), key=lambda each: (len(each[1]), each[0][0] == prefix)
+        )
+        if old_prefix != prefix and len(shared) >= 2 and 2 * len(shared) > len(titles):
+            raise ValidationError(
+                f"{self.file} has most of the tasks of {old_file}, which is gone",
+                f"if it is that plan, add --prefix {old_prefix}; if it is a new one, add --prefix {prefix}",
+            )
 
     def ids(self) -> dict[Step, str]:
         self._require_unique()

@@ -23,10 +23,11 @@ def trunk_commits(project, since):
 @pytest.mark.parametrize("clones", [1, 4])
 def test_eight_landers_race_and_the_trunk_only_ever_has_tested_commits(shop, tmp_path, clones):
     passed, start = tmp_path / "passed", rev(shop)
-    shop.tur("config", "write", "landing.check", f"git rev-parse HEAD >> {shlex.quote(str(passed))}")
+    shop.tur("config", "write", "landing.check", f"git rev-parse HEAD^{{tree}} >> {shlex.quote(str(passed))}")
     trunk, places = shop, [shop]
     if clones > 1:
         trunk = shop.publish()
+        trunk.git("config", "core.logAllRefUpdates", "true")
         places += [shop.clone(f"clone-{number}", "--no-hooks") for number in range(1, clones)]
     for number in range(8):
         place = places[number % clones].done(f"agent-{number}", f"T{number}", {f"file-{number}": "x\n"})
@@ -48,7 +49,9 @@ def test_eight_landers_race_and_the_trunk_only_ever_has_tested_commits(shop, tmp
     assert [each.returncode for each in landers] == [0] * 8, said
     named = trunk.git("log", "--first-parent", "--format=%(trailers:key=Tur-Task,valueonly)", "main").stdout
     assert sorted(named.split()) == [f"T{number}" for number in range(8)]
-    assert set(trunk_commits(trunk, start)) <= set(passed.read_text().split())
+    tips = trunk.git("reflog", "--format=%H", "main").stdout.split()
+    trees = {rev(trunk, f"{tip}^{{tree}}") for tip in tips if tip in trunk_commits(trunk, start)}
+    assert trees and trees <= set(passed.read_text().split())
     for place in places * (clones > 1):
         place.tur("sync")
     assert shop.unlanded() == []

@@ -152,10 +152,12 @@ def run(
     limits: Limits,
     on_output: Callable[[str], None] | None = None,
     keep_services: bool = False,
+    on_wait: Callable[[float], None] | None = None,
 ) -> Result:
     """Run a shell command to its end, or until it exceeds a limit.
 
     Every process that it started is ended too, unless it succeeds and `keep_services` is set.
+    `on_wait` gets the seconds that have passed, several times a second.
     """
     kept: deque[str] = deque()
     kept_characters = 0
@@ -175,6 +177,8 @@ def run(
         while exit_code is None and exceeded is None:
             exit_code = running.wait(0.1)
             exceeded = running.exceeded(limits)
+            if on_wait:
+                on_wait(running.seconds)
     output = "".join(list(kept))
     seconds = round(running.seconds, 2)
     if exit_code is None:

@@ -94,6 +94,11 @@ def regressions(before: TestRun, after: TestRun) -> list[str]:
     return list(before.passed - after.passed)
 
 
+def still_fails(before: TestRun, after: TestRun) -> bool:
+    """Return whether a test that failed before is known to fail afterwards too."""
+    return bool(before.failed & after.failed)
+
+
 def cause(output: str) -> str:
     """Return the first line of a failed run that states an error, or else its last line."""
     lines = [line.strip() for line in output[-100_000:].split("\n") if line.strip(" =-_!")]

@@ -41,6 +41,13 @@ class Output(NamedTuple):
     """One line, or a function that makes the lines."""
 
 
+def _show_status(line: str) -> None:
+    """Replace the last line on a terminal's stderr. Elsewhere, show nothing."""
+    if sys.stderr and sys.stderr.isatty():
+        width = (os.get_terminal_size(sys.stderr.fileno()).columns or 80) - 1
+        click.echo(f"\r\x1b[K{text.one_line(text.printable(line), width)}\r", nl=False, err=True, color=True)
+
+
 class Call:
     def __init__(self, as_json: bool, agent_id: str | None) -> None:
         self.as_json = as_json
@@ -51,6 +58,7 @@ class Call:
         ws = Workspace(os.curdir, self.agent_id)
         if not self.as_json:
             ws.progress = failure.say
+            ws.show_status = _show_status
         return ws
 
     def here(self) -> Workspace:

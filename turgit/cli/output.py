@@ -46,6 +46,7 @@ def in_full(task: Task, now: float) -> Iterator[str]:
         "Landing": work and describe.landing(work),
         "Checks": work and "\n".join(describe.landing_checks(work)),
         "Unchecked": work and "\n".join(f"{gap['reason']}; {gap['hint']}" for gap in gaps_of(work)),
+        "Flaky": work and "\n".join(work.get("flaky", [])),
         "Review": work and work["review"] and work["review"]["note"],
         "Did not land": work and work["error"],
         "Baseline": baseline.get("command") and f"{baseline['command']}; {describe.baseline_result(task)}",

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from turgit import git
@@ -76,21 +76,28 @@ def scratch_commit(repo: Repo, tree: str, *parents: str) -> str:
     return repo.must("commit-tree", "--no-gpg-sign", *flags, "-m", "scratch", tree, env=_NOBODY).text
 
 
-def commit(repo: Repo, tree: str, parents: Sequence[str], message: str, agent_id: str) -> str:
-    """A commit that stays, so it is made as the user's own would be: in their name, and signed if theirs are."""
-    named = repo.run("var", "GIT_COMMITTER_IDENT").ok
-    env = (
-        {}
-        if named
-        else {
-            name: agent_id if "NAME" in name else value
-            for name, value in _NOBODY.items()
-            if "DATE" not in name
-        }
-    )
+def commit(
+    repo: Repo,
+    tree: str,
+    parents: Sequence[str],
+    message: str,
+    agent_id: str,
+    author: Mapping[str, str] | None = None,
+) -> str:
+    """Make a commit as the user would: in their name, and signed if theirs are.
+
+    `author` holds git's GIT_AUTHOR_ variables, for a commit that keeps another author.
+    """
+    env: dict[str, str] = {}
+    if not repo.run("var", "GIT_COMMITTER_IDENT").ok:  # the user has no name in git
+        for role in ("AUTHOR", "COMMITTER"):
+            env |= {f"GIT_{role}_NAME": agent_id, f"GIT_{role}_EMAIL": _NOBODY[f"GIT_{role}_EMAIL"]}
     flags = [flag for parent in parents for flag in ("-p", parent)]
-    flags += ["-S"] * (repo.run("config", "--bool", "commit.gpgSign").text == "true")
-    return repo.must("commit-tree", *flags, tree, stdin=message.encode(), env=env).text
+    if repo.run("config", "--bool", "commit.gpgSign").text == "true":
+        flags.append("-S")
+    return repo.must(
+        "commit-tree", *flags, tree, stdin=os.fsencode(message), env={**env, **(author or {})}
+    ).text
 
 
 def having(repo: Repo, commit: str, heads: Sequence[str]) -> str:

@@ -1,1 +1,10 @@
-"""From a claim to the trunk: starting on the right code, seeing collisions coming, and landing what passes."""
+"""Takes completed work to the trunk, and shows conflicts before they happen.
+
+`land` is the command. It puts tasks in this clone's `queue`, and whoever holds the landing lock then runs a
+`lander` round for everything that waits. A round has `batch` merge the tasks one after another, away from any
+checkout, with `commits` writing the merge, squash or rebased commits. `checker` runs the checks on the result,
+and if one fails, `bisection` finds the task to blame. `moving` then moves the trunk to the last good commit, and
+`stages` records each step on the tasks. There is no daemon.
+
+`forecast` and `advice` tell agents about coming conflicts, and `review` shows a task's change and takes a verdict.
+"""

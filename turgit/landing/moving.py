@@ -5,6 +5,7 @@ from __future__ import annotations
 import glob
 import os
 import time
+from typing import NamedTuple
 
 from turgit import git, text
 from turgit.code import worktree
@@ -32,10 +33,19 @@ _UNFINISHED_BY_FILE = {
 }
 _LOCK_RETRIES = 50
 _PUSH_RETRIES = 3
+_MAX_PATHS = 1000
 
 
 def require_idle(repo: Repo, trunk: str) -> None:
     """Refuse while someone is rebasing, bisecting or merging the trunk, since aborting that would undo a landing."""
+    operation = operation_on(repo, trunk)
+    if operation:
+        message = f"{trunk} can't move while a {operation} of it is in progress"
+        raise LandingError(message, f"finish or abort the {operation}, and land again", busy=operation)
+
+
+def operation_on(repo: Repo, trunk: str) -> str | None:
+    """Return the name of a git operation that is unfinished on the trunk, in any worktree."""
     names = {trunk, f"refs/heads/{trunk}"}
     linked = glob.glob(os.path.join(glob.escape(repo.common_dir), "worktrees", "*"))
     operations = []
@@ -49,11 +59,7 @@ def require_idle(repo: Repo, trunk: str) -> None:
             and git.run(["--git-dir", git_dir, "symbolic-ref", "HEAD"], git_dir, repo.env).text in names
         ):
             operations += unfinished
-    if operations:
-        message = f"{trunk} can't move while a {operations[0]} of it is in progress"
-        raise LandingError(
-            message, f"finish or abort the {operations[0]}, and land again", busy=operations[0]
-        )
+    return operations[0] if operations else None
 
 
 def _words_in(git_dir: str, name: str) -> set[str]:
@@ -62,6 +68,41 @@ def _words_in(git_dir: str, name: str) -> set[str]:
             return set(os.fsdecode(file.read()).split())
     except OSError:
         return set()
+
+
+class Obstacle(NamedTuple):
+    """Uncommitted files in the trunk's checkout that a landing would overwrite."""
+
+    folder: str
+    files: list[str]
+
+
+def in_the_way(repo: Repo, trunk: str, old: str, new: str) -> Obstacle | None:
+    """Return the uncommitted files, ignored ones too, that moving the trunk from `old` to `new` would overwrite."""
+    place = worktree.of_branch(repo, trunk)
+    if place is None:
+        return None
+    changed = place.must("diff-tree", "-r", "-z", "--name-only", "--no-renames", old, new).fields()
+    if not changed or len(changed) > _MAX_PATHS:
+        return None  # git itself still refuses to overwrite them
+    flags = (
+        "--porcelain",
+        "-z",
+        "--no-renames",
+        "--untracked-files=all",
+        "--ignored",
+        "--ignore-submodules=all",
+    )
+    dirty = [
+        entry[3:] for entry in place.must("--literal-pathspecs", "status", *flags, "--", *changed).fields()
+    ]
+    files = [name for name in dirty if os.path.lexists(os.path.join(place.root, name))]
+    return Obstacle(place.root, files) if files else None
+
+
+def overwrite_error(trunk: str, folder: str | None, files: list[str]) -> LandingError:
+    message = f"{trunk} is checked out in {folder}, where landing would overwrite the uncommitted {text.some(files)}"
+    return LandingError(message, "commit or stash that, and land again", files=files, path=folder)
 
 
 def advance(ws: Runner, trunk: str, old: str | None, new: str) -> bool:
@@ -97,14 +138,10 @@ def advance(ws: Runner, trunk: str, old: str | None, new: str) -> bool:
             break
         time.sleep(0.1)  # another git is at work there
 
-    folder = place and place.root
+    folder = place.root if place else None
     files = [line.strip() for line in done.error.splitlines() if line.startswith("\t")]
     if files:
-        message = (
-            f"{trunk} is checked out in {folder}, where landing would overwrite "
-            f"the uncommitted {text.some(files)}"
-        )
-        raise LandingError(message, "commit or stash that, and land again", files=files, path=folder)
+        raise overwrite_error(trunk, folder, files)
     raise LandingError(
         f"git can't move {trunk}: {text.one_line(done.error, 300)}", "fix that, and land again", path=folder
     )

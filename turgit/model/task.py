@@ -1,6 +1,6 @@
 """The task."""
 
-from typing import NotRequired, TypedDict
+from typing import Literal, NotRequired, TypedDict
 
 from turgit import times
 from turgit.model.kind import DELIBERATE, Doc, Document, Kind, Merge, Tag, Tags
@@ -108,6 +108,9 @@ class Review(TypedDict):
     note: str
 
 
+Stage = Literal["queued", "checking", "held", "failed"]
+
+
 class CheckResult(TypedDict):
     """One command that ran on the merge before a task landed."""
 
@@ -142,6 +145,10 @@ class Landing(TypedDict):
     landed_at: NotRequired[str]
     checks: NotRequired[list[CheckResult]]
     unchecked: NotRequired[list[Gap]]
+    flaky: NotRequired[list[str]]
+    """The commands that failed and then passed on the same commit, in the batch that landed it."""
+    stage: NotRequired[Stage | None]
+    """How far its landing has got. None unless it is unlanded, and its landing was asked for."""
 
 
 class Override(TypedDict, total=False):
@@ -244,6 +251,7 @@ class TaskTags(Tags, total=False):
     lapsed: Tag
     forced_on: Tag
     landed_on: Tag
+    flaky_on: Tag
     has_glob: Tag
     asks: Tag
     failing: Tag
@@ -405,6 +413,7 @@ def _tags(task: Task) -> TaskTags:
                 "landing_head": landing["head"],
                 "landed_file": files,
                 "landed_on": landing.get("landed_at", "")[:10],
+                "flaky_on": landing.get("landed_at", "")[:10] if landing.get("flaky") else None,
             }
         return {
             **tags,

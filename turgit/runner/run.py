@@ -14,13 +14,14 @@ from typing import Literal, NamedTuple
 
 from turgit import failure, text
 from turgit.code import worktree
-from turgit.errors import EvidenceError, LandingError, RunError, SyncError, TurError
+from turgit.errors import EvidenceError, RunError, SyncError, TurError
 from turgit.git import without_repository
-from turgit.landing import land
+from turgit.landing.queue import Outcome
 from turgit.model.results import RunOutcome, Started
 from turgit.model.task import COMPLETED, LANDED, Task, baseline_of, landing_of, open_questions
 from turgit.runner import attempt, steps
 from turgit.runner.attempt import Ending
+from turgit.runner.landings import Landings
 from turgit.runner.ledger import Ledger
 from turgit.runtime.workspace import Workspace
 from turgit.session import sleep
@@ -35,7 +36,8 @@ _AT_ONCE_SECONDS = 15
 _DUDS_AT_FIRST, _DUDS_LATER = 3, 10
 """How many of those in a row stop the run: before any command has worked, and afterwards."""
 _IDLE_SECONDS = 5
-_BUSY_TRUNK_SECONDS = 60
+_QUEUED = "(queued)"
+"""In place of the next agent's id: the task waits in the landing queue."""
 
 
 class Orders(NamedTuple):
@@ -49,10 +51,18 @@ class Orders(NamedTuple):
     trust: bool = False
 
 
+class _Queued(NamedTuple):
+    agent_id: str | None
+    """The runner's agent that completed the task. None for work from outside this run."""
+    counts_as_attempt: bool
+
+
 class Run:
     def __init__(self, ws: Workspace, orders: Orders, show: Callable[[int | None, str], None]) -> None:
         """`show` gets a line to print, and the number of the slot that it is about, if any."""
         self.ws, self.orders, self.show = ws, orders._replace(command=_found(ws, orders.command)), show
+        self.show_status: Callable[[str], None] = lambda line: None
+        """Gets the progress of a long check or install. An empty line means that it has ended."""
         self.stop = threading.Event()
         self.ledger = Ledger(ws.store.local)
         self.outcome: RunOutcome = {"completed": [], "landed": [], "failed": [], "waiting": []}
@@ -60,7 +70,13 @@ class Run:
         self._turn = threading.Condition()
         """Guards all that follows. One slot at a time looks for work, and an idle one waits on it."""
         self._busy = 0
-        self._landing = 0
+        self._landings = Landings(
+            partial(self._as, None), orders.push, orders.trust, self._on_landing, self._turn
+        )
+        self._queued: dict[str, _Queued] = {}
+        """The tasks in the landing queue that have no outcome yet, or are held."""
+        self._follow_ups: list[Callable[[int], None]] = []
+        """Work that a landing's outcome has left for a slot."""
         self._is_over = False
         self._fatal: TurError | None = None
         self._passed_over: set[str] = set()
@@ -80,11 +96,14 @@ class Run:
         slots = [threading.Thread(target=self._serve, args=(n,), daemon=True) for n in range(orders.agents)]
         for each in slots:
             each.start()
-        # A landing may take long, and is safe to cut short. So once the run is stopped, none is waited for.
-        while alive := [each for each in slots if each.is_alive()]:
-            if self.stop.is_set() and len(alive) <= self._landing:
-                break
-            alive[0].join(0.1)
+        self._landings.start()
+        for each in slots:
+            while each.is_alive():
+                each.join(0.1)  # a plain join would keep signal handlers from running on Windows
+        self._landings.close(wait=not self.stop.is_set())  # a landing may take long, and is safe to cut short
+        for task_id, queued in self._queued.items() if not self.stop.is_set() else ():
+            self._note("waiting", task_id)
+            self._retire(queued.agent_id)
 
         outcome, first = self.outcome, self._as(None)
         waiting = dict.fromkeys([*outcome["waiting"], *first.run(steps.still_open, orders.label)])
@@ -93,6 +112,9 @@ class Run:
         ]
         if self._fatal:
             raise RunError(self._fatal.message, self._fatal.hint, **outcome)
+        held = self._landings.held()
+        if held and not self.stop.is_set():
+            raise RunError(f"nothing more can land, since {held['message']}", held["hint"], **outcome)
         if outcome["failed"]:
             raise RunError(f"{text.some(outcome['failed'], 20)} could not be finished", **outcome)
         return outcome
@@ -106,6 +128,7 @@ class Run:
             clock=self.ws.clock,
         )
         ws.progress = partial(self.show, None)
+        ws.show_status = self.show_status
         return ws
 
     def _new_agent(self) -> str:
@@ -141,8 +164,10 @@ class Run:
                 if job := None if self._is_in_doubt() else self._find_job(slot):
                     self._busy += 1
                     return job
-                if self._busy:
-                    self._turn.wait(_IDLE_SECONDS)
+                if self._landings.error:
+                    raise self._landings.error
+                if self._busy or self._landings.is_busy():
+                    self._turn.wait(1 if self._queued else _IDLE_SECONDS)
                 elif self._is_in_doubt():
                     raise self._does_not_work()
                 elif self._waits_for_another_runner():
@@ -167,6 +192,8 @@ class Run:
         return time.monotonic() - self._company_at < _IDLE_SECONDS and ws.run(steps.waits_for_work, label)
 
     def _find_job(self, slot: int) -> Callable[[], None] | None:
+        if self._follow_ups:
+            return partial(self._follow_ups.pop(0), slot)
         orders, ws = self.orders, self._as(None)
         orphan = self.ledger.adopt() or self.ledger.adopt_again(
             lambda agent_id, task_id: ws.run(steps.holds, agent_id, task_id)
@@ -176,7 +203,7 @@ class Run:
         for task_id in ws.run(steps.needed_landings, orders.label) if orders.land else ():
             if task_id not in self._tried_to_land and task_id not in self.ledger.tasks():
                 self._tried_to_land.add(task_id)
-                return partial(self._land_anothers, slot, task_id)
+                return partial(self._land_anothers, task_id)
         # While the command may not work at all, each task that has not tried it comes before one that has.
         for avoided in ({task_id for task_id, _ in self._duds if not self._has_worked}, set()):
             while True:
@@ -267,9 +294,19 @@ class Run:
     # One task.
 
     def _see_through(
-        self, slot: int, agent_id: str, task_id: str, started: Started | None, before: Task | None = None
+        self,
+        slot: int,
+        agent_id: str,
+        task_id: str,
+        started: Started | None,
+        before: Task | None = None,
+        refusal: Outcome | None = None,
+        counts: bool = False,
     ) -> None:
-        """With nothing `started`, the agent is one that a dead runner has left."""
+        """Run one agent after another on a task, until it is completed or given up.
+
+        With nothing `started`, the first agent has ended already: its work met a `refusal`, or its runner died.
+        """
         while True:
             ending = Ending("was ended when its runner was killed")
             if started:
@@ -281,12 +318,12 @@ class Run:
                     self._give_back(agent_id, started, before)
                     self.show(slot, f"{task_id}: the command {ending.words} at once")
                     return
-            successor = self._settle(
-                slot, agent_id, task_id, ending, counts=bool(started) and not self.stop.is_set()
-            )
-            with contextlib.suppress(TurError):
-                self._as(agent_id).run(sleep.sleep_at_once)
-            self.ledger.leave(agent_id)
+                counts = not self.stop.is_set()
+            successor = self._settle(slot, agent_id, task_id, ending, counts, refusal)
+            if successor == _QUEUED:
+                return  # the agent stays on record until the outcome, so that a new runner can take it over
+            self._retire(agent_id)
+            refusal, counts = None, False
             if successor is None:
                 return
             agent_id, before = successor, self._as(None).run(query(lookup.get), task_id)
@@ -296,6 +333,13 @@ class Run:
                 self.show(slot, f"{task_id} can't be started again: {error.message}")
                 self._passed_over.add(task_id)
                 started = None
+
+    def _retire(self, agent_id: str | None) -> None:
+        """End an agent's session, and take it off this clone's record of agents at work."""
+        if agent_id:
+            with contextlib.suppress(TurError):
+                self._as(agent_id).run(sleep.sleep_at_once)
+            self.ledger.leave(agent_id)
 
     def _enter_environment(self, slot: int, there: Workspace) -> None:
         """Install the worktree's dependencies, and give the agent's workspace their variables."""
@@ -327,7 +371,9 @@ class Run:
             )
         self.ledger.leave(agent_id)
 
-    def _settle(self, slot: int, agent_id: str, task_id: str, ending: Ending, counts: bool) -> str | None:
+    def _settle(
+        self, slot: int, agent_id: str, task_id: str, ending: Ending, counts: bool, refusal: Outcome | None
+    ) -> str | None:
         """The task's state decides what follows. It returns the agent that is to go on, if any."""
         ws = self._as(agent_id)
         task = ws.run(queries.show, task_id=task_id)
@@ -338,9 +384,22 @@ class Run:
             ending.output and f" Its last output:\n{ending.output[-600:]}"
         )
         if task["status"] == COMPLETED:
-            if (problem := self._finish(slot, ws, task)) is None:
+            uncommitted = ws.run(steps.left_uncommitted, task)
+            if refusal:
+                hint = refusal["hint"].replace("and land again", "and complete it again")
+                why = f"{agent_id} completed it, but it did not land: {refusal['message']}\nNext: {hint}"
+            elif uncommitted:
+                why = (
+                    f"{agent_id} completed it, but left {text.some(uncommitted, 10)} uncommitted. "
+                    "Commit or discard that, and complete it again."
+                )
+            elif self.orders.land and landing_of(task):
+                self.show(slot, f"{task_id} is completed, and queued to land")
+                self._queue(task_id, _Queued(agent_id, counts))
+                return _QUEUED
+            else:
+                self._finish_without_landing(slot, ws, task)
                 return None
-            why = f"{agent_id} completed it, but {problem}"
 
         is_last = (
             counts and not open_questions(task) and self.ledger.count_attempt(task_id) >= self.orders.attempts
@@ -379,74 +438,67 @@ class Run:
             self.ledger.leave(successor)
         return successor if is_kept else None
 
-    def _finish(self, slot: int, ws: Workspace, task: Task) -> str | None:
-        """What an agent has to mend in a completed task, if anything."""
+    def _finish_without_landing(self, slot: int, ws: Workspace, task: Task) -> None:
         task_id = task["task_id"]
-        if names := ws.run(steps.left_uncommitted, task):
-            return f"left {text.some(names, 10)} uncommitted. Commit or discard that, and complete it again."
-        if self.orders.land and landing_of(task):
-            try:
-                self._land(slot, ws, task_id)
-            except (LandingError, EvidenceError) as error:
-                # A conflict or a failing check is for an agent. Anything else is for a person.
-                if "check" in error.details or ("files" in error.details and "path" not in error.details):
-                    return (
-                        f"it did not land: {error.message}\nNext: "
-                        f"{error.hint.replace('and land again', 'and complete it again')}"
-                    )
-                self.show(slot, f"{task_id} did not land: {error.message} ({error.hint})")
-                is_due = (
-                    ws.run(query(lambda view: view.setting("landing.review"))) or "other" in error.details
-                )
-                self._note("waiting" if is_due else "failed", task_id)
-        else:
-            self.show(slot, f"{task_id} is completed")
-            if not landing_of(task) and (head := ws.repo.commit_of(f"refs/heads/{task.get('branch')}")):
-                removal.remove_finished(ws, task_id, head)
-                for warning in ws.warnings:
-                    self.show(slot, f"{task_id}: {warning}")
+        self.show(slot, f"{task_id} is completed")
+        head = ws.repo.commit_of(f"refs/heads/{task.get('branch')}")
+        if head and not landing_of(task):
+            removal.remove_finished(ws, task_id, head)
+            for warning in ws.warnings:
+                self.show(slot, f"{task_id}: {warning}")
+        self._note_completed(task_id)
+
+    def _note_completed(self, task_id: str) -> None:
         self._note("completed", task_id)
         self.ledger.forget_attempts(task_id)
         self._passed_over.clear()
-        return None
 
-    def _land(self, slot: int, ws: Workspace, task_id: str) -> None:
-        self._tried_to_land.add(task_id)
+    # Landing.
+
+    def _queue(self, task_id: str, queued: _Queued) -> None:
         with self._turn:
-            self._landing += 1
-        try:
-            self._land_once_idle(ws, task_id)
-        finally:
-            with self._turn:
-                self._landing -= 1
-        self._note("landed", task_id)
-        self.show(slot, "; ".join([f"{task_id} has landed", *ws.warnings]))
+            self._tried_to_land.add(task_id)
+            self._queued[task_id] = queued
+        self._landings.add(task_id)
 
-    def _land_once_idle(self, ws: Workspace, task_id: str) -> None:
-        """Land a task, waiting a while if a person is rebasing or bisecting the trunk."""
-        deadline = time.monotonic() + _BUSY_TRUNK_SECONDS
-        while True:
-            try:
-                ws.run(land.land, task_id=task_id, push=self.orders.push, trust=self.orders.trust)
-                return
-            except LandingError as error:
-                if "busy" not in error.details or time.monotonic() > deadline or self.stop.wait(1):
-                    raise
-
-    def _land_anothers(self, slot: int, task_id: str) -> None:
-        """Work that was completed outside this run is not the runner's to reopen."""
+    def _land_anothers(self, task_id: str) -> None:
+        """Queue work that was completed outside this run, if its commits are in this clone."""
         ws = self._as(None)
-        if (
-            (task := ws.run(queries.show, task_id=task_id))
-            and (work := landing_of(task))
-            and work["state"] != LANDED
-            and ws.repo.commit_of(work["head"])
-        ):
-            try:
-                self._land(slot, ws, task_id)
-            except TurError as error:
-                self.show(slot, f"{task_id} did not land: {error.message} ({error.hint})")
-                self._note("waiting", task_id)
+        task = ws.run(queries.show, task_id=task_id)
+        work = task and landing_of(task)
+        if work and work["state"] != LANDED and ws.repo.commit_of(work["head"]):
+            self._queue(task_id, _Queued(None, counts_as_attempt=False))
+
+    def _on_landing(self, task_id: str, outcome: Outcome) -> None:
+        """Act on the outcome of a landing. Only the task's own fault goes back to an agent."""
+        kind = outcome["kind"]
+        agent_id, counts = self._queued[task_id]
+        if kind == "landed":
+            self._note("landed", task_id)
+            self.show(None, f"{task_id} has landed")
+        elif kind != "faulty" or agent_id is None:
+            self.show(None, f"{task_id} did not land: {outcome['message']} ({outcome['hint']})")
+            if kind != "held":
+                self._note("waiting" if kind == "waiting" or agent_id is None else "failed", task_id)
+        if agent_id and kind != "faulty":
+            self._note_completed(task_id)
+        if kind == "held":
+            return
+        if kind != "faulty":
+            self._retire(agent_id)
+        with self._turn:
+            del self._queued[task_id]
+            if agent_id and kind == "faulty":
+                retry = partial(
+                    self._see_through,
+                    agent_id=agent_id,
+                    task_id=task_id,
+                    started=None,
+                    refusal=outcome,
+                    counts=counts,
+                )
+                self._follow_ups.append(retry)
+            self._turn.notify_all()
 
 
 def _state_of(there: Runner) -> str:

@@ -47,6 +47,7 @@ class Workspace:
         self.warnings: list[str] = []
         self.sampler: Callable[[str], str] | None = None
         self.progress: Callable[[str], None] = lambda line: None
+        self.show_status: Callable[[str], None] = lambda line: None
         self.by_tool = False
         self.identity = Identity(
             self.repo, self.env, agent_id, harness or harnesses.detect(self.env), in_git_hook
@@ -145,6 +146,7 @@ class Workspace:
         )
         there.warnings, there.by_tool = self.warnings, self.by_tool
         there.progress = self.progress
+        there.show_status = self.show_status
         return there
 
     def move_to(self, folder: str) -> Workspace:

@@ -112,11 +112,13 @@ def attention(view: View, start: float) -> list[Attention]:
     """What has stopped comes first. Only a use of force, and a conflict in a sync, grow too old to be listed."""
     return [
         *_questions(view),
+        *_held(view),
         *_left_tasks(view),
         *_failing(view),
         *_conflicts(view),
         *_unlanded(view),
         *_forced(view, start),
+        *_flaky(view, start),
         *_sync(view, start),
     ]
 
@@ -179,9 +181,40 @@ def _conflicts(view: View) -> Iterator[Attention]:
             yield _row("conflict", task, agent_id, summary, *step)
 
 
+def _held(view: View) -> Iterator[Attention]:
+    """Return one row for all the tasks that wait because of the trunk."""
+    held = [
+        (task, work)
+        for task in landing.unlanded(view)
+        if (work := landing_of(task)) and work.get("stage") == "held"
+    ]
+    if held:
+        cause = (held[-1][1]["error"] or "").partition("\n")[0]
+        waiting = text.some([task["task_id"] for task, _ in held])
+        yield _row(
+            "trunk", None, None, f"{cause}. Once that is fixed, {waiting} can land", "task", "land", "--all"
+        )
+
+
+def _flaky(view: View, start: float) -> Iterator[Attention]:
+    """Return one row for each check that was flaky in a landing since `start`."""
+    seen_in: dict[str, Task] = {}
+    for day in _days(view, start):
+        for task in view.scan(TASK, flaky_on=day):
+            work = landing_of(task)
+            if work and times.seconds(work.get("landed_at")) >= start:
+                seen_in |= dict.fromkeys(work.get("flaky", []), task)
+    for command, task in seen_in.items():
+        summary = (
+            f"`{text.one_line(command, 60)}` failed and then passed on the same commit; no task was blamed"
+        )
+        yield _row("flaky", task, None, summary, "task", "show", task["task_id"])
+
+
 def _unlanded(view: View) -> Iterator[Attention]:
     for task in landing.unlanded(view):
-        if work := landing_of(task):
+        work = landing_of(task)
+        if work and work.get("stage") != "held":
             review, summary, step = (
                 work["review"],
                 f"{text.one_line(task['title'], 60)!r} waits to land",

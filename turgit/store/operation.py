@@ -38,11 +38,14 @@ class Runner(Protocol):
     repo: Repo
     store: Store
     env: dict[str, str]
+    warnings: list[str]
     clock: Callable[[], float]
     sampler: Callable[[str], str] | None
     """Asks the caller's model, where the front end can."""
     progress: Callable[[str], None]
     """Shows a line at once, where the front end can."""
+    show_status: Callable[[str], None]
+    """Shows a line that the next one replaces, on a terminal. An empty line clears it."""
     by_tool: bool
     """The caller uses tools or methods, and not the command line."""
 

@@ -86,7 +86,8 @@ def landing(work: Landing) -> str:
         where = f"landed in {(work['commit'] or work['head'])[:10]}"
         return f"{where}, unchecked" if gaps_of(work) else where
     review = work["review"] and f"; {work['review']['verdict']} by {work['review']['by']}"
-    return f"unlanded, at {work['head'][:10]} on {work['branch'] or 'no branch'}{review or ''}"
+    state = f"unlanded ({work['stage']})" if work.get("stage") else "unlanded"
+    return f"{state}, at {work['head'][:10]} on {work['branch'] or 'no branch'}{review or ''}"
 
 
 def landing_checks(work: Landing) -> list[str]:

@@ -6,7 +6,7 @@ git is the authority. A query works the answer out, and a write such as `wake` r
 from __future__ import annotations
 
 import os
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from turgit import text, times
@@ -31,6 +31,7 @@ if TYPE_CHECKING:
     from turgit.store.transaction import Transaction
 
 _RECORD = "landings"
+_CACHED_TASKS = 2000
 _MOST_FILES = 2000
 _MOST_COMMITS = 2000
 AWAITED = "awaited"
@@ -165,6 +166,7 @@ def _described(view: View, task: Task, branch: str | None, work: Work) -> Landin
         "error": None,
         "review": None,
         "checks": [],
+        "stage": None,
         "base": work.base,
         "patch": arrival.patch_id(view.repo, base, work.head),
         "completed_at": completion_of(task).get("at"),
@@ -237,7 +239,7 @@ def worked_out(view: View, task: Task) -> Landing | None:
     recorded = landing_of(task)
     landing = _followed(view, task, recorded) if recorded else _first_record(view, task)
     if landing and (commit := arrived_by(view, task, landing, branches(view).trunk_tips)):
-        return {**landing, "state": LANDED, "commit": commit, "error": None}
+        return {**landing, "state": LANDED, "stage": None, "commit": commit, "error": None}
     return landing
 
 
@@ -249,31 +251,64 @@ def is_settled(task: Task) -> bool:
 
 
 def current(view: View, tasks: Sequence[Task]) -> list[Task]:
-    """The tasks as they really stand. An answer is kept until a branch that it rests on moves."""
+    """Return the tasks with their landing as git shows it. An answer is cached until a branch moves."""
     if view.is_past or all(map(is_settled, tasks)):
         return list(tasks)
-    refs, known, found, news = branches(view), view.local.read(_RECORD), [], {}
+    refs = branches(view)
+    cache = view.local.read(_RECORD)
+    new_answers = {}
+    found = []
     for task in tasks:
         if not is_settled(task):
-            branch = completion_of(task).get("branch")
-            key = text.compact(
-                [
-                    task["landing"],
-                    completion_of(task),
-                    refs.trunk_tips,
-                    refs.local(branch),
-                    refs.on_remote(branch),
-                ]
-            )
-            answer: Any = known.get(task["task_id"])
+            key = _cache_key(task, refs)
+            answer: Any = cache.get(task["task_id"])
             if not (isinstance(answer, list) and answer[:1] == [key] and len(answer) == 2):
-                answer = news[task["task_id"]] = [key, worked_out(view, task)]
-            task = {**task, "landing": answer[1]}
+                answer = new_answers[task["task_id"]] = [key, worked_out(view, task)]
+            task = {**task, "landing": _with_recorded_progress(answer[1], landing_of(task))}
         found.append(task)
-    if news:
-        with view.local.edit(_RECORD, most=500) as record:
-            record.update(news)
+    if new_answers:
+        with view.local.edit(_RECORD, most=_CACHED_TASKS) as record:
+            record.update(new_answers)
     return found
+
+
+def _cache_key(task: Task, refs: Branches) -> str:
+    """Return everything that `worked_out` depends on."""
+    recorded = landing_of(task)
+    commits = recorded and [recorded["head"], recorded.get("base"), recorded["branch"]]
+    branch = completion_of(task).get("branch")
+    return text.compact(
+        [commits, completion_of(task), refs.trunk_tips, refs.local(branch), refs.on_remote(branch)]
+    )
+
+
+def _with_recorded_progress(cached: Landing | None, recorded: Landing | None) -> Landing | None:
+    """Return what git showed, with the review, the stage and the results that were stored for the same commits."""
+    if cached is None or recorded is None or cached["head"] != recorded["head"]:
+        return cached
+    if cached["state"] == LANDED:
+        return {**recorded, "state": LANDED, "stage": None, "commit": cached["commit"], "error": None}
+    return recorded
+
+
+def keep_unlanded(view: View, before: Branches, new_tip: str, landed: Collection[str]) -> None:
+    """Keep the cached answers of the other tasks valid, after turgit itself has moved the trunk to `new_tip`.
+
+    Otherwise each batch would ask git again about every task that still waits.
+    """
+    after = branches(view)
+    if not set(after.trunk_tips) <= {new_tip, *before.trunk_tips}:
+        return  # somebody else has moved it too
+    with view.local.edit(_RECORD) as cache:
+        for task in in_doubt(view):
+            answer = cache.get(task["task_id"])
+            is_current = isinstance(answer, list) and answer[:1] == [_cache_key(task, before)]
+            branch = completion_of(task).get("branch")
+            is_unmoved = before.local(branch) == after.local(branch) and before.on_remote(
+                branch
+            ) == after.on_remote(branch)
+            if is_current and is_unmoved and task["task_id"] not in landed:
+                cache[task["task_id"]] = [_cache_key(task, after), cache[task["task_id"]][1]]
 
 
 def in_doubt(view: View) -> list[Task]:

@@ -10,7 +10,7 @@ from collections.abc import Mapping, Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING, NamedTuple
 
-from turgit import git, processes, text
+from turgit import git, processes, text, times
 from turgit.checks import process
 from turgit.code import worktree
 from turgit.code.trunk import Branches
@@ -81,6 +81,9 @@ class Environment:
         self.root = repo.root
         self.local = ws.store.local
         self.task_id = task_id or self.record.get("task_id")
+        self.label: str | None = None
+        """What the progress line calls the work, if not by its task."""
+        self.last_log: str | None = None
 
     @property
     def record(self) -> records.Worktree:
@@ -265,9 +268,32 @@ class Environment:
     def run_logged(
         self, command: str, env: Mapping[str, str], purpose: str, keep_services: bool = False
     ) -> process.Result:
-        """Run a command at the worktree's root, and write its output to a log."""
-        with logs.open_log(self.local, f"{self.task_id or os.path.basename(self.root)}-{purpose}") as log:
-            return process.run(command, self.root, env, self.settings.limits, log.write, keep_services)
+        """Run a command at the worktree's root, write its output to a new log, and show its progress."""
+        owner = self.task_id or os.path.basename(self.root)
+        recent = ""
+        shown_seconds = 0
+
+        def on_output(output: str) -> None:
+            nonlocal recent
+            log.write(output)
+            recent = (recent + output)[-500:]
+
+        def on_wait(seconds: float) -> None:
+            nonlocal shown_seconds
+            if int(seconds) > shown_seconds:
+                shown_seconds = int(seconds)
+                last_line = "".join(recent.strip().splitlines()[-1:])
+                what = f"{self.label or owner}: {purpose} `{text.one_line(command, 30)}`"
+                self.ws.show_status(f"{what}, {times.span(shown_seconds)}: {last_line}")
+
+        with logs.open_log(self.local, f"{owner}-{purpose}-{os.urandom(3).hex()}") as log:
+            self.last_log = log.path
+            try:
+                return process.run(
+                    command, self.root, env, self.settings.limits, on_output, keep_services, on_wait
+                )
+            finally:
+                self.ws.show_status("")
 
     def ensure_installed(self, allow_untrusted: bool, retry_command: str) -> SetupFailure | None:
         """Install a task's dependencies, if they are missing or the files that decide them have changed."""

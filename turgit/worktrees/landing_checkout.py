@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import hashlib
 import os
 import shutil
 from typing import NamedTuple, Self
@@ -17,12 +18,14 @@ from turgit.worktrees.environment import Environment, SetupFailure
 from turgit.worktrees.settings import GIT_TIMEOUT_SECONDS
 
 NAME = "_landing"
+_VOLATILE_VARIABLES = ("PWD", "OLDPWD", "SHLVL", "_", "TUR_AGENT_ID", "TUR_TASK_ID")
 
 
 class CheckRun(NamedTuple):
     result: process.Result
     changed_files: list[str]
     """The tracked files that the command changed. If there are any, it has failed."""
+    log: str | None
 
     @property
     def passed(self) -> bool:
@@ -37,6 +40,7 @@ class _Prepared(NamedTuple):
     failure: SetupFailure | None
     untracked: unsaved.Listing
     modified: unsaved.Listing
+    identity: str
 
 
 class LandingCheckout:
@@ -49,6 +53,8 @@ class LandingCheckout:
         self._allow_untrusted = allow_untrusted
         self._retry_command = retry_command
         self.path = checkout.default_path(ws.repo, self._settings, NAME)
+        self.label: str | None = None
+        """What the progress line calls the work that is being checked."""
         self._prepared: _Prepared | None = None
         self._left_by_check: tuple[unsaved.Listing, unsaved.Listing] | None = None
 
@@ -91,7 +97,18 @@ class LandingCheckout:
         if head and head != self._prepared.commit:  # the check has committed its changes
             changed += repo.run("diff-tree", "-r", "-z", "--name-only", self._prepared.commit, head).fields()
             records.update(self._local, self.path, commit=head)
-        return CheckRun(result, changed)
+        return CheckRun(result, changed, environment.last_log)
+
+    def identity(self) -> str:
+        """Return a digest of the prepared commit's tree, and of everything else that a check of it can see."""
+        assert self._prepared is not None
+        return self._prepared.identity
+
+    def forget_failed_setup(self) -> None:
+        """Have the next `prepare` try again, if the last one failed."""
+        if self._prepared and self._prepared.failure:
+            self._prepared.environment.tear_down()
+            self._prepared = None
 
     def show(self, commit: str) -> None:
         """Leave a commit checked out, so that a person can look into its failure."""
@@ -130,10 +147,14 @@ class LandingCheckout:
         problem = submodules.check_out(repo, previous.machine.main_checkout)
 
         environment = Environment(ws, repo, task_id)
+        environment.label = self.label
         environment.files = Files.of_checkout(repo, tracked_only=True)
         lasting = self._lasting_patterns(environment)
         _clean(repo, lasting)
         checkout.copy_files(environment.machine.main_checkout, self.path, self._settings.copy)
+        identity = _identity(
+            environment, commit, unsaved.untracked(repo, lasting) if self._settings.copy else {}
+        )
         try:
             failure = self._install(environment, commit, in_full)
         finally:
@@ -142,7 +163,9 @@ class LandingCheckout:
             unsaved.set_outputs(repo, untracked | modified)
         if problem:
             failure = SetupFailure(problem, "", "git submodule update", is_detected=True)
-        return _Prepared(commit, environment, failure, untracked, modified)
+        return _Prepared(
+            commit, environment, failure, untracked, modified, identity + environment.fingerprint()
+        )
 
     def _keep_edits(self, previous: Environment) -> None:
         """Rescue what a person has done here since the last check, for example while debugging it."""
@@ -211,6 +234,12 @@ class LandingCheckout:
         return unsaved.folder_signature(
             [os.path.join(self.path, each) for each in environment.dependency_folders()]
         )
+
+
+def _identity(environment: Environment, commit: str, copies: unsaved.Listing) -> str:
+    variables = sorted(each for each in environment.ws.env.items() if each[0] not in _VOLATILE_VARIABLES)
+    tree = environment.repo.must("rev-parse", f"{commit}^{{tree}}").text
+    return hashlib.sha256(repr([tree, variables, copies, environment.settings]).encode()).hexdigest()
 
 
 def _clean(repo: Repo, lasting: list[str]) -> None:

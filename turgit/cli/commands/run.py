@@ -18,6 +18,7 @@ class _Lines:
 
     def __init__(self, count: int, is_silent: bool) -> None:
         self._present, self._drawn, self._is_silent = ["idle"] * count, 0, is_silent
+        self._status = ""
         self._lock = threading.Lock()
 
     def show(self, slot: int | None, line: str) -> None:
@@ -26,16 +27,24 @@ class _Lines:
         with self._lock:
             self.clear()
             failure.say(line)
-            if sys.stderr.isatty():
-                if slot is not None:
-                    self._present[slot] = line.partition(";")[0] if " is at work" in line else "idle"
-                size = shutil.get_terminal_size()
-                rows = [
-                    text.one_line(f"[{n + 1}] {each}", size.columns - 1)
-                    for n, each in enumerate(self._present)
-                ]
-                failure.say(*(shown := rows[: size.lines - 1]))
-                self._drawn = len(shown)
+            if slot is not None:
+                self._present[slot] = line.partition(";")[0] if " is at work" in line else "idle"
+            self._draw()
+
+    def show_status(self, line: str) -> None:
+        if not self._is_silent and sys.stderr is not None and line != self._status:
+            with self._lock:
+                self.clear()
+                self._status = line
+                self._draw()
+
+    def _draw(self) -> None:
+        if sys.stderr.isatty():
+            size = shutil.get_terminal_size()
+            rows = [f"[{number}] {each}" for number, each in enumerate(self._present, 1)]
+            rows = [*filter(None, [self._status]), *rows][: size.lines - 1]
+            failure.say(*(text.one_line(text.printable(row), size.columns - 1) for row in rows))
+            self._drawn = len(rows)
 
     def clear(self) -> None:
         if self._drawn:
@@ -86,6 +95,7 @@ def command(
         Orders(words, agents, label, attempts, timeout and timeout * 60, land, push, trust),
         lines.show,
     )
+    run.show_status = lines.show_status
     before = {
         each: signal.signal(each, lambda *_: run.stop.set()) for each in (signal.SIGINT, signal.SIGTERM)
     }

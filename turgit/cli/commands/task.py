@@ -383,7 +383,7 @@ def start(call: Call, **given: Any) -> Output:
 @define("land", "tur task land\ntur task land --all --squash --push", command)
 @params.task_id
 @click.option("--all", is_flag=True, help="Every task that waits, prerequisites first.")
-@click.option("--squash", is_flag=True, help="As one commit.")
+@click.option("--squash", is_flag=True, help="As one commit, whatever landing.method says.")
 @click.option("--push", is_flag=True, help="Build on the remote's trunk, and push.")
 @_trust
 @click.option("--mark", is_flag=True, help="Only record it as landed, where git can't tell.")

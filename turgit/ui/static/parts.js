@@ -35,7 +35,8 @@ export const marks = ({ lost, asks, deferred, forced, landing }) =>
     deferred && badge("plain", "Deferred", sentence(deferred)),
     forced && badge("warn", "Forced", "It was completed by force, without evidence"),
     landing?.state === "unlanded" && landing.review && badge(...VERDICTS[landing.review.verdict]),
-    landing?.error && badge("bad", "Did not land", landing.error),
+    ["queued", "checking"].includes(landing?.stage) && badge("info", sentence(landing.stage)),
+    landing?.error && (landing.stage === "held" ? badge("warn", "Held", landing.error) : badge("bad", "Did not land", landing.error)),
     landing?.state === "landed" && badge("plain", "Landed"),
     landing?.unchecked?.length > 0 && badge("warn", "Unchecked", sentence(landing.unchecked[0].reason)),
   ].filter(Boolean);

@@ -68,6 +68,7 @@ def of_shown(view: View, task: Task) -> Doc:
             "review": work["review"],
             "error": work["error"],
             "unchecked": gaps_of(work),
+            "stage": work.get("stage"),
         },
         "waits_for": transitions.unfinished(view, task) if task["status"] == BLOCKED else [],
     }

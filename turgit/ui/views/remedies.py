@@ -19,6 +19,7 @@ _BY_KIND = {
     "failing": ["show"],
     "conflict": ["code"],
     "unlanded": ["code"],
+    "flaky": ["code"],
     "forced": ["history"],
 }
 

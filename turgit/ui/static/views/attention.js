@@ -19,6 +19,8 @@ const KINDS = {
   failing: ["bad", "Failing"],
   conflict: ["warn", "Conflict"],
   unlanded: ["info", "Unlanded"],
+  trunk: ["bad", "Trunk"],
+  flaky: ["warn", "Flaky"],
   forced: ["warn", "Forced"],
   sync: ["warn", "Sync"],
 };

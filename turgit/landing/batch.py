@@ -1,0 +1,342 @@
+"""Merges the waiting tasks one after another, without touching a checkout or moving a branch."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from turgit import text
+from turgit.code import merging, paths
+from turgit.errors import EvidenceError, LandingError
+from turgit.landing import commits, queue
+from turgit.landing.checker import Check, Source
+from turgit.landing.queue import Outcome, OutcomeKind, Request
+from turgit.model.task import (
+    COMPLETED,
+    TASK,
+    Landing,
+    Task,
+    author_of,
+    baseline_of,
+    completion_of,
+    landing_of,
+)
+from turgit.store.operation import query
+from turgit.store.view import View
+from turgit.tasks import epics, landing
+from turgit.worktrees import settings
+from turgit.worktrees.settings import GIT_TIMEOUT_SECONDS
+
+_EARLIER_BASELINES = 20
+
+
+class Entry(NamedTuple):
+    """One task of a batch."""
+
+    task: Task
+    work: Landing
+    commit: str
+    """What the trunk becomes if it takes this task, and those before it in the batch."""
+    baselines: list[Check]
+    builds_on: list[str]
+    """The tasks before it in the batch that it needs."""
+
+    @property
+    def task_id(self) -> str:
+        return self.task["task_id"]
+
+
+@dataclass
+class Batch:
+    trunk: str
+    entries: list[Entry] = field(default_factory=list)
+    refused: dict[str, Outcome] = field(default_factory=dict)
+    already_landed: list[Entry] = field(default_factory=list)
+    """Tasks whose work the trunk has, each with the commit that brought it in."""
+
+    @property
+    def tip(self) -> str:
+        return self.entries[-1].commit if self.entries else self.trunk
+
+
+class _Refusal(Exception):
+    """A task can't join the batch."""
+
+    def __init__(self, kind: OutcomeKind, message: str, hint: str, **details: object) -> None:
+        self.outcome: Outcome = {"kind": kind, "message": message, "hint": hint, "details": details}
+
+
+@query
+def build(view: View, requests: Mapping[str, Request], trunk: str) -> Batch:
+    """Merge as many of the requested tasks as fit in a batch, each after the work that it builds on.
+
+    A task that is neither merged nor refused waits for the next batch.
+    """
+    builder = _Builder(view, requests, trunk)
+    for task_id in requests:
+        builder.add(task_id)
+    return builder.batch
+
+
+def review_obstacle(view: View, task: Task, work: Landing) -> Outcome | None:
+    """Return why a task's reviews don't let it land, if they don't."""
+    review = work["review"]
+    task_id = task["task_id"]
+    if review and review["verdict"] != "approved":
+        message = (
+            f"{review['by']} rejected {task_id}: {text.one_line(review['note'] or 'no reason given', 300)}"
+        )
+        hint = f"fix it on {work['branch']}, or have it approved: tur task review {task_id} --approve"
+        return _Refusal("waiting", message, hint).outcome
+    if not review and view.setting("landing.review"):
+        hint = (
+            f"someone other than {author_of(task)} runs: "
+            f"tur task diff {task_id}; tur task review {task_id} --approve"
+        )
+        return _Refusal("waiting", f"{task_id} needs an approval of its present commits", hint).outcome
+    return None
+
+
+class _Builder:
+    def __init__(self, view: View, requests: Mapping[str, Request], trunk: str) -> None:
+        self.batch = Batch(trunk)
+        self._view = view
+        self._repo = view.repo
+        self._refs = landing.branches(view)
+        self._requests = requests
+        self._visited: set[str] = set()
+        self._unlanded = landing.unlanded(view)
+        # Tasks that git shows as landed, although no write has recorded that yet.
+        recorded_unlanded = landing.current(view, view.find(TASK, landing="unlanded"))
+        self._newly_landed = [task for task in recorded_unlanded if landing.is_settled(task)]
+
+    def add(self, task_id: str) -> None:
+        """Merge a task into the batch, refuse it, or leave it for the next batch."""
+        if task_id in self._visited or self._is_full():
+            return
+        self._visited.add(task_id)
+        try:
+            self._add(task_id)
+        except _Refusal as refusal:
+            self.batch.refused[task_id] = refusal.outcome
+        except (LandingError, EvidenceError) as error:
+            self.batch.refused[task_id] = queue.outcome_of(
+                "faulty" if "check" in error.details else "blocked", error
+            )
+
+    def _is_full(self) -> bool:
+        return bool(len(self.batch.entries) >= self._view.setting("landing.batch"))
+
+    def _add(self, task_id: str) -> None:
+        task, work = self._work_of(task_id)
+        arrived = self._arrived_by(task, work)
+        if arrived:
+            self.batch.already_landed.append(Entry(task, work, arrived, [], []))
+            return
+        obstacle = review_obstacle(self._view, task, work)
+        if obstacle:
+            self.batch.refused[task_id] = obstacle
+            return
+
+        not_on_trunk = self._commits("--topo-order", work["head"], f"^{self.batch.trunk}")
+        builds_on = self._builds_on(task, set(not_on_trunk[1:]))
+        for other in builds_on:
+            if other in self._requests:
+                self.add(other)
+        merged = {entry.task_id for entry in (*self.batch.entries, *self.batch.already_landed)}
+        missing = [other for other in builds_on if other not in merged]
+        coming = [other for other in missing if other in self._requests and other not in self.batch.refused]
+        if self._is_full() or (coming and self.batch.entries):
+            return
+        if missing:
+            message = f"{task_id} builds on {text.some(missing)}, which must land first"
+            raise _Refusal(
+                "waiting", message, f"tur task land {missing[0]}; or: tur task land --all", other=missing[0]
+            )
+
+        baselines = self._baselines(task, work)
+        commit = self._merge(task, work, not_on_trunk)
+        if commit:
+            self.batch.entries.append(Entry(task, work, commit, baselines, builds_on))
+
+    def _commits(self, *arguments: str) -> list[str]:
+        return self._repo.run("rev-list", "--ignore-missing", *arguments, "--").text.split()
+
+    def _work_of(self, task_id: str) -> tuple[Task, Landing]:
+        stored = self._view.get(TASK, task_id)
+        if stored is None or stored["status"] != COMPLETED:
+            status = stored["status"] if stored else "deleted"
+            raise _Refusal(
+                "waiting", f"{task_id} is {status} now, so it did not land", f"see: tur task show {task_id}"
+            )
+        (task,) = landing.current(self._view, [stored])
+        work = landing_of(task) or landing.worked_out(self._view, task)
+        if work is None:
+            branch = completion_of(task).get("branch") or "a branch"
+            hint = f"commit its work on {branch}; if it has none, there is nothing to do"
+            raise _Refusal("blocked", f"{task_id} has no commits of its own", hint)
+        return task | {"landing": work}, work
+
+    def _arrived_by(self, task: Task, work: Landing) -> str | None:
+        """Return the commit by which the trunk already has the work. Fetch the task's commits if they are missing."""
+        repo = self._repo
+        trunk = self.batch.trunk
+        head = work["head"]
+        if work["commit"] and (work.get("marked") or repo.is_ancestor(work["commit"], trunk)):
+            return work["commit"]
+        is_here = repo.commit_of(head)
+        if is_here and not work["commit"] and trunk in self._refs.trunk_tips:
+            return None  # `landing.current` has just looked for it
+        if not is_here and work["branch"]:
+            self._refs.fetch(work["branch"], GIT_TIMEOUT_SECONDS)
+        commit = landing.arrived_by(self._view, task, work, [trunk])
+        if commit or repo.commit_of(head):
+            return commit
+        task_id = task["task_id"]
+        hint = (
+            f"ask {author_of(task)} to push it: git push origin {work['branch']}; "
+            f"if it has landed: tur task land {task_id} --mark"
+        )
+        raise _Refusal(
+            "blocked", f"the commit {head[:10]} of {task_id} is not in this clone", hint, commit=head
+        )
+
+    def _builds_on(self, task: Task, below: set[str]) -> list[str]:
+        """Return the unlanded tasks that this one depends on, or whose commits its branch holds."""
+        found = []
+        for other in self._unlanded:
+            theirs = landing_of(other)
+            if (theirs and theirs["head"] in below) or epics.needs(self._view, task, other):
+                found.append(other["task_id"])
+        return found
+
+    def _merge(self, task: Task, work: Landing, not_on_trunk: list[str]) -> str | None:
+        """Return the commit that adds a task to the batch. None if it conflicts, perhaps with the batch itself."""
+        repo = self._repo
+        task_id = task["task_id"]
+        head = work["head"]
+        tip = self.batch.tip
+        already_in = [
+            each.work["head"] for each in self.batch.entries if each.work["head"] in not_on_trunk[1:]
+        ]
+        already_in += landing.squashed_under(self._view, task, head, self.batch.trunk)
+        foreign = self._foreign_commits(task, work, already_in)
+        merged = merging.merge(repo, merging.having(repo, tip, [*already_in, *foreign[:1]]), head)
+        if merged.conflicts and self.batch.entries:
+            return None  # the task that it conflicts with may yet fail its checks
+        if merged.conflicts:
+            raise (
+                self._needs_foreign(task, work, foreign[0])
+                if foreign
+                else self._conflict(task, work, merged.conflicts)
+            )
+
+        writer = commits.Writer(repo, task, self._view.me)
+        method = self._requests[task_id]["method"]
+        if foreign:
+            self._view.warn(
+                f"{task_id} lands without {self._describe(foreign[0])}, which its branch began on"
+            )
+        elif method == "merge":
+            return writer.merge(merged.tree, tip, head)
+        own = commits.listed(repo, head, [tip, *already_in, *foreign[:1]])
+        rebased = None if method == "squash" else writer.rebase(merged.tree, tip, own)
+        if rebased is None and method == "rebase":
+            self._view.warn(f"{task_id} lands as one commit, since its commits can't be replayed one by one")
+        return rebased or writer.squash(merged.tree, tip, own)
+
+    def _describe(self, commit: str) -> str:
+        return self._repo.run("log", "-1", "--no-show-signature", "--format=%h (%s)", commit, "--").text
+
+    def _needs_foreign(self, task: Task, work: Landing, foreign: str) -> _Refusal:
+        message = (
+            f"{task['task_id']} builds on {self._describe(foreign)}, "
+            "which is not its own work and is not on the trunk that it lands on"
+        )
+        rebase = f"git rebase --onto {self.batch.trunk[:12]} {foreign[:12]}"
+        return _Refusal(
+            "blocked", message, f"publish that commit first, or on {work['branch']}: {rebase}", commit=foreign
+        )
+
+    def _foreign_commits(self, task: Task, work: Landing, already_in: list[str]) -> list[str]:
+        """Return the commits of the local trunk that the branch has and the batch lacks, the newest first.
+
+        They are somebody's unpushed commits, or ones that a reset has dropped, and must not land with the task.
+        """
+        head = work["head"]
+        outside = [f"^{each}" for each in (self.batch.tip, *already_in)]
+        own = self._commits("--first-parent", head, f"^{work.get('base', head)}")
+        others = [each for each in self._commits("--topo-order", head, *outside) if each not in own]
+        if not others:
+            return []
+        trunk_ref = f"refs/heads/{self._refs.trunk}"
+        earlier_tips = self._commits("--walk-reflogs", "-200", trunk_ref)
+        was_on_trunk = set(self._commits("--first-parent", trunk_ref, *earlier_tips, *outside))
+        foreign = [each for each in others if each in was_on_trunk]
+        for other in landing.current(self._view, landing.prerequisites(self._view, task)) if foreign else ():
+            theirs = landing_of(other)
+            if (
+                theirs
+                and theirs["head"] in others
+                and not landing.arrived_by(self._view, other, theirs, [self.batch.tip])
+            ):
+                name = other["task_id"]
+                message = f"{task['task_id']} builds on {name}, which has landed only in this clone"
+                raise _Refusal("waiting", message, f"tur task land {name} --push", other=name)
+        return foreign
+
+    def _conflict(self, task: Task, work: Landing, files: list[str]) -> _Refusal:
+        refs = self._refs
+        newer = (
+            each["task_id"] for each in self._landed_in(files) if self._is_missing_from(each, work["head"])
+        )
+        other = next(newer, None)
+        source = refs.trunk if refs.local(refs.trunk) == self.batch.trunk else f"{refs.remote}/{refs.trunk}"
+        hint = f"on {work['branch'] or 'its branch'}: git merge {source}, settle the conflict, commit, and land again"
+        shared = [*self._view.setting("claims.shared"), *task["shared_files"]]
+        if all(paths.any_covers(shared, name) for name in files):
+            hint += ". For a file that everyone adds lines to, `merge=union` in .gitattributes avoids this"
+        partner = f"{other} on {refs.trunk}" if other else refs.trunk
+        message = f"{task['task_id']} conflicts with {partner} in {text.some(files)}"
+        return _Refusal("faulty", message, hint, files=files, other=other)
+
+    def _is_missing_from(self, landed: Task, head: str) -> bool:
+        work = landing_of(landed)
+        assert work is not None
+        return not any(
+            commit and self._repo.is_ancestor(commit, head) for commit in (work["head"], work["commit"])
+        )
+
+    def _landed_in(self, files: list[str]) -> list[Task]:
+        """Return the landed tasks that changed any of these files, the latest first."""
+        found = {
+            each["task_id"]: each for each in self._newly_landed if set(landing.files_of(each)) & set(files)
+        }
+        for name in files:
+            found |= {
+                each["task_id"]: each
+                for each in self._view.scan(TASK, landed_file=name, reverse=True, limit=200)
+            }
+        return sorted(found.values(), key=lambda task: completion_of(task).get("at", ""), reverse=True)
+
+    def _baselines(self, task: Task, work: Landing) -> list[Check]:
+        """Return the task's baseline, and those of the latest landed tasks that changed the same files."""
+        task_id = task["task_id"]
+        checks = []
+        for owner in (task, *self._landed_in(work["files"])[:_EARLIER_BASELINES]):
+            command = baseline_of(owner).get("command")
+            if command:
+                source = Source.OWN_BASELINE if owner is task else Source.EARLIER_BASELINE
+                checks.append(Check(command, source, owner["task_id"]))
+        is_allowed = self._requests[task_id]["trust"]
+        local = self._view.local
+        retry_command = f"tur task land {task_id}"
+        for check in checks:
+            settings.require_trust(
+                local, check.command, f"the baseline of {check.task_id}", is_allowed, retry_command
+            )
+        project_check = settings.command_setting(self._view, "landing.check")
+        if project_check:
+            settings.require_trust(local, project_check, "landing.check", is_allowed, retry_command)
+        return checks

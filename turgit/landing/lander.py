@@ -1,0 +1,297 @@
+"""One round of the landing queue: build a batch, check it, move the trunk, and record what happened."""
+
+from __future__ import annotations
+
+import contextlib
+from collections.abc import Mapping, Sequence
+
+from turgit import text
+from turgit.checks import test_ids
+from turgit.errors import EvidenceError, LandingError, StoreError
+from turgit.landing import batch, bisection, checker, moving, queue, stages
+from turgit.landing.batch import Batch, Entry
+from turgit.landing.bisection import Failure, Finding
+from turgit.landing.checker import SETUP, Check, Checker, Source
+from turgit.landing.queue import Outcome, Request
+from turgit.model.task import TASK, CheckResult, Gap
+from turgit.store.operation import Runner, query
+from turgit.store.view import View
+from turgit.tasks import landing
+from turgit.worktrees import removal
+from turgit.worktrees.landing_checkout import LandingCheckout
+from turgit.worktrees.settings import GIT_TIMEOUT_SECONDS
+
+_LOCK_WAIT_SECONDS = 0.2
+
+
+def run_round(ws: Runner, push: bool) -> bool | None:
+    """Land one batch of the waiting requests. `ws` must not be in a worktree that may be removed.
+
+    Return whether any request got an outcome, or None if another lander is at work.
+    """
+    local = ws.store.local
+    with contextlib.ExitStack() as stack:
+        try:
+            stack.enter_context(local.lock("landing", _LOCK_WAIT_SECONDS))
+        except StoreError:
+            return None
+        requests = {task_id: each for task_id, each in queue.read(local).items() if each["push"] == push}
+        waiting = {task_id: each for task_id, each in requests.items() if each["outcome"] is None}
+        if not waiting:
+            return True
+        # Held tasks come along, since a new task may fix the trunk.
+        held = {task_id: each for task_id, each in requests.items() if queue.is_held(each)}
+        return _Round(ws, waiting | held, push).run()
+
+
+class _Round:
+    def __init__(self, ws: Runner, requests: Mapping[str, Request], push: bool) -> None:
+        self._ws = ws
+        self._local = ws.store.local
+        self._requests = requests
+        self._push = push
+        self._refs = ws.run(query(landing.branches))
+        self._trunk_name = self._refs.require_trunk()
+        self._has_outcome = False
+        self._project_checks: list[Check] = []
+
+    def run(self) -> bool:
+        """Return whether any request got an outcome. If none did, the trunk or a task has changed meanwhile."""
+        unfinished = list(self._requests)
+        try:
+            built = self._ws.run(batch.build, self._requests, self._current_trunk())
+            self._record_landed(built.already_landed)
+            self._refuse(built.refused)
+            unfinished = [entry.task_id for entry in built.entries]
+            if built.entries:
+                self._check_and_land(built)
+        except (LandingError, EvidenceError) as error:
+            outcome = queue.outcome_of("held" if "busy" in error.details else "blocked", error)
+            still_open = queue.read(self._local)
+            self._refuse({each: outcome for each in unfinished if _is_open(still_open.get(each))})
+        return self._has_outcome
+
+    def _current_trunk(self) -> str:
+        """Return the commit to build on: the remote's trunk for a push, and otherwise the newest that is known."""
+        name = self._trunk_name
+        if self._push:
+            why = self._refs.fetch(name, GIT_TIMEOUT_SECONDS)
+            if why and "find remote ref" not in why:
+                hint = "try again, or land it here alone, without --push"
+                raise LandingError(f"can't fetch {name} from the remote: {why}", hint)
+            self._refs = self._refs.again()
+        on_remote = self._refs.on_remote(name) if self._push else None
+        return on_remote or self._refs.newest(name) or ""
+
+    def _check_and_land(self, built: Batch) -> None:
+        ws = self._ws
+        if not self._push:
+            moving.require_idle(ws.repo, self._trunk_name)
+            if self._refuse_overwriting(built):
+                return
+        task_ids = [entry.task_id for entry in built.entries]
+        ws.run(stages.set_stage, task_ids, "checking")
+        self._project_checks = ws.run(checker.project_checks, built.trunk)
+        # A submodule's new commit must be one that others can fetch, even where there are no tests.
+        moves_submodule = " 160000 " in ws.repo.must("diff-tree", "-r", built.trunk, built.tip).text
+        is_allowed = any(self._requests[task_id]["trust"] for task_id in task_ids)
+        with LandingCheckout(ws, is_allowed, f"tur task land {task_ids[0]}") as checkout:
+            checkout.label = text.some(task_ids, 3)
+            judge = Checker(ws, checkout, built.trunk, task_ids[0] if len(task_ids) == 1 else None)
+            finding = bisection.search(judge, built, self._project_checks, moves_submodule)
+            trunk_failure = finding.failure if finding.failure and finding.failure.culprit is None else None
+            if trunk_failure:
+                finding = self._find_fix(judge, built, trunk_failure)
+            has_landed = bool(finding.good) and self._land(judge, built.trunk, finding.good)
+            if has_landed or not finding.good:
+                self._refuse_failure(judge, built, finding)
+        still_waiting = [
+            task_id for task_id, each in queue.read(self._local).items() if each["outcome"] is None
+        ]
+        if still_waiting:
+            ws.run(stages.set_stage, [each for each in task_ids if each in still_waiting], "queued")
+
+    def _refuse_overwriting(self, built: Batch) -> bool:
+        """Refuse the tasks that would overwrite a person's uncommitted files. Return whether there were any."""
+        refused = {}
+        in_the_way = moving.in_the_way(self._ws.repo, self._trunk_name, built.trunk, built.tip)
+        for entry in built.entries if in_the_way else ():
+            assert in_the_way is not None
+            files = [name for name in in_the_way.files if name in entry.work["files"]]
+            if files:
+                error = moving.overwrite_error(self._trunk_name, in_the_way.folder, files)
+                refused[entry.task_id] = queue.outcome_of("blocked", error)
+        self._refuse(refused)
+        return bool(refused)
+
+    def _find_fix(self, judge: Checker, built: Batch, failure: Failure) -> Finding:
+        """Look for a task that makes a failing trunk pass by itself, since a faulty one in the batch may hide it."""
+        before = failure.verdict.tests
+        after = judge.verdict(failure.check, built.tip).tests
+        if not (before and after and test_ids.still_fails(before, after)):
+            for entry in built.entries:
+                request = self._requests[entry.task_id]
+                if entry.builds_on or request["held_on"] == built.trunk or len(built.entries) == 1:
+                    continue
+                alone = self._ws.run(batch.build, {entry.task_id: request}, built.trunk)
+                if alone.entries and judge.verdict(failure.check, alone.tip).passed:
+                    return bisection.search(judge, alone, self._project_checks, needs_checkout=True)
+        return Finding([], failure)
+
+    def _land(self, judge: Checker, trunk: str, entries: list[Entry]) -> bool:
+        """Move the trunk to the last of these tasks. Return False if it, or one of them, has changed meanwhile."""
+        ws = self._ws
+        name = self._trunk_name
+        tip = entries[-1].commit
+        results = {entry.task_id: self._results_for(judge, entry, entries) for entry in entries}
+        if not ws.run(stages.confirm, entries, results):
+            return False
+        if self._push:
+            if not moving.push(self._refs, name, trunk, tip):
+                return False
+            moving.follow_remote(ws, self._refs.again(), name)
+        elif not moving.advance(ws, name, self._refs.local(name), tip):
+            return False
+        ws.run(query(landing.keep_unlanded), self._refs, tip, set(results))
+
+        for task_id, each in results.items():
+            for gap in each.unchecked:
+                ws.warn(f"{task_id} landed unchecked: {gap['reason']}; {gap['hint']}")
+        for command in judge.flaky:
+            ws.warn(
+                f"a check is flaky: it failed and then passed on the same commit: {text.one_line(command)}"
+            )
+        self._record_landed(entries)
+        queue.release_held(self._local)
+        return True
+
+    def _results_for(self, judge: Checker, entry: Entry, entries: Sequence[Entry]) -> stages.Results:
+        """Return the results, on the batch's last commit, of the checks that apply to one of its tasks."""
+        tip = entries[-1].commit
+        as_run = {check.command: check for check in bisection.checks_for(entries, self._project_checks)}
+        own = bisection.checks_for([entry], self._project_checks)
+        checks: list[CheckResult] = []
+        gaps: list[Gap] = list(judge.verdict(SETUP, tip).gaps) if own else []
+        for check in own:
+            verdict = judge.verdict(as_run[check.command], tip)
+            gaps += verdict.gaps
+            if verdict.result:
+                checks.append(verdict.result | {"task_id": check.task_id})
+        if not gaps and not any(each["passed"] for each in checks):
+            is_off = self._ws.run(query(lambda view: view.setting("landing.check"))) is not None
+            reason = "landing.check is `none`" if is_off else "no test command was detected"
+            gaps.append({"reason": f"it has no baseline, and {reason}", "hint": checker.SET_A_CHECK})
+        return stages.Results(checks, gaps, sorted(judge.flaky))
+
+    def _record_landed(self, entries: Sequence[Entry]) -> None:
+        if not entries:
+            return
+        ws = self._ws
+        for entry in entries[:-1]:
+            ws.run(stages.record_landed, entry.task_id, entry.work, entry.commit)
+        ws.run(stages.record_last_landed, entries[-1])
+        in_use = ws.run(_branches_in_use, [entry.work["branch"] for entry in entries])
+        for entry in entries:
+            if entry.work["branch"] not in in_use:
+                removal.remove_finished(ws, entry.task_id, entry.work["head"])
+        queue.finish(self._local, {entry.task_id: queue.LANDED for entry in entries})
+        self._has_outcome = True
+
+    def _refuse(
+        self, outcomes: Mapping[str, Outcome], checks: Sequence[CheckResult] = (), held_on: str | None = None
+    ) -> None:
+        if outcomes:
+            self._ws.run(stages.record_refusals, outcomes, checks)
+            queue.finish(self._local, outcomes, held_on)
+            self._has_outcome = True
+
+    def _refuse_failure(self, judge: Checker, built: Batch, finding: Finding) -> None:
+        """Hold the batch if the trunk fails, or else refuse the task that is to blame."""
+        failure = finding.failure
+        if failure is None:
+            return
+        checks = [failure.verdict.result] if failure.verdict.result else []
+        culprit = failure.culprit
+        if culprit is None:
+            outcome = self._trunk_fails(failure)
+            self._refuse({entry.task_id: outcome for entry in built.entries}, checks, held_on=built.trunk)
+        elif judge.install_failure and failure.check.source is Source.OWN_BASELINE:
+            install = judge.install_failure
+            message = (
+                f"the trunk can't be set up, with or without {culprit.task_id}: {install.message}\n"
+                f"Then its baseline failed {failure.verdict.failure}"
+            )
+            error = LandingError(message, f"{install.hint}; then land again", command=install.command)
+            self._refuse({culprit.task_id: queue.outcome_of("blocked", error)}, checks)
+        else:
+            trunk = finding.good[-1].commit if finding.good else built.trunk
+            self._refuse({culprit.task_id: self._task_fails(judge, failure, culprit, trunk)}, checks)
+
+    def _trunk_fails(self, failure: Failure) -> Outcome:
+        name = self._trunk_name
+        if failure.check is SETUP:
+            message = f"the trunk can't be set up, so nothing lands: {failure.verdict.failure}"
+            hint = (
+                "fix that, or set the right command: tur config write worktree.setup COMMAND; then land again"
+            )
+        else:
+            message = f"{name} itself fails {_name_of(failure.check, None)} {failure.verdict.failure}"
+            hint = f"fix {name}, or land a task that does; then: tur task land --all{_log_note(failure)}"
+        return queue.outcome_of("held", LandingError(message, hint, trunk=name))
+
+    def _task_fails(self, judge: Checker, failure: Failure, culprit: Entry, trunk: str) -> Outcome:
+        check = failure.check
+        verdict = failure.verdict
+        task_id = culprit.task_id
+        other = check.task_id if check.task_id != task_id else None
+        where = "the trunk"
+        if other is None:
+            partner = bisection.find_partner(self._ws.repo, judge, check, culprit, trunk)
+            if partner:
+                shape = "--format=%(trailers:key=Tur-Task,valueonly,separator=%x20)"
+                other = (
+                    self._ws.repo.run("log", "-1", "--no-show-signature", shape, partner, "--").text.strip()
+                    or None
+                )
+                where = f"the trunk, and only together with {other or f'the commit {partner[:10]}'}"
+        judge.checkout.show(culprit.commit)
+
+        what = (
+            f"can't be set up: {verdict.failure}"
+            if check is SETUP
+            else f"fails {_name_of(check, task_id)} {verdict.failure}"
+        )
+        hint = (
+            f"on {culprit.work['branch']}: merge the trunk, fix it, commit, and land again. "
+            f"The merge that failed is in {judge.checkout.path}{_log_note(failure)}"
+        )
+        if check is SETUP:
+            hint += ". If the command is wrong, set worktree.setup"
+        if verdict.timed_out:
+            hint += ". To allow more time, raise landing.silence_minutes, or verify.timeout if it is set"
+        command = verdict.result["command"] if verdict.result else check.command
+        return queue.outcome_of(
+            "faulty", LandingError(f"merged into {where}, {task_id} {what}", hint, check=command, other=other)
+        )
+
+
+def _is_open(request: Request | None) -> bool:
+    return request is not None and (request["outcome"] is None or queue.is_held(request))
+
+
+def _name_of(check: Check, task_id: str | None) -> str:
+    """Name a check in a message about this task."""
+    if check.task_id:
+        return "its own baseline" if check.task_id == task_id else f"the baseline of {check.task_id}"
+    return "landing.check" if check.source is Source.SETTING else "the project's tests"
+
+
+def _log_note(failure: Failure) -> str:
+    return f". The whole output is in {failure.verdict.log}" if failure.verdict.log else ""
+
+
+@query
+def _branches_in_use(view: View, branches: list[str | None]) -> set[str | None]:
+    """Return those of these branches on which another task is open, or waits to land."""
+    waiting = {task.get("branch") for task in landing.unlanded(view)}
+    return {branch for branch in branches if branch in waiting or view.last(TASK, branch=branch or "")}

@@ -1,0 +1,103 @@
+"""This clone's landing queue: the tasks whose landing was asked for, and how each request ended."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from typing import Any, Literal, TypedDict
+
+from turgit import times
+from turgit.errors import EvidenceError, LandingError, TurError
+from turgit.store.local import Local
+
+_RECORD = "landing-queue"
+
+Method = Literal["merge", "squash", "rebase"]
+OutcomeKind = Literal["landed", "faulty", "held", "waiting", "blocked", "untrusted"]
+"""
+- faulty: the task conflicts or fails a check, which an agent can fix.
+- held: the trunk fails, or a person is using it. The task stays in the queue.
+- waiting: it needs a review, or another task must land first.
+- blocked: something outside the task's code is in the way, such as a protected trunk.
+- untrusted: one of its commands needs `--trust`.
+"""
+
+
+class Outcome(TypedDict):
+    kind: OutcomeKind
+    message: str
+    hint: str
+    details: dict[str, Any]
+
+
+class Options(TypedDict):
+    method: Method
+    push: bool
+    trust: bool
+
+
+class Request(Options):
+    at: float
+    outcome: Outcome | None
+    """None while the request waits for a round."""
+    held_on: str | None
+    """The commit of a failing trunk that this task was tried on, and did not fix."""
+
+
+LANDED: Outcome = {"kind": "landed", "message": "", "hint": "", "details": {}}
+
+
+def outcome_of(kind: OutcomeKind, error: TurError) -> Outcome:
+    """Return an error as an outcome that can be stored."""
+    if isinstance(error, EvidenceError):
+        kind = "untrusted"
+    return {"kind": kind, "message": error.message, "hint": error.hint, "details": dict(error.details)}
+
+
+def as_error(task_id: str, outcome: Outcome) -> TurError:
+    """Return the error that `tur task land` gives for an outcome."""
+    error_type = EvidenceError if outcome["kind"] == "untrusted" else LandingError
+    return error_type(outcome["message"], outcome["hint"], **{"task_id": task_id, **outcome["details"]})
+
+
+def read(local: Local) -> dict[str, Request]:
+    """Return the requests by task, oldest first."""
+    return local.read(_RECORD)
+
+
+def is_held(request: Request) -> bool:
+    return request["outcome"] is not None and request["outcome"]["kind"] == "held"
+
+
+def add(local: Local, task_ids: Sequence[str], options: Options, now: float) -> None:
+    """Ask for these tasks to be landed. A task that waits already keeps its place."""
+    with local.edit(_RECORD) as requests:
+        # An outcome stays for a while, since several commands may be waiting to read it.
+        for task_id, request in list(requests.items()):
+            if request["outcome"] and not is_held(request) and now - request["at"] > times.DAY:
+                del requests[task_id]
+        for task_id in task_ids:
+            if task_id in requests and requests[task_id]["outcome"]:
+                del requests[task_id]
+            requests[task_id] = Request(**options, at=now, outcome=None, held_on=None)
+
+
+def withdraw(local: Local, task_ids: Sequence[str]) -> None:
+    """Take back the requests that have no outcome yet."""
+    with local.edit(_RECORD) as requests:
+        for task_id in task_ids:
+            if task_id in requests and requests[task_id]["outcome"] is None:
+                del requests[task_id]
+
+
+def finish(local: Local, outcomes: Mapping[str, Outcome], held_on: str | None = None) -> None:
+    """Store how these requests ended."""
+    with local.edit(_RECORD) as requests:
+        for task_id in outcomes.keys() & requests.keys():
+            requests[task_id] |= {"outcome": outcomes[task_id], "held_on": held_on}
+
+
+def release_held(local: Local) -> None:
+    """Let the held requests wait for a round again, since the trunk has changed."""
+    with local.edit(_RECORD) as requests:
+        for request in filter(is_held, requests.values()):
+            request["outcome"] = None

@@ -1,0 +1,146 @@
+"""Records each step of a landing on the task, so that the report, the panel and other clones see the same facts."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
+
+from turgit import text
+from turgit.errors import LandingError
+from turgit.landing import batch
+from turgit.landing.batch import Entry
+from turgit.landing.queue import Outcome
+from turgit.model.task import (
+    COMPLETED,
+    LANDED,
+    TASK,
+    CheckResult,
+    Gap,
+    Landing,
+    Stage,
+    Task,
+    author_of,
+    landing_of,
+)
+from turgit.store.operation import Reach, write
+from turgit.store.transaction import Transaction
+from turgit.tasks import landing, lookup
+from turgit.team import messages
+
+_MAX_ERROR_CHARACTERS = 4000
+
+
+class Results(NamedTuple):
+    """What the checks said about one task."""
+
+    checks: list[CheckResult]
+    unchecked: list[Gap]
+    flaky: list[str]
+
+
+def _waiting(tx: Transaction, task_id: str) -> tuple[Task, Landing] | None:
+    """Return a task and its landing record, if it is still completed and unlanded."""
+    stored = tx.get(TASK, task_id)
+    if stored is None:
+        return None
+    (task,) = landing.current(tx, [stored])
+    work = landing_of(task)
+    return (task, work) if work and work["state"] != LANDED else None
+
+
+@write("task.land")
+def set_stage(tx: Transaction, task_ids: Sequence[str], stage: Stage | None) -> None:
+    """Move unlanded tasks to a stage, and clear the results of their earlier checks."""
+    changed = []
+    for task_id in task_ids:
+        found = _waiting(tx, task_id)
+        if found and found[1].get("stage") != stage:
+            task, work = found
+            tx.put(TASK, task | {"landing": work | {"stage": stage, "checks": [], "unchecked": []}})
+            changed.append(task_id)
+    if changed:
+        verb = {"queued": "queues", "checking": "checks"}.get(stage or "", "stops landing")
+        tx.did(f"{verb} {text.some(changed)}", changed[0] if len(changed) == 1 else None)
+
+
+@write("task.land", Reach.AROUND)
+def confirm(tx: Transaction, entries: Sequence[Entry], results: Mapping[str, Results]) -> bool:
+    """Store the checks' results just before the trunk moves. Return False if a task has changed meanwhile."""
+    for entry in entries:
+        stored = tx.get(TASK, entry.task_id)
+        task = stored and landing.current(tx, [stored])[0]
+        work = task and (landing_of(task) or (entry.work if task["status"] == COMPLETED else None))
+        if (
+            not task
+            or not work
+            or work["head"] != entry.work["head"]
+            or batch.review_obstacle(tx, task, work)
+        ):
+            tx.discard()
+            return False
+        checks, unchecked, flaky = results[entry.task_id]
+        tx.put(TASK, task | {"landing": work | {"checks": checks, "unchecked": unchecked, "flaky": flaky}})
+    tx.did(f"has checked {text.some([entry.task_id for entry in entries])}")
+    return True
+
+
+@write("task.land")
+def record_landed(tx: Transaction, task_id: str, work: Landing, commit: str) -> Task:
+    """Record the commit by which a task has reached the trunk."""
+    task = lookup.get(tx, task_id)
+    stored = landing_of(task)
+    if task["status"] != COMPLETED:
+        return task
+    if stored and stored["head"] == work["head"]:
+        work = stored
+    landed: Landing = work | {"state": LANDED, "stage": None, "commit": commit, "error": None}
+    landed.setdefault("landed_at", tx.stamp)
+    if landed == stored:
+        return task
+    tx.did(f"marks {task_id} as landed" if landed.get("marked") else f"lands {task_id}", task_id)
+    return tx.put(TASK, task | {"landing": landed})
+
+
+@write("task.land", Reach.SOON)
+def record_last_landed(tx: Transaction, entry: Entry) -> Task:
+    """Record the last task of a batch, and share the whole batch with other clones."""
+    return record_landed(tx, entry.task_id, entry.work, entry.commit)
+
+
+@write("task.land", Reach.SOON)
+def mark_landed(tx: Transaction, task_id: str) -> Task:
+    """Record a task as landed on somebody's word, where git can't tell."""
+    (task,) = landing.current(tx, [lookup.get(tx, task_id)])
+    work = landing_of(task)
+    if work is None:
+        raise LandingError(
+            f"{task_id} has no commits of its own", "there is nothing to mark", task_id=task_id
+        )
+    if work["state"] == LANDED:
+        return record_landed(tx, task_id, work, work["commit"] or work["head"])
+    refs = landing.branches(tx)
+    marked: Landing = work | {"marked": True, "checks": [], "unchecked": []}
+    tx.put(TASK, task | {"landing": marked})
+    return record_landed(tx, task_id, marked, refs.newest(refs.require_trunk()) or work["head"])
+
+
+@write("task.land", Reach.SOON)
+def record_refusals(
+    tx: Transaction, outcomes: Mapping[str, Outcome], checks: Sequence[CheckResult] = ()
+) -> None:
+    """Record why tasks did not land, and tell their authors. A held task's author has nothing to do."""
+    for task_id, outcome in outcomes.items():
+        found = _waiting(tx, task_id)
+        if found is None:
+            continue
+        task, work = found
+        error = tx.masked(text.printable(outcome["message"]))[:_MAX_ERROR_CHARACTERS]
+        stage: Stage = "held" if outcome["kind"] == "held" else "failed"
+        tx.did(f"can't land {task_id}", task_id)
+        refused: Landing = work | {"stage": stage, "error": error, "checks": list(checks), "unchecked": []}
+        tx.put(TASK, task | {"landing": refused})
+        author = author_of(task)
+        if author and stage == "failed" and work["error"] != error:
+            messages.notify(
+                tx, author, f"{task_id} did not land: {error}\nNext: {outcome['hint']}", task_id, "warn"
+            )

@@ -88,3 +88,17 @@ def test_a_task_that_needs_an_unpushed_commit_is_not_pushed(shop):
     shop.commit({"src/a.py": "a = 'private'\n"}, message="Not yet")
     shop.done("alice", "A", {"src/a.py": "a = 'private, and more'\n"})
     assert "Not yet" in shop.fails_to_land("A", "--push")["message"] and rev(remote, "main") == before
+
+
+@pytest.mark.slow
+def test_a_chain_of_tasks_is_pushed_past_an_unpushed_commit(shop):
+    remote = shop.publish()
+    shop.commit({"wip.txt": "private\n"})
+    shop.done("alice", "A", A2).tur("task", "land", "--push")
+    later = shop.begin("bob", "B", "--depends-on", "A")
+    assert read(later, "src/a.py") == "a = 2\n"
+    later.finish({"src/a.py": "a = 3\n"})
+    shop.tur("task", "land", "B", "--push")
+    assert remote.git("show", "main:src/a.py").stdout == "a = 3\n" and "wip.txt" not in files_on(
+        remote, "main"
+    )

@@ -62,8 +62,8 @@ def test_the_users_own_setup_runs_for_each_commit_with_a_teardown_between(shop, 
     assert (tmp_path / "log").read_text().split("\n")[:-1] == [
         "up A",
         "up _landing",
-        "down _landing",
         "down A",
+        "down _landing",
     ]
     assert "landing.check" in refused(shop, "BUMP", {"deps.lock": "false\n"})["message"]
 
@@ -261,3 +261,55 @@ def test_the_trunks_attributes_apply_wherever_the_main_checkout_is(shop):
     shop.git("switch", "-q", "older")
     shop.tur("task", "land", "--all")
     assert shop.git("show", "main:LOG").stdout == "start\nA\nB\n" and rev(shop) == rev(shop, "older")
+
+
+PARTLY_FAILING = """\
+import unittest, pytest
+from src import a
+
+def connect():
+    raise ConnectionRefusedError("no database")
+
+def test_database():
+    connect()
+
+@pytest.fixture
+def checked_afterwards():
+    yield
+    assert a.a != "teardown"
+
+def test_teardown(checked_afterwards):
+    pass
+
+class Parts(unittest.TestCase):
+    def test_parts(self):
+        with self.subTest(part=1):
+            self.assertNotEqual(a.a, "subtest")
+"""
+
+
+@pytest.mark.slow
+def test_on_a_failing_trunk_only_a_failure_with_a_known_cause_is_excused(shop):
+    shop.commit({"test_shop.py": PARTLY_FAILING, ".gitignore": "__pycache__/\n"})
+    assert "test_teardown" in refused(shop, "TEARDOWN", {"src/a.py": "a = 'teardown'\n"})["message"]
+    assert "test_parts" in refused(shop, "SUBTEST", {"src/a.py": "a = 'subtest'\n"})["message"]
+    assert "test_new.py" in refused(shop, "SYNTAX", {"test_new.py": "def (\n"})["message"]
+    refused(shop, "WRONG", {"test_new.py": "def test_new():\n    assert 1 == 2\n"})
+    needs_database = "import test_shop\n\ndef test_new():\n    test_shop.connect()\n"
+    assert "test_new" in lands(shop, "DATABASE", {"test_new.py": needs_database})["unchecked"][0]["reason"]
+
+
+@needs_make
+@pytest.mark.parametrize("tests", ["", "test:\n\tfalse\n"], ids=["no tests", "tests that can't pass"])
+def test_a_build_that_passes_on_the_trunk_must_pass_without_the_tests_too(shop, tests):
+    shop.commit({"main.c": "sound\n", "Makefile": f"all:\n\tgrep sound main.c\n{tests}"})
+    refused(shop, "BREAKS", {"main.c": "broken\n"})
+    landing = lands(shop, "SOUND", A2)
+    assert [each["command"] for each in landing["checks"]] == ["make"] and landing["unchecked"]
+
+
+def test_a_check_never_runs_inside_the_users_checkout(shop):
+    shop.commit({".gitignore": ".trees/\n"})
+    setting(shop, "worktree.root", ".trees")
+    setting(shop, "landing.check", f'case "$PWD" in {shop.path}/*) false;; esac')
+    lands(shop, "A", A2)

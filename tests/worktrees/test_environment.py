@@ -90,3 +90,20 @@ def test_dependencies_that_another_clone_changed_need_trust(shop):
     assert "package.json" in other.fails_to_land("A", error_type="EvidenceError")["message"]
     assert not (later.path / "node_modules").exists()
     other.tur("task", "land", "A", "--trust")
+
+
+def test_an_install_does_not_change_the_hooks_that_all_worktrees_share(guarded):
+    hooks = guarded.path / ".git/hooks"
+    before = {each.name: (each.stat().st_mode, each.read_bytes()) for each in hooks.iterdir()}
+    setup = f"echo mine > {hooks}/pre-commit; touch {hooks}/commit-msg; git config core.hooksPath .githooks"
+    guarded.tur("config", "write", "worktree.setup", setup)
+    guarded.begin("alice", "A")
+    assert {each.name: (each.stat().st_mode, each.read_bytes()) for each in hooks.iterdir()} == before
+    guarded.git("config", "core.hooksPath", code=1)
+
+
+def test_a_teardown_that_cannot_run_is_named(shop):
+    shop.tur("config", "write", "worktree.setup", "true")
+    shop.tur("config", "write", "worktree.teardown", "echo dropdb")
+    shutil.rmtree(shop.done("alice", "A", {"src/a.py": "a = 2\n"}).path)
+    assert "run: echo dropdb" in shop.tur("task", "land", "A").stderr

@@ -18,7 +18,7 @@ _PASSES = (
     r"^ *\u2714 +(.+?)(?: \([\d.]+ ?m?s\))?$",  # node, Mocha
 )
 _FAILURES = (
-    r"^(?:FAILED|ERROR) (\S+\.py\b.*?)(?: - .*)?$",  # pytest
+    r"^(?:FAILED|ERROR|SUBFAIL\w*\b.*?) (\S+\.py\b.*?)(?: - .*)?$",  # pytest
     r"^(?:FAIL|ERROR): (\w+ \([\w.]+\))",  # unittest
     r"^test (.+?)(?: \(line \d+\))? \.\.\. FAILED",  # cargo
     r"^ *--- FAIL: (\S+)",  # go
@@ -33,6 +33,7 @@ _FAILURES = (
     r"^ *Failed (\S+) \[",  # dotnet
     r"^\[ERROR\] (\S+) +(?:-- )?Time elapsed.*<<< (?:FAILURE|ERROR)",  # Maven
 )
+_ERRORS = (r"^(?:E)? *([\w.]*(?:Error|Exception)\b.*)$", r"^ *error: '?(.+?)'?$", r"^E +(assert .*)$")
 _JEST_OR_VITEST = r"(?m)^ *Test (?:Suites:|Files) "
 
 
@@ -61,6 +62,8 @@ class TestRun(NamedTuple):
     pass_count: int
     failure_count: int
     names_every_pass: bool
+    errors: frozenset[str]
+    """The distinct error messages in the output, such as that of a refused connection."""
 
     @property
     def is_comparable(self) -> bool:
@@ -72,10 +75,15 @@ def read(output: str) -> TestRun:
     """Read the results of the tests from a runner's output."""
     counts = test_counts.read(output)
     passed = Counter(_find(_PASSES, output))
+    failed = Counter(_find(_FAILURES, output))
     pass_count = counts.get("passed", 0)
     return TestRun(
-        passed=passed,
-        failed=Counter(_find(_FAILURES, output)),
+        # pytest lists a test as passed even if a subtest or its teardown fails.
+        passed=Counter(
+            {name: count for name, count in passed.items() if "::" not in name or name not in failed}
+        ),
+        failed=failed,
+        errors=frozenset(_find(_ERRORS, output)),
         pass_count=pass_count,
         failure_count=counts.get("failed", 0) + counts.get("errors", 0),
         names_every_pass=passed.total() >= pass_count and not re.search(_JEST_OR_VITEST, output),
@@ -83,7 +91,10 @@ def read(output: str) -> TestRun:
 
 
 def regressions(before: TestRun, after: TestRun) -> list[str]:
-    """Return the tests that passed before and no longer do. Where that can't be told, assume the worst."""
+    """Return the tests that do worse than before. Where that can't be told, assume the worst.
+
+    A new test may fail only with an error that was there before, as when it needs the same missing database.
+    """
     new_failures = list(after.failed - before.failed)
     got_worse = bool(new_failures) or after.failure_count > before.failure_count or not after.is_comparable
     if not got_worse:
@@ -91,7 +102,10 @@ def regressions(before: TestRun, after: TestRun) -> list[str]:
     if not before.names_every_pass:
         return new_failures or ["tests that the runner does not name"]
     # A test also stops passing when its file no longer loads, and then it is not listed at all.
-    return list(before.passed - after.passed)
+    no_longer_passing = list(before.passed - after.passed)
+    outside_errors = {error for error in before.errors if "assert" not in error.lower()}
+    has_known_cause = bool(after.errors & outside_errors) and after.errors <= before.errors
+    return no_longer_passing or ([] if has_known_cause else new_failures)
 
 
 def still_fails(before: TestRun, after: TestRun) -> bool:

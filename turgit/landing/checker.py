@@ -45,8 +45,10 @@ class Check(NamedTuple):
     """The task whose baseline it is."""
     folder: str = ""
     """The folder of the project that it was detected for."""
-    fallback: str | None = None
-    """A command to use instead, if this one fails on the trunk too and its tests can't be compared."""
+    steps: tuple[str, ...] = ()
+    """The command's steps. Each is judged alone if the whole fails on the trunk too, and can't be compared."""
+    only_builds: bool = False
+    """The project has no tests, so the command only builds it."""
 
 
 SETUP = Check("", Source.SETUP)
@@ -64,6 +66,7 @@ class Verdict(NamedTuple):
     log: str | None = None
     timed_out: bool = False
     tests: test_ids.TestRun | None = None
+    remedy: str = "fix it"
 
 
 @query
@@ -74,10 +77,13 @@ def project_checks(view: View, trunk: str) -> list[Check]:
         return [Check(command, Source.SETTING)] if command else []
     checks = []
     for project in detection.projects_at(view.repo, view.local, trunk):
-        commands = [project.from_root(command) for command in project.test_commands()]
-        if commands:
-            fallback = commands[1] if len(commands) > 1 else None
-            checks.append(Check(commands[0], Source.DETECTED, folder=project.folder, fallback=fallback))
+        steps = project.check_steps()
+        if steps:
+            command = project.from_root(" && ".join(steps))
+            alone = tuple(map(project.from_root, steps)) if len(steps) > 1 else ()
+            checks.append(
+                Check(command, Source.DETECTED, None, project.folder, alone, not project.test_command())
+            )
     return checks
 
 
@@ -163,7 +169,7 @@ class Checker:
                 True, gaps=({"reason": reason, "hint": "tur config write worktree.setup COMMAND"},)
             )
         result: CheckResult = {"command": failure.command, "task_id": None, "passed": False, "seconds": 0}
-        return Verdict(False, result, failure=failure.message)
+        return Verdict(False, result, failure=failure.message, remedy=failure.remedy)
 
     def _run(self, check: Check, commit: str) -> CheckRun:
         self.checkout.prepare(commit, self._task_id)
@@ -180,10 +186,10 @@ class Checker:
     def _passed(self, check: Check, run: CheckRun, cache_key: str) -> Verdict:
         result = _result(check, run.result.seconds, passed=True)
         if check.source is Source.DETECTED:
-            if test_counts.read(run.result.output).get("passed") == 0:
-                return Verdict(True, result, (_gap(f"`{check.command}` ran no test"),))
             with self._local.edit(_HAS_PASSED, most=200) as commands:
                 commands[check.command] = True
+            if check.only_builds or test_counts.read(run.result.output).get("passed") == 0:
+                return Verdict(True, result, (_gap(f"`{check.command}` passed, but ran no test"),))
         with self._local.edit(_PASSES, most=500) as passes:
             passes[cache_key] = {"at": self._ws.clock(), "seconds": run.result.seconds}
         return Verdict(True, result)
@@ -225,10 +231,15 @@ class Checker:
         gap = _gap(
             f"`{check.command}` fails on the trunk too ({on_trunk.result.ending}){_cause(on_trunk.result.output)}"
         )
-        if check.fallback is None:
+        if not check.steps:
             return Verdict(True, None, (gap,))
-        verdict = self._judge(check._replace(command=check.fallback, fallback=None), commit, must_run=True)
-        return verdict._replace(gaps=(gap, *verdict.gaps))
+        verdicts = [
+            self._judge(check._replace(command=step, steps=()), commit, must_run=True) for step in check.steps
+        ]
+        failures = [each for each in verdicts if not each.passed]
+        results = [each.result for each in verdicts if each.result]
+        gaps = tuple(gap for each in verdicts for gap in each.gaps)
+        return failures[0] if failures else Verdict(True, results[-1] if results else None, gaps or (gap,))
 
 
 def _result(check: Check, seconds: float, passed: bool) -> CheckResult:
@@ -249,7 +260,7 @@ def _failed(check: Check, run: CheckRun, broken_tests: list[str] | None = None) 
     lines = [f"({ending}): {text.one_line(check.command)}"]
     failed_tests = test_ids.failing(output)
     if broken_tests:
-        lines.append(f"These pass on the trunk: {text.some(broken_tests)}")
+        lines.append(f"These don't fail on the trunk: {text.some(broken_tests)}")
     elif failed_tests:
         lines.append(f"Failed: {text.some(failed_tests)}")
     lines.append(outgoing.tail(test_ids.without_passes(output), lines=20, characters=2000))

@@ -262,7 +262,7 @@ class _Round:
             else f"fails {_name_of(check, task_id)} {verdict.failure}"
         )
         hint = (
-            f"on {culprit.work['branch']}: merge the trunk, fix it, commit, and land again. "
+            f"on {culprit.work['branch']}: merge the trunk, {verdict.remedy}, commit, and land again. "
             f"The merge that failed is in {judge.checkout.path}{_log_note(failure)}"
         )
         if check is SETUP:

@@ -14,8 +14,8 @@ _CONFIG_FILES = (".cargo/config.toml", ".cargo/config")
 class CargoProject(Project):
     name = "Cargo"
 
-    def test_commands(self) -> list[str]:
-        return ["cargo test --workspace --no-fail-fast"]
+    def test_command(self) -> str | None:
+        return "cargo test --workspace --no-fail-fast"
 
     def install_command(self) -> str | None:
         # Without a lock file, fetching would write one. The first build fetches what it needs.

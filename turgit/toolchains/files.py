@@ -11,7 +11,7 @@ from collections.abc import Callable, Iterable
 from typing import Any
 
 from turgit import text
-from turgit.errors import ValidationError
+from turgit.errors import TurError, ValidationError
 from turgit.git import Repo
 
 _MAX_PROJECT_DEPTH = 2
@@ -93,6 +93,14 @@ class Files:
         try:
             return table(json.loads(self.text(path)))
         except ValueError:
+            return {}
+
+    def yaml(self, path: str) -> dict[str, Any]:
+        from turgit.store import yaml_files  # slow to import, and only pnpm needs it
+
+        try:
+            return table(yaml_files.parse(self.text(path), path))
+        except TurError:
             return {}
 
     def toml(self, path: str) -> dict[str, Any]:

@@ -11,9 +11,9 @@ from turgit.toolchains.project import Machine, Project
 class GoProject(Project):
     name = "Go"
 
-    def test_commands(self) -> list[str]:
+    def test_command(self) -> str | None:
         # -v names each test. -count=1 turns off cached results, which ignore servers and databases.
-        return ["go test -v -count=1 ./..."]
+        return "go test -v -count=1 ./..."
 
     def install_command(self) -> str | None:
         if "vendor/modules.txt" in self.files:

@@ -53,7 +53,7 @@ class NodeProject(Project):
         declared = self.manifest.get("workspaces")
         patterns = strings(declared) or strings(table(declared).get("packages"))
         if self.name == "pnpm":
-            patterns = re.findall(r"""(?m)^\s*- +["']?([^"'\s]+)""", self.files.text("pnpm-workspace.yaml"))
+            patterns = strings(self.files.yaml("pnpm-workspace.yaml").get("packages"))
         found = {}
         for path in self.files.named(_MANIFEST):
             folder = posixpath.dirname(path)
@@ -61,12 +61,11 @@ class NodeProject(Project):
                 found[folder] = self.files.json(path)
         return found
 
-    def test_commands(self) -> list[str]:
-        test = self._script_command("test")
-        build = self._script_command("build")
-        if test and build:
-            return [f"{build} && {test}", test]
-        return [test] if test else []
+    def build_command(self) -> str | None:
+        return self._script_command("build")
+
+    def test_command(self) -> str | None:
+        return self._script_command("test")
 
     def _script_command(self, script: str) -> str | None:
         """Return the command that runs a script of the root, or else of the workspaces that have it."""
@@ -125,7 +124,7 @@ class NodeProject(Project):
         ]
 
     def build_output(self) -> list[str]:
-        return ["dist/", ".next/", "coverage/"] if self._script_command("build") else ["coverage/"]
+        return ["dist/", ".next/", "coverage/"] if self.build_command() else ["coverage/"]
 
     def clear_caches(self, root: str) -> None:
         for folder in self.dependency_folders():

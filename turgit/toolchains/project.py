@@ -58,9 +58,17 @@ class Project:
         """Return a command line that runs the command in the project's folder."""
         return f"cd {shlex.quote(self.folder)} && {command}" if self.folder else command
 
-    def test_commands(self) -> list[str]:
-        """Return the usual test command, then others to try if that fails on the trunk too."""
-        return []
+    def build_command(self) -> str | None:
+        """Return the usual command that builds the project, unless the test command does that itself."""
+        return None
+
+    def test_command(self) -> str | None:
+        """Return the usual command that runs the project's tests, if it has any."""
+        return None
+
+    def check_steps(self) -> list[str]:
+        """Return the commands that check the project, in order."""
+        return list(filter(None, (self.build_command(), self.test_command())))
 
     def install_command(self) -> str | None:
         """Return the command that installs all of the project's dependencies."""

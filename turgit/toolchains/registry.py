@@ -15,5 +15,5 @@ def detect(files: Files, machine: Machine) -> list[Project]:
     for toolchain in _TOOLCHAINS:
         projects += toolchain(files, machine)
     # A Makefile beside another toolchain's tests nearly always runs those same tests.
-    tested = {each.folder for each in projects if not each.wraps_other_tools and each.test_commands()}
+    tested = {each.folder for each in projects if not each.wraps_other_tools and each.test_command()}
     return [each for each in projects if not (each.wraps_other_tools and each.folder in tested)]

@@ -29,7 +29,8 @@ def on_trunk(view: View) -> Detected:
     checks: list[str] = []
     for project in projects:
         installs += map(project.from_root, filter(None, [project.install_command()]))
-        checks += map(project.from_root, project.test_commands()[:1])
+        if project.check_steps():
+            checks.append(project.from_root(" && ".join(project.check_steps())))
     return {
         "toolchains": [f"{each.name} in {each.folder}/" if each.folder else each.name for each in projects],
         "setup": _unless_set(view.setting("worktree.setup"), installs),

@@ -5,6 +5,7 @@ from __future__ import annotations
 import contextlib
 import hashlib
 import os
+import re
 import shutil
 from collections.abc import Mapping, Sequence
 from functools import cached_property
@@ -21,7 +22,7 @@ from turgit.store.operation import Runner
 from turgit.toolchains import registry
 from turgit.toolchains.files import Files
 from turgit.toolchains.project import Machine, Project, checkout_containing, moved_to, prepend_to_path
-from turgit.worktrees import checkout, ports, records, settings, unsaved
+from turgit.worktrees import checkout, ports, records, settings, shared_hooks, unsaved
 
 if TYPE_CHECKING:
     from turgit.store.local import Local
@@ -40,6 +41,7 @@ class SetupFailure(NamedTuple):
     command: str
     is_detected: bool
     """False if the user chose the command."""
+    remedy: str = "fix that"
 
     @property
     def message(self) -> str:
@@ -47,7 +49,10 @@ class SetupFailure(NamedTuple):
 
     @property
     def hint(self) -> str:
-        return "fix that, or set the right command (`none` for no install): tur config write worktree.setup COMMAND"
+        return (
+            f"{self.remedy}, or set the right command (`none` for no install): "
+            "tur config write worktree.setup COMMAND"
+        )
 
 
 def machine_of(repo: Repo, local: Local) -> Machine:
@@ -67,6 +72,11 @@ def announce(ws: Runner, what: str, command: str, key: str) -> None:
         shown[command] = True
     if is_new:
         ws.progress(f"Detected {what}: {command} (to change it: tur config write {key} COMMAND)")
+
+
+def end_services(root: str) -> None:
+    """End the background processes that `worktree.setup` started for a worktree."""
+    processes.end_with_variable(_SERVICE_MARKER, root)
 
 
 class Environment:
@@ -243,11 +253,12 @@ class Environment:
 
     def _run_setup(self, command: str) -> SetupFailure | None:
         env = self.variables() | {_SERVICE_MARKER: self.root}
-        result = self.run_logged(command, env, "setup", keep_services=True)
+        with shared_hooks.preserved(self.repo, self.local):
+            result = self.run_logged(command, env, "setup", keep_services=True)
         if result.exit_code == 0:
             return None
         summary = f"worktree.setup failed ({result.ending}): {text.one_line(command)}"
-        return SetupFailure(summary, outgoing.tail(result.output, lines=15, characters=1500), command, False)
+        return SetupFailure(summary, _excerpt(result.output), command, False)
 
     def _run_installs(self, in_full: bool) -> SetupFailure | None:
         failures = []
@@ -258,10 +269,11 @@ class Environment:
             command = project.from_root(command)
             announce(self.ws, f"the install for {project.name}", command, "worktree.setup")
             env = project.install_variables(self.root, self.variables(project.folder))
-            result = self.run_logged(command, env, "install")
+            with shared_hooks.preserved(self.repo, self.local):
+                result = self.run_logged(command, env, "install")
             if result.exit_code:
                 summary = f"the install failed ({result.ending}): {text.one_line(command, 200)}"
-                output = outgoing.tail(result.output, lines=15, characters=1500)
+                output = _excerpt(result.output)
                 failures.append(SetupFailure(summary, output, command, is_detected=True))
         return failures[0] if failures else None
 
@@ -332,6 +344,12 @@ class Environment:
             what = f"a change to the dependencies ({text.some([each for each in names if each in paths])})"
             settings.require_trust(self.local, f"git show {commit}", what, is_allowed, retry_command)
 
+    def copy_files(self) -> None:
+        """Copy what `worktree.copy` names from the user's checkout."""
+        # Without its local file, lefthook would rewrite the shared hooks without turgit's gate.
+        patterns = [*self.settings.copy, "lefthook-local.*", ".lefthook-local.*"]
+        checkout.copy_files(self.machine.main_checkout, self.root, patterns)
+
     def tear_down(self) -> None:
         """Run `worktree.teardown` if the worktree was set up, and end the services that the set-up started."""
         if not self.record.get("needs_teardown"):
@@ -348,8 +366,15 @@ class Environment:
                 output = outgoing.tail(result.output, lines=3, characters=300)
                 self.ws.warn(f"worktree.teardown failed in {self.root} ({result.ending}): {output}")
         if self.settings.setup:
-            processes.end_with_variable(_SERVICE_MARKER, self.root)
+            end_services(self.root)
         records.update(self.local, self.root, needs_teardown=False)
+
+
+def _excerpt(output: str) -> str:
+    """Return the first lines of an installer's output that report an error, and its last lines."""
+    lines = [line[:300] for line in output[-100_000:].split("\n") if line.strip()]
+    errors = [line for line in lines[:-8] if re.search(r"(?i)\berr(or)?\b.*\w", line)][:6]
+    return "\n".join([*errors, *lines[-8:]])
 
 
 def _foreign_commits(repo: Repo, refs: Branches, revision: str, paths: Sequence[str]) -> list[str]:

@@ -10,6 +10,7 @@ from typing import NamedTuple, Self
 from turgit import git
 from turgit.checks import process
 from turgit.git import Repo
+from turgit.store import user_store
 from turgit.store.operation import Runner
 from turgit.toolchains.files import Files
 from turgit.worktrees import checkout, kept, records, settings, submodules, unsaved
@@ -52,7 +53,7 @@ class LandingCheckout:
         self._settings = ws.run(settings.read)
         self._allow_untrusted = allow_untrusted
         self._retry_command = retry_command
-        self.path = checkout.default_path(ws.repo, self._settings, NAME)
+        self.path = _location(ws, self._settings)
         self.label: str | None = None
         """What the progress line calls the work that is being checked."""
         self._prepared: _Prepared | None = None
@@ -151,7 +152,7 @@ class LandingCheckout:
         environment.files = Files.of_checkout(repo, tracked_only=True)
         lasting = self._lasting_patterns(environment)
         _clean(repo, lasting)
-        checkout.copy_files(environment.machine.main_checkout, self.path, self._settings.copy)
+        environment.copy_files()
         identity = _identity(
             environment, commit, unsaved.untracked(repo, lasting) if self._settings.copy else {}
         )
@@ -162,7 +163,9 @@ class LandingCheckout:
             modified = unsaved.modified(repo)
             unsaved.set_outputs(repo, untracked | modified)
         if problem:
-            failure = SetupFailure(problem, "", "git submodule update", is_detected=True)
+            failure = SetupFailure(
+                problem, "", "git submodule update", True, "push the submodule's commit to its remote"
+            )
         return _Prepared(
             commit, environment, failure, untracked, modified, identity + environment.fingerprint()
         )
@@ -234,6 +237,16 @@ class LandingCheckout:
         return unsaved.folder_signature(
             [os.path.join(self.path, each) for each in environment.dependency_folders()]
         )
+
+
+def _location(ws: Runner, worktree_settings: settings.Settings) -> str:
+    """Return the checkout's path. It is never inside the user's, since Node and others search parent folders."""
+    path = checkout.default_path(ws.repo, worktree_settings, NAME)
+    home = checkout.home(ws.repo)
+    if not worktree_settings.root or not path.startswith(os.path.join(home, "")):
+        return path
+    name = f"{os.path.basename(home)}-{hashlib.sha256(os.fsencode(home)).hexdigest()[:8]}"
+    return os.path.realpath(os.path.join(os.path.dirname(user_store.path(ws.env)), "checkouts", name, NAME))
 
 
 def _identity(environment: Environment, commit: str, copies: unsaved.Listing) -> str:

@@ -10,8 +10,8 @@ from turgit.git import Repo
 from turgit.model.task import TASK, files_named_by
 from turgit.store.operation import Runner, query
 from turgit.store.view import View
-from turgit.worktrees import kept, records, unsaved
-from turgit.worktrees.environment import Environment
+from turgit.worktrees import kept, records, settings, unsaved
+from turgit.worktrees.environment import Environment, end_services
 from turgit.worktrees.settings import GIT_TIMEOUT_SECONDS
 
 
@@ -41,13 +41,27 @@ def remove_finished(ws: Runner, task_id: str, head: str) -> None:
         else:
             obstacle = None
             if not os.path.lexists(path):
-                repo.run("worktree", "remove", "--", path)  # git still lists a folder that was deleted
+                _forget_deleted(ws, path, record)
         if obstacle:
             ws.warn(f"{path} and its branch stay, since {obstacle}")
             continue
         if record.get("made_branch") and all(each.branch != branch for each in worktree.checkouts(repo)):
             repo.run(*git.NO_HOOKS, "update-ref", "-d", ref, head, timeout=GIT_TIMEOUT_SECONDS)
         records.remove(local, path)
+
+
+def _forget_deleted(ws: Runner, path: str, record: records.Worktree) -> None:
+    """Clean up after a worktree whose folder somebody has deleted."""
+    ws.repo.run("worktree", "remove", "--", path)
+    if not record.get("needs_teardown"):
+        return
+    end_services(path)
+    teardown = ws.run(settings.read).teardown
+    if teardown:
+        variables = f"TUR_TASK_ID={record.get('task_id')} TUR_PORT={record.get('port')}"
+        ws.warn(
+            f"{path} was deleted, so worktree.teardown could not run there. With {variables}, run: {teardown}"
+        )
 
 
 def _remove_worktree(ws: Runner, there: Repo, task_id: str, branch: str | None) -> str | None:

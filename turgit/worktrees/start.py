@@ -204,7 +204,7 @@ def _set_up(ws: Runner, path: str, trust: bool) -> None:
         if problem:
             ws.warn(problem)
         with environment.recording_outputs():
-            checkout.copy_files(main_checkout, path, environment.settings.copy)
+            environment.copy_files()
         try:
             environment.isolate()
         except LandingError as error:
@@ -222,7 +222,7 @@ def _set_up(ws: Runner, path: str, trust: bool) -> None:
 def _first_commit(view: View, task: Task, before: Task | None, seconds: float) -> str:
     """The trunk, with the task's own earlier commits and the unlanded work that it needs."""
     refs, repo, task_id = landing.branches(view), view.repo, task["task_id"]
-    trunk = commit = refs.newest(refs.require_trunk()) or ""
+    trunk = commit = _trunk_with_landed_work(view)
 
     def is_here(head: str, branch: str | None) -> bool:
         return bool(
@@ -281,6 +281,27 @@ def _first_commit(view: View, task: Task, before: Task | None, seconds: float) -
             )
         view.warn(f"{problem}, so {task_id} starts without it; {hint}")
     return commit
+
+
+def _trunk_with_landed_work(view: View) -> str:
+    """Return the commit for a new branch to start from: the newest trunk, with the tasks that landed on the remote.
+
+    While the local trunk has an unpushed commit, it doesn't follow the landings that are pushed.
+    """
+    refs = landing.branches(view)
+    name = refs.require_trunk()
+    newest = refs.newest(name) or ""
+    on_remote = refs.on_remote(name)
+    if on_remote in (None, newest):
+        return newest
+    assert on_remote is not None
+    if not view.repo.run("rev-list", "-1", "--grep=^Tur-Task: ", on_remote, f"^{newest}", "--").text:
+        return newest
+    merged = merging.merge(view.repo, newest, on_remote)
+    if merged.conflicts:
+        return on_remote
+    message = f"Merge {refs.remote}/{name}\n"
+    return merging.commit(view.repo, merged.tree, [newest, on_remote], message, view.me)
 
 
 def _begun_on(view: View, task: Task, trunk: str) -> str | None:

@@ -11,6 +11,8 @@ import shutil
 from collections.abc import Mapping
 from functools import cached_property
 
+from packaging.specifiers import SpecifierSet
+
 from turgit.git import Repo, without_repository
 from turgit.toolchains.files import Files, table
 from turgit.toolchains.project import Project, checkout_containing, moved_to, prepend_to_path
@@ -42,9 +44,8 @@ class PythonProject(Project):
     def venv(self, root: str) -> str:
         return self.path(root, self.venv_name)
 
-    def test_commands(self) -> list[str]:
-        command = self.manifest.test_command
-        return [command] if command else []
+    def test_command(self) -> str | None:
+        return self.manifest.test_command
 
     def install_builds(self) -> bool:
         return self.manifest.generates_files()
@@ -158,7 +159,8 @@ class UvProject(PythonProject):
     name = "uv"
 
     def install_command(self) -> str | None:
-        words = ["uv", "sync", "--frozen"]
+        # --locked also refuses a lock file that was made with another index, so it is used only to name a stale one.
+        words = ["uv", "sync", "--locked" if self._is_lock_stale() else "--frozen"]
         if "workspace" in table(self.manifest.pyproject, "tool", "uv"):
             words.append("--all-packages")
         words += [f"--extra={name}" for name in self.manifest.test_extras()]
@@ -168,6 +170,20 @@ class UvProject(PythonProject):
         if self._lacks_pytest("uv.lock"):
             words += ["&&", "uv", "pip", "install", "pytest"]
         return " ".join(words)
+
+    def _is_lock_stale(self) -> bool:
+        """Return whether pyproject.toml requires other packages or versions than uv.lock was made for."""
+        packages = self.files.toml("uv.lock").get("package", [])
+        own = [each for each in packages if table(each).get("name") == self.manifest.name]
+        if not own or "dependencies" in self.manifest.project.get("dynamic", ()):
+            return False
+        locked = table(own[0], "metadata").get("requires-dist", [])
+        declared = filter(None, map(manifest.parse, self.manifest.package_requirements(self.manifest.extras)))
+        versions = {(venvs.canonical(each.name), each.specifier) for each in declared}
+        if {name for name, _ in versions} != {each["name"] for each in locked}:
+            return True
+        pinned = {(each["name"], SpecifierSet(each["specifier"])) for each in locked if "specifier" in each}
+        return not pinned <= versions
 
 
 class PoetryProject(PythonProject):
@@ -334,32 +350,39 @@ class PipProject(PythonProject):
         packages = inherited | self._own_packages(root)
         name = self.manifest.name or ""
 
-        def declared_by(source: Manifest, installed: Package | None) -> list[str]:
-            lines = source.all_requirements()
-            if installed:
-                lines += [each.partition(";")[0] for each in installed.distribution.requires or []]
+        def declared_by(source: Manifest, installed: Package | None, only_for_tests: bool) -> list[str]:
+            lines = source.test_requirements() if only_for_tests else source.all_requirements()
+            for line in (installed and installed.distribution.requires) or []:
+                if not only_for_tests or not re.search(r"extra *== *.(?!test)", line):
+                    lines.append(line.partition(";")[0])
             paths = filter(None, (self._local_path(line, root) for line in lines))
             return lines + [each for path in paths for each in self._installed_from(path, packages, root)]
 
-        is_static = "dependencies" not in self.manifest.project.get("dynamic", ()) and bool(
-            self.manifest.project
+        is_static = bool(self.manifest.project) and "dependencies" not in self.manifest.project.get(
+            "dynamic", ()
         )
-        now = declared_by(self.manifest, None if is_static else packages.get(name))
-        ever = self._remember_declared(declared_by(self._main_manifest, inherited.get(name)))
-        if ever <= manifest.with_dependencies(now, {}, parent.version):
-            return set()
-        candidates = manifest.with_dependencies(ever, packages, parent.version)
-        # What the user installed beside the project's requirements stays, with its own dependencies.
-        tools = [each for each in packages if each not in candidates and each != name]
-        needed = manifest.with_dependencies([*now, *tools, *_ALWAYS_VISIBLE], packages, parent.version)
-        return candidates - needed - {name}
+        removed: set[str] = set()
+        # A requirement that moved to an optional extra is still declared, but a fresh install no longer has it.
+        for only_for_tests in (False, True):
+            now = declared_by(self.manifest, None if is_static else packages.get(name), only_for_tests)
+            before = declared_by(self._main_manifest, inherited.get(name), only_for_tests)
+            ever = self._remember_declared(before, "required" if only_for_tests else "declared")
+            if not ever <= manifest.with_dependencies(now, {}, parent.version):
+                candidates = manifest.with_dependencies(ever, packages, parent.version)
+                # What the user installed beside the project's requirements stays, with its own dependencies.
+                tools = [each for each in packages if each not in candidates and each != name]
+                needed = manifest.with_dependencies(
+                    [*now, *tools, *_ALWAYS_VISIBLE], packages, parent.version
+                )
+                removed |= candidates - needed - {name}
+        return removed
 
-    def _remember_declared(self, lines: list[str]) -> set[str]:
+    def _remember_declared(self, lines: list[str], kind: str) -> set[str]:
         """Add these requirements to the names that this project has declared in this clone, and return them all.
 
         The user's Python keeps a package after its removal has landed, when no file mentions it any more.
         """
-        path = os.path.join(self.machine.cache_folder, f"declared-{self.folder.replace('/', '-')}.txt")
+        path = os.path.join(self.machine.cache_folder, f"{kind}-{self.folder.replace('/', '-')}.txt")
         names = {venvs.canonical(each.name) for each in map(manifest.parse, lines) if each}
         with contextlib.suppress(OSError):  # `.git` may be read-only
             os.makedirs(self.machine.cache_folder, exist_ok=True)

@@ -117,6 +117,15 @@ class Manifest:
             requirements += strings(self.extras.get(extra))
         return requirements
 
+    def test_requirements(self) -> list[str]:
+        """Return the requirements of a fresh install for running the tests."""
+        requirements = self.package_requirements(self.test_extras())
+        for name in self.test_names(self.groups):
+            requirements += self.group(name)
+        for path in self.test_requirements_files():
+            requirements += self.lines_of(path)
+        return requirements
+
     def all_requirements(self) -> list[str]:
         """Return every requirement that the project's files declare, for any purpose."""
         requirements = self.package_requirements(self.extras)

@@ -123,7 +123,17 @@ def link(venv: str, parent: Parent, root: str, sources: Sequence[str], hidden: C
     visible = _visible_folders(venv, parent, hidden_entries)
     _write(os.path.join(site, _PATHS_FILE), "\n".join([*paths, *visible, *imports, ""]))
     _copy_scripts(venv, parent, sources)
+    # The scripts of a hidden or reinstalled package must go, unless the new version has them too.
+    outdated = _script_names([*hidden, *replaced]) - _script_names(venvs.packages_in([site]).values())
+    for name in outdated:
+        with contextlib.suppress(FileNotFoundError):
+            os.unlink(os.path.join(venvs.scripts_folder(venv), f"{name}.exe" if venvs.IS_WINDOWS else name))
     _write(os.path.join(venv, _MARKER), json.dumps(parent))
+
+
+def _script_names(packages: Collection[Package]) -> set[str]:
+    entry_points = [each for package in packages for each in package.distribution.entry_points]
+    return {each.name for each in entry_points if each.group in ("console_scripts", "gui_scripts")}
 
 
 def _entries_of(packages: Collection[Package], parent: Parent) -> set[str]:

@@ -254,3 +254,9 @@ def test_a_link_may_name_a_task_that_is_here(team):
 @pytest.mark.parametrize("path", ["plan.md", "plan.yaml"])
 def test_a_plan_without_tasks_is_an_error(team, path):
     assert "no task" in team.refused(ValidationError, plan, team, "# Later\n", path).message
+
+
+def test_a_yaml_plan_may_be_in_a_code_fence(team):
+    assert plan(team, "```yaml\n- title: One\n- title: Two\n```\n", "plan.yaml")["created"] == 2
+    error = team.refused(ValidationError, plan, team, "```\n- One\n- id: A-1\n```\n", "other.yaml")
+    assert "line 3" in error.message

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from typing import Any
 
 from ruamel.yaml import events
@@ -56,7 +57,7 @@ def read(source: str, name: str, batch: Batch) -> None:
             for key in below:
                 add(entry[key], entry.lines[key], step)
 
-    for document in _documents(source, name):
+    for document in _documents(_without_fence(source), name):
         if isinstance(document, str):
             raise ValidationError(f"{name}, line 1: expected a list of tasks", "start each with `- title:`")
         add(document, 1, None)
@@ -64,6 +65,14 @@ def read(source: str, name: str, batch: Batch) -> None:
         raise ValidationError(f"{name} holds no task", "start each with `- title:`")
     batch.warnings += spelling.unknown_keys(unknown, "stays under `source`")
     batch.plan = Plan(name, steps)
+
+
+def _without_fence(source: str) -> str:
+    """Remove the code fence around a plan that was copied from a chat or a page. Line numbers stay the same."""
+    opening = re.match(r"(\s*+)```(?i:ya?ml)? *\n", source)
+    if opening is None:
+        return source
+    return opening[1] + "\n" + source[opening.end() :].rstrip().removesuffix("```")
 
 
 def _step(entry: Any, below: list[str], name: str, line: int, unknown: dict[str, list[str]]) -> Step:

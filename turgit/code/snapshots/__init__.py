@@ -182,7 +182,7 @@ def _warnings(
 
 
 def _make_room(db: Database) -> list[str]:
-    """Delete the oldest snapshots until the database is well below its limit, and return a warning.
+    """Delete the oldest snapshots until the database is a little below its limit, and return a warning.
 
     The latest snapshot of each worktree and task stays.
     """
@@ -191,9 +191,9 @@ def _make_room(db: Database) -> list[str]:
         "GROUP BY worktree, agent_id, task_id, snapshot_id IS NULL) ORDER BY number"
     )
     oldest = [row[0] for row in rows]
-    batch = len(oldest) // 20 + 1
+    batch = len(oldest) // 100 + 1
     dropped = []
-    while oldest and db.size() > 0.9 * limits.TOTAL_BYTES:
+    while oldest and db.size() > 0.98 * limits.TOTAL_BYTES:
         dropped += db.delete_sightings(oldest[:batch])
         del oldest[:batch]
     return [

@@ -8,23 +8,30 @@ from turgit.toolchains.files import Files, outermost
 from turgit.toolchains.project import Machine, Project
 
 _MAKEFILES = ("GNUmakefile", "makefile", "Makefile")
+_PROGRAM_RULE = r"(?m)^(\w[\w./-]*) *:(?!=).*(?:\.(?:o|c|cc|cpp|cxx)\b|\$[({]\w*OBJ)"
 
 
 class MakeProject(Project):
     name = "make"
     wraps_other_tools = True
 
+    @property
+    def _makefile(self) -> str:
+        return next(self.files.text(name) for name in _MAKEFILES if name in self.files)
+
     def build_command(self) -> str | None:
         # Only in a C or C++ project is the default target known to be a build.
         return "make" if self.build_output() else None
 
     def test_command(self) -> str | None:
-        makefile = next(self.files.text(name) for name in _MAKEFILES if name in self.files)
-        targets = " ".join(re.findall(r"(?m)^([\w -]+)::?(?!=)", makefile)).split()
+        targets = " ".join(re.findall(r"(?m)^([\w -]+)::?(?!=)", self._makefile)).split()
         return next((f"make {name}" for name in ("test", "check", "tests") if name in targets), None)
 
     def build_output(self) -> list[str]:
-        return ["*.o"] if self.files.matching(r".*\.(c|cc|cpp|cxx)") else []
+        if not self.files.matching(r".*\.(c|cc|cpp|cxx)"):
+            return []
+        programs = self.in_repository(re.findall(_PROGRAM_RULE, self._makefile))
+        return ["*.o", *(f"/{path}" for path in programs)]
 
 
 def detect(files: Files, machine: Machine) -> list[Project]:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import fnmatch
+import graphlib
 import os
 import posixpath
 import re
@@ -75,6 +76,8 @@ class NodeProject(Project):
         if not folders:
             return None
         declaring = [folder for folder, each in self.workspaces.items() if script in table(each, "scripts")]
+        if script == "build":  # npm and yarn ignore which workspace needs which
+            folders = [folder for folder in self._build_order() if folder in folders]
         if self.name == "yarn":
             return " && ".join(f"yarn --cwd {shlex.quote(folder)} run {script}" for folder in folders)
         if self.name == "pnpm":
@@ -85,6 +88,18 @@ class NodeProject(Project):
         if folders == declaring:
             return f"npm run {script} --workspaces --if-present"
         return shlex.join(["npm", "run", script, *(f"--workspace={folder}" for folder in folders)])
+
+    def _build_order(self) -> list[str]:
+        """Return the workspaces' folders, each after the workspaces that it depends on."""
+        folder_of = {str(each.get("name")): folder for folder, each in self.workspaces.items()}
+        needs = {}
+        for folder, manifest in self.workspaces.items():
+            names = [*table(manifest, "dependencies"), *table(manifest, "devDependencies")]
+            needs[folder] = [folder_of[name] for name in names if name in folder_of]
+        try:
+            return list(graphlib.TopologicalSorter(needs).static_order())
+        except graphlib.CycleError:
+            return list(self.workspaces)
 
     def install_command(self) -> str | None:
         if self.name == "pnpm":

@@ -34,16 +34,13 @@ def run_plan(repo, *flags, **changes):
     return json.loads(done.stdout)["landed"]
 
 
-def checks_of(repo, task_id):
-    return repo.json("task", "show", task_id)["landing"]["checks"]
-
-
 def assert_checked(repo, *task_ids):
     """These tasks are on the trunk, and passed a check there."""
     for task_id in task_ids:
         assert f"Do {task_id}" in repo.git("log", "--format=%s", "main").stdout.splitlines()
-        checks = checks_of(repo, task_id)
-        assert checks and all(each["passed"] for each in checks), checks
+        landing = repo.json("task", "show", task_id)["landing"]
+        assert landing["checks"] and all(each["passed"] for each in landing["checks"]), landing
+        assert not landing.get("unchecked"), landing
 
 
 def assert_refused(repo, task_id, cause):

@@ -244,19 +244,19 @@ def yarn(registry):
 
 
 def npm_workspaces(registry):
-    """Only the workspace `till` tests `total`, and it reaches the build of `shop` through node_modules."""
-    shop = node_package(build="node build.js") | {
-        "test/prices.js": node_test("test_loads", "!!require('..')", 1)
-    }
-    till = {
-        "package.json": package_json("till", scripts={"test": "run-tests"}, dependencies={"shop": "*"}),
-        "test/till.js": node_test("test_total", 'require("shop").total([1.2, 2])', 3),
+    """The workspace `app` needs the build of `shop`, both for its own build and for the test of `total`."""
+    shop = node_package(build="node build.js")
+    shop["test/prices.js"] = node_test("test_loads", "!!require('..')", 1)
+    scripts = {"build": "node -r shop -e 0", "test": "run-tests"}
+    app = {
+        "package.json": package_json("app", scripts=scripts, dependencies={"shop": "*"}),
+        "test/app.js": node_test("test_total", 'require("shop").total([1.2, 2])', 3),
     }
     root = NODE_IGNORED | {"package.json": package_json("root", workspaces=["packages/*"])}
     test = "npm run build --workspace shop && npm test --workspaces"
     return Shop(
         programs=("node", "npm"),
-        files=root | inside("packages/shop", shop) | inside("packages/till", till),
+        files=root | inside("packages/shop", shop) | inside("packages/app", app),
         install="npm install; npm run build --workspace shop",
         test=test,
         bug=Change(inside("packages/shop", NODE_BUG)),

@@ -13,6 +13,7 @@ import pytest
 
 from tests.support import Project
 from tests.toolchains import projects
+from tests.toolchains.plans import assert_checked, assert_refused
 from tests.toolchains.projects import activate
 
 pytestmark = pytest.mark.slow
@@ -156,7 +157,7 @@ def test_every_verdict_is_that_of_a_fresh_clone(kind, registry, tmp_path, monkey
         getattr(changes, name)(work, sound)
         work.write({"CHANGES": task_id})
         work.git("add", "-A")
-        work.git("commit", "-qm", name)
+        work.git("commit", "-qm", f"Do {task_id}")
         work.tur("task", "complete")
 
         # The branch starts at the trunk's tip, so it has the same files as the merge.
@@ -164,7 +165,9 @@ def test_every_verdict_is_that_of_a_fresh_clone(kind, registry, tmp_path, monkey
         landing = repo.tur("task", "land", task_id, code=None)
         print(f"{task_id}: {name}, sound: {sound}, fresh clone passes: {expected}")
         assert (landing.returncode == 0) == expected, landing.stdout + landing.stderr
-        checks = repo.json("task", "show", task_id)["landing"]["checks"]
-        assert checks and all(each["passed"] for each in checks) == expected, checks
+        if expected:
+            assert_checked(repo, task_id)
+        else:
+            assert_refused(repo, task_id, "fails the project's tests")
         verdicts.add(expected)
     assert verdicts == {True, False}

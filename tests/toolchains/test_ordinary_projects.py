@@ -4,9 +4,10 @@ import os
 
 import pytest
 
+from tests.support import Project
 from tests.toolchains import projects
 from tests.toolchains.machine import install_python
-from tests.toolchains.plans import assert_checked, assert_refused, checks_of, run_plan
+from tests.toolchains.plans import assert_checked, assert_refused, run_plan
 from tests.toolchains.projects import Change, activate, inside, pyproject
 
 pytestmark = pytest.mark.slow
@@ -37,6 +38,17 @@ def assert_only_the_feature_lands(repo, shop):
 def test_a_project_with_only_unittest(registry, tmp_path):
     shop = projects.unittest_only(registry)
     assert_only_the_feature_lands(shop.create(tmp_path / "shop"), shop)
+
+
+@pytest.mark.xfail(strict=True, reason="only a landing that succeeds records its checks")
+def test_a_refusal_records_the_check_that_failed(registry, tmp_path):
+    shop = projects.unittest_only(registry)
+    repo = shop.create(tmp_path / "shop")
+    work = Project(repo.json("task", "start", "BUG", "-t", "Add a bug")["worktree"])
+    work.commit(shop.bug.files)
+    work.tur("task", "complete")
+    repo.tur("task", "land", "BUG", code=1)
+    assert [each["passed"] for each in repo.json("task", "show", "BUG")["landing"]["checks"]] == [False]
 
 
 def test_a_virtualenv_that_is_not_activated(registry, tmp_path, monkeypatch):
@@ -78,12 +90,18 @@ def test_a_removed_dependency_cannot_be_imported_though_the_user_still_has_it(
     assert_refused(repo, "AGAIN", "rounding")
 
 
+def test_a_uv_lock_file_that_was_left_behind_does_not_hide_a_changed_dependency(registry, tmp_path):
+    repo = projects.uv(registry).create(tmp_path / "shop")
+    assert run_plan(repo, BUMP=Change({"pyproject.toml": pyproject("hatchling", ["rounding==2.0.0"])})) == []
+    assert_refused(repo, "BUMP", "uv lock")
+
+
 def test_with_a_placeholder_test_script_work_lands_as_unchecked(registry, tmp_path):
     manifest = projects.package_json("shop", scripts={"test": 'echo "Error: no test specified" && exit 1'})
     shop = projects.npm(registry).with_files({"package.json": manifest, "test/prices.js": None})
     repo = shop.create(tmp_path / "shop")
     assert run_plan(repo, FEATURE=Change({"src/tax.js": "exports.RATE = 20;\n"})) == ["FEATURE"]
-    assert checks_of(repo, "FEATURE") == []
+    assert repo.json("task", "show", "FEATURE")["landing"]["checks"] == []
     assert "unchecked" in repo.tur("task", "show", "FEATURE").stdout
     assert "unchecked" in repo.tur("report").stdout
 

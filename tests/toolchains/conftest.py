@@ -48,6 +48,7 @@ def machine(isolated, tmp_path, monkeypatch, registry, system_python):
         "no_proxy": "127.0.0.1",
         "PIP_CONFIG_FILE": os.devnull,
         "PIP_INDEX_URL": registry.python_url,
+        "PIP_COMPILE": "0",  # compiling setuptools for each build would take most of the time
         "PIP_DISABLE_PIP_VERSION_CHECK": "1",
         "UV_DEFAULT_INDEX": registry.python_url,
         "UV_PYTHON_DOWNLOADS": "never",

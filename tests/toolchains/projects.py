@@ -76,7 +76,7 @@ PYTHON_LABELS = {
     "tests/test_tags.py": "from shop import tags\n\n\ndef test_tag():\n    assert tags.CURRENCY == 'EUR'\n",
 }
 # This is `python -m venv .venv` and `pip install`, in less time.
-NEW_VENV = "python -m venv --without-pip .venv; pip --python .venv/bin/python install --no-compile pip"
+NEW_VENV = "python -m venv --without-pip .venv; pip --python .venv/bin/python install pip"
 BACKENDS = {
     "setuptools": "setuptools.build_meta",
     "hatchling": "hatchling.build",

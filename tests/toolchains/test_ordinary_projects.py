@@ -60,7 +60,7 @@ def test_a_virtualenv_that_is_not_activated(registry, tmp_path, monkeypatch):
 
 def test_a_python_that_is_no_virtualenv_and_holds_the_editable_install(registry, tmp_path, monkeypatch):
     monkeypatch.setenv("PATH", str(install_python(tmp_path / "python", registry)), prepend=os.pathsep)
-    shop = projects.pip(registry)._replace(install="pip install --no-compile -e '.[test]'")
+    shop = projects.pip(registry)._replace(install="pip install -e '.[test]'")
     repo = shop.create(tmp_path / "shop")
     monkeypatch.setenv("PIP_NO_INDEX", "1")
     assert_only_the_feature_lands(repo, shop)

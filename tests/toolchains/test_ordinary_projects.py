@@ -40,7 +40,6 @@ def test_a_project_with_only_unittest(registry, tmp_path):
     assert_only_the_feature_lands(shop.create(tmp_path / "shop"), shop)
 
 
-@pytest.mark.xfail(strict=True, reason="only a landing that succeeds records its checks")
 def test_a_refusal_records_the_check_that_failed(registry, tmp_path):
     shop = projects.unittest_only(registry)
     repo = shop.create(tmp_path / "shop")

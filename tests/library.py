@@ -13,7 +13,8 @@ from turgit.exchange import importer, native
 from turgit.git import Repo
 from turgit.runtime.workspace import Workspace
 from turgit.store.local import Local
-from turgit.tasks import claims, edit, queries
+from turgit.tasks import edit, queries
+from turgit.tasks.claims import claims
 
 REF = "refs/tur/state"
 

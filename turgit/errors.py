@@ -4,7 +4,41 @@ from __future__ import annotations
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from typing import Any
+    from collections.abc import Mapping, Sequence
+    from typing import TypedDict, Unpack
+
+    class Details(TypedDict, total=False):
+        """The facts that an error's message gives in prose. They are part of the JSON contract."""
+
+        task_id: str | None
+        id: str
+        key: str
+        field: str
+        status: str
+        version: int | str
+        holder: str | None
+        path: str | None
+        files: list[str]
+        missing: str
+        cycle: list[str]
+        waits_for: list[str]
+        needs: list[str]
+        command: str
+        run: Mapping[str, object]
+        problems: Sequence[Mapping[str, object]]
+        remote: str
+        unrelated: bool
+        # Of a landing.
+        check: str
+        other: str | None
+        commit: str
+        trunk: str
+        busy: str
+        # Of `land --all` and `tur run`.
+        completed: list[str]
+        landed: list[str]
+        failed: Sequence[object]
+        waiting: list[str]
 
 
 class TurError(Exception):
@@ -13,12 +47,11 @@ class TurError(Exception):
     exit_code = 1
     default_hint = "see: tur --help"
 
-    def __init__(self, message: str, hint: str | None = None, **details: object) -> None:
+    def __init__(self, message: str, hint: str | None = None, **details: Unpack[Details]) -> None:
         super().__init__(message)
         self.message = message
         self.hint = hint or self.default_hint
-        self.details: dict[str, Any] = details
-        """The facts that the message gives in prose, such as `task_id`, `holder`, `path` and `files`."""
+        self.details = details
 
     def envelope(self) -> dict[str, object]:
         return {
@@ -26,8 +59,8 @@ class TurError(Exception):
             "error_type": type(self).__name__,
             "message": self.message,
             "hint": self.hint,
-            # Programs that were written before there was `details` find these two beside it.
-            **{name: self.details[name] for name in ("run", "problems") if name in self.details},
+            # The manual documents these two at the top level too.
+            **{name: value for name, value in self.details.items() if name in ("run", "problems")},
             "details": self.details,
         }
 

@@ -15,7 +15,7 @@ def as_tur_error(error: Exception) -> TurError:
     if isinstance(error, OSError) and error.strerror:
         where = f"{error.filename}: " if error.filename else ""
         return StoreError(where + error.strerror, "check the path, its permissions and the free space")
-    from turgit.store import outgoing
+    from turgit.privacy import outgoing
 
     summary = outgoing.one_line(f"turgit hit a bug: {type(error).__name__}: {error}", 200)
     return InternalError(summary, f"please report it, with the log: {_log(error)}")
@@ -26,7 +26,7 @@ def _log(error: Exception) -> str:
     import traceback
 
     from turgit import __version__
-    from turgit.store import outgoing
+    from turgit.privacy import outgoing
 
     try:
         descriptor, path = tempfile.mkstemp(prefix="turgit-", suffix=".log")

@@ -11,7 +11,8 @@ from tests.library import Agent, Team
 from tests.support import Project
 from turgit.errors import FileClaimedError, TurError
 from turgit.sync import manual
-from turgit.tasks import finish, guard, renames
+from turgit.tasks import finish
+from turgit.tasks.claims import guard, renames
 
 
 class World(Team):

@@ -9,7 +9,7 @@ import pytest
 
 from tests.library import Team, assert_sound, ids, lines
 from turgit.runtime.workspace import Workspace
-from turgit.session import verify
+from turgit.supervise import verify
 from turgit.tasks import items, queries
 from turgit.tasks.edit import write_note
 from turgit.team import notes

@@ -9,9 +9,10 @@ from tests.library import REF, Team, assert_sound, lines
 from tests.support import Project
 from turgit import git
 from turgit.errors import FileClaimedError
-from turgit.session import sleep, verify, wake
+from turgit.session import sleep, wake
 from turgit.store import packing
-from turgit.tasks import finish, items, operation_log, queries
+from turgit.supervise import operation_log, verify
+from turgit.tasks import finish, items, queries
 
 
 def work(project):

@@ -6,7 +6,8 @@ import pytest
 
 from tests.library import EXAMPLE, Team
 from turgit.session import wake
-from turgit.tasks import board, handover
+from turgit.tasks import board
+from turgit.tasks.handover import handover
 from turgit.team import coordinator, messages, monitors, sessions
 
 

@@ -4,7 +4,7 @@ from tests.exchange.sources import BEADS, TOKEN, beads, column, issue, load, nee
 from tests.library import lines
 from turgit.errors import ValidationError
 from turgit.exchange import formats, importer
-from turgit.memory import ledger
+from turgit.memory import memories
 from turgit.model.memory import MEMORY
 from turgit.store import settings
 
@@ -78,7 +78,7 @@ def test_a_memory_is_masked_before_it_is_sealed_and_stays_forgotten(team):
     assert (memory["content"], memory["tags"]) == ("CI logs in with [REDACTED]", ["ci"])
     team.wait(60)
     assert load(team)["unchanged"] == 1
-    team.alice(ledger.forget, memory["id"])
+    team.alice(memories.forget, memory["id"])
     assert said(load(team), "forgotten") and stored(team, MEMORY) == {}
 
 

@@ -7,9 +7,9 @@ import pytest
 from tests.exchange.sources import PLAN, YAML_PLAN, column, plan, said, stored
 from turgit.errors import ValidationError
 from turgit.model.team import MESSAGE
-from turgit.session import verify
+from turgit.supervise import verify
 from turgit.tasks import finish, items
-from turgit.worktrees import verify as verify_baseline
+from turgit.worktrees import baseline as verify_baseline
 
 
 def checklist(team, task_id):

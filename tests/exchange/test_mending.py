@@ -3,7 +3,7 @@
 import json
 
 from tests.exchange.sources import TOKEN, beads, column, issue, load, needs, said, stored
-from turgit.session import verify
+from turgit.supervise import verify
 
 
 def assert_sound_and_repeatable(team):

@@ -6,10 +6,12 @@ from tests.library import EXAMPLE, Team, ids, lines
 from tests.support import Project
 from turgit.errors import DependencyError, LimitExceededError, ValidationError
 from turgit.exchange import formats, importer, native
-from turgit.session import sleep, verify, wake
+from turgit.session import sleep, wake
 from turgit.store import limits, settings
-from turgit.tasks import finish, handover, items, queries
+from turgit.supervise import verify
+from turgit.tasks import finish, items, queries
 from turgit.tasks.edit import write_note
+from turgit.tasks.handover import handover
 
 
 def task(task_id, **fields):

@@ -5,7 +5,7 @@ import pytest
 from tests.exchange.sources import PLAN, SPEC_KIT, TOKEN, YAML_PLAN, column, plan, ready, said, stored
 from turgit.errors import DependencyError, TurError, ValidationError
 from turgit.exchange import formats, importer
-from turgit.session import verify
+from turgit.supervise import verify
 from turgit.tasks import finish
 
 SHOWN = (

@@ -19,11 +19,11 @@ from tests.exchange.sources import (
 )
 from turgit.errors import ValidationError
 from turgit.exchange import formats, importer, native
-from turgit.memory import concepts, ledger, persona
+from turgit.memory import concepts, memories, persona
 from turgit.model.memory import CONCEPT, LINK, MEMORY
 from turgit.model.team import BOARD, MESSAGE, NOTE
-from turgit.session import verify
-from turgit.tasks import handover
+from turgit.supervise import verify
+from turgit.tasks.handover import handover
 
 
 @pytest.fixture
@@ -74,7 +74,7 @@ def test_what_spans_projects_stays_out_of_the_project(team, database):
         "Größe is in millimetres.\n---\nAlways.",
         "The cart is cached.",
     ]
-    (theirs,) = team.alice(ledger.list_memories, scope="persona")
+    (theirs,) = team.alice(memories.list_memories, scope="persona")
     assert (theirs["type"], theirs["persona"]) == ("preference", "careful")
     assert team.alice(persona.get, "Careful")["principles"] == ["Test"]
     assert said(report, "c.md", "archived") and said(report, "cache refines tabs")
@@ -131,7 +131,7 @@ def test_a_memory_that_was_replaced_since_is_superseded(team, database):
     load(team)
     replaced = memory("The cart is cached.", "bb", "INSIGHT", status="superseded", superseded_by="aa")
     assert load(team, {f".tur/{PERSONA}/memories/subsumed/b.md": replaced})["updated"] == 1
-    assert [each["content"] for each in team.alice(ledger.list_memories, state="superseded")] == [
+    assert [each["content"] for each in team.alice(memories.list_memories, state="superseded")] == [
         "The cart is cached."
     ]
 

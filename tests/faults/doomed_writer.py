@@ -8,7 +8,8 @@ from turgit.errors import StoreError
 from turgit.runtime.workspace import Workspace
 from turgit.store import index_file, packing
 from turgit.sync import manual
-from turgit.tasks import claims, finish
+from turgit.tasks import finish
+from turgit.tasks.claims import claims
 from turgit.tasks.edit import write_note
 
 

@@ -16,7 +16,8 @@ from itertools import count
 
 from turgit import failure
 from turgit.runtime.workspace import Workspace
-from turgit.tasks import claims, finish, queries
+from turgit.tasks import finish, queries
+from turgit.tasks.claims import claims
 
 
 def git(*args):

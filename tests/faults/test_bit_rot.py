@@ -12,10 +12,12 @@ from tests.support import Project
 from turgit.errors import TurError
 from turgit.exchange import native
 from turgit.memory import learning, recall
-from turgit.session import verify, wake
+from turgit.session import wake
 from turgit.setup import doctor
 from turgit.store import diff, packing, settings
-from turgit.tasks import guard, operation_log, queries
+from turgit.supervise import operation_log, verify
+from turgit.tasks import queries
+from turgit.tasks.claims import guard
 
 pytestmark = pytest.mark.slow
 

@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 
 from tests.docs import reference
 from turgit.cli import root
-from turgit.code import paths
+from turgit.git import path_patterns
 
 pytestmark = pytest.mark.slow
 
@@ -155,11 +155,11 @@ def by_brute_force(pattern, path):
     st.lists(st.sampled_from(["a", "b", "ab", "[a]", "a.py"]), min_size=1, max_size=5),
 )
 def test_globs_match_as_a_plain_search_would(pattern, path):
-    assert paths.covers("/".join(pattern), "/".join(path)) == by_brute_force(pattern, path)
+    assert path_patterns.covers("/".join(pattern), "/".join(path)) == by_brute_force(pattern, path)
 
 
 def test_a_glob_built_to_backtrack_is_answered():
-    assert not paths.covers("**/" * 500 + "*a" * 100 + "b", "/".join(["a" * 200] * 20))
+    assert not path_patterns.covers("**/" * 500 + "*a" * 100 + "b", "/".join(["a" * 200] * 20))
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="it caps memory with ulimit -v")

@@ -100,7 +100,7 @@ def test_the_gate_imports_neither_click_nor_dulwich(repo, tur, without_coverage)
         )
         env = {"PYTHONPROFILEIMPORTTIME": "1"}
         done = repo.run("git-tur", "hook", "run", "claude", "edit", stdin=sent, env=env, agent="alice")
-        assert "turgit.tasks.guard" in done.stderr and bool(done.stdout) == (path == HIS)
+        assert "turgit.tasks.claims.guard" in done.stderr and bool(done.stdout) == (path == HIS)
         assert not re.search(r"\b(click|dulwich|jsonschema|psutil)\b", done.stderr)
 
 

@@ -1,6 +1,6 @@
 """Short forms of what the memory tests do again and again."""
 
-from turgit.memory import concepts, learning, ledger, recall
+from turgit.memory import concepts, learning, memories, recall
 from turgit.session import wake
 
 DAY = 24 * 60
@@ -16,7 +16,7 @@ def recalled(agent, question, **options):
 
 
 def stored(agent, **filters):
-    return sorted(each["content"] for each in agent(ledger.list_memories, **filters))
+    return sorted(each["content"] for each in agent(memories.list_memories, **filters))
 
 
 def briefing(agent, budget=None):

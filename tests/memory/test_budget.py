@@ -9,11 +9,11 @@ from tests.library import lines
 from tests.memory.steps import learn
 from turgit import times, tokens
 from turgit.errors import BudgetExceededError, ValidationError
-from turgit.memory import learning, ledger
+from turgit.memory import learning, memories
 from turgit.model.team import MESSAGE
 from turgit.session import sleep, wake
 from turgit.store import settings as config
-from turgit.tasks import handover
+from turgit.tasks.handover import handover
 
 
 def messages(count, now):
@@ -89,7 +89,7 @@ def test_core_memories_that_are_left_out_are_counted(team):
     for memory in team.alice(
         learning.learn_many, [{"content": f"Rule {n}", "type": "core"} for n in range(23)]
     ):
-        team.alice(ledger.approve, memory["id"])
+        team.alice(memories.approve, memory["id"])
     woken = team.alice(wake.wake)
     assert woken["briefing"].count("- Rule ") + woken["omitted"]["core_memories"] == 23
 

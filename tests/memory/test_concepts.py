@@ -2,7 +2,7 @@ import json
 
 from tests.memory.steps import DAY, briefing, draw, learn, node
 from turgit.errors import ValidationError
-from turgit.memory import changes, concepts, learning, ledger, recall
+from turgit.memory import changes, concepts, learning, memories, recall
 from turgit.model.memory import CONCEPT, LINK
 from turgit.session import sleep, wake
 
@@ -110,8 +110,8 @@ def test_the_diff_tells_each_kind_of_change(team):
     team.wait(15 * DAY)
     learn(team.alice, "new", supersedes=ids["replaced"])
     learn(team.alice, "mine", scope="user", type="preference")
-    team.alice(ledger.approve, core)
-    team.alice(ledger.forget, ids["forgotten"])
+    team.alice(memories.approve, core)
+    team.alice(memories.forget, ids["forgotten"])
     team.alice(sleep.sleep)
     draw(team.alice, [], ["a refuted_by b"])
     team.project.write({"src/a.py": "a = 2\n"})

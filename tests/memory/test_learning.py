@@ -2,8 +2,9 @@ import pytest
 
 from tests.memory.steps import DAY, briefing, draw, learn, node, recalled, stored
 from turgit.errors import KeyNotFoundError, LimitExceededError, ValidationError
-from turgit.memory import learning, ledger, recall
-from turgit.session import verify, wake
+from turgit.memory import learning, memories, recall
+from turgit.session import wake
+from turgit.supervise import verify
 
 
 def test_a_memory_records_where_it_came_from(team):
@@ -77,7 +78,7 @@ def test_a_superseded_memory_leaves_recall_and_the_briefing_and_verify_passes(te
     assert "8000" in briefing(team.alice)
     new = team.alice(learning.learn, content="The port is 9000", supersedes=old.upper())
     assert (new["type"], new["supersedes"], team.alice.warnings) == ("fact", old, [])
-    assert team.alice(ledger.get, old)["superseded_by"] == new["id"]
+    assert team.alice(memories.get, old)["superseded_by"] == new["id"]
     assert recalled(team.alice, "port") == ["The port is 9000"]
     assert "8000" not in briefing(team.alice) and "9000" in briefing(team.alice)
     assert team.alice.ws.run(verify.verify, strict=True)["problems"] == []
@@ -111,7 +112,7 @@ def test_two_memories_cannot_supersede_each_other(team):
 
 
 def test_a_memory_can_be_learned_again_once_its_successor_is_forgotten(team):
-    team.alice(ledger.forget, learn(team.alice, "two", supersedes=learn(team.alice, "one")))
+    team.alice(memories.forget, learn(team.alice, "two", supersedes=learn(team.alice, "one")))
     learn(team.alice, "one")
     assert stored(team.alice, state="active") == ["one"]
 
@@ -121,17 +122,17 @@ def test_a_core_memory_waits_for_approval_and_so_does_its_successor(team, scope)
     core = learn(team.alice, "Never force a push", type="core", scope=scope)
     assert team.alice.warned(f"tur-adm memory approve {core}")
     assert "force" not in briefing(team.alice) and recalled(team.alice, "push") == []
-    team.bob(ledger.approve, core)
+    team.bob(memories.approve, core)
     assert "- Never force a push" in briefing(team.alice).split("## CONSTITUTION")[1].split("\n## ")[0]
     successor = learn(team.alice, "Force with a lease", supersedes=core)
     assert stored(team.alice, state="active") == ["Never force a push"]
-    team.bob(ledger.approve, successor)
+    team.bob(memories.approve, successor)
     assert stored(team.alice, state="active") == ["Force with a lease"]
 
 
 def test_no_agent_alone_takes_a_core_memory_out_of_the_constitution(team):
     core = learn(team.alice, "Never force a push", type="core")
-    team.bob(ledger.approve, core)
+    team.bob(memories.approve, core)
     team.refused(ValidationError, learn, team.alice, "Force away", type="fact", supersedes=core)
     draw(team.alice, [node("rule", core), node("haste")], ["rule refuted_by haste"])
     assert team.alice.warned(core, "stays")
@@ -141,8 +142,8 @@ def test_no_agent_alone_takes_a_core_memory_out_of_the_constitution(team):
 @pytest.mark.parametrize("scope", ["incarnation", "universal"])
 def test_a_forgotten_memory_comes_back_only_on_purpose(team, scope):
     memory = learn(team.alice, "wrong", scope=scope)
-    assert team.bob(ledger.forget, memory, "never true")["reason"] == "never true"
-    assert "forgotten" in team.refused(KeyNotFoundError, team.alice, ledger.get, memory).message
+    assert team.bob(memories.forget, memory, "never true")["reason"] == "never true"
+    assert "forgotten" in team.refused(KeyNotFoundError, team.alice, memories.get, memory).message
     assert team.alice(learning.learn_many, [{"content": "wrong", "scope": scope}]) == []
     assert recalled(team.alice, "wrong") == []
     assert team.alice.ws.run(verify.verify)["status"] == "ok"
@@ -152,7 +153,7 @@ def test_a_forgotten_memory_comes_back_only_on_purpose(team, scope):
 
 def test_the_start_of_an_id_is_no_id_but_suggests_it(team):
     memory = learn(team.alice, "x")
-    assert memory in team.refused(KeyNotFoundError, team.alice, ledger.get, memory[:6]).hint
+    assert memory in team.refused(KeyNotFoundError, team.alice, memories.get, memory[:6]).hint
 
 
 def test_each_type_goes_stale_at_its_half_life(team):
@@ -169,10 +170,10 @@ def test_each_type_goes_stale_at_its_half_life(team):
 def test_a_memory_goes_stale_when_its_file_changes_until_it_is_learned_again(team):
     memory = learn(team.alice, "a is one", file="src/a.py")
     team.project.write({"src/a.py": "a = 1\r\n"})
-    assert not team.alice(ledger.get, memory)["stale"]
+    assert not team.alice(memories.get, memory)["stale"]
     team.project.write({"src/a.py": "a = 2\n"})
     assert team.alice(recall.recall, query="one")[0]["stale_because"] == "src/a.py has changed"
     assert "(stale)" in briefing(team.alice)
     assert not team.alice(learning.learn, content="a is one")["stale"]
     (team.project.path / "src/a.py").unlink()
-    assert team.alice(ledger.get, memory)["stale"]
+    assert team.alice(memories.get, memory)["stale"]

@@ -6,7 +6,7 @@ from tests.bench.relevance import scoring
 from tests.memory.steps import DAY, briefing, draw, learn, node, recalled
 from turgit import words
 from turgit.errors import ValidationError
-from turgit.memory import learning, ledger, recall
+from turgit.memory import learning, memories, recall
 
 FOUND_BY = {
     "Redis is used for caching sessions": [
@@ -109,7 +109,7 @@ def test_a_concept_falls_with_its_memories(team, effort):
         for name, source in zip("xyz", (old, wrong, aging), strict=True)
     ]
     draw(team.alice, nodes, ["z refines x", "z refines y"])
-    team.alice(ledger.forget, wrong)
+    team.alice(memories.forget, wrong)
     team.wait(15 * DAY)
     learn(team.alice, "port 4", supersedes=old)
     found = {

@@ -12,10 +12,11 @@ from tests.memory.steps import briefing, draw, learn, node, recalled, stored
 from tests.support import Project
 from turgit.errors import StoreError
 from turgit.exchange import native
-from turgit.memory import concepts, ledger, persona
+from turgit.memory import concepts, memories, persona
 from turgit.model.memory import MEMORY
-from turgit.session import sleep, verify
+from turgit.session import sleep
 from turgit.setup import doctor
+from turgit.supervise import verify
 
 
 def user_store():
@@ -41,8 +42,8 @@ def test_the_users_memories_never_reach_a_projects_remote(pair, network):
     alice, _ = pair
     public = learn(alice, "The port is 8000")
     private = learn(alice, "The port is hush", scope="user", supersedes=public)
-    alice(ledger.approve, learn(alice, "hush core", type="core", scope="universal"))
-    alice(ledger.forget, learn(alice, "hush wrong", scope="persona"), "hush reason")
+    alice(memories.approve, learn(alice, "hush core", type="core", scope="universal"))
+    alice(memories.forget, learn(alice, "hush wrong", scope="persona"), "hush reason")
     assert "hush" in briefing(alice)
     assert "hush" not in alice.ws.run(sleep.run, note="bye")["delegation"]["prompt"]
     alice.ws.run(sleep.run, memories=[{"content": "hush more", "scope": "user"}, {"content": "for all"}])
@@ -107,10 +108,10 @@ def test_superseding_approving_and_forgetting_survive_a_merge(pair, network):
     old, wrong, core = learn(alice, "old"), learn(alice, "wrong"), learn(alice, "rule", type="core")
     network.converge(alice, bob)
     learn(alice, "alice's new", supersedes=old)
-    alice(ledger.forget, wrong)
+    alice(memories.forget, wrong)
     learn(bob, "bob's new", supersedes=old)
     learn(bob, "right", supersedes=wrong)
-    bob(ledger.approve, core)
+    bob(memories.approve, core)
     assert network.converge(alice, bob) == []
     assert stored(alice, state="active") == ["alice's new", "bob's new", "right", "rule"]
     assert stored(alice, state="superseded") == ["old"]

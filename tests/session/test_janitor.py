@@ -3,10 +3,11 @@ import os
 
 from turgit.model import KINDS
 from turgit.runtime.workspace import Workspace
-from turgit.session import janitor, wake
+from turgit.session import wake
 from turgit.session.sleep import sleep
 from turgit.store import diff, logs, settings
-from turgit.tasks import handover
+from turgit.supervise import janitor
+from turgit.tasks.handover import handover
 from turgit.team import agents, messages, monitors, sessions
 
 WEEK = 7 * 24 * 60

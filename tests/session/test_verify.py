@@ -10,9 +10,10 @@ from tests.library import REF, ids
 from turgit.errors import StoreError
 from turgit.memory import learning
 from turgit.model.task import TASK
-from turgit.session import verify, wake
+from turgit.session import wake
 from turgit.setup import doctor
 from turgit.store import index_file, integrity, settings
+from turgit.supervise import verify
 from turgit.tasks import queries
 
 PATH = TASK.path("B")

@@ -3,7 +3,8 @@ import pytest
 from tests.library import lines
 from turgit.errors import BudgetExceededError
 from turgit.session import sleep, wake
-from turgit.tasks import finish, handover, items
+from turgit.tasks import finish, items
+from turgit.tasks.handover import handover
 
 
 def test_wake_resumes_the_open_session_and_sleep_ends_it(team):

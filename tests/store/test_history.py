@@ -6,7 +6,9 @@ from tests.library import ids, lines
 from turgit.errors import KeyNotFoundError, TaskNotFoundError, ValidationError
 from turgit.session import sleep, wake
 from turgit.store import diff
-from turgit.tasks import claims, finish, items, operation_log, queries
+from turgit.supervise import operation_log
+from turgit.tasks import finish, items, queries
+from turgit.tasks.claims import claims
 from turgit.tasks.edit import write_note
 
 

@@ -6,7 +6,8 @@ import pytest
 
 from tests.library import REF, ids
 from turgit.store import index_file
-from turgit.tasks import operation_log, queries
+from turgit.supervise import operation_log
+from turgit.tasks import queries
 from turgit.tasks.edit import write_note
 from turgit.team import notes
 

@@ -3,8 +3,8 @@ import pytest
 from tests.library import lines
 from turgit.errors import LimitExceededError
 from turgit.session import sleep
-from turgit.tasks import handover
 from turgit.tasks.edit import write_note
+from turgit.tasks.handover import handover
 
 TEXT = 64 * 1024
 

@@ -8,7 +8,8 @@ from tests.planted import Planter, all_objects, key_lines
 from turgit import failure
 from turgit.memory import learning, transcript
 from turgit.session.sleep import sleep
-from turgit.tasks import asking, edit, handover
+from turgit.tasks import edit, questions
+from turgit.tasks.handover import handover
 from turgit.team import coordinator, messages, monitors
 
 
@@ -24,11 +25,11 @@ def test_texts_that_agents_write(team, seed):
     team.alice(edit.write_note, content=words("note"))
     team.alice(messages.send, content=words("message"))
     team.alice(learning.learn, content=words("memory"))
-    team.alice(asking.ask, text=words("question"))
-    team.bob(asking.answer, task_id="T", text=words("answer"))
+    team.alice(questions.ask, text=words("question"))
+    team.bob(questions.answer, task_id="T", text=words("answer"))
     team.alice(handover.hand_over, note=words("handover"), to="bob")
     team.bob(handover.reject, reason=words("rejection"))
-    team.alice(asking.defer, task_id="T", reason=words("deferral"))
+    team.alice(questions.defer, task_id="T", reason=words("deferral"))
     team.alice(sleep, words("epilogue"))
     assert not planter.found_in(all_objects(team.project))
 

@@ -7,7 +7,8 @@ import sys
 import pytest
 
 from tests.planted import BEGIN, TOKEN, key_lines
-from turgit.store import logs, outgoing
+from turgit.privacy import outgoing
+from turgit.store import logs
 from turgit.store.local import Local
 
 

@@ -2,10 +2,12 @@ import pytest
 
 from tests.library import REF, lines
 from turgit.errors import ValidationError
+from turgit.privacy import secrets
 from turgit.session import sleep
-from turgit.store import secrets, settings
-from turgit.tasks import board, handover
+from turgit.store import settings
+from turgit.tasks import board
 from turgit.tasks.edit import write_note
+from turgit.tasks.handover import handover
 from turgit.team import agents
 
 BODY = "Zq7x" * 9

@@ -10,10 +10,12 @@ import pytest
 from tests.library import REF, assert_sound, ids, lines
 from turgit.errors import StoreError, ValidationError, VersionConflictError
 from turgit.model.task import TASK
-from turgit.session import verify, wake
+from turgit.session import wake
 from turgit.store import packing
 from turgit.store.operation import write
-from turgit.tasks import claims, finish, items, queries
+from turgit.supervise import verify
+from turgit.tasks import finish, items, queries
+from turgit.tasks.claims import claims
 from turgit.tasks.edit import write_note
 
 

@@ -8,7 +8,7 @@ from tests.landing.shop import read
 from tests.library import ids
 from turgit.errors import InvalidTransitionError, KeyNotFoundError, ValidationError
 from turgit.session import sleep, wake
-from turgit.tasks import asking, edit, finish, queries
+from turgit.tasks import edit, finish, queries, questions
 from turgit.team import messages, notes
 
 
@@ -25,7 +25,7 @@ def test_parents_govern_what_is_ready(team):
     assert "STEP is a part of EPIC, which is blocked" in team.bob(queries.in_the_way)
     team.alice(finish.cancel, task_id="FIRST")
     assert ready(team) == ["STEP"]
-    team.alice(asking.defer, task_id="EPIC", until="2h")
+    team.alice(questions.defer, task_id="EPIC", until="2h")
     assert ready(team) == []
     team.wait(121)
     team.alice.claim("STEP")
@@ -77,28 +77,28 @@ def test_a_parent_that_waits_for_its_part_does_not_hold_it_back(team, prerequisi
 
 def test_a_question_holds_a_task_back_until_anyone_answers(team):
     team.alice.start("T")
-    team.alice(asking.ask, text="Which port?")
+    team.alice(questions.ask, text="Which port?")
     team.alice(finish.release)
     assert ready(team) == []
-    team.agent("person")(asking.answer, task_id="T", text="8000.")
+    team.agent("person")(questions.answer, task_id="T", text="8000.")
     assert ready(team) == ["T"] and "8000." in team.alice(messages.read)[0]["content"]
     team.bob.claim("T")
     assert "> Which port?\n> person answered: 8000." in team.bob(wake.run)["briefing"]
-    team.refused(InvalidTransitionError, team.bob, asking.answer, task_id="T", text="Again.")
+    team.refused(InvalidTransitionError, team.bob, questions.answer, task_id="T", text="Again.")
 
 
 def test_a_deferral_lasts_until_its_time_or_until_it_is_cleared(team):
     team.alice.create("T")
     for typed in ("soon", "2001-01-01", "99999-01-01", "3"):
-        team.refused(ValidationError, team.alice, asking.defer, task_id="T", until=typed)
+        team.refused(ValidationError, team.alice, questions.defer, task_id="T", until=typed)
     assert (
-        team.alice(asking.defer, task_id="T", until="2999-01-15T09:00+01:00")["deferred"]["until"]
+        team.alice(questions.defer, task_id="T", until="2999-01-15T09:00+01:00")["deferred"]["until"]
         == "2999-01-15T08:00:00.000Z"
     )
-    team.alice(asking.defer, task_id="T", reason="Not now.")
+    team.alice(questions.defer, task_id="T", reason="Not now.")
     team.wait(10**6)
     assert team.bob(queries.in_the_way) == ["T is deferred: Not now."]
-    team.alice(asking.defer, task_id="T", clear=True)
+    team.alice(questions.defer, task_id="T", clear=True)
     assert ready(team) == ["T"]
 
 

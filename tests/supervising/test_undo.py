@@ -15,12 +15,16 @@ from turgit.errors import (
     TurError,
     VersionConflictError,
 )
-from turgit.memory import learning, ledger
-from turgit.session import verify, wake
-from turgit.session.undo import undo
+from turgit.memory import learning, memories
+from turgit.session import wake
 from turgit.store import diff, settings
 from turgit.store.operation import query
-from turgit.tasks import asking, board, dependencies, edit, finish, handover, items, leases
+from turgit.supervise import verify
+from turgit.supervise.undo import undo
+from turgit.tasks import board, edit, finish, items, questions
+from turgit.tasks.claims import leases
+from turgit.tasks.dependencies import dependencies
+from turgit.tasks.handover import handover
 from turgit.team import messages, notes
 
 
@@ -90,15 +94,15 @@ def operations(chance):
         ),
         lambda agent: agent(finish.complete),
         lambda agent: agent(handover.hand_over, note=word),
-        lambda agent: agent(asking.ask, text=word, task_id=name),
-        lambda agent: agent(asking.answer, text=word, task_id=name),
-        lambda agent: agent(asking.defer, task_id=name, clear=chance.random() < 0.5),
+        lambda agent: agent(questions.ask, text=word, task_id=name),
+        lambda agent: agent(questions.answer, text=word, task_id=name),
+        lambda agent: agent(questions.defer, task_id=name, clear=chance.random() < 0.5),
         lambda agent: agent(notes.retract, note_id=agent(edit.write_note, content=word)["id"]),
         lambda agent: agent(edit.write_note, content=word),
         lambda agent: agent(messages.send, content=word),
         lambda agent: agent(board.put, key=name, value=word),
         lambda agent: agent(learning.learn, content=word),
-        lambda agent: agent(ledger.forget, agent(learning.learn, content=word)["id"]),
+        lambda agent: agent(memories.forget, agent(learning.learn, content=word)["id"]),
         lambda agent: agent(settings.change, "budget.tokens", str(chance.randrange(1000, 1004))),
     ]
 

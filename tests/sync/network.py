@@ -10,9 +10,9 @@ import pytest
 from tests.library import REF, Agent, Team
 from tests.support import Project
 from turgit.model import KINDS
-from turgit.session import verify
 from turgit.setup import init
 from turgit.store import settings
+from turgit.supervise import verify
 from turgit.sync import manual, record
 from turgit.team import conflicts, messages
 

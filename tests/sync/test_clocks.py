@@ -3,9 +3,10 @@
 import pytest
 
 from turgit.errors import FileClaimedError, TaskClaimedError
-from turgit.session import janitor, wake
+from turgit.session import wake
 from turgit.setup import doctor
-from turgit.tasks import claims
+from turgit.supervise import janitor
+from turgit.tasks.claims import claims
 from turgit.team import coordinator, messages
 from turgit.times import DAY, HOUR
 

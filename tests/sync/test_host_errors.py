@@ -7,9 +7,9 @@ import pytest
 
 from tests.sync.network import needs_sh, through_ssh
 from tests.sync.test_refusals import refused
-from turgit.code.trunk import Branches
 from turgit.errors import SyncError
 from turgit.git import Repo
+from turgit.git.branches import Branches
 
 pytestmark = [pytest.mark.slow, needs_sh]
 

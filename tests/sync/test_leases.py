@@ -8,7 +8,9 @@ from tests.sync.network import eventually
 from turgit.errors import LeaseLostError, TaskClaimedError
 from turgit.model.task import TASK
 from turgit.session import wake
-from turgit.tasks import claims, edit, finish, handover, items
+from turgit.tasks import edit, finish, items
+from turgit.tasks.claims import claims
+from turgit.tasks.handover import handover
 
 both_orders = pytest.mark.parametrize("order", [1, -1])
 

@@ -16,7 +16,8 @@ from tests.sync.network import eventually, needs_sh, through_ssh
 from turgit.errors import LeaseLostError
 from turgit.sync.pace import Pace
 from turgit.sync.queue import Queue
-from turgit.tasks import finish, handover
+from turgit.tasks import finish
+from turgit.tasks.handover import handover
 
 pytestmark = needs_sh
 

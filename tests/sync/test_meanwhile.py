@@ -9,7 +9,9 @@ from tests.sync.network import Network
 from turgit.errors import LeaseLostError, TaskClaimedError, ValidationError
 from turgit.memory import persona
 from turgit.store.operation import Reach, write
-from turgit.tasks import claims, finish, handover
+from turgit.tasks import finish
+from turgit.tasks.claims import claims
+from turgit.tasks.handover import handover
 from turgit.team import messages
 
 

@@ -15,7 +15,9 @@ from hypothesis.stateful import RuleBasedStateMachine, initialize, rule, run_sta
 from tests.sync.network import Network
 from turgit.errors import StoreError, SyncError, TurError
 from turgit.session import wake
-from turgit.tasks import claims, edit, finish, handover, items, queries
+from turgit.tasks import edit, finish, items, queries
+from turgit.tasks.claims import claims
+from turgit.tasks.handover import handover
 
 pytestmark = pytest.mark.slow
 

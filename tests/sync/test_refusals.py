@@ -9,7 +9,8 @@ from tests.sync.network import eventually, needs_sh, through_ssh
 from turgit.errors import SyncError, TaskClaimedError
 from turgit.session import wake
 from turgit.setup import doctor
-from turgit.tasks import claims, finish
+from turgit.tasks import finish
+from turgit.tasks.claims import claims
 
 pytestmark = pytest.mark.slow
 

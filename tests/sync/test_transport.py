@@ -11,7 +11,9 @@ from tests.support import Project
 from tests.sync.network import Clone, Network, needs_sh, through_ssh
 from turgit.errors import SyncError, TaskClaimedError
 from turgit.session import wake
-from turgit.tasks import claims, edit, finish, handover
+from turgit.tasks import edit, finish
+from turgit.tasks.claims import claims
+from turgit.tasks.handover import handover
 
 pytestmark = pytest.mark.slow
 

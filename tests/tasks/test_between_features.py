@@ -6,7 +6,8 @@ from tests.library import Team
 from turgit import times
 from turgit.errors import EvidenceError, FileClaimedError, ValidationError
 from turgit.session import wake
-from turgit.tasks import board, handover, queries
+from turgit.tasks import board, queries
+from turgit.tasks.handover import handover
 from turgit.team import agents, messages
 from turgit.ui import steering
 

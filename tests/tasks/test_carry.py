@@ -7,10 +7,9 @@ import pytest
 
 from tests.library import Agent
 from turgit import errors
-from turgit.code import carry
 from turgit.session import context_level
 from turgit.store import attachments
-from turgit.tasks import handover
+from turgit.tasks.handover import carried_changes, handover
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="needs links, modes and any file name")
 
@@ -133,7 +132,10 @@ def test_a_conflict_changes_nothing(team, tmp_path, clash):
 
 @pytest.mark.parametrize(
     "error, content",
-    [(errors.LimitExceededError, b"x" * (carry.MOST + 1)), (errors.ValidationError, b"ghp_" + b"a" * 36)],
+    [
+        (errors.LimitExceededError, b"x" * (carried_changes.MOST + 1)),
+        (errors.ValidationError, b"ghp_" + b"a" * 36),
+    ],
     ids=["too large", "a secret"],
 )
 def test_what_must_not_be_carried_is_refused(team, error, content):
@@ -147,7 +149,7 @@ def test_a_stored_path_cannot_leave_the_worktree(team, path):
     bundle = json.dumps({"files": [{"path": path, "base": None, "form": "file", "data": ""}]}).encode()
     name = team.alice.ws.store.write("test", lambda tx: attachments.add(tx, bundle))
     with pytest.raises(errors.ValidationError, match="no path of a worktree"):
-        team.alice.ws.store.read(lambda view: carry.unpack(view, {"attachment": name}))
+        team.alice.ws.store.read(lambda view: carried_changes.unpack(view, {"attachment": name}))
 
 
 def test_changes_stay_in_the_packet_until_someone_applies_them(team):

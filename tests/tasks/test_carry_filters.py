@@ -9,7 +9,7 @@ from tests.library import REF, Agent
 from tests.planted import Planter, all_objects, key_lines
 from tests.support import Project
 from turgit import errors
-from turgit.tasks import handover
+from turgit.tasks.handover import handover
 
 pytestmark = pytest.mark.skipif(sys.platform == "win32", reason="the filters are shell commands")
 ROT13 = "tr A-Za-z N-ZA-Mn-za-m"

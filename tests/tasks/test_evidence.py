@@ -7,14 +7,14 @@ from tests.support import Project
 from tests.sync.network import eventually
 from turgit import errors, processes
 from turgit.tasks import finish
-from turgit.worktrees import verify
+from turgit.worktrees import baseline
 
 pytestmark = pytest.mark.skipif(sys.platform == "win32", reason="its baselines are written for sh")
 
 
 def failed(team, **options):
     with pytest.raises(errors.EvidenceError) as caught:
-        team.alice.ws.run(verify.verify, **options)
+        team.alice.ws.run(baseline.verify, **options)
     run = team.alice.show()["verification_baseline"]["last_run"]
     assert caught.value.envelope()["run"] == run
     return run
@@ -30,7 +30,7 @@ def test_complete_refuses_missing_failed_and_stale_evidence(team):
     assert "failed" in refusal() and "changed" not in refusal()
     team.project.write({"src/a.py": "a = 2\n"})
     assert "has not run since its files changed" in refusal()
-    runs = team.agent("alice", "src").ws.run(verify.verify)["verification_baseline"]
+    runs = team.agent("alice", "src").ws.run(baseline.verify)["verification_baseline"]
     assert (runs["first_run"]["exit_code"], runs["last_run_exit_code"], runs["last_run"]["tail"]) == (
         1,
         0,
@@ -48,7 +48,7 @@ def test_complete_refuses_missing_failed_and_stale_evidence(team):
 
 def test_another_command_needs_another_run_and_force_is_recorded(team):
     team.alice.start("T", baseline="exit 0")
-    team.alice.ws.run(verify.verify)
+    team.alice.ws.run(baseline.verify)
     team.alice.update(baseline="exit 1")
     team.refused(errors.EvidenceError, team.alice, finish.complete)
     assert team.alice(finish.complete, force=True)["completion"]["forced"] is True
@@ -56,11 +56,11 @@ def test_another_command_needs_another_run_and_force_is_recorded(team):
 
 def test_what_a_run_leaves_behind_is_no_edit_but_a_changed_source_is(team):
     team.alice.start("T", baseline="date > report.txt; echo more >> src/a.py")
-    team.alice.ws.run(verify.verify)
+    team.alice.ws.run(baseline.verify)
     assert team.alice.warned("src/a.py changed during the run")
     team.refused(errors.EvidenceError, team.alice, finish.complete)
     team.alice.update(baseline="echo again >> report.txt", expect="12 passed")
-    team.alice.ws.run(verify.verify)
+    team.alice.ws.run(baseline.verify)
     assert team.alice.warned("12 passed")
     assert team.alice(finish.complete)["status"] == "completed"
 
@@ -81,10 +81,10 @@ def test_the_tail_is_bounded_masked_and_valid(team):
 
 def test_nothing_runs_for_one_who_may_not_record_it(team):
     team.alice.start("T", baseline="touch ran")
-    team.refused(errors.NotHolderError, team.bob.ws.run, verify.verify, task_id="T")
+    team.refused(errors.NotHolderError, team.bob.ws.run, baseline.verify, task_id="T")
     assert not (team.project.path / "ran").exists()
     team.bob.start("U")
-    assert "--baseline" in team.refused(errors.EvidenceError, team.bob.ws.run, verify.verify).hint
+    assert "--baseline" in team.refused(errors.EvidenceError, team.bob.ws.run, baseline.verify).hint
 
 
 def test_an_imported_command_is_shown_and_needs_trust_once(team):
@@ -93,11 +93,11 @@ def test_an_imported_command_is_shown_and_needs_trust_once(team):
 
     team.alice.load(lines(task("T", "touch ran"), task("U", "a\0b")))
     team.alice.claim("T")
-    assert "touch ran" in team.refused(errors.EvidenceError, team.alice.ws.run, verify.verify).message
+    assert "touch ran" in team.refused(errors.EvidenceError, team.alice.ws.run, baseline.verify).message
     assert not (team.project.path / "ran").exists()
-    team.alice.ws.run(verify.verify, trust=True)
-    assert team.alice.ws.run(verify.verify)["verification_baseline"]["last_run_exit_code"] == 0
-    team.refused(errors.EvidenceError, team.alice.ws.run, verify.verify, task_id="U", trust=True)
+    team.alice.ws.run(baseline.verify, trust=True)
+    assert team.alice.ws.run(baseline.verify)["verification_baseline"]["last_run_exit_code"] == 0
+    team.refused(errors.EvidenceError, team.alice.ws.run, baseline.verify, task_id="U", trust=True)
 
 
 def test_a_submodule_counts_as_the_commit_that_it_has_checked_out(team):
@@ -105,10 +105,10 @@ def test_a_submodule_counts_as_the_commit_that_it_has_checked_out(team):
     team.out("add", "vendor")
     team.alice.start("T", baseline="exit 0")
     inner.commit({"one": "1"})
-    team.alice.ws.run(verify.verify)
+    team.alice.ws.run(baseline.verify)
     inner.commit({"two": "2"})
     team.refused(errors.EvidenceError, team.alice, finish.complete)
-    team.alice.ws.run(verify.verify)
+    team.alice.ws.run(baseline.verify)
     team.out("commit", "-qam", "Move the submodule")
     assert team.alice(finish.complete)["status"] == "completed"
 

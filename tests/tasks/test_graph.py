@@ -1,6 +1,6 @@
 from tests.library import lines
 from turgit.cli import output
-from turgit.tasks import dependency_graph
+from turgit.tasks.dependencies import dependency_graph
 
 
 def load(team, *tasks):

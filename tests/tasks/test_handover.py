@@ -1,11 +1,14 @@
 import pytest
 
 from turgit import errors
-from turgit.session import verify, wake
+from turgit.session import wake
 from turgit.session.status import status
-from turgit.tasks import claims, finish, guard, handover
+from turgit.supervise import verify
+from turgit.tasks import finish
+from turgit.tasks.claims import claims, guard
+from turgit.tasks.handover import handover
 from turgit.team import agents, messages
-from turgit.worktrees import verify as verify_baseline
+from turgit.worktrees import baseline as verify_baseline
 
 
 @pytest.fixture(autouse=True)

@@ -2,7 +2,8 @@ import pytest
 
 from turgit.errors import FileClaimedError, LeaseLostError, TaskClaimedError, ValidationError
 from turgit.session import status, wake
-from turgit.tasks import claims, finish, items
+from turgit.tasks import finish, items
+from turgit.tasks.claims import claims
 from turgit.tasks.edit import write_note
 
 

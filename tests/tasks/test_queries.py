@@ -1,6 +1,7 @@
 from tests.library import ids
 from turgit.errors import ValidationError
-from turgit.tasks import claims, finish, queries
+from turgit.tasks import finish, queries
+from turgit.tasks.claims import claims
 
 
 def test_a_task_always_has_every_list(team):

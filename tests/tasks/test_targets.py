@@ -3,10 +3,11 @@ from functools import partial
 
 import pytest
 
-from turgit.code import paths
-from turgit.code.listing import inside
 from turgit.errors import FileClaimedError, ValidationError
-from turgit.tasks import finish, guard
+from turgit.git import path_patterns
+from turgit.git.file_listing import inside
+from turgit.tasks import finish
+from turgit.tasks.claims import guard
 
 
 @pytest.mark.parametrize(
@@ -26,7 +27,7 @@ from turgit.tasks import finish, guard
     ],
 )
 def test_what_a_target_covers(pattern, covered, outside):
-    assert [path for path in covered + outside if paths.covers(pattern, path)] == covered
+    assert [path for path in covered + outside if path_patterns.covers(pattern, path)] == covered
 
 
 @pytest.mark.parametrize(
@@ -46,7 +47,9 @@ def test_what_a_target_covers(pattern, covered, outside):
 )
 def test_overlap_is_the_same_both_ways(first, second, overlaps):
     for ours, theirs in ((first, second), (second, first)):
-        assert bool(paths.overlap([ours], [theirs], lambda under: ["README.md", "src/a.py"])) == overlaps
+        assert (
+            bool(path_patterns.overlap([ours], [theirs], lambda under: ["README.md", "src/a.py"])) == overlaps
+        )
 
 
 def test_the_shortcut_among_many_claims_finds_the_same_overlaps():
@@ -58,11 +61,15 @@ def test_the_shortcut_among_many_claims_finds_the_same_overlaps():
     for _ in range(300):
         files = sorted({spell("a", "b", "ab", "x.py", "y.md") for _ in range(8)})
         ours, *others = (spell("a", "b", "ab", "x.py", "*", "**", "*.py", "a?") for _ in range(20))
-        likely = [path for path in inside(files, paths.folder_of(ours)) if paths.telltale(ours) in path]
-        kept = paths.within_reach([(each, None) for each in others], ours, likely)
-        quick = {each: paths.overlap([ours], [each], partial(inside, likely)) for each, _ in kept}
+        likely = [
+            path
+            for path in inside(files, path_patterns.folder_of(ours))
+            if path_patterns.telltale(ours) in path
+        ]
+        kept = path_patterns.within_reach([(each, None) for each in others], ours, likely)
+        quick = {each: path_patterns.overlap([ours], [each], partial(inside, likely)) for each, _ in kept}
         assert [quick.get(each) for each in others] == [
-            paths.overlap([ours], [each], partial(inside, files)) for each in others
+            path_patterns.overlap([ours], [each], partial(inside, files)) for each in others
         ]
 
 

@@ -7,7 +7,9 @@ from turgit.errors import (
     TaskNotFoundError,
     ValidationError,
 )
-from turgit.tasks import claims, edit, finish, handover, items
+from turgit.tasks import edit, finish, items
+from turgit.tasks.claims import claims
+from turgit.tasks.handover import handover
 
 ACTIONS = {
     "claim": claims.claim,

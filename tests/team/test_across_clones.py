@@ -6,10 +6,12 @@ import random
 import pytest
 
 from turgit.model import KINDS
-from turgit.session import context_level, janitor
+from turgit.session import context_level
 from turgit.session.sleep import sleep
 from turgit.store import attachments
-from turgit.tasks import board, handover
+from turgit.supervise import janitor
+from turgit.tasks import board
+from turgit.tasks.handover import handover
 from turgit.team import agents, coordinator, messages, monitors, sessions
 
 pytestmark = pytest.mark.slow

@@ -4,7 +4,8 @@ import pytest
 
 from tests.library import EXAMPLE
 from turgit import errors
-from turgit.tasks import board, handover
+from turgit.tasks import board
+from turgit.tasks.handover import handover
 
 
 def read(agent, key):

@@ -6,7 +6,9 @@ from turgit import errors
 from turgit.session import context_level, wake
 from turgit.session.sleep import sleep
 from turgit.session.status import status
-from turgit.tasks import claims, finish, handover
+from turgit.tasks import finish
+from turgit.tasks.claims import claims
+from turgit.tasks.handover import handover
 from turgit.team import agents, coordinator, messages, notes
 
 

@@ -3,8 +3,8 @@ import threading
 import pytest
 
 from turgit.errors import KeyNotFoundError, LimitExceededError, ValidationError
-from turgit.session import janitor
 from turgit.store import settings
+from turgit.supervise import janitor
 from turgit.team import agents, messages
 
 

@@ -4,7 +4,7 @@ from turgit.errors import InvalidTransitionError, LimitExceededError, Validation
 from turgit.session import wake
 from turgit.session.sleep import sleep
 from turgit.store import settings
-from turgit.tasks import guard
+from turgit.tasks.claims import guard
 from turgit.team import complexity, sessions
 from turgit.ui import steering
 

@@ -3,7 +3,7 @@
 import pytest
 
 from tests.ui.browsing import button, card, expect, fill_in, go, open_task, submit
-from turgit.tasks import asking, finish, items
+from turgit.tasks import finish, items, questions
 
 pytestmark = pytest.mark.slow
 
@@ -25,14 +25,14 @@ def assert_the_persons(project, *operations):
 
 def test_an_answer_reaches_the_asker_and_a_stale_one_keeps_its_text(project, team, page):
     team.alice.start("T-1", work_items=["One"])
-    team.alice(asking.ask, text="Which port?")
+    team.alice(questions.ask, text="Which port?")
     go(page, "Needs you")
     row, field = (
         page.get_by_role("article", name="Question T-1"),
         page.get_by_role("textbox", name="Your answer"),
     )
     field.fill("8080")
-    team.alice(asking.ask, text="And which host?")
+    team.alice(questions.ask, text="And which host?")
     expect(row).to_contain_text("And which host?")
     button(row, "Answer").click()
     expect(row.get_by_role("alert")).to_contain_text("questions of T-1 have changed")
@@ -46,9 +46,9 @@ def test_an_answer_reaches_the_asker_and_a_stale_one_keeps_its_text(project, tea
     assert "8080, on localhost" in inbox(project, "alice")
     assert_the_persons(project, "task.answer")
 
-    team.alice(asking.ask, text="With TLS?")
+    team.alice(questions.ask, text="With TLS?")
     field.fill("Yes")
-    team.bob(asking.answer, task_id="T-1", text="No")
+    team.bob(questions.answer, task_id="T-1", text="No")
     expect(row).to_contain_text("no longer open")
     expect(field).to_have_value("Yes")
     button(row, "Discard").click()

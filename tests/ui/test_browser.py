@@ -4,7 +4,7 @@ import pytest
 
 from tests.ui.browsing import button, expect, go, open_task
 from turgit.session import context_level, wake
-from turgit.tasks import asking, edit, items
+from turgit.tasks import edit, items, questions
 from turgit.team import messages, monitors, sessions
 
 pytestmark = pytest.mark.slow
@@ -82,7 +82,7 @@ def test_markup_stays_text_in_every_view(team, page):
     team.alice.create("T-2", depends_on=["T-1"])
     team.alice.create("T-3", MARKUP)
     team.alice.create("T-4", MARKUP, parent="T-3")
-    team.alice(asking.ask, text=MARKUP)
+    team.alice(questions.ask, text=MARKUP)
     team.alice(edit.write_note, content=MARKUP)
     team.alice(messages.send, to="panel", content=MARKUP)
     team.alice(monitors.add, name="log", file="absent.log", match=MARKUP)
@@ -148,7 +148,7 @@ def test_the_keyboard_reaches_the_board_and_the_agents(team, page):
 def test_it_opens_on_what_needs_the_person_and_else_on_the_board(team, panel, page):
     expect(page).to_have_title("Board · project · turgit")
     team.alice.start("T-1")
-    team.alice(asking.ask, text="Which port?")
+    team.alice(questions.ask, text="Which port?")
     expect(page).to_have_title("(1) Board · project · turgit")
     expect(page.get_by_role("navigation").get_by_role("link", name="Needs you")).to_have_text("Needs you1")
     page.goto(panel.url)

@@ -5,7 +5,8 @@ import pytest
 from tests.library import EXAMPLE, lines
 from turgit.errors import ValidationError
 from turgit.session import sleep, wake
-from turgit.tasks import finish, items, operation_log
+from turgit.supervise import operation_log
+from turgit.tasks import finish, items
 from turgit.team import agents, messages, sessions
 from turgit.ui import steering
 

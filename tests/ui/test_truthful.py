@@ -7,7 +7,8 @@ import pytest
 from tests.ui import scenes
 from tests.ui.browsing import card, expect, go, open_task
 from turgit.session import wake
-from turgit.tasks import handover, items
+from turgit.tasks import items
+from turgit.tasks.handover import handover
 
 pytestmark = pytest.mark.slow
 

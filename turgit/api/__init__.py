@@ -17,33 +17,26 @@ from turgit.memory import recall as recalling
 from turgit.model.kind import Doc
 from turgit.runtime.workspace import Workspace
 from turgit.session import context_level
-from turgit.session import report as reporting
 from turgit.session import sleep as sleeping
 from turgit.session import status as overview
-from turgit.session import undo as undoing
-from turgit.session import verify as verifying
 from turgit.session import wake as waking
 from turgit.store import diff as diffing
 from turgit.store import settings
 from turgit.store.operation import R
+from turgit.supervise import operation_log
+from turgit.supervise import report as reporting
+from turgit.supervise import undo as undoing
+from turgit.supervise import verify as verifying
 from turgit.sync import manual
-from turgit.tasks import (
-    asking,
-    board,
-    claims,
-    dependency_graph,
-    edit,
-    finish,
-    handover,
-    items,
-    operation_log,
-    queries,
-    saved_work,
-)
-from turgit.tasks import guard as guarding
+from turgit.tasks import board, edit, finish, items, queries, questions
+from turgit.tasks.claims import claims
+from turgit.tasks.claims import guard as guarding
+from turgit.tasks.dependencies import dependency_graph
+from turgit.tasks.handover import handover
+from turgit.tasks.snapshots import saved_work
 from turgit.team import agents, complexity, coordinator, messages, monitors, notes, sessions
+from turgit.worktrees import baseline as verify_baseline
 from turgit.worktrees import start
-from turgit.worktrees import verify as verify_baseline
 
 READS, ADDS, OVERWRITES, SAME, OUT, RUNS = Effect
 _REPLACES = OVERWRITES | OUT
@@ -132,9 +125,9 @@ class Turgit:
     review_task = Tool(review.review, "task review", _REPLACES)
 
     # Decisions and mistakes.
-    ask = Tool(asking.ask, "task ask", ADDS | SAME | OUT, default=True)
-    answer = Tool(asking.answer, "task answer", ADDS | OUT)
-    defer_task = Tool(asking.defer, "task defer", _REPLACES)
+    ask = Tool(questions.ask, "task ask", ADDS | SAME | OUT, default=True)
+    answer = Tool(questions.answer, "task answer", ADDS | OUT)
+    defer_task = Tool(questions.defer, "task defer", _REPLACES)
     report = Tool(reporting.report, "report", READS)
     undo = Tool(undoing.undo, "undo", _REPLACES)
     retract_note = Tool(notes.retract, "note retract", _REPLACES)

@@ -14,7 +14,7 @@ from typing import NamedTuple
 
 from turgit import git, processes, times
 from turgit.checks import supervisor
-from turgit.store import outgoing
+from turgit.privacy import outgoing
 
 TIMED_OUT = 124
 _KEPT_CHARACTERS = 16_000_000

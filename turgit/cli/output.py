@@ -16,7 +16,8 @@ from turgit.cli.style import Styled, table
 from turgit.model.task import Task, baseline_of, forcings, gaps_of, is_deferred, landing_of
 from turgit.model.team import Message
 from turgit.store.operation import R
-from turgit.tasks import describe, epics
+from turgit.tasks import describe
+from turgit.tasks.dependencies import epics
 
 if TYPE_CHECKING:
     from turgit.model.results import Change, Graph, Node

@@ -14,7 +14,8 @@ from turgit.errors import LimitExceededError
 from turgit.exchange import dates
 from turgit.model.kind import AnyKind, D, Doc, Kind
 from turgit.model.memory import MEMORY, PROJECT_SCOPE
-from turgit.store import limits, secrets
+from turgit.privacy import secrets
+from turgit.store import limits
 
 if TYPE_CHECKING:
     from turgit.exchange.plans.outline import Plan

@@ -11,7 +11,8 @@ from turgit.exchange.batch import Batch, Record
 from turgit.model.kind import D, Doc
 from turgit.model.memory import MEMORY, PROJECT_SCOPE, Memory, sealed
 from turgit.model.task import Task
-from turgit.store import codec, limits, secrets
+from turgit.privacy import secrets
+from turgit.store import codec, limits
 
 TITLE = 500
 _ITEMS = 1000

@@ -22,7 +22,7 @@ from turgit.store import attachments, codec
 from turgit.store import trust as trusted
 from turgit.store.operation import write
 from turgit.store.transaction import Transaction
-from turgit.tasks import leases
+from turgit.tasks.claims import leases
 
 
 class Understood(TypedDict):

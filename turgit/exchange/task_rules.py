@@ -14,9 +14,12 @@ from turgit.exchange import drafts
 from turgit.exchange.batch import Record
 from turgit.model.kind import AnyKind
 from turgit.model.task import BLOCKED, CLOSED, PENDING, TASK, Task
-from turgit.store import codec, secrets
+from turgit.privacy import secrets
+from turgit.store import codec
 from turgit.store.transaction import Transaction
-from turgit.tasks import dependencies, leases, transitions
+from turgit.tasks import transitions
+from turgit.tasks.claims import leases
+from turgit.tasks.dependencies import dependencies
 
 
 class Adding:

@@ -11,7 +11,9 @@ from turgit.model.team import AGENT
 from turgit.runtime.workspace import Workspace
 from turgit.store.operation import query, write
 from turgit.store.view import View
-from turgit.tasks import branches, leases, lookup, transitions
+from turgit.tasks import lookup, transitions
+from turgit.tasks.claims import leases
+from turgit.tasks.commits import branch_names
 
 if TYPE_CHECKING:
     from turgit.store.transaction import Transaction
@@ -22,7 +24,7 @@ _PATIENCE = 2.0
 def _moved(view: View) -> Task | None:
     """The active task with its new branch, if the work has moved there."""
     task = lookup.held(view)
-    branch = task and branches.on_work(task, view.repo.branch)
+    branch = task and branch_names.on_work(task, view.repo.branch)
     return {**task, "branch": branch} if task and branch != task.get("branch") else None
 
 

@@ -8,8 +8,8 @@ import sys
 from collections.abc import Sequence
 
 from turgit import text
-from turgit.code import commits
 from turgit.errors import TurError, ValidationError
+from turgit.git import commit_changes
 from turgit.hooks import activity
 from turgit.landing import advice
 from turgit.model.task import TASK, UNLANDED, Task, author_of, holder_id
@@ -18,18 +18,20 @@ from turgit.runtime import sharing
 from turgit.runtime.workspace import Workspace
 from turgit.store.operation import query
 from turgit.store.view import View
-from turgit.tasks import branches, describe, guard, leases, lookup
+from turgit.tasks import describe, lookup
+from turgit.tasks.claims import guard, leases
+from turgit.tasks.commits import branch_names
 
 
 def pre_commit(ws: Workspace, args: Sequence[str]) -> None:
-    _gate(ws, commits.staged(ws.repo))
+    _gate(ws, commit_changes.staged(ws.repo))
 
 
 def pre_merge_commit(ws: Workspace, args: Sequence[str]) -> None:
     # MERGE_HEAD doesn't exist yet, but git names what it merges in the environment.
     heads = [name.removeprefix("GITHEAD_") for name in ws.env if name.startswith("GITHEAD_")]
     heads = [head for head in heads if head != ws.repo.head]
-    _gate(ws, commits.staged(ws.repo, heads) if heads else {})
+    _gate(ws, commit_changes.staged(ws.repo, heads) if heads else {})
 
 
 def _mended(ws: Workspace, paths: list[str] | None) -> Task | None:
@@ -37,7 +39,7 @@ def _mended(ws: Workspace, paths: list[str] | None) -> Task | None:
         query(lambda view: view.last(TASK, landing=UNLANDED) or view.last(TASK, landing="awaited"))
     ):
         return None
-    return ws.run(advice.mended_task, list(commits.staged(ws.repo)) if paths is None else paths)
+    return ws.run(advice.mended_task, list(commit_changes.staged(ws.repo)) if paths is None else paths)
 
 
 def _gate(ws: Workspace, staged: dict[str, str]) -> None:
@@ -48,7 +50,7 @@ def _gate(ws: Workspace, staged: dict[str, str]) -> None:
             if mended := _mended(ws, paths):
                 ws.run(advice.tell_holders, mended["task_id"], paths)
             if "A" in staged.values() and (deleted := [path for path in staged if staged[path] == "D"]):
-                from turgit.tasks import renames
+                from turgit.tasks.claims import renames
 
                 renames.follow(ws, deleted)
             for warning in ws.run(advice.news):
@@ -188,7 +190,7 @@ def pre_push(ws: Workspace, args: Sequence[str]) -> None:
 
 def _refuse_old_snapshots(ws: Workspace) -> None:
     """Stop a push of an earlier release's snapshots, and move them to where no push reaches them."""
-    from turgit.code import snapshots
+    from turgit.tasks import snapshots
 
     hint = "they have now been moved to a private store, so push again"
     try:
@@ -248,5 +250,5 @@ def on_arrival(view: View) -> None:
         if not view.is_me(holder := holder_id(task)):
             view.warn(f"warning: the lease of {holder} on {task['task_id']} has expired")
     for other in leases.holds(view):
-        if branches.belongs(other.task, view.repo.branch) and not view.is_me(other.agent_id):
+        if branch_names.belongs(other.task, view.repo.branch) and not view.is_me(other.agent_id):
             view.warn(f"warning: the task of branch {view.repo.branch} is held by {other.describe(view.now)}")

@@ -8,7 +8,9 @@ from turgit import text
 from turgit.model.task import TASK, UNLANDED, Task
 from turgit.store.operation import query, write
 from turgit.store.view import View
-from turgit.tasks import branches, leases, lookup
+from turgit.tasks import lookup
+from turgit.tasks.claims import leases
+from turgit.tasks.commits import branch_names
 
 if TYPE_CHECKING:
     from turgit.store.transaction import Transaction
@@ -18,13 +20,13 @@ _RECORD = "advised"
 
 def may_collide(view: View, task: Task) -> bool:
     """A look at the index alone, which spares a team that works on one branch the cost of asking git."""
-    if branches.is_topic(task.get("branch")) or view.last(TASK, landing=UNLANDED):
+    if branch_names.is_topic(task.get("branch")) or view.last(TASK, landing=UNLANDED):
         return True
-    return any(branches.is_topic(other.get("branch")) for other in leases.claimed(view))
+    return any(branch_names.is_topic(other.get("branch")) for other in leases.claimed(view))
 
 
 def on_code(view: View, task: Task) -> list[str]:
-    from turgit.tasks import dependencies
+    from turgit.tasks.dependencies import dependencies
 
     found = dependencies.warnings(view, task)
     if may_collide(view, task):
@@ -49,21 +51,24 @@ def news(view: View) -> list[str]:
 @query
 def mended_task(view: View, files: list[str]) -> Task | None:
     """The caller's unlanded task that a commit of these files on this branch belongs to, if it does."""
-    from turgit.tasks import landing
+    from turgit.tasks.commits import landing_state
 
-    held, own = lookup.active(view), landing.owning_this_branch(view)
+    held, own = lookup.active(view), landing_state.owning_this_branch(view)
     if held is None or (
-        not branches.belongs(held, view.repo.branch) and branches.is_topic(held.get("branch"))
+        not branch_names.belongs(held, view.repo.branch) and branch_names.is_topic(held.get("branch"))
     ):
         return next(
-            (task for task in own if task["landing"] or set(files) & set(landing.files_of(task))), None
+            (task for task in own if task["landing"] or set(files) & set(landing_state.files_of(task))), None
         )
     # It has gone on to another task here, so only a commit of nothing but the earlier one's files is a mending.
-    from turgit.code import paths
+    from turgit.git import path_patterns
 
-    if any(paths.any_covers(held["target_files"], name) for name in files) or not held["target_files"]:
+    if (
+        any(path_patterns.any_covers(held["target_files"], name) for name in files)
+        or not held["target_files"]
+    ):
         return None
-    return next((task for task in own if files and set(files) <= set(landing.files_of(task))), None)
+    return next((task for task in own if files and set(files) <= set(landing_state.files_of(task))), None)
 
 
 @write("task.mend")

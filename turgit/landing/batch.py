@@ -7,8 +7,8 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from turgit import text
-from turgit.code import merging, paths
 from turgit.errors import EvidenceError, LandingError
+from turgit.git import merging, path_patterns
 from turgit.landing import commits, queue
 from turgit.landing.checker import Check, Source
 from turgit.landing.queue import Outcome, OutcomeKind, Request
@@ -24,7 +24,8 @@ from turgit.model.task import (
 )
 from turgit.store.operation import query
 from turgit.store.view import View
-from turgit.tasks import epics, landing
+from turgit.tasks.commits import landing_state
+from turgit.tasks.dependencies import epics
 from turgit.worktrees import settings
 from turgit.worktrees.settings import GIT_TIMEOUT_SECONDS
 
@@ -103,13 +104,13 @@ class _Builder:
         self.batch = Batch(trunk)
         self._view = view
         self._repo = view.repo
-        self._refs = landing.branches(view)
+        self._refs = landing_state.branches(view)
         self._requests = requests
         self._visited: set[str] = set()
-        self._unlanded = landing.unlanded(view)
+        self._unlanded = landing_state.unlanded(view)
         # Tasks that git shows as landed, although no write has recorded that yet.
-        recorded_unlanded = landing.current(view, view.find(TASK, landing="unlanded"))
-        self._newly_landed = [task for task in recorded_unlanded if landing.is_settled(task)]
+        recorded_unlanded = landing_state.current(view, view.find(TASK, landing="unlanded"))
+        self._newly_landed = [task for task in recorded_unlanded if landing_state.is_settled(task)]
 
     def add(self, task_id: str) -> None:
         """Merge a task into the batch, refuse it, or leave it for the next batch."""
@@ -170,8 +171,8 @@ class _Builder:
             raise _Refusal(
                 "waiting", f"{task_id} is {status} now, so it did not land", f"see: tur task show {task_id}"
             )
-        (task,) = landing.current(self._view, [stored])
-        work = landing_of(task) or landing.worked_out(self._view, task)
+        (task,) = landing_state.current(self._view, [stored])
+        work = landing_of(task) or landing_state.worked_out(self._view, task)
         if work is None:
             branch = completion_of(task).get("branch") or "a branch"
             hint = f"commit its work on {branch}; if it has none, there is nothing to do"
@@ -190,7 +191,7 @@ class _Builder:
             return None  # `landing.current` has just looked for it
         if not is_here and work["branch"]:
             self._refs.fetch(work["branch"], GIT_TIMEOUT_SECONDS)
-        commit = landing.arrived_by(self._view, task, work, [trunk])
+        commit = landing_state.arrived_by(self._view, task, work, [trunk])
         if commit or repo.commit_of(head):
             return commit
         task_id = task["task_id"]
@@ -220,7 +221,7 @@ class _Builder:
         already_in = [
             each.work["head"] for each in self.batch.entries if each.work["head"] in not_on_trunk[1:]
         ]
-        already_in += landing.squashed_under(self._view, task, head, self.batch.trunk)
+        already_in += landing_state.squashed_under(self._view, task, head, self.batch.trunk)
         foreign = self._foreign_commits(task, work, already_in)
         merged = merging.merge(repo, merging.having(repo, tip, [*already_in, *foreign[:1]]), head)
         if merged.conflicts and self.batch.entries:
@@ -274,12 +275,16 @@ class _Builder:
         earlier_tips = self._commits("--walk-reflogs", "-200", trunk_ref)
         was_on_trunk = set(self._commits("--first-parent", trunk_ref, *earlier_tips, *outside))
         foreign = [each for each in others if each in was_on_trunk]
-        for other in landing.current(self._view, landing.prerequisites(self._view, task)) if foreign else ():
+        for other in (
+            landing_state.current(self._view, landing_state.prerequisites(self._view, task))
+            if foreign
+            else ()
+        ):
             theirs = landing_of(other)
             if (
                 theirs
                 and theirs["head"] in others
-                and not landing.arrived_by(self._view, other, theirs, [self.batch.tip])
+                and not landing_state.arrived_by(self._view, other, theirs, [self.batch.tip])
             ):
                 name = other["task_id"]
                 message = f"{task['task_id']} builds on {name}, which has landed only in this clone"
@@ -295,7 +300,7 @@ class _Builder:
         source = refs.trunk if refs.local(refs.trunk) == self.batch.trunk else f"{refs.remote}/{refs.trunk}"
         hint = f"on {work['branch'] or 'its branch'}: git merge {source}, settle the conflict, commit, and land again"
         shared = [*self._view.setting("claims.shared"), *task["shared_files"]]
-        if all(paths.any_covers(shared, name) for name in files):
+        if all(path_patterns.any_covers(shared, name) for name in files):
             hint += ". For a file that everyone adds lines to, `merge=union` in .gitattributes avoids this"
         partner = f"{other} on {refs.trunk}" if other else refs.trunk
         message = f"{task['task_id']} conflicts with {partner} in {text.some(files)}"
@@ -311,7 +316,9 @@ class _Builder:
     def _landed_in(self, files: list[str]) -> list[Task]:
         """Return the landed tasks that changed any of these files, the latest first."""
         found = {
-            each["task_id"]: each for each in self._newly_landed if set(landing.files_of(each)) & set(files)
+            each["task_id"]: each
+            for each in self._newly_landed
+            if set(landing_state.files_of(each)) & set(files)
         }
         for name in files:
             found |= {

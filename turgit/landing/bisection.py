@@ -9,8 +9,7 @@ import bisect
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from turgit.code import merging
-from turgit.git import Repo
+from turgit.git import Repo, merging
 from turgit.landing.batch import Batch, Entry
 from turgit.landing.checker import SETUP, Check, Checker, Source, Verdict
 

@@ -13,8 +13,8 @@ from typing import NamedTuple
 from turgit import text, times
 from turgit.checks import test_counts, test_ids
 from turgit.model.task import CheckResult, Gap
-from turgit.store import outgoing
-from turgit.store.operation import Runner, query
+from turgit.privacy import outgoing
+from turgit.store.operation import WorkspaceProtocol, query
 from turgit.store.view import View
 from turgit.worktrees import detection, environment, settings
 from turgit.worktrees.landing_checkout import CheckRun, LandingCheckout
@@ -90,7 +90,9 @@ def project_checks(view: View, trunk: str) -> list[Check]:
 class Checker:
     """Checks commits that were built on one commit of the trunk. Each verdict is worked out once."""
 
-    def __init__(self, ws: Runner, checkout: LandingCheckout, trunk: str, task_id: str | None) -> None:
+    def __init__(
+        self, ws: WorkspaceProtocol, checkout: LandingCheckout, trunk: str, task_id: str | None
+    ) -> None:
         """`task_id` is the batch's task, if it has only one."""
         self.checkout = checkout
         self.trunk = trunk

@@ -8,11 +8,10 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from turgit import text
-from turgit.code import merging
 from turgit.errors import LandingError
-from turgit.git import Repo
+from turgit.git import Repo, merging
 from turgit.model.task import Task, author_of
-from turgit.store import outgoing
+from turgit.privacy import outgoing
 from turgit.worktrees.settings import GIT_TIMEOUT_SECONDS
 
 

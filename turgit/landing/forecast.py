@@ -7,13 +7,14 @@ from itertools import combinations
 from typing import TYPE_CHECKING, NamedTuple
 
 from turgit import git, text
-from turgit.code import merging, paths, worktree
 from turgit.errors import NotARepositoryError, StoreError
-from turgit.git import Repo
+from turgit.git import Repo, merging, path_patterns, working_tree
 from turgit.model.task import TASK, Task, files_named_by, landing_of
 from turgit.store.operation import query
 from turgit.store.view import View
-from turgit.tasks import landing, leases, lookup
+from turgit.tasks import lookup
+from turgit.tasks.claims import leases
+from turgit.tasks.commits import landing_state
 
 if TYPE_CHECKING:
     from turgit.model.results import Forecast
@@ -48,7 +49,7 @@ def as_last_seen(view: View) -> list[Forecast]:
 
 def warnings(view: View, task: Task) -> list[str]:
     """The conflicts of one task. To be quick, it takes others' uncommitted work as their own hooks last saw it."""
-    found, refs = [], landing.branches(view)
+    found, refs = [], landing_state.branches(view)
     for each in _forecast(view, task["task_id"], looks_everywhere=False):
         if each["conflicts"]:
             step = (
@@ -64,7 +65,7 @@ def warnings(view: View, task: Task) -> list[str]:
 
 
 def _forecast(view: View, only: str | None, looks_everywhere: bool) -> list[Forecast]:
-    refs, repo = landing.branches(view), view.repo
+    refs, repo = landing_state.branches(view), view.repo
     if (trunk := refs.newest(refs.trunk)) is None:
         return []
     known = view.local.read(_RECORD)
@@ -77,7 +78,7 @@ def _forecast(view: View, only: str | None, looks_everywhere: bool) -> list[Fore
             pairs.append((first, second, shared))
     for side in (each for each in sides if only in (None, each.task["task_id"])):
         if (key := f"trunk {side.tip} {trunk}") not in known:
-            ours = merging.having(repo, trunk, landing.squashed_under(view, side.task, side.tip, trunk))
+            ours = merging.having(repo, trunk, landing_state.squashed_under(view, side.task, side.tip, trunk))
             known[key] = [
                 ours,
                 repo.run(
@@ -109,16 +110,18 @@ def _forecast(view: View, only: str | None, looks_everywhere: bool) -> list[Fore
 
 
 def _sides(view: View, known: dict[str, list[str]], only: str | None, looks_everywhere: bool) -> list[_Side]:
-    refs = landing.branches(view)
+    refs = landing_state.branches(view)
     begun = {task["task_id"]: task for task in (*leases.claimed(view), *view.scan(TASK, offered="yes"))}
     tips = [(task, task.get("branch"), refs.newest(task.get("branch"))) for task in begun.values()]
     tips += [
-        (task, work["branch"], work["head"]) for task in landing.unlanded(view) if (work := landing_of(task))
+        (task, work["branch"], work["head"])
+        for task in landing_state.unlanded(view)
+        if (work := landing_of(task))
     ]
 
     places = {
         each.branch: each.path
-        for each in worktree.checkouts(view.repo)
+        for each in working_tree.checkouts(view.repo)
         if each.branch and os.path.isdir(each.path)
     }
 
@@ -146,7 +149,11 @@ def _sides(view: View, known: dict[str, list[str]], only: str | None, looks_ever
             continue
         task_id, work = task["task_id"], landing_of(task)
         if (key := f"files {task_id} {tip} {refs.trunk_tips}") not in known:
-            own = landing.own_work(view, task, tip) if work is None and tip not in refs.trunk_tips else None
+            own = (
+                landing_state.own_work(view, task, tip)
+                if work is None and tip not in refs.trunk_tips
+                else None
+            )
             known[key] = (
                 (work["files"] if view.repo.commit_of(tip) else []) if work else own.files if own else []
             )
@@ -161,10 +168,12 @@ def _uncommitted(repo: Repo, path: str, tip: str, named: list[str]) -> list[str]
     """The tip, a commit on it with the worktree's changes, and their files. Empty if there are none."""
     try:
         there = repo if path == repo.worktree else Repo(path, git.without_repository(repo.env))
-        seen = worktree.uncommitted(there, named)
-        changed = [each for each in seen if not each.is_submodule and paths.any_covers(named, each.path)]
+        seen = working_tree.uncommitted(there, named)
+        changed = [
+            each for each in seen if not each.is_submodule and path_patterns.any_covers(named, each.path)
+        ]
         if changed and there.head == tip:
-            return [tip, worktree.as_commit(there, changed), *(each.path for each in changed)]
+            return [tip, working_tree.as_commit(there, changed), *(each.path for each in changed)]
     except (NotARepositoryError, StoreError, OSError):  # it is being made, changed or removed
         pass
     return []

@@ -14,9 +14,10 @@ from turgit.landing import lander, queue, stages
 from turgit.landing.queue import Outcome
 from turgit.model.results import Landed
 from turgit.model.task import COMPLETED, Task, completion_of
-from turgit.store.operation import Runner, procedure, query
+from turgit.store.operation import WorkspaceProtocol, procedure, query
 from turgit.store.view import View
-from turgit.tasks import landing, lookup
+from turgit.tasks import lookup
+from turgit.tasks.commits import landing_state
 from turgit.worktrees import checkout, records, settings
 
 _MAX_LOST_RACES = 100
@@ -24,7 +25,7 @@ _MAX_LOST_RACES = 100
 
 @procedure
 def land(
-    ws: Runner,
+    ws: WorkspaceProtocol,
     *,
     task_id: str | None = None,
     all: bool = False,
@@ -60,16 +61,18 @@ def land(
     return home.run(query(lookup.get), task_ids[0])
 
 
-def request(ws: Runner, task_ids: Sequence[str], push: bool, trust: bool, squash: bool = False) -> None:
+def request(
+    ws: WorkspaceProtocol, task_ids: Sequence[str], push: bool, trust: bool, squash: bool = False
+) -> None:
     """Put completed tasks in this clone's landing queue."""
-    ws.run(query(landing.branches)).require_trunk()
+    ws.run(query(landing_state.branches)).require_trunk()
     checkout.repair_moved(ws.repo, ws.store.local, ws.run(settings.read))
     method: queue.Method = "squash" if squash else ws.run(query(lambda view: view.setting("landing.method")))
     ws.run(stages.set_stage, task_ids, "queued")
     queue.add(ws.store.local, task_ids, {"method": method, "push": push, "trust": trust}, ws.clock())
 
 
-def withdraw(ws: Runner, task_ids: Sequence[str]) -> None:
+def withdraw(ws: WorkspaceProtocol, task_ids: Sequence[str]) -> None:
     """Take those of these tasks that still wait out of the queue."""
     requests = queue.read(ws.store.local)
     waiting = [each for each in task_ids if each in requests and requests[each]["outcome"] is None]
@@ -77,7 +80,7 @@ def withdraw(ws: Runner, task_ids: Sequence[str]) -> None:
     ws.run(stages.set_stage, waiting, None)
 
 
-def _run_queue(ws: Runner, task_ids: Sequence[str], push: bool) -> dict[str, Outcome]:
+def _run_queue(ws: WorkspaceProtocol, task_ids: Sequence[str], push: bool) -> dict[str, Outcome]:
     """Run rounds, or wait for another lander's, until these tasks have outcomes. Return those."""
     local = ws.store.local
     # If these tasks fix the trunk, the held ones can land, and nobody else may be there to run the queue.
@@ -140,7 +143,7 @@ def _summary(outcomes: dict[str, Outcome]) -> Landed:
 
 @query
 def _all_waiting(view: View) -> list[str]:
-    return [task["task_id"] for task in landing.unlanded(view)]
+    return [task["task_id"] for task in landing_state.unlanded(view)]
 
 
 @query
@@ -148,7 +151,9 @@ def _completed_task(view: View, task_id: str | None) -> str:
     """Return the id of the task to land: the one that is named, or else this branch's or this worktree's."""
     if task_id is None:
         here = [
-            task for task in landing.unlanded(view) if completion_of(task).get("branch") == view.repo.branch
+            task
+            for task in landing_state.unlanded(view)
+            if completion_of(task).get("branch") == view.repo.branch
         ]
         task_id = here[-1]["task_id"] if here else records.get(view.local, view.repo.root).get("task_id")
     if task_id is None:

@@ -14,9 +14,9 @@ from turgit.landing.bisection import Failure, Finding
 from turgit.landing.checker import SETUP, Check, Checker, Source
 from turgit.landing.queue import Outcome, Request
 from turgit.model.task import TASK, CheckResult, Gap
-from turgit.store.operation import Runner, query
+from turgit.store.operation import WorkspaceProtocol, query
 from turgit.store.view import View
-from turgit.tasks import landing
+from turgit.tasks.commits import landing_state
 from turgit.worktrees import removal
 from turgit.worktrees.landing_checkout import LandingCheckout
 from turgit.worktrees.settings import GIT_TIMEOUT_SECONDS
@@ -24,7 +24,7 @@ from turgit.worktrees.settings import GIT_TIMEOUT_SECONDS
 _LOCK_WAIT_SECONDS = 0.2
 
 
-def run_round(ws: Runner, push: bool) -> bool | None:
+def run_round(ws: WorkspaceProtocol, push: bool) -> bool | None:
     """Land one batch of the waiting requests. `ws` must not be in a worktree that may be removed.
 
     Return whether any request got an outcome, or None if another lander is at work.
@@ -45,12 +45,12 @@ def run_round(ws: Runner, push: bool) -> bool | None:
 
 
 class _Round:
-    def __init__(self, ws: Runner, requests: Mapping[str, Request], push: bool) -> None:
+    def __init__(self, ws: WorkspaceProtocol, requests: Mapping[str, Request], push: bool) -> None:
         self._ws = ws
         self._local = ws.store.local
         self._requests = requests
         self._push = push
-        self._refs = ws.run(query(landing.branches))
+        self._refs = ws.run(query(landing_state.branches))
         self._trunk_name = self._refs.require_trunk()
         self._has_outcome = False
         self._project_checks: list[Check] = []
@@ -152,7 +152,7 @@ class _Round:
             moving.follow_remote(ws, self._refs.again(), name)
         elif not moving.advance(ws, name, self._refs.local(name), tip):
             return False
-        ws.run(query(landing.keep_unlanded), self._refs, tip, set(results))
+        ws.run(query(landing_state.keep_unlanded), self._refs, tip, set(results))
 
         for task_id, each in results.items():
             for gap in each.unchecked:
@@ -293,5 +293,5 @@ def _log_note(failure: Failure) -> str:
 @query
 def _branches_in_use(view: View, branches: list[str | None]) -> set[str | None]:
     """Return those of these branches on which another task is open, or waits to land."""
-    waiting = {task.get("branch") for task in landing.unlanded(view)}
+    waiting = {task.get("branch") for task in landing_state.unlanded(view)}
     return {branch for branch in branches if branch in waiting or view.last(TASK, branch=branch or "")}

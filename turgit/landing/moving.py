@@ -8,11 +8,10 @@ import time
 from typing import NamedTuple
 
 from turgit import git, text
-from turgit.code import worktree
-from turgit.code.trunk import Branches
 from turgit.errors import LandingError
-from turgit.git import Repo
-from turgit.store.operation import Runner
+from turgit.git import Repo, working_tree
+from turgit.git.branches import Branches
+from turgit.store.operation import WorkspaceProtocol
 from turgit.worktrees import submodules
 from turgit.worktrees.settings import GIT_TIMEOUT_SECONDS
 
@@ -79,7 +78,7 @@ class Obstacle(NamedTuple):
 
 def in_the_way(repo: Repo, trunk: str, old: str, new: str) -> Obstacle | None:
     """Return the uncommitted files, ignored ones too, that moving the trunk from `old` to `new` would overwrite."""
-    place = worktree.of_branch(repo, trunk)
+    place = working_tree.of_branch(repo, trunk)
     if place is None:
         return None
     changed = place.must("diff-tree", "-r", "-z", "--name-only", "--no-renames", old, new).fields()
@@ -105,13 +104,13 @@ def overwrite_error(trunk: str, folder: str | None, files: list[str]) -> Landing
     return LandingError(message, "commit or stash that, and land again", files=files, path=folder)
 
 
-def advance(ws: Runner, trunk: str, old: str | None, new: str) -> bool:
+def advance(ws: WorkspaceProtocol, trunk: str, old: str | None, new: str) -> bool:
     """Move the local trunk, and its checkout if it has one. Return False if it is no longer exactly at `old`."""
     repo = ws.repo
     ref = f"refs/heads/{trunk}"
     for _ in range(_LOCK_RETRIES):
         require_idle(repo, trunk)
-        place = worktree.of_branch(repo, trunk)
+        place = working_tree.of_branch(repo, trunk)
         in_step = _submodules_in_step(place) if place else []
         # A fast-forward would also succeed from an older commit, and bring back what a person has dropped.
         if repo.commit_of(ref) != old:
@@ -153,7 +152,7 @@ def _submodules_in_step(place: Repo) -> list[str]:
     return [each.path for each in submodules.listed(place) if heads.get(each.path) == each.commit]
 
 
-def _update_submodules(ws: Runner, place: Repo, paths: list[str]) -> None:
+def _update_submodules(ws: WorkspaceProtocol, place: Repo, paths: list[str]) -> None:
     """Move the user's submodules along with the trunk. Left behind, their next `commit -a` would undo the task."""
     behind = sorted(
         {each.path for each in submodules.listed(place)}.intersection(paths) - set(_submodules_in_step(place))
@@ -181,7 +180,7 @@ def push(refs: Branches, trunk: str, old: str, new: str) -> bool:
     raise LandingError(failure.reason, failure.hint)
 
 
-def follow_remote(ws: Runner, refs: Branches, trunk: str) -> None:
+def follow_remote(ws: WorkspaceProtocol, refs: Branches, trunk: str) -> None:
     """Bring the local trunk up to the remote's after a push, where that is safe. The work has landed either way."""
     ours = refs.local(trunk)
     theirs = refs.on_remote(trunk)

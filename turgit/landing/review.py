@@ -5,14 +5,14 @@ from __future__ import annotations
 from typing import TYPE_CHECKING
 
 from turgit import git, text
-from turgit.code import paths, worktree
 from turgit.errors import InvalidTransitionError, LandingError, UsageError
-from turgit.git import Repo
+from turgit.git import Repo, path_patterns, working_tree
 from turgit.model.task import TASK, UNLANDED, Review, Task, author_of, files_named_by, landing_of
 from turgit.store.operation import Reach, query, write
 from turgit.store.transaction import Transaction
 from turgit.store.view import View
-from turgit.tasks import landing, lookup
+from turgit.tasks import lookup
+from turgit.tasks.commits import landing_state
 from turgit.team import messages
 
 if TYPE_CHECKING:
@@ -23,12 +23,12 @@ if TYPE_CHECKING:
 def diff(view: View, *, task_id: str | None = None, stat: bool = False) -> CodeDiff:
     """A task's own code changes, without the work that it was built on. For an open task, uncommitted ones too."""
     meant = (
-        next(iter(landing.owning_this_branch(view)), None)
+        next(iter(landing_state.owning_this_branch(view)), None)
         if task_id is None and not lookup.held(view)
         else None
     )
-    (task,) = landing.current(view, [meant or lookup.to_write(view, task_id)])
-    repo, refs, work = view.repo, landing.branches(view), landing_of(task)
+    (task,) = landing_state.current(view, [meant or lookup.to_write(view, task_id)])
+    repo, refs, work = view.repo, landing_state.branches(view), landing_of(task)
     files: list[str] = []
     if work:
         base, head, files = work.get("base", work["head"]), work["head"], work["files"]
@@ -40,23 +40,25 @@ def diff(view: View, *, task_id: str | None = None, stat: bool = False) -> CodeD
                 f"git fetch {refs.remote or 'origin'} {work['branch']}",
                 task_id=task["task_id"],
             )
-        base = landing.net_base(view, base, head)
+        base = landing_state.net_base(view, base, head)
     else:
         base = head = refs.newest(task.get("branch")) or ""
-        if own := head and (landing.own_work(view, task, head) or landing.work_on_trunk(view, task, head)):
-            base, files = landing.net_base(view, own.base, own.head), own.files
+        if own := head and (
+            landing_state.own_work(view, task, head) or landing_state.work_on_trunk(view, task, head)
+        ):
+            base, files = landing_state.net_base(view, own.base, own.head), own.files
         for place in (
-            each for each in worktree.checkouts(repo) if head and each.branch == task.get("branch")
+            each for each in working_tree.checkouts(repo) if head and each.branch == task.get("branch")
         ):
             there, named = Repo(place.path, git.without_repository(repo.env)), files_named_by(task)
             changed = [
                 each
-                for each in worktree.uncommitted(there)
+                for each in working_tree.uncommitted(there)
                 if not each.is_submodule
-                and (place.branch != refs.trunk or paths.any_covers(named, each.path))
+                and (place.branch != refs.trunk or path_patterns.any_covers(named, each.path))
             ]
             head, files = (
-                worktree.as_commit(there, changed),
+                working_tree.as_commit(there, changed),
                 sorted({*files, *(each.path for each in changed)}),
             )
     flags = ("--no-ext-diff", "--no-color", "--no-relative", "--stat" if stat else "--patch")
@@ -77,7 +79,7 @@ def review(
     """Approve or reject the present commits of a task that waits to land. New commits void the verdict."""
     if approve == reject:
         raise UsageError("a review either approves or rejects", "give --approve or --reject")
-    (task,) = landing.current(tx, [lookup.get(tx, task_id)])
+    (task,) = landing_state.current(tx, [lookup.get(tx, task_id)])
     task_id, work, author = task["task_id"], landing_of(task), author_of(task)
     if work is None or work["state"] != UNLANDED:
         raise InvalidTransitionError(

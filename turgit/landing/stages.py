@@ -24,7 +24,8 @@ from turgit.model.task import (
 )
 from turgit.store.operation import Reach, write
 from turgit.store.transaction import Transaction
-from turgit.tasks import landing, lookup
+from turgit.tasks import lookup
+from turgit.tasks.commits import landing_state
 from turgit.team import messages
 
 _MAX_ERROR_CHARACTERS = 4000
@@ -43,7 +44,7 @@ def _waiting(tx: Transaction, task_id: str) -> tuple[Task, Landing] | None:
     stored = tx.get(TASK, task_id)
     if stored is None:
         return None
-    (task,) = landing.current(tx, [stored])
+    (task,) = landing_state.current(tx, [stored])
     work = landing_of(task)
     return (task, work) if work and work["state"] != LANDED else None
 
@@ -68,7 +69,7 @@ def confirm(tx: Transaction, entries: Sequence[Entry], results: Mapping[str, Res
     """Store the checks' results just before the trunk moves. Return False if a task has changed meanwhile."""
     for entry in entries:
         stored = tx.get(TASK, entry.task_id)
-        task = stored and landing.current(tx, [stored])[0]
+        task = stored and landing_state.current(tx, [stored])[0]
         work = task and (landing_of(task) or (entry.work if task["status"] == COMPLETED else None))
         if (
             not task
@@ -110,7 +111,7 @@ def record_last_landed(tx: Transaction, entry: Entry) -> Task:
 @write("task.land", Reach.SOON)
 def mark_landed(tx: Transaction, task_id: str) -> Task:
     """Record a task as landed on somebody's word, where git can't tell."""
-    (task,) = landing.current(tx, [lookup.get(tx, task_id)])
+    (task,) = landing_state.current(tx, [lookup.get(tx, task_id)])
     work = landing_of(task)
     if work is None:
         raise LandingError(
@@ -118,7 +119,7 @@ def mark_landed(tx: Transaction, task_id: str) -> Task:
         )
     if work["state"] == LANDED:
         return record_landed(tx, task_id, work, work["commit"] or work["head"])
-    refs = landing.branches(tx)
+    refs = landing_state.branches(tx)
     marked: Landing = work | {"marked": True, "checks": [], "unchecked": []}
     tx.put(TASK, task | {"landing": marked})
     return record_landed(tx, task_id, marked, refs.newest(refs.require_trunk()) or work["head"])

@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING, Annotated
 
 from turgit import times
-from turgit.memory import ledger, stores
+from turgit.memory import memories, stores
 from turgit.model.kind import Json
 from turgit.model.memory import CONCEPT, LINK, MEMORY, Memory, file_of, status
 from turgit.store import diff, revisions
@@ -63,7 +63,7 @@ def memory_diff(
 
 
 def _scope(view: View, change: Change) -> str | None:
-    if memory := ledger.find(view, change["id"]):
+    if memory := memories.find(view, change["id"]):
         return memory["scope"]
     return next((each["before"] for each in change["changes"] if each["field"] == "scope"), None)
 
@@ -112,7 +112,7 @@ def _decayed(memory: Memory, why: str) -> MemoryChange:
 
 def _aged(view: View, start: Point, end: Point) -> Iterator[MemoryChange]:
     """Those whose half-life ended within the span."""
-    for kind, days in ledger.HALF_LIFE_DAYS.items():
+    for kind, days in memories.HALF_LIFE_DAYS.items():
         first, last = (times.stamp(max(point.time - days * times.DAY, 0)) for point in (start, end))
         learned = view.scan(MEMORY, since=first, type=kind, status="active")
         for memory in learned:
@@ -123,7 +123,7 @@ def _aged(view: View, start: Point, end: Point) -> Iterator[MemoryChange]:
 
 def _outdated(view: View, start: Point) -> Iterator[MemoryChange]:
     for memory in view.scan(MEMORY, anchored="yes"):
-        if status(memory) == "active" and ledger.file_changed(view.repo, memory):
+        if status(memory) == "active" and memories.file_changed(view.repo, memory):
             path = os.path.join(view.repo.worktree or "", file_of(memory) or "")
             if not os.path.exists(path) or os.path.getmtime(path) >= start.time:
                 yield _decayed(memory, f"{file_of(memory)} has changed")

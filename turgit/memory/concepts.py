@@ -15,7 +15,7 @@ from turgit.memory.inference import Part, Request
 from turgit.model.kind import Doc
 from turgit.model.memory import CONCEPT, DECAY_FLOOR, LINK, MEMORY, Concept, Link, related, relation
 from turgit.store import limits, schema
-from turgit.store.operation import Runner, procedure, query, write
+from turgit.store.operation import WorkspaceProtocol, procedure, query, write
 from turgit.store.transaction import Transaction
 from turgit.store.view import View
 
@@ -182,7 +182,7 @@ what must stand even if what it rests on falls. An edge reads from source to tar
 
 @procedure
 def introspect(
-    ws: Runner,
+    ws: WorkspaceProtocol,
     *,
     graph: Annotated[GivenGraph, "Your answer"] | str | None = None,
     all: bool = False,

@@ -8,7 +8,8 @@ from typing import TYPE_CHECKING, NamedTuple
 from turgit import text, tokens
 from turgit.memory import budget
 from turgit.model.kind import Doc
-from turgit.store import outgoing, schema
+from turgit.privacy import outgoing
+from turgit.store import schema
 from turgit.store.view import View
 
 if TYPE_CHECKING:

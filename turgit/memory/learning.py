@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING, Annotated, TypedDict
 
 from turgit import text
 from turgit.errors import KeyNotFoundError, TurError, ValidationError
-from turgit.memory import ledger, persona, recall, stores
-from turgit.memory.ledger import find, get, shown
+from turgit.memory import memories, persona, recall, stores
+from turgit.memory.memories import find, get, shown
 from turgit.model.kind import Doc
 from turgit.model.memory import MEMORY, PROJECT_SCOPE, TOMBSTONE, Memory, file_of, sealed, status
 from turgit.model.team import SESSION
@@ -167,12 +167,12 @@ def _put(
         )
     if deliberate:
         _warn_of_what_stays(project, known, draft)
-    if deliberate and ledger.why_stale(project.repo, known, project.now):
+    if deliberate and memories.why_stale(project.repo, known, project.now):
         path = file_of(known)
         known = {
             **known,
             "confirmed_at": home.stamp,
-            "file_digest": path and ledger.file_digest(project.repo, path),
+            "file_digest": path and memories.file_digest(project.repo, path),
         }
     return home.put(MEMORY, known)
 
@@ -253,7 +253,7 @@ def _anchor(tx: Transaction, typed: str | None) -> tuple[str | None, str | None]
         return None, None
     for start in (tx.repo.cwd, tx.repo.root):  # a model names files from the root, wherever the command runs
         path = tx.repo.inside(os.path.realpath(os.path.join(start, typed.replace("\0", ""))))
-        if path and (digest := ledger.file_digest(tx.repo, path)):
+        if path and (digest := memories.file_digest(tx.repo, path)):
             tx.refuse_secrets(path, "the file's name")
             return path, digest
     raise ValidationError(f"file: {typed} is no file of this repository", "name one that exists, or none")

@@ -10,14 +10,15 @@ from typing import TYPE_CHECKING, Annotated, Any, NamedTuple, cast
 
 from turgit import text, words
 from turgit.errors import ValidationError
-from turgit.memory import ledger, persona, stores
+from turgit.memory import memories as ledger
+from turgit.memory import persona, stores
 from turgit.model.kind import AnyKind, Doc
 from turgit.model.memory import CONCEPT, LINK, MEMORY, VERDICTS, Concept, Memory, relation, status
 from turgit.model.task import CLOSED
 from turgit.model.team import NOTE
 from turgit.store import index
 from turgit.store.index import Found
-from turgit.store.operation import Runner, query
+from turgit.store.operation import WorkspaceProtocol, query
 from turgit.store.view import View
 from turgit.team import notes
 
@@ -155,7 +156,7 @@ def past_work(view: View, question: str, limit: int = 5) -> list[Recalled]:
     return results[:limit]
 
 
-def with_past_work(ws: Runner, **given: Any) -> Doc:
+def with_past_work(ws: WorkspaceProtocol, **given: Any) -> Doc:
     given["all"] = True
     memories, found = in_sections(ws.run(recall, **given))
     return {"result": memories, **({"past_work": found} if found else {})}

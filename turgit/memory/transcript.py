@@ -8,7 +8,8 @@ import re
 from typing import Any
 
 from turgit import text
-from turgit.store import limits, outgoing
+from turgit.privacy import outgoing
+from turgit.store import limits
 
 MOST = 8 * limits.MIB
 _TURN = 1500

@@ -1,15 +1,23 @@
 """The task."""
 
-from typing import Literal, NotRequired, TypedDict
+from typing import Final, Literal, NotRequired, TypedDict
 
 from turgit import times
 from turgit.model.kind import DELIBERATE, Doc, Document, Kind, Merge, Tag, Tags
 
-PENDING, IN_PROGRESS, BLOCKED, HANDOVER = "pending", "in_progress", "blocked", "handover"
-COMPLETED, CANCELLED = "completed", "cancelled"
-OPEN = (IN_PROGRESS, HANDOVER, PENDING, BLOCKED)
-CLOSED = (COMPLETED, CANCELLED)
-UNLANDED, LANDED = "unlanded", "landed"
+Status = Literal["pending", "in_progress", "blocked", "handover", "completed", "cancelled"]
+PENDING: Final = "pending"
+IN_PROGRESS: Final = "in_progress"
+BLOCKED: Final = "blocked"
+HANDOVER: Final = "handover"
+COMPLETED: Final = "completed"
+CANCELLED: Final = "cancelled"
+OPEN: Final = (IN_PROGRESS, HANDOVER, PENDING, BLOCKED)
+CLOSED: Final = (COMPLETED, CANCELLED)
+
+LandingState = Literal["unlanded", "landed"]
+UNLANDED: Final = "unlanded"
+LANDED: Final = "landed"
 
 
 class Lease(TypedDict):
@@ -67,7 +75,8 @@ class Changes(TypedDict):
     applied: NotRequired[bool]
 
 
-_Offer = TypedDict("_Offer", {"state": str, "from": str, "created_at": str})
+HandoverState = Literal["draft", "open", "accepted", "rejected", "withdrawn"]
+_Offer = TypedDict("_Offer", {"state": HandoverState, "from": str, "created_at": str})
 
 
 class Handover(_Offer, total=False):
@@ -101,7 +110,7 @@ class Completion(TypedDict, total=False):
 
 
 class Review(TypedDict):
-    verdict: str
+    verdict: Literal["approved", "rejected"]
     by: str
     at: str
     head: str
@@ -131,7 +140,7 @@ class Gap(TypedDict):
 class Landing(TypedDict):
     """Where a completed task's commits are, and whether they have reached the trunk."""
 
-    state: str
+    state: LandingState
     branch: str | None
     head: str
     files: list[str]
@@ -196,7 +205,7 @@ class Parts(TypedDict):
 class Task(Document):
     task_id: str
     title: str
-    status: str
+    status: Status
     priority: int
     objective: str
     labels: list[str]

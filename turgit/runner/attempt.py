@@ -15,9 +15,11 @@ from turgit.errors import TurError
 from turgit.model.task import CANCELLED, Task, baseline_of, lease_seconds
 from turgit.session import wake
 from turgit.store import logs
-from turgit.store.operation import Runner, query
+from turgit.store.operation import WorkspaceProtocol, query
 from turgit.store.view import View
-from turgit.tasks import claims, leases, lookup, saved_work
+from turgit.tasks import lookup
+from turgit.tasks.claims import claims, leases
+from turgit.tasks.snapshots import saved_work
 
 _LONGEST_PAUSE = 30.0
 _TAIL_CHARACTERS = 2000
@@ -51,7 +53,7 @@ def _is_anothers(view: View, task_id: str) -> bool:
 
 
 def run(
-    ws: Runner,
+    ws: WorkspaceProtocol,
     agent_id: str,
     task: Task,
     command: Sequence[str],
@@ -88,7 +90,7 @@ def run(
 
 
 def _supervise(
-    ws: Runner, task: Task, agent: Supervised, seconds: float | None, stop: threading.Event
+    ws: WorkspaceProtocol, task: Task, agent: Supervised, seconds: float | None, stop: threading.Event
 ) -> str | None:
     """Keep the lease alive until the command ends. Return the reason if the command must be ended first."""
     pause = _LONGEST_PAUSE
@@ -107,7 +109,7 @@ def _supervise(
     return None
 
 
-def _keep_alive(ws: Runner, task_id: str) -> bool:
+def _keep_alive(ws: WorkspaceProtocol, task_id: str) -> bool:
     """True if the task is no longer the agent's to work on."""
     with contextlib.suppress(TurError, OSError):  # the next round tries again
         ws.run(saved_work.keep)

@@ -11,8 +11,8 @@ from turgit import failure
 from turgit.errors import TurError
 from turgit.landing import land, lander, moving, queue
 from turgit.landing.queue import Outcome
-from turgit.store.operation import Runner, query
-from turgit.tasks import landing
+from turgit.store.operation import WorkspaceProtocol, query
+from turgit.tasks.commits import landing_state
 
 _POLL_SECONDS = 1.0
 _BUSY_TRUNK_SECONDS = 60
@@ -22,7 +22,7 @@ _BUSY_TRUNK_SECONDS = 60
 class Landings:
     def __init__(
         self,
-        open_workspace: Callable[[], Runner],
+        open_workspace: Callable[[], WorkspaceProtocol],
         push: bool,
         trust: bool,
         on_outcome: Callable[[str, Outcome], None],
@@ -87,7 +87,7 @@ class Landings:
         with self._changed:
             self._changed.notify_all()
 
-    def _step(self, ws: Runner) -> None:
+    def _step(self, ws: WorkspaceProtocol) -> None:
         """Run one round if anything waits for one, and pass on the new outcomes."""
         if self._held:
             self._retry_held(ws)
@@ -109,18 +109,20 @@ class Landings:
             self._is_reporting = False
             self._changed.notify_all()
 
-    def _retry_held(self, ws: Runner) -> None:
+    def _retry_held(self, ws: WorkspaceProtocol) -> None:
         """Queue the held tasks again if the trunk has moved, or if a person may have finished with it."""
         held = self.held()
         assert held is not None
         if "busy" in held["details"]:
-            is_due = moving.operation_on(ws.repo, ws.run(query(landing.branches)).require_trunk()) is None
+            is_due = (
+                moving.operation_on(ws.repo, ws.run(query(landing_state.branches)).require_trunk()) is None
+            )
         else:
-            is_due = ws.run(query(landing.branches)).trunk_tips != self._held_on
+            is_due = ws.run(query(landing_state.branches)).trunk_tips != self._held_on
         if is_due:
             queue.release_held(ws.store.local)
 
-    def _report(self, ws: Runner, task_id: str, outcome: Outcome | None) -> None:
+    def _report(self, ws: WorkspaceProtocol, task_id: str, outcome: Outcome | None) -> None:
         was_held = self._held.pop(task_id, None)
         if outcome is None:
             self._waiting.add(task_id)
@@ -129,7 +131,7 @@ class Landings:
             self._held[task_id] = outcome
             if not was_held:
                 self._held_since = time.monotonic()
-                self._held_on = ws.run(query(landing.branches)).trunk_tips
+                self._held_on = ws.run(query(landing_state.branches)).trunk_tips
         self._waiting.discard(task_id)
         if not (was_held and outcome["kind"] == "held"):
             self._on_outcome(task_id, outcome)

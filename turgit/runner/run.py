@@ -13,21 +13,21 @@ from functools import partial
 from typing import Literal, NamedTuple
 
 from turgit import failure, text
-from turgit.code import worktree
 from turgit.errors import EvidenceError, RunError, SyncError, TurError
-from turgit.git import without_repository
+from turgit.git import without_repository, working_tree
 from turgit.landing.queue import Outcome
 from turgit.model.results import RunOutcome, Started
 from turgit.model.task import COMPLETED, LANDED, Task, baseline_of, landing_of, open_questions
 from turgit.runner import attempt, steps
 from turgit.runner.attempt import Ending
 from turgit.runner.landings import Landings
-from turgit.runner.ledger import Ledger
+from turgit.runner.run_records import RunRecords
 from turgit.runtime.workspace import Workspace
 from turgit.session import sleep
 from turgit.store import logs, trust
-from turgit.store.operation import Runner, query
-from turgit.tasks import landing, lookup, queries
+from turgit.store.operation import WorkspaceProtocol, query
+from turgit.tasks import lookup, queries
+from turgit.tasks.commits import landing_state
 from turgit.worktrees import checkout, removal, settings, start
 from turgit.worktrees.environment import Environment
 
@@ -64,7 +64,7 @@ class Run:
         self.show_status: Callable[[str], None] = lambda line: None
         """Gets the progress of a long check or install. An empty line means that it has ended."""
         self.stop = threading.Event()
-        self.ledger = Ledger(ws.store.local)
+        self.ledger = RunRecords(ws.store.local)
         self.outcome: RunOutcome = {"completed": [], "landed": [], "failed": [], "waiting": []}
         self.home = checkout.home(ws.repo)
         self._turn = threading.Condition()
@@ -88,7 +88,7 @@ class Run:
 
     def run(self) -> RunOutcome:
         ws, orders = self.ws, self.orders
-        ws.run(query(landing.branches)).require_trunk()
+        ws.run(query(landing_state.branches)).require_trunk()
         settings.require_trusted_setup(ws.store.local, ws.run(settings.read), orders.trust, "tur run")
         check = ws.run(query(settings.command_setting), "landing.check")
         if orders.land and check:
@@ -275,7 +275,9 @@ class Run:
             message.strip(), f"try it by hand; its output is in {self.ws.store.local.path('logs')}"
         )
 
-    def _is_free_try(self, there: Runner, started: Started, head: str | None, ending: Ending) -> bool:
+    def _is_free_try(
+        self, there: WorkspaceProtocol, started: Started, head: str | None, ending: Ending
+    ) -> bool:
         """A failure that may be the command's own fault counts as no attempt, until some command has worked."""
         task_id = started["task_id"]
         there.repo.refresh()
@@ -354,7 +356,7 @@ class Run:
             )
         there.env = there.repo.env = environment.agent_variables()
 
-    def _attempt(self, slot: int, there: Runner, agent_id: str, started: Started) -> Ending:
+    def _attempt(self, slot: int, there: WorkspaceProtocol, agent_id: str, started: Started) -> Ending:
         if self.orders.trust and (command := baseline_of(started).get("command")):
             trust.allow(there.store.local, command)
         log = os.path.join(there.store.local.path(logs.FOLDER), f"{started['task_id']}-{agent_id}.log")
@@ -419,7 +421,7 @@ class Run:
             )
         if successor:
             self.ledger.enter(successor, task_id)
-        place = worktree.of_branch(ws.repo, task.get("branch"))
+        place = working_tree.of_branch(ws.repo, task.get("branch"))
         is_kept = self._as(agent_id, place.root if place else None).run(
             steps.pass_on, task_id, why, successor, question
         )
@@ -501,10 +503,12 @@ class Run:
             self._turn.notify_all()
 
 
-def _state_of(there: Runner) -> str:
+def _state_of(there: WorkspaceProtocol) -> str:
     """Changes when anything is committed or edited in a worktree."""
-    changed = [each.path for each in worktree.uncommitted(there.repo)]
-    return f"{there.repo.head} {changed} {worktree.fingerprint(worktree.blob_ids(there.repo, changed))}"
+    changed = [each.path for each in working_tree.uncommitted(there.repo)]
+    return (
+        f"{there.repo.head} {changed} {working_tree.fingerprint(working_tree.blob_ids(there.repo, changed))}"
+    )
 
 
 def _found(ws: Workspace, command: Sequence[str]) -> list[str]:

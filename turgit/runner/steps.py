@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 
 from turgit import text, times
-from turgit.code import paths, worktree
+from turgit.git import path_patterns, working_tree
 from turgit.model.task import (
     BLOCKED,
     CLOSED,
@@ -25,19 +25,11 @@ from turgit.model.task import (
 from turgit.store.operation import Reach, query, write
 from turgit.store.transaction import Transaction
 from turgit.store.view import View
-from turgit.tasks import (
-    asking,
-    claims,
-    epics,
-    finish,
-    handover,
-    landing,
-    leases,
-    lookup,
-    queries,
-    takeover,
-    transitions,
-)
+from turgit.tasks import finish, lookup, queries, questions, transitions
+from turgit.tasks.claims import claims, leases
+from turgit.tasks.commits import landing_state
+from turgit.tasks.dependencies import epics
+from turgit.tasks.handover import handover, takeover
 from turgit.worktrees import start
 
 AGENT_PREFIX = "run-"
@@ -53,17 +45,21 @@ def choose(
         for task in queries.ready_tasks(view, label)
         if is_wanted(task) and not takeover.is_in_another_clone(view, task)
     )
-    return next((task for task in ready if not (after_landing and landing.earlier_work(view, task))), None)
+    return next(
+        (task for task in ready if not (after_landing and landing_state.earlier_work(view, task))), None
+    )
 
 
 @query
 def needed_landings(view: View, label: str | None) -> list[str]:
     """The unlanded work that ready tasks wait for."""
-    if not landing.unlanded(view):
+    if not landing_state.unlanded(view):
         return []
     pending = view.scan(TASK, label=label, status=PENDING, limit=500)
     return list(
-        dict.fromkeys(other["task_id"] for task in pending for other in landing.earlier_work(view, task))
+        dict.fromkeys(
+            other["task_id"] for task in pending for other in landing_state.earlier_work(view, task)
+        )
     )
 
 
@@ -117,13 +113,13 @@ def holds(view: View, agent_id: str, task_id: str) -> bool:
 @query
 def left_uncommitted(view: View, task: Task) -> list[str]:
     """A completed task's changes that would never land. New files outside its targets may be the run's litter."""
-    place, named = worktree.of_branch(view.repo, task.get("branch")), files_named_by(task)
-    changes = worktree.uncommitted(place) if place else []
+    place, named = working_tree.of_branch(view.repo, task.get("branch")), files_named_by(task)
+    changes = working_tree.uncommitted(place) if place else []
     has_commits = landing_of(queries.as_shown(view, task))
     return [
         each.path
         for each in changes
-        if each.is_tracked or paths.any_covers(named, each.path) or not (named or has_commits)
+        if each.is_tracked or path_patterns.any_covers(named, each.path) or not (named or has_commits)
     ]
 
 
@@ -159,7 +155,7 @@ def pass_on(tx: Transaction, task_id: str, why: str, to: str | None, question: s
         tx, task_id=task_id, note=(packet and packet.get("note")) or text.printable(why), to=to
     )
     if question:
-        asking.ask(tx, task_id=task_id, text=question)
+        questions.ask(tx, task_id=task_id, text=question)
     return bool(to)
 
 

@@ -17,7 +17,8 @@ from turgit.runtime import contexts
 from turgit.runtime.contexts import Row
 from turgit.store.local import Local
 from turgit.store.view import Caller, View
-from turgit.tasks import branches, leases
+from turgit.tasks.claims import leases
+from turgit.tasks.commits import branch_names
 
 if TYPE_CHECKING:
     from turgit.harnesses.instance import Instance
@@ -172,7 +173,7 @@ class Identity:
         found = [
             agent_id
             for agent_id in {row["agent"] for row in elsewhere if row["bound"] or self.harness}
-            if any(branches.belongs(task, self._repo.branch) for task in leases.own(view, agent_id))
+            if any(branch_names.belongs(task, self._repo.branch) for task in leases.own(view, agent_id))
         ]
         return found[0] if len(found) == 1 else None
 

@@ -115,9 +115,9 @@ class Workspace:
 
         shared = sharing.SharedWrite(self.store, operation, change)
         if operation.reads_worktree:
-            from turgit.code import worktree
+            from turgit.git import working_tree
 
-            with worktree.looking_ahead(self.repo):
+            with working_tree.looking_ahead(self.repo):
                 result = shared.run()
         else:
             result = shared.run()
@@ -196,7 +196,7 @@ def _warn_if_unguarded(view: View, is_shared: bool) -> None:
 
 def _heartbeat(tx: Transaction) -> None:
     """Activity is the heartbeat: it rides in the same commit."""
-    from turgit.tasks import leases
+    from turgit.tasks.claims import leases
     from turgit.team import agents
 
     agents.heard_from(tx)

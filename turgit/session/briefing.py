@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 from turgit import text, times
 from turgit.errors import ValidationError
 from turgit.landing import advice
-from turgit.memory import budget, ledger, persona, stores
+from turgit.memory import budget, memories, persona, stores
 from turgit.model.kind import Doc
 from turgit.model.memory import MEMORY, Memory
 from turgit.model.task import (
@@ -26,12 +26,16 @@ from turgit.model.task import (
     open_packet,
 )
 from turgit.model.team import MONITOR, Message, Session
+from turgit.privacy import outgoing
 from turgit.session.fit import Entry, Fitted, Section, fit, inline, quoted
-from turgit.store import limits, outgoing
+from turgit.store import limits
 from turgit.store.operation import query
 from turgit.store.view import View
 from turgit.sync import record
-from turgit.tasks import branches, describe, epics, landing, leases, lookup, progress, queries, transitions
+from turgit.tasks import describe, lookup, queries, transitions
+from turgit.tasks.claims import leases
+from turgit.tasks.commits import branch_names, landing_state, progress
+from turgit.tasks.dependencies import epics
 from turgit.team import agents, coordinator, messages, monitors, notes, sessions
 from turgit.worktrees import records
 
@@ -122,7 +126,7 @@ def _standing(view: View, task: Task) -> str:
         whom = "you" if kept else "anyone"
         flags = " --apply" if packet.get("changes") else ""
         step = f"Take it: tur task accept {task_id}{flags}"
-        if branches.names(task.get("branch"), task_id) and task.get("branch") != view.repo.branch:
+        if branch_names.names(task.get("branch"), task_id) and task.get("branch") != view.repo.branch:
             step = f"Take it, with its worktree: tur task start {task_id}"
         if agents.is_exhausted(view):
             step = "Your context is full, so leave it"
@@ -144,7 +148,7 @@ def _entries(view: View, task: Task) -> Iterator[Entry]:
     if branch := task.get("branch"):
         yield inline("Branch: ", branch, width=80)
         here = view.repo.branch
-        if here != branch and (branches.is_topic(branch) or not branches.is_topic(here)):
+        if here != branch and (branch_names.is_topic(branch) or not branch_names.is_topic(here)):
             yield inline(
                 "WARNING: you are on ", here or "a detached HEAD", width=40, suffix=", not the task's branch."
             )
@@ -220,15 +224,15 @@ def _code(view: View, task: Task) -> Iterator[Entry]:
         if not view.is_me(work["agent_id"]):
             yield inline("Before you, ", describe.earlier_work(work), "earlier_work", 300, 0.5)
     if task.get("earlier_work"):
-        from turgit.tasks import takeover
+        from turgit.tasks.handover import takeover
 
         if not (place and place.root != view.repo.root) and (step := takeover.next_step(view, task)):
             yield Entry(step)
-    lease, tip = task["manifestation"], place.head if place else landing.branches(view).newest(branch)
+    lease, tip = task["manifestation"], place.head if place else landing_state.branches(view).newest(branch)
     is_untouched = (
         lease
         and lease.get("head") == tip
-        and not (task["handover"] or task.get("earlier_work") or branches.is_topic(branch))
+        and not (task["handover"] or task.get("earlier_work") or branch_names.is_topic(branch))
     )
     for age, line in enumerate([] if is_untouched else progress.commits(view, task, tip)):
         yield inline("Commit: ", line, "commits", 100, 1.5 if age < 3 else 6)
@@ -326,7 +330,7 @@ def lessons(view: View, task: Task | None, chosen: ShownPersona) -> Section:
     if total:
         latest = [each for kind in ("axiom", "preference") for each in _newest(view, chosen["name"], 2, kind)]
         latest += _newest(view, chosen["name"], _LESSONS) if not found else []
-        found += [ledger.shown(view, each) for each in latest]
+        found += [memories.shown(view, each) for each in latest]
     shown = list({each["id"]: each for each in found}.values())
     entries = [
         quoted(f"{each['type']} {each['id']}{' (stale)' * each['stale']}:", each["content"], "memories")
@@ -368,7 +372,7 @@ def other_work(view: View, active: Task | None) -> Section:
 
 def unlanded_work(view: View) -> Section:
     """The caller's own comes first, with why it did not land."""
-    tasks = sorted(landing.unlanded(view), key=lambda task: not view.is_me(author_of(task)))
+    tasks = sorted(landing_state.unlanded(view), key=lambda task: not view.is_me(author_of(task)))
     entries = []
     for task in tasks[:_READY]:
         work = landing_of(task)

@@ -10,7 +10,8 @@ from turgit.errors import NotARepositoryError, ValidationError
 from turgit.model.team import Note
 from turgit.store.operation import Reach, write
 from turgit.store.transaction import Transaction
-from turgit.tasks import leases, lookup, transitions
+from turgit.tasks import lookup, transitions
+from turgit.tasks.claims import leases
 from turgit.team import agents, coordinator, notes
 from turgit.team.agents import GREEN, RED, YELLOW
 
@@ -27,7 +28,7 @@ def level_of(percent: float) -> str:
 @write("agent.context", Reach.SOON)
 def report(tx: Transaction, *, percent: float) -> ContextReport:
     """Report how full your context is. From 75 a handover is drafted; above 90 your tasks are handed over."""
-    from turgit.tasks import handover  # the status line loads this module, and has no use for that
+    from turgit.tasks.handover import handover  # the status line loads this module, and has no use for that
 
     level, before = level_of(percent), agents.current(tx).get("context")
     tx.did(f"has used {percent:g}% of its context ({level})")
@@ -80,12 +81,12 @@ def observe(tx: Transaction, percent: float) -> ContextReport:
 @write("note.checkpoint")
 def checkpoint(tx: Transaction, occasion: str) -> Note | None:
     """Note where the checkout stands, unless the last checkpoint says just that."""
-    from turgit.code import worktree
+    from turgit.git import working_tree
 
     task = lookup.active(tx)
     changed: list[str] = []
     with contextlib.suppress(NotARepositoryError):
-        changed = [text.printable(change.path) for change in worktree.uncommitted(tx.repo)]
+        changed = [text.printable(change.path) for change in working_tree.uncommitted(tx.repo)]
     head = (tx.repo.head or "no commit")[:10]
     facts = f"on {tx.repo.branch or 'a detached HEAD'} at {head}; uncommitted: {text.some(changed, 20) or 'nothing'}"
     return notes.replace_checkpoint(tx, occasion, facts, task and task["task_id"])

@@ -16,10 +16,12 @@ from turgit.model.memory import MEMORY
 from turgit.model.task import TASK, Task, baseline_of, holder_id, open_packet
 from turgit.model.team import NOTE, SESSION, Note, Session
 from turgit.store import history, limits
-from turgit.store.operation import Reach, Runner, procedure, query, write
+from turgit.store.operation import Reach, WorkspaceProtocol, procedure, query, write
 from turgit.store.transaction import Transaction
 from turgit.store.view import View
-from turgit.tasks import describe, leases, saved_work
+from turgit.tasks import describe
+from turgit.tasks.claims import leases
+from turgit.tasks.snapshots import saved_work
 from turgit.team import sessions
 from turgit.team.notes import in_epilogue
 
@@ -38,7 +40,7 @@ it is, and `supersedes` with the id of a known memory that it corrects."""
 
 @procedure
 def run(
-    ws: Runner,
+    ws: WorkspaceProtocol,
     *,
     note: str | None = None,
     memories: Sequence[GivenMemory] | str | None = None,

@@ -5,13 +5,15 @@ from __future__ import annotations
 from typing import TYPE_CHECKING
 
 from turgit import times
-from turgit.memory import ledger, persona
+from turgit.memory import memories as ledger
+from turgit.memory import persona
 from turgit.model.task import CLOSED, OPEN, TASK
 from turgit.model.team import BOARD, NOTE
 from turgit.store.operation import query
 from turgit.store.view import View
 from turgit.sync import record as sync_status
-from turgit.tasks import leases, lookup, queries
+from turgit.tasks import lookup, queries
+from turgit.tasks.claims import leases
 from turgit.team import agents, coordinator, messages, monitors, notes, sessions
 
 if TYPE_CHECKING:

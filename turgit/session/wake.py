@@ -5,15 +5,18 @@ from __future__ import annotations
 import contextlib
 from typing import TYPE_CHECKING
 
-from turgit.code import worktree
 from turgit.errors import TurError
+from turgit.git import working_tree
 from turgit.memory import persona
 from turgit.model.team import SESSION
 from turgit.runtime import inbox
-from turgit.session import briefing, janitor
-from turgit.store.operation import Reach, Runner, procedure, write
+from turgit.session import briefing
+from turgit.store.operation import Reach, WorkspaceProtocol, procedure, write
 from turgit.store.transaction import Transaction
-from turgit.tasks import claims, landing, leases, queries
+from turgit.supervise import janitor
+from turgit.tasks import queries
+from turgit.tasks.claims import claims, leases
+from turgit.tasks.commits import landing_state
 from turgit.team import sessions
 
 if TYPE_CHECKING:
@@ -21,9 +24,9 @@ if TYPE_CHECKING:
 
 
 @procedure
-def run(ws: Runner, *, persona: str | None = None, token_budget: int | None = None) -> Woken:
+def run(ws: WorkspaceProtocol, *, persona: str | None = None, token_budget: int | None = None) -> Woken:
     """Call first, and after compaction. Opens or resumes your session; the briefing says where work stands."""
-    with worktree.one_look():
+    with working_tree.one_look():
         with ws.store.loading_libraries(), contextlib.suppress(TurError):  # the write says what is wrong
             ws.run(briefing.look_ahead)
         woken = ws.run(wake, token_budget, persona)
@@ -39,7 +42,7 @@ def wake(tx: Transaction, budget: int | None = None, persona_name: str | None = 
     if persona_name is not None:
         session = tx.put(SESSION, session | {"persona": persona.get(tx, persona_name)["name"]})
     claims.heal(tx)
-    landing.record(tx)
+    landing_state.record(tx)
     if tx.changes or leases.any_due(tx):
         leases.renew(tx)
     task = queries.show(tx)

@@ -11,12 +11,12 @@ from turgit.harnesses import base
 from turgit.harnesses.base import Harness
 from turgit.model.kind import Doc
 from turgit.runtime.workspace import Workspace
-from turgit.session import verify
 from turgit.setup import git_hooks, init
 from turgit.store import repair
+from turgit.supervise import verify
 from turgit.sync import clocks, manual
 from turgit.sync import record as sync_status
-from turgit.tasks import dependencies
+from turgit.tasks.dependencies import dependencies
 from turgit.team import agents
 from turgit.worktrees import detection
 

@@ -7,13 +7,29 @@ import json
 import os
 import sys
 import time
-from collections.abc import Iterator
-from typing import Any
+from collections.abc import Iterator, Mapping
+from typing import Any, Generic, TypeVar, overload
 
+from turgit import log
 from turgit.errors import StoreError
 from turgit.store import files
 
 PATIENCE = 120.0
+
+
+T = TypeVar("T", bound=Mapping[str, object])
+
+
+class Record(Generic[T]):
+    """Declares one local record: a JSON object of type `T`, in the file `<name>.json`.
+
+    A missing or unreadable record reads as empty, so `T` must allow that.
+    """
+
+    def __init__(self, name: str, max_keys: int | None = None) -> None:
+        """With `max_keys`, an edit keeps only that many of the keys that were added last."""
+        self.name = name
+        self.max_keys = max_keys
 
 
 class Local:
@@ -23,7 +39,13 @@ class Local:
     def path(self, name: str) -> str:
         return os.path.join(self.folder, name)
 
-    def read(self, name: str) -> dict[str, Any]:
+    @overload
+    def read(self, record: Record[T]) -> T: ...
+    @overload
+    def read(self, record: str) -> dict[str, Any]: ...
+    def read(self, record: Record[Any] | str) -> Any:
+        """Return a record's content."""
+        name = record if isinstance(record, str) else record.name
         try:
             with open(self.path(f"{name}.json"), "rb") as file:
                 value = json.load(file)
@@ -31,23 +53,39 @@ class Local:
             return {}
         return value if isinstance(value, dict) else {}
 
-    def write(self, name: str, value: dict[str, Any]) -> None:
+    @overload
+    def write(self, record: Record[T], value: T) -> None: ...
+    @overload
+    def write(self, record: str, value: dict[str, Any]) -> None: ...
+    def write(self, record: Record[Any] | str, value: Any) -> None:
+        """Replace a record's content."""
+        name = record if isinstance(record, str) else record.name
         # Commands must go on where `.git` is read-only, as in a harness's sandbox.
-        with contextlib.suppress(OSError):
+        with log.ignoring(OSError):
             files.make_folder(self.folder)
             files.write_whole(self.path(f"{name}.json"), json.dumps(value).encode())
 
+    @overload
+    def edit(self, record: Record[T]) -> contextlib.AbstractContextManager[T]: ...
+    @overload
+    def edit(
+        self, record: str, most: int | None = None
+    ) -> contextlib.AbstractContextManager[dict[str, Any]]: ...
+    def edit(self, record: Record[Any] | str, most: int | None = None) -> Any:
+        """Read, change and write one record, with no other process in between."""
+        return self._edit(Record(record, most) if isinstance(record, str) else record)
+
     @contextlib.contextmanager
-    def edit(self, name: str, most: int | None = None) -> Iterator[dict[str, Any]]:
-        """Read, change and write one record, with no other process in between. It keeps its `most` latest keys."""
-        with self.lock(name):
-            value = self.read(name)
+    def _edit(self, record: Record[Any]) -> Iterator[Any]:
+        with self.lock(record.name):
+            value = self.read(record)
             before = json.dumps(value)
             yield value
-            for oldest in list(value)[:-most] if most else ():
-                del value[oldest]
+            if record.max_keys:
+                for oldest in list(value)[: -record.max_keys]:
+                    del value[oldest]
             if json.dumps(value) != before:
-                self.write(name, value)
+                self.write(record, value)
 
     @contextlib.contextmanager
     def lock(self, name: str, patience: float = PATIENCE) -> Iterator[None]:

@@ -32,7 +32,7 @@ class Reach(IntEnum):
     """Before it counts."""
 
 
-class Runner(Protocol):
+class WorkspaceProtocol(Protocol):
     """What a procedure works with. The workspace is one."""
 
     repo: Repo
@@ -55,10 +55,10 @@ class Runner(Protocol):
 
     def sync_briefly(self) -> None: ...
 
-    def elsewhere(self, folder: str) -> Runner:
+    def elsewhere(self, folder: str) -> WorkspaceProtocol:
         """The same caller in another worktree, for a step or two."""
 
-    def move_to(self, folder: str) -> Runner:
+    def move_to(self, folder: str) -> WorkspaceProtocol:
         """The same, and from now on the caller is this agent there too."""
 
 
@@ -111,6 +111,6 @@ def write(
     )
 
 
-def procedure(function: Callable[Concatenate[Runner, P], R]) -> Operation[P, R]:
+def procedure(function: Callable[Concatenate[WorkspaceProtocol, P], R]) -> Operation[P, R]:
     """An operation that runs others in turn. Between them it holds no lock, and so may wait or run a command."""
     return Operation(function, "procedure")

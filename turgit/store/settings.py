@@ -39,8 +39,8 @@ def _known(key: str) -> str:
 def read(view: View, *, key: str | None = None) -> Doc:
     """One of the team's settings, or all of them."""
     if key is None:
-        return {key: view.setting(key) for key in declared()}
-    return {"key": _known(key), "value": view.setting(_known(key))}
+        return {key: view.any_setting(key) for key in declared()}
+    return {"key": _known(key), "value": view.any_setting(_known(key))}
 
 
 @write("config.write", work=False)

@@ -9,7 +9,8 @@ from turgit import text, times
 from turgit.errors import ValidationError, VersionConflictError
 from turgit.git import Repo
 from turgit.model.kind import AnyKind, D, Doc, Document, Json, Kind, at
-from turgit.store import codec, limits, outgoing, secrets
+from turgit.privacy import outgoing, secrets
+from turgit.store import codec, limits
 from turgit.store.index import Index
 from turgit.store.operation import Reach
 from turgit.store.view import Context, View

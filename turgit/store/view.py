@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple, overload
 
 from turgit import text
 from turgit.errors import KeyNotFoundError, StoreError
@@ -17,6 +17,7 @@ from turgit.store.local import Local
 from turgit.store.operation import Reach
 
 if TYPE_CHECKING:
+    from turgit.model import settings as keys
     from turgit.store.objects import Objects
 
 
@@ -146,7 +147,28 @@ class View:
         """The text and content of a file at the root. Empty if there is none."""
         return self.index.file(path) or ("", {})
 
-    def setting(self, key: str) -> Any:
+    @overload
+    def setting(self, key: keys.TextKey) -> str: ...
+    @overload
+    def setting(self, key: keys.NumberKey) -> float: ...
+    @overload
+    def setting(self, key: keys.FlagKey) -> bool: ...
+    @overload
+    def setting(self, key: keys.ListKey) -> list[str]: ...
+    @overload
+    def setting(self, key: keys.OptionalTextKey) -> str | None: ...
+    @overload
+    def setting(self, key: keys.MethodKey) -> keys.LandingMethod: ...
+    @overload
+    def setting(self, key: keys.IntegerKey) -> int: ...
+    @overload
+    def setting(self, key: keys.DurationKey) -> str | float: ...
+    def setting(self, key: str) -> object:
+        """Return a setting's value, or its default."""
+        return self.any_setting(key)
+
+    def any_setting(self, key: str) -> object:
+        """Return a setting whose key is known only at run time."""
         value = at(self._settings, key)
         if value is not None:
             return value

@@ -17,7 +17,7 @@ from turgit.model.team import ROLE
 from turgit.store import clock, history
 from turgit.store.store import Store
 from turgit.store.view import View
-from turgit.tasks import leases
+from turgit.tasks.claims import leases
 
 ADVICE = "check the date on this machine and on the others, and set the one that is wrong"
 _TOLERANCE = 15 * times.MINUTE

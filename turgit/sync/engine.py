@@ -8,9 +8,9 @@ from collections.abc import Callable, Iterator
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
-from turgit.code.hosts import Cause, Failure
 from turgit.errors import DamagedObject, StoreError, SyncError, TurError
 from turgit.git import STATE_REF
+from turgit.git.host_errors import Cause, Failure
 from turgit.model import FORMAT_FILE
 from turgit.model.kind import Doc
 from turgit.model.task import TASK

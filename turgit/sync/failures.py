@@ -1,4 +1,4 @@
-"""What a failed fetch or push means for the sync. `turgit.code.hosts` finds the cause.
+"""What a failed fetch or push means for the sync. `turgit.git.host_errors` finds the cause.
 
 A remote that gives no answer must not stop work. A lost race is retried. A refusal needs a person, and must never
 count as being offline, since claims would then stay unconfirmed for good.
@@ -6,8 +6,8 @@ count as being offline, since claims would then stay unconfirmed for good.
 
 from __future__ import annotations
 
-from turgit.code.hosts import ACCESS_REMEDIES, Cause, Failure
 from turgit.errors import StoreError, SyncError
+from turgit.git.host_errors import ACCESS_REMEDIES, Cause, Failure
 from turgit.store import ref
 
 _READ_ONLY = "if this clone may push only its own branch: tur sync --read-only"

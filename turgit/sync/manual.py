@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 
 from turgit.errors import StoreError, SyncError
 from turgit.model.team import Conflict
-from turgit.store.operation import Runner, procedure
+from turgit.store.operation import WorkspaceProtocol, procedure
 from turgit.store.store import Store
 from turgit.sync import kinship, record
 from turgit.sync import remote as remotes
@@ -141,7 +141,10 @@ def refetch(store: Store) -> str | None:
 
 @procedure
 def run(
-    ws: Runner, *, list_conflicts: bool = False, read_only: Annotated[bool, "Never push, from now on"] = False
+    ws: WorkspaceProtocol,
+    *,
+    list_conflicts: bool = False,
+    read_only: Annotated[bool, "Never push, from now on"] = False,
 ) -> Synced | list[Conflict]:
     """Exchange state with the git remote, which publishes it there. Or only list past conflicts."""
     return ws.run(conflicts.list_conflicts) if list_conflicts else sync(ws.store, read_only=read_only)

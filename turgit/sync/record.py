@@ -14,7 +14,7 @@ from turgit.model.team import CONFLICT
 from turgit.store.local import Local
 from turgit.store.operation import query
 from turgit.store.view import View
-from turgit.tasks import leases
+from turgit.tasks.claims import leases
 
 if TYPE_CHECKING:
     from turgit.model.results import SyncStatus

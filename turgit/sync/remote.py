@@ -9,11 +9,11 @@ import time
 from typing import NamedTuple
 
 from turgit import git
-from turgit.code import hosts
-from turgit.code.hosts import Cause, Failure
 from turgit.errors import SyncError
-from turgit.git import FETCHED_REF, STATE_REF, Repo, Result
-from turgit.store import ref, secrets
+from turgit.git import FETCHED_REF, STATE_REF, Repo, Result, host_errors
+from turgit.git.host_errors import Cause, Failure
+from turgit.privacy import secrets
+from turgit.store import ref
 from turgit.sync import failures
 from turgit.sync.failures import OutOfReach
 
@@ -28,7 +28,7 @@ _PUSH_FLAGS = (
     *("--porcelain", "--progress", "--no-verify"),
     *("--no-follow-tags", "--no-signed", "--recurse-submodules=no"),
 )
-DOWNLOAD_PREFIX = hosts.SCRATCH_PREFIX
+DOWNLOAD_PREFIX = host_errors.SCRATCH_PREFIX
 OTHER_REF_HINT = "choose another ref: git config tur.remoteRef NAME"
 
 
@@ -50,14 +50,14 @@ class Remote(NamedTuple):
         return secrets.mask(self.name)[0]
 
     def _connect(
-        self, patience: Patience, args: tuple[str, ...], is_download: bool, trace: hosts.Trace
+        self, patience: Patience, args: tuple[str, ...], is_download: bool, trace: host_errors.Trace
     ) -> Result:
         """git reports the progress of an upload, but not of a small number of large objects that come in.
 
         So it is asked for a copy of what it downloads, and the growth of that file is the sign of life.
         """
         copy = os.path.join(self.repo.local_dir, DOWNLOAD_PREFIX + os.urandom(6).hex())
-        env = self.repo.env | hosts.NEVER_PROMPT | git.NEVER_LAZY | trace.env
+        env = self.repo.env | host_errors.NEVER_PROMPT | git.NEVER_LAZY | trace.env
         if is_download:
             env["GIT_TRACE_PACKFILE"] = copy
         heard, heard_at = 0, time.monotonic()
@@ -87,12 +87,12 @@ class Remote(NamedTuple):
             raise SyncError(f"tur.remoteRef: {self.ref!r} is not a ref's name", OTHER_REF_HINT)
         last_try, pause = min(time.monotonic() + patience.silence, patience.deadline), 0.2
         while True:
-            with hosts.tracing(self.repo) as trace:
+            with host_errors.tracing(self.repo) as trace:
                 done = self._connect(patience, args, is_download, trace)
                 if done.ok:
                     return done, None
                 seconds = min(patience.silence, patience.deadline - time.monotonic())
-                failure = hosts.diagnose(self.repo, done, trace, seconds)
+                failure = host_errors.diagnose(self.repo, done, trace, seconds)
             if failure.cause is not Cause.BUSY:
                 return done, failure
             wait = pause * (1 + os.urandom(1)[0] / 255)

@@ -8,13 +8,15 @@ from itertools import pairwise
 from typing import cast
 
 from turgit import text
-from turgit.code import paths
+from turgit.git import path_patterns
 from turgit.model.kind import DELIBERATE
 from turgit.model.task import BLOCKED, CLOSED, IN_PROGRESS, PENDING, TASK, Task, holder_id, renewed_at
 from turgit.sync.merge import Rules, Sides
 from turgit.sync.three_way import Clash
-from turgit.tasks import dependencies, items, leases, transitions
-from turgit.tasks.leases import Hold
+from turgit.tasks import items, transitions
+from turgit.tasks.claims import leases
+from turgit.tasks.claims.leases import Hold
+from turgit.tasks.dependencies import dependencies
 from turgit.team.conflicts import Found
 
 
@@ -87,8 +89,8 @@ def _double(sides: Sides, files: Callable[[str], list[str]]) -> tuple[Hold, Hold
             older, newer = (ours, other) if ours.since < other.since else (other, ours)
             targets = leases.locked(sides.tx, older.task), leases.locked(sides.tx, newer.task)
             # A file that has appeared where two claims meet evicts neither, if they were granted side by side.
-            if (path := paths.overlap(*targets, files)) and (
-                paths.overlap(*targets)
+            if (path := path_patterns.overlap(*targets, files)) and (
+                path_patterns.overlap(*targets)
                 or not (_was_known_here(sides, ours) and _was_known_here(sides, other))
             ):
                 return older, newer, path
@@ -132,7 +134,7 @@ def one_a_file(sides: Sides) -> Iterator[Found]:
 
     def rank(hold: Hold, other: Hold) -> tuple[bool, bool]:
         return hold.until > tx.now, bool(
-            paths.overlap(confirmed(hold) or [], other.task["target_files"], files)
+            path_patterns.overlap(confirmed(hold) or [], other.task["target_files"], files)
         )
 
     while double := _double(sides, files):
@@ -141,7 +143,9 @@ def one_a_file(sides: Sides) -> Iterator[Found]:
         task, taken = loser.task, f"{path} is claimed by {winner.describe(tx.now)}"
         task_id, known = task["task_id"], confirmed(loser)
         clashing = [
-            each for each in task["target_files"] if paths.overlap([each], winner.task["target_files"], files)
+            each
+            for each in task["target_files"]
+            if path_patterns.overlap([each], winner.task["target_files"], files)
         ]
         if loser.until <= tx.now:
             transitions.evict(tx, task, "its lease ran out")

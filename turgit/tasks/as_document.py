@@ -24,8 +24,11 @@ from turgit.model.task import (
 )
 from turgit.store import codec, trust
 from turgit.store.transaction import Transaction
-from turgit.tasks import claims, dependencies, edit, evidence, finish, handover, items, lookup, transitions
+from turgit.tasks import edit, evidence, finish, items, lookup, transitions
+from turgit.tasks.claims import claims
+from turgit.tasks.dependencies import dependencies
 from turgit.tasks.fields import new_task
+from turgit.tasks.handover import handover
 from turgit.team import agents, messages
 
 # Only what really happened sets these.

@@ -5,8 +5,8 @@ from __future__ import annotations
 from typing import Any
 
 from turgit import text
-from turgit.code import paths
 from turgit.errors import ValidationError
+from turgit.git import path_patterns
 from turgit.model.kind import Doc
 from turgit.model.task import Task, baseline_of
 from turgit.store import yaml_files
@@ -74,7 +74,7 @@ def save(tx: Transaction, task_id: str, source: str, name: str, version: int, fo
         changed["parent"] = _as_text(changed["parent"]) or None
     for key in changed.keys() & {"target_files", "shared_files"}:
         changed[key] = [
-            paths.target(tx.repo, f"{tx.repo.root}/{each}")
+            path_patterns.target(tx.repo, f"{tx.repo.root}/{each}")
             if isinstance(each, str) and each not in known[key] and not each.startswith("/")
             else each
             for each in changed[key]

@@ -9,7 +9,7 @@ from turgit.errors import InvalidTransitionError, KeyNotFoundError, UsageError
 from turgit.model.task import TASK, Task
 from turgit.model.team import BOARD
 from turgit.store import history
-from turgit.store.operation import Runner, history_query, procedure, query, write
+from turgit.store.operation import WorkspaceProtocol, history_query, procedure, query, write
 from turgit.store.transaction import Transaction
 from turgit.store.view import View
 from turgit.tasks import lookup, queries
@@ -52,7 +52,7 @@ def _read_value(view: View, key: str) -> BoardEntry:
 
 
 @procedure
-def read(ws: Runner, *, key: str) -> BoardEntry:
+def read(ws: WorkspaceProtocol, *, key: str) -> BoardEntry:
     """Read a shared value, and its version."""
     return ws.run(_read_task if is_task_key(key) else _read_value, key)  # only a task's needs the history
 

@@ -15,7 +15,7 @@ from turgit.model.task import (
     gaps_of,
     landing_of,
 )
-from turgit.tasks import leases
+from turgit.tasks.claims import leases
 
 _HOLDERS = {
     "holds": "{who}, {left} left",

@@ -5,13 +5,15 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Literal, Unpack
 
-from turgit.code import paths
 from turgit.errors import ValidationError
+from turgit.git import path_patterns
 from turgit.model.task import BLOCKED, TASK, Task, files_named_by
 from turgit.model.team import Note
 from turgit.store.operation import write
 from turgit.store.transaction import Transaction
-from turgit.tasks import claims, dependencies, lookup, transitions
+from turgit.tasks import lookup, transitions
+from turgit.tasks.claims import claims
+from turgit.tasks.dependencies import dependencies
 from turgit.tasks.fields import Fields, new_task, with_fields
 from turgit.team import notes
 
@@ -59,7 +61,8 @@ def update(
 
     # A target may also be removed by the name that `show` prints, from any folder.
     targets = [
-        name if name in files_named_by(task) else paths.target(tx.repo, name) for name in remove_targets
+        name if name in files_named_by(task) else path_patterns.target(tx.repo, name)
+        for name in remove_targets
     ]
     edited = task | {
         "target_files": without(
@@ -88,7 +91,7 @@ def store_edit(tx: Transaction, before: Task, after: Task, force: bool = False) 
 @write("note.write", reads_worktree=True)
 def write_note(tx: Transaction, *, content: str, task_id: str | None = None) -> Note:
     """Write down a finding or decision, for whoever continues the task."""
-    from turgit.tasks import saved_work
+    from turgit.tasks.snapshots import saved_work
 
     task = lookup.get(tx, task_id) if task_id is not None else lookup.active(tx)
     saved_work.keep_afterwards(tx)

@@ -3,15 +3,15 @@
 from __future__ import annotations
 
 from turgit import text
-from turgit.code import worktree
 from turgit.errors import EvidenceError
-from turgit.git import Repo
+from turgit.git import Repo, working_tree
 from turgit.model.task import Run, Task, baseline_of, files_named_by
 from turgit.store import trust as trusted
 from turgit.store.operation import write
 from turgit.store.transaction import Transaction
 from turgit.store.view import View
-from turgit.tasks import claims, describe, lookup, transitions
+from turgit.tasks import describe, lookup, transitions
+from turgit.tasks.claims import claims
 
 
 def command_of(task: Task) -> str:
@@ -46,7 +46,8 @@ def is_stale(repo: Repo, task: Task) -> bool:
     last = baseline_of(task).get("last_run")
     return bool(
         last
-        and last.get("fingerprint") != worktree.fingerprint(worktree.contents(repo, tested_files(task))[0])
+        and last.get("fingerprint")
+        != working_tree.fingerprint(working_tree.contents(repo, tested_files(task))[0])
     )
 
 

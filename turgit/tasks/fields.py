@@ -5,13 +5,14 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Annotated, Literal, TypedDict, cast
 
-from turgit.code import paths, spelling
 from turgit.errors import ValidationError
+from turgit.git import path_patterns
 from turgit.model.kind import Doc
 from turgit.model.task import TASK, Baseline, Item, Task, baseline_of
 from turgit.store import trust
 from turgit.store.transaction import Transaction
-from turgit.tasks import dependencies
+from turgit.tasks.claims import target_spelling
+from turgit.tasks.dependencies import dependencies
 
 
 class Fields(TypedDict, total=False):
@@ -50,8 +51,10 @@ def with_fields(tx: Transaction, task: Task, title: str | None, fields: Fields) 
         for target in given.get(field, ()):
             tx.refuse_secrets(target, "a target")
         typed = given.get(field, ())
-        given[field] = paths.with_links_followed(tx.repo, [paths.target(tx.repo, each) for each in typed])
-        for doubt in filter(None, (spelling.doubt(tx.repo, each) for each in typed)):
+        given[field] = path_patterns.with_links_followed(
+            tx.repo, [path_patterns.target(tx.repo, each) for each in typed]
+        )
+        for doubt in filter(None, (target_spelling.doubt(tx.repo, each) for each in typed)):
             tx.warn(doubt)
     # To share a file that the task had locked is to unlock it.
     task = task | {

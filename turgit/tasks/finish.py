@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from turgit import text
-from turgit.code import paths
+from turgit.git import path_patterns
 from turgit.model.task import (
     CANCELLED,
     COMPLETED,
@@ -19,7 +19,10 @@ from turgit.model.task import (
 from turgit.store.operation import Reach, write
 from turgit.store.transaction import Transaction
 from turgit.store.view import View
-from turgit.tasks import branches, claims, dependencies, epics, evidence, lookup, transitions
+from turgit.tasks import evidence, lookup, transitions
+from turgit.tasks.claims import claims
+from turgit.tasks.commits import branch_names
+from turgit.tasks.dependencies import dependencies, epics
 
 
 @write("task.complete", Reach.SOON, reads_worktree=True)
@@ -38,11 +41,11 @@ def complete(
         )
     if parts := epics.open_parts(tx, task):
         tx.warn(f"{task['task_id']} has open parts: {text.some(parts, 10)}")
-    from turgit.tasks import landing
+    from turgit.tasks.commits import landing_state
 
     # It may be completed from another worktree than the one with its branch.
-    elsewhere = task.get("branch") != tx.repo.branch and branches.is_topic(task.get("branch"))
-    tip = landing.branches(tx).local(task.get("branch")) if elsewhere else None
+    elsewhere = task.get("branch") != tx.repo.branch and branch_names.is_topic(task.get("branch"))
+    tip = landing_state.branches(tx).local(task.get("branch")) if elsewhere else None
     branch, head = (task.get("branch"), tip) if tip else (tx.repo.branch, tx.repo.head)
     completion: Completion = {"agent_id": tx.me, "at": tx.stamp, "branch": branch, "head": head}
     if force:
@@ -54,7 +57,7 @@ def complete(
             "Commit them now, and they still belong to it"
         )
     task = {**task, "status": COMPLETED, "completion": completion, "last_holder": None, "landing": None}
-    task["landing"] = work = landing.worked_out(tx, task)
+    task["landing"] = work = landing_state.worked_out(tx, task)
     if work and work["state"] != UNLANDED:
         work["landed_at"] = tx.stamp
     elif work:
@@ -63,14 +66,16 @@ def complete(
 
 
 def _uncommitted(view: View, task: Task, branch: str | None) -> list[str]:
-    from turgit.code import worktree
+    from turgit.git import working_tree
 
-    repo, named = worktree.of_branch(view.repo, branch), files_named_by(task)
-    is_own_branch = branches.names(branch, task["task_id"])
+    repo, named = working_tree.of_branch(view.repo, branch), files_named_by(task)
+    is_own_branch = branch_names.names(branch, task["task_id"])
     if repo is None or not (named or is_own_branch):
         return []
-    changed = (each.path for each in worktree.uncommitted(repo))
-    return [text.printable(name) for name in changed if not named or paths.any_covers(named, name)][:200]
+    changed = (each.path for each in working_tree.uncommitted(repo))
+    return [text.printable(name) for name in changed if not named or path_patterns.any_covers(named, name)][
+        :200
+    ]
 
 
 def warn_if_unpushed(view: View, task: Task, head: str | None, branch: str | None) -> None:
@@ -99,7 +104,7 @@ def release(
         transitions.require(tx, task, "release")
         if not ((packet := open_packet(task)) and (force or in_charge or tx.is_me(packet["from"]))):
             claims.require_lease(tx, task)
-    from turgit.tasks import takeover
+    from turgit.tasks.handover import takeover
 
     return _store(tx, _let_go(tx, takeover.with_earlier_work(tx, task)), "releases")
 

@@ -10,7 +10,8 @@ from turgit.errors import KeyNotFoundError, LimitExceededError, UsageError, Vali
 from turgit.model.task import COMPLETED, IN_PROGRESS, PENDING, Item, Task
 from turgit.store.operation import write
 from turgit.store.transaction import Transaction
-from turgit.tasks import claims, lookup, transitions
+from turgit.tasks import lookup, transitions
+from turgit.tasks.claims import claims
 
 
 def find(task: Task, wanted: str | int) -> Item:
@@ -56,7 +57,7 @@ def check(
     found = find(task, item)
     if found["done"] != done:
         task = replaced(task, with_status(found, COMPLETED if done else PENDING))
-    from turgit.tasks import saved_work
+    from turgit.tasks.snapshots import saved_work
 
     saved_work.keep_afterwards(tx)
     verb = "checks" if done else "unchecks"

@@ -15,7 +15,8 @@ from turgit.model.task import (
     recipient,
 )
 from turgit.store.view import View
-from turgit.tasks import branches, leases
+from turgit.tasks.claims import leases
+from turgit.tasks.commits import branch_names
 from turgit.team import agents
 
 
@@ -40,7 +41,7 @@ def _best(view: View, tasks: list[Task]) -> Task | None:
     def fit(task: Task) -> tuple[bool, bool, bool, float]:
         claimed = times.seconds(claimed_at(task))
         return (
-            branches.belongs(task, branch),
+            branch_names.belongs(task, branch),
             task.get("branch") == branch,
             task["status"] != BLOCKED,
             claimed,

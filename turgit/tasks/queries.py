@@ -25,9 +25,11 @@ from turgit.model.task import (
     open_packet,
     recipient,
 )
-from turgit.store.operation import Runner, procedure, query
+from turgit.store.operation import WorkspaceProtocol, procedure, query
 from turgit.store.view import View
-from turgit.tasks import epics, leases, lookup, transitions
+from turgit.tasks import lookup, transitions
+from turgit.tasks.claims import leases
+from turgit.tasks.dependencies import epics
 
 if TYPE_CHECKING:
     pass
@@ -47,13 +49,13 @@ def as_shown(view: View, task: Task) -> Task:
     if task["status"] in CLOSED:
         return _with_landings(view, [task])[0]
     if baseline_of(task).get("last_run"):
-        from turgit.tasks import progress
+        from turgit.tasks.commits import progress
 
         task = progress.with_staleness(view, task)
     if not leases.hold(task, view.now) and (
         task["manifestation"] or task["last_holder"] or open_packet(task)
     ):
-        from turgit.tasks import takeover
+        from turgit.tasks.handover import takeover
 
         task = task if view.is_past else takeover.with_earlier_work(view, task)
     return task
@@ -65,17 +67,17 @@ def _with_landings(view: View, tasks: list[Task]) -> list[Task]:
         for task in tasks
     ):
         return tasks
-    from turgit.tasks import landing
+    from turgit.tasks.commits import landing_state
 
-    return landing.current(view, tasks)
+    return landing_state.current(view, tasks)
 
 
 def _unlanded_in_the_way(view: View, task: Task) -> list[Task]:
     if not view.setting("landing.wait"):
         return []
-    from turgit.tasks import landing
+    from turgit.tasks.commits import landing_state
 
-    return landing.earlier_work(view, task)
+    return landing_state.earlier_work(view, task)
 
 
 @query
@@ -148,7 +150,7 @@ def look_ahead(view: View, count: int, label: str | None = None) -> None:
 
 @procedure
 def next_or_claim(
-    ws: Runner,
+    ws: WorkspaceProtocol,
     *,
     claim: bool = False,
     label: str | None = None,
@@ -160,10 +162,10 @@ def next_or_claim(
         raise UsageError("only a claim can wait", "add --claim")
     if not claim:
         return ws.run(next_task, label)
-    from turgit.code import worktree
-    from turgit.tasks import claims, waiting
+    from turgit.git import working_tree
+    from turgit.tasks.claims import claims, waiting
 
-    @worktree.one_look()
+    @working_tree.one_look()
     def attempt() -> Task | None:
         ws.run(look_ahead, 1, label)
         return ws.run(claims.claim_next, ttl_minutes, label)
@@ -207,9 +209,9 @@ def list_tasks(
     if ready:
         tasks = ready_tasks(view, label)
     elif unlanded:
-        from turgit.tasks import landing
+        from turgit.tasks.commits import landing_state
 
-        tasks = (task for task in landing.unlanded(view) if not mine or view.is_me(author_of(task)))
+        tasks = (task for task in landing_state.unlanded(view) if not mine or view.is_me(author_of(task)))
     elif mine:
         tasks = iter(_mine(view))
     elif parent:

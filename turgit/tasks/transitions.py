@@ -19,8 +19,8 @@ from turgit.model.task import (
     open_packet,
 )
 from turgit.store.view import View
-from turgit.tasks import leases
-from turgit.tasks.leases import Hold
+from turgit.tasks.claims import leases
+from turgit.tasks.claims.leases import Hold
 
 if TYPE_CHECKING:
     from turgit.store.transaction import Transaction

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from typing import TYPE_CHECKING
 
-from turgit.store.operation import Runner, procedure
+from turgit.store.operation import WorkspaceProtocol, procedure
 
 if TYPE_CHECKING:
     from turgit.model.results import Complexity
@@ -49,6 +49,6 @@ def classify(words: str) -> Complexity:
 
 
 @procedure
-def judge(ws: Runner, *, text: str) -> Complexity:
+def judge(ws: WorkspaceProtocol, *, text: str) -> Complexity:
     """Judge whether a piece of work is trivial, simple or complex."""
     return classify(text)

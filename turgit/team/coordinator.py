@@ -9,7 +9,7 @@ from turgit.errors import NotHolderError, TaskClaimedError
 from turgit.model.task import expiry
 from turgit.model.team import ROLE, Role
 from turgit.store import clock
-from turgit.store.operation import Reach, Runner, procedure, write
+from turgit.store.operation import Reach, WorkspaceProtocol, procedure, write
 from turgit.store.view import View
 
 if TYPE_CHECKING:
@@ -68,6 +68,6 @@ def give_up(tx: Transaction) -> None:
 
 
 @procedure
-def coordinate(ws: Runner, *, release: bool = False, force: bool = False) -> Role | None:
+def coordinate(ws: WorkspaceProtocol, *, release: bool = False, force: bool = False) -> Role | None:
     """Take the coordinator's role, or give it up. The coordinator gets alerts, and may hand over any task."""
     return ws.run(give_up) if release else ws.run(take, force)

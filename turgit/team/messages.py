@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Annotated, Literal, get_args
 from turgit import text, times
 from turgit.errors import KeyNotFoundError, LimitExceededError
 from turgit.model.team import AGENT, EVERYONE, MESSAGE, Message, MessageTags
-from turgit.store.operation import Reach, Runner, procedure, query, write
+from turgit.store.operation import Reach, WorkspaceProtocol, procedure, query, write
 from turgit.store.view import View
 from turgit.team import agents
 
@@ -173,7 +173,7 @@ def inspect(view: View, name: str | None = None) -> list[Message]:
     return sorted(found.values(), key=MESSAGE.order)
 
 
-def wait_for_message(ws: Runner, seconds: float) -> None:
+def wait_for_message(ws: WorkspaceProtocol, seconds: float) -> None:
     """Return as soon as the caller has an unread message, from this clone or another, or the time is up."""
     synced = None
     for _ in times.ticks(seconds, 0.2):
@@ -186,7 +186,7 @@ def wait_for_message(ws: Runner, seconds: float) -> None:
 
 @procedure
 def receive(
-    ws: Runner,
+    ws: WorkspaceProtocol,
     *,
     all: bool = False,
     wait: Annotated[float, "Seconds to wait for one"] = 0,

@@ -11,9 +11,10 @@ from turgit import processes, text, times
 from turgit.checks import process
 from turgit.errors import LimitExceededError, NotHolderError, UsageError, ValidationError
 from turgit.model.team import MONITOR, Monitor
-from turgit.store import limits, outgoing, private_keys
+from turgit.privacy import outgoing, private_keys
+from turgit.store import limits
 from turgit.store.local import Local
-from turgit.store.operation import Runner, procedure, query, write
+from turgit.store.operation import WorkspaceProtocol, procedure, query, write
 from turgit.store.view import View
 from turgit.team import messages
 
@@ -162,13 +163,13 @@ _COMMAND_SECONDS = 30
 
 
 @procedure
-def check(ws: Runner, *, name: str | None = None, trust: bool = False) -> list[Monitor]:
+def check(ws: WorkspaceProtocol, *, name: str | None = None, trust: bool = False) -> list[Monitor]:
     """Evaluate this clone's monitors once, which runs their commands."""
     found = [ws.run(named, name)] if name else ws.run(list_monitors)
     return _check(ws, found, trust, _COMMAND_SECONDS)
 
 
-def _check(ws: Runner, found: list[Monitor], trust: bool, seconds: float) -> list[Monitor]:
+def _check(ws: WorkspaceProtocol, found: list[Monitor], trust: bool, seconds: float) -> list[Monitor]:
     details = {}
     for monitor in found:
         watch = _watch(ws, monitor, trust) if monitor["status"] == WAITING else None
@@ -182,7 +183,7 @@ def _check(ws: Runner, found: list[Monitor], trust: bool, seconds: float) -> lis
 
 
 @procedure
-def wait_for(ws: Runner, *, name: str, timeout: float | None = 50, trust: bool = False) -> Monitor:
+def wait_for(ws: WorkspaceProtocol, *, name: str, timeout: float | None = 50, trust: bool = False) -> Monitor:
     """Wait until a monitor matches, for `timeout` seconds at most."""
     monitor = ws.run(named, name)
     if monitor["status"] == WAITING and not _watch(ws, monitor, trust):
@@ -205,7 +206,7 @@ def wait_for(ws: Runner, *, name: str, timeout: float | None = 50, trust: bool =
     )
 
 
-def _watch(ws: Runner, monitor: Monitor, trust: bool) -> Watch | None:
+def _watch(ws: WorkspaceProtocol, monitor: Monitor, trust: bool) -> Watch | None:
     """What to evaluate for a monitor here, if anything."""
     watch: Watch | None = ws.store.local.read(RECORD).get(monitor["id"])
     if watch or monitor["type"] == "pid":
@@ -231,7 +232,7 @@ def _watch(ws: Runner, monitor: Monitor, trust: bool) -> Watch | None:
     return watch
 
 
-def _evaluate(ws: Runner, watch: Watch, seconds: float) -> str | None:
+def _evaluate(ws: WorkspaceProtocol, watch: Watch, seconds: float) -> str | None:
     """What was seen, if the condition holds."""
     if watch["pid"]:
         return None if processes.is_running(watch["pid"], watch["born"]) else "the process has ended"

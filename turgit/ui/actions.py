@@ -14,12 +14,14 @@ from turgit.landing import review
 from turgit.model.kind import Doc
 from turgit.model.task import Task, landing_of, open_questions
 from turgit.runtime.workspace import Workspace
-from turgit.session import undo
 from turgit.store import yaml_files
-from turgit.store.operation import Operation, Runner, procedure, write
+from turgit.store.operation import Operation, WorkspaceProtocol, procedure, write
 from turgit.store.transaction import Transaction
+from turgit.supervise import undo
 from turgit.sync import manual
-from turgit.tasks import as_yaml, asking, edit, finish, handover, items, landing, lookup
+from turgit.tasks import as_yaml, edit, finish, items, lookup, questions
+from turgit.tasks.commits import landing_state
+from turgit.tasks.handover import handover
 from turgit.team import messages
 from turgit.text import one_line
 
@@ -40,13 +42,13 @@ def _check(tx: Transaction, *, task_id: str, item: int, title: str, done: bool) 
     return items.check(tx, task_id=task_id, item=item, done=done)
 
 
-@write("task.answer", asking.answer.reach)
+@write("task.answer", questions.answer.reach)
 def _answer(tx: Transaction, *, task_id: str, text: str, asked_at: Sequence[str]) -> Task:
     """An answer is stale only if the open questions are not those that were read."""
     asked = [each["at"] for each in open_questions(lookup.get(tx, task_id))]
     if asked and asked != list(asked_at):
         raise VersionConflictError(f"the questions of {task_id} have changed", "read them, and answer again")
-    return asking.answer(tx, task_id=task_id, text=text)
+    return questions.answer(tx, task_id=task_id, text=text)
 
 
 @write("task.handover", handover.hand_over.reach)
@@ -57,7 +59,7 @@ def _reassign(tx: Transaction, *, task_id: str, to: str, if_version: int, note: 
 @write("task.review", review.review.reach)
 def _review(tx: Transaction, *, task_id: str, head: str, approve: bool, note: str = "") -> Task:
     """`head` is the commit whose diff was read. New commits don't change the task's version."""
-    (task,) = landing.current(tx, [lookup.get(tx, task_id)])
+    (task,) = landing_state.current(tx, [lookup.get(tx, task_id)])
     if (work := landing_of(task)) and work["head"] != head:
         raise VersionConflictError(
             f"{task_id} has new commits since its diff was shown", "read the diff again", version=work["head"]
@@ -71,7 +73,7 @@ def _mark_read(tx: Transaction, *, message_ids: Sequence[str]) -> None:
 
 
 @procedure
-def _sync(ws: Runner) -> None:
+def _sync(ws: WorkspaceProtocol) -> None:
     """Only with the remote that this clone has already."""
     ws.run(manual.run)
 
@@ -82,7 +84,7 @@ _OPERATIONS: dict[str, Operation[Any, Any]] = {
     "check": _check,
     "note": edit.write_note,
     "answer": _answer,
-    "defer": asking.defer,
+    "defer": questions.defer,
     "reassign": _reassign,
     "release": finish.release,
     "cancel": finish.cancel,

@@ -51,13 +51,13 @@ def as_agent(view: View, agent_id: str) -> View:
 
 def _branch_of(view: View, agent_id: str) -> str | None:
     """The branch of the worktree in which the agent last worked, if that was in this clone."""
-    from turgit.code import worktree
+    from turgit.git import working_tree
 
     rows = contexts.rows_of(view.local.read(contexts.RECORD))
     own = (row for row in rows if row["agent"].lower() == agent_id.lower())
     if (latest := max(own, key=lambda row: row["seen"], default=None)) is None:
         return None
-    branches: dict[str, str | None] = view.once("checkouts", lambda: dict(worktree.checkouts(view.repo)))
+    branches: dict[str, str | None] = view.once("checkouts", lambda: dict(working_tree.checkouts(view.repo)))
     return branches.get(latest["worktree"])
 
 

@@ -8,10 +8,9 @@ import os
 import shutil
 
 from turgit import git
-from turgit.code import worktree
 from turgit.errors import LandingError, ValidationError
-from turgit.git import Repo
-from turgit.store import outgoing
+from turgit.git import Repo, working_tree
+from turgit.privacy import outgoing
 from turgit.store.local import Local
 from turgit.worktrees import records
 from turgit.worktrees.settings import GIT_TIMEOUT_SECONDS, Settings
@@ -22,10 +21,10 @@ STRICT = ("-c", "core.fsmonitor=false", "-c", "core.ignoreStat=false", "-c", "su
 
 def home(repo: Repo) -> str:
     """Return the repository's first worktree, or its own folder if it is bare."""
-    return worktree.checkouts(repo)[0].path
+    return working_tree.checkouts(repo)[0].path
 
 
-def main_checkout(checkouts: list[worktree.Checkout], local: Local) -> str:
+def main_checkout(checkouts: list[working_tree.Checkout], local: Local) -> str:
     """Return the checkout in which the user works: the first that has files, and that turgit doesn't manage."""
     managed = records.read_all(local)
     for each in checkouts:
@@ -47,7 +46,7 @@ def create(repo: Repo, local: Local, path: str, branch: str | None, commit: str,
     A worktree whose creation was interrupted is completed. One that the user made is adopted as it is.
     """
     record = records.get(local, path)
-    there = worktree.other(repo, path)
+    there = working_tree.other(repo, path)
     if there is None:
         there = _add(repo, local, path, branch, commit, task_id)
     elif not record:

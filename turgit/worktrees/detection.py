@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from turgit.code.trunk import Branches
 from turgit.git import Repo
+from turgit.git.branches import Branches
 from turgit.model.results import Detected
 from turgit.store.local import Local
 from turgit.store.operation import query

@@ -13,12 +13,12 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from turgit import git, processes, text, times
 from turgit.checks import process
-from turgit.code import worktree
-from turgit.code.trunk import Branches
 from turgit.errors import LandingError
-from turgit.git import Repo
-from turgit.store import logs, outgoing, trust
-from turgit.store.operation import Runner
+from turgit.git import Repo, working_tree
+from turgit.git.branches import Branches
+from turgit.privacy import outgoing
+from turgit.store import logs, trust
+from turgit.store.operation import WorkspaceProtocol
 from turgit.toolchains import registry
 from turgit.toolchains.files import Files
 from turgit.toolchains.project import Machine, Project, checkout_containing, moved_to, prepend_to_path
@@ -57,7 +57,7 @@ class SetupFailure(NamedTuple):
 
 def machine_of(repo: Repo, local: Local) -> Machine:
     """Describe the user's own set-up for the toolchains."""
-    checkouts = worktree.checkouts(repo)
+    checkouts = working_tree.checkouts(repo)
     # Where the home folder is a repository, most of the user's PATH lies inside it.
     home = os.path.expanduser("~")
     paths = [each.path for each in checkouts if not checkout_containing(home, [each.path])]
@@ -65,7 +65,7 @@ def machine_of(repo: Repo, local: Local) -> Machine:
     return Machine(env, checkout.main_checkout(checkouts, local), paths, local.path("toolchains"))
 
 
-def announce(ws: Runner, what: str, command: str, key: str) -> None:
+def announce(ws: WorkspaceProtocol, what: str, command: str, key: str) -> None:
     """Show a detected command before it first runs in this clone."""
     with ws.store.local.edit(_SHOWN, most=200) as shown:
         is_new = command not in shown
@@ -85,7 +85,7 @@ class Environment:
     A checkout that turgit doesn't manage, such as the user's own, has no projects: it is used as it is.
     """
 
-    def __init__(self, ws: Runner, repo: Repo, task_id: str | None = None) -> None:
+    def __init__(self, ws: WorkspaceProtocol, repo: Repo, task_id: str | None = None) -> None:
         self.ws = ws
         self.repo = repo
         self.root = repo.root

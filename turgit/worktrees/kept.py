@@ -11,13 +11,13 @@ from turgit import git, text, times
 from turgit.git import Repo
 from turgit.model.results import KeptFiles
 from turgit.store.local import Local
-from turgit.store.operation import Runner
+from turgit.store.operation import WorkspaceProtocol
 from turgit.store.view import View
 
 _RECORD = "kept"
 
 
-def move(ws: Runner, there: Repo, name: str, paths: Sequence[str]) -> None:
+def move(ws: WorkspaceProtocol, there: Repo, name: str, paths: Sequence[str]) -> None:
     """Move files out of a worktree into `_kept/NAME`, and tell the user. An earlier file is never replaced."""
     if not paths:
         return

@@ -11,7 +11,7 @@ from turgit import git
 from turgit.checks import process
 from turgit.git import Repo
 from turgit.store import user_store
-from turgit.store.operation import Runner
+from turgit.store.operation import WorkspaceProtocol
 from turgit.toolchains.files import Files
 from turgit.worktrees import checkout, kept, records, settings, submodules, unsaved
 from turgit.worktrees.checkout import STRICT
@@ -47,7 +47,7 @@ class _Prepared(NamedTuple):
 class LandingCheckout:
     """Use it while holding the landing lock. Leaving the `with` block runs the teardown."""
 
-    def __init__(self, ws: Runner, allow_untrusted: bool, retry_command: str) -> None:
+    def __init__(self, ws: WorkspaceProtocol, allow_untrusted: bool, retry_command: str) -> None:
         self._ws = ws
         self._local = ws.store.local
         self._settings = ws.run(settings.read)
@@ -239,7 +239,7 @@ class LandingCheckout:
         )
 
 
-def _location(ws: Runner, worktree_settings: settings.Settings) -> str:
+def _location(ws: WorkspaceProtocol, worktree_settings: settings.Settings) -> str:
     """Return the checkout's path. It is never inside the user's, since Node and others search parent folders."""
     path = checkout.default_path(ws.repo, worktree_settings, NAME)
     home = checkout.home(ws.repo)

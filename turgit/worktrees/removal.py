@@ -5,17 +5,16 @@ from __future__ import annotations
 import os
 
 from turgit import git, text
-from turgit.code import paths, worktree
-from turgit.git import Repo
+from turgit.git import Repo, path_patterns, working_tree
 from turgit.model.task import TASK, files_named_by
-from turgit.store.operation import Runner, query
+from turgit.store.operation import WorkspaceProtocol, query
 from turgit.store.view import View
 from turgit.worktrees import kept, records, settings, unsaved
 from turgit.worktrees.environment import Environment, end_services
 from turgit.worktrees.settings import GIT_TIMEOUT_SECONDS
 
 
-def remove_finished(ws: Runner, task_id: str, head: str) -> None:
+def remove_finished(ws: WorkspaceProtocol, task_id: str, head: str) -> None:
     """Remove the worktree and branch that `start` made for a task whose work ends at `head`.
 
     They stay if they hold later commits, or uncommitted changes to the task's own targets.
@@ -25,7 +24,7 @@ def remove_finished(ws: Runner, task_id: str, head: str) -> None:
     for path, record in records.read_all(local).items():
         if record.get("task_id") != task_id:
             continue
-        there = worktree.other(repo, path)
+        there = working_tree.other(repo, path)
         if record.get("adopted"):
             if there:
                 Environment(ws, there).tear_down()
@@ -45,12 +44,12 @@ def remove_finished(ws: Runner, task_id: str, head: str) -> None:
         if obstacle:
             ws.warn(f"{path} and its branch stay, since {obstacle}")
             continue
-        if record.get("made_branch") and all(each.branch != branch for each in worktree.checkouts(repo)):
+        if record.get("made_branch") and all(each.branch != branch for each in working_tree.checkouts(repo)):
             repo.run(*git.NO_HOOKS, "update-ref", "-d", ref, head, timeout=GIT_TIMEOUT_SECONDS)
         records.remove(local, path)
 
 
-def _forget_deleted(ws: Runner, path: str, record: records.Worktree) -> None:
+def _forget_deleted(ws: WorkspaceProtocol, path: str, record: records.Worktree) -> None:
     """Clean up after a worktree whose folder somebody has deleted."""
     ws.repo.run("worktree", "remove", "--", path)
     if not record.get("needs_teardown"):
@@ -64,7 +63,7 @@ def _forget_deleted(ws: Runner, path: str, record: records.Worktree) -> None:
         )
 
 
-def _remove_worktree(ws: Runner, there: Repo, task_id: str, branch: str | None) -> str | None:
+def _remove_worktree(ws: WorkspaceProtocol, there: Repo, task_id: str, branch: str | None) -> str | None:
     """Remove one worktree. Return the reason if it has to stay."""
     if there.branch != branch:
         return f"it is on {there.branch or 'a detached HEAD'} now"
@@ -108,7 +107,7 @@ def _ignored(repo: Repo, candidates: list[str]) -> set[str]:
 
 def _own_targets(repo: Repo, unsaved_paths: list[str], targets: list[str]) -> list[str]:
     """Return the unsaved files that the task was meant to change. An ignored one counts only if it is named."""
-    covered = [path for path in unsaved_paths if paths.any_covers(targets, path.rstrip("/"))]
+    covered = [path for path in unsaved_paths if path_patterns.any_covers(targets, path.rstrip("/"))]
     ignored = _ignored(repo, covered) if covered else set()
     return [path for path in covered if path in targets or path not in ignored]
 

@@ -8,6 +8,7 @@ from turgit.checks.process import Limits
 from turgit.errors import EvidenceError
 from turgit.model import CONFIG_FILE
 from turgit.model.kind import at
+from turgit.model.settings import OptionalTextKey
 from turgit.store import trust
 from turgit.store.local import Local
 from turgit.store.operation import query
@@ -31,9 +32,9 @@ class Settings(NamedTuple):
     """For installs, and for a landing's checks."""
 
 
-def command_setting(view: View, key: str) -> str | None:
+def command_setting(view: View, key: OptionalTextKey) -> str | None:
     """Return the command that a setting holds, or None if it is unset or `none`."""
-    command: str | None = view.setting(key)
+    command = view.setting(key)
     return None if command is None or command.lower() == "none" else command
 
 

@@ -9,28 +9,21 @@ from collections.abc import Callable
 from typing import NamedTuple, Unpack
 
 from turgit import text
-from turgit.code import carry, merging, paths, snapshots, worktree
-from turgit.code.trunk import Branches
 from turgit.errors import LandingError, TurError, ValidationError
+from turgit.git import merging, path_patterns, working_tree
+from turgit.git.branches import Branches
 from turgit.model.results import Started
 from turgit.model.task import BLOCKED, TASK, Task, files_named_by, holder_id, landing_of, open_packet
-from turgit.store.operation import Reach, Runner, procedure, query, write
+from turgit.store.operation import Reach, WorkspaceProtocol, procedure, query, write
 from turgit.store.transaction import Transaction
 from turgit.store.view import View
-from turgit.tasks import (
-    branches,
-    claims,
-    epics,
-    handover,
-    landing,
-    lookup,
-    progress,
-    queries,
-    saved_work,
-    takeover,
-    transitions,
-)
+from turgit.tasks import lookup, queries, snapshots, transitions
+from turgit.tasks.claims import claims
+from turgit.tasks.commits import branch_names, landing_state, progress
+from turgit.tasks.dependencies import epics
 from turgit.tasks.fields import Fields
+from turgit.tasks.handover import carried_changes, handover, takeover
+from turgit.tasks.snapshots import saved_work
 from turgit.worktrees import checkout, records, settings, submodules
 from turgit.worktrees.environment import Environment
 
@@ -42,7 +35,7 @@ class Claimed(NamedTuple):
 
 @procedure
 def start(
-    ws: Runner,
+    ws: WorkspaceProtocol,
     *,
     task_id: str | None = None,
     title: str | None = None,
@@ -63,7 +56,7 @@ def start(
 
 
 def start_with(
-    ws: Runner, claim: Callable[[], Claimed | None], path: str | None, trust: bool
+    ws: WorkspaceProtocol, claim: Callable[[], Claimed | None], path: str | None, trust: bool
 ) -> Started | None:
     """For a caller that has its own way to choose the task."""
     refs, seconds = ws.run(_outlook)
@@ -75,7 +68,7 @@ def start_with(
         ws.warn(
             f"can't fetch {trunk}, so the branch starts from what this clone has: {text.one_line(why, 200)}"
         )
-    with worktree.one_look():
+    with working_tree.one_look():
         claimed = claim()
     if claimed is None:
         return None
@@ -96,12 +89,12 @@ def start_with(
 
 @query
 def _outlook(view: View) -> tuple[Branches, float]:
-    return landing.branches(view), view.setting("sync.timeout")
+    return landing_state.branches(view), view.setting("sync.timeout")
 
 
 @write("task.start", Reach.FIRST, begins_work=True)
 def take(tx: Transaction, task_id: str | None, title: str | None, fields: Fields) -> Claimed | None:
-    landing.record(tx)
+    landing_state.record(tx)
     held = lookup.active(tx)
     if task_id is None and held and held["status"] != BLOCKED and title in (None, held["title"]):
         task_id = held["task_id"]  # or a repeat would take a second task
@@ -118,20 +111,20 @@ def take(tx: Transaction, task_id: str | None, title: str | None, fields: Fields
 
 def _branch(view: View, task: Task, before: Task | None) -> str:
     """The branch on which it was begun, if that is its own. Otherwise one that is named after it."""
-    begun, refs = before and before.get("branch"), landing.branches(view)
+    begun, refs = before and before.get("branch"), landing_state.branches(view)
     work = takeover.latest(task)
-    if work and branches.is_topic(work["branch"]) and not progress.commits(view, task, refs.local(begun)):
+    if work and branch_names.is_topic(work["branch"]) and not progress.commits(view, task, refs.local(begun)):
         begun = work["branch"]  # a claim from another branch has moved the task, and nothing was done there
     others = [
         *view.scan(TASK, branch=begun or ""),
-        *(each for each in landing.unlanded(view) if each.get("branch") == begun),
+        *(each for each in landing_state.unlanded(view) if each.get("branch") == begun),
     ]
-    is_own = all(each["task_id"] == task["task_id"] for each in others) or branches.names(
+    is_own = all(each["task_id"] == task["task_id"] for each in others) or branch_names.names(
         begun, task["task_id"]
     )
     if (
         begun
-        and branches.is_topic(begun)
+        and branch_names.is_topic(begun)
         and begun != refs.trunk
         and is_own
         and view.repo.run("check-ref-format", "--branch", begun).ok
@@ -143,7 +136,7 @@ def _branch(view: View, task: Task, before: Task | None) -> str:
 def _new_branch_name(view: View, task: Task) -> str:
     """Return the name that `worktree.branch` gives a task's branch."""
     name: str = view.setting("worktree.branch").replace("{id}", _folder_name(task))
-    refs = landing.branches(view)
+    refs = landing_state.branches(view)
     parts = name.split("/")
     prefixes = ["/".join(parts[:count]) for count in range(1, len(parts))]
     # git can't have both a branch `task` and a branch `task/ID`.
@@ -157,12 +150,16 @@ def _folder_name(task: Task) -> str:
     return re.sub(r"^\.|\.(?=\.|$|lock$)", "_", task["task_id"])
 
 
-def _provide(ws: Runner, task: Task, before: Task | None, wanted: str | None, seconds: float) -> str:
+def _provide(
+    ws: WorkspaceProtocol, task: Task, before: Task | None, wanted: str | None, seconds: float
+) -> str:
     """Return the path of the task's worktree, creating it if needed."""
     branch = task["branch"] or ""
     local = ws.store.local
-    checkouts = worktree.checkouts(ws.repo)
-    in_use = [each.path for each in checkouts if each.branch == branch and worktree.other(ws.repo, each.path)]
+    checkouts = working_tree.checkouts(ws.repo)
+    in_use = [
+        each.path for each in checkouts if each.branch == branch and working_tree.other(ws.repo, each.path)
+    ]
     unfinished = [
         path
         for path, each in records.read_all(local).items()
@@ -180,7 +177,7 @@ def _provide(ws: Runner, task: Task, before: Task | None, wanted: str | None, se
     if in_use and path == checkouts[0].path:
         return path  # the user's own checkout, which is used as it is
 
-    occupant = None if in_use else worktree.other(ws.repo, path)
+    occupant = None if in_use else working_tree.other(ws.repo, path)
     if occupant:
         message = f"{path} is the worktree of {occupant.branch or 'other work'}"
         raise LandingError(
@@ -191,10 +188,10 @@ def _provide(ws: Runner, task: Task, before: Task | None, wanted: str | None, se
     return path
 
 
-def _set_up(ws: Runner, path: str, trust: bool) -> None:
+def _set_up(ws: WorkspaceProtocol, path: str, trust: bool) -> None:
     """Give a new worktree its submodules, copies and environment. A detected install is left for later."""
     record = records.get(ws.store.local, path)
-    there = worktree.other(ws.repo, path)
+    there = working_tree.other(ws.repo, path)
     if not record or there is None:
         return
     environment = Environment(ws, there)
@@ -221,7 +218,7 @@ def _set_up(ws: Runner, path: str, trust: bool) -> None:
 @query
 def _first_commit(view: View, task: Task, before: Task | None, seconds: float) -> str:
     """The trunk, with the task's own earlier commits and the unlanded work that it needs."""
-    refs, repo, task_id = landing.branches(view), view.repo, task["task_id"]
+    refs, repo, task_id = landing_state.branches(view), view.repo, task["task_id"]
     trunk = commit = _trunk_with_landed_work(view)
 
     def is_here(head: str, branch: str | None) -> bool:
@@ -247,7 +244,7 @@ def _first_commit(view: View, task: Task, before: Task | None, seconds: float) -
     if begun := _begun_on(view, task, trunk):
         return begun
 
-    for other in landing.earlier_work(view, task):
+    for other in landing_state.earlier_work(view, task):
         name, work = other["task_id"], landing_of(other)
         assert work is not None
         if not is_here(work["head"], work["branch"]):
@@ -259,7 +256,9 @@ def _first_commit(view: View, task: Task, before: Task | None, seconds: float) -
             commit = work["head"]
             continue
         else:
-            ours = merging.having(repo, commit, landing.squashed_under(view, other, work["head"], commit))
+            ours = merging.having(
+                repo, commit, landing_state.squashed_under(view, other, work["head"], commit)
+            )
             merged = merging.merge(repo, ours, work["head"])
             if not merged.conflicts:
                 commit = merging.commit(
@@ -288,7 +287,7 @@ def _trunk_with_landed_work(view: View) -> str:
 
     While the local trunk has an unpushed commit, it doesn't follow the landings that are pushed.
     """
-    refs = landing.branches(view)
+    refs = landing_state.branches(view)
     name = refs.require_trunk()
     newest = refs.newest(name) or ""
     on_remote = refs.on_remote(name)
@@ -331,14 +330,16 @@ def _restore(view: View, task: Task, is_new_place: bool) -> None:
         (work["agent_id"], work["branch"]) if work and not has_gone_on else (view.me, task["branch"])
     )
     try:
-        missing = carry.to_apply(view.repo, takeover.left_behind(view, task, agent_id, branch)[1], "")
+        missing = carried_changes.to_apply(
+            view.repo, takeover.left_behind(view, task, agent_id, branch)[1], ""
+        )
     except ValidationError as error:
         view.warn(
             f"the uncommitted work of {agent_id} is not restored: "
             f"{error.message}. See: tur snapshot list --task {task_id}"
         )
         return
-    carry.apply(view.repo, missing, "mend that, and run this again")
+    carried_changes.apply(view.repo, missing, "mend that, and run this again")
     if missing:
         view.warn(
             f"restored the uncommitted work of {agent_id}: {text.some([each.path for each in missing], 10)}"
@@ -346,7 +347,7 @@ def _restore(view: View, task: Task, is_new_place: bool) -> None:
     saved_work.keep(view)
 
 
-def _bring_changes(ws: Runner, there: Runner, task: Task, before: Task | None) -> None:
+def _bring_changes(ws: WorkspaceProtocol, there: WorkspaceProtocol, task: Task, before: Task | None) -> None:
     """The uncommitted work: what a handover carries, the task left in the caller's worktree, or a snapshot has."""
     is_new_place = records.get(ws.store.local, there.repo.root).get("unused", False)
     changes = task["handover"] and task["handover"].get("changes")
@@ -361,12 +362,12 @@ def _bring_changes(ws: Runner, there: Runner, task: Task, before: Task | None) -
     ):
         own = (
             each
-            for each in worktree.uncommitted(ws.repo)
-            if paths.any_covers(files_named_by(task), each.path)
+            for each in working_tree.uncommitted(ws.repo)
+            if path_patterns.any_covers(files_named_by(task), each.path)
         )
-        if left := [carry.read(ws.repo, each) for each in own if not each.is_submodule]:
+        if left := [carried_changes.read(ws.repo, each) for each in own if not each.is_submodule]:
             hint = f"commit or discard those in {ws.repo.root}, and run this again"
-            carry.apply(there.repo, carry.to_apply(there.repo, left, hint), hint)
+            carried_changes.apply(there.repo, carried_changes.to_apply(there.repo, left, hint), hint)
             names = text.some([each.path for each in left])
             ws.warn(
                 f"copied the uncommitted {names} to the new worktree. "

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from turgit import git
 from turgit.git import Repo
-from turgit.store import outgoing
+from turgit.privacy import outgoing
 from turgit.worktrees.settings import GIT_TIMEOUT_SECONDS
 
 _NEVER_PROMPT = {"GIT_TERMINAL_PROMPT": "0"}

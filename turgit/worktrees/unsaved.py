@@ -10,8 +10,7 @@ import contextlib
 import os
 from collections.abc import Iterator, Sequence
 
-from turgit.code import worktree
-from turgit.git import Repo
+from turgit.git import Repo, working_tree
 from turgit.store.local import Local
 from turgit.worktrees import submodules
 from turgit.worktrees.checkout import STRICT
@@ -58,7 +57,7 @@ def overlooked(repo: Repo) -> dict[str, str]:
 
 
 def _changed_among(repo: Repo, blobs: dict[str, str]) -> list[str]:
-    return [path for path, blob in worktree.blob_ids(repo, list(blobs)).items() if blob != blobs[path]]
+    return [path for path, blob in working_tree.blob_ids(repo, list(blobs)).items() if blob != blobs[path]]
 
 
 def _inside(folder: str, listing: Listing) -> Listing:

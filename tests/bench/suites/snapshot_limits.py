@@ -6,9 +6,9 @@ import time
 
 from tests.bench.goals import Watch, verdict
 from tests.bench.measure import Case
-from turgit.code import snapshots
-from turgit.code.snapshots import limits
 from turgit.git import Repo
+from turgit.tasks import snapshots
+from turgit.tasks.snapshots import limits
 
 MOST_SECONDS, MOST_MB, MOST_GROWTH = 3, 200, 12
 _CHANCE = random.Random(0)

@@ -6,8 +6,8 @@ from functools import partial
 
 from tests.bench.goals import verdict
 from tests.bench.measure import Case
-from turgit.code import snapshots
 from turgit.git import Repo
+from turgit.tasks import snapshots
 
 
 def cases(scratch):

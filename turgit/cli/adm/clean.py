@@ -4,7 +4,7 @@ import click
 
 from turgit import text
 from turgit.cli.command import Call, Output, define
-from turgit.session import janitor
+from turgit.supervise import janitor
 
 
 @define("clean", "tur-adm clean --dry-run")

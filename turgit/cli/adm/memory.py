@@ -9,7 +9,7 @@ from turgit import text
 from turgit.cli import output, params
 from turgit.cli.command import Call, Group, Output, define
 from turgit.cli.style import table
-from turgit.memory import ledger
+from turgit.memory import memories
 
 if TYPE_CHECKING:
     from turgit.model.results import ShownMemory
@@ -43,7 +43,7 @@ def list_(call: Call, kind: str | None, state: str | None, scope: str | None, li
     return output.paged(
         call,
         limit,
-        lambda n: call.run(ledger.list_memories, kind, state, scope, n),
+        lambda n: call.run(memories.list_memories, kind, state, scope, n),
         _table,
         "No memories.",
     )
@@ -65,7 +65,7 @@ def _state(memory: ShownMemory) -> str:
 @_ID
 def view(call: Call, memory_id: str) -> Output:
     """Show one memory, and where it came from."""
-    memory = call.run(ledger.get, memory_id)
+    memory = call.run(memories.get, memory_id)
     names = ("confidence", "created_at", "supersedes", "superseded_by", "refuted_by", "approved_by")
     facts = {
         "tags": ", ".join(memory["tags"]),
@@ -87,7 +87,7 @@ def view(call: Call, memory_id: str) -> Output:
 @_ID
 def approve(call: Call, memory_id: str) -> Output:
     """Let a core memory into the constitution."""
-    memory = call.run(ledger.approve, memory_id)
+    memory = call.run(memories.approve, memory_id)
     return Output(memory, f"{memory['id']} is {memory['status']}.")
 
 
@@ -96,5 +96,5 @@ def approve(call: Call, memory_id: str) -> Output:
 @click.option("-n", "--reason", type=params.TEXT, default="", help="Why.")
 def forget(call: Call, memory_id: str, reason: str) -> Output:
     """Forget a memory. A tombstone stays, and history still holds the text."""
-    tombstone = call.run(ledger.forget, memory_id, reason)
+    tombstone = call.run(memories.forget, memory_id, reason)
     return Output(tombstone, f"Forgot {tombstone['id']}.")

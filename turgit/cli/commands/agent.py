@@ -47,7 +47,7 @@ def list_(call: Call, active_only: bool) -> Output:
 @define("heartbeat", "tur agent heartbeat", command)
 def heartbeat(call: Call) -> Output:
     """Renew your leases. Every other write does that too."""
-    from turgit.tasks import claims
+    from turgit.tasks.claims import claims
 
     agent = call.run(claims.heartbeat)
     return Output(agent, f"Renewed: {', '.join(agent['renewed']) or 'no leases'}.")

@@ -6,7 +6,7 @@ import click
 
 from turgit.cli import params
 from turgit.cli.command import Call, Output, define
-from turgit.tasks import guard
+from turgit.tasks.claims import guard
 
 
 @define("guard", "tur guard src/auth/token.py\ntur guard --range origin/main..HEAD")

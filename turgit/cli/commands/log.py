@@ -8,7 +8,7 @@ import click
 from turgit import times
 from turgit.cli import output, params
 from turgit.cli.command import Call, Output, define
-from turgit.tasks import operation_log
+from turgit.supervise import operation_log
 
 if TYPE_CHECKING:
     from turgit.model.results import LogRow

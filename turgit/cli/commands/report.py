@@ -8,7 +8,7 @@ import click
 from turgit import text
 from turgit.cli.command import Call, Output, define
 from turgit.cli.style import Styled
-from turgit.session import report
+from turgit.supervise import report
 
 if TYPE_CHECKING:
     from turgit.model.results import Attention, Report

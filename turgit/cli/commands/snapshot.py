@@ -9,7 +9,7 @@ from turgit import text, times
 from turgit.cli import output, params
 from turgit.cli.command import Call, Group, Output, define
 from turgit.cli.style import table
-from turgit.tasks import saved_work
+from turgit.tasks.snapshots import saved_work
 
 if TYPE_CHECKING:
     from turgit.model.results import Snapshot

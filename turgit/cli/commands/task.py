@@ -126,7 +126,7 @@ def claim(call: Call, **given: Any) -> Output:
 
     A task that is new and has a title is created. With no ID it goes by the branch's name. Claiming again renews.
     """
-    from turgit.tasks import claims
+    from turgit.tasks.claims import claims
 
     return _brief(call, claims.claim_or_wait, given)
 
@@ -188,9 +188,9 @@ def check(call: Call, **given: Any) -> Output:
 @params.if_version
 def verify(call: Call, **given: Any) -> Output:
     """Run the task's baseline, and record the result. Exit 1 if it fails."""
-    from turgit.worktrees import verify
+    from turgit.worktrees import baseline
 
-    task = call.run(verify.verify, **given)
+    task = call.run(baseline.verify, **given)
     return Output(
         task, f"{task['task_id']}: the baseline {describe.baseline_result(task).removeprefix('last run ')}"
     )
@@ -260,7 +260,7 @@ def reopen(call: Call, **given: Any) -> Output:
 @params.if_version
 def hand_over(call: Call, **given: Any) -> Output:
     """Pass a task on. Until someone accepts, running it again amends the packet."""
-    from turgit.tasks import handover
+    from turgit.tasks.handover import handover
 
     task = call.run(handover.hand_over, **given)
     lines = [describe.line(task, call.now)]
@@ -277,7 +277,7 @@ def hand_over(call: Call, **given: Any) -> Output:
 @params.if_version
 def accept(call: Call, **given: Any) -> Output:
     """Take a task that was handed over: by default the newest that is open to you."""
-    from turgit.tasks import handover
+    from turgit.tasks.handover import handover
 
     return _brief(call, handover.accept, given)
 
@@ -288,7 +288,7 @@ def accept(call: Call, **given: Any) -> Output:
 @params.if_version
 def reject(call: Call, **given: Any) -> Output:
     """Decline a task that was handed to you. It goes back to its author."""
-    from turgit.tasks import handover
+    from turgit.tasks.handover import handover
 
     return _brief(call, handover.reject, given)
 
@@ -347,7 +347,7 @@ def list_(call: Call, **given: Any) -> Output:
 )
 def graph(call: Call, **given: Any) -> Output:
     """Draw the dependencies, with the critical path marked."""
-    from turgit.tasks import dependency_graph
+    from turgit.tasks.dependencies import dependency_graph
 
     found = call.run(dependency_graph.graph)
     if given["form"] == "mermaid":
@@ -450,9 +450,9 @@ def review(call: Call, **given: Any) -> Output:
 @params.task_flag
 def ask(call: Call, **given: Any) -> Output:
     """Put a question to a person. Until it is answered, the task is not handed out."""
-    from turgit.tasks import asking
+    from turgit.tasks import questions
 
-    task = call.run(asking.ask, **given)
+    task = call.run(questions.ask, **given)
     return Output(task, f"Asked about {task['task_id']}. The answer will come as a message.")
 
 
@@ -462,9 +462,9 @@ def ask(call: Call, **given: Any) -> Output:
 @params.if_version
 def answer(call: Call, **given: Any) -> Output:
     """Answer a task's open questions."""
-    from turgit.tasks import asking
+    from turgit.tasks import questions
 
-    return _brief(call, asking.answer, given)
+    return _brief(call, questions.answer, given)
 
 
 @define("defer", 'tur task defer AUTH-13 --until 2w -n "After the release."', command)
@@ -475,9 +475,9 @@ def answer(call: Call, **given: Any) -> Output:
 @params.if_version
 def defer(call: Call, **given: Any) -> Output:
     """Keep a task, and its parts, out of the ready work."""
-    from turgit.tasks import asking
+    from turgit.tasks import questions
 
-    return _brief(call, asking.defer, given)
+    return _brief(call, questions.defer, given)
 
 
 @define("edit", "tur task edit AUTH-12", command)

@@ -6,7 +6,7 @@ import click
 
 from turgit.cli import output
 from turgit.cli.command import Call, Output, define
-from turgit.session import undo
+from turgit.supervise import undo
 
 
 @define("undo", "tur undo --dry-run\ntur undo 3f2a91c")

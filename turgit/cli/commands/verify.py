@@ -4,7 +4,7 @@ import click
 
 from turgit import text
 from turgit.cli.command import Call, Output, define
-from turgit.session import verify
+from turgit.supervise import verify
 
 
 @define("verify", "tur verify --strict")

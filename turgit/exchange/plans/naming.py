@@ -17,7 +17,7 @@ from turgit.exchange.batch import MEND_HINT, STDIN, Batch
 from turgit.exchange.plans.outline import Plan, Step
 from turgit.model.kind import Doc
 from turgit.model.task import CLOSED, TASK, Task
-from turgit.store import secrets
+from turgit.privacy import secrets
 from turgit.store.view import View
 
 ORIGIN = "plan"

@@ -9,12 +9,12 @@ from functools import cache
 from typing import Literal, cast
 
 from turgit import text
-from turgit.code import paths
 from turgit.errors import DependencyError, TurError, ValidationError
 from turgit.exchange import bounds, drafts, fitting
 from turgit.exchange.batch import MEND_HINT, Batch, Record
 from turgit.exchange.plans import naming, updating
 from turgit.exchange.plans.outline import Plan, Step
+from turgit.git import path_patterns
 from turgit.model.task import CLOSED, COMPLETED, OPEN, PENDING, TASK, Task
 from turgit.store import schema
 from turgit.store.transaction import Transaction
@@ -51,7 +51,9 @@ def resolved(tx: Transaction, given: Batch, plan: Plan) -> Batch:
             raise ValidationError(f"{typed} would match no file, since braces are not expanded")
         tx.refuse_secrets(typed, "a target")
         path = re.sub(r"(?<=\w):\d+(-\d+)?$", "", typed.replace("\\", "/"))  # less its line numbers
-        return paths.with_links_followed(tx.repo, [paths.target(tx.repo, os.path.join(names.root, path))])
+        return path_patterns.with_links_followed(
+            tx.repo, [path_patterns.target(tx.repo, os.path.join(names.root, path))]
+        )
 
     for n, step in enumerate(plan.steps):
         fields = _with_short_title(step)

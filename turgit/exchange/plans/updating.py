@@ -17,7 +17,8 @@ from turgit.model.kind import Doc
 from turgit.model.task import CLOSED, COMPLETED, PENDING, TASK, Item, Task, baseline_of
 from turgit.store import codec
 from turgit.store.transaction import Transaction
-from turgit.tasks import items, leases
+from turgit.tasks import items
+from turgit.tasks.claims import leases
 from turgit.team import messages
 
 _SINGLE = ("title", "objective", "priority", "parent", "verification_baseline")

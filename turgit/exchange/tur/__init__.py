@@ -6,7 +6,7 @@ import os
 
 from turgit.exchange import sources
 from turgit.exchange.batch import Batch
-from turgit.exchange.tur import graph, ledger, personas, sessions
+from turgit.exchange.tur import graph, memories, personas, sessions
 
 
 def read(root: str, batch: Batch) -> None:
@@ -16,7 +16,7 @@ def read(root: str, batch: Batch) -> None:
         roots[root if os.path.samefile(root, home) else home] = True
     sources.require_total(root, (path for each in roots for path in _files(each)))
     places = personas.read(roots, batch)
-    graph.read(places, ledger.read(places, batch), batch)
+    graph.read(places, memories.read(places, batch), batch)
     for place in places:
         if place.root == root:  # the other's sessions were held outside this project
             sessions.read_notes(place, batch)

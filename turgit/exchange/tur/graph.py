@@ -9,7 +9,7 @@ from __future__ import annotations
 from turgit import text
 from turgit.exchange import fitting, sources
 from turgit.exchange.batch import Batch, Entry, Record, as_list, loosely
-from turgit.exchange.tur.ledger import is_fraction
+from turgit.exchange.tur.memories import is_fraction
 from turgit.exchange.tur.personas import Place, yaml_entry
 from turgit.memory import concepts
 from turgit.model.kind import AnyKind

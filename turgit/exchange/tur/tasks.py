@@ -9,7 +9,8 @@ from turgit.exchange.batch import Batch, Entry, as_list, as_text
 from turgit.exchange.drafts import Draft
 from turgit.model.kind import Doc
 from turgit.model.task import COMPLETED, HANDOVER, TASK
-from turgit.store import schema, secrets
+from turgit.privacy import secrets
+from turgit.store import schema
 
 NOBODY = "tur"
 """Stands in where Tur recorded no agent."""

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from turgit.code import worktree
-from turgit.hooks.harness import keeping, quiet
+from turgit.git import working_tree
+from turgit.hooks.harness import after_tool, auto_snapshots
 from turgit.hooks.harness.firing import Firing
 from turgit.runtime.workspace import Workspace
 
@@ -19,10 +19,10 @@ def checkpoint(firing: Firing) -> None:
         if firing.harness.owes_briefing(firing.payload):
             with ws.store.local.edit(_RECORD, _MOST_OWED) as owed:
                 owed[_key(firing)] = True
-            quiet.forget(ws.store.local)
+            after_tool.forget(ws.store.local)
         ws.store.patience = _PATIENCE
-        with worktree.one_look():
-            keeping.at_pause(firing, ws)
+        with working_tree.one_look():
+            auto_snapshots.at_pause(firing, ws)
             ws.run(context_level.checkpoint, "before compaction")
 
 

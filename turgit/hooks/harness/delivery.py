@@ -8,11 +8,11 @@ import re
 from functools import cache
 
 from turgit import text
-from turgit.code import worktree
 from turgit.errors import TurError
+from turgit.git import working_tree
 from turgit.harnesses.base import PROMPT
 from turgit.hooks import activity
-from turgit.hooks.harness import compaction, keeping, quiet
+from turgit.hooks.harness import after_tool, auto_snapshots, compaction
 from turgit.hooks.harness.firing import Firing
 from turgit.hooks.harness.warnings import take_held
 from turgit.landing import advice
@@ -30,13 +30,13 @@ _WIDTH = 600
 _PATIENCE = 2.0
 
 
-@worktree.one_look()
+@working_tree.one_look()
 def deliver(firing: Firing) -> Doc | None:
     ws = firing.with_state()
     if ws is None or firing.is_left_to_its_own(ws.repo.worktree):
         return None
     if firing.may_have_written:
-        keeping.after_tool(firing, ws)
+        auto_snapshots.after_tool(firing, ws)
     warnings = [*take_held(firing, ws), *ws.warnings]
     if (
         firing.hook == PROMPT
@@ -63,7 +63,7 @@ def hold_back(firing: Firing) -> Doc | None:
     ws = firing.with_state()
     if ws is None or firing.is_left_to_its_own(ws.repo.worktree):
         return None
-    keeping.at_pause(firing, ws)
+    auto_snapshots.at_pause(firing, ws)
     if firing.subagent or not firing.harness.may_hold_back(firing.payload):
         return None
     ws.store.patience = _PATIENCE
@@ -84,7 +84,7 @@ def _news(view: View, firing: Firing) -> str:
     new, more = inbox.take(view, firing.subagent or inbox.MAIN, _AT_ONCE, is_in_result)
     if not more:
         tags = [index.tag_of(MESSAGE.name, "to", recipient) for recipient in (view.me, EVERYONE)]
-        quiet.note(firing, view.local, tags, peek.summary(view.index.db, tags))
+        after_tool.note(firing, view.local, tags, peek.summary(view.index.db, tags))
     return _worded(new, more)
 
 

@@ -6,15 +6,16 @@ import os
 from collections.abc import Iterator
 
 from turgit import text
-from turgit.code import paths
 from turgit.errors import FileClaimedError, InvalidTransitionError, TurError
+from turgit.git import path_patterns
 from turgit.hooks import activity
-from turgit.hooks.harness import quiet
+from turgit.hooks.harness import after_tool
 from turgit.hooks.harness.firing import Firing
 from turgit.hooks.harness.warnings import before_tool
 from turgit.model.kind import Doc
 from turgit.runtime.workspace import Workspace
-from turgit.tasks import branches, guard
+from turgit.tasks.claims import guard
+from turgit.tasks.commits import branch_names
 
 
 def judge(firing: Firing) -> Doc | None:
@@ -30,8 +31,8 @@ def judge(firing: Firing) -> Doc | None:
         finally:
             activity.note(ws)  # an agent whose edit is refused is still at work
         warnings += ws.warnings
-        if branches.is_topic(ws.repo.branch):  # the hook after this edit is to look for a conflict
-            quiet.forget(ws.store.local, firing)
+        if branch_names.is_topic(ws.repo.branch):  # the hook after this edit is to look for a conflict
+            after_tool.forget(ws.store.local, firing)
     return before_tool(firing, warnings)
 
 
@@ -61,7 +62,7 @@ def by_worktree(firing: Firing, own: Workspace | None = None) -> dict[Workspace,
             if root not in opened:
                 opened[root] = firing.with_state(None if root == home else root)
             if ws := opened[root]:
-                inside = paths.relative(ws.repo, path)
+                inside = path_patterns.relative(ws.repo, path)
                 if inside and inside.partition("/")[0] not in (".", ".git"):
                     found.setdefault(ws, []).append(inside)
                 break

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import os
 
+from turgit import git_folder
 from turgit.harnesses.base import strings
 from turgit.hooks.harness.firing import Firing
-from turgit.store import peek
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -17,7 +17,7 @@ def pass_on(firing: Firing) -> Doc | None:
     if not firing.harness.calls_our_server(firing.payload):
         return None
     # A shell may have wandered out of the project, or into a nested repository. The server's folder is better then.
-    common = peek.common_dir(firing.folder)
+    common = git_folder.common_dir(firing.folder)
     if common is None or not os.path.isdir(os.path.join(common, "tur")):
         return None
     arguments = firing.harness.arguments(firing.payload)

@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 from turgit import text
-from turgit.code import worktree
 from turgit.errors import TurError
-from turgit.hooks.harness import delivery, keeping, quiet
+from turgit.git import working_tree
+from turgit.hooks.harness import after_tool, auto_snapshots, delivery
 from turgit.hooks.harness.firing import Firing
 from turgit.model.kind import Doc
 from turgit.runtime import inbox
@@ -26,9 +26,9 @@ def start(firing: Firing) -> Doc | None:
         return None
     if not (ws.store.tip() or firing.configured.is_set_up(ws.repo.worktree)):
         return None  # a hook in the user's own settings must not create state in every repository
-    with worktree.one_look():
+    with working_tree.one_look():
         answer = brief(firing, ws, compacted=firing.payload.get("source") == "compact")
-        keeping.before_work(firing, ws)
+        auto_snapshots.before_work(firing, ws)
     if firing.harness.prompts_first:  # only now, since the prompt's hook may be running beside this one
         with ws.store.local.edit(delivery.STARTED, most=100) as started:
             started[firing.run_id] = True
@@ -50,7 +50,7 @@ def brief(firing: Firing, ws: Workspace, compacted: bool) -> Doc | None:
         return firing.tell(
             text.printable(f"tur has no briefing for you: {error.message}\nhint: {error.hint}")
         )
-    quiet.forget(ws.store.local)
+    after_tool.forget(ws.store.local)
     warnings = text.printable("\n".join(f"tur: {warning}" for warning in ws.warnings))
     return firing.tell(words.rstrip("\n"), warnings[:_WARNINGS_ROOM])
 
@@ -97,26 +97,26 @@ def offer_tasks(firing: Firing) -> None:
     from turgit.runtime import sharing
 
     if ws := firing.with_state():
-        keeping.at_pause(firing, ws)
+        auto_snapshots.at_pause(firing, ws)
         _offer_after_a_limit(firing, ws)
         sharing.sync_in_background(ws.store)
 
 
 def _offer_after_a_limit(firing: Firing, ws: Workspace) -> None:
     if firing.harness.hit_limit(firing.payload) and not firing.subagent:
-        from turgit.tasks import handover
+        from turgit.tasks.handover import handover
 
         ws.run(handover.offer_all, "stopped on a usage limit")
 
 
-@worktree.one_look()
+@working_tree.one_look()
 def seal(firing: Firing) -> None:
     ws = firing.with_state()
     if ws is None:
         return
     ws.store.patience = _END_PATIENCE
     try:
-        keeping.at_pause(firing, ws)
+        auto_snapshots.at_pause(firing, ws)
         _offer_after_a_limit(firing, ws)
         if ws.run(agents.whoami)["session_id"]:
             from turgit.runtime import sharing

@@ -33,16 +33,16 @@ def judge(firing: Firing) -> Doc | None:
 def _before_discarding(firing: Firing, command: str) -> tuple[Doc | None, bool]:
     """Take a snapshot of each worktree that it reaches, and deny it if another agent's edits would go."""
     from turgit import text
-    from turgit.code import worktree
     from turgit.errors import FileClaimedError
+    from turgit.git import working_tree
     from turgit.hooks.harness import warnings
-    from turgit.tasks import saved_work
+    from turgit.tasks.snapshots import saved_work
 
     if (ws := firing.with_state()) is None:
         return None, False
     start = os.path.join(firing.folder, firing.harness.shell_folder(firing.payload))
     try:
-        with worktree.one_look():
+        with working_tree.one_look():
             ws.run(saved_work.keep)
             for folder, words in shell_text.git_commands(command, start):
                 _check(ws, folder, words, shell_text.takes_stash_at_once(command))
@@ -54,16 +54,16 @@ def _before_discarding(firing: Firing, command: str) -> tuple[Doc | None, bool]:
 
 
 def _check(ws: Workspace, folder: str, words: list[str], takes_stash_at_once: bool) -> None:
-    from turgit.code import discarding, stashes, worktree
     from turgit.errors import FileClaimedError, NotARepositoryError
-    from turgit.git import Repo, without_repository
+    from turgit.git import Repo, discarded_files, stashes, without_repository, working_tree
     from turgit.store.operation import query
-    from turgit.tasks import edited, saved_work
+    from turgit.tasks.claims import edit_guards
+    from turgit.tasks.snapshots import saved_work
 
     try:
         place = Repo(folder, without_repository(ws.env))
-        command = discarding.Command(place, words)
-        if removed := discarding.removed_worktree(command):
+        command = discarded_files.Command(place, words)
+        if removed := discarded_files.removed_worktree(command):
             place = Repo(os.path.join(folder, removed), place.env)
     except NotARepositoryError:
         return
@@ -82,9 +82,9 @@ def _check(ws: Workspace, folder: str, words: list[str], takes_stash_at_once: bo
 
     def discarded() -> set[str]:
         return (
-            {each.path for each in worktree.uncommitted(place)}
+            {each.path for each in working_tree.uncommitted(place)}
             if removed
-            else discarding.discarded(place, command)
+            else discarded_files.discarded(place, command)
         )
 
-    ws.run(query(edited.check_discarding), place, discarded, f"git {command.name}")
+    ws.run(query(edit_guards.check_discarding), place, discarded, f"git {command.name}")

@@ -11,7 +11,8 @@ from turgit.model.kind import at
 from turgit.session import context_level
 from turgit.store.operation import query
 from turgit.store.view import View
-from turgit.tasks import describe, leases, lookup
+from turgit.tasks import describe, lookup
+from turgit.tasks.claims import leases
 from turgit.team import agents, messages
 
 _PATIENCE = 0.5

@@ -5,13 +5,13 @@ from __future__ import annotations
 import os
 from zlib import crc32
 
+from turgit import git_folder
 from turgit.hooks.harness.firing import Firing
 
 
 def _mark(firing: Firing, of_caller: bool = True) -> str | None:
-    from turgit.store import peek
 
-    common = peek.common_dir(firing.folder)
+    common = git_folder.common_dir(firing.folder)
     name = f"{crc32(firing.caller_key.encode()):08x}" if of_caller else "any"
     return common and os.path.join(common, "tur", f"tool-{name}")
 

@@ -5,13 +5,15 @@ from __future__ import annotations
 from collections.abc import Iterable, Mapping
 from itertools import chain, islice
 
-from turgit.code import worktree
+from turgit.git import working_tree
 from turgit.model.kind import Doc
 from turgit.model.task import CLOSED, COMPLETED, OPEN, TASK, UNLANDED, Task
 from turgit.store import history
 from turgit.store.operation import history_query
 from turgit.store.view import View
-from turgit.tasks import landing, leases, queries
+from turgit.tasks import queries
+from turgit.tasks.claims import leases
+from turgit.tasks.commits import landing_state
 from turgit.ui.views import cards
 
 STAGES = (*OPEN, UNLANDED, *CLOSED)
@@ -20,10 +22,10 @@ _RECENT_OPERATIONS = 500
 
 
 @history_query
-@worktree.one_look()
+@working_tree.one_look()
 def columns(view: View, search: str = "", agent_id: str = "", limits: Mapping[str, int] = {}) -> list[Doc]:
     """For each stage, how many tasks match and the first of them. With no filter it reads only those."""
-    waiting = {task["task_id"]: task for task in landing.unlanded(view)}
+    waiting = {task["task_id"]: task for task in landing_state.unlanded(view)}
     lately, wanted = _lately_closed(view), search.strip().casefold()
     matches = _matching(view, search, agent_id) if wanted or agent_id else None
 

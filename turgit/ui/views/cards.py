@@ -16,7 +16,10 @@ from turgit.model.task import (
     open_questions,
 )
 from turgit.store.view import View
-from turgit.tasks import describe, epics, landing, leases, progress, transitions
+from turgit.tasks import describe, transitions
+from turgit.tasks.claims import leases
+from turgit.tasks.commits import landing_state, progress
+from turgit.tasks.dependencies import epics
 
 
 def is_lost(view: View, task: Task) -> bool:
@@ -39,7 +42,7 @@ def _evidence(task: Task) -> Doc | None:
 
 
 def card(view: View, task: Task) -> Doc:
-    return of_shown(view, progress.with_staleness(view, landing.current(view, [task])[0]))
+    return of_shown(view, progress.with_staleness(view, landing_state.current(view, [task])[0]))
 
 
 def of_shown(view: View, task: Task) -> Doc:

@@ -2,23 +2,25 @@
 
 from __future__ import annotations
 
-from turgit.code import worktree
 from turgit.errors import LandingError
+from turgit.git import working_tree
 from turgit.landing import forecast, review
 from turgit.model.kind import Doc
 from turgit.model.task import gaps_of, landing_of
 from turgit.store.operation import query
 from turgit.store.view import View
-from turgit.tasks import landing, lookup, saved_work
+from turgit.tasks import lookup
+from turgit.tasks.commits import landing_state
+from turgit.tasks.snapshots import saved_work
 
 _MOST_LINES, _MOST_CHARACTERS = 3000, 300_000
 _MOST_SNAPSHOTS = 20
 
 
 @query
-@worktree.one_look()
+@working_tree.one_look()
 def of_task(view: View, task_id: str) -> Doc:
-    (task,) = landing.current(view, [lookup.get(view, task_id)])
+    (task,) = landing_state.current(view, [lookup.get(view, task_id)])
     work = landing_of(task)
     task_id = task["task_id"]
     try:

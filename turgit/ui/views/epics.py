@@ -2,19 +2,19 @@
 
 from __future__ import annotations
 
-from turgit.code import worktree
+from turgit.git import working_tree
 from turgit.model.kind import Doc
 from turgit.model.task import CLOSED, TASK
 from turgit.store.operation import query
 from turgit.store.view import View
-from turgit.tasks import epics
+from turgit.tasks.dependencies import epics
 from turgit.ui.views import cards
 
 _MOST_EPICS, _MOST_PARTS = 100, 12
 
 
 @query
-@worktree.one_look()
+@working_tree.one_look()
 def open_epics(view: View) -> Doc:
     """Those that are open or have open parts, each with its first parts."""
     tasks = view.find(TASK)

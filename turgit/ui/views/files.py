@@ -2,18 +2,18 @@
 
 from __future__ import annotations
 
-from turgit.code import paths, worktree
 from turgit.errors import ValidationError
+from turgit.git import path_patterns, working_tree
 from turgit.model.kind import Doc
 from turgit.model.task import TASK
 from turgit.store.operation import query
 from turgit.store.view import View
-from turgit.tasks import leases
+from turgit.tasks.claims import leases
 from turgit.ui.views import cards
 
 
 @query
-@worktree.one_look()
+@working_tree.one_look()
 def claims(view: View, typed: str = "") -> Doc:
     """Each target under a live hold or a lost lease, by path; and who holds the path that was typed."""
     guarding = {each.task["task_id"] for each in leases.guards(view)}
@@ -35,9 +35,9 @@ def claims(view: View, typed: str = "") -> Doc:
 
 def _who_holds(view: View, typed: str) -> Doc:
     try:
-        path = paths.target(view.repo, typed)
+        path = path_patterns.target(view.repo, typed)
     except ValidationError:
         return {"path": typed, "outside": True}
-    is_shared = paths.any_covers(view.setting("claims.shared"), path)
+    is_shared = path_patterns.any_covers(view.setting("claims.shared"), path)
     hold = None if is_shared else leases.guards(view, [path]).owner(path)
     return {"path": path, "shared": is_shared, "task": hold and cards.card(view, hold.task)}

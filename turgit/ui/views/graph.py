@@ -9,7 +9,8 @@ from turgit.model.kind import Doc
 from turgit.model.task import CLOSED, HANDOVER, IN_PROGRESS
 from turgit.store.operation import query
 from turgit.store.view import View
-from turgit.tasks import dependency_graph, lookup
+from turgit.tasks import lookup
+from turgit.tasks.dependencies import dependency_graph
 from turgit.ui.views import cards
 
 if TYPE_CHECKING:

@@ -5,15 +5,15 @@ from __future__ import annotations
 import os
 
 from turgit import times
-from turgit.code import worktree
+from turgit.git import working_tree
 from turgit.model.kind import Doc
 from turgit.model.task import OPEN, TASK, open_questions
 from turgit.model.team import MESSAGE
-from turgit.session import report
 from turgit.store.operation import history_query, query
 from turgit.store.view import View
+from turgit.supervise import report
 from turgit.sync import record as sync_status
-from turgit.tasks import leases
+from turgit.tasks.claims import leases
 from turgit.ui.views import cards, remedies, team
 
 _SINCE = "12h"
@@ -40,7 +40,7 @@ def totals(view: View) -> Doc:
 
 
 @query
-@worktree.one_look()
+@working_tree.one_look()
 def needs_a_person(view: View) -> Doc:
     """`tur report`, and with each of its rows what the remedy needs to know of the task."""
     found = report.report(view, since=_SINCE)

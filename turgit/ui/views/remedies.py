@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 from turgit.model.kind import Doc
 from turgit.model.task import CLOSED, Task, is_deferred
 from turgit.store.view import View
-from turgit.tasks import leases
+from turgit.tasks.claims import leases
 
 if TYPE_CHECKING:
     from turgit.model.results import Attention

@@ -5,20 +5,23 @@ from __future__ import annotations
 from collections.abc import Iterable
 
 from turgit import times
-from turgit.code import worktree
+from turgit.git import working_tree
 from turgit.model.kind import Doc
 from turgit.model.task import CLOSED, TASK, Task, expiry, forcings
 from turgit.model.team import NOTE
 from turgit.store.operation import history_query
 from turgit.store.view import View
-from turgit.tasks import describe, epics, leases, lookup, operation_log, queries
+from turgit.supervise import operation_log
+from turgit.tasks import describe, lookup, queries
+from turgit.tasks.claims import leases
+from turgit.tasks.dependencies import epics
 from turgit.ui.views import cards, remedies, timeline
 
 _LISTED = 100
 
 
 @history_query
-@worktree.one_look()
+@working_tree.one_look()
 def detail(view: View, task_id: str) -> Doc:
     """`task` is just what `task show` gives."""
     task = queries.as_shown(view, lookup.get(view, task_id))

@@ -5,14 +5,15 @@ from __future__ import annotations
 from itertools import islice
 
 from turgit import times
-from turgit.code import worktree
+from turgit.git import working_tree
 from turgit.model.kind import Doc
 from turgit.model.task import TASK, Task, holder_id, open_packet
 from turgit.model.team import AGENT, MESSAGE, MONITOR, SESSION, Agent
 from turgit.store import history
 from turgit.store.operation import history_query
 from turgit.store.view import View
-from turgit.tasks import leases, lookup
+from turgit.tasks import lookup
+from turgit.tasks.claims import leases
 from turgit.team import agents, coordinator, monitors
 from turgit.ui import steering
 from turgit.ui.views import cards
@@ -59,7 +60,7 @@ def _doing(view: View, agent: Agent, has_task: bool, has_lost: bool) -> str:
 
 
 @history_query
-@worktree.one_look()
+@working_tree.one_look()
 def members(view: View) -> list[Doc]:
     """Every agent with its state, tasks and monitors. Those at work come first."""
     views = [steering.as_agent(view, agent_id) for agent_id in names(view)[0]]

@@ -1,1 +1,0 @@
-"""What git knows about the project's own files. Nothing here knows who holds a task."""

@@ -1,0 +1,327 @@
+"""The one module that runs git."""
+
+from __future__ import annotations
+
+import contextlib
+import os
+import subprocess
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from functools import cache, cached_property
+
+from turgit import log, processes
+from turgit.errors import NotARepositoryError, StoreError, TurError
+
+STATE_REF = "refs/tur/state"
+FETCHED_REF = "refs/tur/fetched"
+OLDEST_VERSION = (2, 38)  # the first whose `merge-tree` tells what a merge only carries
+
+# What git exports to its hooks. They describe one repository, and must not reach a call on another.
+REPOSITORY_VARIABLES = (
+    "GIT_DIR",
+    "GIT_WORK_TREE",
+    "GIT_COMMON_DIR",
+    "GIT_INDEX_FILE",
+    "GIT_PREFIX",
+    "GIT_OBJECT_DIRECTORY",
+    "GIT_ALTERNATE_OBJECT_DIRECTORIES",
+    "GIT_QUARANTINE_PATH",
+)
+
+# Since git 2.54 a hook can also come from config, where `core.hooksPath` has no say.
+# That very version can't turn such hooks off by their event, and runs them all the same.
+_HOOKED_EVENTS = ("reference-transaction", "pre-push", "post-index-change")
+NO_HOOKS = (
+    *("-c", f"core.hooksPath={os.devnull}"),
+    *(part for event in _HOOKED_EVENTS for part in ("-c", f"hook.{event}.enabled=false")),
+)
+# We read some of git's messages, must never refresh the user's index, and write our own pathspecs.
+_OWN_WAYS = {
+    "LC_ALL": "C",
+    "GIT_OPTIONAL_LOCKS": "0",
+    **{f"GIT_{way}_PATHSPECS": "0" for way in ("LITERAL", "GLOB", "NOGLOB", "ICASE")},
+}
+# A partial clone would fetch what it lacks by itself, and a commit without its contents.
+NEVER_LAZY = {"GIT_NO_LAZY_FETCH": "1"}
+
+
+class Result:
+    """What a git process left behind."""
+
+    def __init__(self, code: int, data: bytes, error: bytes) -> None:
+        self.code = code
+        self.data = data
+        self.error = error.decode("utf-8", "replace").strip()
+
+    @property
+    def ok(self) -> bool:
+        return self.code == 0
+
+    def required(self) -> Result:
+        """For a command that must not fail."""
+        if not self.ok:
+            raise StoreError(f"git failed: {self.error or f'exit {self.code}'}")
+        return self
+
+    @property
+    def text(self) -> str:
+        return os.fsdecode(self.data).removesuffix("\n")
+
+    def fields(self) -> list[str]:
+        """Split the output of a command that ran with `-z`."""
+        return list(filter(None, os.fsdecode(self.data).split("\0")))
+
+
+def _start(
+    args: Sequence[str], cwd: str, env: Mapping[str, str], stdin: int, stderr: int, apart: bool
+) -> subprocess.Popen[bytes]:
+    log.debug("git %s (in %s)", " ".join(args), cwd)
+    try:
+        return subprocess.Popen(
+            ["git", *args],
+            cwd=cwd,
+            env={**env, **_OWN_WAYS},
+            stdin=stdin,
+            stdout=subprocess.PIPE,
+            stderr=stderr,
+            **(processes.without_terminal() if apart else {}),
+        )
+    except (FileNotFoundError, NotADirectoryError) as error:
+        if not os.path.isdir(cwd):
+            raise NotARepositoryError(f"there is no folder {cwd}") from error
+        raise StoreError("git is not on the PATH", "install git") from error
+
+
+def _result_of(process: subprocess.Popen[bytes]) -> Result:
+    out, err = process.communicate()
+    return Result(process.returncode, out, err)
+
+
+def run(
+    args: Sequence[str],
+    cwd: str,
+    env: Mapping[str, str],
+    stdin: bytes | None = None,
+    timeout: float | None = None,
+) -> Result:
+    """Run git to its end. With a timeout it gets no terminal to prompt on, and `TimeoutError` is raised."""
+    source = subprocess.DEVNULL if stdin is None else subprocess.PIPE
+    with _start(args, cwd, env, source, subprocess.PIPE, apart=timeout is not None) as process:
+        try:
+            out, err = process.communicate(stdin, timeout)
+        except BaseException as error:
+            if timeout is not None:
+                processes.kill_tree(process)
+            if isinstance(error, subprocess.TimeoutExpired):
+                raise TimeoutError("no answer in time") from None
+            raise
+    return Result(process.returncode, out, err)
+
+
+def run_watched(
+    args: Sequence[str], cwd: str, env: Mapping[str, str], watch: Callable[[int], None]
+) -> Result:
+    """Run git with no terminal to prompt on.
+
+    `watch` is told, many times a second, how much git has written to stderr. It ends git by raising.
+    """
+    import threading
+
+    reader, writer = os.pipe()
+    said = bytearray()
+
+    def listen() -> None:
+        with open(reader, "rb", buffering=0) as pipe:
+            while chunk := pipe.read(65536):
+                said.extend(chunk)
+
+    listener = threading.Thread(target=listen, daemon=True)
+    listener.start()
+    try:
+        process = _start(args, cwd, env, subprocess.DEVNULL, writer, apart=True)
+    finally:
+        os.close(writer)
+    with process:
+        try:
+            while True:
+                try:
+                    out, _ = process.communicate(timeout=0.05)
+                    break
+                except subprocess.TimeoutExpired:
+                    watch(len(said))
+        except BaseException:
+            processes.kill_tree(process)
+            raise
+    if process.returncode:
+        listener.join(1)  # an ssh that stays for later connections may keep the pipe open
+    return Result(process.returncode, out, bytes(said))
+
+
+def without_repository(env: Mapping[str, str]) -> dict[str, str]:
+    return {name: value for name, value in env.items() if name not in REPOSITORY_VARIABLES}
+
+
+@cache
+def version() -> tuple[int, ...]:
+    words = run(["--version"], os.path.abspath(os.sep), os.environ).text.split()
+    return tuple(int(part) for part in words[2].split(".")[:3] if part.isdigit())
+
+
+def require_version() -> None:
+    if version() < OLDEST_VERSION:
+        found, oldest = (".".join(map(str, numbers)) for numbers in (version(), OLDEST_VERSION))
+        raise StoreError(f"git {found} is too old: turgit needs {oldest} or later", "upgrade git")
+
+
+# `--show-toplevel` comes last: in a bare repository it fails, after the rest was printed.
+_WHERE = (
+    "rev-parse",
+    "--path-format=absolute",
+    "--git-common-dir",
+    "--git-dir",
+    "--show-object-format",
+    "--show-toplevel",
+)
+_asked_early: list[tuple[str, dict[str, str], subprocess.Popen[bytes]]] = []
+
+
+def find_repository_early(folder: str = os.curdir) -> None:
+    """Let git find the repository around a folder, while a command is still loading its code."""
+    if _asked_early:
+        return
+    with contextlib.suppress(OSError, TurError):  # opening the repository says what is wrong
+        cwd, env = os.path.realpath(folder), dict(os.environ)
+        _asked_early.append(
+            (cwd, env, _start(_WHERE, cwd, env, subprocess.DEVNULL, subprocess.PIPE, apart=False))
+        )
+
+
+def _find_repository(cwd: str, env: dict[str, str]) -> Result:
+    if _asked_early:
+        *asked_in, process = _asked_early.pop()
+        found = _result_of(process)
+        if asked_in == [cwd, env]:
+            return found
+    return run(_WHERE, cwd, env)
+
+
+class Repo:
+    """A repository, as seen from one folder."""
+
+    def __init__(self, cwd: str | os.PathLike[str], env: Mapping[str, str] | None = None) -> None:
+        self.env = dict(os.environ if env is None else env)
+        try:
+            self.cwd = os.path.realpath(cwd)
+        except FileNotFoundError:  # as in a task's worktree, once the task has landed
+            raise NotARepositoryError("the current folder has been removed", "cd to the repository") from None
+        self.worktree: str | None = None
+        found = _find_repository(self.cwd, self.env)
+        lines = found.text.split("\n")
+        if len(lines) < 3:
+            if "not a git repository" in found.error:
+                raise NotARepositoryError(f"{self.cwd} is not in a git repository")
+            raise NotARepositoryError(f"git can't open this repository: {found.error}", "see: git status")
+        if lines[0].startswith("--"):  # an old git echoes the flags that it doesn't know
+            require_version()
+        self.common_dir = os.path.realpath(lines[0])
+        self.git_dir = os.path.realpath(lines[1])
+        self.object_format = lines[2]
+        self.worktree = os.path.realpath(lines[3]) if found.ok else None
+        self.local_dir = os.path.join(self.common_dir, "tur")
+        # We run git from the worktree's root, where a relative GIT_DIR would mean something else.
+        if "GIT_DIR" in self.env or "GIT_WORK_TREE" in self.env:
+            self.env["GIT_DIR"] = self.git_dir
+            if self.worktree:
+                self.env["GIT_WORK_TREE"] = self.worktree
+
+    def run(
+        self,
+        *args: str,
+        stdin: bytes | None = None,
+        env: Mapping[str, str] | None = None,
+        timeout: float | None = None,
+    ) -> Result:
+        """Run git at the root of the worktree, so that paths go in and come out relative to it."""
+        return run(args, self.root, {**self.env, **(env or {})}, stdin, timeout)
+
+    @contextlib.contextmanager
+    def started(self, *args: str) -> Iterator[Callable[[], Result]]:
+        """Start a git command that only reads, and give the function that waits for its result."""
+        with _start(args, self.root, self.env, subprocess.DEVNULL, subprocess.PIPE, apart=False) as process:
+            try:
+                yield lambda: _result_of(process)
+            finally:
+                process.kill()  # if nobody asked for the result
+
+    def must(self, *args: str, stdin: bytes | None = None, env: Mapping[str, str] | None = None) -> Result:
+        return self.run(*args, stdin=stdin, env=env).required()
+
+    def commit_of(self, revision: str) -> str | None:
+        found = self.run("rev-parse", "--verify", "--quiet", "--end-of-options", f"{revision}^{{commit}}")
+        return found.text if found.ok else None
+
+    def is_ancestor(self, older: str, newer: str) -> bool:
+        return self.run("merge-base", "--is-ancestor", "--end-of-options", older, newer).ok
+
+    def config(self, key: str) -> str | None:
+        found = self.run("config", "--get", key)
+        return found.text if found.ok else None
+
+    def settings(self, pattern: str) -> dict[str, str]:
+        """Every key of the config that matches, in lower case, with its value."""
+        pairs = (
+            field.partition("\n") for field in self.run("config", "-z", "--get-regexp", pattern).fields()
+        )
+        return {key: value for key, _, value in pairs}
+
+    def blob_id(self, data: bytes) -> str:
+        import hashlib
+
+        return hashlib.new(self.object_format, b"blob %d\0%b" % (len(data), data)).hexdigest()
+
+    def _first_line(self, folder: str, name: str) -> str:
+        """A look at a ref's file. Where that settles it, it saves a process; git answers the rest."""
+        try:
+            with open(os.path.join(folder, name), "rb") as file:
+                return os.fsdecode(file.readline(5000)).strip()
+        except OSError:
+            return ""
+
+    @cached_property
+    def branch(self) -> str | None:
+        name = self._first_line(self.git_dir, "HEAD").removeprefix("ref: ")
+        if not name.startswith("refs/heads/") or name.endswith("/.invalid"):  # a reftable's HEAD says that
+            name = self.run("symbolic-ref", "--quiet", "HEAD").text
+        return name.removeprefix("refs/heads/") or None
+
+    @cached_property
+    def head(self) -> str | None:
+        loose = self._first_line(self.common_dir, f"refs/heads/{self.branch}") if self.branch else ""
+        return loose if len(loose) in (40, 64) and loose.isalnum() else self.commit_of("HEAD")
+
+    @property
+    def root(self) -> str:
+        """What stored paths are relative to."""
+        return self.worktree or self.cwd
+
+    def inside(self, full: str) -> str | None:
+        """An absolute path as it is stored. None unless it lies below the root."""
+        below = os.path.join(self.root, "")
+        return full.removeprefix(below).replace(os.sep, "/") if full.startswith(below) else None
+
+    def file_at(self, path: str) -> str | None:
+        """Where a file of the worktree really lies. None if there is none, or a link leads out of the worktree."""
+        full = os.path.realpath(os.path.join(self.root, path.replace("\0", "")))
+        return full if self.worktree and self.inside(full) and os.path.isfile(full) else None
+
+    def files(self, under: str = "") -> list[str]:
+        """The worktree's files, tracked or not, without the ignored ones."""
+        if not self.worktree or not os.path.isdir(os.path.join(self.worktree, under)):
+            return []
+        return self.run(
+            "--literal-pathspecs", "ls-files", "-z", "-co", "--exclude-standard", "--", under or "."
+        ).fields()
+
+    def refresh(self) -> None:
+        """Forget what was read about the checkout. A server does so before each request."""
+        for name in ("branch", "head"):
+            self.__dict__.pop(name, None)

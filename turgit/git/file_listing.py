@@ -1,0 +1,73 @@
+"""The files of a repository as a whole, so that a question about them has the same answer in every checkout."""
+
+from __future__ import annotations
+
+import os
+from bisect import bisect_left
+from collections.abc import Callable, Sequence
+
+from turgit import git
+from turgit.git import Repo, path_patterns, working_tree
+from turgit.git.branches import Branches
+
+
+def inside(files: list[str], folder: str) -> list[str]:
+    """Those of the sorted files that lie in a folder. "0" is the character that follows "/"."""
+    return files[bisect_left(files, f"{folder}/") : bisect_left(files, f"{folder}0")] if folder else files
+
+
+class Listing:
+    """Those on the trunk, on the branches that are being worked on, and in any worktree unless they are ignored."""
+
+    def __init__(self, repo: Repo, trunk: str | None, branches: Callable[[], Sequence[str]]) -> None:
+        self._repo, self._trunk, self._branches = repo, trunk, branches
+        self._read: dict[str, list[str]] = working_tree.remembered(("listing", repo.common_dir), dict)
+
+    def __call__(self, folder: str) -> list[str]:
+        """The files in a folder, in order. git is not asked about one inside a folder that has been read."""
+        prefix = f"{folder}/".lstrip("/")
+        files = next((files for known, files in self._read.items() if prefix.startswith(known)), None)
+        if files is None:
+            # Unlike a set, this keeps git's order, which leaves the sort little to do.
+            unique = dict.fromkeys(
+                map(path_patterns.comparable, self._ask_git(path_patterns.pathspec(folder)))
+            )
+            files = self._read[prefix] = sorted(unique)
+        return inside(files, folder)
+
+    def likely_for(self, target: str) -> list[str]:
+        """All the files that a target covers, and perhaps some more, in order."""
+
+        def sift() -> list[str]:
+            telltale = path_patterns.telltale(target)
+            return [path for path in self(path_patterns.folder_of(target)) if telltale in path]
+
+        return working_tree.remembered(("likely", self._repo.common_dir, target), sift)
+
+    def _ask_git(self, pathspec: str) -> list[str]:
+        repo, found = self._repo, []
+        refs = working_tree.remembered(("branches", repo.common_dir), lambda: Branches(repo, self._trunk))
+        places = working_tree.remembered(("checkouts", repo.common_dir), lambda: working_tree.checkouts(repo))
+        places = [each for each in places if os.path.lexists(os.path.join(each.path, ".git"))]
+        for place in places:
+            command = ("ls-files", "-z", "--cached", "--others", "--exclude-standard", "--", pathspec)
+            found += git.run(command, place.path, git.without_repository(repo.env)).fields()
+
+        checked_out = {refs.local(each.branch) for each in places}
+        tips = [tip for name in self._branches() for tip in (refs.local(name), refs.on_remote(name))]
+        tips = [tip for tip in dict.fromkeys([*refs.trunk_tips, *tips]) if tip and tip not in checked_out]
+        if refs.trunk_tips and (trunk := refs.trunk_tips[0]) in tips:
+            found += repo.run("ls-tree", "-r", "-z", "--name-only", "--full-tree", trunk).fields()
+        if tips:
+            revisions = "".join(f"{each}\n" for each in (*tips, *(f"^{tip}" for tip in refs.trunk_tips[:1])))
+            flags = (
+                "--stdin",
+                "--format=",
+                "--name-only",
+                "--no-renames",
+                "--diff-filter=A",
+                "--no-show-signature",
+                "-z",
+            )
+            found += repo.run("log", *flags, "--", pathspec, stdin=revisions.encode()).fields()
+        return found

@@ -1,0 +1,164 @@
+"""Finds secrets by their well-known shapes. Entropy is no guide: hashes and UUIDs must stay."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable, Iterator
+from typing import Any
+
+from turgit.privacy import private_keys
+
+MASK = "[REDACTED]"
+# In pasted JSON or logs, a token may directly follow a literal \n or a colour code.
+_AFTER_ESCAPE = r"(?<=\\[nrt])|(?<=\[[mK])|(?<=[\[;]\dm)|(?<=[\[;]\d\dm)"
+_START = rf"(?:\b|{_AFTER_ESCAPE})"
+
+_IS = r"""\\?["']?\]? {0,3}[=:,] {0,3}\\?["']?"""  # between a name and its value, in a header, JSON or code
+
+
+def _prefixed(name: str, prefixes: str, least: int = 20) -> tuple[str, str, str]:
+    """A token is told from a name with that prefix by its mix of characters. It may have parts between dots."""
+    start = "|".join(map(re.escape, prefixes.split()))
+    is_random = r"(?=[\w-]{0,200}?(?:[a-z][A-Z]|[A-Za-z]\d+[A-Za-z]|[A-Za-z0-9]{20}))"
+    body = rf"{is_random}[\w-]{{{least},}}+(?:\.[\w-]++)*"
+    return name, prefixes.replace(" ", "|"), rf"{_START}(?:{start}){body}"
+
+
+# (name, what the text must contain, pattern). Group 1, if there is one, stays. A pattern is compiled only
+# when its clue turns up, so that ordinary text costs next to nothing.
+_SHAPES = (
+    (
+        "GitHub token",
+        "ghp_|gho_|ghu_|ghs_|ghr_",
+        _START + r"gh[pousr]_(?:\d+_ey[\w-]++(?:\.[\w-]++){2}|[A-Za-z0-9]{30,})",
+    ),
+    ("GitHub token", "github_pat_", _START + r"github_pat_[A-Za-z0-9_]{30,}"),
+    _prefixed(
+        "GitLab token",
+        "glpat- gloas- gldt- glrt- glrtr- glcbt- glptt- glft- glimt- glagent- glwt- glsoat- glffct-",
+    ),
+    (
+        "API key",
+        "sk-",
+        rf"(?:(?<![\w/-])|{_AFTER_ESCAPE})sk-"
+        r"(?:(?:ant|proj|svcacct|admin|or)-[A-Za-z0-9_-]{20,}|[A-Za-z0-9]{32,})",
+    ),
+    _prefixed("API key", "gsk_ xai- pplx- r8_ nvapi- csk- fw_ tgp_v1_", 24),
+    ("API key", "ABSK|bedrock-api-key-", _START + r"(?:ABSK|bedrock-api-key-)[A-Za-z0-9+/=]{60,}"),
+    (
+        "Stripe key",
+        "k_live_|k_test_|sk_org_|whsec_",
+        _START + r"(?:[sr]k_(?:live|test|org(?:_live|_test)?)|whsec)_[A-Za-z0-9+/=]{16,}",
+    ),
+    ("AWS key", "AKIA|ASIA", _START + r"(?:AKIA|ASIA)[A-Z0-9]{16}\b"),
+    (
+        "AWS secret",
+        "_secret_|_SECRET_|ecretAccessKey|ecret_access|SECRET_ACCESS|_session_token|_SESSION_TOKEN|essionToken",
+        rf"(?i)(secret_?access_?key{_IS}|session_?token{_IS}(?=[A-Za-z0-9/+]{{100}}))[A-Za-z0-9/+=]{{40,}}",
+    ),
+    ("Google key", "AIza", _START + r"AIza[A-Za-z0-9_-]{35}"),
+    _prefixed("Google key", "GOCSPX- ya29. 1//0 AQ.Ab"),
+    (
+        "Slack token",
+        "xox|xapp-|xwfp-",
+        _START + r"(?:xoxe\.)?(?:xox[abcdeprs]-|xapp-(?=\d)|xwfp-)[A-Za-z0-9%-]{10,}",
+    ),
+    (
+        "Slack webhook",
+        "hooks.slack",
+        r"(hooks\.slack\.com/(?:services|triggers|workflows)/)[A-Za-z0-9/]{20,}",
+    ),
+    ("npm token", "npm_", _START + r"npm_[A-Za-z0-9]{36}"),
+    ("PyPI token", "pypi-", _START + r"pypi-AgE[A-Za-z0-9_-]{40,}"),
+    ("Hugging Face token", "hf_", _START + r"hf_[A-Za-z0-9]{34,}"),
+    ("JSON web token", "eyJ", rf"(?:(?<![\w-])|{_AFTER_ESCAPE})" r"eyJ[\w-]{8,}+\.eyJ[\w-]{8,}+\.[\w-]{8,}"),
+    (
+        "bearer token",
+        "uthorization|UTHORIZATION",
+        rf"(?i)(authorization{_IS}(?:bearer|token) +)(?=[A-Za-z._~+/=-]{{0,200}}[0-9])[A-Za-z0-9._~+/=-]{{20,}}",
+    ),
+    # Base64 has capitals or digits amid its letters, which a word has not.
+    (
+        "password",
+        "uthorization|UTHORIZATION",
+        rf"((?i:authorization{_IS}basic +))(?=[A-Za-z]*[a-z][A-Z0-9]|[A-Z]+\d)[A-Za-z0-9+/]{{8,}}=*",
+    ),
+    ("token in a URL", "://", r"(https?://)(?=[A-Za-z_-]*[0-9])[\w-]{20,}(?=(?::|:x-oauth-basic)?@[\w\[])"),
+    # `$VAR`, `{name}`, `<password>` and `%s` only stand in for a password.
+    (
+        "password in a URL",
+        "://",
+        r"(://[^\s:/@]{0,100}:)(?![$<{*]|%[s(]|\[REDACTED\]|\d+[?#,;|)])[^\s/\"<>`]{1,200}(?=@[\w\[])",
+    ),
+)
+
+
+_KEY_CLUE = "PRIVATE KEY"
+_CLUES = [_KEY_CLUE, *(clue for _, clues, _ in _SHAPES for clue in clues.split("|"))]
+
+
+def may_hold_one(text: str) -> bool:
+    """Whether JSON is worth a closer look. Only the clues count, since escapes would hide a pattern."""
+    return any(map(text.replace("https://tur.dev/", "").__contains__, _CLUES))
+
+
+def mask(text: str) -> tuple[str, list[str]]:
+    """Return the text with its secrets replaced, and the kinds of secret that it held."""
+    found = []
+    keys = _key_spans(text)
+    if keys:
+        found.append("private key")
+        starts = [0, *(end for _, end in keys)]
+        ends = [*(start for start, _ in keys), len(text)]
+        text = MASK.join(text[start:end] for start, end in zip(starts, ends, strict=True))
+    for name, pattern in _likely_shapes(text):
+        text, count = re.subn(pattern, lambda match: (match[1] if match.re.groups else "") + MASK, text)
+        if count:
+            found.append(name)
+    return text, found
+
+
+def spans(text: str) -> list[tuple[int, int]]:
+    """Return where each secret starts and ends, including the name that identifies it. Spans may overlap."""
+    found = _key_spans(text)
+    for _, pattern in _likely_shapes(text):
+        found.extend(match.span() for match in re.finditer(pattern, text))
+    return sorted(found)
+
+
+def _likely_shapes(text: str) -> Iterator[tuple[str, str]]:
+    for name, clues, pattern in _SHAPES:
+        if any(clue in text for clue in clues.split("|")):
+            yield name, pattern
+
+
+def _key_spans(text: str) -> list[tuple[int, int]]:
+    if _KEY_CLUE not in text:
+        return []
+    return private_keys.spans(text)
+
+
+def strings(value: Any) -> Iterator[str]:
+    if isinstance(value, str):
+        yield value
+    elif isinstance(value, dict | list):
+        for inner in (*value, *value.values()) if isinstance(value, dict) else value:
+            yield from strings(inner)
+
+
+def each_string(value: Any, change: Callable[[str], str]) -> Any:
+    if isinstance(value, str):
+        return change(value)
+    if isinstance(value, dict):
+        return {change(key): _under(key, inner, change) for key, inner in value.items()}
+    if isinstance(value, list):
+        return [each_string(inner, change) for inner in value]
+    return value
+
+
+def _under(key: str, value: Any, change: Callable[[str], str]) -> Any:
+    """Some secrets are known only by their name, which in parsed JSON is a text of its own."""
+    if isinstance(value, str) and re.search(r"(?i)(authorization|secret_?access_?key|session_?token)$", key):
+        changed = change(f"{key}: {value}")
+        return changed.removeprefix(f"{key}: ") if changed.startswith(f"{key}: ") else change(value)
+    return each_string(value, change)

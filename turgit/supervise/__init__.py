@@ -1,0 +1,1 @@
+"""What a person uses to follow and correct the work."""

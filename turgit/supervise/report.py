@@ -1,0 +1,255 @@
+"""`tur report`: what needs a person, what has landed, and what is under way."""
+
+from __future__ import annotations
+
+import shlex
+from collections.abc import Iterator
+from typing import TYPE_CHECKING, Annotated
+
+from turgit import text, times
+from turgit.model.task import (
+    LANDED,
+    TASK,
+    Task,
+    author_of,
+    baseline_of,
+    completion_of,
+    forcings,
+    gaps_of,
+    holder_id,
+    is_deferred,
+    landing_of,
+    open_packet,
+    open_questions,
+)
+from turgit.model.team import CONFLICT
+from turgit.store.operation import query
+from turgit.store.view import View
+from turgit.sync import record
+from turgit.tasks import describe
+from turgit.tasks.claims import leases
+from turgit.tasks.commits import branch_names, landing_state
+from turgit.worktrees import kept
+
+if TYPE_CHECKING:
+    from turgit.model.results import Attention, Headline, Report, Unchecked
+
+_MOST_DAYS = 3660
+
+
+@query
+def report(view: View, *, since: Annotated[str, "e.g. 2d"] = "12h") -> Report:
+    """What needs a person, each with the command that deals with it; what was finished lately; what is under way."""
+    start = max(view.now - min(times.duration(since), _MOST_DAYS * times.DAY), 0)
+    completed = [task for day in _days(view, start) for task in view.scan(TASK, completed_on=day)]
+    recorded = [task for day in _days(view, start) for task in view.scan(TASK, landed_on=day)]
+    seen_in_git = [
+        task
+        for task in landing_state.current(view, landing_state.in_doubt(view))
+        if (work := landing_of(task)) and work["state"] == LANDED
+    ]
+    landed = [
+        _headline(task, author_of(task), work.get("landed_at", times.stamp(view.now)))
+        for task in (*recorded, *seen_in_git)
+        if (work := landing_of(task))
+    ]
+    return {
+        "attention": attention(view, start),
+        "landed": _latest_first(landed, start),
+        "completed": _latest_first(
+            [_headline(task, author_of(task), completion_of(task).get("at")) for task in completed], start
+        ),
+        "in_progress": [
+            _headline(each.task, each.agent_id, times.stamp(each.since))
+            for each in leases.holds(view)
+            if each.task["manifestation"]
+        ],
+        "unchecked": _unchecked([*recorded, *seen_in_git], start),
+        "kept": kept.listing(view.local),
+    }
+
+
+def _unchecked(landed: list[Task], start: float) -> list[Unchecked]:
+    """Group the tasks that landed since `start` by what could not be checked."""
+    groups: dict[str, Unchecked] = {}
+    for task in landed:
+        work = landing_of(task)
+        if work and ("landed_at" not in work or times.seconds(work["landed_at"]) >= start):
+            for gap in gaps_of(work):
+                group = groups.setdefault(gap["reason"], {"task_ids": [], **gap})
+                group["task_ids"].append(task["task_id"])
+    return list(groups.values())
+
+
+def _days(view: View, start: float) -> list[str]:
+    return [
+        times.stamp(day * times.DAY)[:10]
+        for day in range(int(start // times.DAY), int(view.now // times.DAY) + 1)
+    ]
+
+
+def _headline(task: Task, agent_id: str | None, at: str | None) -> Headline:
+    return {"task_id": task["task_id"], "title": task["title"], "agent_id": agent_id, "at": at}
+
+
+def _latest_first(rows: list[Headline], start: float) -> list[Headline]:
+    return sorted(
+        (each for each in rows if times.seconds(each["at"]) >= start),
+        key=lambda each: each["at"] or "",
+        reverse=True,
+    )
+
+
+def _row(kind: str, task: Task | None, agent_id: str | None, summary: str, *command: str) -> Attention:
+    return {
+        "kind": kind,
+        "task_id": task and task["task_id"],
+        "agent_id": agent_id,
+        "summary": summary,
+        "hint": shlex.join(("tur", *command)),
+    }
+
+
+def attention(view: View, start: float) -> list[Attention]:
+    """What has stopped comes first. Only a use of force, and a conflict in a sync, grow too old to be listed."""
+    return [
+        *_questions(view),
+        *_held(view),
+        *_left_tasks(view),
+        *_failing(view),
+        *_conflicts(view),
+        *_unlanded(view),
+        *_forced(view, start),
+        *_flaky(view, start),
+        *_sync(view, start),
+    ]
+
+
+def _questions(view: View) -> Iterator[Attention]:
+    for task in view.scan(TASK, asks="yes"):
+        asked = open_questions(task)
+        summary = f"{asked[0]['by']} asks: {' '.join(each['text'] for each in asked)}"
+        yield _row(
+            "question", task, asked[0]["by"], summary, "task", "answer", task["task_id"], "YOUR ANSWER"
+        )
+
+
+def _left_tasks(view: View) -> Iterator[Attention]:
+    for task in (*leases.expired(view), *view.scan(TASK, lapsed="yes"), *view.scan(TASK, offered="yes")):
+        if open_questions(task) or is_deferred(task, view.now):
+            continue
+        task_id, title = task["task_id"], text.one_line(task["title"], 60)
+        step: tuple[str, ...] = ("task", "start", task_id)
+        if packet := open_packet(task):
+            kept = leases.hold(task, view.now)
+            waited = times.span(view.now - times.seconds(packet["created_at"]))
+            summary = (
+                f"{packet['from']} handed {title!r} over to {kept.agent_id if kept else 'anyone'} {waited} ago. "
+                f"{packet.get('note', '')}"
+            )
+            step = ("message", "send", kept.agent_id, f"{task_id} waits for you.") if kept else step
+            yield _row("handover", task, packet["from"], summary.strip(), *step)
+        elif agent_id := holder_id(task) or task["last_holder"]:
+            yield _row(
+                "expired",
+                task,
+                agent_id,
+                f"{agent_id} lost its lease on {title!r}, and nobody has taken over",
+                *step,
+            )
+
+
+def _failing(view: View) -> Iterator[Attention]:
+    for task in view.scan(TASK, failing="yes"):
+        if (run := baseline_of(task).get("last_run")) and not is_deferred(task, view.now):
+            names = text.some(run.get("failing", []), 2)
+            summary = f"its baseline {describe.run(run)}{names and ': '}{names}"
+            yield _row("failing", task, run.get("agent_id"), summary, "task", "show", task["task_id"])
+
+
+def _conflicts(view: View) -> Iterator[Attention]:
+    if not (
+        landing_state.unlanded(view)
+        or any(branch_names.is_topic(task.get("branch")) for task in leases.claimed(view))
+    ):
+        return
+    from turgit.landing import forecast
+
+    for each in forecast.as_last_seen(view):
+        if each["conflicts"] and (task := view.get(TASK, each["task_id"])):
+            summary = f"it conflicts with {each['other'] or 'the trunk'} in {text.some(each['conflicts'], 3)}"
+            agent_id = author_of(task) or task["last_holder"]
+            words = f"{task['task_id']} conflicts with {each['other'] or 'the trunk'}: merge that in."
+            step = ("message", "send", agent_id, words) if agent_id else ("task", "forecast", task["task_id"])
+            yield _row("conflict", task, agent_id, summary, *step)
+
+
+def _held(view: View) -> Iterator[Attention]:
+    """Return one row for all the tasks that wait because of the trunk."""
+    held = [
+        (task, work)
+        for task in landing_state.unlanded(view)
+        if (work := landing_of(task)) and work.get("stage") == "held"
+    ]
+    if held:
+        cause = (held[-1][1]["error"] or "").partition("\n")[0]
+        waiting = text.some([task["task_id"] for task, _ in held])
+        yield _row(
+            "trunk", None, None, f"{cause}. Once that is fixed, {waiting} can land", "task", "land", "--all"
+        )
+
+
+def _flaky(view: View, start: float) -> Iterator[Attention]:
+    """Return one row for each check that was flaky in a landing since `start`."""
+    seen_in: dict[str, Task] = {}
+    for day in _days(view, start):
+        for task in view.scan(TASK, flaky_on=day):
+            work = landing_of(task)
+            if work and times.seconds(work.get("landed_at")) >= start:
+                seen_in |= dict.fromkeys(work.get("flaky", []), task)
+    for command, task in seen_in.items():
+        summary = (
+            f"`{text.one_line(command, 60)}` failed and then passed on the same commit; no task was blamed"
+        )
+        yield _row("flaky", task, None, summary, "task", "show", task["task_id"])
+
+
+def _unlanded(view: View) -> Iterator[Attention]:
+    for task in landing_state.unlanded(view):
+        work = landing_of(task)
+        if work and work.get("stage") != "held":
+            review, summary, step = (
+                work["review"],
+                f"{text.one_line(task['title'], 60)!r} waits to land",
+                "land",
+            )
+            if review and review["verdict"] != "approved":
+                summary, step = f"{review['by']} rejected it: {review['note']}", "reopen"
+            elif not review and view.setting("landing.review"):
+                summary, step = f"{summary}, and needs a review", "diff"
+            elif work["error"]:
+                summary = f"it did not land: {work['error'].partition(chr(10))[0]}"
+            yield _row("unlanded", task, author_of(task), summary, "task", step, task["task_id"])
+
+
+def _forced(view: View, start: float) -> Iterator[Attention]:
+    tasks = {task["task_id"]: task for day in _days(view, start) for task in view.scan(TASK, forced_on=day)}
+    for task_id, task in tasks.items():
+        for at, agent_id, what in forcings(task):
+            if times.seconds(at) >= start:
+                yield _row("forced", task, agent_id, f"{agent_id} {what}", "log", "--task", task_id)
+
+
+def _sync(view: View, start: float) -> Iterator[Attention]:
+    status = record.status(view)
+    if status["last_error"] or status["unconfirmed"]:
+        yield _row("sync", None, None, record.describe(status), "sync")
+    for each in view.scan(CONFLICT, since=times.stamp(start), limit=20):
+        yield _row(
+            "sync",
+            view.get(TASK, each["task_id"] or ""),
+            each["agent_id"],
+            each["message"],
+            "sync",
+            "--conflicts",
+        )

@@ -1,0 +1,50 @@
+"""`tur verify`."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+from turgit.errors import StoreError
+from turgit.model import KINDS
+from turgit.store import integrity
+from turgit.store.integrity import Problem
+from turgit.store.operation import WorkspaceProtocol, procedure
+from turgit.store.store import Store
+from turgit.store.view import View
+from turgit.tasks.dependencies import dependencies
+
+if TYPE_CHECKING:
+    from turgit.model.results import Soundness
+
+
+def inspect(store: Store, thorough: bool = False) -> tuple[list[Problem], list[Problem], int]:
+    """The damage, the broken rules, and the number of documents."""
+    with integrity.checked(store, thorough) as (damage, index):
+        view = View(store.repo, index, index.meta("commit"), store.context, store.objects)
+        broken = [] if damage else [Problem("rule", message) for message in dependencies.broken(view)]
+        documents = sum(view.count(kind) for kind in KINDS.values())
+    if user := store.context.user_store(False):
+        with integrity.checked(user, thorough) as (theirs, _):
+            damage += [each._replace(message=f"the user's store: {each.message}") for each in theirs]
+    return damage, broken, documents
+
+
+@procedure
+def verify(ws: WorkspaceProtocol, *, strict: bool = False) -> Soundness:
+    """Check the stored state for damage. A broken rule is a warning, or with `strict` counts as damage."""
+    store = ws.store
+    damage, broken, documents = inspect(store, thorough=strict)
+    if problems := damage + (broken if strict else []):
+        more = [f"and {len(problems) - 20} more"] if len(problems) > 20 else []
+        message = "\n".join([each.message for each in problems[:20]] + more)
+        raise StoreError(
+            message, f"mend it: {problems[0].remedy}", problems=[each._asdict() for each in problems]
+        )
+    for each in broken[:20]:
+        store.context.warn(each.message)
+    return {
+        "status": "ok",
+        "commit": store.tip(),
+        "documents": documents,
+        "problems": [each._asdict() for each in broken],
+    }

@@ -1,0 +1,78 @@
+"""This clone's record of whose uncommitted edits lie in which worktree, as the harnesses' hooks saw them."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Callable, Iterator, Sequence
+from typing import TYPE_CHECKING, NamedTuple
+
+from turgit.git import Repo
+from turgit.store.local import Local
+
+if TYPE_CHECKING:
+    from turgit.git.working_tree import Change
+
+_RECORD = "edits"
+_MOST_FILES = 2000
+"""For each agent in a worktree, so that files that one generates don't displace another's edits."""
+
+
+class Edit(NamedTuple):
+    path: str
+    agent_id: str
+    task_id: str | None
+    base: str | None
+    """The file's blob at HEAD. Once that differs, the edit has been committed."""
+    worktree: str
+
+
+def recorded(repo: Repo) -> list[Edit]:
+    return list(_rows(Local(repo.local_dir).read(_RECORD).get("rows")))
+
+
+def _rows(rows: object) -> Iterator[Edit]:
+    for row in rows if isinstance(rows, list) else ():
+        if (
+            isinstance(row, list)
+            and len(row) == len(Edit._fields)
+            and all(isinstance(x, str | None) for x in row)
+        ):
+            yield Edit(*row)
+
+
+def still_uncommitted(edits: Sequence[Edit], changes: Sequence[Change]) -> list[Edit]:
+    wanted = {each.path for each in edits}
+    present = {(each.path, each.base) for each in changes if each.path in wanted}
+    return [each for each in edits if (each.path, each.base) in present]
+
+
+def changed_since(repo: Repo, path: str, nanoseconds: int) -> bool:
+    """By the file system's clock. A file that was deleted goes by its folder."""
+    full = os.path.join(repo.root, path)
+    while not os.path.lexists(full) and full != repo.root:
+        full = os.path.dirname(full)
+    try:
+        facts = os.lstat(full)
+    except OSError:
+        return False
+    return max(facts.st_mtime_ns, facts.st_ctime_ns) >= nanoseconds
+
+
+def update(repo: Repo, changes: Sequence[Change], change: Callable[[list[Edit]], list[Edit]]) -> list[Edit]:
+    """Forget this worktree's edits that were committed or discarded, and let `change` bring the rest up to date."""
+    local = Local(repo.local_dir)
+    if not changes and not local.read(_RECORD).get("rows"):
+        return []
+    with local.edit(_RECORD) as record:
+        rows = list(_rows(record.get("rows")))
+        here = change(still_uncommitted([each for each in rows if each.worktree == repo.root], changes))
+        places = {place for place in {each.worktree for each in rows} - {repo.root} if os.path.isdir(place)}
+        record["rows"] = [*(each for each in rows if each.worktree in places), *_latest_of_each(here)]
+    return here
+
+
+def _latest_of_each(edits: Sequence[Edit]) -> list[Edit]:
+    by_agent: dict[str, list[Edit]] = {}
+    for edit in edits:
+        by_agent.setdefault(edit.agent_id, []).append(edit)
+    return [edit for own in by_agent.values() for edit in own[-_MOST_FILES:]]

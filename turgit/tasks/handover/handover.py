@@ -1,0 +1,332 @@
+"""Passing a task on. At every instant it has one owner, or is open to all."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Annotated
+
+from turgit import text
+from turgit.errors import (
+    InvalidTransitionError,
+    NotHolderError,
+    StoreError,
+    TaskNotFoundError,
+    ValidationError,
+)
+from turgit.git import path_patterns
+from turgit.model.task import (
+    CLOSED,
+    TASK,
+    Changes,
+    Handover,
+    Task,
+    baseline_of,
+    files_named_by,
+    holder_id,
+    open_packet,
+    recipient,
+)
+from turgit.model.team import AGENT
+from turgit.privacy import outgoing
+from turgit.store import codec
+from turgit.store.operation import Reach, write
+from turgit.store.transaction import Transaction
+from turgit.store.view import View
+from turgit.tasks import describe, finish, lookup, transitions
+from turgit.tasks.claims import claims, leases, renames
+from turgit.tasks.handover import takeover
+from turgit.tasks.snapshots import saved_work
+from turgit.team import agents, coordinator, messages
+
+
+def with_packet(tx: Transaction, task: Task, state: str) -> Task:
+    """The task with a new packet from its holder.
+
+    An earlier handover's note stays, as a breadcrumb, and so do changes that nobody has applied.
+    """
+    lease, old, crumbs = task["manifestation"], task["handover"], task["context_breadcrumbs"]
+    assert lease is not None
+    unapplied = old and old.get("changes")
+    if old and old.get("note"):
+        crumbs = [*crumbs, f"Handover note from {old['from']}: {old['note']}"[:16000]]
+    stored = tx.get(TASK, task["task_id"]) or task
+    is_here = tx.is_me(lease["agent_id"])
+    packet: Handover = {
+        "state": state,
+        "from": lease["agent_id"],
+        "to": None,
+        "created_at": tx.stamp,
+        "reserved_minutes": lease.get("lease_ttl_minutes", 60),
+        "task_id": task["task_id"],
+        "note": "",
+        "summary": _summary(task),
+        "evidence": baseline_of(task).get("last_run"),
+        "results": [],
+        "needs": [],
+        "source_status": task["status"],
+        "source_version": stored["version"],
+        "branch": tx.repo.branch if is_here else task.get("branch"),
+        "head": tx.repo.head if is_here else lease.get("head"),
+        "changes": None if unapplied and unapplied.get("applied") else unapplied,
+    }
+    return {**task, "handover": packet, "context_breadcrumbs": crumbs}
+
+
+def _summary(task: Task) -> str:
+    still_open = [f"{item['id']}. {item['title']}" for item in task["work_items"] if not item["done"]]
+    done = f": {describe.progress(task)} items done" if task["work_items"] else ""
+    summary = task["title"] + done + (f"; next: {still_open[0]}" if still_open else "")
+    return text.one_line(summary, 700)
+
+
+def _packet(task: Task) -> Handover:
+    """For a task that is known to have one."""
+    assert task["handover"] is not None
+    return task["handover"]
+
+
+def _offer(tx: Transaction, task: Task, force: bool, coordinating: bool) -> Task:
+    """The task with a new packet in place of its lease."""
+    task_id, kept = task["task_id"], leases.hold(task, tx.now)
+    was_mine = tx.is_me(holder_id(task) or task["last_holder"])
+    # A lapsed task whose files have gone to another agent can't be claimed again, but may still be passed on.
+    stranded = was_mine and not kept and leases.collisions(tx, task, tx.me)
+    if not stranded and (not coordinating or tx.is_me(kept.agent_id if kept else task["last_holder"])):
+        task = claims.require_lease(tx, claims.to_change(tx, task, "handover", force), force)
+    elif kept:
+        role = "a person" if tx.caller.in_charge else "the coordinator"
+        words = f"{tx.me}, {role}, handed over your task {task_id}."
+        messages.notify(tx, kept.agent_id, words, task_id, "warn")
+    elif task["status"] not in CLOSED:
+        # Not a claim, which would take the files from whoever has them. The work is still where it was.
+        offered = with_packet(tx, {**task, "manifestation": claims.new_lease(tx, tx.me)}, "open")
+        head = task["manifestation"] and task["manifestation"].get("head")
+        offered["handover"] = _packet(offered) | {"branch": task.get("branch"), "head": head}
+        return {**offered, "manifestation": None, "last_holder": None}
+    transitions.require(tx, task, "handover")
+    return {**with_packet(tx, task, "open"), "manifestation": None, "last_holder": None}
+
+
+def _own_packet(view: View) -> Task | None:
+    waiting = view.scan(TASK, offered="yes")
+    own = [task for task in waiting if (packet := open_packet(task)) and view.is_me(packet["from"])]
+    return max(own, key=lambda task: _packet(task)["created_at"], default=None)
+
+
+@write("task.handover", Reach.SOON, reads_worktree=True)
+def hand_over(
+    tx: Transaction,
+    *,
+    task_id: str | None = None,
+    note: str | None = None,
+    to: str | None = None,
+    needs: Sequence[str] = (),
+    results: Sequence[str] = (),
+    with_changes: Annotated[bool, "Carry uncommitted work"] = False,
+    force: bool = False,
+    if_version: int | None = None,
+) -> Task:
+    """Pass unfinished work on. Say in the note what is done, what is next, and what to beware of.
+
+    It gives up the lease, and leaves a packet for whoever takes the task. Run again, it amends the packet.
+    """
+    task = None if task_id else lookup.held(tx) or _own_packet(tx)
+    task = task or lookup.to_write(tx, task_id)
+    tx.require_version(task, if_version, task["task_id"])
+    task_id, kept, waiting = task["task_id"], leases.hold(task, tx.now), open_packet(task)
+    coordinating = tx.caller.in_charge or tx.is_me(coordinator.current(tx))
+    if tx.is_me(holder_id(task)):
+        task = renames.followed(tx, task)
+    # Only this clone can see the uncommitted work, and another may take the task as soon as it hears of this write.
+    task = takeover.with_earlier_work(tx, task)
+    amends = bool(waiting and (coordinating or tx.is_me(waiting["from"])))
+    if not amends:
+        task = _offer(tx, task, force, coordinating)
+        if not with_changes and (earlier := _packet(task)["changes"]):
+            tx.warn(f"it still carries changes that nobody applied: {text.some(earlier['taken'])}")
+    packet = _amended(tx, task, note, to, needs, results, with_changes, amends)
+    if to and packet["to"] and (kept is None or packet["to"] != recipient(task)):
+        packet["created_at"] = tx.stamp
+        # So that an error about a bad recipient names the packet, and not the message.
+        codec.checked(TASK, {**task, "handover": packet})
+        words = f"{task_id} is handed over to you. Take it with `tur task accept {task_id}`, or reject it."
+        messages.notify(tx, packet["to"], words, task_id, "delegate")
+    task = transitions.settled(tx, {**task, "handover": packet})
+    # Keeping it for someone takes its files anew, unless they just pass on. Its author may hold them twice.
+    if kept is None or (packet["to"] and leases.collisions(tx, task, packet["to"])):
+        claims.require_free_files(tx, task, force)
+    finish.warn_if_unpushed(tx, task, packet.get("head"), packet.get("branch"))
+    if tx.is_me(packet["from"]) and packet.get("branch") == tx.repo.branch:
+        saved_work.keep_afterwards(tx, task_id)
+    verb = "amends the handover of" if waiting else "hands over"
+    return transitions.save(tx, task, f"{verb} {task_id}" + (f" to {packet['to']}" if packet["to"] else ""))
+
+
+def _amended(
+    tx: Transaction,
+    task: Task,
+    note: str | None,
+    to: str | None,
+    needs: Sequence[str],
+    results: Sequence[str],
+    with_changes: bool,
+    amends: bool,
+) -> Handover:
+    packet = _packet(task) | {"summary": _summary(task), "evidence": baseline_of(task).get("last_run")}
+    packet |= {"to": packet.get("to"), "changes": packet.get("changes")}
+    if tx.is_me(packet["from"]) and packet.get("head") and packet.get("branch") == tx.repo.branch:
+        packet["head"] = tx.repo.head  # its author may have committed since
+    if note is not None:
+        packet["note"] = note
+    if to is not None:
+        if to.lower() == packet["from"].lower():
+            raise ValidationError(f"{to} can't hand {task['task_id']} over to itself", "name another agent")
+        packet["to"] = None if to.lower() in ("all", "*") else agents.known_id(tx, to) or to
+        if packet["to"] and tx.get(AGENT, to) is None:
+            tx.warn(f"no agent {to} is known yet")
+    packet["needs"] = list(dict.fromkeys([*packet.get("needs", []), *map(tx.masked, needs)]))
+    packet["results"] = list(dict.fromkeys([*packet.get("results", []), *map(tx.masked, results)]))
+    if with_changes:
+        from turgit.tasks.handover import carried_changes
+
+        targets = files_named_by(task) if task["target_files"] else []
+        others = leases.Guards(
+            each for each in leases.guards(tx) if each.agent_id.lower() != packet["from"].lower()
+        )
+
+        def is_wanted(path: str) -> bool:
+            if targets:
+                return path_patterns.any_covers(targets, path)
+            return not others.owner(path)
+
+        changes = carried_changes.pack(tx, is_wanted, packet["changes"], amends)
+        if changes:
+            packet |= {"changes": changes, "branch": tx.repo.branch, "head": tx.repo.head}
+        elif packet["changes"]:  # the packet may hold the only copy
+            tx.warn("the packet keeps the changes that it had")
+    return packet
+
+
+@write("task.handover")
+def offer_all(tx: Transaction, reason: str) -> None:
+    """For an agent that can't go on, and can't say so itself. A hook has no time to wait for a remote."""
+    for task_id in [task["task_id"] for task in leases.own(tx)]:
+        hand_over(tx, task_id=task_id, note=f"{tx.me} {reason}.")
+        words = (
+            f"You {reason}, so {task_id} was offered to others. If it is still free: tur task claim {task_id}"
+        )
+        messages.notify(tx, tx.me, words, task_id, "warn")
+    tx.reach = Reach.LATER
+
+
+# Taking a task that was handed over, or declining it.
+
+
+def _offered(view: View, task_id: str | None) -> Task:
+    task = lookup.get(view, task_id) if task_id is not None else lookup.relay(view)
+    if task is None:
+        raise TaskNotFoundError(f"no handover is open to {view.me}", "see: tur task list --status handover")
+    return task
+
+
+def _require_packet(view: View, task: Task, action: str) -> Handover:
+    if packet := open_packet(task):
+        transitions.require(view, task, action)
+        return packet
+    message = f"can't {action} {task['task_id']}: no handover waits ({describe.line(task, view.now)})"
+    raise InvalidTransitionError(message, f"see: tur task show {task['task_id']}", task_id=task["task_id"])
+
+
+@write("task.accept", Reach.FIRST, begins_work=True)
+def accept(
+    tx: Transaction,
+    *,
+    task_id: str | None = None,
+    apply: Annotated[bool, "Restore its uncommitted work here"] = False,
+    if_version: int | None = None,
+) -> Task:
+    """Take a task that was handed over."""
+    held = lookup.held(tx) if apply and task_id is None and not lookup.offered(tx) else None
+    task = held or _offered(tx, task_id)
+    tx.require_version(task, if_version, task["task_id"])
+    # Whoever accepted may come again, for the changes that it left or could not apply.
+    # Anyone else then learns who has it.
+    taken = (last := task["handover"]) and (last["state"] == "accepted" or (apply and last.get("changes")))
+    if not (taken and task["manifestation"]):
+        _require_packet(tx, task, "accept")
+    task = claims.take(tx, task)
+    task_id, packet = task["task_id"], _packet(task)
+    if changes := packet.get("changes"):
+        if _receive(tx, task_id, packet, changes, apply):
+            task = {**task, "handover": {**packet, "changes": {**changes, "applied": True}}}
+        else:
+            claims.warn_of_carried_changes(tx, task_id)
+    elif apply and not takeover.apply_afterwards(tx, task):
+        tx.warn("its handover carries no changes")
+    elif not apply and (work := task.get("earlier_work")) and work[-1]["uncommitted"]:
+        claims.warn_of_earlier_work(tx, task)
+    if (head := packet.get("head")) and not tx.repo.is_ancestor(head, "HEAD"):
+        tx.warn(f"its commits ({head[:10]} on {packet.get('branch')}) are not in this checkout yet")
+    task = transitions.save(tx, task, f"accepts {task_id} from {packet['from']}")
+    claims.begin_work(tx, task)
+    claims.warn_of_missing_work(tx, task)
+    return task
+
+
+def accept_changes(tx: Transaction, task: Task) -> Task:
+    """For `claim --apply`: what a handover carries, or else what the last holder left behind."""
+    if task["handover"] and (changes := task["handover"].get("changes")) and not changes.get("applied"):
+        return accept(tx, task_id=task["task_id"], apply=True)
+    if not takeover.apply_afterwards(tx, task):
+        tx.warn(f"this clone has no uncommitted work of {task['task_id']} to restore")
+    return task
+
+
+def _receive(tx: Transaction, task_id: str, packet: Handover, changes: Changes, apply: bool) -> bool:
+    """Whether the packet's changes are in this worktree once the commit stands."""
+    from turgit.tasks.handover import carried_changes
+
+    if not apply:
+        try:
+            return carried_changes.is_present(tx.repo, carried_changes.unpack(tx, changes))
+        except (StoreError, ValidationError):  # changes that can't be had are no reason to refuse the task
+            return False
+    where = f"{packet.get('branch') or 'commit'} at {(packet.get('head') or '')[:10]}"
+    hint = f"they were made on {where}: commit or stash your own edits, check that out, and accept again"
+    again = f"{task_id} is yours; mend that, and get the rest: tur task accept {task_id} --apply"
+    carried = carried_changes.unpack(tx, changes)
+    carried_changes.to_apply(tx.repo, carried, hint)
+    # Checked again, since a file may be edited while the remote confirms the claim.
+    tx.afterwards.append(
+        lambda: carried_changes.apply(tx.repo, carried_changes.to_apply(tx.repo, carried, hint), again)
+    )
+    return True
+
+
+@write("task.reject", Reach.SOON)
+def reject(
+    tx: Transaction, *, reason: str, task_id: str | None = None, if_version: int | None = None
+) -> Task:
+    """Decline a task that was handed to you. It goes back to its author."""
+    task = _offered(tx, task_id)
+    tx.require_version(task, if_version, task["task_id"])
+    task_id, packet = task["task_id"], _require_packet(tx, task, "reject")
+    if not tx.is_me(packet.get("to")):
+        whom = f"kept for {packet['to']}" if packet.get("to") else "open to all"
+        raise NotHolderError(
+            f"{task_id} was not handed to {tx.me}: it is {whom}",
+            "just leave it",
+            task_id=task_id,
+            holder=packet.get("to"),
+        )
+    author = packet["from"]
+    task = transitions.with_packet_closed(tx, task, "rejected")
+    task["handover"] = _packet(task) | {"reason": reason}
+    outcome = "so it is yours again"
+    if leases.collisions(tx, task, author):
+        task["last_holder"], outcome = author, "and another agent has its files now"
+    else:
+        task["manifestation"] = claims.new_lease(tx, author, packet.get("reserved_minutes"))
+    words = f"{tx.me} rejected {task_id}, {outcome}: {outgoing.one_line(reason, 2000)}"
+    messages.notify(tx, author, words, task_id, "warn")
+    return transitions.save(tx, task, f"rejects {task_id}, which goes back to {author}")

@@ -1,0 +1,142 @@
+"""Reads a worktree's uncommitted files into the database, one at a time.
+
+The bytes are stored as they are on disk, because git's filters could change them and may be slow.
+"""
+
+from __future__ import annotations
+
+import os
+import stat
+import time
+from collections.abc import Collection, Mapping, Sequence
+
+from turgit import git_folder
+from turgit.git import Repo, trees, without_repository, working_tree
+from turgit.git.working_tree import Change
+from turgit.tasks.snapshots import limits
+from turgit.tasks.snapshots.database import Database, Version
+
+_SETTLED_SECONDS = 2
+"""A file that changed more recently could change again without its times showing that."""
+
+
+class Scan:
+    """A worktree's uncommitted work. The constructor lists it, and `read` stores its content."""
+
+    def __init__(self, repo: Repo, edited: Collection[str], named: Sequence[str]) -> None:
+        """`edited` are the agent's own files, and `named` those that an edit tool has just written."""
+        self._repo = repo
+        self.files: dict[str, Version] = {}
+        self.stats: dict[str, str] = {}
+        """A summary of each file's size and times. While that is the same, the file need not be read again."""
+        self.left_out: dict[str, str] = {}
+        """Files and folders, each with the reason."""
+        self._in_submodules: set[str] = set()
+        changes = self._list(repo, "")
+        changes += _hidden_changes(repo, set(named).difference(each.path for each in changes))
+        self._changes, crowded = limits.without_crowded_folders(changes, {*edited, *named})
+        self.left_out.update(dict.fromkeys(crowded, limits.TOO_MANY))
+
+    def _list(self, repo: Repo, prefix: str) -> list[Change]:
+        """Return the changed files of a worktree and of its submodules."""
+        found = []
+        for change in working_tree.uncommitted(repo):
+            if prefix:
+                change = change._replace(path=prefix + change.path)
+                self._in_submodules.add(change.path)
+            if not change.is_submodule:
+                found.append(change)
+                continue
+            folder = os.path.join(self._repo.root, change.path)
+            if (
+                os.path.realpath(git_folder.common_dir(folder) or "") == self._repo.common_dir
+                and not change.base
+            ):
+                continue  # another worktree of this repository, which has its own snapshots
+            inner = []
+            if change.is_tracked and os.path.lexists(os.path.join(folder, ".git")):
+                inner = self._list(Repo(folder, without_repository(repo.env)), f"{change.path}/")
+            if not inner:
+                self.left_out[change.path] = limits.REPOSITORY
+            found += inner
+        return found
+
+    def read(self, db: Database, known: Mapping[str, tuple[Version, str]]) -> None:
+        """Store the content that the database lacks. `known` are the files of the previous snapshot."""
+        room = limits.SNAPSHOT_BYTES
+        for change, full, facts in sorted(self._existing_files(), key=lambda each: each[2].st_size):
+            if facts.st_size > limits.FILE_BYTES:
+                self.left_out[change.path] = limits.TOO_LARGE
+                continue
+            room -= facts.st_size
+            if room < 0:
+                self.left_out[change.path] = limits.TOO_MUCH
+                continue
+            summary = f"{facts.st_size} {facts.st_mtime_ns} {facts.st_ctime_ns} {facts.st_ino}"
+            mode = _mode(change, facts)
+            previous, previous_summary = known.get(change.path, (None, ""))
+            data = None
+            if previous and previous_summary == summary:
+                blob = previous.blob
+            else:
+                try:
+                    data = _bytes_of(full, mode)
+                except OSError:
+                    self.left_out[change.path] = limits.UNREADABLE
+                    continue
+                blob = self._repo.blob_id(data)
+            if (mode, blob) == (change.base_mode, change.base):
+                continue
+            if blob and data is not None and not db.has_blob(blob):
+                db.add_blob(blob, data)
+            self.files[change.path] = Version(mode, blob, change.base, change.path in self._in_submodules)
+            if time.time() - max(facts.st_mtime, facts.st_ctime) > _SETTLED_SECONDS:
+                self.stats[change.path] = summary
+
+    def _existing_files(self) -> list[tuple[Change, str, os.stat_result]]:
+        """Return the changes that are files or links on disk, and record the others as deletions."""
+        found = []
+        for change in self._changes:
+            full = working_tree.locate(self._repo, change.path)
+            try:
+                facts = os.lstat(full) if full else None
+            except (FileNotFoundError, NotADirectoryError):
+                facts = None
+            except OSError:
+                self.left_out[change.path] = limits.UNREADABLE
+                continue
+            if full and facts and (stat.S_ISREG(facts.st_mode) or stat.S_ISLNK(facts.st_mode)):
+                found.append((change, full, facts))
+            elif change.base:
+                self.files[change.path] = Version(None, None, change.base, change.path in self._in_submodules)
+        return found
+
+
+def _hidden_changes(repo: Repo, names: Collection[str]) -> list[Change]:
+    """Return those of the files that `git status` skips, since they are `assume-unchanged` or `skip-worktree`."""
+    if not names:
+        return []
+    # A command line has a limited length, so for many files git lists them all.
+    pathspecs = [f":(literal){name}" for name in names] if len(names) < 50 else []
+    found = []
+    for line in repo.run("ls-files", "-z", "-v", "--stage", "--", *pathspecs).fields():
+        facts, _, path = line.partition("\t")
+        tag, mode, blob, _ = facts.split()
+        if tag in ("h", "s", "S") and path in names and os.path.lexists(os.path.join(repo.root, path)):
+            found.append(Change(path, blob, mode=mode, base_mode=mode))
+    return found
+
+
+def _mode(change: Change, facts: os.stat_result) -> str:
+    if stat.S_ISLNK(facts.st_mode):
+        return trees.LINK
+    if change.mode:
+        return change.mode
+    return trees.EXECUTABLE if facts.st_mode & stat.S_IXUSR else trees.FILE
+
+
+def _bytes_of(full: str, mode: str) -> bytes:
+    if mode == trees.LINK and os.path.islink(full):
+        return os.fsencode(os.readlink(full))
+    with open(full, "rb") as file:
+        return file.read()

@@ -81,11 +81,11 @@ def test_a_removed_dependency_cannot_be_imported_though_the_user_still_has_it(
         repo,
         EARLY=Change(removal),
         REMOVE=Change(removal | {module: "def total(prices):\n    return round(sum(prices))\n"}),
-        AGAIN=Change({module: projects.PYTHON_TOTAL}),
     )
     assert landed == ["REMOVE"]
     assert_checked(repo, "REMOVE")
     assert_refused(repo, "EARLY", "rounding")
+    assert run_plan(repo, AGAIN=Change({module: projects.PYTHON_TOTAL})) == []
     assert_refused(repo, "AGAIN", "rounding")
 
 

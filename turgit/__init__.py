@@ -3,7 +3,7 @@
 What this module names is public, and so is `turgit.errors`. All other modules are internal.
 """
 
-__version__ = "0.2.0"
+from turgit.version import __version__ as __version__
 
 # Every command and hook imports this module first, so it loads nothing until it is asked to.
 TYPE_CHECKING = False

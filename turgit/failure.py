@@ -25,8 +25,8 @@ def _log(error: Exception) -> str:
     import tempfile
     import traceback
 
-    from turgit import __version__
     from turgit.privacy import outgoing
+    from turgit.version import __version__
 
     try:
         descriptor, path = tempfile.mkstemp(prefix="turgit-", suffix=".log")

@@ -8,9 +8,10 @@ from itertools import takewhile
 
 import click
 
-from turgit import __version__, failure
+from turgit import failure
 from turgit.cli.command import Folder
 from turgit.errors import NotARepositoryError, UsageError
+from turgit.version import __version__
 
 _PROGRAMS = {
     "tur": (

@@ -8,8 +8,9 @@ import signal
 import sys
 from importlib.util import find_spec
 
-from turgit import __version__, failure, harnesses
+from turgit import failure, harnesses
 from turgit.errors import NotARepositoryError, TurError
+from turgit.version import __version__
 
 
 def main() -> None:

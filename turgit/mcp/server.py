@@ -11,7 +11,7 @@ from anyio import CapacityLimiter, to_thread
 from mcp import types
 from mcp.server.mcpserver import Context, MCPServer
 
-from turgit import __version__, failure, text
+from turgit import failure, text
 from turgit.api import TOOLS
 from turgit.api.tool import Effect, Tool
 from turgit.errors import UsageError
@@ -21,6 +21,7 @@ from turgit.mcp.caller import Caller
 from turgit.memory.inference import Sampler
 from turgit.model.kind import Doc
 from turgit.store import index_file
+from turgit.version import __version__
 
 INSTRUCTIONS = """\
 turgit keeps your tasks, claims and memory in this git repository, across sessions and between agents.

@@ -5,7 +5,7 @@ from __future__ import annotations
 import contextlib
 import os
 
-from turgit import __version__, git, harnesses
+from turgit import git, harnesses
 from turgit.errors import StoreError, TurError
 from turgit.harnesses import base
 from turgit.harnesses.base import Harness
@@ -18,6 +18,7 @@ from turgit.sync import clocks, manual
 from turgit.sync import record as sync_status
 from turgit.tasks.dependencies import dependencies
 from turgit.team import agents
+from turgit.version import __version__
 from turgit.worktrees import detection
 
 

@@ -16,9 +16,10 @@ from itertools import islice
 from typing import Any, NamedTuple
 from zlib import crc32
 
-from turgit import __version__, model, text
+from turgit import model, text
 from turgit.model import KINDS
 from turgit.model.kind import AnyKind, D, Doc, Json, Kind, Tags
+from turgit.version import __version__
 
 
 def _signature() -> str:

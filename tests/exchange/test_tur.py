@@ -23,7 +23,7 @@ from turgit.memory import concepts, memories, persona
 from turgit.model.memory import CONCEPT, LINK, MEMORY
 from turgit.model.team import BOARD, MESSAGE, NOTE
 from turgit.supervise import verify
-from turgit.tasks.handover import handover
+from turgit.tasks.handover import receive
 
 
 @pytest.fixture
@@ -63,7 +63,7 @@ def test_the_boards_of_all_sessions_become_one(team, database):
     assert team.alice.ws.run(verify.verify, strict=True)["problems"] == []
     again = load(team)
     assert (again["unchanged"], team.project.commits()) == (report["created"], 1)
-    assert team.alice(handover.accept, task_id="C")["handover"]["note"] == "Yours."
+    assert team.alice(receive.accept, task_id="C")["handover"]["note"] == "Yours."
 
 
 def test_what_spans_projects_stays_out_of_the_project(team, database):

@@ -8,8 +8,7 @@ import pytest
 from tests.snapshots.conftest import DATABASE, files, listed, wipe
 from turgit.git import Repo
 from turgit.git.working_tree import Change
-from turgit.tasks import snapshots
-from turgit.tasks.snapshots import limits
+from turgit.tasks.snapshots import limits, storage
 
 
 def numbered(folder, count):
@@ -110,7 +109,7 @@ def test_restoring_a_file_does_not_load_the_files_of_every_snapshot(shop):
     for count in (1, 1, 40):  # the first round loads the modules
         for number in range(count):
             shop.write({"a": f"{count} {number}\n"})
-            snapshots.take(repo, "alice", None, number)
+            storage.take(repo, "alice", None, number)
         tracemalloc.start()
         shop.tur("snapshot", "restore", "--file", "a")
         peaks.append(tracemalloc.get_traced_memory()[1])

@@ -9,7 +9,7 @@ from turgit import failure
 from turgit.memory import learning, transcript
 from turgit.session.sleep import sleep
 from turgit.tasks import edit, questions
-from turgit.tasks.handover import handover
+from turgit.tasks.handover import handover, receive
 from turgit.team import coordinator, messages, monitors
 
 
@@ -28,7 +28,7 @@ def test_texts_that_agents_write(team, seed):
     team.alice(questions.ask, text=words("question"))
     team.bob(questions.answer, task_id="T", text=words("answer"))
     team.alice(handover.hand_over, note=words("handover"), to="bob")
-    team.bob(handover.reject, reason=words("rejection"))
+    team.bob(receive.reject, reason=words("rejection"))
     team.alice(questions.defer, task_id="T", reason=words("deferral"))
     team.alice(sleep, words("epilogue"))
     assert not planter.found_in(all_objects(team.project))

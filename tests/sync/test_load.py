@@ -17,7 +17,7 @@ from turgit.errors import LeaseLostError
 from turgit.sync.pace import Pace
 from turgit.sync.queue import Queue
 from turgit.tasks import finish
-from turgit.tasks.handover import handover
+from turgit.tasks.handover import handover, receive
 
 pytestmark = needs_sh
 
@@ -35,7 +35,7 @@ def test_a_transfer_may_take_longer_than_the_timeout(network, pair):
     through_ssh(alice, f'{slowly} | eval "$2"')
     through_ssh(bob, f'eval "$2" | {slowly}')
     assert alice.start("U")["confirmed"]
-    assert bob(handover.accept, task_id="T", apply=True)["confirmed"]
+    assert bob(receive.accept, task_id="T", apply=True)["confirmed"]
     assert (bob.project.path / "big.bin").read_bytes() == content
     assert not list((bob.project.path / ".git/tur").glob("tmp_*"))
 

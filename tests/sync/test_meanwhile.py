@@ -11,7 +11,7 @@ from turgit.memory import persona
 from turgit.store.operation import Reach, write
 from turgit.tasks import finish
 from turgit.tasks.claims import claims
-from turgit.tasks.handover import handover
+from turgit.tasks.handover import handover, receive
 from turgit.team import messages
 
 
@@ -59,7 +59,7 @@ def test_an_edit_made_while_the_remote_confirms_is_not_overwritten(pair):
     mine.parent.mkdir()
     bob.network.hook("pre-receive", f"echo his > '{mine}'")
     with pytest.raises(ValidationError, match="overwrite"):
-        bob(handover.accept, task_id="T", apply=True)
+        bob(receive.accept, task_id="T", apply=True)
     assert mine.read_text() == "his\n"
 
 

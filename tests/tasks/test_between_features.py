@@ -6,7 +6,7 @@ from tests.library import Team
 from turgit import times
 from turgit.errors import EvidenceError, FileClaimedError, ValidationError
 from turgit.session import wake
-from turgit.tasks import board, queries
+from turgit.tasks import board, queries, readiness
 from turgit.tasks.handover import handover
 from turgit.team import agents, messages
 from turgit.ui import steering
@@ -48,7 +48,7 @@ def test_a_past_state_is_judged_by_its_own_time(team):
     team.alice.start("A")
     then = team.project.tip()
     team.wait(61)
-    assert team.bob(queries.next_task)["task_id"] == "A"
+    assert team.bob(readiness.next_task)["task_id"] == "A"
     assert team.bob.ws.run(queries.list_tasks, ready=True, at=then) == []
 
 

@@ -9,7 +9,8 @@ from tests.library import Agent
 from turgit import errors
 from turgit.session import context_level
 from turgit.store import attachments
-from turgit.tasks.handover import carried_changes, handover
+from turgit.tasks.handover import carried_changes, handover, receive
+from turgit.tasks.snapshots import file_copies
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="needs links, modes and any file name")
 
@@ -55,7 +56,7 @@ def test_every_sort_of_change_arrives_byte_for_byte(team):
     assert (snapshot(here), team.out("status", "--porcelain")) == before
     here.git("gc", "-q", "--prune=now")
     for _ in range(2):
-        bob(handover.accept, apply=True)
+        bob(receive.accept, apply=True)
         assert snapshot(there) == before[0]
     assert not (there.path / "gone").exists()
     assert there.git("diff", "--cached", "--name-only").stdout == ""
@@ -86,7 +87,7 @@ def test_a_path_that_changes_its_form(team, old, new):
     make(team.project.path / "thing", new)
     hand_over(team)
     for _ in range(2):
-        bob(handover.accept, apply=True)
+        bob(receive.accept, apply=True)
         assert snapshot(there) == snapshot(team.project)
 
 
@@ -126,14 +127,14 @@ def test_a_conflict_changes_nothing(team, tmp_path, clash):
         "folder": lambda: there.write({"new/file/inner": "bob's"}),
     }[clash]()
     before = snapshot(there)
-    team.refused(errors.ValidationError, bob, handover.accept, apply=True)
+    team.refused(errors.ValidationError, bob, receive.accept, apply=True)
     assert (snapshot(there), team.status("T"), list(outside.iterdir())) == (before, "handover", [])
 
 
 @pytest.mark.parametrize(
     "error, content",
     [
-        (errors.LimitExceededError, b"x" * (carried_changes.MOST + 1)),
+        (errors.LimitExceededError, b"x" * (file_copies.MOST + 1)),
         (errors.ValidationError, b"ghp_" + b"a" * 36),
     ],
     ids=["too large", "a secret"],
@@ -159,12 +160,12 @@ def test_changes_stay_in_the_packet_until_someone_applies_them(team):
     team.out("checkout", "src/a.py")
     team.alice(handover.hand_over, note="amended from a clean worktree", with_changes=True)
     carol = team.agent("carol")
-    carol(handover.accept)
+    carol(receive.accept)
     assert carol.warned("--apply")
     carol(context_level.report, percent=95)
-    bob(handover.accept)
+    bob(receive.accept)
     bob(context_level.report, percent=80)
-    bob(handover.accept, apply=True)
+    bob(receive.accept, apply=True)
     assert (there.path / "src/a.py").read_text() == "the only copy"
     assert bob(handover.hand_over)["handover"]["changes"] is None
 
@@ -172,7 +173,7 @@ def test_changes_stay_in_the_packet_until_someone_applies_them(team):
 def test_a_relay_in_one_worktree_has_nothing_to_apply(team):
     team.project.write({"src/a.py": "edited"})
     hand_over(team)
-    team.bob(handover.accept)
+    team.bob(receive.accept)
     assert not team.bob.warned("--apply")
     assert team.bob(handover.hand_over)["handover"]["changes"] is None
 
@@ -182,13 +183,13 @@ def test_new_changes_join_those_that_nobody_applied(team):
     third = team.project.worktree("carol")
     team.project.write({"src/a.py": "alice's", "README.md": "alice's"})
     hand_over(team)
-    bob(handover.accept)
+    bob(receive.accept)
     there.write({"src/b.py": "bob's", "README.md": "bob's", "draft": "bob's"})
     bob(handover.hand_over, with_changes=True)
     command = next(each for each in bob.warnings if "README.md" in each).rpartition(": git ")[2]
     assert "README.md" in team.out(*command.split())
     (there.path / "draft").unlink()
     bob(handover.hand_over, with_changes=True)
-    Agent(team, "carol", third.path)(handover.accept, apply=True)
+    Agent(team, "carol", third.path)(receive.accept, apply=True)
     contents = {name: data.decode() for name, (data, _) in snapshot(third).items()}
     assert contents == {"src/a.py": "alice's", "src/b.py": "bob's", "README.md": "bob's"}

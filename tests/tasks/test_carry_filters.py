@@ -9,7 +9,7 @@ from tests.library import REF, Agent
 from tests.planted import Planter, all_objects, key_lines
 from tests.support import Project
 from turgit import errors
-from turgit.tasks.handover import handover
+from turgit.tasks.handover import handover, receive
 
 pytestmark = pytest.mark.skipif(sys.platform == "win32", reason="the filters are shell commands")
 ROT13 = "tr A-Za-z N-ZA-Mn-za-m"
@@ -50,7 +50,7 @@ def test_an_encrypted_file_travels_encrypted_and_arrives_plain(team, planter, at
     other, bob = clone(team)
     set_filter(other)
     for _ in range(2):
-        bob(handover.accept, apply=True)
+        bob(receive.accept, apply=True)
         assert (other.path / "db.enc").read_text() == content
     other.git("add", "-A")
     assert not planter.found_in(all_objects(other))
@@ -79,7 +79,7 @@ def carried(team):
 
 def test_a_locked_clone_gets_what_a_checkout_would_write(carried):
     other, bob = carried
-    bob(handover.accept, apply=True)
+    bob(receive.accept, apply=True)
     assert (other.path / "db.enc").read_text() == "cynva"
 
 
@@ -92,7 +92,7 @@ def test_nothing_is_written_where_the_filter_fails_or_would_not_protect_the_file
         set_filter(other)
         other.commit({".gitattributes": ""})
     with pytest.raises(errors.ValidationError, match=problem):
-        bob(handover.accept, apply=True)
+        bob(receive.accept, apply=True)
     assert other.git("status", "--porcelain").stdout == ""
 
 
@@ -101,7 +101,7 @@ def test_a_filter_that_loses_something_leaves_the_original_in_its_own_worktree(t
     team.project.commit(ATTRIBUTES)
     team.project.write({"notebook.enc": "code\noutput\n"})
     hand_over(team)
-    team.bob(handover.accept, apply=True)
+    team.bob(receive.accept, apply=True)
     assert (team.project.path / "notebook.enc").read_text() == "code\noutput\n"
 
 
@@ -115,7 +115,7 @@ def test_git_crypt(team, planter, tmp_path):
     hand_over(team)
     other, bob = clone(team)
     other.run("git-crypt", "unlock", tmp_path / "key")
-    bob(handover.accept, apply=True)
+    bob(receive.accept, apply=True)
     assert (other.path / "db.enc").read_text() == content
     assert not planter.found_in(all_objects(other))
 

@@ -6,7 +6,7 @@ from turgit.session.status import status
 from turgit.supervise import verify
 from turgit.tasks import finish
 from turgit.tasks.claims import claims, guard
-from turgit.tasks.handover import handover
+from turgit.tasks.handover import handover, receive
 from turgit.team import agents, messages
 from turgit.worktrees import baseline as verify_baseline
 
@@ -50,14 +50,14 @@ def test_only_its_author_amends_it_and_only_until_it_is_accepted(team):
     assert (packet["note"], packet["needs"], packet["evidence"]["exit_code"]) == ("new", ["sql", "rust"], 0)
     assert packet["head"] == team.out("rev-parse", "HEAD")
     team.bob(agents.register, harness=None, capabilities=["SQL", "rust"])
-    team.bob(handover.accept)
+    team.bob(receive.accept)
     team.refused(errors.NotHolderError, team.alice, handover.hand_over, task_id="T", note="late")
     assert "Handover note from alice: new" in team.bob(handover.hand_over)["context_breadcrumbs"]
 
 
 def test_no_way_of_taking_it_skips_the_capabilities(team):
     team.alice(handover.hand_over, needs=["gpu"])
-    assert "gpu" in team.refused(errors.CapabilityError, team.bob, handover.accept).message
+    assert "gpu" in team.refused(errors.CapabilityError, team.bob, receive.accept).message
     team.refused(errors.CapabilityError, team.bob.claim, "T")
     assert team.bob(claims.claim_next) is None
 
@@ -68,13 +68,13 @@ def test_the_task_and_its_files_are_kept_for_the_recipient(team):
     assert statuses(team) == {"alice": "handing_off", "bob": "receiving_handoff"}
     assert [(each["type"], each["task_id"]) for each in team.bob(messages.read)] == [("delegate", "T")]
     assert (team.bob(status)["handovers"], carol(status)["handovers"]) == (["T"], [])
-    team.refused(errors.TaskClaimedError, carol, handover.accept, task_id="T")
-    team.refused(errors.TaskNotFoundError, carol, handover.accept)
+    team.refused(errors.TaskClaimedError, carol, receive.accept, task_id="T")
+    team.refused(errors.TaskNotFoundError, carol, receive.accept)
     team.refused(errors.FileClaimedError, carol.start, "U", target_files=["src/a.py"])
     team.refused(errors.FileClaimedError, carol, guard.check_paths, ["src/a.py"])
-    assert team.bob(handover.accept)["manifestation"]["agent_id"] == "bob"
+    assert team.bob(receive.accept)["manifestation"]["agent_id"] == "bob"
     assert statuses(team) == {"alice": "ready", "bob": "ready"}
-    assert "bob" in team.refused(errors.TaskClaimedError, carol, handover.accept, task_id="T").message
+    assert "bob" in team.refused(errors.TaskClaimedError, carol, receive.accept, task_id="T").message
 
 
 @pytest.mark.parametrize("healed", [False, True])
@@ -97,19 +97,19 @@ def test_naming_the_recipient_again_keeps_it_anew(team):
 
 def test_a_rejection_gives_it_back_with_the_reason(team):
     team.alice(handover.hand_over, to="bob")
-    team.refused(errors.NotHolderError, team.agent("carol"), handover.reject, task_id="T", reason="not mine")
-    task = team.bob(handover.reject, task_id=None, reason="no keys")
+    team.refused(errors.NotHolderError, team.agent("carol"), receive.reject, task_id="T", reason="not mine")
+    task = team.bob(receive.reject, task_id=None, reason="no keys")
     assert (task["status"], task["manifestation"]["agent_id"]) == ("in_progress", "alice")
     assert "no keys" in team.alice(messages.read)[0]["content"]
     assert "Rejected by bob" in team.alice.ws.run(wake.run)["briefing"]
-    team.refused(errors.InvalidTransitionError, team.bob, handover.accept, task_id="T")
+    team.refused(errors.InvalidTransitionError, team.bob, receive.accept, task_id="T")
 
 
 def test_a_file_never_gets_two_holders(team):
     team.alice.start("U", target_files=["src/a.py"])
     team.refused(errors.FileClaimedError, team.alice, handover.hand_over, task_id="T", to="bob")
     team.alice(handover.hand_over, task_id="T")
-    team.refused(errors.FileClaimedError, team.bob, handover.accept)
+    team.refused(errors.FileClaimedError, team.bob, receive.accept)
     assert team.alice.ws.run(verify.verify, strict=True)["problems"] == []
 
 
@@ -123,7 +123,7 @@ def test_what_is_refused(team):
     team.refused(errors.TaskNotFoundError, team.bob, handover.hand_over)
     team.alice(handover.hand_over)
     team.refused(
-        errors.VersionConflictError, team.bob, handover.accept, task_id="T", apply=False, if_version=1
+        errors.VersionConflictError, team.bob, receive.accept, task_id="T", apply=False, if_version=1
     )
     assert team.alice(finish.release, task_id="T")["handover"]["state"] == "withdrawn"
-    team.refused(errors.InvalidTransitionError, team.bob, handover.accept, task_id="T")
+    team.refused(errors.InvalidTransitionError, team.bob, receive.accept, task_id="T")

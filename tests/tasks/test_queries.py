@@ -1,6 +1,6 @@
 from tests.library import ids
 from turgit.errors import ValidationError
-from turgit.tasks import finish, queries
+from turgit.tasks import finish, queries, readiness
 from turgit.tasks.claims import claims
 
 
@@ -28,7 +28,7 @@ def test_next_goes_by_priority_then_age_and_skips_what_cannot_be_claimed(team):
 
 def test_next_offers_a_task_whose_lease_has_expired(team):
     team.alice.start("A")
-    assert team.bob(queries.next_task) is None
+    assert team.bob(readiness.next_task) is None
     team.wait(61)
     assert team.bob(claims.claim_next)["manifestation"]["agent_id"] == "bob"
 

@@ -8,7 +8,7 @@ from turgit.session.sleep import sleep
 from turgit.session.status import status
 from turgit.tasks import finish
 from turgit.tasks.claims import claims
-from turgit.tasks.handover import handover
+from turgit.tasks.handover import handover, receive
 from turgit.team import agents, coordinator, messages, notes
 
 
@@ -40,7 +40,7 @@ def test_the_coordinator_hands_over_any_task(team):
     assert mail(team.alice) == ["bob, the coordinator, handed over your task T."]
     team.alice.create("U")
     assert team.bob(handover.hand_over, task_id="U", to="alice")["status"] == "handover"
-    team.alice(handover.accept)
+    team.alice(receive.accept)
     team.alice(finish.complete)
     team.refused(errors.InvalidTransitionError, team.bob, handover.hand_over, task_id="U")
 
@@ -72,7 +72,7 @@ def test_yellow_drafts_a_packet_and_tells_the_coordinator_once(team):
         team.alice(context_level.report, percent=percent)
     task = team.alice.show()
     assert (task["status"], task["handover"]["state"], len(mail(team.bob))) == ("in_progress", "draft", 1)
-    team.refused(errors.InvalidTransitionError, team.bob, handover.accept, task_id="T")
+    team.refused(errors.InvalidTransitionError, team.bob, receive.accept, task_id="T")
     assert "context yellow" in team.alice.ws.run(wake.run)["briefing"]
 
 
@@ -88,7 +88,7 @@ def test_red_hands_over_and_refuses_claims(team, relief):
     team.alice.ws.run(wake.run)
     team.refused(errors.ContextExhaustedError, team.alice.start, "V")
     team.refused(errors.ContextExhaustedError, team.alice, claims.claim_next)
-    team.refused(errors.ContextExhaustedError, team.alice, handover.accept, task_id="T")
+    team.refused(errors.ContextExhaustedError, team.alice, receive.accept, task_id="T")
     if relief == "a new session":
         team.alice(sleep)
         team.alice.ws.run(wake.run)

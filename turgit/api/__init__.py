@@ -32,8 +32,8 @@ from turgit.tasks import board, edit, finish, items, queries, questions
 from turgit.tasks.claims import claims
 from turgit.tasks.claims import guard as guarding
 from turgit.tasks.dependencies import dependency_graph
-from turgit.tasks.handover import handover
-from turgit.tasks.snapshots import saved_work
+from turgit.tasks.handover import handover, receive
+from turgit.tasks.snapshots import commands
 from turgit.team import agents, complexity, coordinator, messages, monitors, notes, sessions
 from turgit.worktrees import baseline as verify_baseline
 from turgit.worktrees import start
@@ -104,8 +104,8 @@ class Turgit:
     handover_task = Tool(
         handover.hand_over, "task handover", _REPLACES | SAME, default=True, unlisted="if_version"
     )
-    accept_task = Tool(handover.accept, "task accept", _REPLACES | SAME, default=True, unlisted="if_version")
-    reject_task = Tool(handover.reject, "task reject", ADDS | OUT)
+    accept_task = Tool(receive.accept, "task accept", _REPLACES | SAME, default=True, unlisted="if_version")
+    reject_task = Tool(receive.reject, "task reject", ADDS | OUT)
     complete_task = Tool(finish.complete, "task complete", _REPLACES, default=True, unlisted="if_version")
     release_task = Tool(finish.release, "task release", _REPLACES)
     cancel_task = Tool(finish.cancel, "task cancel", _REPLACES)
@@ -133,11 +133,11 @@ class Turgit:
     retract_note = Tool(notes.retract, "note retract", _REPLACES)
 
     # Uncommitted work.
-    list_snapshots = Tool(saved_work.list_snapshots, "snapshot list", READS, page=20)
-    take_snapshot = Tool(saved_work.take, "snapshot take", ADDS | SAME)
-    restore_snapshot = Tool(saved_work.restore, "snapshot restore", OVERWRITES)
-    show_snapshot = Tool(saved_work.show, "snapshot show", READS)
-    drop_snapshot = Tool(saved_work.drop, "snapshot drop", OVERWRITES)
+    list_snapshots = Tool(commands.list_snapshots, "snapshot list", READS, page=20)
+    take_snapshot = Tool(commands.take, "snapshot take", ADDS | SAME)
+    restore_snapshot = Tool(commands.restore, "snapshot restore", OVERWRITES)
+    show_snapshot = Tool(commands.show, "snapshot show", READS)
+    drop_snapshot = Tool(commands.drop, "snapshot drop", OVERWRITES)
 
     # Memory.
     learn = Tool(learning.learn, "learn, memory learn", ADDS | SAME, default=True)

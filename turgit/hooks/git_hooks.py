@@ -190,18 +190,18 @@ def pre_push(ws: Workspace, args: Sequence[str]) -> None:
 
 def _refuse_old_snapshots(ws: Workspace) -> None:
     """Stop a push of an earlier release's snapshots, and move them to where no push reaches them."""
-    from turgit.tasks import snapshots
+    from turgit.tasks.snapshots import storage
 
     hint = "they have now been moved to a private store, so push again"
     try:
-        with snapshots.opened(ws.repo, writing=True, check_old_ref=True):
+        with storage.opened(ws.repo, writing=True, check_old_ref=True):
             pass
     except (TurError, OSError) as error:
         ws.warn(f"warning: {error}")
-    if ws.repo.commit_of(snapshots.OLD_REF):
-        hint = f"some could not be moved to the private store; to delete those: git update-ref -d {snapshots.OLD_REF}"
+    if ws.repo.commit_of(storage.OLD_REF):
+        hint = f"some could not be moved to the private store; to delete those: git update-ref -d {storage.OLD_REF}"
     raise ValidationError(
-        f"this push would publish snapshots of uncommitted work, in {snapshots.OLD_REF}", hint
+        f"this push would publish snapshots of uncommitted work, in {storage.OLD_REF}", hint
     )
 
 

@@ -24,7 +24,7 @@ from turgit.model.task import (
 )
 from turgit.store.operation import query
 from turgit.store.view import View
-from turgit.tasks.commits import landing_state
+from turgit.tasks.commits import landing_state, own_commits
 from turgit.tasks.dependencies import epics
 from turgit.worktrees import settings
 from turgit.worktrees.settings import GIT_TIMEOUT_SECONDS
@@ -104,7 +104,7 @@ class _Builder:
         self.batch = Batch(trunk)
         self._view = view
         self._repo = view.repo
-        self._refs = landing_state.branches(view)
+        self._refs = own_commits.branches(view)
         self._requests = requests
         self._visited: set[str] = set()
         self._unlanded = landing_state.unlanded(view)
@@ -276,9 +276,7 @@ class _Builder:
         was_on_trunk = set(self._commits("--first-parent", trunk_ref, *earlier_tips, *outside))
         foreign = [each for each in others if each in was_on_trunk]
         for other in (
-            landing_state.current(self._view, landing_state.prerequisites(self._view, task))
-            if foreign
-            else ()
+            landing_state.current(self._view, own_commits.prerequisites(self._view, task)) if foreign else ()
         ):
             theirs = landing_of(other)
             if (

@@ -14,7 +14,7 @@ from turgit.store.operation import query
 from turgit.store.view import View
 from turgit.tasks import lookup
 from turgit.tasks.claims import leases
-from turgit.tasks.commits import landing_state
+from turgit.tasks.commits import landing_state, own_commits
 
 if TYPE_CHECKING:
     from turgit.model.results import Forecast
@@ -49,7 +49,7 @@ def as_last_seen(view: View) -> list[Forecast]:
 
 def warnings(view: View, task: Task) -> list[str]:
     """The conflicts of one task. To be quick, it takes others' uncommitted work as their own hooks last saw it."""
-    found, refs = [], landing_state.branches(view)
+    found, refs = [], own_commits.branches(view)
     for each in _forecast(view, task["task_id"], looks_everywhere=False):
         if each["conflicts"]:
             step = (
@@ -65,7 +65,7 @@ def warnings(view: View, task: Task) -> list[str]:
 
 
 def _forecast(view: View, only: str | None, looks_everywhere: bool) -> list[Forecast]:
-    refs, repo = landing_state.branches(view), view.repo
+    refs, repo = own_commits.branches(view), view.repo
     if (trunk := refs.newest(refs.trunk)) is None:
         return []
     known = view.local.read(_RECORD)
@@ -110,7 +110,7 @@ def _forecast(view: View, only: str | None, looks_everywhere: bool) -> list[Fore
 
 
 def _sides(view: View, known: dict[str, list[str]], only: str | None, looks_everywhere: bool) -> list[_Side]:
-    refs = landing_state.branches(view)
+    refs = own_commits.branches(view)
     begun = {task["task_id"]: task for task in (*leases.claimed(view), *view.scan(TASK, offered="yes"))}
     tips = [(task, task.get("branch"), refs.newest(task.get("branch"))) for task in begun.values()]
     tips += [
@@ -150,9 +150,7 @@ def _sides(view: View, known: dict[str, list[str]], only: str | None, looks_ever
         task_id, work = task["task_id"], landing_of(task)
         if (key := f"files {task_id} {tip} {refs.trunk_tips}") not in known:
             own = (
-                landing_state.own_work(view, task, tip)
-                if work is None and tip not in refs.trunk_tips
-                else None
+                own_commits.own_work(view, task, tip) if work is None and tip not in refs.trunk_tips else None
             )
             known[key] = (
                 (work["files"] if view.repo.commit_of(tip) else []) if work else own.files if own else []

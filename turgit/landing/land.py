@@ -17,7 +17,7 @@ from turgit.model.task import COMPLETED, Task, completion_of
 from turgit.store.operation import WorkspaceProtocol, procedure, query
 from turgit.store.view import View
 from turgit.tasks import lookup
-from turgit.tasks.commits import landing_state
+from turgit.tasks.commits import landing_state, own_commits
 from turgit.worktrees import checkout, records, settings
 
 _MAX_LOST_RACES = 100
@@ -65,7 +65,7 @@ def request(
     ws: WorkspaceProtocol, task_ids: Sequence[str], push: bool, trust: bool, squash: bool = False
 ) -> None:
     """Put completed tasks in this clone's landing queue."""
-    ws.run(query(landing_state.branches)).require_trunk()
+    ws.run(query(own_commits.branches)).require_trunk()
     checkout.repair_moved(ws.repo, ws.store.local, ws.run(settings.read))
     method: queue.Method = "squash" if squash else ws.run(query(lambda view: view.setting("landing.method")))
     ws.run(stages.set_stage, task_ids, "queued")

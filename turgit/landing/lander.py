@@ -16,7 +16,7 @@ from turgit.landing.queue import Outcome, Request
 from turgit.model.task import TASK, CheckResult, Gap
 from turgit.store.operation import WorkspaceProtocol, query
 from turgit.store.view import View
-from turgit.tasks.commits import landing_state
+from turgit.tasks.commits import landing_state, own_commits
 from turgit.worktrees import removal
 from turgit.worktrees.landing_checkout import LandingCheckout
 from turgit.worktrees.settings import GIT_TIMEOUT_SECONDS
@@ -50,7 +50,7 @@ class _Round:
         self._local = ws.store.local
         self._requests = requests
         self._push = push
-        self._refs = ws.run(query(landing_state.branches))
+        self._refs = ws.run(query(own_commits.branches))
         self._trunk_name = self._refs.require_trunk()
         self._has_outcome = False
         self._project_checks: list[Check] = []

@@ -12,7 +12,7 @@ from turgit.store.operation import Reach, query, write
 from turgit.store.transaction import Transaction
 from turgit.store.view import View
 from turgit.tasks import lookup
-from turgit.tasks.commits import landing_state
+from turgit.tasks.commits import landing_state, own_commits
 from turgit.team import messages
 
 if TYPE_CHECKING:
@@ -28,7 +28,7 @@ def diff(view: View, *, task_id: str | None = None, stat: bool = False) -> CodeD
         else None
     )
     (task,) = landing_state.current(view, [meant or lookup.to_write(view, task_id)])
-    repo, refs, work = view.repo, landing_state.branches(view), landing_of(task)
+    repo, refs, work = view.repo, own_commits.branches(view), landing_of(task)
     files: list[str] = []
     if work:
         base, head, files = work.get("base", work["head"]), work["head"], work["files"]
@@ -40,13 +40,13 @@ def diff(view: View, *, task_id: str | None = None, stat: bool = False) -> CodeD
                 f"git fetch {refs.remote or 'origin'} {work['branch']}",
                 task_id=task["task_id"],
             )
-        base = landing_state.net_base(view, base, head)
+        base = own_commits.net_base(view, base, head)
     else:
         base = head = refs.newest(task.get("branch")) or ""
         if own := head and (
-            landing_state.own_work(view, task, head) or landing_state.work_on_trunk(view, task, head)
+            own_commits.own_work(view, task, head) or own_commits.work_on_trunk(view, task, head)
         ):
-            base, files = landing_state.net_base(view, own.base, own.head), own.files
+            base, files = own_commits.net_base(view, own.base, own.head), own.files
         for place in (
             each for each in working_tree.checkouts(repo) if head and each.branch == task.get("branch")
         ):

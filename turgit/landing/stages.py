@@ -25,7 +25,7 @@ from turgit.model.task import (
 from turgit.store.operation import Reach, write
 from turgit.store.transaction import Transaction
 from turgit.tasks import lookup
-from turgit.tasks.commits import landing_state
+from turgit.tasks.commits import landing_state, own_commits
 from turgit.team import messages
 
 _MAX_ERROR_CHARACTERS = 4000
@@ -119,7 +119,7 @@ def mark_landed(tx: Transaction, task_id: str) -> Task:
         )
     if work["state"] == LANDED:
         return record_landed(tx, task_id, work, work["commit"] or work["head"])
-    refs = landing_state.branches(tx)
+    refs = own_commits.branches(tx)
     marked: Landing = work | {"marked": True, "checks": [], "unchecked": []}
     tx.put(TASK, task | {"landing": marked})
     return record_landed(tx, task_id, marked, refs.newest(refs.require_trunk()) or work["head"])

@@ -12,7 +12,7 @@ from turgit.errors import TurError
 from turgit.landing import land, lander, moving, queue
 from turgit.landing.queue import Outcome
 from turgit.store.operation import WorkspaceProtocol, query
-from turgit.tasks.commits import landing_state
+from turgit.tasks.commits import own_commits
 
 _POLL_SECONDS = 1.0
 _BUSY_TRUNK_SECONDS = 60
@@ -114,11 +114,9 @@ class Landings:
         held = self.held()
         assert held is not None
         if "busy" in held["details"]:
-            is_due = (
-                moving.operation_on(ws.repo, ws.run(query(landing_state.branches)).require_trunk()) is None
-            )
+            is_due = moving.operation_on(ws.repo, ws.run(query(own_commits.branches)).require_trunk()) is None
         else:
-            is_due = ws.run(query(landing_state.branches)).trunk_tips != self._held_on
+            is_due = ws.run(query(own_commits.branches)).trunk_tips != self._held_on
         if is_due:
             queue.release_held(ws.store.local)
 
@@ -131,7 +129,7 @@ class Landings:
             self._held[task_id] = outcome
             if not was_held:
                 self._held_since = time.monotonic()
-                self._held_on = ws.run(query(landing_state.branches)).trunk_tips
+                self._held_on = ws.run(query(own_commits.branches)).trunk_tips
         self._waiting.discard(task_id)
         if not (was_held and outcome["kind"] == "held"):
             self._on_outcome(task_id, outcome)

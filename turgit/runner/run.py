@@ -27,7 +27,7 @@ from turgit.session import sleep
 from turgit.store import logs, trust
 from turgit.store.operation import WorkspaceProtocol, query
 from turgit.tasks import lookup, queries
-from turgit.tasks.commits import landing_state
+from turgit.tasks.commits import own_commits
 from turgit.worktrees import checkout, removal, settings, start
 from turgit.worktrees.environment import Environment
 
@@ -88,7 +88,7 @@ class Run:
 
     def run(self) -> RunOutcome:
         ws, orders = self.ws, self.orders
-        ws.run(query(landing_state.branches)).require_trunk()
+        ws.run(query(own_commits.branches)).require_trunk()
         settings.require_trusted_setup(ws.store.local, ws.run(settings.read), orders.trust, "tur run")
         check = ws.run(query(settings.command_setting), "landing.check")
         if orders.land and check:

@@ -25,7 +25,7 @@ from turgit.model.task import (
 from turgit.store.operation import Reach, query, write
 from turgit.store.transaction import Transaction
 from turgit.store.view import View
-from turgit.tasks import finish, lookup, queries, questions, transitions
+from turgit.tasks import finish, lookup, queries, questions, readiness, transitions
 from turgit.tasks.claims import claims, leases
 from turgit.tasks.commits import landing_state
 from turgit.tasks.dependencies import epics
@@ -42,7 +42,7 @@ def choose(
     """Never a task whose uncommitted work would be lost. With `after_landing`, none that needs unlanded work."""
     ready = (
         task
-        for task in queries.ready_tasks(view, label)
+        for task in readiness.ready_tasks(view, label)
         if is_wanted(task) and not takeover.is_in_another_clone(view, task)
     )
     return next(

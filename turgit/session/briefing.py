@@ -32,9 +32,9 @@ from turgit.store import limits
 from turgit.store.operation import query
 from turgit.store.view import View
 from turgit.sync import record
-from turgit.tasks import describe, lookup, queries, transitions
+from turgit.tasks import describe, lookup, queries, readiness, transitions
 from turgit.tasks.claims import leases
-from turgit.tasks.commits import branch_names, landing_state, progress
+from turgit.tasks.commits import branch_names, landing_state, own_commits, progress
 from turgit.tasks.dependencies import epics
 from turgit.team import agents, coordinator, messages, monitors, notes, sessions
 from turgit.worktrees import records
@@ -86,7 +86,7 @@ def look_ahead(view: View) -> None:
     """Read the files that the briefing tells of, so that no other writer has to wait for that."""
     if (task := queries.show(view)) and (place := progress.place_of(view, task)):
         progress.uncommitted(view, task, place)
-    queries.look_ahead(view, _READY + 1)
+    readiness.look_ahead(view, _READY + 1)
 
 
 def for_subagent(view: View) -> str:
@@ -228,7 +228,7 @@ def _code(view: View, task: Task) -> Iterator[Entry]:
 
         if not (place and place.root != view.repo.root) and (step := takeover.next_step(view, task)):
             yield Entry(step)
-    lease, tip = task["manifestation"], place.head if place else landing_state.branches(view).newest(branch)
+    lease, tip = task["manifestation"], place.head if place else own_commits.branches(view).newest(branch)
     is_untouched = (
         lease
         and lease.get("head") == tip
@@ -472,7 +472,7 @@ def project_context(view: View) -> Section:
 
 
 def ready_work(view: View, active: Task | None) -> Section:
-    pending = (task for task in queries.ready_tasks(view) if task["status"] == PENDING)
+    pending = (task for task in readiness.ready_tasks(view) if task["status"] == PENDING)
     tasks = list(islice((task for task in pending if task != active), _READY))
     entries = [
         inline(f"- {task['task_id']} (P{task['priority']}) ", task["title"], "pending_tasks", 80)

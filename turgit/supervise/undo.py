@@ -22,7 +22,7 @@ from turgit.store.operation import Reach, WorkspaceProtocol, history_query, proc
 from turgit.store.transaction import Transaction
 from turgit.store.view import View
 from turgit.tasks import transitions
-from turgit.tasks.claims import claims, leases
+from turgit.tasks.claims import acquire, leases
 from turgit.tasks.dependencies import dependencies
 from turgit.team import messages
 
@@ -290,7 +290,7 @@ def _check_task(tx: Transaction, now: Task | None, wanted: Task | None) -> None:
             and wanted["status"] == now["status"]
         )
     ):
-        claims.require_free_files(tx, transitions.settled(tx, wanted))
+        acquire.require_free_files(tx, transitions.settled(tx, wanted))
 
 
 def _keep_rules(tx: Transaction, task_ids: list[str]) -> None:

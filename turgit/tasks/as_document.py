@@ -25,7 +25,7 @@ from turgit.model.task import (
 from turgit.store import codec, trust
 from turgit.store.transaction import Transaction
 from turgit.tasks import edit, evidence, finish, items, lookup, transitions
-from turgit.tasks.claims import claims
+from turgit.tasks.claims import acquire, claims, permissions
 from turgit.tasks.dependencies import dependencies
 from turgit.tasks.fields import new_task
 from turgit.tasks.handover import handover
@@ -114,7 +114,7 @@ def _create(tx: Transaction, given: Task, force: bool) -> Task:
     if (lease := given.get("manifestation")) and given.get("status") != PENDING:
         task["manifestation"] = _checked_lease(tx, task["task_id"], lease)
     task = transitions.settled(tx, task)
-    claims.require_free_files(tx, task, force)
+    acquire.require_free_files(tx, task, force)
     task = transitions.save(tx, task, "it is new", follows=True)
     dependencies.update_dependents(tx, task)
     return task
@@ -135,7 +135,7 @@ def _checked_lease(tx: Transaction, task_id: str, lease: TaskLease) -> TaskLease
 
 
 def _update(tx: Transaction, old: Task, given: Task, force: bool) -> Task:
-    task = claims.to_change(tx, old, "update", force)
+    task = permissions.to_change(tx, old, "update", force)
     holder = _named_holder(given)
     if holder and not tx.is_me(holder) and holder != holder_id(old):
         hint = f"hand it over instead: tur task handover {old['task_id']} --to {holder}"

@@ -5,14 +5,14 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Literal, Unpack
 
-from turgit.errors import ValidationError
+from turgit.errors import EvidenceError, ValidationError
 from turgit.git import path_patterns
-from turgit.model.task import BLOCKED, TASK, Task, files_named_by
+from turgit.model.task import BLOCKED, TASK, Run, Task, baseline_of, files_named_by
 from turgit.model.team import Note
 from turgit.store.operation import write
 from turgit.store.transaction import Transaction
-from turgit.tasks import lookup, transitions
-from turgit.tasks.claims import claims
+from turgit.tasks import describe, evidence, lookup, transitions
+from turgit.tasks.claims import acquire, permissions
 from turgit.tasks.dependencies import dependencies
 from turgit.tasks.fields import Fields, new_task, with_fields
 from turgit.team import notes
@@ -46,7 +46,7 @@ def update(
     **fields: Unpack[Fields],
 ) -> Task:
     """Change a task's fields. Lists are added to, and `clear` empties a text."""
-    task = claims.to_change(tx, lookup.to_write(tx, task_id), "update", force, if_version, resume=False)
+    task = permissions.to_change(tx, lookup.to_write(tx, task_id), "update", force, if_version, resume=False)
 
     def without(
         field: Literal["target_files", "shared_files", "depends_on", "labels"], unwanted: Sequence[str]
@@ -75,8 +75,8 @@ def update(
     for name in clear:
         fields[name] = ""
     edited = with_fields(tx, edited, title, fields)
-    if claims.is_lapsed(tx, task):  # claimed again only now, since the edit may be what frees it to be
-        edited = claims.take(tx, edited)
+    if permissions.is_lapsed(tx, task):  # claimed again only now, since the edit may be what frees it to be
+        edited = acquire.take(tx, edited)
     return store_edit(tx, task, edited, force)
 
 
@@ -84,7 +84,7 @@ def store_edit(tx: Transaction, before: Task, after: Task, force: bool = False) 
     """Store an edit that may have changed a task's dependencies or files."""
     after = dependencies.refresh(tx, after, holder_acts=True)
     if before["status"] == BLOCKED or not set(after["target_files"]) <= set(before["target_files"]):
-        claims.require_free_files(tx, after, force)
+        acquire.require_free_files(tx, after, force)
     return transitions.save(tx, after, f"updates {after['task_id']}")
 
 
@@ -96,3 +96,18 @@ def write_note(tx: Transaction, *, content: str, task_id: str | None = None) -> 
     task = lookup.get(tx, task_id) if task_id is not None else lookup.active(tx)
     saved_work.keep_afterwards(tx)
     return notes.add(tx, content, task and task["task_id"])
+
+
+@write("task.verify")
+def record_run(tx: Transaction, task_id: str, run: Run, force: bool = False) -> Task:
+    task = permissions.to_change(tx, lookup.get(tx, task_id), "verify", force)
+    if evidence.command_of(task) != run["command"]:
+        raise EvidenceError(f"the baseline of {task_id} was changed while it ran")
+    run, baseline = {**run, "at": tx.stamp, "agent_id": tx.me}, baseline_of(task)
+    baseline = baseline | {
+        "first_run": baseline.get("first_run") or run,
+        "last_run": run,
+        "last_run_exit_code": run["exit_code"],
+    }
+    summary = f"verifies {task_id}: {describe.run(run)}"
+    return transitions.save(tx, {**task, "verification_baseline": baseline}, summary)

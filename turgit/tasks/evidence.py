@@ -2,16 +2,16 @@
 
 from __future__ import annotations
 
+import contextlib
+
 from turgit import text
-from turgit.errors import EvidenceError
+from turgit.errors import EvidenceError, TurError
 from turgit.git import Repo, working_tree
-from turgit.model.task import Run, Task, baseline_of, files_named_by
+from turgit.model.task import CLOSED, Task, baseline_of, files_named_by
 from turgit.store import trust as trusted
-from turgit.store.operation import write
-from turgit.store.transaction import Transaction
 from turgit.store.view import View
-from turgit.tasks import describe, lookup, transitions
-from turgit.tasks.claims import claims
+from turgit.tasks import describe
+from turgit.tasks.commits import progress
 
 
 def command_of(task: Task) -> str:
@@ -25,21 +25,6 @@ def command_of(task: Task) -> str:
 def tested_files(task: Task) -> list[str]:
     """Return the files that the task's evidence is about. An empty list stands for all files."""
     return files_named_by(task) if task["target_files"] else []
-
-
-@write("task.verify")
-def record(tx: Transaction, task_id: str, run: Run, force: bool = False) -> Task:
-    task = claims.to_change(tx, lookup.get(tx, task_id), "verify", force)
-    if command_of(task) != run["command"]:
-        raise EvidenceError(f"the baseline of {task_id} was changed while it ran")
-    run, baseline = {**run, "at": tx.stamp, "agent_id": tx.me}, baseline_of(task)
-    baseline = baseline | {
-        "first_run": baseline.get("first_run") or run,
-        "last_run": run,
-        "last_run_exit_code": run["exit_code"],
-    }
-    summary = f"verifies {task_id}: {describe.run(run)}"
-    return transitions.save(tx, {**task, "verification_baseline": baseline}, summary)
 
 
 def is_stale(repo: Repo, task: Task) -> bool:
@@ -77,3 +62,15 @@ def require(view: View, task: Task) -> None:
             hint,
             task_id=task_id,
         )
+
+
+def with_staleness(view: View, task: Task) -> Task:
+    """The task as it is shown, with `stale` in its baseline if the files have changed since the last run."""
+    last = baseline_of(task).get("last_run")
+    if view.is_past or task["status"] in CLOSED or not (last and last.get("fingerprint")):
+        return task
+
+    with contextlib.suppress(TurError):
+        if (place := progress.place_of(view, task)) and is_stale(place, task):
+            return {**task, "verification_baseline": baseline_of(task) | {"stale": True}}
+    return task

@@ -20,7 +20,7 @@ from turgit.store.operation import Reach, write
 from turgit.store.transaction import Transaction
 from turgit.store.view import View
 from turgit.tasks import evidence, lookup, transitions
-from turgit.tasks.claims import claims
+from turgit.tasks.claims import permissions
 from turgit.tasks.commits import branch_names
 from turgit.tasks.dependencies import dependencies, epics
 
@@ -30,8 +30,8 @@ def complete(
     tx: Transaction, *, task_id: str | None = None, force: bool = False, if_version: int | None = None
 ) -> Task:
     """Finish your task. If it has a baseline, verify_task must have passed on the files as they are now."""
-    task = claims.to_change(tx, lookup.to_write(tx, task_id), "complete", force, if_version)
-    task = claims.require_lease(tx, task, force)
+    task = permissions.to_change(tx, lookup.to_write(tx, task_id), "complete", force, if_version)
+    task = permissions.require_lease(tx, task, force)
     transitions.require(tx, task, "complete")
     if not force:
         evidence.require(tx, task)
@@ -41,11 +41,11 @@ def complete(
         )
     if parts := epics.open_parts(tx, task):
         tx.warn(f"{task['task_id']} has open parts: {text.some(parts, 10)}")
-    from turgit.tasks.commits import landing_state
+    from turgit.tasks.commits import landing_state, own_commits
 
     # It may be completed from another worktree than the one with its branch.
     elsewhere = task.get("branch") != tx.repo.branch and branch_names.is_topic(task.get("branch"))
-    tip = landing_state.branches(tx).local(task.get("branch")) if elsewhere else None
+    tip = own_commits.branches(tx).local(task.get("branch")) if elsewhere else None
     branch, head = (task.get("branch"), tip) if tip else (tx.repo.branch, tx.repo.head)
     completion: Completion = {"agent_id": tx.me, "at": tx.stamp, "branch": branch, "head": head}
     if force:
@@ -98,12 +98,12 @@ def release(
     """Give a task back, so that anyone may claim it."""
     task = lookup.to_write(tx, task_id)
     was_mine = any(other["task_id"] == task["task_id"] for other in lookup.lapsed(tx))
-    task = claims.to_change(tx, task, "release", force, if_version, resume=False)
+    task = permissions.to_change(tx, task, "release", force, if_version, resume=False)
     in_charge = tx.caller.in_charge
     if not (was_mine or (in_charge and task["last_holder"])):
         transitions.require(tx, task, "release")
         if not ((packet := open_packet(task)) and (force or in_charge or tx.is_me(packet["from"]))):
-            claims.require_lease(tx, task)
+            permissions.require_lease(tx, task)
     from turgit.tasks.handover import takeover
 
     return _store(tx, _let_go(tx, takeover.with_earlier_work(tx, task)), "releases")
@@ -114,7 +114,7 @@ def cancel(
     tx: Transaction, *, task_id: str | None = None, force: bool = False, if_version: int | None = None
 ) -> Task:
     """Drop a task. It no longer blocks others."""
-    task = claims.to_change(tx, lookup.to_write(tx, task_id), "cancel", force, if_version, resume=False)
+    task = permissions.to_change(tx, lookup.to_write(tx, task_id), "cancel", force, if_version, resume=False)
     transitions.require(tx, task, "cancel")
     return _store(tx, {**_let_go(tx, task), "status": CANCELLED}, "cancels")
 

@@ -11,7 +11,7 @@ from turgit.model.task import COMPLETED, IN_PROGRESS, PENDING, Item, Task
 from turgit.store.operation import write
 from turgit.store.transaction import Transaction
 from turgit.tasks import lookup, transitions
-from turgit.tasks.claims import claims
+from turgit.tasks.claims import permissions
 
 
 def find(task: Task, wanted: str | int) -> Item:
@@ -53,7 +53,7 @@ def check(
     if_version: int | None = None,
 ) -> Task:
     """Check off an item of your task."""
-    task = claims.to_change(tx, lookup.to_write(tx, task_id), "check", force, if_version)
+    task = permissions.to_change(tx, lookup.to_write(tx, task_id), "check", force, if_version)
     found = find(task, item)
     if found["done"] != done:
         task = replaced(task, with_status(found, COMPLETED if done else PENDING))
@@ -227,7 +227,7 @@ def edit(
         raise UsageError(f"there is no action {action[:40]!r}", hint)
     if missing := [name for name in needs.split() if given[name] is None]:
         raise UsageError(f"`{action}` needs {' and '.join(missing)}", hint)
-    task = claims.to_change(tx, lookup.to_write(tx, task_id), "update", force, if_version)
+    task = permissions.to_change(tx, lookup.to_write(tx, task_id), "update", force, if_version)
     if action == "add":
         added = Item(id=task["next_item_id"], title=text or "", done=False, status=PENDING)
         task, deed = {**task, "work_items": [*task["work_items"], added]}, "adds an item to"

@@ -7,16 +7,13 @@ from collections.abc import Iterator, Sequence
 from itertools import islice
 from typing import TYPE_CHECKING, Annotated
 
-from turgit import text, times
+from turgit import text
 from turgit.errors import UsageError, ValidationError
 from turgit.git import Repo
 from turgit.model.task import (
     CLOSED,
     COMPLETED,
-    HANDOVER,
-    IN_PROGRESS,
     OPEN,
-    PENDING,
     TASK,
     Task,
     author_of,
@@ -27,7 +24,7 @@ from turgit.model.task import (
 )
 from turgit.store.operation import WorkspaceProtocol, procedure, query
 from turgit.store.view import View
-from turgit.tasks import lookup, transitions
+from turgit.tasks import lookup, readiness
 from turgit.tasks.claims import leases
 from turgit.tasks.dependencies import epics
 
@@ -49,9 +46,9 @@ def as_shown(view: View, task: Task) -> Task:
     if task["status"] in CLOSED:
         return _with_landings(view, [task])[0]
     if baseline_of(task).get("last_run"):
-        from turgit.tasks.commits import progress
+        from turgit.tasks import evidence
 
-        task = progress.with_staleness(view, task)
+        task = evidence.with_staleness(view, task)
     if not leases.hold(task, view.now) and (
         task["manifestation"] or task["last_holder"] or open_packet(task)
     ):
@@ -72,82 +69,6 @@ def _with_landings(view: View, tasks: list[Task]) -> list[Task]:
     return landing_state.current(view, tasks)
 
 
-def _unlanded_in_the_way(view: View, task: Task) -> list[Task]:
-    if not view.setting("landing.wait"):
-        return []
-    from turgit.tasks.commits import landing_state
-
-    return landing_state.earlier_work(view, task)
-
-
-@query
-def in_the_way(view: View, label: str | None = None) -> list[str]:
-    """Why each of the first open tasks is not ready."""
-    found, guards = [], leases.guards(view)
-    tasks = heapq.merge(
-        *(view.scan(TASK, label=label or None, status=each, limit=20) for each in OPEN), key=TASK.order
-    )
-    for task in islice(tasks, 10):
-        if waits := transitions.unfinished(view, task):
-            why = f"waits for {text.some(waits, 3)}"
-        elif held := leases.hold(task, view.now):
-            why = (
-                f"is {'held by' if task['manifestation'] else 'kept for'} {held.agent_id}, "
-                f"{times.span(held.until - view.now)} left"
-            )
-        elif why_not := epics.held_back(view, task):
-            why = why_not
-        elif clash := leases.collisions(view, task, view.me, guards):
-            why = f"needs {clash[0][1]}, which is claimed by {clash[0][0].describe(view.now)}"
-        elif earlier := [each["task_id"] for each in _unlanded_in_the_way(view, task)]:
-            why = f"waits for {text.some(earlier, 3)} to land: tur task land {earlier[0]}"
-        else:
-            why = f"needs capabilities that you have not registered: {text.some(lookup.lacking(view, task))}"
-        found.append(f"{task['task_id']} {why}")
-    return found
-
-
-def ready_tasks(view: View, label: str | None = None) -> Iterator[Task]:
-    """The tasks that the caller could claim now, the best first.
-
-    That is a handover meant for it; then by priority; then work that was begun; then the oldest.
-    """
-
-    def rank(task: Task) -> tuple[bool, int, bool]:
-        return (
-            not (open_packet(task) and view.is_me(recipient(task))),
-            task["priority"],
-            task["status"] == PENDING,
-        )
-
-    begun = [
-        task for task in lookup.offered(view) if task["status"] == HANDOVER and not lookup.lacking(view, task)
-    ]
-    begun += [task for task in leases.expired(view) if task["status"] == IN_PROGRESS]
-    pending = view.scan(TASK, label=label or None, status=PENDING)
-    guards = leases.guards(view)
-    for task in heapq.merge(sorted(begun, key=rank), pending, key=rank):
-        if (
-            _has_label(task, label)
-            and not epics.held_back(view, task)
-            and not leases.collisions(view, task, view.me, guards)
-            and not _unlanded_in_the_way(view, task)
-        ):
-            yield task
-
-
-@query
-def next_task(view: View, label: str | None = None) -> Task | None:
-    return next(ready_tasks(view, label), None)
-
-
-@query
-def look_ahead(view: View, count: int, label: str | None = None) -> None:
-    """Read the files that decide which tasks are ready, so that no other writer has to wait for that."""
-    if view.last(TASK, has_glob="yes"):
-        list(islice(ready_tasks(view, label), count))
-
-
 @procedure
 def next_or_claim(
     ws: WorkspaceProtocol,
@@ -161,20 +82,16 @@ def next_or_claim(
     if wait and not claim:
         raise UsageError("only a claim can wait", "add --claim")
     if not claim:
-        return ws.run(next_task, label)
+        return ws.run(readiness.next_task, label)
     from turgit.git import working_tree
     from turgit.tasks.claims import claims, waiting
 
     @working_tree.one_look()
     def attempt() -> Task | None:
-        ws.run(look_ahead, 1, label)
+        ws.run(readiness.look_ahead, 1, label)
         return ws.run(claims.claim_next, ttl_minutes, label)
 
     return waiting.until_claimed(ws, wait, label and f"label {label}", [], attempt) if wait else attempt()
-
-
-def _has_label(task: Task, label: str | None) -> bool:
-    return not label or label.casefold() in map(str.casefold, task["labels"])
 
 
 def _mentions(task: Task, words: list[str]) -> bool:
@@ -207,7 +124,7 @@ def list_tasks(
         )
     tasks: Iterator[Task]
     if ready:
-        tasks = ready_tasks(view, label)
+        tasks = readiness.ready_tasks(view, label)
     elif unlanded:
         from turgit.tasks.commits import landing_state
 
@@ -228,7 +145,7 @@ def list_tasks(
     found = (
         task
         for task in tasks
-        if (not wanted or task["status"] in wanted) and _has_label(task, label)
+        if (not wanted or task["status"] in wanted) and readiness._has_label(task, label)
         if not parent or (task["parent"] or "").lower() == parent
         if (own is None or task["task_id"] in own) and (not words or _mentions(task, words))
     )

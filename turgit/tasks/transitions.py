@@ -14,6 +14,8 @@ from turgit.model.task import (
     OPEN,
     PENDING,
     TASK,
+    HandoverState,
+    Status,
     Task,
     holder_id,
     open_packet,
@@ -69,7 +71,7 @@ def settled(view: View, task: Task) -> Task:
     return {**task, "status": BLOCKED if unfinished(view, task) else unblocked_status(task)}
 
 
-def unblocked_status(task: Task) -> str:
+def unblocked_status(task: Task) -> Status:
     return IN_PROGRESS if task["manifestation"] else HANDOVER if open_packet(task) else PENDING
 
 
@@ -106,7 +108,7 @@ def without_recipient(task: Task) -> Task:
     return {**task, "handover": task["handover"] and task["handover"] | {"to": None}}
 
 
-def with_packet_closed(tx: Transaction, task: Task, state: str) -> Task:
+def with_packet_closed(tx: Transaction, task: Task, state: HandoverState) -> Task:
     """The task after its waiting handover, if it has one, was accepted, rejected or withdrawn."""
     packet = open_packet(task)
     return (

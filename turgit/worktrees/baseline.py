@@ -14,8 +14,9 @@ from turgit.store import trust as trusted
 from turgit.store.operation import WorkspaceProtocol, procedure, write
 from turgit.store.transaction import Transaction
 from turgit.tasks import describe, lookup
-from turgit.tasks.claims import claims, renames
-from turgit.tasks.evidence import command_of, record, tested_files
+from turgit.tasks.claims import permissions, renames
+from turgit.tasks.edit import record_run
+from turgit.tasks.evidence import command_of, tested_files
 from turgit.tasks.snapshots import saved_work
 from turgit.worktrees.environment import Environment
 
@@ -27,7 +28,7 @@ def _may_verify(
     tx: Transaction, task_id: str | None, force: bool, if_version: int | None
 ) -> tuple[Task, float]:
     """Refuses before a long run what would be refused after it. Nothing that it does is kept."""
-    task = claims.to_change(tx, lookup.to_write(tx, task_id), "verify", force, if_version)
+    task = permissions.to_change(tx, lookup.to_write(tx, task_id), "verify", force, if_version)
     tx.discard()
     return task, tx.setting("verify.timeout")
 
@@ -63,7 +64,7 @@ def verify(
     if failure:  # the baseline may not need the dependencies, and fixing them may be the task
         ws.warn(f"{failure.message}\nNext: {failure.hint}")
     run = _run(environment, task, command, timeout or default_timeout)
-    task = ws.run(record, task["task_id"], run, force)
+    task = ws.run(record_run, task["task_id"], run, force)
     run = baseline_of(task)["last_run"] or run
     if run["exit_code"] != 0:
         hint = "allow more time with --timeout" if run["timed_out"] else "mend that, then: tur task verify"

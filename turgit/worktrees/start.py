@@ -17,13 +17,13 @@ from turgit.model.task import BLOCKED, TASK, Task, files_named_by, holder_id, la
 from turgit.store.operation import Reach, WorkspaceProtocol, procedure, query, write
 from turgit.store.transaction import Transaction
 from turgit.store.view import View
-from turgit.tasks import lookup, queries, snapshots, transitions
+from turgit.tasks import lookup, readiness, transitions
 from turgit.tasks.claims import claims
-from turgit.tasks.commits import branch_names, landing_state, progress
-from turgit.tasks.dependencies import epics
+from turgit.tasks.commits import branch_names, landing_state, own_commits, progress
+from turgit.tasks.dependencies import dependencies, epics
 from turgit.tasks.fields import Fields
-from turgit.tasks.handover import carried_changes, handover, takeover
-from turgit.tasks.snapshots import saved_work
+from turgit.tasks.handover import receive, takeover
+from turgit.tasks.snapshots import file_copies, saved_work, storage
 from turgit.worktrees import checkout, records, settings, submodules
 from turgit.worktrees.environment import Environment
 
@@ -49,7 +49,7 @@ def start(
     """
 
     def claim() -> Claimed | None:
-        ws.run(claims.look_ahead, task_id, fields) if task_id or title else ws.run(queries.look_ahead, 1)
+        ws.run(claims.look_ahead, task_id, fields) if task_id or title else ws.run(readiness.look_ahead, 1)
         return ws.run(take, task_id, title, fields)
 
     return start_with(ws, claim, path, trust)
@@ -83,13 +83,13 @@ def start_with(
         with contextlib.suppress(TurError):
             ws.run(give_back, task["task_id"], before)
         raise
-    there.run(query(claims.warn_of_missing_work), task)
+    there.run(query(dependencies.warn_of_missing_work), task)
     return {**task, **there.run(query(lookup.get), task["task_id"]), "worktree": place}
 
 
 @query
 def _outlook(view: View) -> tuple[Branches, float]:
-    return landing_state.branches(view), view.setting("sync.timeout")
+    return own_commits.branches(view), view.setting("sync.timeout")
 
 
 @write("task.start", Reach.FIRST, begins_work=True)
@@ -99,7 +99,7 @@ def take(tx: Transaction, task_id: str | None, title: str | None, fields: Fields
     if task_id is None and held and held["status"] != BLOCKED and title in (None, held["title"]):
         task_id = held["task_id"]  # or a repeat would take a second task
     elif task_id is None and title is None:
-        if (best := queries.next_task(tx)) is None:
+        if (best := readiness.next_task(tx)) is None:
             return None
         task_id = best["task_id"]
     # The branch that the caller is on says nothing about this task.
@@ -111,7 +111,7 @@ def take(tx: Transaction, task_id: str | None, title: str | None, fields: Fields
 
 def _branch(view: View, task: Task, before: Task | None) -> str:
     """The branch on which it was begun, if that is its own. Otherwise one that is named after it."""
-    begun, refs = before and before.get("branch"), landing_state.branches(view)
+    begun, refs = before and before.get("branch"), own_commits.branches(view)
     work = takeover.latest(task)
     if work and branch_names.is_topic(work["branch"]) and not progress.commits(view, task, refs.local(begun)):
         begun = work["branch"]  # a claim from another branch has moved the task, and nothing was done there
@@ -136,7 +136,7 @@ def _branch(view: View, task: Task, before: Task | None) -> str:
 def _new_branch_name(view: View, task: Task) -> str:
     """Return the name that `worktree.branch` gives a task's branch."""
     name: str = view.setting("worktree.branch").replace("{id}", _folder_name(task))
-    refs = landing_state.branches(view)
+    refs = own_commits.branches(view)
     parts = name.split("/")
     prefixes = ["/".join(parts[:count]) for count in range(1, len(parts))]
     # git can't have both a branch `task` and a branch `task/ID`.
@@ -218,7 +218,7 @@ def _set_up(ws: WorkspaceProtocol, path: str, trust: bool) -> None:
 @query
 def _first_commit(view: View, task: Task, before: Task | None, seconds: float) -> str:
     """The trunk, with the task's own earlier commits and the unlanded work that it needs."""
-    refs, repo, task_id = landing_state.branches(view), view.repo, task["task_id"]
+    refs, repo, task_id = own_commits.branches(view), view.repo, task["task_id"]
     trunk = commit = _trunk_with_landed_work(view)
 
     def is_here(head: str, branch: str | None) -> bool:
@@ -287,7 +287,7 @@ def _trunk_with_landed_work(view: View) -> str:
 
     While the local trunk has an unpushed commit, it doesn't follow the landings that are pushed.
     """
-    refs = landing_state.branches(view)
+    refs = own_commits.branches(view)
     name = refs.require_trunk()
     newest = refs.newest(name) or ""
     on_remote = refs.on_remote(name)
@@ -321,8 +321,8 @@ def _begun_on(view: View, task: Task, trunk: str) -> str | None:
 def _restore(view: View, task: Task, is_new_place: bool) -> None:
     """The caller's own last snapshot if it has lost its worktree, or else what the last holder left behind."""
     task_id, work = task["task_id"], takeover.latest(task)
-    own = snapshots.sightings(view.repo, 1, agent_id=view.me, task_id=task_id)
-    latest = snapshots.sightings(view.repo, 1, task_id=task_id)
+    own = storage.sightings(view.repo, 1, agent_id=view.me, task_id=task_id)
+    latest = storage.sightings(view.repo, 1, task_id=task_id)
     has_gone_on = own and own == latest and (work is None or own[0]["branch"] == task["branch"])
     if (has_gone_on or work is None) and not is_new_place:
         return
@@ -330,16 +330,14 @@ def _restore(view: View, task: Task, is_new_place: bool) -> None:
         (work["agent_id"], work["branch"]) if work and not has_gone_on else (view.me, task["branch"])
     )
     try:
-        missing = carried_changes.to_apply(
-            view.repo, takeover.left_behind(view, task, agent_id, branch)[1], ""
-        )
+        missing = file_copies.to_apply(view.repo, takeover.left_behind(view, task, agent_id, branch)[1], "")
     except ValidationError as error:
         view.warn(
             f"the uncommitted work of {agent_id} is not restored: "
             f"{error.message}. See: tur snapshot list --task {task_id}"
         )
         return
-    carried_changes.apply(view.repo, missing, "mend that, and run this again")
+    file_copies.apply(view.repo, missing, "mend that, and run this again")
     if missing:
         view.warn(
             f"restored the uncommitted work of {agent_id}: {text.some([each.path for each in missing], 10)}"
@@ -352,7 +350,7 @@ def _bring_changes(ws: WorkspaceProtocol, there: WorkspaceProtocol, task: Task, 
     is_new_place = records.get(ws.store.local, there.repo.root).get("unused", False)
     changes = task["handover"] and task["handover"].get("changes")
     if changes and not changes.get("applied"):
-        there.run(handover.accept, task_id=task["task_id"], apply=True)
+        there.run(receive.accept, task_id=task["task_id"], apply=True)
     elif (
         before
         and before.get("branch") == ws.repo.branch != task["branch"]
@@ -365,9 +363,9 @@ def _bring_changes(ws: WorkspaceProtocol, there: WorkspaceProtocol, task: Task, 
             for each in working_tree.uncommitted(ws.repo)
             if path_patterns.any_covers(files_named_by(task), each.path)
         )
-        if left := [carried_changes.read(ws.repo, each) for each in own if not each.is_submodule]:
+        if left := [file_copies.read(ws.repo, each) for each in own if not each.is_submodule]:
             hint = f"commit or discard those in {ws.repo.root}, and run this again"
-            carried_changes.apply(there.repo, carried_changes.to_apply(there.repo, left, hint), hint)
+            file_copies.apply(there.repo, file_copies.to_apply(there.repo, left, hint), hint)
             names = text.some([each.path for each in left])
             ws.warn(
                 f"copied the uncommitted {names} to the new worktree. "

@@ -7,8 +7,7 @@ import time
 from tests.bench.goals import Watch, verdict
 from tests.bench.measure import Case
 from turgit.git import Repo
-from turgit.tasks import snapshots
-from turgit.tasks.snapshots import limits
+from turgit.tasks.snapshots import limits, storage
 
 MOST_SECONDS, MOST_MB, MOST_GROWTH = 3, 200, 12
 _CHANCE = random.Random(0)
@@ -50,7 +49,7 @@ def _take_many(repo, count, change):
     opened = Repo(repo.path, repo.env)
     for number in range(count):
         change(number)
-        snapshots.take(opened, "alice", None, time.time(), report="none")
+        storage.take(opened, "alice", None, time.time(), report="none")
 
 
 def _changing_file(scratch):

@@ -7,7 +7,7 @@ from functools import partial
 from tests.bench.goals import verdict
 from tests.bench.measure import Case
 from turgit.git import Repo
-from turgit.tasks import snapshots
+from turgit.tasks.snapshots import storage
 
 
 def cases(scratch):
@@ -41,10 +41,10 @@ def cases(scratch):
     before, opened = megabytes(), Repo(repo.path, scratch.env)
     for number in range(1000):
         edit(number)
-        snapshots.take(opened, "alice", "MINE", time.time())
+        storage.take(opened, "alice", "MINE", time.time())
     grown = megabytes() - before
     print(
-        f"\n{len(snapshots.sightings(opened))} snapshots take {grown:.1f} MB; "
+        f"\n{len(storage.sightings(opened))} snapshots take {grown:.1f} MB; "
         f"at most 10: {verdict(after_edit, grown <= 10)}"
     )
 

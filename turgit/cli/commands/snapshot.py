@@ -9,7 +9,7 @@ from turgit import text, times
 from turgit.cli import output, params
 from turgit.cli.command import Call, Group, Output, define
 from turgit.cli.style import table
-from turgit.tasks.snapshots import saved_work
+from turgit.tasks.snapshots import commands
 
 if TYPE_CHECKING:
     from turgit.model.results import Snapshot
@@ -47,7 +47,7 @@ def list_(call: Call, task_id: str | None, limit: int | None) -> Output:
     return output.paged(
         call,
         limit,
-        lambda n: call.run(saved_work.list_snapshots, task_id=task_id, limit=n),
+        lambda n: call.run(commands.list_snapshots, task_id=task_id, limit=n),
         lines,
         "No snapshots.",
     )
@@ -61,7 +61,7 @@ def _files(snapshot: Snapshot) -> str:
 @define("take", "tur snapshot take", command)
 def take(call: Call) -> Output:
     """Snapshot this worktree's uncommitted work now."""
-    found = call.run(saved_work.take)
+    found = call.run(commands.take)
     return Output(
         found, f"Snapshot {found['id']}: {_files(found)}" if found else "Nothing uncommitted to keep."
     )
@@ -83,7 +83,7 @@ def restore(call: Call, **given: Any) -> Output:
 
     What they overwrite goes into a snapshot first.
     """
-    found = call.run(saved_work.restore, **given)
+    found = call.run(commands.restore, **given)
     return Output(found, f"Restored from {found['id']}: {text.some(found['files'], 20)}")
 
 
@@ -91,7 +91,7 @@ def restore(call: Call, **given: Any) -> Output:
 @click.argument("snapshot_id", metavar="[ID]", required=False)
 def show(call: Call, snapshot_id: str | None) -> Output:
     """Show a snapshot's changes as a patch: by default the latest one's."""
-    found = call.run(saved_work.show, snapshot_id=snapshot_id)
+    found = call.run(commands.show, snapshot_id=snapshot_id)
     return Output(found, found["diff"].removesuffix("\n"))
 
 
@@ -99,5 +99,5 @@ def show(call: Call, snapshot_id: str | None) -> Output:
 @click.argument("snapshot_id", metavar="ID")
 def drop(call: Call, snapshot_id: str) -> Output:
     """Delete a snapshot for good, with the content that no other snapshot holds."""
-    found = call.run(saved_work.drop, snapshot_id=snapshot_id)
+    found = call.run(commands.drop, snapshot_id=snapshot_id)
     return Output(found, f"Dropped {found['id']}: {_files(found)}")

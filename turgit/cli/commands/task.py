@@ -145,9 +145,9 @@ def next_(call: Call, **given: Any) -> Output:
 
 
 def _none_ready(call: Call, label: str | None) -> list[str]:
-    from turgit.tasks import queries
+    from turgit.tasks import readiness
 
-    return ["No task is ready.", *(f"  {line}" for line in call.run(queries.in_the_way, label))]
+    return ["No task is ready.", *(f"  {line}" for line in call.run(readiness.in_the_way, label))]
 
 
 @define(
@@ -277,9 +277,9 @@ def hand_over(call: Call, **given: Any) -> Output:
 @params.if_version
 def accept(call: Call, **given: Any) -> Output:
     """Take a task that was handed over: by default the newest that is open to you."""
-    from turgit.tasks.handover import handover
+    from turgit.tasks.handover import receive
 
-    return _brief(call, handover.accept, given)
+    return _brief(call, receive.accept, given)
 
 
 @define("reject", 'tur task reject AUTH-12 -n "I have no access to the staging keys."', command)
@@ -288,9 +288,9 @@ def accept(call: Call, **given: Any) -> Output:
 @params.if_version
 def reject(call: Call, **given: Any) -> Output:
     """Decline a task that was handed to you. It goes back to its author."""
-    from turgit.tasks.handover import handover
+    from turgit.tasks.handover import receive
 
-    return _brief(call, handover.reject, given)
+    return _brief(call, receive.reject, given)
 
 
 @define("show", "tur task show AUTH-12", command)

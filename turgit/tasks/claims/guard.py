@@ -240,7 +240,7 @@ def _of_unlanded_work(view: View, paths: list[str]) -> list[str]:
 
 def _is_known_work(view: View, commit: commit_changes.Commit, author: str, path: str, holder: Hold) -> bool:
     """Whether a commit mends its author's unlanded work, or only carries the holder's or a completed task's."""
-    from turgit.tasks.commits import landing_state
+    from turgit.tasks.commits import landing_state, own_commits
 
     task = view.get(TASK, commit.task_id) if commit.task_id else None
     if task and (author_of(task) or "").lower() == author.lower() and path in landing_state.files_of(task):
@@ -249,7 +249,7 @@ def _is_known_work(view: View, commit: commit_changes.Commit, author: str, path:
             view.repo.is_ancestor(commit.id, each) for each in (work["head"], work["commit"])
         ):
             return True
-    refs, branch = landing_state.branches(view), holder.task.get("branch")
+    refs, branch = own_commits.branches(view), holder.task.get("branch")
     others = (*view.scan(TASK, landing=UNLANDED), *view.scan(TASK, landed_file=path, reverse=True, limit=5))
     heads = [work["head"] for each in others if (work := landing_of(each)) and path in work["files"]]
     heads += filter(None, (refs.local(branch), refs.on_remote(branch))) if branch != refs.trunk else ()

@@ -5,12 +5,11 @@ git is the authority. A query works the answer out, and a write such as `wake` r
 
 from __future__ import annotations
 
-import os
 from collections.abc import Collection, Sequence
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any
 
 from turgit import text, times
-from turgit.git import merging, path_patterns
+from turgit.git import path_patterns
 from turgit.git.branches import Branches
 from turgit.model.task import (
     COMPLETED,
@@ -21,10 +20,10 @@ from turgit.model.task import (
     Task,
     author_of,
     completion_of,
-    files_named_by,
     landing_of,
 )
 from turgit.store.view import View
+from turgit.tasks.commits import own_commits
 from turgit.tasks.dependencies import epics
 
 if TYPE_CHECKING:
@@ -33,127 +32,14 @@ if TYPE_CHECKING:
 _RECORD = "landings"
 _CACHED_TASKS = 2000
 _MOST_FILES = 2000
-_MOST_COMMITS = 2000
 AWAITED = "awaited"
 """The tag of a task that was completed with uncommitted changes, whose commit may still come."""
 
 
-def branches(view: View) -> Branches:
-    found: Branches = view.once("branches", lambda: Branches(view.repo, view.setting("landing.trunk")))
-    return found
-
-
-class Work(NamedTuple):
-    """A task's own commits."""
-
-    base: str
-    """What the first of them was made on."""
-    head: str
-    files: list[str]
-
-
-class _Commit(NamedTuple):
-    id: str
-    parents: list[str]
-    made: int
-    task_id: str
-    files: list[str]
-
-
-def _log(view: View, tip: str, *left_out: str) -> list[_Commit]:
-    """The commits that `tip` reaches, and that none of `left_out` does."""
-    if tip in left_out:
-        return []
-    revisions = [tip, *(f"^{commit}" for commit in left_out)]
-    shape = "--format=%x01%H|%P|%ct|%(trailers:key=Tur-Task,valueonly,separator=%x20)"
-    flags = (
-        "--topo-order",
-        "--no-show-signature",
-        "--no-renames",
-        "--no-relative",
-        "--name-only",
-        "-z",
-        "--ignore-missing",
-    )
-    found = []
-    for entry in view.repo.run("log", *flags, f"-{_MOST_COMMITS}", shape, *revisions, "--").data.split(b"\1")[
-        1:
-    ]:
-        about, *files = os.fsdecode(entry).replace("\0\n", "\0", 1).split("\0")
-        commit, parents, made, named = about.split("|", 3)
-        found.append(
-            _Commit(
-                commit,
-                parents.split(),
-                int(made),
-                (named.split() or [""])[-1].lower(),
-                list(filter(None, files)),
-            )
-        )
-    return found
-
-
-def own_work(view: View, task: Task, tip: str) -> Work | None:
-    """The commits up to `tip` that are not on the trunk, and that carry this task's trailer or none."""
-    recorded, completed = landing_of(task), completion_of(task).get("at", "~")
-    before = [
-        other
-        for other in (*view.scan(TASK, landing=UNLANDED), *prerequisites(view, task))
-        if completion_of(other).get("at", "") < completed
-    ]
-    known = [*branches(view).trunk_tips, *(found["head"] for other in before if (found := landing_of(other)))]
-    known += [recorded["base"]] if recorded and "base" in recorded else []
-    listed = _log(view, tip, *known)
-    mine = {task["task_id"].lower(), ""}
-    own = [each for each in listed if each.task_id in mine and len(each.parents) == 1]
-    if not all(each.task_id for each in own):
-        own = _without_strays(view, task, tip, own)
-    if not own:
-        return None
-    # A merge on top, as of the trunk into the branch, is part of the work. The next task's commits are not.
-    is_on_top = all(len(each.parents) > 1 for each in listed[: listed.index(own[0])])
-    files = sorted({name for each in own for name in each.files})
-    return Work(own[-1].parents[0], tip if is_on_top else own[0].id, files)
-
-
-def _without_strays(view: View, task: Task, tip: str, own: list[_Commit]) -> list[_Commit]:
-    """A commit without a trailer is not the task's if it was there before the claim, or is the next task's."""
-    lease, others = task["manifestation"], set()
-    if lease and (at_claim := lease.get("head")) and not (task["handover"] or task["last_holder"]):
-        others |= {each.id for each in own} - {each.id for each in _log(view, tip, at_claim)}
-    completion = completion_of(task)
-    if (
-        task["status"] == COMPLETED
-        and (done := completion.get("head"))
-        and view.last(TASK, branch=completion.get("branch") or "")
-    ):
-        others |= {
-            each.id for each in _log(view, tip, done) if each.made >= int(times.seconds(completion.get("at")))
-        }
-    return [each for each in own if each.task_id or each.id not in others]
-
-
-def prerequisites(view: View, task: Task) -> list[Task]:
-    return list(filter(None, (view.get(TASK, other) for other in task["depends_on"][:50])))
-
-
-def net_base(view: View, base: str, head: str) -> str:
-    """What to compare a head with, to see the task's own change and nothing that it merged in from the trunk."""
-    repo, tips = view.repo, branches(view).trunk_tips
-    shared = repo.run("merge-base", head, *tips).text if tips else ""
-    if not shared or shared in (base, head) or repo.is_ancestor(shared, base):
-        return base
-    if repo.is_ancestor(base, shared):
-        return shared
-    # It was built on other work. If that has landed as a copy, the trunk alone is the better base.
-    merged = merging.merge(repo, base, shared)
-    return shared if merged.conflicts else merging.scratch_commit(repo, merged.tree, base, shared)
-
-
-def _described(view: View, task: Task, branch: str | None, work: Work) -> Landing:
+def _described(view: View, task: Task, branch: str | None, work: own_commits.Work) -> Landing:
     from turgit.git import merge_detection
 
-    base = net_base(view, work.base, work.head)
+    base = own_commits.net_base(view, work.base, work.head)
     changed = view.repo.must(
         "diff-tree", "-r", "--name-only", "--no-renames", "-z", base, work.head, "--"
     ).fields()
@@ -174,43 +60,26 @@ def _described(view: View, task: Task, branch: str | None, work: Work) -> Landin
 
 
 def _first_record(view: View, task: Task) -> Landing | None:
-    refs, completion = branches(view), completion_of(task)
+    refs, completion = own_commits.branches(view), completion_of(task)
     branch = completion.get("branch")
     if not (tip := refs.local(branch) or completion.get("head")):
         return None
-    if work := own_work(view, task, tip):
+    if work := own_commits.own_work(view, task, tip):
         return _described(view, task, branch, work)
-    work = work_on_trunk(view, task, tip)
+    work = own_commits.work_on_trunk(view, task, tip)
     return work and _described(view, task, branch, work) | {
         "files": list(map(text.printable, work.files[:_MOST_FILES]))
     }
 
 
-def work_on_trunk(view: View, task: Task, tip: str) -> Work | None:
-    """Its commits may have been made on the trunk itself, or merged before it was completed."""
-    since, targets = task["manifestation"] and task["manifestation"].get("head"), files_named_by(task)
-    own = [
-        each
-        for each in (_log(view, tip, since) if since else ())
-        if len(each.parents) == 1
-        if each.task_id == task["task_id"].lower()
-        or (not each.task_id and any(path_patterns.any_covers(targets, name) for name in each.files))
-    ]
-    return (
-        Work(own[-1].parents[0], own[0].id, sorted({name for each in own for name in each.files}))
-        if own
-        else None
-    )
-
-
 def _followed(view: View, task: Task, landing: Landing) -> Landing:
     """With the commits that its author has added since."""
-    refs, repo, head = branches(view), view.repo, landing["head"]
+    refs, repo, head = own_commits.branches(view), view.repo, landing["head"]
     tip = refs.newest(landing["branch"]) if landing["branch"] != refs.trunk else None
     # A branch that is behind, or lacks the recorded head, is an older copy in another clone.
     if not tip or tip == head or not repo.commit_of(head) or repo.is_ancestor(tip, head):
         return landing
-    work = own_work(view, task, tip)
+    work = own_commits.own_work(view, task, tip)
     return landing if work is None or work.head == head else _described(view, task, landing["branch"], work)
 
 
@@ -230,7 +99,7 @@ def arrived_by(view: View, task: Task, landing: Landing, tips: Sequence[str]) ->
         return commit
     if not files or base == head or not repo.commit_of(base):
         return None
-    base = net_base(view, base, head)
+    base = own_commits.net_base(view, base, head)
     return next(
         filter(None, (merge_detection.copied_by(repo, tip, base, head, files, task_id) for tip in tips)), None
     )
@@ -239,7 +108,7 @@ def arrived_by(view: View, task: Task, landing: Landing, tips: Sequence[str]) ->
 def worked_out(view: View, task: Task) -> Landing | None:
     recorded = landing_of(task)
     landing = _followed(view, task, recorded) if recorded else _first_record(view, task)
-    if landing and (commit := arrived_by(view, task, landing, branches(view).trunk_tips)):
+    if landing and (commit := arrived_by(view, task, landing, own_commits.branches(view).trunk_tips)):
         return {**landing, "state": LANDED, "stage": None, "commit": commit, "error": None}
     return landing
 
@@ -255,7 +124,7 @@ def current(view: View, tasks: Sequence[Task]) -> list[Task]:
     """Return the tasks with their landing as git shows it. An answer is cached until a branch moves."""
     if view.is_past or all(map(is_settled, tasks)):
         return list(tasks)
-    refs = branches(view)
+    refs = own_commits.branches(view)
     cache = view.local.read(_RECORD)
     new_answers = {}
     found = []
@@ -297,7 +166,7 @@ def keep_unlanded(view: View, before: Branches, new_tip: str, landed: Collection
 
     Otherwise each batch would ask git again about every task that still waits.
     """
-    after = branches(view)
+    after = own_commits.branches(view)
     if not set(after.trunk_tips) <= {new_tip, *before.trunk_tips}:
         return  # somebody else has moved it too
     with view.local.edit(_RECORD) as cache:
@@ -381,13 +250,13 @@ def lacking(view: View, task: Task) -> list[str]:
     """A sentence for each piece of completed work that the task needs, and its checkout doesn't have."""
     others = {
         each["task_id"]: each
-        for each in (*current(view, prerequisites(view, task)), *earlier_work(view, task))
+        for each in (*current(view, own_commits.prerequisites(view, task)), *earlier_work(view, task))
     }
     found = []
     for name, other in others.items():
         if (landing := landing_of(other)) is None:
             continue
-        refs, repo, head, branch = branches(view), view.repo, landing["head"], landing["branch"]
+        refs, repo, head, branch = own_commits.branches(view), view.repo, landing["head"], landing["branch"]
         here = refs.local(task.get("branch")) or repo.head or "HEAD"
         if any(commit and repo.is_ancestor(commit, here) for commit in (head, landing["commit"])):
             continue
@@ -413,7 +282,7 @@ def lacking(view: View, task: Task) -> list[str]:
 
 def squashed_under(view: View, task: Task, head: str, tip: str) -> list[str]:
     """The heads of landed tasks that `head` was built on, and whose commits the trunk doesn't have."""
-    commits = view.repo.run("rev-list", f"-{_MOST_COMMITS}", head, f"^{tip}", "--").text.split()
+    commits = view.repo.run("rev-list", f"-{own_commits._MOST_COMMITS}", head, f"^{tip}", "--").text.split()
     found = (view.last(TASK, landing_head=commit) for commit in commits)
     others = current(view, [each for each in found if each and each["task_id"] != task["task_id"]])
     return [

@@ -2,12 +2,9 @@
 
 from __future__ import annotations
 
-import contextlib
-
 from turgit import text
-from turgit.errors import TurError
 from turgit.git import Repo
-from turgit.model.task import CLOSED, TASK, Task, baseline_of, files_named_by, holder_id
+from turgit.model.task import TASK, Task, files_named_by, holder_id
 from turgit.privacy import outgoing
 from turgit.store.view import View
 from turgit.tasks.commits import branch_names
@@ -38,14 +35,14 @@ def place_of(view: View, task: Task) -> Repo | None:
 def commits(view: View, task: Task, tip: str | None, limit: int = 20) -> list[str]:
     """Its commits up to a tip, newest first: those with its trailer, and on a branch of its own those with none."""
     from turgit.git import working_tree
-    from turgit.tasks.commits import landing_state
+    from turgit.tasks.commits import own_commits
 
     if tip is None:
         return []
-    is_apart = is_own_branch(view, task, task.get("branch")) and landing_state.branches(view).trunk_tips
+    is_apart = is_own_branch(view, task, task.get("branch")) and own_commits.branches(view).trunk_tips
     # The date bounds the walk, with a day to spare for clocks that differ.
     since = f"--since={task.get('created_at', '2000-01-01')[:10]} 00:00 +1400"
-    bounds = [f"^{each}" for each in landing_state.branches(view).trunk_tips] if is_apart else [since]
+    bounds = [f"^{each}" for each in own_commits.branches(view).trunk_tips] if is_apart else [since]
     shape = "--format=%(trailers:key=Tur-Task,valueonly,separator=%x20)|%h %s"
     question = ("log", "--no-merges", "--no-show-signature", "-z", "-500", shape, *bounds, tip, "--")
     log = working_tree.remembered(question, lambda: view.repo.run(*question))
@@ -73,16 +70,3 @@ def uncommitted(view: View, task: Task, place: Repo) -> list[str]:
         each.path + ("" if each.base and each.mode else " (deleted)" if each.base else " (new)")
         for each in changes
     ]
-
-
-def with_staleness(view: View, task: Task) -> Task:
-    """The task as it is shown, with `stale` in its baseline if the files have changed since the last run."""
-    last = baseline_of(task).get("last_run")
-    if view.is_past or task["status"] in CLOSED or not (last and last.get("fingerprint")):
-        return task
-    from turgit.tasks import evidence
-
-    with contextlib.suppress(TurError):
-        if (place := place_of(view, task)) and evidence.is_stale(place, task):
-            return {**task, "verification_baseline": baseline_of(task) | {"stale": True}}
-    return task

@@ -250,3 +250,8 @@ def mend(tx: Transaction) -> list[str]:
         older, newer, path = double
         transitions.evict(tx, newer.task, f"{path} is claimed by {older.agent_id}")
     return list(tx.summaries)
+
+
+def warn_of_missing_work(view: View, task: Task) -> None:
+    for warning in warnings(view, task):
+        view.warn(warning)

@@ -6,13 +6,10 @@ A file travels byte for byte, unless it has a git filter. Then it travels as git
 from __future__ import annotations
 
 import base64
-import contextlib
 import json
 import os
 import re
-import stat
 from collections.abc import Callable, Container, Sequence
-from typing import NamedTuple
 
 from turgit import text
 from turgit.errors import LimitExceededError, StoreError, ValidationError
@@ -21,35 +18,12 @@ from turgit.git.working_tree import Change
 from turgit.model.kind import Doc
 from turgit.model.task import Changes
 from turgit.privacy import secrets
-from turgit.store import attachments, files, limits
+from turgit.store import attachments, limits
 from turgit.store.transaction import Transaction
 from turgit.store.view import View
+from turgit.tasks.snapshots import file_copies
 
-MOST = 10 * limits.MIB
 _LISTED = 200
-FILE, EXECUTABLE, LINK, DELETED = "file", "executable", "link", "deleted"
-
-
-class Carried(NamedTuple):
-    path: str
-    base: str | None
-    """The blob that the change was made to. None for a new file."""
-    form: str
-    data: bytes
-
-
-def read(repo: Repo, change: Change) -> Carried:
-    full = working_tree.locate(repo, change.path)
-    if full and os.path.islink(full):
-        return Carried(change.path, change.base, LINK, os.fsencode(os.readlink(full)))
-    if not (full and os.path.isfile(full)):
-        return Carried(change.path, change.base, DELETED, b"")
-    try:
-        with open(full, "rb") as file:
-            form = EXECUTABLE if os.fstat(file.fileno()).st_mode & stat.S_IXUSR else FILE
-            return Carried(change.path, change.base, form, file.read(MOST + 1))
-    except OSError as error:
-        raise ValidationError(f"can't read {change.path}: {error.strerror}", "make it readable") from None
 
 
 def pack(
@@ -89,10 +63,10 @@ def _entries(tx: Transaction, changes: Sequence[Change]) -> dict[str, Doc]:
     withheld: dict[str, list[str]] = {}
     size = 0
     for change in changes:
-        carried = read(tx.repo, change)
+        carried = file_copies.read(tx.repo, change)
         entry = {**carried._asdict(), "by": tx.me}
         filter_name = filter_names.get(change.path)
-        if filter_name and carried.form in (FILE, EXECUTABLE):
+        if filter_name and carried.form in (file_copies.FILE, file_copies.EXECUTABLE):
             stored = _as_stored(tx.repo, filter_name, change.path)
             if stored is None:
                 withheld.setdefault(filter_name, []).append(change.path)
@@ -100,9 +74,9 @@ def _entries(tx: Transaction, changes: Sequence[Change]) -> dict[str, Doc]:
             carried = carried._replace(data=stored)
             entry["filter"] = filter_name
         size += len(carried.data)
-        if size > MOST:
+        if size > file_copies.MOST:
             raise LimitExceededError(
-                f"the uncommitted changes are over the limit of {limits.size(MOST)}, at {change.path}",
+                f"the uncommitted changes are over the limit of {limits.size(file_copies.MOST)}, at {change.path}",
                 "commit or ignore the large files, or narrow the task's targets",
             )
         _refuse_new_secrets(tx, carried)
@@ -119,8 +93,8 @@ def _as_stored(repo: Repo, filter_name: str, path: str) -> bytes | None:
     """Return a filtered file as git would store it, or None if it can't travel."""
     if filter_name in filters.POINTER_FILTERS:
         return None
-    if os.path.getsize(os.path.join(working_tree.root(repo), path)) > MOST:
-        return bytes(MOST + 1)  # the caller refuses it, so the filter need not run
+    if os.path.getsize(os.path.join(working_tree.root(repo), path)) > file_copies.MOST:
+        return bytes(file_copies.MOST + 1)  # the caller refuses it, so the filter need not run
     blob = filters.clean(repo, filter_name, path)
     if blob is None:
         return None
@@ -155,7 +129,7 @@ def _listed(names: list[str]) -> list[str]:
     return [text.printable(name) for name in names[:_LISTED]] + more
 
 
-def _refuse_new_secrets(tx: Transaction, carried: Carried) -> None:
+def _refuse_new_secrets(tx: Transaction, carried: file_copies.Carried) -> None:
     """Refuse a file with a secret that its committed version lacks."""
     content = _searchable(carried.data)
     spans = secrets.spans(content)
@@ -187,7 +161,7 @@ def is_safe(path: object) -> bool:
 # Restores carried changes in a worktree: all of them, or none.
 
 
-def unpack(view: View, changes: Changes) -> list[Carried]:
+def unpack(view: View, changes: Changes) -> list[file_copies.Carried]:
     """Return the carried files as they belong in this worktree, after their smudge filters."""
     bundle = _read_bundle(view, changes)
     attributes = [each.data for _, each in bundle if os.path.basename(each.path) == ".gitattributes"]
@@ -199,11 +173,16 @@ def unpack(view: View, changes: Changes) -> list[Carried]:
     return carried
 
 
-def _read_bundle(view: View, changes: Changes) -> list[tuple[Doc, Carried]]:
+def _read_bundle(view: View, changes: Changes) -> list[tuple[Doc, file_copies.Carried]]:
     """Return each entry of a bundle, with the file as it is stored."""
     try:
         bundle = [
-            (entry, Carried(entry["path"], entry["base"], entry["form"], base64.b64decode(entry["data"])))
+            (
+                entry,
+                file_copies.Carried(
+                    entry["path"], entry["base"], entry["form"], base64.b64decode(entry["data"])
+                ),
+            )
             for entry in json.loads(attachments.read(view, changes["attachment"]))["files"]
         ]
     except (ValueError, TypeError, KeyError, RecursionError) as error:
@@ -211,9 +190,14 @@ def _read_bundle(view: View, changes: Changes) -> list[tuple[Doc, Carried]]:
             f"the carried changes can't be read: {error}", "ask for the handover again"
         ) from None
     for entry, each in bundle:
-        if not is_safe(each.path) or each.form not in (FILE, EXECUTABLE, LINK, DELETED):
+        if not is_safe(each.path) or each.form not in (
+            file_copies.FILE,
+            file_copies.EXECUTABLE,
+            file_copies.LINK,
+            file_copies.DELETED,
+        ):
             raise ValidationError(f"the carried changes name {each.path!r}, which is no path of a worktree")
-        if each.form == LINK and (not each.data or b"\0" in each.data):
+        if each.form == file_copies.LINK and (not each.data or b"\0" in each.data):
             raise ValidationError(f"the carried changes make {each.path!r} a link that leads nowhere")
         filter_name = entry.get("filter", "none")
         if not (isinstance(filter_name, str) and re.fullmatch(r"[^\s\0=]+", filter_name)):
@@ -221,13 +205,17 @@ def _read_bundle(view: View, changes: Changes) -> list[tuple[Doc, Carried]]:
     return bundle
 
 
-def _checked_out(repo: Repo, stored: Carried, filter_name: str, attributes: Sequence[bytes]) -> bytes:
+def _checked_out(
+    repo: Repo, stored: file_copies.Carried, filter_name: str, attributes: Sequence[bytes]
+) -> bytes:
     """Return what a checkout would write for a filtered file. `attributes` are the carried `.gitattributes`."""
     path = stored.path
     if repo.worktree is None:
         return stored.data
     if working_tree.blob_ids(repo, [path]).get(path) == repo.blob_id(stored.data):
-        return read(repo, Change(path, stored.base)).data  # a filter may lose something, so keep this copy
+        return file_copies.read(
+            repo, Change(path, stored.base)
+        ).data  # a filter may lose something, so keep this copy
     if not filters.can_smudge(repo, filter_name):
         return stored.data  # as git does in a clone that is still locked
     current = filters.names(repo, [path]).get(path)
@@ -245,108 +233,3 @@ def _checked_out(repo: Repo, stored: Carried, filter_name: str, attributes: Sequ
             "set the filter up with the same key as in the other clone, and accept again",
         )
     return data
-
-
-def is_present(repo: Repo, carried: Sequence[Carried]) -> bool:
-    """Whether this worktree has all of them, as the one that they were made in does."""
-    return repo.worktree is not None and all(read(repo, Change(*each[:2])) == each for each in carried)
-
-
-def to_apply(
-    repo: Repo, carried: Sequence[Carried], hint: str, may_overwrite: Container[str] | None = None
-) -> list[Carried]:
-    """Those that this worktree lacks. Refuses them all if one would overwrite anything, or can't be written.
-
-    A file may be overwritten if it is the one that the change was made to, or else if it is in `may_overwrite`.
-    """
-    root = working_tree.root(repo)
-    deleted = {each.path for each in carried if each.form == DELETED}
-    written = {each.path.casefold() for each in carried if each.form != DELETED}
-    wanted = [each for each in carried if not is_present(repo, [each])]
-    present = working_tree.blob_ids(repo, [each.path for each in wanted])
-
-    def is_blocked(each: Carried) -> bool:
-        # A link on the way could lead anywhere, and a file there is in the way.
-        for folder in (each.path[: found.start()] for found in re.finditer("/", each.path)):
-            if folder.casefold() in written:
-                return True
-            if _is_no_folder(repo, folder) and folder not in deleted:
-                return True
-        return _is_folder_in_way(repo, each.path, deleted)
-
-    def would_lose(each: Carried) -> bool:
-        if may_overwrite is None:
-            return present.get(each.path) != each.base
-        return each.path in present and each.path not in may_overwrite
-
-    if clashes := [
-        each.path for each in wanted if would_lose(each) or (each.form != DELETED and is_blocked(each))
-    ]:
-        raise ValidationError(
-            f"the carried changes would overwrite what is here in {text.some(clashes)}; nothing was changed",
-            hint,
-            files=clashes,
-        )
-    if locked := [each.path for each in wanted if not _is_writable(os.path.join(root, each.path))]:
-        raise StoreError(
-            f"can't write {text.some(locked)}; nothing was changed",
-            "make the folder writable, and try again",
-            files=locked,
-        )
-    return wanted
-
-
-def _is_no_folder(repo: Repo, path: str) -> bool:
-    full = working_tree.locate(repo, path)
-    return full is not None and (os.path.islink(full) or os.path.isfile(full))
-
-
-def _is_folder_in_way(repo: Repo, path: str, deleted: set[str]) -> bool:
-    """A folder where a file must go gives way only if the change deletes all that is in it."""
-    full = working_tree.locate(repo, path)
-    if full is None or os.path.islink(full) or not os.path.isdir(full):
-        return False
-    inside = [f"{path}/{name}" for name in os.listdir(full)]
-    return not inside or any(
-        _is_folder_in_way(repo, each, deleted) if _is_folder(repo, each) else each not in deleted
-        for each in inside
-    )
-
-
-def _is_folder(repo: Repo, path: str) -> bool:
-    return stat.S_ISDIR(os.lstat(os.path.join(working_tree.root(repo), path)).st_mode)
-
-
-def _is_writable(full: str) -> bool:
-    folder = os.path.dirname(full)
-    while not os.path.isdir(folder):
-        folder = os.path.dirname(folder)
-    return os.access(folder, os.W_OK)
-
-
-def apply(repo: Repo, carried: Sequence[Carried], hint: str) -> None:
-    working_tree.forget_looks()
-    for each in sorted(carried, key=lambda each: each.form != DELETED):
-        try:
-            _write(repo, each)
-        except OSError as error:
-            raise StoreError(f"{each.path} can't be written: {error.strerror or error}", hint) from None
-
-
-def _write(repo: Repo, each: Carried) -> None:
-    root = working_tree.root(repo)
-    full = os.path.join(root, each.path)
-    if each.form in (DELETED, LINK) and os.path.lexists(full):
-        os.unlink(full)
-    if each.form == DELETED:
-        folder = os.path.dirname(full)
-        with contextlib.suppress(OSError):  # as git does, take away the folders that this empties
-            while folder not in (root, repo.cwd):
-                os.rmdir(folder)
-                folder = os.path.dirname(folder)
-        return
-    os.makedirs(os.path.dirname(full), exist_ok=True)
-    if each.form == LINK:
-        os.symlink(os.fsdecode(each.data), full)
-    else:
-        files.write_whole(full, each.data, mode=0o777 if each.form == EXECUTABLE else 0o666)

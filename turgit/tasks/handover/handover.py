@@ -7,18 +7,14 @@ from typing import Annotated
 
 from turgit import text
 from turgit.errors import (
-    InvalidTransitionError,
-    NotHolderError,
-    StoreError,
-    TaskNotFoundError,
     ValidationError,
 )
 from turgit.git import path_patterns
 from turgit.model.task import (
     CLOSED,
     TASK,
-    Changes,
     Handover,
+    HandoverState,
     Task,
     baseline_of,
     files_named_by,
@@ -27,19 +23,18 @@ from turgit.model.task import (
     recipient,
 )
 from turgit.model.team import AGENT
-from turgit.privacy import outgoing
 from turgit.store import codec
 from turgit.store.operation import Reach, write
 from turgit.store.transaction import Transaction
 from turgit.store.view import View
 from turgit.tasks import describe, finish, lookup, transitions
-from turgit.tasks.claims import claims, leases, renames
+from turgit.tasks.claims import acquire, leases, permissions, renames
 from turgit.tasks.handover import takeover
 from turgit.tasks.snapshots import saved_work
 from turgit.team import agents, coordinator, messages
 
 
-def with_packet(tx: Transaction, task: Task, state: str) -> Task:
+def with_packet(tx: Transaction, task: Task, state: HandoverState) -> Task:
     """The task with a new packet from its holder.
 
     An earlier handover's note stays, as a breadcrumb, and so do changes that nobody has applied.
@@ -92,14 +87,14 @@ def _offer(tx: Transaction, task: Task, force: bool, coordinating: bool) -> Task
     # A lapsed task whose files have gone to another agent can't be claimed again, but may still be passed on.
     stranded = was_mine and not kept and leases.collisions(tx, task, tx.me)
     if not stranded and (not coordinating or tx.is_me(kept.agent_id if kept else task["last_holder"])):
-        task = claims.require_lease(tx, claims.to_change(tx, task, "handover", force), force)
+        task = permissions.require_lease(tx, permissions.to_change(tx, task, "handover", force), force)
     elif kept:
         role = "a person" if tx.caller.in_charge else "the coordinator"
         words = f"{tx.me}, {role}, handed over your task {task_id}."
         messages.notify(tx, kept.agent_id, words, task_id, "warn")
     elif task["status"] not in CLOSED:
         # Not a claim, which would take the files from whoever has them. The work is still where it was.
-        offered = with_packet(tx, {**task, "manifestation": claims.new_lease(tx, tx.me)}, "open")
+        offered = with_packet(tx, {**task, "manifestation": acquire.new_lease(tx, tx.me)}, "open")
         head = task["manifestation"] and task["manifestation"].get("head")
         offered["handover"] = _packet(offered) | {"branch": task.get("branch"), "head": head}
         return {**offered, "manifestation": None, "last_holder": None}
@@ -154,7 +149,7 @@ def hand_over(
     task = transitions.settled(tx, {**task, "handover": packet})
     # Keeping it for someone takes its files anew, unless they just pass on. Its author may hold them twice.
     if kept is None or (packet["to"] and leases.collisions(tx, task, packet["to"])):
-        claims.require_free_files(tx, task, force)
+        acquire.require_free_files(tx, task, force)
     finish.warn_if_unpushed(tx, task, packet.get("head"), packet.get("branch"))
     if tx.is_me(packet["from"]) and packet.get("branch") == tx.repo.branch:
         saved_work.keep_afterwards(tx, task_id)
@@ -220,113 +215,3 @@ def offer_all(tx: Transaction, reason: str) -> None:
 
 
 # Taking a task that was handed over, or declining it.
-
-
-def _offered(view: View, task_id: str | None) -> Task:
-    task = lookup.get(view, task_id) if task_id is not None else lookup.relay(view)
-    if task is None:
-        raise TaskNotFoundError(f"no handover is open to {view.me}", "see: tur task list --status handover")
-    return task
-
-
-def _require_packet(view: View, task: Task, action: str) -> Handover:
-    if packet := open_packet(task):
-        transitions.require(view, task, action)
-        return packet
-    message = f"can't {action} {task['task_id']}: no handover waits ({describe.line(task, view.now)})"
-    raise InvalidTransitionError(message, f"see: tur task show {task['task_id']}", task_id=task["task_id"])
-
-
-@write("task.accept", Reach.FIRST, begins_work=True)
-def accept(
-    tx: Transaction,
-    *,
-    task_id: str | None = None,
-    apply: Annotated[bool, "Restore its uncommitted work here"] = False,
-    if_version: int | None = None,
-) -> Task:
-    """Take a task that was handed over."""
-    held = lookup.held(tx) if apply and task_id is None and not lookup.offered(tx) else None
-    task = held or _offered(tx, task_id)
-    tx.require_version(task, if_version, task["task_id"])
-    # Whoever accepted may come again, for the changes that it left or could not apply.
-    # Anyone else then learns who has it.
-    taken = (last := task["handover"]) and (last["state"] == "accepted" or (apply and last.get("changes")))
-    if not (taken and task["manifestation"]):
-        _require_packet(tx, task, "accept")
-    task = claims.take(tx, task)
-    task_id, packet = task["task_id"], _packet(task)
-    if changes := packet.get("changes"):
-        if _receive(tx, task_id, packet, changes, apply):
-            task = {**task, "handover": {**packet, "changes": {**changes, "applied": True}}}
-        else:
-            claims.warn_of_carried_changes(tx, task_id)
-    elif apply and not takeover.apply_afterwards(tx, task):
-        tx.warn("its handover carries no changes")
-    elif not apply and (work := task.get("earlier_work")) and work[-1]["uncommitted"]:
-        claims.warn_of_earlier_work(tx, task)
-    if (head := packet.get("head")) and not tx.repo.is_ancestor(head, "HEAD"):
-        tx.warn(f"its commits ({head[:10]} on {packet.get('branch')}) are not in this checkout yet")
-    task = transitions.save(tx, task, f"accepts {task_id} from {packet['from']}")
-    claims.begin_work(tx, task)
-    claims.warn_of_missing_work(tx, task)
-    return task
-
-
-def accept_changes(tx: Transaction, task: Task) -> Task:
-    """For `claim --apply`: what a handover carries, or else what the last holder left behind."""
-    if task["handover"] and (changes := task["handover"].get("changes")) and not changes.get("applied"):
-        return accept(tx, task_id=task["task_id"], apply=True)
-    if not takeover.apply_afterwards(tx, task):
-        tx.warn(f"this clone has no uncommitted work of {task['task_id']} to restore")
-    return task
-
-
-def _receive(tx: Transaction, task_id: str, packet: Handover, changes: Changes, apply: bool) -> bool:
-    """Whether the packet's changes are in this worktree once the commit stands."""
-    from turgit.tasks.handover import carried_changes
-
-    if not apply:
-        try:
-            return carried_changes.is_present(tx.repo, carried_changes.unpack(tx, changes))
-        except (StoreError, ValidationError):  # changes that can't be had are no reason to refuse the task
-            return False
-    where = f"{packet.get('branch') or 'commit'} at {(packet.get('head') or '')[:10]}"
-    hint = f"they were made on {where}: commit or stash your own edits, check that out, and accept again"
-    again = f"{task_id} is yours; mend that, and get the rest: tur task accept {task_id} --apply"
-    carried = carried_changes.unpack(tx, changes)
-    carried_changes.to_apply(tx.repo, carried, hint)
-    # Checked again, since a file may be edited while the remote confirms the claim.
-    tx.afterwards.append(
-        lambda: carried_changes.apply(tx.repo, carried_changes.to_apply(tx.repo, carried, hint), again)
-    )
-    return True
-
-
-@write("task.reject", Reach.SOON)
-def reject(
-    tx: Transaction, *, reason: str, task_id: str | None = None, if_version: int | None = None
-) -> Task:
-    """Decline a task that was handed to you. It goes back to its author."""
-    task = _offered(tx, task_id)
-    tx.require_version(task, if_version, task["task_id"])
-    task_id, packet = task["task_id"], _require_packet(tx, task, "reject")
-    if not tx.is_me(packet.get("to")):
-        whom = f"kept for {packet['to']}" if packet.get("to") else "open to all"
-        raise NotHolderError(
-            f"{task_id} was not handed to {tx.me}: it is {whom}",
-            "just leave it",
-            task_id=task_id,
-            holder=packet.get("to"),
-        )
-    author = packet["from"]
-    task = transitions.with_packet_closed(tx, task, "rejected")
-    task["handover"] = _packet(task) | {"reason": reason}
-    outcome = "so it is yours again"
-    if leases.collisions(tx, task, author):
-        task["last_holder"], outcome = author, "and another agent has its files now"
-    else:
-        task["manifestation"] = claims.new_lease(tx, author, packet.get("reserved_minutes"))
-    words = f"{tx.me} rejected {task_id}, {outcome}: {outgoing.one_line(reason, 2000)}"
-    messages.notify(tx, author, words, task_id, "warn")
-    return transitions.save(tx, task, f"rejects {task_id}, which goes back to {author}")

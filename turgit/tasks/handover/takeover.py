@@ -11,13 +11,12 @@ from turgit.git import Repo, path_patterns, working_tree
 from turgit.model.task import EarlierWork, Task, files_named_by, holder_id, open_packet
 from turgit.store.transaction import Transaction
 from turgit.store.view import View
-from turgit.tasks import snapshots
 from turgit.tasks.claims import edit_records, leases
-from turgit.tasks.commits import branch_names, landing_state, progress
-from turgit.tasks.snapshots import limits
+from turgit.tasks.commits import branch_names, own_commits, progress
+from turgit.tasks.snapshots import limits, storage
 
 if TYPE_CHECKING:
-    from turgit.tasks.handover.carried_changes import Carried
+    from turgit.tasks.snapshots.file_copies import Carried
 
 _MOST_HOLDERS, _MOST_FILES = 10, 100
 _SEEN_HERE = "work-left-here"
@@ -36,10 +35,10 @@ def left_behind(
 
     That is its last snapshot, less what it has committed since, and with what is newer in its worktree.
     """
-    from turgit.tasks.handover import carried_changes
+    from turgit.tasks.snapshots import file_copies
 
     repo = view.repo
-    seen = next(iter(snapshots.sightings(repo, 1, agent_id=agent_id, task_id=task["task_id"])), None)
+    seen = next(iter(storage.sightings(repo, 1, agent_id=agent_id, task_id=task["task_id"])), None)
     if seen:
         branch, place = seen["branch"], working_tree.other(repo, seen["worktree"])
     else:
@@ -58,13 +57,13 @@ def left_behind(
         return not (named or edited or path in others or leases.guards(view, [path]).owner(path))
 
     found, base = {}, seen and seen["head"]
-    has_base = base is None or snapshots.restore_commits(repo, base)
+    has_base = base is None or storage.restore_commits(repo, base)
     if seen and seen["snapshot_id"]:
-        tip = landing_state.branches(view).local(branch)
+        tip = own_commits.branches(view).local(branch)
         # If the base was rewritten and pruned, the commits' dates tell which came after the snapshot.
         since = [f"^{base}"] if has_base else [f"--since={seen['timestamp']}"]
         committed = _committed(repo, tip, since if base else [], None if is_own_branch else agent_id)
-        saved = snapshots.contents(
+        saved = storage.contents(
             repo,
             seen["snapshot_id"],
             lambda path: is_its(path) and path not in committed,
@@ -76,12 +75,10 @@ def left_behind(
     if place and place.branch == branch:
         changes, _ = limits.without_crowded_folders(working_tree.uncommitted(place), edited)
         live = [each for each in changes if is_its(each.path) and not each.is_submodule]
-        read = (carried_changes.read(place, each) for each in live)
-        found |= {each.path: each for each in read if len(each.data) <= carried_changes.MOST}
+        read = (file_copies.read(place, each) for each in live)
+        found |= {each.path: each for each in read if len(each.data) <= file_copies.MOST}
         base = place.head if live else base
-    return base, [
-        each for _, each in sorted(found.items()) if each.base or each.form != carried_changes.DELETED
-    ]
+    return base, [each for _, each in sorted(found.items()) if each.base or each.form != file_copies.DELETED]
 
 
 def _committed(repo: Repo, tip: str | None, since: list[str], agent_id: str | None) -> set[str]:
@@ -101,7 +98,7 @@ def _described(view: View, task: Task, agent_id: str) -> EarlierWork | None:
         base, carried = left_behind(view, task, agent_id, branch)
     if carried:
         _note_was_here(view, task, agent_id)
-    head = landing_state.branches(view).newest(branch) or base or (packet and packet.get("head"))
+    head = own_commits.branches(view).newest(branch) or base or (packet and packet.get("head"))
     commits = progress.commits(view, task, head)
     if not (commits or carried or branch_names.is_topic(branch)):
         return None
@@ -159,7 +156,7 @@ def latest(task: Task) -> EarlierWork | None:
 
 def next_step(view: View, task: Task) -> str:
     """What brings the earlier work into this checkout, or nothing if it is here."""
-    from turgit.tasks.handover import carried_changes
+    from turgit.tasks.snapshots import file_copies
 
     work, task_id = latest(task), task["task_id"]
     if work is None:
@@ -174,7 +171,7 @@ def next_step(view: View, task: Task) -> str:
         return "This clone has no snapshot of those files."
     return (
         ""
-        if carried_changes.is_present(view.repo, carried)
+        if file_copies.is_present(view.repo, carried)
         else f"To get those files: tur task claim {task_id} --apply"
     )
 
@@ -183,15 +180,14 @@ def _has_gone_on(view: View, task: Task, work: EarlierWork) -> bool:
     """Whether the caller has had those files itself, and may since have changed them."""
     if view.is_me(work["agent_id"]):
         return False
-    own = snapshots.sightings(view.repo, 50, agent_id=view.me, task_id=task["task_id"])
+    own = storage.sightings(view.repo, 50, agent_id=view.me, task_id=task["task_id"])
     snapshot_ids = [each["snapshot_id"] for each in own if each["snapshot_id"]]
-    return snapshots.have_held(view.repo, snapshot_ids, work["uncommitted"])
+    return storage.have_held(view.repo, snapshot_ids, work["uncommitted"])
 
 
 def apply_afterwards(tx: Transaction, task: Task) -> bool:
     """Restore the last holder's uncommitted work here, once the claim stands. False if there is none."""
-    from turgit.tasks.handover import carried_changes
-    from turgit.tasks.snapshots import saved_work
+    from turgit.tasks.snapshots import file_copies, saved_work
 
     work, task_id = latest(task), task["task_id"]
     agent_id, branch = (work["agent_id"], work["branch"]) if work else (tx.me, task.get("branch"))
@@ -202,11 +198,11 @@ def apply_afterwards(tx: Transaction, task: Task) -> bool:
     hint = (
         f"they were made on {where}: commit your own edits, or go on in a worktree: tur task start {task_id}"
     )
-    carried_changes.to_apply(tx.repo, carried, hint)
+    file_copies.to_apply(tx.repo, carried, hint)
     again = f"{task_id} is yours; mend that, and get the rest: tur task claim {task_id} --apply"
     # Checked again, since a file may be edited while the remote confirms the claim.
     tx.afterwards.append(
-        lambda: carried_changes.apply(tx.repo, carried_changes.to_apply(tx.repo, carried, hint), again)
+        lambda: file_copies.apply(tx.repo, file_copies.to_apply(tx.repo, carried, hint), again)
     )
     saved_work.keep_afterwards(tx, task_id)
     return True

@@ -16,9 +16,9 @@ from turgit.model.task import (
     open_questions,
 )
 from turgit.store.view import View
-from turgit.tasks import describe, transitions
+from turgit.tasks import describe, evidence, transitions
 from turgit.tasks.claims import leases
-from turgit.tasks.commits import landing_state, progress
+from turgit.tasks.commits import landing_state
 from turgit.tasks.dependencies import epics
 
 
@@ -42,7 +42,7 @@ def _evidence(task: Task) -> Doc | None:
 
 
 def card(view: View, task: Task) -> Doc:
-    return of_shown(view, progress.with_staleness(view, landing_state.current(view, [task])[0]))
+    return of_shown(view, evidence.with_staleness(view, landing_state.current(view, [task])[0]))
 
 
 def of_shown(view: View, task: Task) -> Doc:

@@ -11,7 +11,7 @@ from turgit.store.operation import query
 from turgit.store.view import View
 from turgit.tasks import lookup
 from turgit.tasks.commits import landing_state
-from turgit.tasks.snapshots import saved_work
+from turgit.tasks.snapshots import commands
 
 _MOST_LINES, _MOST_CHARACTERS = 3000, 300_000
 _MOST_SNAPSHOTS = 20
@@ -34,5 +34,5 @@ def of_task(view: View, task_id: str) -> Doc:
         "cut": len(shown) < len(whole),
         "missing": missing,
         "forecast": forecast.forecast(view, task_id=task_id),
-        "snapshots": saved_work.list_snapshots(view, task_id=task_id, limit=_MOST_SNAPSHOTS),
+        "snapshots": commands.list_snapshots(view, task_id=task_id, limit=_MOST_SNAPSHOTS),
     }

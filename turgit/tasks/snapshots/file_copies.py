@@ -1,0 +1,146 @@
+"""Reads and writes copies of uncommitted files."""
+
+from __future__ import annotations
+
+import contextlib
+import os
+import re
+import stat
+from collections.abc import Container, Sequence
+from typing import NamedTuple
+
+from turgit import text
+from turgit.errors import StoreError, ValidationError
+from turgit.git import Repo, working_tree
+from turgit.git.working_tree import Change
+from turgit.store import files, limits
+
+MOST = 10 * limits.MIB
+FILE, EXECUTABLE, LINK, DELETED = "file", "executable", "link", "deleted"
+
+
+class Carried(NamedTuple):
+    path: str
+    base: str | None
+    """The blob that the change was made to. None for a new file."""
+    form: str
+    data: bytes
+
+
+def read(repo: Repo, change: Change) -> Carried:
+    full = working_tree.locate(repo, change.path)
+    if full and os.path.islink(full):
+        return Carried(change.path, change.base, LINK, os.fsencode(os.readlink(full)))
+    if not (full and os.path.isfile(full)):
+        return Carried(change.path, change.base, DELETED, b"")
+    try:
+        with open(full, "rb") as file:
+            form = EXECUTABLE if os.fstat(file.fileno()).st_mode & stat.S_IXUSR else FILE
+            return Carried(change.path, change.base, form, file.read(MOST + 1))
+    except OSError as error:
+        raise ValidationError(f"can't read {change.path}: {error.strerror}", "make it readable") from None
+
+
+def is_present(repo: Repo, carried: Sequence[Carried]) -> bool:
+    """Whether this worktree has all of them, as the one that they were made in does."""
+    return repo.worktree is not None and all(read(repo, Change(*each[:2])) == each for each in carried)
+
+
+def to_apply(
+    repo: Repo, carried: Sequence[Carried], hint: str, may_overwrite: Container[str] | None = None
+) -> list[Carried]:
+    """Those that this worktree lacks. Refuses them all if one would overwrite anything, or can't be written.
+
+    A file may be overwritten if it is the one that the change was made to, or else if it is in `may_overwrite`.
+    """
+    root = working_tree.root(repo)
+    deleted = {each.path for each in carried if each.form == DELETED}
+    written = {each.path.casefold() for each in carried if each.form != DELETED}
+    wanted = [each for each in carried if not is_present(repo, [each])]
+    present = working_tree.blob_ids(repo, [each.path for each in wanted])
+
+    def is_blocked(each: Carried) -> bool:
+        # A link on the way could lead anywhere, and a file there is in the way.
+        for folder in (each.path[: found.start()] for found in re.finditer("/", each.path)):
+            if folder.casefold() in written:
+                return True
+            if _is_no_folder(repo, folder) and folder not in deleted:
+                return True
+        return _is_folder_in_way(repo, each.path, deleted)
+
+    def would_lose(each: Carried) -> bool:
+        if may_overwrite is None:
+            return present.get(each.path) != each.base
+        return each.path in present and each.path not in may_overwrite
+
+    if clashes := [
+        each.path for each in wanted if would_lose(each) or (each.form != DELETED and is_blocked(each))
+    ]:
+        raise ValidationError(
+            f"the carried changes would overwrite what is here in {text.some(clashes)}; nothing was changed",
+            hint,
+            files=clashes,
+        )
+    if locked := [each.path for each in wanted if not _is_writable(os.path.join(root, each.path))]:
+        raise StoreError(
+            f"can't write {text.some(locked)}; nothing was changed",
+            "make the folder writable, and try again",
+            files=locked,
+        )
+    return wanted
+
+
+def _is_no_folder(repo: Repo, path: str) -> bool:
+    full = working_tree.locate(repo, path)
+    return full is not None and (os.path.islink(full) or os.path.isfile(full))
+
+
+def _is_folder_in_way(repo: Repo, path: str, deleted: set[str]) -> bool:
+    """A folder where a file must go gives way only if the change deletes all that is in it."""
+    full = working_tree.locate(repo, path)
+    if full is None or os.path.islink(full) or not os.path.isdir(full):
+        return False
+    inside = [f"{path}/{name}" for name in os.listdir(full)]
+    return not inside or any(
+        _is_folder_in_way(repo, each, deleted) if _is_folder(repo, each) else each not in deleted
+        for each in inside
+    )
+
+
+def _is_folder(repo: Repo, path: str) -> bool:
+    return stat.S_ISDIR(os.lstat(os.path.join(working_tree.root(repo), path)).st_mode)
+
+
+def _is_writable(full: str) -> bool:
+    folder = os.path.dirname(full)
+    while not os.path.isdir(folder):
+        folder = os.path.dirname(folder)
+    return os.access(folder, os.W_OK)
+
+
+def apply(repo: Repo, carried: Sequence[Carried], hint: str) -> None:
+    working_tree.forget_looks()
+    for each in sorted(carried, key=lambda each: each.form != DELETED):
+        try:
+            _write(repo, each)
+        except OSError as error:
+            raise StoreError(f"{each.path} can't be written: {error.strerror or error}", hint) from None
+
+
+def _write(repo: Repo, each: Carried) -> None:
+    root = working_tree.root(repo)
+    full = os.path.join(root, each.path)
+    if each.form in (DELETED, LINK) and os.path.lexists(full):
+        os.unlink(full)
+    if each.form == DELETED:
+        folder = os.path.dirname(full)
+        with contextlib.suppress(OSError):  # as git does, take away the folders that this empties
+            while folder not in (root, repo.cwd):
+                os.rmdir(folder)
+                folder = os.path.dirname(folder)
+        return
+    os.makedirs(os.path.dirname(full), exist_ok=True)
+    if each.form == LINK:
+        os.symlink(os.fsdecode(each.data), full)
+    else:
+        files.write_whole(full, each.data, mode=0o777 if each.form == EXECUTABLE else 0o666)

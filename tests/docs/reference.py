@@ -28,6 +28,10 @@ Every command takes these after its name:
 `tur -C DIR` works as in git. Any text may be `-` for stdin, and JSON may also be a file. Ids are 1 to 128
 letters, digits and `._-`. They keep their case, and match in any case.
 
+To see why a command did something, put `-v` before its name: `tur -v task claim AUTH-12`, or `tur-adm -v clean`. It
+logs git commands and decisions on stderr, with secrets masked, and so do the hooks that it starts. Stdout stays the
+same. The variable `TUR_DEBUG=1` does that for any command, and for hooks, the MCP server and the panel.
+
 ## Errors
 
 | Exit code | Meaning |

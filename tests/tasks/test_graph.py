@@ -1,5 +1,5 @@
 from tests.library import lines
-from turgit.cli import output
+from turgit.cli.commands.task import graph as drawing
 from turgit.tasks.dependencies import dependency_graph
 
 
@@ -18,7 +18,7 @@ def test_the_critical_path_is_the_longest_chain_of_open_tasks(team):
         {"task_id": "lone"},
         {"task_id": "old", "status": "cancelled"},
     )
-    assert list(output.tree(found)) == [
+    assert list(drawing.tree(found)) == [
         "lone Do (pending)",
         "A Do (completed)",
         "└─ B * Do (pending)",
@@ -27,7 +27,7 @@ def test_the_critical_path_is_the_longest_chain_of_open_tasks(team):
         "   └─ D * (see above)",
         "* the critical path: B -> C -> D",
     ]
-    diagram = "\n".join(output.mermaid(found))
+    diagram = "\n".join(drawing.mermaid(found))
     assert (diagram.count("==>"), diagram.count("-->"), diagram.count(":::critical")) == (2, 2, 3)
     assert "<b>" not in diagram
 
@@ -35,4 +35,4 @@ def test_the_critical_path_is_the_longest_chain_of_open_tasks(team):
 def test_a_long_chain_is_drawn_in_short_lines(team):
     found = load(team, *({"task_id": f"T{n}", "depends_on": [f"T{n - 1}"][:n]} for n in range(1100)))
     assert len(found["critical_path"]) == 1100
-    assert max(map(len, list(output.tree(found))[:-1])) < 80
+    assert max(map(len, list(drawing.tree(found))[:-1])) < 80

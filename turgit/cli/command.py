@@ -1,4 +1,4 @@
-"""What every command has in common: its flags, its workspace, and how its result is printed."""
+"""What all commands share: the common flags, the workspace, printing the result, and groups of subcommands."""
 
 from __future__ import annotations
 
@@ -13,48 +13,54 @@ from typing import Any, NamedTuple
 
 import click
 
-from turgit import failure, text
+from turgit import failure, log, text
 from turgit.cli.style import Styled
 from turgit.errors import UsageError
 from turgit.runtime.workspace import Workspace
 from turgit.store.operation import Operation, P, R
 
 _FLAG = re.compile(r"--?[A-Za-z][\w.-]*|--[A-Za-z][\w-]*=.*", re.DOTALL)
+_ESCAPE = "\0"  # no real argument can contain it
 
 
 def ignored(*names: str, is_flag: bool = False) -> click.Option:
-    """A flag of Tur's that has nothing to do here, and is accepted so that its scripts keep working."""
+    """Return a hidden option that is accepted and ignored, so that scripts written for Tur keep working."""
     return click.Option(names, is_flag=is_flag, hidden=True, expose_value=False)
 
 
-_COMMON = (
+_COMMON_FLAGS = (
     click.Option(["--json", "-j", "as_json"], is_flag=True, help="Print the result as JSON."),
     click.Option(["--agent-id"], metavar="ID", help="Who is calling. Default: TUR_AGENT_ID, or inferred."),
 )
-_SESSION_ID = ignored("--session-id")  # Tur keeps its state in sessions, and we don't
+_SESSION_ID = ignored("--session-id")  # Tur needs it to find its state, but turgit does not
 
 
 class Output(NamedTuple):
-    value: Any
+    """A command's result, for both JSON and plain output."""
+
+    value: object
     """What `--json` prints."""
-    plain: str | Callable[[], Iterable[str]]
-    """One line, or a function that makes the lines."""
+    plain: str | list[str] | Callable[[], Iterable[str]]
+    """One line, several, or a function that makes them and is not called with `--json`."""
 
 
 def _show_status(line: str) -> None:
-    """Replace the last line on a terminal's stderr. Elsewhere, show nothing."""
+    """Replace the last line on stderr, if that is a terminal."""
     if sys.stderr and sys.stderr.isatty():
         width = (os.get_terminal_size(sys.stderr.fileno()).columns or 80) - 1
         click.echo(f"\r\x1b[K{text.one_line(text.printable(line), width)}\r", nl=False, err=True, color=True)
 
 
 class Call:
+    """One run of a command: its common flags, and its workspace."""
+
     def __init__(self, as_json: bool, agent_id: str | None) -> None:
         self.as_json = as_json
         self.agent_id = agent_id
 
     @cached_property
     def ws(self) -> Workspace:
+        """The workspace for the current folder, opened on first use."""
         ws = Workspace(os.curdir, self.agent_id)
         if not self.as_json:
             ws.progress = failure.say
@@ -62,74 +68,75 @@ class Call:
         return ws
 
     def here(self) -> Workspace:
-        """For setting up, which in a submodule means the submodule itself."""
+        """Open the innermost repository, even if it is a submodule. The set-up commands use this."""
         self.ws = Workspace(os.curdir, self.agent_id, exactly_here=True)
         return self.ws
 
     def run(self, operation: Operation[P, R], /, *args: P.args, **kwargs: P.kwargs) -> R:
+        """Run an operation in the workspace, and return its result."""
         return self.ws.run(operation, *args, **kwargs)
 
     @property
     def now(self) -> float:
+        """The current time, in seconds since the epoch."""
         return self.ws.clock()
 
-    def time_of(self, revision: str | None) -> float:
-        """The moment by which the leases of a past state are described."""
-        if revision is None:
-            return self.now
-        from turgit.store import revisions
-
-        return revisions.time_of(self.ws.repo, revision)
-
     def flush_warnings(self) -> None:
+        """Print the workspace's warnings on stderr, and clear them."""
         if "ws" in self.__dict__:
             failure.say(*(f"warning: {warning}" for warning in self.ws.warnings))
             self.ws.warnings.clear()
 
 
+def _write_example(formatter: click.HelpFormatter, example: str) -> None:
+    with formatter.section("Example"):
+        for line in example.split("\n"):
+            formatter.write(f"  {line}\n")
+
+
 class Command(click.Command):
+    """A click command with the common flags and an example. Its function takes a `Call` and returns an `Output`."""
+
     def __init__(self, *args: Any, example: str, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
         self.example = example
         self.short_help = re.split(r"(?<=\.)\s", (self.help or "").strip(), maxsplit=1)[0]  # never cut short
-        self.params += _COMMON
+        self.params += _COMMON_FLAGS
         if not any("--session-id" in each.opts for each in self.params):
             self.params.append(_SESSION_ID)
 
     def format_epilog(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
-        with formatter.section("Example"):
-            for line in self.example.split("\n"):
-                formatter.write(f"  {line}\n")
+        """End the help with the example."""
+        _write_example(formatter, self.example)
 
     def make_parser(self, ctx: click.Context) -> Any:
-        """click reads the line as it was typed. Only text such as `---` or `- first step` is hidden from it."""
+        """Return click's parser, changed to accept text that starts with a dash, such as `- first step`."""
         parser = super().make_parser(ctx)
         parse = parser.parse_args
+
+        def parse_args(args: list[str]) -> tuple[dict[str, object], object, list[click.Parameter]]:
+            escaped = [_ESCAPE + arg if self._is_dashed_text(arg) else arg for arg in args]
+            values, rest, order = parse(escaped)
+            return {name: _unescape(value) for name, value in values.items()}, _unescape(rest), order
+
+        parser.parse_args = parse_args  # type: ignore[method-assign, assignment]
+        return parser
+
+    def _is_dashed_text(self, arg: str) -> bool:
+        """Return whether an argument starts with a dash, but is text and not a flag."""
+        if arg in ("-", "--") or not arg.startswith("-") or _FLAG.fullmatch(arg):
+            return False
         short = {
             name[1]: each for each in self.params for name in each.opts if len(name) == 2 and name[0] == "-"
         }
-
-        def is_text(arg: str) -> bool:
-            if arg in ("-", "--") or not arg.startswith("-") or _FLAG.fullmatch(arg):
-                return False
-            rest = arg[1:].lstrip(
-                "".join(name for name, each in short.items() if getattr(each, "is_flag", False))
-            )
-            return not (rest[:1] in short and rest[1:2].strip())  # as in -n"two words"
-
-        def revealed(value: Any) -> Any:
-            if isinstance(value, list | tuple):
-                return type(value)(map(revealed, value))
-            return value.removeprefix("\0") if isinstance(value, str) else value
-
-        def parse_args(args: list[str]) -> tuple[dict[str, Any], list[str], list[Any]]:
-            values, rest, order = parse(["\0" * is_text(arg) + arg for arg in args])
-            return {name: revealed(value) for name, value in values.items()}, revealed(rest), order
-
-        parser.parse_args = parse_args  # type: ignore[method-assign]
-        return parser
+        switches = "".join(letter for letter, each in short.items() if getattr(each, "is_flag", False))
+        rest = arg[1:].lstrip(switches)
+        has_attached_value = rest[:1] in short and rest[1:2].strip()  # as in -n"two words"
+        return not has_attached_value
 
     def invoke(self, ctx: click.Context) -> None:
+        """Call the command's function, and print its warnings and its result."""
+        log.debug("running %s", ctx.command_path)
         params = dict(ctx.params)
         call = Call(params.pop("as_json"), params.pop("agent_id"))
         assert self.callback is not None
@@ -139,16 +146,30 @@ class Command(click.Command):
             return
         if call.as_json:
             show_json(text.json_line(output.value))
+        elif callable(output.plain):
+            show(output.plain())
+        elif isinstance(output.plain, str):
+            show([output.plain])
         else:
-            show([output.plain] if isinstance(output.plain, str) else output.plain())
+            show(output.plain)
+
+
+def _unescape(value: object) -> object:
+    """Remove the `_ESCAPE` prefix from a parsed value, or from each of several."""
+    if isinstance(value, list | tuple):
+        return type(value)(map(_unescape, value))
+    if isinstance(value, str):
+        return value.removeprefix(_ESCAPE)
+    return value
 
 
 def show(lines: Iterable[str]) -> None:
+    """Print lines on stdout, with control characters escaped."""
     _write(line.render() if isinstance(line, Styled) else text.printable(line) for line in lines)
 
 
 def show_json(line: str) -> None:
-    """JSON has escapes of its own, which `text.json_line` has put in."""
+    """Print a line of JSON as it is. `text.json_line` has escaped it already."""
     _write([line])
 
 
@@ -159,27 +180,27 @@ def _write(lines: Iterable[str]) -> None:
         for line in lines:
             sys.stdout.write(line + "\n")
         sys.stdout.flush()
-    except BrokenPipeError:  # the reader has all that it wants
+    except BrokenPipeError:  # the reader has closed the pipe, as `head` does
         raise click.exceptions.Exit(0) from None
 
 
 def define(
     name: str, example: str, group: click.Group | None = None, *more: click.Option
 ) -> Callable[[Callable[..., Output | None]], click.Command]:
-    """Make a command of a function that takes a `Call` and its own parameters."""
+    """Return a decorator that makes a function a `Command`, and adds it to `group` if one is given."""
     return (group.command if group else click.command)(name, cls=Command, example=example, params=list(more))
 
 
 # Groups of commands.
 
 
-# A guess at a subcommand must not be stored for ever, as the text of the default one.
+# Likely guesses at a subcommand. They are refused, so that `tur note list` does not store the note "list".
 _GUESSES = ("list", "ls", "show")
 _SYNONYMS = {"done": "complete", "finish": "complete", "close": "complete", "merge": "land", "add": "create"}
 
 
 class Group(click.Group):
-    """With `default`, anything that is not a subcommand's name goes to that subcommand."""
+    """A command with subcommands. With `default`, any other first argument goes to that subcommand."""
 
     def __init__(self, *args: Any, default: str | None = None, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
@@ -187,21 +208,21 @@ class Group(click.Group):
         self.short_help = (self.help or "").partition("\n")[0]
 
     def format_epilog(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
-        """Its own examples, or else those of its first few commands."""
+        """End the help with the group's examples, or else with those of its first three commands."""
         commands = (self.get_command(ctx, name) for name in list(self.commands)[:3])
-        examples = self.epilog or "\n".join(
-            getattr(each, "example", "").partition("\n")[0] for each in commands
-        )
-        with formatter.section("Example"):
-            for line in examples.split("\n"):
-                formatter.write(f"  {line}\n")
+        first_lines = (getattr(each, "example", "").partition("\n")[0] for each in commands)
+        _write_example(formatter, self.epilog or "\n".join(first_lines))
 
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
-        # The flags of every command may also come before the action: `tur task --json list`.
-        lead = 0
-        while lead < len(args) and args[lead].partition("=")[0] in ("--json", "-j", "--agent-id"):
-            lead += 2 if args[lead] == "--agent-id" else 1
-        common, rest = args[:lead], args[lead:]
+        """Insert the default subcommand, and accept common flags before the subcommand: `tur task --json list`."""
+        common_count = 0
+        while common_count < len(args) and args[common_count].partition("=")[0] in (
+            "--json",
+            "-j",
+            "--agent-id",
+        ):
+            common_count += 2 if args[common_count] == "--agent-id" else 1
+        common, rest = args[:common_count], args[common_count:]
         if self.default and rest and rest[0] not in (*self.commands, *ctx.help_option_names):
             if rest[0] in _GUESSES:
                 raise UsageError(
@@ -219,13 +240,14 @@ class Group(click.Group):
     def resolve_command(
         self, ctx: click.Context, args: list[str]
     ) -> tuple[str | None, click.Command | None, list[str]]:
+        """Find the subcommand. For an unknown name, raise UsageError and suggest the closest one."""
         if not ctx.resilient_parsing and self.get_command(ctx, args[0]) is None:
             from difflib import get_close_matches
 
-            near = get_close_matches(_SYNONYMS.get(args[0], args[0][:50]), self.list_commands(ctx), 1)
-            hint = (
-                f"did you mean: {ctx.command_path} {near[0]}" if near else f"see: {ctx.command_path} --help"
-            )
+            matches = get_close_matches(_SYNONYMS.get(args[0], args[0][:50]), self.list_commands(ctx), 1)
+            hint = f"see: {ctx.command_path} --help"
+            if matches:
+                hint = f"did you mean: {ctx.command_path} {matches[0]}"
             raise UsageError(f"there is no command `{ctx.command_path} {args[0]}`", hint)
         return super().resolve_command(ctx, args)
 
@@ -238,11 +260,13 @@ class Folder(Group):
         self.package = package
 
     def list_commands(self, ctx: click.Context) -> list[str]:
+        """Return the command names, from the package's file names."""
         files = os.listdir(import_module(self.package).__path__[0])
         names = {name.removesuffix(".py") for name in files if not name.startswith(("_", "."))}
         return sorted(name.removesuffix("_") for name in names if name.isidentifier())
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        """Import a command's module, and return its `command`."""
         if cmd_name not in self.list_commands(ctx):
             return None
         module = cmd_name + "_" if keyword.iskeyword(cmd_name) else cmd_name

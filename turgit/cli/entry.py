@@ -1,4 +1,4 @@
-"""Where the `tur` command starts."""
+"""The entry points of `tur` and `tur-adm`. Imports are inside functions, so that a hook does not load click."""
 
 from __future__ import annotations
 
@@ -9,30 +9,32 @@ import os
 import sys
 from collections.abc import Callable
 
-# The hook after every tool call can't spare the time to import `typing`.
+# Importing `typing` would slow down the hook that runs after every tool call.
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import NoReturn
 
 
 def main() -> NoReturn:
+    """Run `tur`, and exit."""
     args = sys.argv[1:]
     if args[:2] == ["hook", "run"] and "--help" not in args:
-        _exit_after(lambda: _hook(args[2:]))
-    _exit_after(lambda: _command("tur", args))
+        _run_and_exit(lambda: _run_hook(args[2:]))
+    _run_and_exit(lambda: _run_command("tur", args))
 
 
 def admin() -> NoReturn:
-    _exit_after(lambda: _command("tur-adm", sys.argv[1:]))
+    """Run `tur-adm`, and exit."""
+    _run_and_exit(lambda: _run_command("tur-adm", sys.argv[1:]))
 
 
-def _hook(args: list[str]) -> int:
+def _run_hook(args: list[str]) -> int:
     from turgit.hooks.run import main
 
     return main(args)
 
 
-def _command(program: str, args: list[str]) -> int:
+def _run_command(program: str, args: list[str]) -> int:
     from turgit import git
 
     git.find_repository_early()
@@ -41,8 +43,9 @@ def _command(program: str, args: list[str]) -> int:
     return run(program, args)
 
 
-def _exit_after(run: Callable[[], int]) -> NoReturn:
-    # Most of a command's time goes into imports, whose objects the collector would only walk in vain.
+def _run_and_exit(run: Callable[[], int]) -> NoReturn:
+    """Call `run` with UTF-8 output, flush that output, and exit with the code that `run` returns."""
+    # Most of a command's time goes into imports, which leave no garbage, so collect less often.
     gc.set_threshold(200_000)
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
@@ -56,7 +59,7 @@ def _exit_after(run: Callable[[], int]) -> NoReturn:
     for stream in (sys.stdout, sys.stderr):
         with contextlib.suppress(OSError, ValueError, AttributeError):
             stream.flush()
-    # All is flushed and closed, and tearing the interpreter down would add a tenth to the time.
+    # Skip the interpreter's shutdown, which adds a tenth to the time, unless a debugger or profiler needs it.
     if sys.gettrace() is None and sys.getprofile() is None:
         os._exit(code)
     sys.exit(code)

@@ -4,14 +4,14 @@ from __future__ import annotations
 
 import functools
 import os
-import re
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any, TypeVar
 
 import click
+from click.shell_completion import CompletionItem
 
-from turgit import text
+from turgit import log, text
 from turgit.errors import TurError, UsageError
 from turgit.model.task import TASK
 from turgit.runtime.workspace import Workspace
@@ -19,11 +19,13 @@ from turgit.store import limits
 from turgit.store.view import View
 
 F = TypeVar("F", bound=Callable[..., Any])
-_MOST_COMPLETIONS = 200
-_MOST_JSON = 64 * limits.MIB  # a batch holds many documents
+Decorator = Callable[[Any], Any]
+_MAX_COMPLETIONS = 200
+_MAX_JSON_BYTES = 64 * limits.MIB  # a batch holds many documents
 
 
 def read_stdin(limit: int = 4 * limits.DOCUMENT) -> str:
+    """Return the text on stdin. Only one argument of a command may read it."""
     state = click.get_current_context().meta
     if state.get("turgit.stdin_used") or sys.stdin is None:
         raise UsageError("only one argument can be read from stdin", "pass the others as text")
@@ -31,12 +33,20 @@ def read_stdin(limit: int = 4 * limits.DOCUMENT) -> str:
     return limits.read_stream(sys.stdin.buffer, "stdin", limit)
 
 
+def apply(parameters: Sequence[Decorator], function: F) -> F:
+    """Decorate a function with click arguments and options, which its help then lists in this order."""
+    for parameter in reversed(parameters):
+        function = parameter(function)
+    return function
+
+
 class _Text(click.ParamType):  # type: ignore[type-arg]
     """Text, or `-` for stdin."""
 
     name = "text"
 
-    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> str:
+    def convert(self, value: str, param: click.Parameter | None, ctx: click.Context | None) -> str:
+        """Return the text, after checking its size."""
         if value == "-" and not (ctx and ctx.resilient_parsing):
             return read_stdin().removesuffix("\n")
         limits.check(value, param.human_readable_name if param else "the text", 4 * limits.DOCUMENT)
@@ -48,32 +58,38 @@ class _JsonText(_Text):
 
     name = "json"
 
-    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> str:
+    def convert(self, value: str, param: click.Parameter | None, ctx: click.Context | None) -> str:
+        """Return the JSON text, without parsing it."""
         if len(value) < 4096 and os.path.isfile(value):
-            return limits.read_text(value, _MOST_JSON)
+            return limits.read_text(value, _MAX_JSON_BYTES)
         if value == "-" and not (ctx and ctx.resilient_parsing):
-            return read_stdin(_MOST_JSON)
+            return read_stdin(_MAX_JSON_BYTES)
         return super().convert(value, param, ctx).removeprefix("\ufeff")
 
 
-class _Finite(click.FloatRange):
+class _Duration(click.FloatRange):
+    """A number from 0 to a million."""
+
     def __init__(self) -> None:
         super().__init__(min=0, max=10**6)
 
-    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Any:
+    def convert(self, value: float, param: click.Parameter | None, ctx: click.Context | None) -> float:
+        """Return the number, and refuse NaN."""
         # NaN compares false with both bounds, and so would pass.
-        return super().convert(-1 if str(value).lower().endswith("nan") else value, param, ctx)
+        if str(value).lower().endswith("nan"):
+            value = -1
+        return float(super().convert(value, param, ctx))
 
 
 TEXT = _Text()
 JSON_TEXT = _JsonText()
 COUNT = click.IntRange(min=0, max=2**31)
 
-SECONDS = _Finite()
+SECONDS = _Duration()
 
 
 def shared(*names: str, **settings: Any) -> Callable[[F], F]:
-    """As `click.option`, but all commands get the same option, since making each its own would slow start-up."""
+    """Like `click.option`, but build the option once for all commands that use it, which speeds up start-up."""
     option = click.Option(names, **settings)
 
     def add(function: F) -> F:
@@ -88,37 +104,17 @@ budget = click.option(
 )
 
 
-def _answers(ctx: click.Context, param: click.Parameter, given: tuple[str, ...]) -> list[str]:
-    def files(each: str) -> list[str]:
-        if not re.fullmatch(r"[^\n{\[]*[*?][^\n{]*", each):
-            return [each]
-        from glob import glob
-
-        return sorted(glob(each, recursive=True)) or [each]
-
-    return [JSON_TEXT.convert(name, param, ctx) for each in given for name in files(each)]
-
-
-commit = click.option(
-    "--commit",
-    metavar="JSON",
-    multiple=True,
-    callback=_answers,
-    help="An answer: JSON, a file, a glob of files, or `-`. Repeatable.",
-)
 force = shared("--force", is_flag=True, help="Override another agent's lease. This is recorded.")
 if_version = shared("--if-version", type=int, metavar="N", help="Refuse unless it is still at this version.")
 at_revision = shared("--at", metavar="REV", help="Read a past state, such as HEAD~3.")
 
 
-def complete_task_id(ctx: click.Context, param: click.Parameter, typed: str) -> list[Any]:
-    from click.shell_completion import CompletionItem
+def complete_task_id(ctx: click.Context, param: click.Parameter, typed: str) -> list[CompletionItem]:
+    """Return the task ids that start with the typed text, with their titles, for shell completion."""
 
     def matching(view: View) -> list[CompletionItem]:
         keys = [
-            key
-            for key in view.index.ids_near(TASK, typed, _MOST_COMPLETIONS)
-            if key.startswith(typed.lower())
+            key for key in view.index.ids_near(TASK, typed, _MAX_COMPLETIONS) if key.startswith(typed.lower())
         ]
         tasks = filter(None, (view.get(TASK, key) for key in keys))
         return [
@@ -128,13 +124,13 @@ def complete_task_id(ctx: click.Context, param: click.Parameter, typed: str) -> 
 
     try:
         return Workspace(os.getcwd()).store.read(matching)
-    except TurError:
+    except TurError as error:
+        log.debug("no task ids to complete: %s", error)
         return []
 
 
-def complete_path(ctx: click.Context, param: click.Parameter, typed: str) -> list[Any]:
-    from click.shell_completion import CompletionItem
-
+def complete_path(ctx: click.Context, param: click.Parameter, typed: str) -> list[CompletionItem]:
+    """Tell the shell to complete a file name."""
     return [CompletionItem(typed, type="file")]
 
 
@@ -147,20 +143,21 @@ _named_task = shared("--task", "named", metavar="ID", shell_complete=complete_ta
 
 
 def task_id(function: F) -> F:
-    """An optional ID, which may also be given as `--task ID`."""
+    """Add an optional ID argument, which may also be given as `--task ID`."""
 
     @click.argument("task_id", metavar="[ID]", required=False, shell_complete=complete_task_id)
     @_named_task
     @functools.wraps(function)
-    def either(*args: Any, task_id: str | None, named: str | None, **kwargs: Any) -> Any:
+    def with_task_id(*args: object, task_id: str | None, named: str | None, **kwargs: object) -> object:
         if task_id and named and task_id.lower() != named.lower():
             raise UsageError(f"two tasks are named: {task_id} and {named}", "name one")
         return function(*args, task_id=named if task_id is None else task_id, **kwargs)
 
-    return either  # type: ignore[return-value]
+    return with_task_id  # type: ignore[return-value]
 
 
 def remote(function: F) -> F:
+    """Add the --remote and --remote-ref options."""
     name = click.option("--remote", metavar="NAME", help="A remote or URL. Default: tur.remote, else origin.")
     ref = click.option("--remote-ref", metavar="REF", help="A ref or branch there. Default: refs/tur/state.")
     return name(ref(function))

@@ -8,7 +8,7 @@ from itertools import takewhile
 
 import click
 
-from turgit import failure
+from turgit import failure, log
 from turgit.cli.command import Folder
 from turgit.errors import NotARepositoryError, UsageError
 from turgit.version import __version__
@@ -26,8 +26,8 @@ _PROGRAMS = {
         "tur-adm memory list --status pending\ntur-adm clean --dry-run",
     ),
 }
-# What Tur called these commands.
-_SUCCESSORS = {
+# Commands of Tur that have another name here.
+_RENAMED = {
     "whiteboard": "board",
     "signal": "message send",
     "read-signals": "message read",
@@ -47,26 +47,33 @@ _SECTIONS = {
 
 
 class _Root(Folder):
+    """The top-level group of `tur` or `tur-adm`."""
+
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        """List the commands in the help, in sections."""
         commands = {name: self.get_command(ctx, name) for name in self.list_commands(ctx)}
-        sections = {title: names.split() for title, names in _SECTIONS.items()} if self.name == "tur" else {}
+        sections = {}
+        if self.name == "tur":
+            sections = {title: names.split() for title, names in _SECTIONS.items()}
         sections["Commands"] = [
             name for name in commands if all(name not in each for each in sections.values())
         ]
         for title, names in sections.items():
-            if rows := [
-                (name, each.short_help or "")
-                for name in names
-                if (each := commands.get(name)) and not each.hidden
-            ]:
+            rows = []
+            for name in names:
+                command = commands.get(name)
+                if command and not command.hidden:
+                    rows.append((name, command.short_help or ""))
+            if rows:
                 with formatter.section(title):
                     formatter.write_dl(rows)
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        """Return a command. For one of Tur's old names, raise UsageError with the new name."""
         old = "whiteboard" if cmd_name.startswith("whiteboard") else cmd_name
-        if old in _SUCCESSORS and not ctx.resilient_parsing:
+        if old in _RENAMED and not ctx.resilient_parsing:
             action = cmd_name.removeprefix(old).replace("-", " ")
-            successor = f"tur {_SUCCESSORS[old]}{action}"
+            successor = f"tur {_RENAMED[old]}{action}"
             raise UsageError(f"`{cmd_name}` is now `{successor}`", f"see: {successor} --help")
         return super().get_command(ctx, cmd_name)
 
@@ -81,7 +88,13 @@ def _change_folder(ctx: click.Context, param: click.Parameter, folders: tuple[st
             ) from None
 
 
+def _turn_on_logging(ctx: click.Context, param: click.Parameter, is_given: bool) -> None:
+    if is_given and not ctx.resilient_parsing:
+        log.turn_on()
+
+
 def group(program: str) -> click.Group:
+    """Return the top-level group of "tur" or "tur-adm"."""
     package, summary, example = _PROGRAMS[program]
     settings = {"help_option_names": ["-h", "--help"], "max_content_width": 110}
     root = _Root(program, package, help=summary, epilog=example, context_settings=settings)
@@ -93,13 +106,23 @@ def group(program: str) -> click.Group:
         callback=_change_folder,
         help="Run as if in DIR.",
     )
-    return change_folder(click.version_option(__version__, message="turgit %(version)s")(root))
+    verbose = click.option(
+        "-v",
+        "--verbose",
+        is_flag=True,
+        expose_value=False,
+        callback=_turn_on_logging,
+        help="Log git commands and decisions on stderr.",
+    )
+    version = click.version_option(__version__, message="turgit %(version)s")
+    return verbose(change_folder(version(root)))
 
 
 def run(program: str, args: list[str]) -> int:
+    """Run a command line, print any error, and return the exit code."""
     as_json = any(re.fullmatch(r"--json|-j[a-z]*", arg) for arg in takewhile(lambda arg: arg != "--", args))
     try:
-        # Targets are globs of our own, which click would expand on Windows.
+        # turgit matches globs in targets itself, so click must not expand them on Windows.
         code = group(program).main(args, program, standalone_mode=False, windows_expand_args=False)
     except SystemExit as stop:  # click leaves this way after a completion
         return int(stop.code or 0)
@@ -112,5 +135,6 @@ def run(program: str, args: list[str]) -> int:
     except click.Abort:
         return 130
     except Exception as error:
+        log.debug("failed with %s: %s", type(error).__name__, error)
         return failure.report(failure.as_tur_error(error), as_json)
     return code if isinstance(code, int) else 0

@@ -9,8 +9,17 @@ from unicodedata import combining, east_asian_width
 
 from turgit import text
 
-_CODES = {"bold": 1, "dim": 2, "red": 31, "green": 32, "yellow": 33, "blue": 34, "magenta": 35, "cyan": 36}
-STATUS_COLOURS = {
+_ANSI_CODES = {
+    "bold": 1,
+    "dim": 2,
+    "red": 31,
+    "green": 32,
+    "yellow": 33,
+    "blue": 34,
+    "magenta": 35,
+    "cyan": 36,
+}
+_STATUS_COLOURS = {
     "in_progress": "blue",
     "handover": "magenta",
     "blocked": "yellow",
@@ -19,12 +28,12 @@ STATUS_COLOURS = {
 }
 
 
-def on_terminal() -> bool:
+def _on_terminal() -> bool:
     return sys.stdout is not None and sys.stdout.isatty()
 
 
 class Styled(str):
-    """A line whose parts have colours. They are added after its text is escaped, so no text can bring its own."""
+    """A line made of (text, colour) parts. The text is escaped first, so it can't add colours of its own."""
 
     parts: Sequence[tuple[str, str | None]]
 
@@ -34,33 +43,47 @@ class Styled(str):
         return line
 
     def render(self) -> str:
-        if not on_terminal() or os.environ.get("NO_COLOR") or os.environ.get("TERM") == "dumb":
+        """Return the line to print, in colour if stdout is a terminal and NO_COLOR is not set."""
+        if not _on_terminal() or os.environ.get("NO_COLOR") or os.environ.get("TERM") == "dumb":
             return text.printable(self)
         safe = ((text.printable(part), colour) for part, colour in self.parts)
-        return "".join(f"\x1b[{_CODES[colour]}m{part}\x1b[0m" if colour else part for part, colour in safe)
+        return "".join(
+            f"\x1b[{_ANSI_CODES[colour]}m{part}\x1b[0m" if colour else part for part, colour in safe
+        )
 
 
 def _width(cell: str) -> int:
+    """Return how many terminal columns a text takes."""
     if cell.isascii():
         return len(cell)
-    return sum(0 if combining(char) else 2 if east_asian_width(char) in "WF" else 1 for char in cell)
+    visible = [char for char in cell if not combining(char)]
+    return len(visible) + sum(east_asian_width(char) in "WF" for char in visible)
+
+
+def _terminal_width() -> int:
+    """Return COLUMNS if it is set, or else the width of stdout. Importing `shutil` for this would slow every read."""
+    columns = os.environ.get("COLUMNS", "")
+    if columns.isdecimal() and int(columns):
+        return int(columns)
+    try:
+        return os.get_terminal_size(sys.stdout.fileno()).columns or 80
+    except (OSError, ValueError):
+        return 80
 
 
 def table(header: Sequence[str], rows: Sequence[Sequence[str]]) -> Iterator[str]:
-    """Aligned columns, without those that are empty. The last one is cut to the terminal's width."""
-    used = [n for n in range(len(header)) if any(row[n] for row in rows)]
-    lines = [[text.printable(row[n]) for n in used] for row in (header, *rows)]
-    widths = [max(_width(line[n]) for line in lines) for n in range(len(used) - 1)]
-    room = 10**6
-    if on_terminal():
-        import shutil
-
-        room = max(shutil.get_terminal_size().columns - sum(widths) - 2 * len(widths), 20)
+    """Yield the lines of an aligned table. Empty columns are left out, and the last is cut to fit the terminal."""
+    used_columns = [n for n in range(len(header)) if any(row[n] for row in rows)]
+    lines = [[text.printable(row[n]) for n in used_columns] for row in (header, *rows)]
+    widths = [max(_width(line[n]) for line in lines) for n in range(len(used_columns) - 1)]
+    last_width = 10**6
+    if _on_terminal():
+        last_width = max(_terminal_width() - sum(widths) - 2 * len(widths), 20)
     for number, (*cells, last) in enumerate(lines):
-        while _width(last) > room:
-            last = last[: min(len(last) - 2, room - 1)] + "…"
+        while _width(last) > last_width:
+            last = last[: min(len(last) - 2, last_width - 1)] + "…"
         padded = [cell + " " * (width - _width(cell) + 2) for cell, width in zip(cells, widths, strict=True)]
         while not last and padded:
             last = padded.pop().rstrip()
-        colours = ["bold" if number == 0 else STATUS_COLOURS.get(cell.strip()) for cell in (*padded, last)]
+        colours = ["bold" if number == 0 else _STATUS_COLOURS.get(cell.strip()) for cell in (*padded, last)]
         yield Styled(*zip((*padded, last), colours, strict=True))

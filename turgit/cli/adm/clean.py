@@ -1,3 +1,5 @@
+"""The `tur-adm clean` command."""
+
 from __future__ import annotations
 
 import click

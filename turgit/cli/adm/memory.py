@@ -1,3 +1,5 @@
+"""The `tur-adm memory` commands."""
+
 from __future__ import annotations
 
 from collections.abc import Iterator
@@ -58,6 +60,7 @@ def _table(found: list[ShownMemory]) -> Iterator[str]:
 
 
 def _state(memory: ShownMemory) -> str:
+    """Return the status of a memory, or "stale" for an active one whose file has changed."""
     return "stale" if memory["stale"] and memory["status"] == "active" else memory["status"]
 
 
@@ -77,10 +80,8 @@ def view(call: Call, memory_id: str) -> Output:
             f"{memory['id']} ({memory['type']}, {memory['scope']}, {_state(memory)})", memory["content"]
         )
     ]
-    return Output(
-        memory,
-        lambda: lines + [output.labelled(name, str(value)) for name, value in facts.items() if value],
-    )
+    lines += [output.labelled(name, str(value)) for name, value in facts.items() if value]
+    return Output(memory, lines)
 
 
 @define("approve", "tur-adm memory approve 3f9a1c0b2d4e5f60", command)

@@ -1,3 +1,5 @@
+"""The `tur-adm message` commands."""
+
 from __future__ import annotations
 
 import click
@@ -14,6 +16,4 @@ command = Group("message", help="Look at what the agents tell each other.")
 def inspect(call: Call, name: str | None) -> Output:
     """List every agent's messages, and who has read them. Nothing is marked as read."""
     found = call.run(messages.inspect, name)
-    return Output(
-        found, lambda: [output.message_line(each, with_acks=True) for each in found] or ["No messages."]
-    )
+    return Output(found, [output.message_line(each, with_acks=True) for each in found] or ["No messages."])

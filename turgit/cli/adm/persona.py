@@ -1,3 +1,5 @@
+"""The `tur-adm persona` commands."""
+
 from __future__ import annotations
 
 from collections.abc import Iterator
@@ -20,6 +22,7 @@ _GLOBAL = click.option("--global", "for_user", is_flag=True, help="In your own s
 
 
 def _stored(found: ShownPersona) -> Output:
+    """Return a persona as a result that says where it is stored."""
     return Output(found, f"Persona {found['name']} is in the {found['store']}'s store.")
 
 
@@ -44,7 +47,7 @@ def list_(call: Call) -> Output:
             each["name"],
             str(each["version"]),
             each["store"],
-            "yes" * each["active"],
+            "yes" if each["active"] else "",
             text.one_line(each["aleph"]),
         ]
 
@@ -59,9 +62,11 @@ def view(call: Call, name: str | None) -> Output:
 
     def plain() -> Iterator[str]:
         yield f"{found['name']} {found['version']} ({found['store']})"
-        yield from filter(None, [found["aleph"].strip()])
+        if found["aleph"].strip():
+            yield found["aleph"].strip()
         for part, rules in (("Principles", found["principles"]), ("Protocols", found["protocols"])):
-            yield from [f"{part}:"] if rules else []
+            if rules:
+                yield f"{part}:"
             yield from (f"  - {persona.rule_text(rule)}" for rule in rules)
 
     return Output(found, plain)
@@ -97,5 +102,9 @@ def export(call: Call, name: str | None, path: str | None) -> Output:
 @_GLOBAL
 def import_(call: Call, path: str, for_user: bool) -> Output:
     """Store a YAML file: name, version, aleph, principles, protocols. Without --global it becomes the project's."""
-    source = params.read_stdin() if path == "-" else limits.read_text(path, limits.DOCUMENT)
-    return _stored(call.run(persona.store, source, "stdin" if path == "-" else path, for_user))
+    if path == "-":
+        source = params.read_stdin()
+        path = "stdin"
+    else:
+        source = limits.read_text(path, limits.DOCUMENT)
+    return _stored(call.run(persona.store, source, path, for_user))

@@ -1,3 +1,5 @@
+"""The `tur-adm session` commands."""
+
 from __future__ import annotations
 
 import click

@@ -1,3 +1,5 @@
+"""The `tur agent` commands."""
+
 from __future__ import annotations
 
 import click

@@ -1,6 +1,8 @@
+"""The `tur board` commands."""
+
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import click
 
@@ -15,7 +17,7 @@ if TYPE_CHECKING:
 command = Group("board", help="Share values under keys. `task` and `task:ID` are the tasks themselves.")
 
 
-def _text(value: Any) -> str:
+def _as_text(value: object) -> str:
     return value if isinstance(value, str) else text.json_line(value)
 
 
@@ -28,8 +30,9 @@ def write(call: Call, key: str, value: str, if_version: int | None, force: bool)
     """Write a value. It is parsed if it is JSON, and may be `-` or a .json file."""
     # Any other value that happens to name a file, such as `README.md`, means itself.
     may_be_file = board.is_task_key(key) or value.lower().endswith(".json")
-    typed = (params.JSON_TEXT if may_be_file else params.TEXT).convert(value, None, None)
-    entry = call.run(board.put, key=key, value=typed, if_version=if_version, force=force)
+    reader = params.JSON_TEXT if may_be_file else params.TEXT
+    content = reader.convert(value, None, None)
+    entry = call.run(board.put, key=key, value=content, if_version=if_version, force=force)
     return Output(entry, f"{entry['key']} is at version {entry['version']}.")
 
 
@@ -40,9 +43,9 @@ def read(call: Call, key: str, raw: bool) -> Output:
     """Read a value."""
     entry = call.run(board.read, key=key)
     if raw:
-        return Output(entry["value"], _text(entry["value"]))
+        return Output(entry["value"], _as_text(entry["value"]))
     label = f"{entry['key']} (version {entry['version']}, by {entry['updated_by']})"
-    return Output(entry, output.labelled(label, _text(entry["value"])))
+    return Output(entry, output.labelled(label, _as_text(entry["value"])))
 
 
 @define("list", "tur board list", command)
@@ -54,7 +57,7 @@ def list_(call: Call) -> Output:
             each["key"],
             str(each["version"]),
             each["updated_by"],
-            text.one_line(_text(each["value"]), 80),
+            text.one_line(_as_text(each["value"]), 80),
         ]
 
     return output.tabled(call.run(board.list_entries), "KEY, VERSION, BY, VALUE", row, "The board is empty.")
@@ -64,7 +67,7 @@ def list_(call: Call) -> Output:
 @click.argument("key", required=False)
 @click.option("--all", is_flag=True, help="Every key. Tasks stay.")
 @params.if_version
-def clear(call: Call, **given: Any) -> Output:
+def clear(call: Call, key: str | None, all: bool, if_version: int | None) -> Output:
     """Remove a value, or all of them."""
-    removed = call.run(board.clear, **given)
+    removed = call.run(board.clear, key=key, all=all, if_version=if_version)
     return Output(removed, f"Cleared {text.plural(len(removed), 'key')}.")

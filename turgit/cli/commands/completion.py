@@ -1,3 +1,5 @@
+"""The `tur completion` command."""
+
 from __future__ import annotations
 
 import click
@@ -10,10 +12,11 @@ from turgit.cli.command import Call, Output, define
 @click.argument("shell", type=click.Choice(["bash", "zsh", "fish"]))
 def command(call: Call, shell: str) -> Output:
     """Print the script that completes commands, flags and task ids in a shell."""
-    maker, root = get_completion_class(shell), click.get_current_context().find_root().command
-    assert maker is not None
+    completion_class = get_completion_class(shell)
+    root = click.get_current_context().find_root().command
+    assert completion_class is not None
     scripts = (
-        maker(root, {}, name, f"_{name.upper().replace('-', '_')}_COMPLETE").source()
+        completion_class(root, {}, name, f"_{name.upper().replace('-', '_')}_COMPLETE").source()
         for name in ("tur", "tur-adm")
     )
     script = "\n".join(scripts)

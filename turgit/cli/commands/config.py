@@ -1,6 +1,6 @@
-from __future__ import annotations
+"""The `tur config` commands."""
 
-from typing import Any
+from __future__ import annotations
 
 import click
 
@@ -13,7 +13,7 @@ from turgit.store import settings
 command = Group("config", help="The team's settings, kept with the state.")
 
 
-def _shown(value: Any) -> str:
+def _as_text(value: object) -> str:
     return value if isinstance(value, str) else text.compact(value)
 
 
@@ -21,7 +21,7 @@ def _shown(value: Any) -> str:
 def list_(call: Call) -> Output:
     """Show every setting."""
     values = call.run(settings.read)
-    rows = [[key, _shown(values[key]), rule["description"]] for key, rule in settings.declared().items()]
+    rows = [[key, _as_text(values[key]), rule["description"]] for key, rule in settings.declared().items()]
     return Output(values, lambda: table(["KEY", "VALUE", "MEANING"], rows))
 
 
@@ -30,7 +30,7 @@ def list_(call: Call) -> Output:
 def read(call: Call, key: str) -> Output:
     """Print one setting."""
     setting = call.run(settings.read, key=key)
-    return Output(setting, _shown(setting["value"]))
+    return Output(setting, _as_text(setting["value"]))
 
 
 @define("write", "tur config write claims.enforce strict", command)
@@ -39,4 +39,4 @@ def read(call: Call, key: str) -> Output:
 def write(call: Call, key: str, value: str) -> Output:
     """Change one setting, for everyone who shares the state."""
     setting = call.run(settings.change, key, value)
-    return Output(setting, f"{setting['key']} = {_shown(setting['value'])}")
+    return Output(setting, f"{setting['key']} = {_as_text(setting['value'])}")

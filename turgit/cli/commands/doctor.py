@@ -1,3 +1,5 @@
+"""The `tur doctor` command."""
+
 from __future__ import annotations
 
 from collections.abc import Iterator
@@ -6,14 +8,13 @@ import click
 
 from turgit.cli.command import Call, Output, define
 from turgit.cli.style import Styled
+from turgit.setup import doctor
 
 
 @define("doctor", "tur doctor --fix")
 @click.option("--fix", is_flag=True, help="Mend what can be mended. Nothing is discarded.")
 def command(call: Call, fix: bool) -> Output:
     """Say whether the hooks fire, who you are, and what is unsynced or damaged."""
-    from turgit.setup import doctor
-
     report = doctor.doctor(call.ws, fix)
 
     def plain() -> Iterator[str]:

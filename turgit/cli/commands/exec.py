@@ -1,3 +1,5 @@
+"""The `tur exec` command."""
+
 from __future__ import annotations
 
 import os
@@ -10,6 +12,7 @@ import click
 
 from turgit.cli.command import Call, define
 from turgit.errors import EvidenceError, UsageError
+from turgit.worktrees.environment import Environment
 
 
 @define("exec", "tur exec -- pytest -q\ntur exec -- npm run dev")
@@ -21,8 +24,6 @@ def command(call: Call, words: tuple[str, ...], trust: bool) -> None:
     It gets the worktree's own dependencies, which are installed first if need be, and TUR_PORT and PORT. The exit
     code is the command's.
     """
-    from turgit.worktrees.environment import Environment
-
     ws = call.ws
     environment = Environment(ws, ws.repo)
     try:

@@ -1,8 +1,11 @@
+"""The `tur export` command."""
+
 from __future__ import annotations
 
 from turgit import text
 from turgit.cli import params
 from turgit.cli.command import Call, Output, define
+from turgit.exchange import native
 
 
 @define("export", "tur export > state.jsonl")
@@ -12,7 +15,5 @@ def command(call: Call, at: str | None) -> Output:
 
     History is left out.
     """
-    from turgit.exchange import native
-
     docs = call.run(native.export, at=at)
     return Output(docs, lambda: map(text.json_line, docs))

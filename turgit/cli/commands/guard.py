@@ -1,6 +1,6 @@
-from __future__ import annotations
+"""The `tur guard` command."""
 
-from typing import Any
+from __future__ import annotations
 
 import click
 
@@ -12,7 +12,7 @@ from turgit.tasks.claims import guard
 @define("guard", "tur guard src/auth/token.py\ntur guard --range origin/main..HEAD")
 @click.argument("paths", metavar="[PATH]...", nargs=-1, shell_complete=params.complete_path)
 @click.option("--range", metavar="A..B", help="Check these commits, as a server or CI does.")
-def command(call: Call, **given: Any) -> Output:
+def command(call: Call, paths: tuple[str, ...], range: str | None) -> Output:
     """Check that no other agent has claimed these files: by default, the staged ones."""
-    verdict = call.run(guard.check, **given)
+    verdict = call.run(guard.check, paths=paths, range=range)
     return Output(verdict, "Passed, with warnings." if verdict["conflicts"] else "No conflicts.")

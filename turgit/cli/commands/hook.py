@@ -1,3 +1,5 @@
+"""The `tur hook` commands."""
+
 from __future__ import annotations
 
 import click
@@ -15,7 +17,7 @@ _server = click.option(
 )
 
 
-def _listing(hooks: list[Doc]) -> Output:
+def _as_table(hooks: list[Doc]) -> Output:
     rows = [
         [hook["hook"], "yes" if hook["fires"] else "no", hook["via"] or "", hook["problem"] or ""]
         for hook in hooks
@@ -27,17 +29,18 @@ def _listing(hooks: list[Doc]) -> Output:
 @_server
 def install(call: Call, on_server: bool) -> Output:
     """Install the hooks, beside those that are there already."""
-    return _listing(server.install(call.here().repo) if on_server else init.install_hooks(call.here()))
+    if on_server:
+        return _as_table(server.install(call.here().repo))
+    return _as_table(init.install_hooks(call.here()))
 
 
 @define("uninstall", "tur hook uninstall", command)
 @_server
 def uninstall(call: Call, on_server: bool) -> Output:
     """Remove the hooks, and put back what was there before."""
-    return Output(
-        server.uninstall(call.here().repo) if on_server else init.uninstall_hooks(call.here()),
-        "Removed the hooks.",
-    )
+    if on_server:
+        return Output(server.uninstall(call.here().repo), "Removed the hooks.")
+    return Output(init.uninstall_hooks(call.here()), "Removed the hooks.")
 
 
 @define("list", "tur hook list", command)
@@ -46,7 +49,7 @@ def list_(call: Call) -> Output:
     hooks = init.inspect_hooks(call.here().repo)
     for problem in init.hook_problems(hooks):
         call.ws.warn(problem)
-    return _listing(hooks)
+    return _as_table(hooks)
 
 
 @define("run", "tur hook run pre-commit", command)

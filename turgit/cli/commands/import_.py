@@ -1,3 +1,5 @@
+"""The `tur import` command."""
+
 from __future__ import annotations
 
 import contextlib
@@ -17,15 +19,15 @@ from turgit.model.kind import Doc
 from turgit.model.task import PENDING
 from turgit.store import settings
 
-_MOST_REMARKS = 30
-_MOST_TASKS = 30
+_MAX_REMARKS = 30
+_MAX_TASKS = 30
 
 
 @define("import", "tur import plan.md --dry-run\ntur import plan.md --trust\ntur import . --from beads")
 @click.argument("path", type=click.Path(readable=False, allow_dash=True))
 @click.option(
     "--from",
-    "wanted",
+    "format_name",
     type=click.Choice(formats.NAMES, case_sensitive=False),
     help="The source's format. Default: detected.",
 )
@@ -37,23 +39,23 @@ _MOST_TASKS = 30
 @click.option("--trust", is_flag=True, help="Allow the source's baseline commands to run in this clone.")
 @click.option("--dry-run", is_flag=True, help="Show every task as it would be, and store nothing.")
 def command(
-    call: Call, path: str, wanted: str | None, prefix: str | None, trust: bool, dry_run: bool
+    call: Call, path: str, format_name: str | None, prefix: str | None, trust: bool, dry_run: bool
 ) -> Output:
     """Import a plan, an export, or another tracker's tasks, in one commit. Safe to repeat.
 
     PATH is a plan in Markdown or YAML, the output of `gh issue list --json`, or a file of Beads, Backlog.md,
     Task Master, Tur or turgit. It may also be the tool's folder, the project's root, or - for stdin.
     """
-    gc.disable()  # all that an import makes is in use until it ends, so a collection would only cost time
+    gc.disable()  # an import keeps all of its objects until it ends, so collecting would only cost time
     masks = call.run(settings.read, key="secrets.mask")["value"]
     with _progress("Reading") as step:
         if path != "-":
-            batch = formats.read(path, wanted, masks, step, prefix)
+            batch = formats.read(path, format_name, masks, step, prefix)
         elif sys.stdin is None:
             raise UsageError("there is no stdin to read", "name a file")
         else:
             source = bounds.read_stream(sys.stdin.buffer, STDIN)
-            batch = formats.read_text(source, STDIN, wanted, masks, step, prefix)
+            batch = formats.read_text(source, STDIN, format_name, masks, step, prefix)
     total = len(batch.plan.steps if batch.plan else batch.records)
     with _progress("Checking" if dry_run else "Storing", total) as step:
         report = call.run(importer.store, batch, dry_run, step, trust)
@@ -61,19 +63,19 @@ def command(
 
 
 @contextlib.contextmanager
-def _progress(doing: str, total: int = 0) -> Iterator[Callable[[int], None]]:
-    """One line on a terminal, which is gone at the end."""
+def _progress(label: str, total: int = 0) -> Iterator[Callable[[int], None]]:
+    """Yield a function that adds to a counter on the terminal. The counter is erased at the end."""
     if sys.stderr is None or not sys.stderr.isatty():
         yield lambda count: None
         return
-    done, due, line = 0, 0.0, ""
+    done, next_draw, line = 0, 0.0, ""
 
     def step(count: int) -> None:
-        nonlocal done, due, line
+        nonlocal done, next_draw, line
         done += count
-        if time.monotonic() >= due:
-            due = time.monotonic() + 0.1
-            line = f"{doing} {min(done, total):,} of {total:,}" if total else f"{doing} {done:,}"
+        if time.monotonic() >= next_draw:
+            next_draw = time.monotonic() + 0.1
+            line = f"{label} {min(done, total):,} of {total:,}" if total else f"{label} {done:,}"
             click.echo(f"\r{line}", nl=False, err=True)
 
     try:
@@ -84,45 +86,50 @@ def _progress(doing: str, total: int = 0) -> Iterator[Callable[[int], None]]:
 
 def _plain(report: Doc) -> Iterator[str]:
     counts = ", ".join(text.plural(count, kind) for kind, count in report["counts"].items()) or "nothing"
-    outcome = ", ".join(
-        [f"{report['created']} new", f"{report['updated']} updated", f"{report['unchanged']} unchanged"]
-        + [f"{len(report['skipped'])} skipped"] * bool(report["skipped"])
-    )
+    outcome = f"{report['created']} new, {report['updated']} updated, {report['unchanged']} unchanged"
+    if report["skipped"]:
+        outcome += f", {len(report['skipped'])} skipped"
     yield f"{'Would import' if report['dry_run'] else 'Imported'} {counts} from {report['format']}: {outcome}."
     if report["in_user_store"]:
         yield f"In your own store, since they span projects: {report['in_user_store']}."
-    shown = [each for each in report["tasks"] if report["dry_run"] or each["outcome"] != UNCHANGED]
-    yield from _outline(shown if report["dry_run"] else shown[:_MOST_TASKS], report)
-    if len(shown) > _MOST_TASKS and not report["dry_run"]:
-        yield f"And {len(shown) - _MOST_TASKS} more tasks, which --json lists."
+    if report["dry_run"]:
+        yield from _outline(report["tasks"], report)
+    else:
+        changed = [each for each in report["tasks"] if each["outcome"] != UNCHANGED]
+        yield from _outline(changed[:_MAX_TASKS], report)
+        if len(changed) > _MAX_TASKS:
+            yield f"And {len(changed) - _MAX_TASKS} more tasks, which --json lists."
     if report["trusted"]:
         yield f"{'Would trust' if report['dry_run'] else 'Trusted'} {text.plural(len(report['trusted']), 'baseline')}."
     elif report["untrusted"]:
         waiting = text.plural(len(report["untrusted"]), "baseline")
         yield f"{waiting} can't run here yet. If the source's commands are safe, import it with --trust."
     lines = [f"Skipped {each['id']}: {each['reason']}" for each in report["skipped"]] + report["warnings"]
-    yield from (text.one_line(line, 400) for line in lines[:_MOST_REMARKS])
-    if len(lines) > _MOST_REMARKS:
-        yield f"And {len(lines) - _MOST_REMARKS} more remarks, which --json lists."
+    yield from (text.one_line(line, 400) for line in lines[:_MAX_REMARKS])
+    if len(lines) > _MAX_REMARKS:
+        yield f"And {len(lines) - _MAX_REMARKS} more remarks, which --json lists."
 
 
 def _outline(tasks: list[importer.Understood], report: Doc) -> Iterator[str]:
-    """Each task below its parent, where the source has them in that order."""
-    above: list[str] = []
+    """Yield the lines for each task, indented under its parent if the parent comes just before it."""
+    ancestors: list[str] = []
     is_all_new = report["updated"] + report["unchanged"] == 0
     for task in tasks:
-        above = above[: above.index(task["parent"]) + 1] if task["parent"] in above else []
-        indent = "  " * (min(len(above), 8) + 1)
-        facts = (
-            not is_all_new and ("new" if task["outcome"] == CREATED else task["outcome"]),
-            task["status"] != PENDING and task["status"],
-            task["deferred"] and "deferred",
-            task["items"] and text.plural(task["items"], "item"),
-        )
-        said = ", ".join(str(each) for each in facts if each)
-        yield f"{indent}{task['task_id']}  {text.one_line(task['title'])}{said and f' ({said})'}"
+        ancestors = ancestors[: ancestors.index(task["parent"]) + 1] if task["parent"] in ancestors else []
+        indent = "  " * (min(len(ancestors), 8) + 1)
+        facts = []
+        if not is_all_new:
+            facts.append("new" if task["outcome"] == CREATED else task["outcome"])
+        if task["status"] != PENDING:
+            facts.append(task["status"])
+        if task["deferred"]:
+            facts.append("deferred")
+        if task["items"]:
+            facts.append(text.plural(task["items"], "item"))
+        suffix = f" ({', '.join(facts)})" if facts else ""
+        yield f"{indent}{task['task_id']}  {text.one_line(task['title'])}{suffix}"
         fields = {
-            "parent": None if above else task["parent"],
+            "parent": None if ancestors else task["parent"],
             "after": ", ".join(task["depends_on"]),
             "files": ", ".join(task["target_files"]),
             "shared": ", ".join(task["shared_files"]),
@@ -131,4 +138,4 @@ def _outline(tasks: list[importer.Understood], report: Doc) -> Iterator[str]:
         for name, value in fields.items():
             if value:
                 yield f"{indent}    {name}: {value}".replace("\n", f"\n{indent}      ")
-        above.append(task["task_id"])
+        ancestors.append(task["task_id"])

@@ -1,3 +1,5 @@
+"""The `tur init` command."""
+
 from __future__ import annotations
 
 from collections.abc import Iterator
@@ -24,7 +26,8 @@ def command(
         yield f"{'Created' if done['created'] else 'Using'} the state at {done['ref']}."
         if done["remote"]:
             yield f"It {'is read from' if read_only else 'is shared through'} {done['remote']}."
-        if firing := [hook["hook"] for hook in done["hooks"] if hook["fires"]]:
+        firing = [hook["hook"] for hook in done["hooks"] if hook["fires"]]
+        if firing:
             yield f"Hooks: {', '.join(firing)}."
         yield from detection.describe(done["detected"])
 

@@ -1,6 +1,7 @@
+"""The `tur item` commands."""
+
 from __future__ import annotations
 
-from collections.abc import Callable
 from typing import Any
 
 import click
@@ -17,31 +18,35 @@ _TEXT = click.argument("text", metavar="TEXT", type=params.TEXT)
 _JSON = click.argument("items", metavar="JSON", type=params.JSON_TEXT)
 
 
-def _action(name: items.Action, summary: str, example: str, *arguments: Callable[[Any], Any]) -> None:
-    def run(call: Call, **given: Any) -> Output:
-        if "items" in given:
-            given["items"] = text.parse_json(given["items"], "the items")
-        task = call.run(items.edit, action=name, **given)
+def _declare(name: items.Action, summary: str, example: str, *arguments: params.Decorator) -> None:
+    """Add a subcommand that runs `items.edit` with its name as the action."""
+
+    def run(call: Call, **options: Any) -> Output:
+        if "items" in options:
+            options["items"] = text.parse_json(options["items"], "the items")
+        task = call.run(items.edit, action=name, **options)
         lines = [describe.line(task, call.now)]
-        if name in ("add", "set"):  # the caller needs the new numbers
-            lines += map(describe.item, task["work_items"][-1:] if name == "add" else task["work_items"])
-        return Output(task, lambda: lines)
+        # Show the numbers of the new items.
+        if name == "add":
+            lines.append(describe.item(task["work_items"][-1]))
+        elif name == "set":
+            lines += map(describe.item, task["work_items"])
+        return Output(task, lines)
 
     run.__doc__ = summary
-    for parameter in reversed((*arguments, params.task_flag, params.force, params.if_version)):
-        parameter(run)
+    params.apply([*arguments, params.task_flag, params.force, params.if_version], run)
     define(name, f"tur item {name} {example}", command)(run)
 
 
-_action("add", "Add an item at the end.", '"Cover the expiry with a test"', _TEXT)
-_action("remove", "Remove an item. Its number is not used again.", "3", _ITEM)
-_action("replace", "Reword an item.", '2 "Revoke the whole family"', _ITEM, _TEXT)
-_action("done", "Mark an item as done.", "2", _ITEM)
-_action("start", "Make an item the one in progress.", "2", _ITEM)
-_action(
+_declare("add", "Add an item at the end.", '"Cover the expiry with a test"', _TEXT)
+_declare("remove", "Remove an item. Its number is not used again.", "3", _ITEM)
+_declare("replace", "Reword an item.", '2 "Revoke the whole family"', _ITEM, _TEXT)
+_declare("done", "Mark an item as done.", "2", _ITEM)
+_declare("start", "Make an item the one in progress.", "2", _ITEM)
+_declare(
     "set",
     "Replace the whole list.",
     """'["Write the test", {"text": "Fix it", "status": "pending"}]'""",
     _JSON,
 )
-_action("update", "Change only the items listed.", """'[{"id": 2, "status": "completed"}]'""", _JSON)
+_declare("update", "Change only the items listed.", """'[{"id": 2, "status": "completed"}]'""", _JSON)

@@ -1,3 +1,5 @@
+"""The `tur learn` command."""
+
 from __future__ import annotations
 
 from typing import Any
@@ -7,6 +9,7 @@ import click
 from turgit import text
 from turgit.cli import params
 from turgit.cli.command import Call, Output, define, ignored
+from turgit.cli.commit_flag import commit_flag
 from turgit.errors import UsageError
 from turgit.memory import answers, learning
 
@@ -26,29 +29,33 @@ from turgit.memory import answers, learning
     "--file", metavar="F", shell_complete=params.complete_path, help="It goes stale when this file changes."
 )
 @click.option("-s", "--supersedes", metavar="ID", help="The memory that it replaces.")
-@params.commit
-def command(call: Call, content: str | None, commit: list[str], **given: Any) -> Output:
+@commit_flag
+def command(call: Call, content: str | None, commit: list[str], **options: Any) -> Output:
     """Keep something for later sessions. With --commit, the flags fill in what an entry leaves out."""
     if content is not None and call.as_json and not commit:
         payload = params.JSON_TEXT.convert(content, None, None) if content.endswith(".json") else content
         if answers.is_batch(payload):
-            content, commit = None, [payload]
-        elif entry := answers.one_memory(payload):
-            content, given = entry["content"], {name: entry.get(name, value) for name, value in given.items()}
+            content = None
+            commit = [payload]
+        else:
+            entry = answers.one_memory(payload)
+            if entry:
+                content = entry["content"]
+                options = {name: entry.get(name, value) for name, value in options.items()}
     if commit and content is None:
-        defaults = _defaults(given)
+        defaults = _defaults(options)
         entries = [{**defaults, **entry} for entry in answers.memories(commit)]
         memories = call.run(learning.learn_many, entries)
         return Output(memories, f"Stored {text.plural(len(memories), 'memory')}.")
     if commit or content is None:
         raise UsageError("give the text of one memory, or a batch with --commit", "see: tur learn --help")
-    memory = call.run(learning.learn, content=content, **given)
+    memory = call.run(learning.learn, content=content, **options)
     return Output(memory, f"Learned {memory['id']} ({memory['type']}, {memory['scope']}).")
 
 
-def _defaults(given: dict[str, Any]) -> dict[str, Any]:
-    """Flags beside a batch fill in what its entries leave out."""
-    if given["supersedes"]:
+def _defaults(options: dict[str, Any]) -> dict[str, Any]:
+    """Return the flags that were given, as defaults for the entries of a batch."""
+    if options["supersedes"]:
         raise UsageError("--supersedes is for one memory", 'give that entry a "supersedes" of its own')
-    flags = {**given, "tags": list(given["tags"]) or None}
+    flags = {**options, "tags": list(options["tags"]) or None}
     return {name: value for name, value in flags.items() if value is not None}

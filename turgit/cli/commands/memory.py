@@ -1,3 +1,5 @@
+"""The `tur memory` commands."""
+
 from __future__ import annotations
 
 from typing import TYPE_CHECKING, Any
@@ -5,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from turgit import text
-from turgit.cli import output
+from turgit.cli import diffs
 from turgit.cli.command import Call, Group, Output, define
 from turgit.cli.commands import introspect, learn, recall, verify
 from turgit.cli.style import Styled
@@ -19,20 +21,21 @@ for short_form in (learn, recall, introspect, verify):
     command.add_command(short_form.command)
 
 _COLOURS = {"ADDED": "green", "MODIFIED": "yellow", "DECAYED": "dim"}
-_MOST = 200
 
 
 @define("diff", "tur memory diff --sessions 3", command)
-@output.span_flags
+@diffs.range_flags
 @click.option("--type", metavar="T", multiple=True, help="Only this type, such as fact. Repeatable.")
 @click.option("--scope", metavar="S", help="Only memories of this scope.")
-def diff(call: Call, **span: Any) -> Output:
+def diff(call: Call, **options: Any) -> Output:
     """Show what was learned, superseded, refuted or went stale. It takes the span as `tur diff` does."""
-    found = call.run(changes.memory_diff, **span)
+    found = call.run(changes.memory_diff, **options)
 
     def line(change: MemoryChange) -> str:
         words = f" {change['kind']} {change['id']}: {text.one_line(change['content'])}"
         return Styled((change["status"], _COLOURS.get(change["status"], "red")), (words, None))
 
-    more = [f"And {len(found) - _MOST} more. For all of them, use --json."] if len(found) > _MOST else []
-    return Output(found, lambda: [*map(line, found[:_MOST]), *more] or ["No changes."])
+    lines = [line(change) for change in found[: diffs.MAX_CHANGES]]
+    if len(found) > len(lines):
+        lines.append(f"And {len(found) - len(lines)} more. For all of them, use --json.")
+    return Output(found, lines or "No changes.")

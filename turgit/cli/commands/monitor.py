@@ -1,3 +1,5 @@
+"""The `tur monitor` commands."""
+
 from __future__ import annotations
 
 from typing import Any
@@ -16,7 +18,7 @@ _trust = click.option(
 )
 
 
-def _listing(found: list[Monitor]) -> Output:
+def _as_table(found: list[Monitor]) -> Output:
     def row(each: Monitor) -> list[str]:
         return [
             each["name"],
@@ -37,16 +39,16 @@ def _listing(found: list[Monitor]) -> Output:
 @click.option("--match", metavar="RE", help="What the file, or the command's output, must match.")
 @click.option("--shell", metavar="CMD", type=params.TEXT, help="Until this command succeeds, or matches.")
 @click.option("--ttl", "ttl_minutes", type=float, metavar="MINUTES", help="When it expires. Default: 60.")
-def add(call: Call, **given: Any) -> Output:
+def add(call: Call, **options: Any) -> Output:
     """Start a monitor. `check`, `wait` and the panel evaluate it."""
-    monitor = call.run(monitors.add, **given)
+    monitor = call.run(monitors.add, **options)
     return Output(monitor, f"{monitor['name']} waits until {monitors.condition(monitor)}.")
 
 
 @define("list", "tur monitor list", command)
 def list_(call: Call) -> Output:
     """List the monitors, without evaluating them."""
-    return _listing(call.run(monitors.list_monitors))
+    return _as_table(call.run(monitors.list_monitors))
 
 
 @define("check", "tur monitor check", command)
@@ -54,7 +56,7 @@ def list_(call: Call) -> Output:
 @_trust
 def check(call: Call, name: str | None, trust: bool) -> Output:
     """Evaluate this clone's monitors once."""
-    return _listing(call.run(monitors.check, name=name, trust=trust))
+    return _as_table(call.run(monitors.check, name=name, trust=trust))
 
 
 @define("wait", "tur monitor wait build --timeout 300", command)

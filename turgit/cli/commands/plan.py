@@ -1,3 +1,5 @@
+"""The `tur plan` commands."""
+
 from __future__ import annotations
 
 from typing import Literal

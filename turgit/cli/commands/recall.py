@@ -1,3 +1,5 @@
+"""The `tur recall` command."""
+
 from __future__ import annotations
 
 from collections.abc import Iterator
@@ -26,7 +28,9 @@ def command(
     call: Call, query: tuple[str, ...], limit: int, effort: int, deep: bool, mermaid: bool, all: bool
 ) -> Output:
     """Find memories, notes, handovers and closed tasks by a question in plain words."""
-    question, effort = " ".join(query), effort or recall.DEEP * deep
+    question = " ".join(query)
+    if deep and not effort:
+        effort = recall.DEEP
     if mermaid:
         drawn = call.run(recall.drawn, question, limit, effort)
         return Output(drawn, drawn["mermaid"])
@@ -35,7 +39,7 @@ def command(
 
 
 def _plain(memories: list[Recalled], past_work: list[Recalled]) -> Iterator[str]:
-    yield from map(_line, memories) if memories else ["Nothing is remembered about that."]
+    yield from map(_memory_line, memories) if memories else ["Nothing is remembered about that."]
     if past_work:
         yield "\nIn notes, handovers and closed tasks:"
     for each in past_work:
@@ -43,8 +47,10 @@ def _plain(memories: list[Recalled], past_work: list[Recalled]) -> Iterator[str]
         yield output.labelled(f"{each['id']} ({about})", each["content"])
 
 
-def _line(result: Recalled) -> str:
+def _memory_line(result: Recalled) -> str:
     facts = [result["type"]]
-    facts += [f"stale: {result['stale_because']}"] if result["stale"] else []
-    facts += [f"via {result['via']}"] if "via" in result else []
+    if result["stale"]:
+        facts.append(f"stale: {result['stale_because']}")
+    if "via" in result:
+        facts.append(f"via {result['via']}")
     return output.labelled(f"{result['id']} ({', '.join(facts)})", result["content"])

@@ -1,3 +1,5 @@
+"""The `tur report` command."""
+
 from __future__ import annotations
 
 from collections.abc import Iterator
@@ -13,8 +15,8 @@ from turgit.supervise import report
 if TYPE_CHECKING:
     from turgit.model.results import Attention, Report
 
-_ROWS = 9  # of two lines each, so that the whole fits a screen of 24
-_GAPS = 5
+_MAX_ROWS = 9  # a row takes two lines, and the report should fit a screen of 24
+_MAX_UNCHECKED = 5
 
 
 @define("report", "tur report --since 2d")
@@ -25,28 +27,29 @@ def command(call: Call, since: str) -> Output:
     return Output(found, lambda: _plain(found, since))
 
 
-def _most_telling(rows: list[Attention]) -> list[Attention]:
-    """The first of each kind, then the second of each, and so on, while there is room."""
-    turns: dict[str, int] = {}
+def _sample_by_kind(rows: list[Attention]) -> list[Attention]:
+    """Choose the rows to show: the first of each kind, then the second of each, until the screen is full."""
+    counts: dict[str, int] = {}
     ranked = []
     for position, row in enumerate(rows):
-        turns[row["kind"]] = turns.get(row["kind"], 0) + 1
-        ranked.append((turns[row["kind"]], position))
-    return [rows[position] for position in sorted(position for _, position in sorted(ranked)[:_ROWS])]
+        counts[row["kind"]] = counts.get(row["kind"], 0) + 1
+        ranked.append((counts[row["kind"]], position))
+    return [rows[position] for position in sorted(position for _, position in sorted(ranked)[:_MAX_ROWS])]
 
 
 def _plain(found: Report, since: str) -> Iterator[str]:
     rows = found["attention"]
-    more = f", of which {_ROWS} are shown; --json has them all" if len(rows) > _ROWS else ""
     unchecked = {task_id for each in found["unchecked"] for task_id in each["task_ids"]}
     if rows:
-        headline = f"Needs you: {len(rows)}{more}"
+        headline = f"Needs you: {len(rows)}"
+        if len(rows) > _MAX_ROWS:
+            headline += f", of which {_MAX_ROWS} are shown; --json has them all"
     elif unchecked:
         headline = f"Nothing is stuck, but {text.plural(len(unchecked), 'task')} landed unchecked."
     else:
         headline = "Nothing needs you."
     yield Styled((headline, "bold"))
-    for row in _most_telling(rows):
+    for row in _sample_by_kind(rows):
         about = text.one_line(
             f"{row['task_id']}: {row['summary']}" if row["task_id"] else row["summary"], 110
         )
@@ -57,7 +60,7 @@ def _plain(found: Report, since: str) -> Iterator[str]:
     completed = [each["task_id"] for each in found["completed"] if each["task_id"] not in on_trunk]
     under_way = [f"{each['task_id']} ({each['agent_id']})" for each in found["in_progress"]]
     yield f"Landed in the last {since}: {text.some(landed, 8) or 'nothing'}"
-    for gap in found["unchecked"][:_GAPS]:
+    for gap in found["unchecked"][:_MAX_UNCHECKED]:
         yield Styled(("Unchecked: ", "yellow"), (f"{text.some(gap['task_ids'], 8)}: {gap['reason']}", None))
         yield Styled((" " * 11 + gap["hint"], "dim"))
     for kept in found["kept"]:

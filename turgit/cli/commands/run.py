@@ -1,3 +1,5 @@
+"""The `tur run` command."""
+
 from __future__ import annotations
 
 import shutil
@@ -13,25 +15,29 @@ from turgit.cli.command import Call, Output, define
 from turgit.errors import UsageError
 
 
-class _Lines:
-    """On a terminal, what has happened scrolls by above a line for each agent. Elsewhere there is only the former."""
+class _Display:
+    """Prints a run's events on stderr. On a terminal, a status line for each agent stays below them."""
 
     def __init__(self, count: int, is_silent: bool) -> None:
-        self._present, self._drawn, self._is_silent = ["idle"] * count, 0, is_silent
+        self._agent_lines = ["idle"] * count
+        self._drawn_rows = 0
+        self._is_silent = is_silent
         self._status = ""
         self._lock = threading.Lock()
 
     def show(self, slot: int | None, line: str) -> None:
+        """Print an event, and update the status line of the agent in `slot`."""
         if self._is_silent or sys.stderr is None:
             return
         with self._lock:
             self.clear()
             failure.say(line)
             if slot is not None:
-                self._present[slot] = line.partition(";")[0] if " is at work" in line else "idle"
+                self._agent_lines[slot] = line.partition(";")[0] if " is at work" in line else "idle"
             self._draw()
 
     def show_status(self, line: str) -> None:
+        """Replace the status line that is shown above those of the agents."""
         if not self._is_silent and sys.stderr is not None and line != self._status:
             with self._lock:
                 self.clear()
@@ -41,15 +47,16 @@ class _Lines:
     def _draw(self) -> None:
         if sys.stderr.isatty():
             size = shutil.get_terminal_size()
-            rows = [f"[{number}] {each}" for number, each in enumerate(self._present, 1)]
+            rows = [f"[{number}] {each}" for number, each in enumerate(self._agent_lines, 1)]
             rows = [*filter(None, [self._status]), *rows][: size.lines - 1]
             failure.say(*(text.one_line(text.printable(row), size.columns - 1) for row in rows))
-            self._drawn = len(rows)
+            self._drawn_rows = len(rows)
 
     def clear(self) -> None:
-        if self._drawn:
-            click.echo(f"\x1b[{self._drawn}F\x1b[J", nl=False, err=True, color=True)
-            self._drawn = 0
+        """Erase the status lines."""
+        if self._drawn_rows:
+            click.echo(f"\x1b[{self._drawn_rows}F\x1b[J", nl=False, err=True, color=True)
+            self._drawn_rows = 0
 
 
 @define("run", "tur run --agents 3 --land -- claude -p --allowedTools Bash,Edit,Write,mcp__tur")
@@ -89,21 +96,21 @@ def command(
 
     if push and not land:
         raise UsageError("only a landing is pushed", "add --land")
-    lines = _Lines(agents, is_silent=call.as_json)
+    lines = _Display(agents, is_silent=call.as_json)
     run = Run(
         call.ws,
         Orders(words, agents, label, attempts, timeout and timeout * 60, land, push, trust),
         lines.show,
     )
     run.show_status = lines.show_status
-    before = {
+    old_handlers = {
         each: signal.signal(each, lambda *_: run.stop.set()) for each in (signal.SIGINT, signal.SIGTERM)
     }
     try:
         outcome = run.run()
     finally:
         lines.clear()
-        for each, handler in before.items():
+        for each, handler in old_handlers.items():
             signal.signal(each, handler)
     if run.stop.is_set():
         failure.say("Stopped. To go on, run it again.")
@@ -113,9 +120,5 @@ def command(
         "Landed": outcome["landed"],
         "Waiting (see: tur report)": outcome["waiting"],
     }
-    return Output(
-        outcome,
-        lambda: (
-            [f"{name}: {text.some(ids, 20)}" for name, ids in counts.items() if ids] or ["No task is ready."]
-        ),
-    )
+    summary = [f"{name}: {text.some(ids, 20)}" for name, ids in counts.items() if ids]
+    return Output(outcome, summary or "No task is ready.")

@@ -1,3 +1,5 @@
+"""The `tur setup` command."""
+
 from __future__ import annotations
 
 from collections.abc import Iterator

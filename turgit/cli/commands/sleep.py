@@ -1,3 +1,5 @@
+"""The `tur sleep` command."""
+
 from __future__ import annotations
 
 import os
@@ -8,6 +10,7 @@ import click
 from turgit import text
 from turgit.cli import params
 from turgit.cli.command import Call, Output, define
+from turgit.cli.commit_flag import commit_flag
 from turgit.memory import answers, transcript
 from turgit.session import sleep
 from turgit.store import limits
@@ -18,30 +21,35 @@ from turgit.store import limits
 )
 @click.argument("log", required=False)
 @click.option("-n", "--note", type=params.TEXT, help="Your last words, for the top of the epilogue.")
-@params.commit
+@commit_flag
 @click.option(
     "--session", "--session-id", "session_id", metavar="ID", help="The session that the memories are from."
 )
 @params.budget
-def command(call: Call, log: str | None, commit: list[str], **given: Any) -> Output:
+def command(call: Call, log: str | None, commit: list[str], **options: Any) -> Output:
     """End your session, leave an epilogue, and be asked for memories. Your leases run on.
 
     LOG is a transcript to draw memories from: a file, `-`, or the text itself.
     """
     memories: Any = answers.memories(commit) if commit else None
-    slept = call.run(sleep.run, memories=memories, transcript=_transcript(log or ""), **given)
+    slept = call.run(sleep.run, memories=memories, transcript=_transcript(log or ""), **options)
     lines = [f"Session {slept['session_id']} has ended."]
     if commit:
         lines.append(f"Stored {text.plural(len(slept['memories']), 'memory')}.")
+    elif slept["delegation"]:
+        lines.append(f"\n{slept['delegation']['prompt']}")
     else:
-        lines.append(f"\n{slept['delegation']['prompt']}" if slept["delegation"] else slept["epilogue"])
+        lines.append(slept["epilogue"])
     return Output(slept, "\n".join(filter(None, lines)))
 
 
 def _transcript(log: str) -> str:
+    """Return the transcript that the LOG argument stands for: stdin, a file, or the text itself."""
     if log == "-":
         return params.read_stdin(limits.IMPORT)[-transcript.MOST :]
     looks_like_file = len(log.split()) == 1 and (
         log.lower().endswith((".jsonl", ".json", ".txt", ".log", ".md")) or os.path.isabs(log)
     )
-    return transcript.load(log) if looks_like_file or (len(log) < 4096 and os.path.isfile(log)) else log
+    if looks_like_file or (len(log) < 4096 and os.path.isfile(log)):
+        return transcript.load(log)
+    return log

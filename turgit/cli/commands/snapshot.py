@@ -1,7 +1,9 @@
+"""The `tur snapshot` commands."""
+
 from __future__ import annotations
 
 from collections.abc import Iterator
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import click
 
@@ -54,17 +56,20 @@ def list_(call: Call, task_id: str | None, limit: int | None) -> Output:
 
 
 def _files(snapshot: Snapshot) -> str:
-    left_out = text.some(snapshot["left_out"], 3)
-    return text.some(snapshot["files"]) + (left_out and f"; left out: {left_out}")
+    """Name some of the files in a snapshot, and some that were left out."""
+    files = text.some(snapshot["files"])
+    if snapshot["left_out"]:
+        files += f"; left out: {text.some(snapshot['left_out'], 3)}"
+    return files
 
 
 @define("take", "tur snapshot take", command)
 def take(call: Call) -> Output:
     """Snapshot this worktree's uncommitted work now."""
     found = call.run(commands.take)
-    return Output(
-        found, f"Snapshot {found['id']}: {_files(found)}" if found else "Nothing uncommitted to keep."
-    )
+    if found is None:
+        return Output(None, "Nothing uncommitted to keep.")
+    return Output(found, f"Snapshot {found['id']}: {_files(found)}")
 
 
 @define("restore", "tur snapshot restore --task AUTH-12 --file src/auth/token.py", command)
@@ -78,12 +83,12 @@ def take(call: Call) -> Output:
     shell_complete=params.complete_path,
     help="Only this file or folder. Repeatable.",
 )
-def restore(call: Call, **given: Any) -> Output:
+def restore(call: Call, snapshot_id: str | None, task_id: str | None, files: tuple[str, ...]) -> Output:
     """Write a snapshot's files into this worktree: by default the latest one's.
 
     What they overwrite goes into a snapshot first.
     """
-    found = call.run(commands.restore, **given)
+    found = call.run(commands.restore, snapshot_id=snapshot_id, task_id=task_id, files=files)
     return Output(found, f"Restored from {found['id']}: {text.some(found['files'], 20)}")
 
 

@@ -1,3 +1,5 @@
+"""The `tur status` command."""
+
 from __future__ import annotations
 
 from collections.abc import Iterator
@@ -24,22 +26,25 @@ def command(call: Call) -> Output:
 
 
 def _plain(found: Status, now: float) -> Iterator[str]:
-    session = (
-        f"session {found['session_id']}, {found['mode']} mode" if found["session_id"] else "no open session"
-    )
+    session = "no open session"
+    if found["session_id"]:
+        session = f"session {found['session_id']}, {found['mode']} mode"
     yield f"You are {found['agent_id']} ({session}, persona {found['persona_name']})"
-    yield f"Active task: {describe.line(found['active_task'], now) if found['active_task'] else 'none'}"
-    if (task := found["active_task"]) and baseline_of(task).get("command"):
+    task = found["active_task"]
+    yield f"Active task: {describe.line(task, now) if task else 'none'}"
+    if task and baseline_of(task).get("command"):
         yield f"Baseline: {describe.baseline_result(task)}"
-    yield "Tasks: " + (
-        ", ".join(f"{count} {name}" for name, count in found["tasks"].items() if count) or "none"
-    )
+    yield f"Tasks: {_counts(found['tasks']) or 'none'}"
     for lease in found["leases"][:50]:
         left = times.span(times.seconds(lease["expires_at"]) - now)
-        files = text.one_line(", ".join(lease["target_files"]))
-        yield f"  {lease['agent_id']} holds {lease['task_id']} for {left}{files and ': '}{files}"
+        line = f"  {lease['agent_id']} holds {lease['task_id']} for {left}"
+        if lease["target_files"]:
+            line += ": " + text.one_line(", ".join(lease["target_files"]))
+        yield line
     if found["agents"]:
-        yield "Agents: " + text.some([_agent(agent, found["coordinator"]) for agent in found["agents"]], 20)
+        yield "Agents: " + text.some(
+            [_describe_agent(agent, found["coordinator"]) for agent in found["agents"]], 20
+        )
     if found["handovers"]:
         yield f"Handovers open to you: {text.some(found['handovers'])}"
     if found["unread_messages"]:
@@ -50,16 +55,25 @@ def _plain(found: Status, now: float) -> Iterator[str]:
         yield "Monitors: " + text.some([f"{each['name']} ({each['status']})" for each in found["monitors"]])
     if found["latest_note"]:
         yield f"Notes: {found['note_count']}, the latest: {text.one_line(found['latest_note'])}"
-    if memories := [f"{count} {name}" for name, count in found["memories"].items() if count]:
-        yield f"Memories: {', '.join(memories)}"
+    if any(found["memories"].values()):
+        yield f"Memories: {_counts(found['memories'])}"
     yield f"Sync: {sync_status.describe(found['sync'])}"
 
 
-def _agent(agent: Agent, coordinator: str | None) -> str:
+def _describe_agent(agent: Agent, coordinator: str | None) -> str:
     level = agents.level(agent)
-    facts = [
-        *(["coordinator"] if agent["id"] == coordinator else []),
-        *([agent["status"]] if agent["status"] != agents.READY else []),
-        *([f"context {level}"] if level != agents.GREEN else []),
-    ]
-    return agent["id"] + (f" ({', '.join(facts)})" if facts else "")
+    facts = []
+    if agent["id"] == coordinator:
+        facts.append("coordinator")
+    if agent["status"] != agents.READY:
+        facts.append(agent["status"])
+    if level != agents.GREEN:
+        facts.append(f"context {level}")
+    if not facts:
+        return agent["id"]
+    return f"{agent['id']} ({', '.join(facts)})"
+
+
+def _counts(counts: dict[str, int]) -> str:
+    """Return a text such as "2 pending, 1 blocked", without the counts that are zero."""
+    return ", ".join(f"{count} {name}" for name, count in counts.items() if count)

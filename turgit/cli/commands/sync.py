@@ -1,3 +1,5 @@
+"""The `tur sync` command."""
+
 from __future__ import annotations
 
 from collections.abc import Iterator
@@ -23,13 +25,13 @@ def command(
     """Exchange state with a git remote. From then on, claims are confirmed there."""
     if list_conflicts:
         found = call.run(conflicts.list_conflicts)
-        return Output(found, lambda: _conflicts(found) if found else ["No conflicts."])
+        return Output(found, lambda: _conflict_lines(found) if found else ["No conflicts."])
     done = manual.sync(call.ws.store, remote, remote_ref, read_only=read_only, force=force)
     summary = f"Synced with {done['remote']}: pulled {done['pulled']}, pushed {done['pushed']}."
-    return Output(done, lambda: [summary, *_conflicts(done["conflicts"])])
+    return Output(done, [summary, *_conflict_lines(done["conflicts"])])
 
 
-def _conflicts(found: list[Conflict]) -> Iterator[str]:
+def _conflict_lines(found: list[Conflict]) -> Iterator[str]:
     for conflict in found[:50]:
         yield f"{times.short(conflict['timestamp'])} conflict: {conflict['message']}"
         if conflict["reason"] == "edit":

@@ -1,3 +1,5 @@
+"""The `tur ui` command."""
+
 from __future__ import annotations
 
 from contextlib import ExitStack
@@ -17,7 +19,8 @@ _PACKAGES = ("starlette", "uvicorn", "markdown_it")
 @click.option("--no-open", is_flag=True, help="Only print the URL; don't open a browser.")
 def command(call: Call, port: int, no_open: bool) -> None:
     """Serve the live panel on this machine, until Ctrl-C."""
-    if missing := [name for name in _PACKAGES if find_spec(name) is None]:
+    missing = [name for name in _PACKAGES if find_spec(name) is None]
+    if missing:
         raise TurError(
             f"the panel needs packages that are not installed: {', '.join(missing)}",
             'install turgit with its ui extra, e.g. in its checkout: pip install ".[ui]"',

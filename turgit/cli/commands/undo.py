@@ -1,10 +1,12 @@
+"""The `tur undo` command."""
+
 from __future__ import annotations
 
 from collections.abc import Iterator
 
 import click
 
-from turgit.cli import output
+from turgit.cli import diffs
 from turgit.cli.command import Call, Output, define
 from turgit.supervise import undo
 
@@ -21,6 +23,6 @@ def command(call: Call, commit: str | None, dry_run: bool) -> Output:
 
     def plain() -> Iterator[str]:
         yield f"{'Would undo' if dry_run else 'Undid'} {done['commit'][:10]} ({done['summary']})"
-        yield from output.diff_lines(done["changes"])
+        yield from diffs.lines(done["changes"])
 
     return Output(done, plain)

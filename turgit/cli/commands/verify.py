@@ -1,3 +1,5 @@
+"""The `tur verify` command."""
+
 from __future__ import annotations
 
 import click

@@ -1,6 +1,6 @@
-from __future__ import annotations
+"""The `tur wake` command."""
 
-from typing import Any
+from __future__ import annotations
 
 import click
 
@@ -12,7 +12,7 @@ from turgit.session import wake
 @define("wake", "tur wake -b 1000", None, ignored("--include-stale", is_flag=True))
 @click.argument("persona", required=False, type=params.TEXT)
 @params.budget
-def command(call: Call, **given: Any) -> Output:
+def command(call: Call, persona: str | None, token_budget: int | None) -> Output:
     """Open or resume your session, and print where the work stands."""
-    woken = call.run(wake.run, **given)
+    woken = call.run(wake.run, persona=persona, token_budget=token_budget)
     return Output(woken, woken["briefing"])

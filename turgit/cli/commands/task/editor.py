@@ -1,4 +1,4 @@
-"""Runs the user's editor on a task."""
+"""`tur task edit`: opens a task in the user's editor."""
 
 from __future__ import annotations
 
@@ -6,16 +6,19 @@ import os
 
 import click
 
-from turgit.cli.command import Call
+from turgit.cli.command import Call, Output
+from turgit.cli.commands.task import display
 from turgit.errors import TurError, UsageError, VersionConflictError
-from turgit.model.task import Task
 from turgit.store import files, limits
 from turgit.store.operation import query
 from turgit.tasks import as_yaml, lookup
 
 
-def edit_task(call: Call, task_id: str, force: bool) -> Task:
-    """A draft is named after the task's version. So a refused one is opened again, unless the task has moved on."""
+def edit_task(call: Call, task_id: str, force: bool) -> Output:
+    """Open a task as YAML in the editor, and save the result.
+
+    The draft's file name has the task's version, so a refused draft is reopened unless the task has changed since.
+    """
     task = call.run(query(lookup.get), task_id)
     path = call.ws.store.local.path(f"edit-{task['task_id']}-v{task['version']}.yaml")
     if not os.path.exists(path):
@@ -27,13 +30,11 @@ def edit_task(call: Call, task_id: str, force: bool) -> Task:
     except click.ClickException as error:
         raise UsageError(error.message, f"set EDITOR to one that works; the text is in {path}") from None
     except TurError as error:
-        again = (
-            "to edit the new version"
-            if isinstance(error, VersionConflictError)
-            else f"{error.hint}; to go on with it"
-        )
+        again = f"{error.hint}; to go on with it"
+        if isinstance(error, VersionConflictError):
+            again = "to edit the new version"
         error.hint = f"your text is kept in {path}; {again}: tur task edit {task['task_id']}"
         error.details["path"] = path
         raise
     os.unlink(path)
-    return task
+    return display.summary(call, task)

@@ -1,0 +1,389 @@
+"""The subcommands of `tur task`, with their flags and help.
+
+The code that runs them is in the other modules of this folder, by subject. A module is loaded only when one of its
+commands runs, so help, shell completion and reads do not load the code for writes.
+"""
+
+from __future__ import annotations
+
+from importlib import import_module
+
+import click
+
+from turgit.cli import output, params
+from turgit.cli.command import Call, Group, Output, define
+from turgit.cli.params import TEXT, complete_path, complete_task_id
+
+command = Group(
+    "task",
+    help="Create, start, hand over, finish and land tasks.",
+    epilog="tur task start\ntur task check 1\ntur task verify\ntur task complete\ntur task land",
+)
+
+_FIELDS = (
+    params.shared("-t", "--title", type=TEXT, help="One line that names the work."),
+    params.shared("-o", "--objective", type=TEXT, help="What is true once it is done."),
+    params.shared(
+        "-i", "--item", "work_items", type=TEXT, multiple=True, help="A step of the checklist. Repeatable."
+    ),
+    params.shared(
+        "-d",
+        "--depends-on",
+        metavar="ID",
+        multiple=True,
+        shell_complete=complete_task_id,
+        help="A task that must finish first. Repeatable.",
+    ),
+    params.shared(
+        "--target",
+        "target_files",
+        metavar="PATH",
+        multiple=True,
+        shell_complete=complete_path,
+        help="A file, folder or glob that it claims. Repeatable.",
+    ),
+    params.shared(
+        "--shared",
+        "shared_files",
+        metavar="PATH",
+        multiple=True,
+        shell_complete=complete_path,
+        help="One that it will change without locking it. Repeatable.",
+    ),
+    params.shared("--baseline", type=TEXT, metavar="CMD", help="The command that proves it done."),
+    params.shared("--expect", type=TEXT, help="What that command should report."),
+    params.shared(
+        "--breadcrumb", "breadcrumbs", type=TEXT, multiple=True, help="A clue for the next agent. Repeatable."
+    ),
+    params.shared("-p", "--priority", type=int, metavar="0-4", help="0 comes first. Default: 2."),
+    params.shared("--label", "labels", type=TEXT, multiple=True, help="Repeatable."),
+    params.shared(
+        "--parent", metavar="ID", shell_complete=complete_task_id, help="The task that it is a part of."
+    ),
+)
+
+_ttl = params.shared(
+    "--ttl", "ttl_minutes", type=float, metavar="MINUTES", help="How long the lease lives without activity."
+)
+
+
+_wait = params.shared(
+    "--wait",
+    type=params.SECONDS,
+    default=0,
+    metavar="SECONDS",
+    help="Wait this long for it, first come first served.",
+)
+_trust = params.shared(
+    "--trust", is_flag=True, help="Allow a command that came from another clone or an import."
+)
+
+
+_required_id = click.argument("task_id", metavar="ID", shell_complete=complete_task_id)
+
+
+def _declare(name: str, handler: str, help: str, example: str, parameters: list[params.Decorator]) -> None:
+    """Add a subcommand. `handler` names the function that runs it, as MODULE.FUNCTION in this folder."""
+    module_name, function_name = handler.split(".")
+
+    def run(call: Call, **options: object) -> Output:
+        module = import_module(f"{__name__}.{module_name}")
+        output: Output = getattr(module, function_name)(call, **options)
+        return output
+
+    run.__doc__ = help
+    define(name, example, command)(params.apply(parameters, run))
+
+
+_declare(
+    "create",
+    "editing.create",
+    "Add a pending task. With no ID, one is made up.",
+    example='tur task create AUTH-13 -t "Expire old sessions" -d AUTH-12 --target src/auth/',
+    parameters=[params.task_id, *_FIELDS],
+)
+_declare(
+    "claim",
+    "claiming.claim",
+    "Take the lease on a task and its files.\n\n"
+    "A task that is new and has a title is created. With no ID it goes by the branch's name. Claiming again renews.",
+    example='tur task claim AUTH-12 -t "Rotate refresh tokens" -i "Add the reuse check" --target src/auth/',
+    parameters=[
+        params.task_id,
+        *_FIELDS,
+        _ttl,
+        _wait,
+        click.option(
+            "--apply",
+            is_flag=True,
+            help="Restore the last holder's uncommitted work, unless that would overwrite anything.",
+        ),
+        params.force,
+        params.if_version,
+    ],
+)
+_declare(
+    "next",
+    "listing.next_",
+    "Show the best task that is ready to be claimed.",
+    example="tur task next --claim",
+    parameters=[
+        click.option("--claim", is_flag=True, help="Claim it in the same step."),
+        click.option("--label", help="Only a task with this label."),
+        _ttl,
+        _wait,
+    ],
+)
+_declare(
+    "update",
+    "editing.update",
+    "Change a task. Lists are added to.",
+    example='tur task update --target tests/auth/ --breadcrumb "The clock fixture hides the bug."',
+    parameters=[
+        params.task_id,
+        *_FIELDS,
+        click.option("--remove-target", "remove_targets", metavar="PATH", multiple=True, help="Repeatable."),
+        click.option(
+            "--remove-dependency", "remove_dependencies", metavar="ID", multiple=True, help="Repeatable."
+        ),
+        click.option("--remove-label", "remove_labels", multiple=True, help="Repeatable."),
+        params.force,
+        params.if_version,
+    ],
+)
+_declare(
+    "check",
+    "checklist.check",
+    "Check items off, each by its number or by a part of its title.",
+    example='tur task check 1 2 3\ntur task check "reuse check" --undone',
+    parameters=[
+        click.argument("item", type=TEXT, nargs=-1, required=True),
+        params.task_flag,
+        click.option("--done/--undone", default=True, help="Default: done."),
+        params.force,
+        params.if_version,
+    ],
+)
+_declare(
+    "verify",
+    "baseline.verify",
+    "Run the task's baseline, and record the result. Exit 1 if it fails.",
+    example="tur task verify",
+    parameters=[
+        params.task_id,
+        _trust,
+        click.option(
+            "--timeout", type=params.SECONDS, metavar="SECONDS", help="Default: verify.timeout, 600."
+        ),
+        params.force,
+        params.if_version,
+    ],
+)
+_declare(
+    "complete",
+    "finishing.complete",
+    "Finish a task that you hold. Its baseline must have passed, unless you --force it. Open items only warn.",
+    example="tur task complete AUTH-12",
+    parameters=[params.task_id, params.force, params.if_version],
+)
+_declare(
+    "release",
+    "finishing.release",
+    "Give a task back, so that anyone may claim it.",
+    example="tur task release AUTH-12",
+    parameters=[params.task_id, params.force, params.if_version],
+)
+_declare(
+    "cancel",
+    "finishing.cancel",
+    "Drop a task. It no longer blocks others.",
+    example="tur task cancel AUTH-12",
+    parameters=[params.task_id, params.force, params.if_version],
+)
+_declare(
+    "reopen",
+    "finishing.reopen",
+    "Make a completed or cancelled task pending again.",
+    example="tur task reopen AUTH-12",
+    parameters=[params.task_id, params.if_version],
+)
+_declare(
+    "handover",
+    "handover.hand_over",
+    "Pass a task on. Until someone accepts, running it again amends the packet.",
+    example='tur task handover -n "Item 2 is half done: see rotate()" --to bob --with-changes',
+    parameters=[
+        params.task_id,
+        click.option("-n", "--note", type=TEXT, help="What the next agent must know."),
+        click.option(
+            "--to",
+            metavar="AGENT",
+            help="Keep the task and its files for this agent, for one lease's length.",
+        ),
+        click.option(
+            "--needs", metavar="CAP", type=TEXT, multiple=True, help="A capability that it takes. Repeatable."
+        ),
+        click.option("--result", "results", type=TEXT, multiple=True, help="Something achieved. Repeatable."),
+        click.option("--with-changes", is_flag=True, help="Carry the uncommitted work in its targets."),
+        params.force,
+        params.if_version,
+    ],
+)
+_declare(
+    "accept",
+    "handover.accept",
+    "Take a task that was handed over: by default the newest that is open to you.",
+    example="tur task accept AUTH-12 --apply",
+    parameters=[
+        params.task_id,
+        click.option(
+            "--apply",
+            is_flag=True,
+            help="Restore its uncommitted changes, unless that would overwrite anything.",
+        ),
+        params.if_version,
+    ],
+)
+_declare(
+    "reject",
+    "handover.reject",
+    "Decline a task that was handed to you. It goes back to its author.",
+    example='tur task reject AUTH-12 -n "I have no access to the staging keys."',
+    parameters=[
+        params.task_id,
+        click.option("-n", "--note", "--reason", "reason", type=TEXT, required=True, help="Why."),
+        params.if_version,
+    ],
+)
+_declare(
+    "show",
+    "showing.show",
+    "Show a task: by default your active one, else a handover that is open to you.",
+    example="tur task show AUTH-12",
+    parameters=[params.task_id, params.at_revision],
+)
+_declare(
+    "list",
+    "listing.list_",
+    "List tasks, open ones first.",
+    example="tur task list --status pending --label backend",
+    parameters=[
+        click.option("--status", metavar="S", multiple=True, help="A status, or `open`. Repeatable."),
+        click.option("--ready", is_flag=True, help="Only tasks that you could claim now, the best first."),
+        click.option("--mine", is_flag=True, help="Only your own."),
+        click.option("--unlanded", is_flag=True, help="Only completed work that waits to land."),
+        click.option("--label", help="Only tasks with this label."),
+        click.option(
+            "--parent", metavar="ID", shell_complete=complete_task_id, help="Only the parts of this task."
+        ),
+        click.option("--search", type=TEXT, help="Only tasks that hold all of these words."),
+        output.limit_flag(),
+        params.at_revision,
+    ],
+)
+_declare(
+    "graph",
+    "graph.graph",
+    "Draw the dependencies, with the critical path marked.",
+    example="tur task graph --format mermaid",
+    parameters=[
+        click.option(
+            "--format", "form", type=click.Choice(["tree", "mermaid"]), default="tree", help="Default: tree."
+        )
+    ],
+)
+_declare(
+    "start",
+    "starting.start",
+    "Claim a task, and give it a branch and a worktree with the work that it needs.\n\n"
+    "With no ID or title it takes the task that you hold, else the best ready one. Safe to repeat.",
+    example='tur task start\ntur task start AUTH-12 -t "Rotate tokens" --target src/auth/ --shared CHANGELOG.md',
+    parameters=[
+        params.task_id,
+        *_FIELDS,
+        click.option(
+            "--path", metavar="DIR", shell_complete=complete_path, help="Where to make the worktree."
+        ),
+        _trust,
+    ],
+)
+_declare(
+    "land",
+    "landing.land",
+    "Merge a completed task into the trunk, if it merges and its checks pass. By default, this branch's task.\n\n"
+    "The worktree and the branch that `start` made for it are then removed.",
+    example="tur task land\ntur task land --all --squash --push",
+    parameters=[
+        params.task_id,
+        click.option("--all", is_flag=True, help="Every task that waits, prerequisites first."),
+        click.option("--squash", is_flag=True, help="As one commit, whatever landing.method says."),
+        click.option("--push", is_flag=True, help="Build on the remote's trunk, and push."),
+        _trust,
+        click.option("--mark", is_flag=True, help="Only record it as landed, where git can't tell."),
+    ],
+)
+_declare(
+    "forecast",
+    "reviewing.forecast",
+    "Show which unfinished and unlanded work changes the same files, and where git can't merge it.",
+    example="tur task forecast",
+    parameters=[params.task_id],
+)
+_declare(
+    "diff",
+    "reviewing.diff",
+    "Show a task's own code changes.",
+    example="tur task diff AUTH-12 --stat",
+    parameters=[
+        params.task_id,
+        click.option("--stat", is_flag=True, help="Only how much changed in each file."),
+    ],
+)
+_declare(
+    "review",
+    "reviewing.review",
+    "Give a verdict on the present commits of another agent's completed task. New commits void it.",
+    example='tur task review AUTH-12 --reject -n "The old token still works."',
+    parameters=[
+        _required_id,
+        click.option("--approve", is_flag=True, help="It may land."),
+        click.option("--reject", is_flag=True, help="It may not land as it is."),
+        click.option("-n", "--note", type=TEXT, default="", help="For its author."),
+    ],
+)
+_declare(
+    "ask",
+    "questions.ask",
+    "Put a question to a person. Until it is answered, the task is not handed out.",
+    example='tur task ask "May the old tokens stop working at once?"',
+    parameters=[click.argument("text", type=TEXT), params.task_flag],
+)
+_declare(
+    "answer",
+    "questions.answer",
+    "Answer a task's open questions.",
+    example='tur task answer AUTH-12 "Yes, at once."',
+    parameters=[_required_id, click.argument("text", type=TEXT), params.if_version],
+)
+_declare(
+    "defer",
+    "questions.defer",
+    "Keep a task, and its parts, out of the ready work.",
+    example='tur task defer AUTH-13 --until 2w -n "After the release."',
+    parameters=[
+        _required_id,
+        click.option(
+            "--until", metavar="WHEN", help="Such as 3d or 2027-01-15. Default: until it is cleared."
+        ),
+        click.option("-n", "--note", "--reason", "reason", type=TEXT, default="", help="Why."),
+        click.option("--clear", is_flag=True, help="Make it ready again."),
+        params.if_version,
+    ],
+)
+_declare(
+    "edit",
+    "editor.edit_task",
+    "Change a task as YAML, in your editor. If the change is refused, your text is kept.",
+    example="tur task edit AUTH-12",
+    parameters=[_required_id, params.force],
+)

@@ -1,0 +1,20 @@
+"""`tur task land`."""
+
+from __future__ import annotations
+
+from typing import Any, cast
+
+from turgit.cli.command import Call, Output
+from turgit.cli.commands.task import display
+from turgit.landing.land import land as land_task
+from turgit.model.results import Landed
+from turgit.model.task import Task
+
+
+def land(call: Call, **options: Any) -> Output:
+    """Land one task, or with --all every task that waits."""
+    result = call.run(land_task, **options)
+    if options["all"]:
+        landed = ", ".join(cast(Landed, result)["landed"])
+        return Output(result, f"Landed {landed or 'nothing: no task waits'}.")
+    return display.summary(call, cast(Task, result))

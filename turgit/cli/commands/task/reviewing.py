@@ -1,0 +1,32 @@
+"""`tur task forecast`, `diff` and `review`."""
+
+from __future__ import annotations
+
+from turgit import text
+from turgit.cli import output
+from turgit.cli.command import Call, Output
+from turgit.cli.commands.task import display
+from turgit.landing import forecast as forecasts
+from turgit.landing import review as reviews
+from turgit.model.results import Forecast
+
+review = display.summarized(reviews.review)
+
+
+def forecast(call: Call, task_id: str | None) -> Output:
+    """List the pairs of tasks that change the same files, with their merge conflicts."""
+
+    def row(pair: Forecast) -> list[str]:
+        conflicts = text.some(pair["conflicts"], 3) or "none"
+        return [pair["task_id"], pair["other"] or "the trunk", conflicts, text.some(pair["files"])]
+
+    found = call.run(forecasts.forecast, task_id=task_id)
+    return output.tabled(
+        found, "TASK, WITH, CONFLICTS, BOTH CHANGED", row, "No two pieces of work change the same file."
+    )
+
+
+def diff(call: Call, task_id: str | None, stat: bool) -> Output:
+    """Print a task's code changes."""
+    found = call.run(reviews.diff, task_id=task_id, stat=stat)
+    return Output(found, found["diff"].removesuffix("\n").replace("\r\n", "\n") or "No changes.")

@@ -1,0 +1,69 @@
+"""The arguments and the plain output of the commands that show changes to the state."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from typing import TYPE_CHECKING, Literal
+
+import click
+
+from turgit import text
+from turgit.cli import params
+from turgit.cli.command import Output
+from turgit.cli.style import Styled
+
+if TYPE_CHECKING:
+    from turgit.model.results import Change
+
+MAX_CHANGES = 200
+_COLOURS = {"ADDED": "green", "REMOVED": "red"}
+_HEADLINE_FIELDS = ("title", "content", "value", "epilogue")
+
+
+def range_flags(function: params.F) -> params.F:
+    """Add the arguments and flags that choose which two states are compared."""
+    parameters = [
+        click.argument("base", required=False),
+        click.argument("target", required=False),
+        click.option(
+            "--sessions", type=click.IntRange(1, 2**31), metavar="N", help="Cover the latest N sessions."
+        ),
+        click.option("--since", metavar="TIME", help="Start this long ago, such as 2h or 3d."),
+    ]
+    return params.apply(parameters, function)
+
+
+def lines(changes: Sequence[Change]) -> Iterator[str]:
+    """Yield a line for each changed document, and for each changed field of a modified one."""
+    for change in changes[:MAX_CHANGES]:
+        status = change["status"]
+        heading = (status, _COLOURS.get(status, "yellow")), (f" {change['kind']} {change['id']}", None)
+        if status in _COLOURS:
+            yield Styled(*heading, (_headline(change), None))
+            continue
+        yield Styled(*heading)
+        for field in change["changes"]:
+            yield f"  {field['field']}: {_one_line(field['before'])} -> {_one_line(field['after'])}"
+    if len(changes) > MAX_CHANGES:
+        yield f"And {len(changes) - MAX_CHANGES} more. For all of them, use --json."
+
+
+def _headline(change: Change) -> str:
+    """Return the title or content of an added or removed document, after a colon."""
+    side: Literal["before", "after"] = "after" if change["status"] == "ADDED" else "before"
+    values = {field["field"]: field[side] for field in change["changes"]}
+    facts = [_one_line(values[name]) for name in _HEADLINE_FIELDS if name in values]
+    if change["kind"] == "task" and "status" in values:
+        facts.append(f"({values['status']})")
+    return f": {' '.join(facts)}" if facts else ""
+
+
+def _one_line(value: object) -> str:
+    if value is None:
+        return "none"
+    return text.one_line(value if isinstance(value, str) else text.compact(value))
+
+
+def as_output(changes: Sequence[Change]) -> Output:
+    """Return a list of changes as a command's result."""
+    return Output(changes, lambda: list(lines(changes)) or ["No changes."])

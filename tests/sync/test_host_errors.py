@@ -79,7 +79,7 @@ def test_a_fault_of_the_server_is_retried_and_never_called_a_rule(network, pair)
 
 @pytest.mark.parametrize("reason", ["TF401028: someone else updated it", "E42 in words nobody knows"])
 def test_a_lost_race_is_retried_whatever_the_host_calls_it(network, pair, reason, monkeypatch):
-    monkeypatch.setattr("turgit.sync.engine._MOST_DECLINES", 2)
+    monkeypatch.setattr("turgit.sync.engine._MAX_DECLINES", 2)
     reject(network, reason, times=3, moves=True)
     assert pair[0].claim("T")["confirmed"]
 

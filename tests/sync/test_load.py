@@ -76,7 +76,7 @@ def test_the_pause_grows_with_the_link_and_the_crowd_and_shrinks_with_waiting(pa
     def pause(trip, rivals, waited=0, chance=0.5):
         pace = Pace(pair[0].ws.store.local)
         pace.trip = trip
-        pace.lost_race(rivals)
+        pace.record_lost_race(rivals)
         return pace.pause(waited, chance)
 
     assert pause(0.02, 20) < pause(0.5, 20) > pause(0.5, 4) > 0
@@ -93,7 +93,7 @@ def test_on_a_congested_remote_a_completion_is_checked_at_once_and_pushed_a_mome
     alice.claim("T")
     pace = Pace(alice.ws.store.local)
     pace.trip = 1
-    pace.lost_race(4)
+    pace.record_lost_race(4)
     if is_taken:
         bob.claim("T", force=True)
         with pytest.raises(LeaseLostError, match="bob"):

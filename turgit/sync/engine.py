@@ -1,7 +1,11 @@
-"""Fetch, merge, push, and again if another clone came first."""
+"""The sync loop: fetch, merge, push, and retry if another clone pushed first."""
 
 from __future__ import annotations
 
+from typing import Protocol
+from turgit import log
+from turgit.sync.merge import Merge
+from turgit.sync.task_rules import TaskRules
 import contextlib
 import time
 from collections.abc import Callable, Iterator
@@ -21,23 +25,30 @@ from turgit.store.transaction import Transaction
 from turgit.sync import clocks, queue, record
 from turgit.sync.failures import OutOfReach, push_error
 from turgit.sync.pace import Pace
-from turgit.sync.queue import Queue, Round
+from turgit.sync.queue import Queue, Batch
 from turgit.sync.remote import OTHER_REF_HINT, Patience, Remote
 
-if TYPE_CHECKING:
-    from turgit.sync.confirm import Proposal
 
-_MOST_STALLS = 3  # rejections in a row while the remote stands still
-_MOST_DECLINES = 10  # rejections by a rule, however much the remote moves
-_LATELY = 90  # seconds
-_NEVER = float("inf")
+_MAX_STALLS = 3  # rejections in a row while the remote stands still
+_MAX_DECLINES = 10  # rejections by a rule, however much the remote moves
+_RECENT_SECONDS = 90
+_NO_DEADLINE = float("inf")
+
+
+class Proposal(Protocol):
+    """An operation that is run again before each push, until its result is final. See `confirm.Proposal`."""
+
+    @property
+    def is_settled(self) -> bool: ...
+    def add_to(self, batch: Batch, has_fetched: bool) -> str | None: ...
+    def record_outcome(self, batch_id: str, outcome: str) -> None: ...
 
 
 class Engine:
-    """One spell of talk with the remote."""
+    """Runs the fetches, merges and pushes of one sync."""
 
-    def __init__(self, store: Store, remote: Remote, seconds: float = _NEVER) -> None:
-        """It goes on for as long as the remote shows life, unless it has only so many `seconds` in all."""
+    def __init__(self, store: Store, remote: Remote, seconds: float = _NO_DEADLINE) -> None:
+        """`seconds` limits the whole sync. By default it goes on while the remote keeps sending data."""
         self.store = store
         self.remote = remote
         self.queue = Queue(store.local)
@@ -45,17 +56,18 @@ class Engine:
         silence = store.read(lambda view: view.setting("sync.timeout"))
         self.patience = Patience(silence, self._started + seconds)
         self.theirs: str | None = None
+        """The remote's commit, as last seen."""
         self.pulled = 0
         self.conflicts: list[Conflict] = []
         self.vet: Callable[[str], None] = lambda theirs: None
-        """Sees the remote's commit before it is taken in, and may refuse it."""
+        """Called with the remote's commit before it is merged. It raises to refuse that commit."""
         self.must_replace = False
         """The remote's history holds a purged text, so the next push must replace it."""
         self._has_fetched = False
-        self._fetching_for: list[str] = []
-        """Who was waiting when the last fetch began."""
-        self._informed: list[str] = []
-        """The same, for the last one that succeeded."""
+        self._waiting_at_fetch: list[str] = []
+        """The queue's tickets when the last fetch began."""
+        self._waiting_at_good_fetch: list[str] = []
+        """The same, for the last fetch that succeeded."""
         self._stalls = self._declines = 0
         self._accepted: tuple[float, float] | None = None
         """When the accepted push began, and how long it took."""
@@ -65,53 +77,62 @@ class Engine:
         return Pace(self.store.local)
 
     @contextlib.contextmanager
-    def turn(self, is_served: Callable[[], bool] = lambda: False) -> Iterator[bool]:
-        """Queue behind this clone's other syncs, which we would only race. False if one did our work."""
+    def lock(self, is_done: Callable[[], bool] = lambda: False) -> Iterator[bool]:
+        """Hold this clone's sync lock, and record a failure. Yields False if another process did our work."""
         clocks.review(self.store)
-        with self.queue.turn(self.patience.deadline, is_served) as is_ours:
+        with self.queue.lock(self.patience.deadline, is_done) as must_sync:
             try:
-                yield is_ours
+                yield must_sync
             except (OutOfReach, SyncError) as error:
-                record.failed(self.store.local, error)
-                if isinstance(error, OutOfReach) and error.timed_out and self.patience.deadline == _NEVER:
-                    self.queue.announce_silence(str(error), self._fetching_for)
+                log.debug("the sync failed: %s", error)
+                record.record_failure(self.store.local, error)
+                if isinstance(error, OutOfReach) and error.timed_out and self.patience.deadline == _NO_DEADLINE:
+                    self.queue.announce_timeout(str(error), self._waiting_at_fetch)
                 raise
 
     def refresh(self) -> None:
-        """Pull, unless another process here finds out where the remote stands while we wait for our turn."""
+        """Pull, unless another process of this clone contacts the remote while we wait for the lock."""
         since = time.time()
-        with self.turn(lambda: since < Pace(self.store.local).asked_at <= time.time()) as is_ours:
-            if is_ours:
+        with self.lock(lambda: since < Pace(self.store.local).asked_at <= time.time()) as must_sync:
+            if must_sync:
                 self.pull()
 
     def pull(self, patience: Patience | None = None) -> None:
-        self._fetching_for, asked_at, started = self.queue.waiting(), time.time(), time.monotonic()
+        """Fetch the remote's state and merge it into ours."""
+        self._waiting_at_fetch = self.queue.waiting()
+        asked_at = time.time()
+        started = time.monotonic()
         self.theirs = self.remote.fetch(patience or self.patience)
-        seconds, self.must_replace = time.monotonic() - started, False
+        seconds = time.monotonic() - started
+        log.debug("fetched %s from %s in %.2f s", self.theirs or "no state", self.remote.label, seconds)
+        self.must_replace = False
         if self.theirs:
             self.vet(self.theirs)
             self.integrate(self.theirs)
         if self.store.local.read(record.NAME).get("unforgotten"):
-            from turgit.sync.purge import epochs
+            from turgit.sync.purge import epochs  # purges are rare, and a claim must not load their code
 
-            epochs.forget(self.store, self.remote)
-        self.store.read(lambda view: record.fetched(view, self.theirs, self.remote.read_only))
+            epochs.delete_old_history(self.store, self.remote)
+        self.store.read(lambda view: record.record_fetch(view, self.theirs, self.remote.read_only))
         clocks.note_contact(self.store)
-        self._pace.answered(asked_at, seconds)
-        self._has_fetched, self._informed = True, self._fetching_for
+        self._pace.record_success(asked_at, seconds)
+        self._has_fetched = True
+        self._waiting_at_good_fetch = self._waiting_at_fetch
 
     def integrate(self, theirs: str, is_own: bool = False) -> None:
-        """Make the remote's commit a part of our history. `is_own` says that this clone made it."""
+        """Fast-forward to the remote's commit, or merge it. `is_own` says that this clone made the commit."""
         store = self.store
         ours, ahead, behind = self._compare(theirs)
+        log.debug("this clone is %s commits ahead and %s behind", ahead, behind)
         if behind:
-            their_purges = self._format_of(theirs).get("purges", [])
+            their_purges = self._read_format_file(theirs).get("purges", [])
             our_purges = store.read(lambda view: view.file(FORMAT_FILE)[1].get("purges", []))
             if their_purges != our_purges:
                 from turgit.sync.purge import epochs
 
                 purged = epochs.align(store, theirs, our_purges, their_purges)
-                theirs, self.must_replace = purged, purged != theirs
+                self.must_replace = purged != theirs
+                theirs = purged
                 ours, ahead, behind = self._compare(theirs)
         if not behind:
             return
@@ -119,6 +140,8 @@ class Engine:
             with contextlib.nullcontext() if is_own else clocks.watching(store, ours, theirs):
                 if ahead or not store.advance(ours, theirs):
                     self.conflicts += store.write("sync.merge", lambda tx: self._merge(tx, theirs))
+                else:
+                    log.debug("fast-forwarded to %s", theirs)
         except StoreError as error:
             if not isinstance(error.__cause__, DamagedObject):
                 raise
@@ -127,27 +150,27 @@ class Engine:
                 "the state here is unchanged",
                 "if `tur verify` passes here, the damage is on the remote",
             ) from None
-        self.pulled += 0 if is_own else behind
+        if not is_own:
+            self.pulled += behind
 
     def _compare(self, theirs: str) -> tuple[str | None, int, int]:
-        """Our tip, and how many commits it is ahead and behind."""
-        if (ours := self.store.tip()) == theirs:
+        """Return our tip, and how many commits it is ahead of and behind `theirs`."""
+        ours = self.store.tip()
+        if ours == theirs:
             return ours, 0, 0
         span = f"{ours}...{theirs}" if ours else theirs
         ahead, behind = self.store.repo.must("rev-list", "--count", "--left-right", span, "--").text.split()
         return ours, int(ahead), int(behind)
 
     def _merge(self, tx: Transaction, theirs: str) -> list[Conflict]:
-        from turgit.sync.merge import Merge
-        from turgit.sync.task_rules import TaskRules
 
         tx.did(f"merges the state of {self.remote.label}")
         return Merge(tx, theirs, {TASK.name: TaskRules()}).run()
 
-    def _format_of(self, commit: str) -> Doc:
-        """It raises unless the commit is state that this release can read."""
+    def _read_format_file(self, commit: str) -> Doc:
+        """Return the commit's format file. Raise SyncError unless this release can read that state."""
         content = None
-        with contextlib.closing(self.store), contextlib.suppress(TurError, DamagedObject):
+        with contextlib.closing(self.store), log.ignoring(TurError, DamagedObject):
             objects = self.store.objects()
             content = codec.decode_file(FORMAT_FILE, objects.blob(objects.find(commit, FORMAT_FILE) or ""))[1]
         try:
@@ -158,118 +181,137 @@ class Engine:
             ) from None
         return content or {}
 
-    def push(self, proposal: Proposal[Any] | None = None) -> int:
-        """Push until the remote has all of ours, or the proposal is settled. The commits that this took there."""
-        if not self._has_fetched and self._pace.is_surely_behind:
-            if self.patience.deadline == _NEVER:
+    def push(self, proposal: Proposal | None = None) -> int:
+        """Push until the remote has all our commits or the proposal is settled.
+
+        Return the number of commits pushed, or 0 for a proposal.
+        """
+        if not self._has_fetched and self._pace.should_fetch_first:
+            log.debug("the remote is congested: fetching before the first push")
+            if self.patience.deadline == _NO_DEADLINE:
                 self._back_off()  # other clones have waited longer
             self.pull()
         while True:
-            held = self._gather()
-            head = proposal.add_to(held, self._has_fetched) if proposal else held.head
-            if proposal and head == held.base:
+            batch = self._collect_batch()
+            head = proposal.add_to(batch, self._has_fetched) if proposal else batch.head
+            if proposal and head == batch.base:
                 if proposal.is_settled:
                     return 0
-                self.pull()  # with nothing to push, only a fetch shows whether its answer holds
+                self.pull()  # with nothing to push, only a fetch can confirm the result
                 continue
             if head is None or head == self.theirs:
+                log.debug("nothing to push")
                 return 0
-            known = self.theirs
-            outcome = queue.ACCEPTED if self._offer(held, head) else queue.LOST
-            self.queue.announce(held, outcome)
+            exclude_previous = [f"^{self.theirs}"] if self.theirs else []
+            outcome = queue.ACCEPTED if self._push_batch(batch, head) else queue.LOST
+            log.debug("the push of %s was %s", head, outcome)
+            self.queue.announce(batch, outcome)
             if proposal:
-                proposal.conclude(held.id, outcome)
-            if outcome == queue.ACCEPTED:
-                span = [head, *([f"^{known}"] if known else [])]
-                return 0 if proposal else int(self.store.repo.must("rev-list", "--count", *span, "--").text)
+                proposal.record_outcome(batch.id, outcome)
+            if outcome == queue.LOST:
+                continue
+            if proposal:
+                return 0
+            return int(self.store.repo.must("rev-list", "--count", head, *exclude_previous, "--").text)
 
-    def _gather(self) -> Round:
-        """A sync that may be cut short takes nobody's claims along."""
-        if self.patience.deadline == _NEVER:
-            return self.queue.gather(self.store.tip, self._informed)
-        return Round("", tip := self.store.tip(), tip)
+    def _collect_batch(self) -> Batch:
+        """Collect the waiting claims for the next push. A sync with a deadline takes none, as it may stop early."""
+        if self.patience.deadline == _NO_DEADLINE:
+            return self.queue.gather(self.store.tip, self._waiting_at_good_fetch)
+        tip = self.store.tip()
+        return Batch("", tip, tip)
 
-    def _offer(self, held: Round, head: str) -> bool:
+    def _push_batch(self, batch: Batch, head: str) -> bool:
+        """Push the batch's commits and move the local ref to them. Return whether the remote accepted them."""
         try:
             is_accepted = self.offer(head)
         except OutOfReach:
-            # The very commits stay if they can: should the push have arrived after all, they then count once.
-            if head != held.base:
-                self.store.advance(held.base, head)
+            # Keep these exact commits, so that they aren't duplicated if the push did arrive.
+            if head != batch.base:
+                self.store.advance(batch.base, head)
             raise
         if is_accepted:
-            self._keep(held.base, head)
+            self._store_accepted(batch.base, head)
         return is_accepted
 
     def offer(self, commit: str) -> bool:
-        """Push a commit. If the remote doesn't take it, its state is pulled, for the caller to try again."""
-        asked_at, started = time.time(), time.monotonic()
+        """Push a commit once, and return whether the remote has it. After a rejection, pull for a retry."""
+        asked_at = time.time()
+        started = time.monotonic()
         try:
             failure = self.remote.push(commit, self.patience, self.theirs if self.must_replace else None)
         except OutOfReach as error:
             if time.monotonic() > self.patience.deadline:
                 raise
-            # It may have arrived all the same. A short look is enough, after so long a wait.
+            log.debug("the push got no reply (%s): checking whether it arrived", error)
+            # We have already waited for a whole timeout, so this fetch gets a short one.
             brief = min(self.patience.silence, max(min(self.patience.silence / 2, 3), 3 * self._pace.trip))
             if self._has_arrived(commit, self.patience._replace(silence=brief)):
                 return True
             raise push_error(Failure(Cause.BUSY, str(error)), self.remote.label, self.remote.ref) from None
-        if failure is None:
-            self.theirs, self._accepted = commit, (asked_at, time.monotonic() - started)
-            return True
-        known, is_forced = self.theirs, self.must_replace
+        if failure:
+            return self._handle_rejection(commit, failure)
+        self.theirs = commit
+        self._accepted = (asked_at, time.monotonic() - started)
+        return True
+
+    def _handle_rejection(self, commit: str, failure: Failure) -> bool:
+        """Back off and pull. Return whether the commit arrived anyway, or raise once retrying is pointless."""
+        log.debug("the push was rejected (%s): %s", failure.cause, failure.reason)
+        previous = self.theirs
+        is_forced = self.must_replace
         if failure.cause is Cause.RACE and self._has_fetched:
-            self._pace.lost_race(self._rivals())
+            self._pace.record_lost_race(self._count_recent_writers())
         if failure.cause is Cause.RACE and (self._has_fetched or self._pace.is_congested):
             self._back_off()
         if self._has_arrived(commit, self.patience):
             return True
-        has_moved = self.theirs != known
+        has_moved = self.theirs != previous
         self._stalls = 0 if has_moved else self._stalls + 1
-        if failure.cause is Cause.REJECTED and has_moved:  # a lost race, in words of the host's own
-            self._pace.lost_race(self._rivals())
+        if failure.cause is Cause.REJECTED and has_moved:  # a lost race that the host words in its own way
+            self._pace.record_lost_race(self._count_recent_writers())
         elif failure.cause in (Cause.REJECTED, Cause.RULE, Cause.PROTECTED):
             self._declines += 1
-        if self._stalls >= _MOST_STALLS or self._declines >= _MOST_DECLINES:
+        if self._stalls >= _MAX_STALLS or self._declines >= _MAX_DECLINES:
             raise push_error(failure, self.remote.label, self.remote.ref, is_forced)
+        log.debug("retrying the push after %s stalls and %s declines", self._stalls, self._declines)
         return False
 
     def _has_arrived(self, commit: str, patience: Patience) -> bool:
+        """Pull, and return whether the remote has the commit."""
         self.pull(patience)
         return self.theirs is not None and self.store.repo.is_ancestor(commit, self.theirs)
 
-    def _rivals(self) -> int:
+    def _count_recent_writers(self) -> int:
         latest = history.authors(self.store.repo, self.theirs or STATE_REF)
-        return len({who for when, who in latest if when > latest[0][0] - _LATELY})
+        return len({who for when, who in latest if when > latest[0][0] - _RECENT_SECONDS})
 
     def _back_off(self) -> None:
-        """Clones that lost together must not come back together."""
-        # Loaded now, and not between the fetch and the push, where each moment is a chance to lose.
-        from turgit.sync import merge, task_rules  # noqa: F401
-
-        pause = self._pace.pause(
-            time.monotonic() - self._started, self.store.context.random_bytes(1)[0] / 255
-        )
+        """Sleep for a random time, so that clones that lost the same race don't retry together."""
+        jitter = self.store.context.random_bytes(1)[0] / 255
+        pause = self._pace.pause(time.monotonic() - self._started, jitter)
         if time.monotonic() + pause > self.patience.deadline:
             raise OutOfReach("other clones keep pushing first", timed_out=True)
+        log.debug("backing off for %.2f s", pause)
         time.sleep(pause)
 
-    def _keep(self, base: str | None, head: str) -> None:
-        """Store here what the remote has accepted."""
+    def _store_accepted(self, base: str | None, head: str) -> None:
+        """Add the commits that the remote accepted to the local state, and record the push."""
         try:
             if head != base and not self.store.advance(base, head):  # another agent here wrote meanwhile
                 self.integrate(head, is_own=True)
         except StoreError as error:
             message = f"{self.remote.label} accepted the change, but it can't be stored here: {error.message}"
             raise StoreError(message, "mend that, then fetch the change: tur sync") from error
-        with contextlib.suppress(StoreError):
-            # At the remote's commit: a renewal that was made here meanwhile has not gone out.
-            self.store.read(record.pushed, self.theirs)
+        with log.ignoring(StoreError):
+            # Read at the remote's commit, since a renewal made here meanwhile has not been pushed.
+            self.store.read(record.record_push, self.theirs)
             clocks.note_contact(self.store)
         if self._accepted:
-            self._pace.answered(*self._accepted)
+            self._pace.record_success(*self._accepted)
 
     def warn_of_conflicts(self) -> None:
+        """Show the first five conflicts of this sync as warnings."""
         for conflict in self.conflicts[:5]:
             self.store.context.warn(f"sync conflict: {conflict['message']}")
         if len(self.conflicts) > 5:

@@ -10,11 +10,11 @@ from turgit.errors import StoreError, SyncError
 from turgit.git.host_errors import ACCESS_REMEDIES, Cause, Failure
 from turgit.store import ref
 
-_READ_ONLY = "if this clone may push only its own branch: tur sync --read-only"
+_READ_ONLY_HINT = "if this clone may push only its own branch: tur sync --read-only"
 
 
 class OutOfReach(Exception):
-    """The remote gave no answer."""
+    """The remote is unreachable, or did not answer in time."""
 
     def __init__(self, reason: str, timed_out: bool = False) -> None:
         super().__init__(reason)
@@ -22,6 +22,7 @@ class OutOfReach(Exception):
 
 
 def fetch_error(failure: Failure, remote: str) -> Exception:
+    """Return the exception for a failed fetch. It is OutOfReach unless the disk or access is the cause."""
     if failure.cause is Cause.DISK:
         return StoreError(f"can't store what {remote} sent: {failure.reason}", ref.WRITE_HINT)
     if failure.cause in ACCESS_REMEDIES:
@@ -36,11 +37,12 @@ def is_final(failure: Failure) -> bool:
 
 
 def push_error(failure: Failure, remote: str, ref_name: str, is_forced: bool = False) -> SyncError:
+    """Return the error for a refused push, with a hint that fits the cause."""
     cause = failure.cause
     if cause in ACCESS_REMEDIES:
         remedy = ACCESS_REMEDIES[cause].format(remote=remote, action="write to")
         return SyncError(
-            f"{remote} refused the push: {failure.reason}", f"{remedy}; {_READ_ONLY}", remote=remote
+            f"{remote} refused the push: {failure.reason}", f"{remedy}; {_READ_ONLY_HINT}", remote=remote
         )
     if cause is Cause.SECRET:
         hint = "revoke the secret, and remove it from the state's history by giving it on stdin to: tur-adm purge -"
@@ -57,6 +59,6 @@ def push_error(failure: Failure, remote: str, ref_name: str, is_forced: bool = F
     else:
         hint = (
             f"have the server's rule allow {ref_name}, or move every clone to a ref that it takes: "
-            f"tur sync --remote-ref tur-state; {_READ_ONLY}"
+            f"tur sync --remote-ref tur-state; {_READ_ONLY_HINT}"
         )
     return SyncError(f"{remote} did not accept the push: {failure.reason}", hint, remote=remote)

@@ -1,4 +1,4 @@
-"""Protects the state from the user's own `git push`. With `--mirror` it replaces or deletes every ref of a remote."""
+"""Protects the state from the user's own `git push`, which with `--mirror` replaces or deletes every remote ref."""
 
 from __future__ import annotations
 
@@ -8,7 +8,7 @@ from turgit.errors import SyncError
 from turgit.git import STATE_REF, Repo
 from turgit.sync import remote as remotes
 
-_CODE_ONLY = "push only the code: git push --all {remote} && git push --tags {remote}"
+_CODE_ONLY_HINT = "push only the code: git push --all {remote} && git push --tags {remote}"
 
 
 def check(repo: Repo, updates: Sequence[Sequence[str]], hook_args: Sequence[str]) -> None:
@@ -26,13 +26,13 @@ def check(repo: Repo, updates: Sequence[Sequence[str]], hook_args: Sequence[str]
             if is_state and name == "origin":
                 raise SyncError(
                     f"this push would publish {local_ref} on origin, though the state is kept on {shared.label}",
-                    _CODE_ONLY.format(remote=name),
+                    _CODE_ONLY_HINT.format(remote=name),
                 )
         elif not new.strip("0") or (local_ref == STATE_REF and remote_ref != shared.ref):
             # git doesn't tell the hook what a mirror deletes. Only a mirror pushes the state under its local name.
             raise SyncError(
                 f"this push would delete {shared.ref}, which holds the shared tasks and claims",
-                _CODE_ONLY.format(remote=shared.label),
+                _CODE_ONLY_HINT.format(remote=shared.label),
             )
         elif remote_ref == shared.ref and old.strip("0") and not repo.is_ancestor(old, new):
             raise SyncError(

@@ -1,7 +1,8 @@
-"""`tur sync`, and what `tur init` and `tur doctor --fix` ask of the remote."""
+"""`tur sync`, joining a remote's state in `tur init`, and fetching lost objects for `tur doctor --fix`."""
 
 from __future__ import annotations
 
+from turgit import log
 import contextlib
 import time
 from typing import TYPE_CHECKING, Annotated
@@ -20,19 +21,21 @@ from turgit.team import conflicts
 if TYPE_CHECKING:
     from turgit.model.results import Synced
 
-_REFETCH_SILENCE = 120  # the settings may be what was lost
+_REFETCH_TIMEOUT_SECONDS = 120  # not from the settings, which may be among the lost objects
 
 
-def _first_contact(store: Store, remote: Remote, is_named: bool) -> Engine:
-    """An engine that won't take in another project's state from a remote that is new to this clone."""
-    engine, shared = Engine(store, remote), remotes.configured(store.repo)
+def _vetting_engine(store: Store, remote: Remote, is_named: bool) -> Engine:
+    """Return an engine that refuses another project's state, if the remote is new to this clone."""
+    engine = Engine(store, remote)
+    shared = remotes.configured(store.repo)
     is_known = shared and (shared.name, shared.ref) == (remote.name, remote.ref)
     if not is_known and (is_named or remote.name != "origin"):
-        engine.vet = lambda theirs: kinship.require(store, remote, theirs, engine.patience)
+        engine.vet = lambda theirs: kinship.require_same_project(store, remote, theirs, engine.patience)
     return engine
 
 
-def out_of_reach(remote: Remote, error: OutOfReach) -> SyncError:
+def unreachable_error(remote: Remote, error: OutOfReach) -> SyncError:
+    """Return the error that an explicit command shows when the remote is unreachable."""
     hint = f"work goes on here. Check the remote with `git ls-remote {remote.label}`, then run this again"
     return SyncError(f"can't reach {remote.label}: {error}", hint, remote=remote.label)
 
@@ -53,14 +56,14 @@ def sync(
         )
     if read_only:
         remote = remotes.make_read_only(remote)
-    engine = Engine(store, remote) if force else _first_contact(store, remote, bool(name))
+    engine = Engine(store, remote) if force else _vetting_engine(store, remote, bool(name))
     try:
-        with engine.turn():
+        with engine.lock():
             engine.pull()
             remotes.adopt(remote)
             pushed = 0 if remote.read_only else engine.push()
     except OutOfReach as error:
-        raise out_of_reach(remote, error) from None
+        raise unreachable_error(remote, error) from None
     if remote.read_only and not read_only:
         store.context.warn(
             "this clone is read-only, and pushed nothing; to end that: git config --unset tur.readOnly"
@@ -69,7 +72,7 @@ def sync(
 
 
 def adopt(store: Store, name: str | None, remote_ref: str | None, read_only: bool = False) -> str | None:
-    """Take in the state that the remote has, if it has any, and push nothing. The remote's name if so."""
+    """Merge the remote's state without pushing. Return the remote's name, or None if no state was joined."""
     remote = remotes.choose(store.repo, name, remote_ref)
     if remote is None:
         if read_only:
@@ -77,13 +80,14 @@ def adopt(store: Store, name: str | None, remote_ref: str | None, read_only: boo
         return None
     if read_only:
         remote = remotes.make_read_only(remote)
-    engine, is_joined = _first_contact(store, remote, bool(name)), False
+    engine = _vetting_engine(store, remote, bool(name))
+    is_joined = False
     try:
         is_joined = _join(engine)
     except (OutOfReach, SyncError) as error:
-        if isinstance(error, SyncError) and kinship.is_refusal(error):
+        if isinstance(error, SyncError) and kinship.is_other_project_error(error):
             raise
-        remotes.keep_trying(remote)
+        remotes.mark_joining(remote)
         hint = error.hint if isinstance(error, SyncError) else "to try again now: tur init"
         store.context.warn(
             f"took no state from {remote.label} ({error}). Each claim will ask it again; {hint}"
@@ -95,13 +99,14 @@ def adopt(store: Store, name: str | None, remote_ref: str | None, read_only: boo
 
 
 def _join(engine: Engine) -> bool:
-    """Share state through the remote if it has any. A clone that can't publish has no need to wait for that."""
-    with engine.turn():
+    """Pull, and share through the remote if it has state or this clone is read-only. Return whether we joined."""
+    with engine.lock():
         engine.pull()
     engine.warn_of_conflicts()
     if engine.theirs is None and not engine.remote.read_only:
+        log.debug("%s has no state to join", engine.remote.label)
         if remotes.sharing(engine.store.repo).awaited:
-            remotes.stop_trying(engine.store.repo)
+            remotes.clear_joining(engine.store.repo)
             record.nothing_to_join(engine.store.local)
         return False
     remotes.adopt(engine.remote)
@@ -109,21 +114,22 @@ def _join(engine: Engine) -> bool:
 
 
 def join_late(store: Store, remote: Remote, seconds: float | None = None) -> None:
-    """Try again what `tur init` could not do. A failure is recorded, for the caller to tell of."""
-    engine = _first_contact(store, remote, is_named=False)
+    """Retry joining a remote that `tur init` could not reach. A failure is recorded, and not raised."""
+    engine = _vetting_engine(store, remote, is_named=False)
     if seconds is not None:
         engine.patience = engine.patience._replace(deadline=time.monotonic() + seconds)
-    with contextlib.suppress(OutOfReach, SyncError):
+    with log.ignoring(OutOfReach, SyncError):
         if _join(engine):
             store.context.warn(f"{remote.label} has answered, and the state is shared through it from now on")
 
 
 def refetch(store: Store) -> str | None:
-    """Download all of the remote's state again, for objects that this clone lost. Its name, if it has any."""
-    if (remote := remotes.configured(store.repo)) is None:
+    """Download the remote's whole state again to restore lost objects. Return its name if it has state."""
+    remote = remotes.configured(store.repo)
+    if remote is None:
         return None
     try:
-        return remote.label if remote.fetch(Patience(_REFETCH_SILENCE), "--refetch") else None
+        return remote.label if remote.fetch(Patience(_REFETCH_TIMEOUT_SECONDS), "--refetch") else None
     except (OutOfReach, SyncError) as error:
         raise SyncError(
             f"this clone has lost objects of the state, and can't fetch them again: {error}",
@@ -133,7 +139,7 @@ def refetch(store: Store) -> str | None:
     except StoreError as error:
         if "is corrupt" not in error.message:
             raise
-        # git compares what arrives with the copy that it has, and stops at that.
+        # git compares each fetched object with its local copy, and stops if that is corrupt.
         raise StoreError(
             error.message, "a pack of this clone is corrupt: make a new clone, and run `tur init` there"
         ) from None

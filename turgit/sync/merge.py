@@ -1,7 +1,8 @@
-"""Merges the remote's state into a transaction."""
+"""Merges the remote's state into a transaction, file by file, and records the conflicts."""
 
 from __future__ import annotations
 
+from turgit import log
 from collections import defaultdict
 from collections.abc import Mapping
 from functools import cached_property
@@ -21,53 +22,60 @@ _YAML: AnyKind = Kind("file", Doc, Tags, order=str)
 
 
 class Rules:
-    """What a merge must know about a kind beyond its declaration. Most kinds need none of it."""
+    """Extra merge rules for one kind of document. The defaults do nothing, which suits most kinds."""
 
     def is_contested(self, sides: Sides, base: Any, ours: Any, theirs: Any) -> bool:
-        """Whether both sides changed the unit in a way that its weights can't settle."""
+        """Return whether the changes to the kind's `unit` fields conflict regardless of their weights."""
         return False
 
     def describe_lost_unit(self, doc_id: str, author: str | None, clash: Clash) -> conflicts.Found | None:
+        """Return the conflict to record when our `unit` fields lose, or None for the general wording."""
         return None
 
     def owner(self, doc: Any) -> str | None:
-        """Who is told when it gets another id."""
+        """Return the agent to notify when the document is renamed."""
         return None
 
     def restore(self, sides: Sides, arrived: list[tuple[str, Any, Any]]) -> list[conflicts.Found]:
-        """Make the rules that span documents hold again. `arrived` has the id, ours and theirs of each change."""
+        """Repair rules that span documents. `arrived` has (id, ours, theirs) for each remote change."""
         return []
 
 
 class Merge:
+    """One three-way merge of the remote's commit into a transaction."""
     def __init__(self, tx: Transaction, theirs: str, rules: Mapping[str, Rules]) -> None:
         self.tx = tx
         self.rules: Mapping[str, Rules] = defaultdict(Rules, rules)
         base = tx.repo.run("merge-base", tx.commit, theirs).text if tx.commit else ""
         self.sides = Sides(tx, base or None, theirs)
-        self.found: list[conflicts.Found] = []
-        self._origins: dict[str, str] = {}
+        self.conflicts: list[conflicts.Found] = []
+        self._old_paths: dict[str, str] = {}
         self._arrived: dict[str, list[tuple[str, Any, Any]]] = {name: [] for name in rules}
 
     def run(self) -> list[Conflict]:
-        """The conflicts that it records."""
+        """Apply the remote's changes, and return the conflicts that were recorded."""
         tx, sides = self.tx, self.sides
         if sides.base == sides.theirs:
             return []
         tx.merged = sides.theirs
         changes = list(sides.objects.changes(sides.base, sides.theirs))
+        log.debug("merging %s files of %s, from the base %s", len(changes), sides.theirs, sides.base)
         for path, old, new in changes:
-            if old is None and (found := model.locate(path)) and found[0].merge.identity:
-                self._make_room(*found, path, new)
+            located = model.locate(path) if old is None else None
+            if located and located[0].merge.identity:
+                self._rename_on_id_collision(*located, path, new)
         for path, old, new in changes:
             self._merge_path(path, old, new)
         for name, arrived in self._arrived.items():
-            self.found += self.rules[name].restore(sides, arrived)
-        # Only now, so that their messages come after all that the remote brought.
-        return [conflicts.record(tx, each) for each in self.found]
+            self.conflicts += self.rules[name].restore(sides, arrived)
+        for conflict in self.conflicts:
+            log.debug("conflict (%s) in %s %s", conflict.reason, conflict.kind, conflict.document)
+        # Recorded last, so that their messages sort after those that the remote brought.
+        return [conflicts.record(tx, conflict) for conflict in self.conflicts]
 
     def _merge_path(self, path: str, old: str | None, new: str | None) -> None:
-        tx, found = self.tx, model.locate(path)
+        """Merge one path that the remote changed from the blob `old` to the blob `new`."""
+        found = model.locate(path)
         data = self.sides.objects.blob(new) if new else None
         if not found and path not in ROOT_FILES:
             folder, *below = path.split("/")
@@ -75,7 +83,7 @@ class Merge:
                 if data is not None:  # it would take the place of our own documents
                     self._set_aside(path, data, "the state has no such file")
             else:
-                tx.put_bytes(path, data)  # an attachment, or a kind that a later release added
+                self.tx.put_bytes(path, data)  # an attachment, or a kind that a later release added
             return
         try:
             theirs = None if data is None else codec.decode_path(path, data)
@@ -89,29 +97,37 @@ class Merge:
             self._merge_file(path, base or {}, theirs, text.decode(data, path))
 
     def _set_aside(self, path: str, data: bytes | None, why: str) -> None:
-        aside, found = f"{SET_ASIDE}/{self.sides.theirs[:12]}/{path}", model.locate(path)
+        """Keep an invalid remote file in the set-aside folder instead of merging it, and report that."""
+        aside = f"{SET_ASIDE}/{self.sides.theirs[:12]}/{path}"
+        found = model.locate(path)
         self.tx.put_bytes(aside, data)
         if self.tx.commit is None:  # with no state of our own, the changes apply to the remote's tree
             self.tx.put_bytes(path, None)
         name, doc_id = (found[0].name, found[1]) if found else ("file", path)
         message = f"the remote's {name} {doc_id} is invalid, and was set aside as {aside}: {why}"
-        self.found.append(conflicts.Found("invalid", name, doc_id, message))
+        self.conflicts.append(conflicts.Found("invalid", name, doc_id, message))
 
     def _merge_document(self, kind: AnyKind, doc_id: str, base: Doc | None, theirs: Doc | None) -> None:
+        """Merge one document. `base` or `theirs` is None where that side doesn't have it."""
         tx = self.tx
         ours = tx.index.get(kind, doc_id)
         self._arrived.get(kind.name, []).append((doc_id, ours, theirs))
         if theirs is None:
             if ours and base and (kind.merge.removal_wins or text.same(ours, base)):
                 tx.delete(kind, ours)
+            elif ours:
+                log.debug("keeping %s %s, which the remote removed and we changed", kind.name, doc_id)
         elif ours is None:
             if base is None or not kind.merge.removal_wins:
                 tx.adopt(kind, theirs)
+            else:
+                log.debug("%s %s stays removed, though the remote changed it", kind.name, doc_id)
         elif text.same(ours, base) or text.same(ours, theirs):
             tx.adopt(kind, theirs)
         else:
             merger = Merger(kind)
             contested = self.rules[kind.name].is_contested(self.sides, base, ours, theirs)
+            log.debug("both sides changed %s %s (contested: %s)", kind.name, doc_id, contested)
             try:
                 merged = codec.checked(kind, merger.document(base, ours, theirs, contested))
                 codec.require_fit(kind, merged, codec.encode(merged))
@@ -120,9 +136,11 @@ class Merge:
                 merger.clashes = [Clash("", ours, None)]
             tx.adopt(kind, merged)
             path = kind.path(kind.id_of(ours))
-            self.found += [self._describe(kind, kind.id_of(merged), path, clash) for clash in merger.clashes]
+            self.conflicts += [self._describe_clash(kind, kind.id_of(merged), path, clash) for clash in merger.clashes]
 
     def _merge_file(self, path: str, base: Doc, theirs: Doc, source: str) -> None:
+        """Merge a file at the root of the state, such as the settings. `source` is the remote's text."""
+        log.debug("merging %s", path)
         merger = Merger(_YAML)
         ours = self.tx.file(path)[1]
         merged = merger.value("", base, ours or base, theirs)
@@ -137,29 +155,36 @@ class Merge:
             if path == FORMAT_FILE or text.same(merged, theirs):
                 self.tx.put_file(path, source)
             else:
-                from turgit.store import yaml_files
+                from turgit.store import yaml_files  # slow to import, and seldom needed
 
                 self.tx.put_file(path, yaml_files.edited(source, path, merged))
         except TurError:  # each side is valid, but together they are over a limit
             self.tx.put_file(path, source)
             merger.clashes = [Clash("", ours, None)]
-        self.found += [self._describe(_YAML, path, path, clash) for clash in merger.clashes]
+        self.conflicts += [self._describe_clash(_YAML, path, path, clash) for clash in merger.clashes]
 
-    def _describe(self, kind: AnyKind, doc_id: str, path: str, clash: Clash) -> conflicts.Found:
-        fields = kind.merge.unit if clash.is_unit else (clash.field.partition(".")[0],) if clash.field else ()
-        loser = self.sides.author(self._origins.get(path, path), fields)
-        if clash.is_unit and (found := self.rules[kind.name].describe_lost_unit(doc_id, loser, clash)):
-            return found
+    def _describe_clash(self, kind: AnyKind, doc_id: str, path: str, clash: Clash) -> conflicts.Found:
+        """Return the conflict for a clash, addressed to the agent whose change lost."""
+        fields: tuple[str, ...] = ()
+        if clash.is_unit:
+            fields = kind.merge.unit
+        elif clash.field:
+            fields = (clash.field.partition(".")[0],)
+        loser = self.sides.author(self._old_paths.get(path, path), fields)
+        if clash.is_unit:
+            conflict = self.rules[kind.name].describe_lost_unit(doc_id, loser, clash)
+            if conflict:
+                return conflict
         what = f"{clash.field} of " if clash.field else ""
-        kept = text.one_line(text.compact(clash.kept), 60)
         message = f"both clones changed {what}{kind.name} {doc_id}, and the remote's value stands"
-        return conflicts.Found(
-            "edit", kind.name, doc_id, message + (f": {kept}" if clash.field else ""), loser, *clash[:3]
-        )
+        if clash.field:
+            message += f": {text.one_line(text.compact(clash.kept), 60)}"
+        return conflicts.Found("edit", kind.name, doc_id, message, loser, clash.field, clash.lost, clash.kept)
 
-    def _make_room(self, kind: AnyKind, doc_id: str, path: str, blob: str | None) -> None:
-        """Where both clones gave one id to different things, ours gets another, and references follow it."""
-        tx, field = self.tx, kind.merge.identity or ""
+    def _rename_on_id_collision(self, kind: AnyKind, doc_id: str, path: str, blob: str | None) -> None:
+        """If both clones gave this id to different things, rename ours and update references to it."""
+        tx = self.tx
+        field = kind.merge.identity or ""
         ours = tx.index.get(kind, doc_id)
         theirs = self.sides.content(path, blob) if ours else None
         if not ours or not theirs or alike(ours[field], theirs[field]):
@@ -170,38 +195,44 @@ class Merge:
         new_id = tx.new_id(kind, f"{old_id[:120]}-", 4)
         tx.delete(kind, ours)
         tx.adopt(kind, {**ours, kind.id_field: new_id})
-        self._origins[kind.path(new_id)] = kind.path(old_id)
-        for other_kind, other_id in filter(
-            None, map(model.locate, [*sorted(self.sides.local_paths), *self._origins])
-        ):
-            if doc := tx.index.get(other_kind, other_id):
-                followed = _follow(other_kind, doc, kind, old_id, new_id)
+        self._old_paths[kind.path(new_id)] = kind.path(old_id)
+        changed_here = [*sorted(self.sides.local_paths), *self._old_paths]
+        for other_kind, other_id in filter(None, map(model.locate, changed_here)):
+            doc = tx.index.get(other_kind, other_id)
+            if doc:
+                followed = _update_references(other_kind, doc, kind, old_id, new_id)
                 if followed != doc:
                     tx.adopt(other_kind, {**followed, "version": doc["version"] + 1})
         message = f"the remote has another {kind.name} {doc_id}, so {text.one_line(ours[field], 60)!r} is now {new_id}"
         owner = self.rules[kind.name].owner(ours) or self.sides.author(kind.path(old_id))
-        self.found.append(
+        self.conflicts.append(
             conflicts.Found("rename", kind.name, new_id, message, owner, kind.id_field, old_id, new_id)
         )
 
 
-def _follow(kind: AnyKind, doc: Doc, renamed: AnyKind, old_id: str, new_id: str) -> Doc:
-    def follow(value: Any, path: list[str]) -> Any:
+def _update_references(kind: AnyKind, doc: Doc, renamed: AnyKind, old_id: str, new_id: str) -> Doc:
+    """Return the document with its references to `old_id` changed to `new_id`."""
+
+    def replace(value: object, path: list[str]) -> object:
         if isinstance(value, list):
-            return [follow(each, path) for each in value]
+            return [replace(each, path) for each in value]
         if path and isinstance(value, dict) and path[0] in value:
-            return {**value, path[0]: follow(value[path[0]], path[1:])}
-        return new_id if not path and isinstance(value, str) and value.lower() == old_id.lower() else value
+            return {**value, path[0]: replace(value[path[0]], path[1:])}
+        if not path and isinstance(value, str) and value.lower() == old_id.lower():
+            return new_id
+        return value
 
     for field, target in kind.references.items():
-        doc = follow(doc, field.split(".")) if target == renamed.name else doc
+        if target == renamed.name:
+            doc = cast(Doc, replace(doc, field.split(".")))
     return doc
 
 
-# The three states of a merge.
+
 
 
 class Sides:
+    """Reads the three sides of a merge: the common base, ours (the transaction) and theirs (the remote)."""
     def __init__(self, tx: Transaction, base: str | None, theirs: str) -> None:
         self.tx = tx
         self.objects = tx.objects()
@@ -210,11 +241,11 @@ class Sides:
 
     @cached_property
     def local_paths(self) -> set[str]:
-        """What this clone added or changed."""
+        """The paths that this clone added or changed since the base."""
         return {path for path, _, blob in self.objects.changes(self.base, self.tx.commit) if blob}
 
     def content(self, path: str, blob: str | None) -> Doc | None:
-        """What a blob holds, or None if that is not valid."""
+        """Return a blob's decoded content, or None if it is missing or invalid."""
         if blob is None:
             return None
         try:
@@ -223,13 +254,15 @@ class Sides:
             return None
 
     def at_commit(self, commit: str | None, path: str) -> Doc | None:
+        """Return a file's decoded content at a commit, or None if it is missing or invalid."""
         return self.content(path, self.objects.find(commit, path))
 
     def remote(self, kind: Kind[D, ...], doc_id: str) -> D | None:
+        """Return the remote's version of a document, or None."""
         return cast("D | None", self.at_commit(self.theirs, kind.path(doc_id)))
 
     def author(self, path: str, fields: tuple[str, ...] = ()) -> str | None:
-        """The agent in this clone who last changed these fields, or with none, the file."""
+        """Return the agent whose unpushed commit last changed these fields, or by default the file."""
         found = model.locate(path)
 
         def values(commit: str | None) -> list[object]:
@@ -238,12 +271,12 @@ class Sides:
             return [at(doc, field) for field in fields] if fields else [doc]
 
         span = (self.tx.commit or "", f"^{self.theirs}")
-        log = self.tx.repo.run(
+        listing = self.tx.repo.run(
             "--literal-pathspecs", "log", "--no-merges", "--format=%H %an", *span, "--", path
         )
-        for line in log.text.splitlines():
+        for line in listing.text.splitlines():
             commit, _, agent_id = line.partition(" ")
-            changed = not text.same(values(commit), values(next(iter(self.objects.parents(commit)), None)))
-            if changed and text.is_id(agent_id):
+            parent = next(iter(self.objects.parents(commit)), None)
+            if not text.same(values(commit), values(parent)) and text.is_id(agent_id):
                 return agent_id
         return None

@@ -1,7 +1,9 @@
-"""What this clone remembers of its syncs."""
+"""The local record of past syncs, and the sync status that is reported from it."""
 
 from __future__ import annotations
 
+from typing import TypedDict
+from turgit.store.local import Record
 from collections.abc import Callable
 from typing import TYPE_CHECKING
 
@@ -21,62 +23,90 @@ if TYPE_CHECKING:
     from turgit.store.store import Store
     from turgit.sync.remote import Sharing
 
-NAME = "sync"
+
+class SyncRecord(TypedDict, total=False):
+    """What this clone knows about the remote."""
+
+    tip: str  # the remote's commit, or "" if it has no state
+    at: str  # when the last sync succeeded
+    error: str | None
+    hint: str | None
+    unconfirmed: dict[str, str]  # for each unconfirmed claim, its task id and its commit
+    due: dict[str, list[float]]  # see `_renewal_deadlines`
+    started: float  # when the last background sync was started
+    unforgotten: bool  # a purge has yet to delete what leads to the old history
+
+
+NAME: Record[SyncRecord] = Record("sync")
 UNSHARED_ADVICE = "tur sync; or, to work alone on purpose: git config tur.remote ''"
 
 
-def _due(view: View) -> dict[str, list[float]]:
-    """For each agent, when the first of its leases is a third spent, and that lease's length."""
+def _renewal_deadlines(view: View) -> dict[str, list[float]]:
+    """Return for each agent [when its first lease is a third spent, that lease's length]."""
     due: dict[str, list[float]] = {}
     for hold in leases.holds(view):
-        if lease := hold.task["manifestation"]:
+        lease = hold.task["manifestation"]
+        if lease:
+            agent_id = hold.agent_id.lower()
             entry = [leases.due_at(lease), lease_seconds(lease)]
-            due[hold.agent_id.lower()] = min(entry, due.get(hold.agent_id.lower(), entry))
+            due[agent_id] = min(entry, due.get(agent_id, entry))
     return due
 
 
-def pushed(view: View) -> None:
-    """The remote is at this view's commit, and so has every claim and renewal up to it."""
+def _note_success(record: SyncRecord, now: float) -> None:
+    record.update({"at": times.stamp(now), "error": None, "hint": None})
+
+
+def record_push(view: View) -> None:
+    """Record that the remote is at this view's commit, which confirms every claim and renewal up to it."""
     commit = view.commit or ""
     with view.local.edit(NAME) as record:
         waiting = record.get("unconfirmed", {})
         record["unconfirmed"] = {
             task: made for task, made in waiting.items() if not view.repo.is_ancestor(made, commit)
         }
-        record.update(tip=commit, at=times.stamp(view.now), error=None, hint=None, due=_due(view))
+        record["tip"] = commit
+        record["due"] = _renewal_deadlines(view)
+        _note_success(record, view.now)
 
 
-def fetched(view: View, commit: str | None, is_read_only: bool) -> None:
+def record_fetch(view: View, commit: str | None, is_read_only: bool) -> None:
+    """Record a successful fetch that found the remote at `commit`."""
     if commit and commit == view.commit:
-        pushed(view)
+        record_push(view)
         return
     with view.local.edit(NAME) as record:
         # An agent may bring a lease from another clone, and its renewals here must be passed on too.
-        record.update(tip=commit or "", due=_due(view) | record.get("due", {}))
+        record["due"] = _renewal_deadlines(view) | record.get("due", {})
+        record["tip"] = commit or ""
         if is_read_only:  # there will be no push, so this was the whole sync
             held = {hold.task["task_id"] for hold in leases.holds(view)}
             waiting = {task: made for task, made in record.get("unconfirmed", {}).items() if task in held}
-            record.update(at=times.stamp(view.now), error=None, hint=None, unconfirmed=waiting)
+            record["unconfirmed"] = waiting
+            _note_success(record, view.now)
 
 
-def failed(local: Local, error: Exception) -> None:
+def record_failure(local: Local, error: Exception) -> None:
+    """Record why a sync failed, for `tur status` and `tur doctor`."""
     with local.edit(NAME) as record:
-        record.update(error=str(error), hint=error.hint if isinstance(error, SyncError) else None)
+        record["error"] = str(error)
+        record["hint"] = error.hint if isinstance(error, SyncError) else None
 
 
 def nothing_to_join(local: Local) -> None:
-    """The remote has no state, so no other clone can win a claim that was made here."""
+    """Clear the error and the unconfirmed claims: the remote has no state, so no other clone can win them."""
     with local.edit(NAME) as record:
-        record.update(unconfirmed={}, error=None, hint=None)
+        record.update({"unconfirmed": {}, "error": None, "hint": None})
 
 
 def is_pushed(store: Store, commit: str) -> bool:
+    """Return whether the remote had the commit at the last sync."""
     known = store.local.read(NAME).get("tip", "")
     return bool(known) and (known == commit or store.repo.is_ancestor(commit, known))
 
 
 def why_unshared(local: Local, sharing: Sharing) -> str | None:
-    """For a clone that is not shared though it ought to be, what is wrong."""
+    """Return why this clone is not shared although it should be, or None."""
     if sharing.remote or sharing.is_declined:
         return None
     record = local.read(NAME)
@@ -86,59 +116,66 @@ def why_unshared(local: Local, sharing: Sharing) -> str | None:
     return "this clone was shared, and tur.remote is no longer set" if record.get("tip") else None
 
 
-def left_unconfirmed(view: View, task_id: str) -> None:
+def mark_unconfirmed(view: View, task_id: str) -> None:
+    """Record the caller's claim as unconfirmed, and make a background sync due at once."""
     with view.local.edit(NAME) as record:
-        record.setdefault("unconfirmed", {})[task_id] = view.commit
-        length = _due(view).get(view.me.lower(), [0, times.HOUR])[1]
+        record.setdefault("unconfirmed", {})[task_id] = view.commit or ""
+        length = _renewal_deadlines(view).get(view.me.lower(), [0, times.HOUR])[1]
         record.setdefault("due", {})[view.me.lower()] = [view.now, length]
 
 
 def take_turn(local: Local, agent_id: str, tip: Callable[[], str | None], now: float) -> bool:
-    """Whether it is time to pass this agent's renewals on. True at most once in a short while."""
+    """Return whether to start a sync that pushes this agent's lease renewals. Each True starts a cooldown."""
 
-    def is_time(record: Doc) -> bool:
-        if "due" not in record:  # nothing is shared, or the record was deleted and a sync must write it anew
-            return bool(abs(now - record.get("started", 0)) >= times.MINUTE)
-        due, length = record.get("due", {}).get(agent_id.lower(), (None, 0))
-        rested = abs(now - record.get("started", 0)) >= min(length / 20, times.MINUTE)
-        return bool(due is not None and now >= due and rested and record.get("tip") != tip())
+    def is_due(record: SyncRecord) -> bool:
+        idle_seconds = abs(now - record.get("started", 0))
+        if "due" not in record:  # nothing is shared, or the record was deleted and a sync must rebuild it
+            return idle_seconds >= times.MINUTE
+        if agent_id.lower() not in record["due"]:
+            return False
+        due_at, lease_length = record["due"][agent_id.lower()]
+        cooldown = min(lease_length / 20, times.MINUTE)
+        return now >= due_at and idle_seconds >= cooldown and record.get("tip") != tip()
 
-    if not is_time(local.read(NAME)):
+    if not is_due(local.read(NAME)):  # the usual case needs no lock
         return False
     with local.edit(NAME) as record:
-        if not is_time(record):
+        if not is_due(record):
             return False
         record["started"] = now
     return True
 
 
 def take_turn_to_listen(local: Local, now: float) -> bool:
-    """True at most once a minute for the whole clone, and not just after a sync."""
+    """Return whether to start a background fetch: True if no sync has started or ended in the last minute."""
     with local.edit(NAME) as record:
         last = max(record.get("started", 0), times.seconds(record.get("at")))
-        if is_time := abs(now - last) >= times.MINUTE:
-            record["started"] = now
-    return bool(is_time)
+        if abs(now - last) < times.MINUTE:
+            return False
+        record["started"] = now
+    return True
 
 
 def unconfirmed(view: View) -> list[str]:
+    """Return the ids of the tasks whose claims the remote has not confirmed."""
     return list(view.local.read(NAME).get("unconfirmed", {}))
 
 
-# What is unsynced.
+
 
 
 @query
 def status(view: View) -> SyncStatus:
-    """How far this clone is from the remote, as of the last word from it."""
-
-    from turgit.sync import remote
-
+    """Return what is unsynced or unconfirmed as of the last sync. It doesn't contact the remote."""
+    from turgit.sync import remote  # hooks load this module, and seldom need the remote
     sharing = remote.sharing(view.repo)
     shared = sharing.remote
     record = view.local.read(NAME) if shared or sharing.awaited else {}
-    known = [f"^{tip}"] if (tip := record.get("tip", FETCHED_REF)) else []
-    count = shared and view.repo.run("rev-list", "--count", "--ignore-missing", STATE_REF, *known, "--").text
+    count = ""
+    if shared:
+        tip = record.get("tip", FETCHED_REF)
+        exclude = [f"^{tip}"] if tip else []
+        count = view.repo.run("rev-list", "--count", "--ignore-missing", STATE_REF, *exclude, "--").text
     return {
         "remote": shared.label if shared else None,
         "ref": shared.ref if shared else None,
@@ -151,19 +188,20 @@ def status(view: View) -> SyncStatus:
     }
 
 
-def describe(found: SyncStatus) -> str:
-    if found["remote"] is None:
-        return (
-            f"not shared: {found['last_error']}"
-            if found["last_error"]
-            else "local only; `tur sync` shares it"
-        )
-    if found["read_only"]:
-        parts = [f"only reads from {found['remote']}"]
-    elif waiting := found["unsynced"]:
-        parts = [f"{text.plural(waiting, 'unsynced commit')} for {found['remote']}"]
+def describe(sync: SyncStatus) -> str:
+    """Return the sync status as one line of text."""
+    if sync["remote"] is None:
+        if sync["last_error"]:
+            return f"not shared: {sync['last_error']}"
+        return "local only; `tur sync` shares it"
+    if sync["read_only"]:
+        line = f"only reads from {sync['remote']}"
+    elif sync["unsynced"]:
+        line = f"{text.plural(sync['unsynced'], 'unsynced commit')} for {sync['remote']}"
     else:
-        parts = [f"all pushed to {found['remote']}"]
-    parts += [f"unconfirmed claims: {text.some(found['unconfirmed'])}"] if found["unconfirmed"] else []
-    parts += [f"the last try failed: {found['last_error']}"] if found["last_error"] else []
-    return "; ".join(parts)
+        line = f"all pushed to {sync['remote']}"
+    if sync["unconfirmed"]:
+        line += f"; unconfirmed claims: {text.some(sync['unconfirmed'])}"
+    if sync["last_error"]:
+        line += f"; the last try failed: {sync['last_error']}"
+    return line

@@ -1,7 +1,11 @@
-"""Talks to the remote through the user's own git, so that credentials, SSH config and proxies just work."""
+"""Chooses the remote from git config, and fetches and pushes the state ref with timeouts and retries.
+
+It runs the user's own git, so credentials, SSH config and proxies work as they do for code.
+"""
 
 from __future__ import annotations
 
+from turgit import log
 import contextlib
 import glob
 import os
@@ -17,7 +21,7 @@ from turgit.store import ref
 from turgit.sync import failures
 from turgit.sync.failures import OutOfReach
 
-_DURABLE = ("-c", "core.fsync=objects", "-c", "core.fsyncMethod=batch")
+_FSYNC_OPTIONS = ("-c", "core.fsync=objects", "-c", "core.fsyncMethod=batch")
 _FETCH_FLAGS = (
     *("--quiet", "--progress", "--no-tags", "--no-prune", "--no-write-fetch-head", "--no-recurse-submodules"),
     *("--no-auto-gc", "--no-write-commit-graph", "--negotiation-tip=refs/tur/*"),
@@ -33,13 +37,15 @@ OTHER_REF_HINT = "choose another ref: git config tur.remoteRef NAME"
 
 
 class Patience(NamedTuple):
+    """The timeouts of a connection."""
     silence: float
-    """Seconds without a sign of life, after which a connection is given up."""
+    """Give up after this many seconds without progress."""
     deadline: float = float("inf")
-    """The time, on the monotonic clock, at which even one that is alive is given up."""
+    """Give up at this monotonic time, even with progress."""
 
 
 class Remote(NamedTuple):
+    """A git remote, and the ref on it that holds the state."""
     repo: Repo
     name: str
     ref: str
@@ -47,29 +53,32 @@ class Remote(NamedTuple):
 
     @property
     def label(self) -> str:
+        """The remote's name or URL for messages, with credentials masked."""
         return secrets.mask(self.name)[0]
 
     def _connect(
         self, patience: Patience, args: tuple[str, ...], is_download: bool, trace: host_errors.Trace
     ) -> Result:
-        """git reports the progress of an upload, but not of a small number of large objects that come in.
+        """Run git once, and raise OutOfReach if it stalls or passes the deadline.
 
-        So it is asked for a copy of what it downloads, and the growth of that file is the sign of life.
+        git reports no progress while it downloads a few large objects. So it is asked to write a copy of the
+        download, and that file's growth counts as progress.
         """
         copy = os.path.join(self.repo.local_dir, DOWNLOAD_PREFIX + os.urandom(6).hex())
         env = self.repo.env | host_errors.NEVER_PROMPT | git.NEVER_LAZY | trace.env
         if is_download:
             env["GIT_TRACE_PACKFILE"] = copy
-        heard, heard_at = 0, time.monotonic()
+        last_size = 0
+        last_progress = time.monotonic()
 
         def watch(size: int) -> None:
-            nonlocal heard, heard_at
+            nonlocal last_size, last_progress
             with contextlib.suppress(OSError):
                 size += os.path.getsize(copy)
             now = time.monotonic()
-            if size != heard:
-                heard, heard_at = size, now
-            if now - heard_at > patience.silence or now > patience.deadline:
+            if size != last_size:
+                last_size, last_progress = size, now
+            if now - last_progress > patience.silence or now > patience.deadline:
                 raise OutOfReach("no answer in time", timed_out=True)
 
         try:
@@ -81,11 +90,12 @@ class Remote(NamedTuple):
     def _run(
         self, patience: Patience, *args: str, is_download: bool = False
     ) -> tuple[Result, Failure | None]:
-        """Run git, and diagnose a failure. A busy remote is retried for as long as a silent one is waited for."""
+        """Run git, retrying while the remote is busy. Return the result, and the diagnosis if it failed."""
         # Checked only here, so that a bad setting fails the sync and no other command.
         if self.ref != STATE_REF and not is_ref_name(self.repo, self.ref):
             raise SyncError(f"tur.remoteRef: {self.ref!r} is not a ref's name", OTHER_REF_HINT)
-        last_try, pause = min(time.monotonic() + patience.silence, patience.deadline), 0.2
+        retry_until = min(time.monotonic() + patience.silence, patience.deadline)
+        pause = 0.2
         while True:
             with host_errors.tracing(self.repo) as trace:
                 done = self._connect(patience, args, is_download, trace)
@@ -96,15 +106,16 @@ class Remote(NamedTuple):
             if failure.cause is not Cause.BUSY:
                 return done, failure
             wait = pause * (1 + os.urandom(1)[0] / 255)
-            if time.monotonic() + wait > last_try:
+            if time.monotonic() + wait > retry_until:
                 raise OutOfReach(failure.reason, timed_out=True)
+            log.debug("%s is busy (%s): retrying in %.2f s", self.label, failure.reason, wait)
             time.sleep(wait)
             pause *= 1.6
 
-    def fetch(self, patience: Patience, *more: str) -> str | None:
-        """The remote's state, now among our objects. None if it has none."""
-        fetch = (*_DURABLE, "fetch", *_FETCH_FLAGS, *more, "--", self.name, f"+{self.ref}:{FETCHED_REF}")
-        last_try = min(time.monotonic() + patience.silence, patience.deadline)
+    def fetch(self, patience: Patience, *extra_flags: str) -> str | None:
+        """Fetch the remote's state and return its commit, or None if the remote has no state."""
+        fetch = (*_FSYNC_OPTIONS, "fetch", *_FETCH_FLAGS, *extra_flags, "--", self.name, f"+{self.ref}:{FETCHED_REF}")
+        retry_until = min(time.monotonic() + patience.silence, patience.deadline)
         while True:
             done, failure = self._run(patience, *fetch, is_download=True)
             if failure is None:
@@ -112,10 +123,11 @@ class Remote(NamedTuple):
             if "couldn't find remote ref" in done.error:
                 return None
             raced = ref.is_locked(done.error) or "cannot lock ref" in done.error
-            if not raced or time.monotonic() > last_try:
+            if not raced or time.monotonic() > retry_until:
                 if raced:
                     failure = failure._replace(cause=Cause.DISK)
                 raise failures.fetch_error(failure, self.label)
+            log.debug("the fetched ref is locked: retrying")
             ref.clear_stale_locks(self.repo)
         tip = self.repo.commit_of(FETCHED_REF)
         if tip is None:
@@ -123,11 +135,13 @@ class Remote(NamedTuple):
                 f"{self.ref} on {self.label} is not turgit state: it is no commit", OTHER_REF_HINT
             )
         # A partial clone may have got the commit by itself, without its blobs, and git then sees nothing to do.
-        if not more and self._lacks_objects(tip):
+        if not extra_flags and self._lacks_objects(tip):
+            log.debug("this partial clone lacks objects of %s: fetching everything again", tip)
             return self.fetch(patience, "--refetch")
         return tip
 
     def _lacks_objects(self, tip: str) -> bool:
+        """Return whether this is a partial clone that lacks some of the commit's objects."""
         if not glob.glob("objects/pack/*.promisor", root_dir=self.repo.common_dir):
             return False
         listing = self.repo.run(
@@ -136,29 +150,30 @@ class Remote(NamedTuple):
         return any(line.startswith("?") for line in listing.text.split("\n"))
 
     def push(self, commit: str, patience: Patience, replacing: str | None = None) -> Failure | None:
-        """Offer a commit. None if it was accepted, else why not.
+        """Push a commit. Return None if accepted, or a failure that is worth a retry; raise on any other.
 
-        Only a purge is `replacing` history, and then only if the remote is still at that very commit.
+        A purge passes `replacing`, which forces the push if the remote is still at that commit.
         """
-        flags = (*_PUSH_FLAGS, *([f"--force-with-lease={self.ref}:{replacing}"] if replacing else []))
-        not_mirror = (
-            ("-c", f"remote.{self.name}.mirror=false") if self.name.replace("-", "_").isidentifier() else ()
-        )
-        _, failure = self._run(patience, *not_mirror, "push", *flags, "--", self.name, f"{commit}:{self.ref}")
+        command = ["push", *_PUSH_FLAGS]
+        if replacing:
+            command.append(f"--force-with-lease={self.ref}:{replacing}")
+        if self.name.replace("-", "_").isidentifier():  # a configured remote, not a URL
+            command = ["-c", f"remote.{self.name}.mirror=false", *command]
+        _, failure = self._run(patience, *command, "--", self.name, f"{commit}:{self.ref}")
         if failure and failures.is_final(failure):
             raise failures.push_error(failure, self.label, self.ref)
         return failure
 
     def branch_tips(self, patience: Patience) -> list[str]:
-        """The commits of its branches, but for one that holds the state."""
+        """Return the commits of the remote's branches, except a branch that holds the state."""
         done, failure = self._run(patience, "ls-remote", "--heads", "--", self.name)
         if failure:
             raise failures.fetch_error(failure, self.label)
         pairs = (line.partition("\t") for line in done.text.splitlines())
         return [commit for commit, _, name in pairs if name != self.ref]
 
-    def has_some_of(self, commit: str, patience: Patience) -> bool:
-        """Whether it has this commit or an ancestor. An old server can't say, which counts as no."""
+    def shares_history_with(self, commit: str, patience: Patience) -> bool:
+        """Return whether the remote has this commit or an ancestor. False if the server is too old to say."""
         ask = ("fetch", "--negotiate-only", "--no-recurse-submodules", f"--negotiation-tip={commit}")
         done, _ = self._run(patience, *ask, "--", self.name)
         return bool(done.text)
@@ -172,30 +187,34 @@ def _settings(repo: Repo) -> dict[str, str]:
 
 
 def _may_be_shared(repo: Repo) -> bool:
-    """A glance at the clone's own config, which spares most commands a process. Sharing is each clone's choice."""
+    """Return False if the clone's own config file can't hold a `tur` setting. This saves running git."""
     try:
         with open(os.path.join(repo.common_dir, "config"), "rb") as file:
             own = file.read().lower()
     except OSError:
         return True
-    return any(clue in own for clue in (b"[tur", b"[include", b"worktreeconfig"))
+    return any(marker in own for marker in (b"[tur", b"[include", b"worktreeconfig"))
 
 
 def _remote(repo: Repo, settings: dict[str, str], name: str | None, ref: str | None = None) -> Remote | None:
+    if not name:
+        return None
     read_only = settings.get("tur.readonly", "no").lower() not in ("false", "no", "off", "0")
-    return Remote(repo, name, full_ref(ref or settings.get("tur.remoteref")), read_only) if name else None
+    return Remote(repo, name, full_ref(ref or settings.get("tur.remoteref")), read_only)
 
 
 class Sharing(NamedTuple):
+    """Whether and where this clone shares its state."""
     remote: Remote | None
     """The remote that state is shared through."""
     awaited: Remote | None
-    """Failing that, the one that `tur init` could not ask whether it has state."""
+    """If there is none: the remote that `tur init` could not reach, and that is still to be joined."""
     is_declined: bool
     """The user has set `tur.remote` to nothing, to work alone on purpose."""
 
 
 def sharing(repo: Repo) -> Sharing:
+    """Read this clone's sharing settings from git config."""
     settings = _settings(repo) if _may_be_shared(repo) else {}
     name = settings.get("tur.remote")
     awaited = settings.get("tur.joining") if name is None else None
@@ -203,57 +222,68 @@ def sharing(repo: Repo) -> Sharing:
 
 
 def configured(repo: Repo) -> Remote | None:
-    """The remote that state is shared through, if it is."""
+    """Return the remote that state is shared through, or None."""
     return sharing(repo).remote
 
 
 def choose(repo: Repo, name: str | None = None, remote_ref: str | None = None) -> Remote | None:
-    """The remote named, else the configured one, else origin or the only one there is."""
+    """Return the named remote, else the configured one, else origin or the only remote."""
     settings = _settings(repo)
     if name and name not in repo.run("remote").text.split():
         # A relative path would mean something else in the next folder or worktree.
         folder = os.path.normpath(os.path.join(repo.cwd, name))
-        name = folder if os.path.isdir(folder) else name
+        if os.path.isdir(folder):
+            name = folder
     name = name or settings.get("tur.remote") or settings.get("tur.defaultremote")
     if not name:
         names = repo.run("remote").text.split()
-        name = "origin" if "origin" in names else names[0] if len(names) == 1 else None
+        if "origin" in names:
+            name = "origin"
+        elif len(names) == 1:
+            name = names[0]
     return _remote(repo, settings, name, remote_ref)
 
 
 def is_ref_name(repo: Repo, name: str) -> bool:
+    """Return whether `name` is a valid full ref name."""
     return not name.startswith("refs/heads/-") and repo.run("check-ref-format", name).ok
 
 
 def full_ref(name: str | None) -> str:
-    return STATE_REF if not name else name if name.startswith("refs/") else f"refs/heads/{name}"
+    """Expand a branch name to a full ref name. With no name, return the default state ref."""
+    if not name:
+        return STATE_REF
+    return name if name.startswith("refs/") else f"refs/heads/{name}"
 
 
 def adopt(remote: Remote) -> None:
     """Make this the remote that state is shared through."""
-    _store_choice(remote, "tur.remote")
+    _save_remote(remote, "tur.remote")
 
 
 def prefer(remote: Remote) -> None:
     """Make this the remote that the first sync goes to, without sharing anything yet."""
-    _store_choice(remote, "tur.defaultRemote")
+    _save_remote(remote, "tur.defaultRemote")
 
 
-def keep_trying(remote: Remote) -> None:
-    """Note that this remote may have state, which the clone is to adopt once it answers."""
-    _store_choice(remote, "tur.joining")
+def mark_joining(remote: Remote) -> None:
+    """Record that this remote could not be reached, and is to be joined once it answers."""
+    _save_remote(remote, "tur.joining")
 
 
-def stop_trying(repo: Repo) -> None:
+def clear_joining(repo: Repo) -> None:
+    """Stop trying to join the remote that `mark_joining` recorded."""
     repo.run("config", "--unset", "tur.joining")
 
 
 def make_read_only(remote: Remote) -> Remote:
+    """Configure this clone never to push, and return the remote marked as read-only."""
     remote.repo.must("config", "tur.readOnly", "true")
     return remote._replace(read_only=True)
 
 
-def _store_choice(remote: Remote, key: str) -> None:
+def _save_remote(remote: Remote, key: str) -> None:
+    """Write the remote's name to the git config `key`, and its ref to `tur.remoteRef`."""
     settings = _settings(remote.repo)
     if key != "tur.remote" and settings.get("tur.remote"):
         return  # the ref in use belongs to the remote in use
@@ -263,4 +293,4 @@ def _store_choice(remote: Remote, key: str) -> None:
     if remote.name != settings.get(key.lower()):
         remote.repo.must("config", "--", key, remote.name)
     if key == "tur.remote" and "tur.joining" in settings:
-        stop_trying(remote.repo)
+        clear_joining(remote.repo)

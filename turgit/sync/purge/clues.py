@@ -1,4 +1,4 @@
-"""How a clone that has a purged text finds it, from a record that doesn't hold it."""
+"""Clues: positions in the old history, by which a clone finds a purged text that the purge's record doesn't hold."""
 
 from __future__ import annotations
 
@@ -20,7 +20,7 @@ class Clue(TypedDict):
     """A place in the old history. It tells nothing but a length to anyone who lacks that commit."""
 
     time: int
-    """The commit's."""
+    """The commit's time."""
     file: int
     """Which of the files that it changed, or -1 for its message."""
     string: int
@@ -31,6 +31,7 @@ class Clue(TypedDict):
 
 
 def _strings(repo: Repo, commit: Commit, file: int) -> list[str]:
+    """Return the strings in one of the commit's changed files, or in its message and signatures."""
     if file == _MESSAGE:
         return commit.words
     if file >= len(commit.changes) or not (change := commit.changes[file]).has_content:
@@ -38,37 +39,32 @@ def _strings(repo: Repo, commit: Commit, file: int) -> list[str]:
     return scrub.strings(change.path, next(commits.contents(repo, [change])))
 
 
-def _check(strings: list[str], found: str) -> str:
+def _context_hash(strings: list[str], found: str) -> str:
     # Hashes are left out, since some were made from the text, and would let it be guessed.
     around = [re.sub("(/[0-9a-f]{2}/)|[0-9a-f]{16,}", "", each.replace(found, "")) for each in strings]
     return hashlib.sha256(json.dumps(around).encode()).hexdigest()[:8]
 
 
-def leave(repo: Repo, commit: Commit, files: Sequence[int], scrubber: Scrubber) -> Iterator[tuple[str, Clue]]:
-    """Each form in which the text stands in these files of a commit, or in its message, with a clue to it."""
+def create(repo: Repo, commit: Commit, files: Sequence[int], scrubber: Scrubber) -> Iterator[tuple[str, Clue]]:
+    """Yield (matched text, clue) for each form of the text in these files of a commit, or in its message."""
     for file in (*files, _MESSAGE):
-        strings, seen = _strings(repo, commit, file), set()
+        strings = _strings(repo, commit, file)
+        seen = set()
         for number, words in enumerate(strings):
             for start, end in scrubber.spans(words):
-                if (found := words[start:end]) not in seen:
-                    seen.add(found)
-                    check = _check(strings, found)
-                    yield (
-                        found,
-                        Clue(
-                            time=commit.time,
-                            file=file,
-                            string=number,
-                            start=start,
-                            length=end - start,
-                            check=check,
-                        ),
-                    )
+                found = words[start:end]
+                if found in seen:
+                    continue
+                seen.add(found)
+                check = _context_hash(strings, found)
+                clue = Clue(time=commit.time, file=file, string=number, start=start, length=end - start, check=check)
+                yield found, clue
 
 
 def follow(repo: Repo, clues: Sequence[Clue], tip: str, purged: str) -> set[str]:
-    """The texts that the clues lead to, in the part of a history that the `purged` one lacks."""
-    times, texts = {clue["time"] for clue in clues}, set()
+    """Return the texts that the clues point to, in the commits of `tip` that the `purged` history lacks."""
+    times = {clue["time"] for clue in clues}
+    texts = set()
     rows = [ids for when, ids in commits.listing(repo, tip, [purged]) if when in times]
     for commit in (each for batch in commits.read(repo, rows) for each in batch):
         for clue in (each for each in clues if each["time"] == commit.time):
@@ -78,7 +74,7 @@ def follow(repo: Repo, clues: Sequence[Clue], tip: str, purged: str) -> set[str]
             if (
                 len(found) == clue["length"]
                 and found != scrub.MARK
-                and _check(strings, found) == clue["check"]
+                and _context_hash(strings, found) == clue["check"]
             ):
                 texts.add(found)
     return texts

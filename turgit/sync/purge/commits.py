@@ -13,12 +13,13 @@ from turgit.git import Repo
 from turgit.store import attachments
 from turgit.sync.purge.scrub import as_bytes, as_text, is_named_by_content
 
-_AT_ONCE = 500  # commits or objects, which bounds the memory
+_BATCH_SIZE = 500  # commits or objects, which bounds the memory
 _SCRATCH_REF = b"refs/tur/rewriting"
 _SUBMODULE = "160000"
 
 
 class Change(NamedTuple):
+    """One file that a commit adds, changes or removes."""
     path: str
     mode: str
     blob: str | None
@@ -26,10 +27,12 @@ class Change(NamedTuple):
 
     @property
     def has_content(self) -> bool:
+        """Whether there is a blob to read: the change is neither a removal nor a submodule."""
         return self.blob is not None and self.mode != _SUBMODULE
 
 
 class Commit(NamedTuple):
+    """A commit's metadata, and the files that it changes."""
     id: str
     parents: list[str]
     author: str
@@ -40,6 +43,7 @@ class Commit(NamedTuple):
 
     @property
     def time(self) -> int:
+        """The commit time, in seconds since the epoch."""
         return int(self.committer.split()[-2])
 
     @property
@@ -54,41 +58,41 @@ def _git(repo: Repo, *args: str, lines: Sequence[str] = ()) -> git.Result:
 
 
 def listing(repo: Repo, tip: str, known: Sequence[str]) -> list[tuple[int, list[str]]]:
-    """For each commit that the `known` ones lack, parents first: its time, and its id with those of its parents."""
+    """Return (time, [id, *parent ids]) for each commit of `tip` that the `known` commits lack, parents first."""
     order = ("--reverse", "--topo-order", "--parents", "--timestamp")
     rows = _git(repo, "rev-list", *order, tip, *(f"^{each}" for each in known), "--").text.splitlines()
     return [(int(when), ids) for when, *ids in map(str.split, rows)]
 
 
-def _objects(repo: Repo, ids: Sequence[str]) -> Iterator[bytes]:
-    for start in range(0, len(ids), _AT_ONCE):
-        some = ids[start : start + _AT_ONCE]
-        stream = io.BytesIO(_git(repo, "cat-file", "--batch", "--buffer", lines=some).data)
-        for oid in some:
-            _, *facts = stream.readline().split()
-            if len(facts) != 2:
+def _read_objects(repo: Repo, ids: Sequence[str]) -> Iterator[bytes]:
+    for start in range(0, len(ids), _BATCH_SIZE):
+        chunk = ids[start : start + _BATCH_SIZE]
+        stream = io.BytesIO(_git(repo, "cat-file", "--batch", "--buffer", lines=chunk).data)
+        for oid in chunk:
+            _, *type_and_size = stream.readline().split()
+            if len(type_and_size) != 2:
                 raise StoreError(f"the state is damaged: object {oid[:12]} is missing or corrupt")
-            yield stream.read(int(facts[1]))
+            yield stream.read(int(type_and_size[1]))
             stream.read(1)
 
 
 def contents(repo: Repo, changes: Sequence[Change]) -> Iterator[bytes]:
-    """The content of each, in order. Attachments are large, and so are read one at a time."""
+    """Yield the content of each change, in order. Attachments are large, so they are read one at a time."""
     is_large = [each.path.startswith(f"{attachments.FOLDER}/") for each in changes]
-    small = _objects(
+    small = _read_objects(
         repo, [each.blob or "" for each, large in zip(changes, is_large, strict=True) if not large]
     )
     for change, large in zip(changes, is_large, strict=True):
-        yield next(_objects(repo, [change.blob or ""]) if large else small)
+        yield next(_read_objects(repo, [change.blob or ""]) if large else small)
 
 
 def read(repo: Repo, rows: Sequence[list[str]]) -> Iterator[list[Commit]]:
-    """The commits of a listing, some hundreds at a time."""
-    for start in range(0, len(rows), _AT_ONCE):
-        some = rows[start : start + _AT_ONCE]
-        changes = _changes(repo, some)
+    """Yield the commits for rows of [id, *parent ids], in batches."""
+    for start in range(0, len(rows), _BATCH_SIZE):
+        chunk = rows[start : start + _BATCH_SIZE]
+        changes = _changes(repo, chunk)
         batch = []
-        for (oid, *parents), raw in zip(some, _objects(repo, [row[0] for row in some]), strict=True):
+        for (oid, *parents), raw in zip(chunk, _read_objects(repo, [row[0] for row in chunk]), strict=True):
             head, _, message = as_text(raw).partition("\n\n")
             fields = {name: value for name, _, value in (line.partition(" ") for line in head.split("\n"))}
             ordered = sorted(changes[oid], key=lambda change: not is_named_by_content(change.path))
@@ -97,14 +101,16 @@ def read(repo: Repo, rows: Sequence[list[str]]) -> Iterator[list[Commit]]:
 
 
 def _changes(repo: Repo, rows: Sequence[list[str]]) -> dict[str, list[Change]]:
+    """Return each commit's changes against its first parent, by commit id."""
     flags = ("--stdin", "-r", "-z", "--raw", "--root", "--always", "--no-abbrev", "--no-renames")
-    said = _git(repo, "diff-tree", *flags, lines=[" ".join(row[:2]) for row in rows]).data
+    output = _git(repo, "diff-tree", *flags, lines=[" ".join(row[:2]) for row in rows]).data
     found: dict[str, list[Change]] = {}
-    fields, current = iter(as_text(said).split("\0")[:-1]), []
+    fields = iter(as_text(output).split("\0")[:-1])
+    current: list[Change] = []
     for field in fields:
         if field.startswith(":"):
-            _, mode, _, blob, how = field.split()
-            current.append(Change(next(fields), mode, None if how == "D" else blob))
+            _, mode, _, blob, status = field.split()
+            current.append(Change(next(fields), mode, None if status == "D" else blob))
         else:
             current = found[field] = []
     return found
@@ -117,18 +123,19 @@ class Writer:
         self._stream = io.BytesIO()
         self._marks: list[str] = []
 
-    def _data(self, data: bytes) -> None:
+    def _write_data(self, data: bytes) -> None:
         self._stream.write(b"data %d\n%b\n" % (len(data), data))
 
     def add(self, commit: Commit, new_contents: dict[str, bytes]) -> str:
-        """`new_contents` has the blobs that git doesn't have yet, by their ids."""
+        """Queue a commit and return its mark. `new_contents` has the blobs that git doesn't have yet, by id."""
         write = self._stream.write
-        self._marks.append(mark := f":{len(self._marks) + 1}")
+        mark = f":{len(self._marks) + 1}"
+        self._marks.append(mark)
         if not commit.parents:
             write(b"reset %b\n" % _SCRATCH_REF)
         write(b"commit %b\n" % _SCRATCH_REF)
         write(as_bytes(f"mark {mark}\nauthor {commit.author}\ncommitter {commit.committer}\n"))
-        self._data(as_bytes(commit.message))
+        self._write_data(as_bytes(commit.message))
         for number, parent in enumerate(commit.parents):
             write(f"{'merge' if number else 'from'} {parent}\n".encode())
         for change in sorted(commit.changes, key=lambda change: change.blob is not None):
@@ -137,13 +144,13 @@ class Writer:
                 write(b"D %b\n" % path)
             elif change.blob in new_contents:
                 write(b"M %b inline %b\n" % (change.mode.encode(), path))
-                self._data(new_contents[change.blob])
+                self._write_data(new_contents[change.blob])
             else:
                 write(b"M %b %b %b\n" % (change.mode.encode(), change.blob.encode(), path))
         return mark
 
     def store(self, repo: Repo) -> dict[str, str]:
-        """Put the objects on disk, and move no ref. The id that each mark stands for."""
+        """Write the queued commits to disk without moving a ref. Return the commit id for each mark."""
         if not self._marks:
             return {}
         questions = "".join(f"get-mark {mark}\n" for mark in self._marks).encode()

@@ -1,7 +1,9 @@
-"""Brings two histories to the same epoch before they are merged, and makes this clone forget the old one."""
+"""Applies a purge to this clone: replaces its history before a merge, and deletes what leads to the old one."""
 
 from __future__ import annotations
 
+from turgit import log
+from turgit.sync.remote import Remote
 import contextlib
 import glob
 import os
@@ -17,34 +19,38 @@ from turgit.sync.purge import clues, local_files
 from turgit.sync.purge.rewrite import Rewriter
 from turgit.sync.remote import DOWNLOAD_PREFIX
 
-if TYPE_CHECKING:
-    from turgit.sync.remote import Remote
+
 
 
 def align(store: Store, theirs: str, our_purges: list[Doc], their_purges: list[Doc]) -> str:
-    """Apply to each side the purges that only the other knows of. The commit to merge in place of theirs.
+    """Apply to each side the purges that only the other has. Return the commit to merge instead of `theirs`.
 
-    The remote lacks one of ours if it was wound back, or if this clone was purged before it was shared.
+    The remote lacks one of our purges if it was wound back, or if this clone was purged before it was shared.
     """
-    repo, purged = store.repo, theirs
-    note_unforgotten(store)
+    repo = store.repo
+    purged = theirs
+    mark_cleanup_pending(store)
     for purge in (each for each in their_purges if each not in our_purges):
-        if (ours := store.tip()) and (texts := clues.follow(repo, purge["clues"], ours, theirs)):
+        ours = store.tip()
+        if ours and (texts := clues.follow(repo, purge["clues"], ours, theirs)):
+            log.debug("applying a purge from the remote to our history")
             replace_history(store, Rewriter(repo, texts, is_strict=False))
             store.context.warn(
                 "a text was purged from the state's history, and is now gone from this clone's too. "
                 "To drop the old objects from the disk: git gc --prune=now"
             )
     for purge in (each for each in our_purges if each not in their_purges):
-        if (ours := store.tip()) and (texts := clues.follow(repo, purge["clues"], purged, ours)):
+        ours = store.tip()
+        if ours and (texts := clues.follow(repo, purge["clues"], purged, ours)):
+            log.debug("applying one of our purges to the remote's history")
             purged = Rewriter(repo, texts, is_strict=False).rewrite(purged)
     return purged
 
 
-def note_unforgotten(store: Store) -> None:
-    """Should we be killed before `forget`, the next sync does that."""
-    with store.local.edit(record.NAME) as known:
-        known["unforgotten"] = True
+def mark_cleanup_pending(store: Store) -> None:
+    """Record that the old history must be deleted, so that the next sync does it if we are killed first."""
+    with store.local.edit(record.NAME) as sync_record:
+        sync_record["unforgotten"] = True
 
 
 def replace_history(
@@ -57,19 +63,24 @@ def replace_history(
     local_files.scrub_logs(store.local, rewriter.scrubber)
     with store.local.lock("write", store.patience):
         while True:
-            if (tip := store.tip()) is None or (head := rewriter.rewrite(tip)) == tip:
+            tip = store.tip()
+            if tip is None:
                 return
-            note_unforgotten(store)
+            head = rewriter.rewrite(tip)
+            if head == tip:
+                return
+            mark_cleanup_pending(store)
             files.sync_folder(os.path.join(store.repo.common_dir, "objects", "pack"))
-            if ref.swap(store.repo, tip, head := finish(head), "purge"):
+            head = finish(head)
+            if ref.swap(store.repo, tip, head, "purge"):
                 break
     local_files.scrub_records(store.local, rewriter.scrubber)
-    with store.local.edit(record.NAME) as known:
-        known["unconfirmed"] = dict.fromkeys(known.get("unconfirmed", {}), head)
+    with store.local.edit(record.NAME) as sync_record:
+        sync_record["unconfirmed"] = dict.fromkeys(sync_record.get("unconfirmed", {}), head)
 
 
-def forget(store: Store, remote: Remote | None) -> None:
-    """Drop all that still leads to the old history: reflogs, other refs, the index, and stray copies."""
+def delete_old_history(store: Store, remote: Remote | None) -> None:
+    """Delete everything that still leads to the old history: reflogs, other refs, the index, and stray copies."""
     repo = store.repo
     stale = [FETCHED_REF, "refs/tur/replaced/"]
     if remote and remote.ref.startswith("refs/heads/"):  # a plain `git fetch` brings it back, clean
@@ -84,7 +95,7 @@ def forget(store: Store, remote: Remote | None) -> None:
         index_file.remove(store.local)
     for pattern in ("corrupt-*", f"{DOWNLOAD_PREFIX}*"):
         for name in glob.glob(pattern, root_dir=store.local.folder):
-            with contextlib.suppress(OSError):
+            with log.ignoring(OSError):
                 os.unlink(store.local.path(name))
-    with store.local.edit(record.NAME) as known:
-        known.pop("unforgotten", None)
+    with store.local.edit(record.NAME) as sync_record:
+        sync_record.pop("unforgotten", None)

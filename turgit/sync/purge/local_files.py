@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from turgit.store.local import Record
 import contextlib
 import glob
 import os
@@ -21,13 +22,13 @@ def scrub_records(local: Local, scrubber: Scrubber, dry_run: bool = False) -> li
     """Replace the text in the local records, whose ids must keep matching the state's. Return their paths."""
     found = []
     for file in glob.glob("*.json", root_dir=local.folder):
-        name = file.removesuffix(".json")
-        record = local.read(name)
+        declared: Record[dict[str, object]] = Record(file.removesuffix(".json"))
+        record = local.read(declared)
         if record == scrubber.value(record, numbers=False):
             continue
         found.append(local.path(file))
         if not dry_run:
-            with local.edit(name) as record:
+            with local.edit(declared) as record:
                 changed = scrubber.value(record, numbers=False)
                 record.clear()
                 record.update(changed)

@@ -1,4 +1,4 @@
-"""Makes the history that would have been, had a text never been written. It moves no ref."""
+"""Rewrites the state's history as if a text had never been written. It moves no ref."""
 
 from __future__ import annotations
 
@@ -18,20 +18,20 @@ LONGER_HINT = "give more of the text, so that it matches only what must go"
 
 
 class Rewriter:
-    """It remembers its work, so that a history which has grown meanwhile costs only its new commits."""
+    """Rewrites commits and caches the results, so that a second run handles only the new commits."""
 
     def __init__(self, repo: Repo, texts: Collection[str], is_strict: bool) -> None:
-        """A strict one refuses to spoil a document. One that follows a purge has no such choice."""
+        """With `is_strict`, raise rather than make a document invalid. A clone that follows a purge can't."""
         self.repo = repo
         self.scrubber = Scrubber(texts)
         self._texts = frozenset(texts)
         self.is_strict = is_strict
-        self._start_afresh()
+        self._reset()
 
-    def _start_afresh(self) -> None:
+    def _reset(self) -> None:
         self.clues: list[Clue] = []
         self.commits = 0
-        """How many brought the text in, or changed a file that held it."""
+        """The number of commits that added the text, or changed a file that held it."""
         self.files: set[str] = set()
         """The new paths of those files."""
         self._tips: list[str] = []
@@ -39,13 +39,13 @@ class Rewriter:
         self._new_files: dict[Change, Change] = {}
         self._new_paths: dict[str, str] = {}
         self._old_paths: dict[str, str] = {}
-        self._hinted: dict[str, frozenset[str]] = {}
+        self._clued_forms: dict[str, frozenset[str]] = {}
         """For a commit, the forms of the text that have a clue in it or in an ancestor."""
 
     def rewrite(self, tip: str, dry_run: bool = False) -> str:
-        """The commit that takes the tip's place. That is the tip itself, if its history never held the text."""
+        """Rewrite the history of `tip` and return the new tip, which is `tip` if it never held the text."""
         if self._tips and not dry_run and not self.repo.is_ancestor(self._tips[-1], tip):
-            self._start_afresh()  # another purge came in between
+            self._reset()  # another purge came in between
         rows = [ids for _, ids in commits.listing(self.repo, tip, self._tips)]
         writer = Writer()
         for batch in commits.read(self.repo, rows):
@@ -53,7 +53,7 @@ class Rewriter:
             unseen = [change for change in dict.fromkeys(changes) if change not in self._new_files]
             contents = commits.contents(self.repo, unseen)
             for commit in batch:
-                self._rewrite(commit, contents, writer)
+                self._rewrite_commit(commit, contents, writer)
         self._tips.append(tip)
         if dry_run:
             return tip
@@ -61,29 +61,32 @@ class Rewriter:
         self._new_ids = {old: marks.get(new, new) for old, new in self._new_ids.items()}
         return self._new_ids.get(tip, tip)
 
-    def _rewrite(self, commit: Commit, contents: Iterator[bytes], writer: Writer) -> None:
+    def _rewrite_commit(self, commit: Commit, contents: Iterator[bytes], writer: Writer) -> None:
+        """Queue a scrubbed copy of the commit, if the commit or one of its ancestors changes."""
         new_contents: dict[str, bytes] = {}
-        changes = [self._change(each, contents, new_contents) for each in commit.changes]
+        changes = [self._rewrite_change(each, contents, new_contents) for each in commit.changes]
         copy = commit._replace(
-            author=self._signature(commit.author),
-            committer=self._signature(commit.committer),
+            author=self._scrub_signature(commit.author),
+            committer=self._scrub_signature(commit.committer),
             message=self.scrubber.text(commit.message),
             changes=changes,
         )
-        hinted = frozenset().union(*(self._hinted.get(parent, ()) for parent in commit.parents))
+        clued = frozenset().union(*(self._clued_forms.get(parent, ()) for parent in commit.parents))
         if copy != commit:
             self.commits += 1
-            if self.is_strict and not hinted & self._texts:
-                hinted |= self._leave_clues(commit, changes, hinted)
+            if self.is_strict and not clued & self._texts:
+                clued |= self._add_clues(commit, changes, clued)
         copy = copy._replace(parents=[self._new_ids.get(parent, parent) for parent in commit.parents])
         if copy != commit:
-            self._new_ids[commit.id], self._hinted[commit.id] = writer.add(copy, new_contents), hinted
+            self._new_ids[commit.id] = writer.add(copy, new_contents)
+            self._clued_forms[commit.id] = clued
 
-    def _signature(self, line: str) -> str:
+    def _scrub_signature(self, line: str) -> str:
         name, *date = line.rsplit(" ", 2)
         return " ".join([self.scrubber.text(name), *date])
 
-    def _change(self, change: Change, contents: Iterator[bytes], new_contents: dict[str, bytes]) -> Change:
+    def _rewrite_change(self, change: Change, contents: Iterator[bytes], new_contents: dict[str, bytes]) -> Change:
+        """Return the scrubbed change, and add its blob to `new_contents` if that is new."""
         if not change.has_content:
             return change._replace(path=self._new_paths.get(change.path, change.path))
         if change not in self._new_files:
@@ -91,45 +94,48 @@ class Rewriter:
             path, data = self.scrubber.file(change.path, old)
             new = change
             if (path, data) != (change.path, old):
-                new = Change(path, change.mode, blob := self.repo.blob_id(data))
-                new_contents[blob], self._new_paths[change.path] = data, path
+                blob = self.repo.blob_id(data)
+                new = Change(path, change.mode, blob)
+                new_contents[blob] = data
+                self._new_paths[change.path] = path
                 self.files.add(path)
                 if self.is_strict:
-                    self._require_sound(change.path, old, path, data)
+                    self._require_clean_and_valid(change.path, old, path, data)
             if self.is_strict:
-                self._require_apart(change.path, path)
+                self._require_unique_path(change.path, path)
             self._new_files[change] = new
         return self._new_files[change]
 
-    def _require_sound(self, old_path: str, old: bytes, path: str, data: bytes) -> None:
+    def _require_clean_and_valid(self, old_path: str, old: bytes, path: str, data: bytes) -> None:
         if self.scrubber.holds(scrub.strings(path, data)):
             raise ValidationError(f"{path} would hold the text even after the purge", LONGER_HINT)
-        if (problem := _problem(path, data)) and not _problem(old_path, old):
+        problem = _validation_error(path, data)
+        if problem and not _validation_error(old_path, old):
             raise ValidationError(f"the purge would leave a document invalid: {problem}", LONGER_HINT)
 
-    def _require_apart(self, old_path: str, path: str) -> None:
-        """Two memories or attachments that come to have the same content are rightly one."""
+    def _require_unique_path(self, old_path: str, path: str) -> None:
+        """Raise if two files would get one path. Files that are named by their content may merge."""
         first = self._old_paths.setdefault(path.lower(), old_path.lower())
         if first != old_path.lower() and not scrub.is_named_by_content(path):
             raise ValidationError(
                 f"the purge would give two documents one id: {path}", "give more or less of the text"
             )
 
-    def _leave_clues(self, commit: Commit, changes: list[Change], hinted: frozenset[str]) -> set[str]:
-        """Every clone that has this commit must be able to find the text, or as much of it as is there."""
+    def _add_clues(self, commit: Commit, changes: list[Change], clued: frozenset[str]) -> set[str]:
+        """Add clues by which any clone with this commit can find the text. Return the forms that they cover."""
         files = [n for n, (old, new) in enumerate(zip(commit.changes, changes, strict=True)) if old != new]
         found: dict[str, Clue] = {}
-        for form, clue in clues.leave(self.repo, commit, files, self.scrubber):
+        for form, clue in clues.create(self.repo, commit, files, self.scrubber):
             if form in self._texts:
                 found = {form: clue}
                 break
-            if form not in hinted:
+            if form not in clued:
                 found.setdefault(form, clue)
         self.clues += found.values()
         return set(found)
 
 
-def _problem(path: str, data: bytes) -> str | None:
+def _validation_error(path: str, data: bytes) -> str | None:
     try:
         if model.locate(path) or path in ROOT_FILES:
             codec.decode_path(path, data)

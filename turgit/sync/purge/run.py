@@ -1,7 +1,8 @@
-"""`tur-adm purge`."""
+"""`tur-adm purge`: checks the text, rewrites history, force-pushes it, and reports what it could not reach."""
 
 from __future__ import annotations
 
+from turgit import log
 import json
 import os
 from collections.abc import Iterator
@@ -19,7 +20,7 @@ from turgit.sync.failures import OutOfReach
 from turgit.sync.purge import epochs, local_files, scrub
 from turgit.sync.purge.rewrite import LONGER_HINT, Rewriter
 
-_FORMAT = 2
+_PURGED_FORMAT = 2
 """Earlier releases stop at it, and so can't publish the text again."""
 _NOT_REACHED = [
     "objects that nothing refers to any more, until `git gc --prune=now` has run in each clone",
@@ -33,6 +34,7 @@ _NOT_REACHED_IF_SHARED = [
 
 
 class Purged(TypedDict):
+    """The result of a purge."""
     dry_run: bool
     commits: int
     files: list[str]
@@ -44,14 +46,18 @@ class Purged(TypedDict):
     not_reached: list[str]
 
 
-def purge(store: Store, words: str, dry_run: bool = False) -> Purged:
+def purge(store: Store, secret: str, dry_run: bool = False) -> Purged:
     """Replace a text in all of the state's history, first on the remote, and then in all local files."""
-    rewriter, remote = _rewriter(store, words), remotes.configured(store.repo)
+    rewriter = _checked_rewriter(store, secret)
+    remote = remotes.configured(store.repo)
     store.read(lambda view: None)  # refuses a state that this release can't read
-    own_store, own_commits = _search_user_store(store, words)  # a refusal must come before any change
+    user_store, user_commits = _search_user_store(store, secret)  # a refusal must come before any change
     held = _scrub_local_files(store, rewriter, dry_run=True)
     if dry_run:
-        for tip in filter(None, (store.tip(), remote and _peek(Engine(store, remote)))):
+        tips = [store.tip()]
+        if remote:
+            tips.append(_try_fetch(Engine(store, remote)))
+        for tip in filter(None, tips):
             rewriter.rewrite(tip, dry_run=True)
     elif remote is None:
         _purge_unshared(store, rewriter)
@@ -61,17 +67,17 @@ def purge(store: Store, words: str, dry_run: bool = False) -> Purged:
         try:
             _purge_everywhere(Engine(store, remote), rewriter)
         except OutOfReach as error:
-            raise manual.out_of_reach(remote, error) from None
+            raise manual.unreachable_error(remote, error) from None
     if not dry_run:
         _scrub_local_files(store, rewriter)  # a log may hold a text that history never did
-        if own_store:
-            _purge_unshared(own_store, _rewriter(own_store, words))
+        if user_store:
+            _purge_unshared(user_store, _checked_rewriter(user_store, secret))
     return {
         "dry_run": dry_run,
         "commits": rewriter.commits,
         "files": sorted(rewriter.files),
         "local_files": held,
-        "user_store_commits": own_commits,
+        "user_store_commits": user_commits,
         "epoch": store.read(lambda view: view.file(FORMAT_FILE)[1].get("epoch", 0)),
         "remote": remote.label if remote else None,
         "not_reached": [*(_NOT_REACHED_IF_SHARED if remote else ["other clones"]), *_NOT_REACHED],
@@ -79,24 +85,24 @@ def purge(store: Store, words: str, dry_run: bool = False) -> Purged:
 
 
 def _purge_unshared(store: Store, rewriter: Rewriter) -> None:
-    epochs.replace_history(store, rewriter, lambda head: _with_record(store, rewriter, head))
-    epochs.forget(store, None)
+    epochs.replace_history(store, rewriter, lambda head: _commit_purge_record(store, rewriter, head))
+    epochs.delete_old_history(store, None)
 
 
-def _search_user_store(store: Store, words: str) -> tuple[Store | None, int]:
+def _search_user_store(store: Store, secret: str) -> tuple[Store | None, int]:
     """Return the user's store if it can be read, and how many of its commits a purge would change."""
     try:
-        own_store = store.context.user_store(False)
-        tip = own_store and own_store.tip()
-        if not (own_store and tip):
+        user_store = store.context.user_store(False)
+        tip = user_store.tip() if user_store else None
+        if not (user_store and tip):
             return None, 0
-        own_store.read(lambda view: None)
-        rewriter = _rewriter(own_store, words)
+        user_store.read(lambda view: None)
+        rewriter = _checked_rewriter(user_store, secret)
         rewriter.rewrite(tip, dry_run=True)
     except StoreError as error:
         store.context.warn(f"the user's store can't be searched ({error.message}); see: tur doctor")
         return None, 0
-    return own_store, rewriter.commits
+    return user_store, rewriter.commits
 
 
 def _scrub_local_files(store: Store, rewriter: Rewriter, dry_run: bool = False) -> list[str]:
@@ -105,24 +111,28 @@ def _scrub_local_files(store: Store, rewriter: Rewriter, dry_run: bool = False) 
     return sorted(os.path.relpath(path, store.local.folder) for path in paths)
 
 
-def _rewriter(store: Store, words: str) -> Rewriter:
-    limits.check(words, "the text to purge")
-    if len(" ".join(words.split())) < scrub.SHORTEST:
+def _checked_rewriter(store: Store, secret: str) -> Rewriter:
+    """Return a rewriter for the text. Raise if the text is too short, or part of the state's format."""
+    limits.check(secret, "the text to purge")
+    if len(" ".join(secret.split())) < scrub.SHORTEST:
         raise ValidationError(
             f"the text to purge must have at least {scrub.SHORTEST} characters", LONGER_HINT
         )
-    rewriter = Rewriter(store.repo, [words], is_strict=True)
-    if rewriter.scrubber.holds(_own_words()):
+    rewriter = Rewriter(store.repo, [secret], is_strict=True)
+    if rewriter.scrubber.holds(_format_words()):
         raise ValidationError("that text is part of the state's own format, and can't be purged", LONGER_HINT)
     return rewriter
 
 
-def _own_words() -> Iterator[str]:
-    def field_names(part: Any) -> Iterator[str]:
+def _format_words() -> Iterator[str]:
+    """Yield the strings that the state's format depends on, such as field names and trailers."""
+    def field_names(part: object) -> Iterator[str]:
         if isinstance(part, dict):
             yield from part.get("properties", ())
-        for inner in part.values() if isinstance(part, dict) else part if isinstance(part, list) else ():
-            yield from field_names(inner)
+            part = list(part.values())
+        if isinstance(part, list):
+            for inner in part:
+                yield from field_names(inner)
 
     yield history.Entry("", "", " ", [""], [""]).message()
     yield from (
@@ -141,7 +151,7 @@ def _own_words() -> Iterator[str]:
         yield from field_names(schema.load(name))
 
 
-def _peek(engine: Engine) -> str | None:
+def _try_fetch(engine: Engine) -> str | None:
     try:
         return engine.remote.fetch(engine.patience)
     except (OutOfReach, SyncError) as error:
@@ -149,13 +159,13 @@ def _peek(engine: Engine) -> str | None:
         return None
 
 
-def _with_record(store: Store, rewriter: Rewriter, head: str) -> str:
-    """A commit on top of the new history, which begins the next epoch."""
+def _commit_purge_record(store: Store, rewriter: Rewriter, head: str) -> str:
+    """Commit the purge's record on top of `head`, which starts the next epoch. Return that commit."""
     me, now = store.read(lambda view: (rewriter.scrubber.text(view.me), view.now))
     objects = store.objects()
     earlier = json.loads(objects.blob(objects.find(head, FORMAT_FILE) or ""))
     purges = [*earlier.get("purges", []), {"at": times.stamp(now), "clues": rewriter.clues}]
-    content = earlier | {"format": max(earlier["format"], _FORMAT), "epoch": len(purges), "purges": purges}
+    content = earlier | {"format": max(earlier["format"], _PURGED_FORMAT), "epoch": len(purges), "purges": purges}
     entry = history.Entry("purge", me, None, [], [f"purge: {me} removes a text from all of history"])
     try:
         return objects.commit([head], {FORMAT_FILE: codec.encode(content)}, me, now, entry.message())
@@ -164,27 +174,34 @@ def _with_record(store: Store, rewriter: Rewriter, head: str) -> str:
 
 
 def _purge_everywhere(engine: Engine, rewriter: Rewriter) -> None:
-    """If the remote refuses, nothing has changed. Once it accepts, any later sync would finish the job here."""
+    """Force-push the rewritten history, and then adopt it here.
+
+    If the remote refuses, nothing has changed. Once it accepts, any later sync can finish the job in this
+    clone.
+    """
     store = engine.store
-    with engine.turn():
+    with engine.lock():
         engine.pull()
         while (tip := store.tip()) and (head := rewriter.rewrite(tip)) != tip:
-            commit, engine.must_replace = _with_record(store, rewriter, head), True
+            commit = _commit_purge_record(store, rewriter, head)
+            engine.must_replace = True
+            log.debug("replacing the remote's history with %s", commit)
             if engine.offer(commit):
-                _take_over(engine, rewriter, commit)
+                _adopt_accepted(engine, rewriter, commit)
                 break
         else:
             if engine.must_replace:  # an earlier purge has yet to reach the remote
                 engine.push()
-        epochs.forget(store, engine.remote)
+        epochs.delete_old_history(store, engine.remote)
     engine.warn_of_conflicts()
 
 
-def _take_over(engine: Engine, rewriter: Rewriter, accepted: str) -> None:
+def _adopt_accepted(engine: Engine, rewriter: Rewriter, accepted: str) -> None:
+    """Replace the local history with the purged one that the remote accepted."""
     store = engine.store
-    epochs.note_unforgotten(store)
+    epochs.mark_cleanup_pending(store)
     if not store.repo.is_ancestor(accepted, store.tip() or accepted):  # else a fetch has done it already
         rewriter.is_strict = False  # what was written here meanwhile must follow, whatever it holds
         epochs.replace_history(store, rewriter)
         engine.integrate(accepted, is_own=True)
-    store.read(record.pushed, accepted)
+    store.read(record.record_push, accepted)

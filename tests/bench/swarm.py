@@ -9,12 +9,10 @@ import tempfile
 import time
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
-from pathlib import Path
 from typing import NamedTuple
 
 from tests.bench import report
-from tests.bench.scratch import BrokenRun, Folder, Scratch
-from tests.installs import Release
+from tests.bench.scratch import BrokenRun, Scratch
 from turgit.store.local import Local
 
 # For clones and agents in each: the most connections for a task, and the slowest claim in seconds.
@@ -43,7 +41,7 @@ class Outcome(NamedTuple):
         return self.connections / len(self.claims)
 
 
-def _clones(scratch, count, tasks, link, release, released):
+def _clones(scratch, count, tasks, link):
     remote = scratch.folder("remote.git")
     remote.git("init", "-q", "--bare")
     first = scratch.repo("planner")
@@ -54,8 +52,6 @@ def _clones(scratch, count, tasks, link, release, released):
     clones = []
     for number in range(count):
         clone = scratch.folder(f"clone-{number}")
-        if number < released:
-            clone = Folder(clone.path, clone.env | release.env)
         clone.git("clone", "-q", remote.path, ".")
         clone.tur("init")
         clone.git("config", "ssh.variant", "simple")
@@ -65,11 +61,10 @@ def _clones(scratch, count, tasks, link, release, released):
     return first, clones
 
 
-def _work(clone, agent, until, pause, is_released):
-    """The released version gives a claim up when it loses many races, which is slow but not wrong."""
+def _work(clone, agent, until, pause):
     claims, faults = [], []
     while time.monotonic() < until:
-        started, task = time.monotonic(), None
+        started = time.monotonic()
         try:
             task = json.loads(clone.tur("task", "next", "--claim", "--json", agent=agent))
             claims.append((task["task_id"], time.monotonic() - started))
@@ -79,8 +74,7 @@ def _work(clone, agent, until, pause, is_released):
             clone.tur("note", f"Done with {task['task_id']}.", agent=agent)
             clone.tur("task", "complete", task["task_id"], agent=agent)
         except BrokenRun as error:
-            if task or not is_released:
-                faults.append(str(error))
+            faults.append(str(error))
     return claims, faults
 
 
@@ -107,18 +101,18 @@ def _faults_in_the_end(first, clones, claims):
     yield from (each["message"] for each in json.loads(first.tur("sync", "--conflicts", "--json")))
 
 
-def run(folder, clones, agents, seconds, *, pause=4.0, latency=(0.3, 0.8), release=None, released=0):
-    """No agent starts a task after `seconds`. The first `released` clones run the `release`."""
+def run(folder, clones, agents, seconds, *, pause=4.0, latency=(0.3, 0.8)):
+    """No agent starts a task after `seconds`."""
     scratch = Scratch(folder, rounds=1)
     del scratch.env["PYTHONPYCACHEPREFIX"]  # nothing is timed cold, so the usual bytecode will do
     log, link = scratch.path / "connections", scratch.path / "link.sh"
     link.write_text(LINK.format(log=shlex.quote(str(log)), least=latency[0], spread=latency[1] - latency[0]))
     enough = int(clones * agents * (seconds / pause + 2))
-    first, folders = _clones(scratch, clones, enough, link, release, released)
+    first, folders = _clones(scratch, clones, enough, link)
     started = time.monotonic()
     with ThreadPoolExecutor(clones * agents) as pool:
         running = [
-            pool.submit(_work, clone, f"agent-{number}-{seat}", started + seconds, pause, number < released)
+            pool.submit(_work, clone, f"agent-{number}-{seat}", started + seconds, pause)
             for number, clone in enumerate(folders)
             for seat in range(agents)
         ]
@@ -141,7 +135,6 @@ def main():
     parser.add_argument(
         "--seconds", type=float, default=60, help="how long new tasks are begun (default: 60)"
     )
-    parser.add_argument("--released", type=int, default=0, help="clones that run the released version")
     options = parser.parse_args()
     print(report.machine(), "\n")
     print(
@@ -151,10 +144,9 @@ def main():
     missed = False
     for clones, agents in options.shapes:
         with tempfile.TemporaryDirectory(prefix="tur-swarm-", ignore_cleanup_errors=True) as folder:
-            release = Release(Path(folder)) if options.released else None
-            found = run(folder, clones, agents, options.seconds, release=release, released=options.released)
+            found = run(folder, clones, agents, options.seconds)
         problems = list(found.faults)
-        if target := not options.released and TARGETS.get((clones, agents)):
+        if target := TARGETS.get((clones, agents)):
             problems += [f"over {target[0]} connections"] if found.connections_a_task > target[0] else []
             problems += [f"over {target[1]} s"] if found.slowest > target[1] else []
         print(

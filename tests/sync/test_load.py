@@ -206,9 +206,7 @@ def test_a_claim_is_not_given_up_because_an_older_connection_hangs(network, pair
 
 
 @pytest.mark.slow
-def test_a_swarm_of_old_and_new_clones_takes_no_task_twice_and_loses_nothing(tmp_path, release):
+def test_a_swarm_of_clones_takes_no_task_twice_and_loses_nothing(tmp_path):
     (tmp_path / "swarm").mkdir()
-    found = swarm.run(
-        tmp_path / "swarm", 3, 2, 6, pause=0.3, latency=(0.15, 0.3), release=release, released=1
-    )
+    found = swarm.run(tmp_path / "swarm", 3, 2, 6, pause=0.3, latency=(0.15, 0.3))
     assert found.faults == [] and len(found.claims) >= 4

@@ -1,4 +1,4 @@
-"""Asks the harness's model. turgit holds no key, and talks to no model itself."""
+"""Builds prompts for the harness's model, within a token budget. turgit holds no key and calls no model itself."""
 
 from __future__ import annotations
 
@@ -16,68 +16,71 @@ if TYPE_CHECKING:
     from turgit.model.results import Delegation
 
 Sampler = Callable[[str], str]
-_LEAST_LINE = 30
-_LEAST_INPUT = 200  # a prompt without input is of no use, so this much is required
+_MIN_LINE_TOKENS = 30
+_MIN_INPUT_TOKENS = 200  # a prompt without input is of no use, so this much is required
 
 
 class Part(NamedTuple):
-    """Some of a prompt's input."""
+    """A titled section of a prompt's input."""
 
     title: str
     lines: Sequence[str]
     """Those that matter most come first."""
     share: float = 1.0
-    """The most that it may take of the room that is left."""
+    """The fraction of the remaining tokens that it may take."""
     newest_last: bool = False
-    """Shown in reverse."""
+    """Show the lines in reverse."""
     unlisted: int = 0
+    """The number of further lines that the caller left out."""
 
 
 class Request(NamedTuple):
+    """A prompt for a model, and how to return the answer."""
+
     question: str
     """The job, the input and the schema."""
     schema: Doc
-    way_back: str
+    reply_command: str
     """The command or tool call that brings the answer back."""
     tokens: int
     report: Doc
 
     @property
     def delegation(self) -> Delegation:
-        """The same question for a caller whose model we can't ask ourselves."""
-        prompt = f"{self.question}\n\n{_instruction(self.way_back)}"
-        return {"prompt": prompt, "schema": self.schema, "command": self.way_back}
+        """The prompt as a result for the calling agent, when its model can't be called directly."""
+        prompt = f"{self.question}\n\n{_reply_instruction(self.reply_command)}"
+        return {"prompt": prompt, "schema": self.schema, "command": self.reply_command}
 
     @property
     def sampling_prompt(self) -> str:
+        """The prompt for a direct call to the model, through MCP sampling."""
         return f"{self.question}\n\nReply with the JSON alone."
 
 
-def _instruction(way_back: str) -> str:
-    how = (
-        "Run this, with the JSON on stdin"
-        if way_back.startswith("tur ")
-        else "Call this tool, with your answer"
-    )
-    return f"## Bring the answer back\n{how}:\n{way_back}"
+def _reply_instruction(reply_command: str) -> str:
+    how = "Call this tool, with your answer"
+    if reply_command.startswith("tur "):
+        how = "Run this, with the JSON on stdin"
+    return f"## Bring the answer back\n{how}:\n{reply_command}"
 
 
-def _quoted(lines: Sequence[str], room: float, masks: bool) -> list[str]:
-    """As many lines as fit. The one that doesn't is shortened, or a long first line would leave nothing."""
+def _quote_within(lines: Sequence[str], room: float, masks: bool) -> list[str]:
+    """Quote the lines that fit in `room` tokens. The next is shortened, so a long first line still shows."""
     taken: list[str] = []
     for line in lines:
         quoted = "> " + text.printable(outgoing.mask(line) if masks else line).replace("\n", "\n> ")
-        if (cost := tokens.estimate(quoted) + 1) > room:
-            return [*taken, tokens.clip(quoted, room - 1)] if room >= _LEAST_LINE else taken
+        cost = tokens.estimate(quoted) + 1
+        if cost > room:
+            return [*taken, tokens.clip(quoted, room - 1)] if room >= _MIN_LINE_TOKENS else taken
         taken.append(quoted)
         room -= cost
     return taken
 
 
 def prepare(
-    view: View, job: str, parts: Sequence[Part], schema_file: str, way_back: str, limit: int | None
+    view: View, job: str, parts: Sequence[Part], schema_file: str, reply_command: str, limit: int | None
 ) -> Request:
-    """A request whose input is trimmed to the budget."""
+    """Build a prompt from the job, the input parts and the answer's schema, trimming the input to the budget."""
     shape = {
         key: value
         for key, value in schema.load(schema_file).items()
@@ -88,19 +91,21 @@ def prepare(
     masks = view.setting("secrets.mask")
 
     def build(room: float) -> Request:
-        fixed = tokens.estimate(f"{opening}\n\n{closing}\n\n{_instruction(way_back)}")
-        left, blocks = max(room - fixed - 30 * len(parts), _LEAST_INPUT), [opening]
+        fixed = tokens.estimate(f"{opening}\n\n{closing}\n\n{_reply_instruction(reply_command)}")
+        left = max(room - fixed - 30 * len(parts), _MIN_INPUT_TOKENS)
+        blocks = [opening]
         for part in (part for part in parts if part.lines):
-            taken = _quoted(part.lines, left * part.share, masks)
+            taken = _quote_within(part.lines, left * part.share, masks)
             left -= sum(tokens.estimate(line) + 1 for line in taken)
             cut = len(part.lines) - len(taken) + part.unlisted
             title = f"### {part.title}" + (f" ({cut} more left out)" if cut else "")
             blocks.append("\n".join([title, *(reversed(taken) if part.newest_last else taken)]))
         question = "\n\n".join([*blocks, closing])
-        return Request(
-            question, shape, way_back, tokens.estimate(f"{question}\n\n{_instruction(way_back)}"), {}
-        )
+        cost = tokens.estimate(f"{question}\n\n{_reply_instruction(reply_command)}")
+        return Request(question, shape, reply_command, cost, report={})
 
     limit = view.setting("budget.prompt_tokens") if limit is None else limit
-    request, report = budget.plan(view, "the prompt", limit, build, view.setting("budget.safety_margin"))
+    request, report = budget.build_within(
+        view, "the prompt", limit, build, view.setting("budget.safety_margin")
+    )
     return request._replace(report=report)

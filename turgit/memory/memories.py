@@ -1,15 +1,14 @@
-"""The ledger. A memory's content never changes: it is superseded, or forgotten with a tombstone."""
+"""Looks up, lists, approves and forgets memories, in the project's store and the user's."""
 
 from __future__ import annotations
 
 from itertools import islice
 from typing import TYPE_CHECKING
 
-from turgit import text, times
+from turgit import text
 from turgit.errors import KeyNotFoundError
-from turgit.git import Repo
-from turgit.memory import stores
-from turgit.model.memory import MEMORY, PROJECT_SCOPE, TOMBSTONE, Memory, Tombstone, file_of, status
+from turgit.memory import staleness, stores
+from turgit.model.memory import MEMORY, PROJECT_SCOPE, TOMBSTONE, Memory, Tombstone, status
 from turgit.store.operation import query, write
 from turgit.store.transaction import Transaction
 from turgit.store.view import View
@@ -19,33 +18,37 @@ if TYPE_CHECKING:
 
 
 def shown(view: View, memory: Memory) -> ShownMemory:
+    """Return the memory with its status and staleness, as commands show it."""
     return {
         **memory,
         "status": status(memory),
-        "stale": bool(why_stale(view.repo, memory, view.now)),
+        "stale": bool(staleness.why_stale(view.repo, memory, view.now)),
     }
 
 
 def find(view: View, memory_id: str) -> Memory | None:
+    """Return the memory from the project's store or the user's, or None."""
     return view.get(MEMORY, memory_id) or stores.in_user_store(view, lambda user: user.get(MEMORY, memory_id))
 
 
 @query
 def get(view: View, memory_id: str) -> ShownMemory:
-    if memory := find(view, memory_id):
+    """Return a memory by id, or raise an error that says it was forgotten or suggests a similar id."""
+    memory = find(view, memory_id)
+    if memory:
         return shown(view, memory)
     name = text.one_line(memory_id, 70)
-    if tombstone := next(
-        filter(None, stores.in_both(view, lambda each: each.get(TOMBSTONE, memory_id))), None
-    ):
-        raise KeyNotFoundError(
-            f"memory {name} was forgotten at {tombstone['forgotten_at']}", "see: tur memory diff"
-        )
-    begun = [key for key in view.index.ids_near(MEMORY, memory_id, 1) if key.startswith(memory_id.lower())]
-    near = begun or view.similar_ids(MEMORY, memory_id)
-    raise KeyNotFoundError(
-        f"there is no memory {name}", f"did you mean {near[0]}?" if near else "see: tur-adm memory list"
-    )
+    for tombstone in stores.in_both(view, lambda store: store.get(TOMBSTONE, memory_id)):
+        if tombstone:
+            raise KeyNotFoundError(
+                f"memory {name} was forgotten at {tombstone['forgotten_at']}", "see: tur memory diff"
+            )
+    by_prefix = [
+        key for key in view.index.ids_near(MEMORY, memory_id, 1) if key.startswith(memory_id.lower())
+    ]
+    similar = by_prefix or view.similar_ids(MEMORY, memory_id)
+    hint = f"did you mean {similar[0]}?" if similar else "see: tur-adm memory list"
+    raise KeyNotFoundError(f"there is no memory {name}", hint)
 
 
 @query
@@ -56,7 +59,7 @@ def list_memories(
     scope: str | None = None,
     limit: int | None = None,
 ) -> list[ShownMemory]:
-    """Memories of both stores, the newest first."""
+    """Return the memories of both stores, newest first, filtered by type, status and scope."""
 
     def newest(each: View) -> list[Memory]:
         found = each.scan(MEMORY, reverse=True, type=kind, status=state)
@@ -69,26 +72,31 @@ def list_memories(
 
 
 def counts(view: View) -> dict[str, int]:
+    """Return the number of active, pending and superseded memories in both stores together."""
     states = ("active", "pending", "superseded")
-    found = stores.in_both(view, lambda each: [each.count(MEMORY, status=state) for state in states])
-    return dict(zip(states, map(sum, zip(*found, strict=True)), strict=True))
+    by_store = stores.in_both(
+        view, lambda store: {state: store.count(MEMORY, status=state) for state in states}
+    )
+    return {state: sum(counted[state] for counted in by_store) for state in states}
 
 
 @write("memory.approve", work=False)
 def approve(tx: Transaction, memory_id: str) -> ShownMemory:
-    """Let a core memory into the constitution."""
+    """Approve a pending core memory, so that every briefing's constitution includes it."""
     memory = get(tx, memory_id)
     if memory["status"] != "pending":
         tx.warn(f"memory {memory['id']} waits for no approval")
         return memory
     old = find(tx, memory["supersedes"]) if memory["supersedes"] else None
 
-    def change(home: Transaction) -> None:
-        home.did(f"approves memory {memory['id']}")
-        if approved := home.get(MEMORY, memory["id"]):
-            home.put(MEMORY, approved | {"approved_by": home.me})
-        if replaced := old and home.get(MEMORY, old["id"]):
-            home.put(MEMORY, replaced | {"superseded_by": memory["id"]})
+    def change(target: Transaction) -> None:
+        target.did(f"approves memory {memory['id']}")
+        approved = target.get(MEMORY, memory["id"])
+        if approved:
+            target.put(MEMORY, approved | {"approved_by": target.me})
+        replaced = target.get(MEMORY, old["id"]) if old else None
+        if replaced:
+            target.put(MEMORY, replaced | {"superseded_by": memory["id"]})
 
     if any(each and each["scope"] != PROJECT_SCOPE for each in (memory, old)):
         stores.change_user_store(tx, "memory.approve", change)
@@ -101,58 +109,13 @@ def forget(tx: Transaction, memory_id: str, reason: str = "") -> Tombstone:
     """Remove a memory from the tip, and leave a tombstone. History still holds it."""
     memory = get(tx, memory_id)
 
-    def change(home: Transaction) -> Tombstone:
-        home.did(f"forgets memory {memory['id']}")
-        home.delete(MEMORY, memory)
-        return home.put(
+    def change(target: Transaction) -> Tombstone:
+        target.did(f"forgets memory {memory['id']}")
+        target.delete(MEMORY, memory)
+        return target.put(
             TOMBSTONE,
             TOMBSTONE.blank
-            | {"id": memory["id"], "forgotten_by": home.me, "forgotten_at": home.stamp, "reason": reason},
+            | {"id": memory["id"], "forgotten_by": target.me, "forgotten_at": target.stamp, "reason": reason},
         )
 
-    return stores.change_home_of(tx, memory, "memory.forget", change)
-
-
-# A memory goes stale with age, or when the file that it is about changes. It is never deleted for that.
-
-
-HALF_LIFE_DAYS = {"fact": 14, "event": 30, "insight": 90, "preference": 180}
-
-
-def file_digest(repo: Repo, path: str) -> str | None:
-    """Of a file's content, whatever its line endings. None if the worktree has no such file."""
-    import hashlib
-
-    if (full := repo.file_at(path)) is None:
-        return None
-    digest = hashlib.sha256()
-    try:
-        with open(full, "rb") as file:
-            while block := file.read(1 << 20):
-                digest.update(block.replace(b"\r", b""))
-    except OSError:
-        return None
-    return digest.hexdigest()[:32]
-
-
-def file_changed(repo: Repo, memory: Memory) -> bool:
-    path = file_of(memory)
-    if not (path and memory["file_digest"] and repo.worktree and memory["scope"] == PROJECT_SCOPE):
-        return False
-    return bool(file_digest(repo, path) != memory["file_digest"])
-
-
-def by_age(memory: Memory, now: float) -> float:
-    """1 when it is learned, and half as much with each half-life."""
-    if memory["type"] not in HALF_LIFE_DAYS:
-        return 1.0
-    age = max(now - times.seconds(MEMORY.order(memory)), 0)
-    return float(0.5 ** (age / (HALF_LIFE_DAYS[memory["type"]] * times.DAY)))
-
-
-def why_stale(repo: Repo, memory: Memory, now: float) -> str | None:
-    if memory["refuted_by"]:
-        return f"refuted by {memory['refuted_by']}"
-    if file_changed(repo, memory):
-        return f"{file_of(memory)} has changed"
-    return "old" if by_age(memory, now) < 0.5 else None
+    return stores.change_store_of(tx, memory, "memory.forget", change)

@@ -1,9 +1,9 @@
-"""Personas: the constitution that an agent wakes with."""
+"""Personas: the principles and protocols in an agent's briefing, and which persona is active."""
 
 from __future__ import annotations
 
 import re
-from typing import TYPE_CHECKING, Any, cast
+from typing import TYPE_CHECKING, cast
 
 from turgit import text, tokens
 from turgit.errors import KeyNotFoundError, ValidationError
@@ -12,6 +12,7 @@ from turgit.model import PERSONA_FILE
 from turgit.model.kind import Json
 from turgit.model.memory import PERSONA, Constitution, Memory
 from turgit.store import codec, limits
+from turgit.store.local import Record
 from turgit.store.operation import query, write
 from turgit.store.transaction import Transaction
 from turgit.store.view import View
@@ -21,9 +22,9 @@ if TYPE_CHECKING:
     from turgit.model.results import ShownPersona
 
 PROJECT, USER, BUILT_IN = "project", "user", "built-in"
-_CHOICE = "persona"
-# Where YAML needs a space, and a page may have a no-break one.
-_SPACING = re.compile(r"^[\xa0 -]*(?:\w+:\xa0+)?", re.MULTILINE)
+_CHOICE: Record[dict[str, str]] = Record("persona")  # the `name` that was chosen for this clone
+# Where YAML needs plain spaces, but text copied from a web page may have no-break ones.
+_YAML_SPACING = re.compile(r"^[\xa0 -]*(?:\w+:\xa0+)?", re.MULTILINE)
 _FENCED = re.compile(r"```\w*\r?\n(.*\n)```", re.DOTALL)
 DEFAULT: Constitution = {
     "name": "default",
@@ -39,16 +40,17 @@ DEFAULT: Constitution = {
 
 
 def id_of(name: str) -> str:
+    """Return the id for a persona's name: a slug, or a hash if the name is not ASCII."""
     plain = re.sub(r"[^a-z0-9._-]+", "-", name.casefold()).strip("-")
     if name.isascii() and plain:
         return plain[:128]
-    import hashlib
+    import hashlib  # loads OpenSSL, which most reads don't need
 
     return "persona-" + hashlib.sha256(name.casefold().encode("utf-8", "replace")).hexdigest()[:12]
 
 
-def may_see(name: str, memory: Memory) -> bool:
-    """A persona's memories are its own."""
+def can_see_memory(name: str, memory: Memory) -> bool:
+    """Return whether the named persona may see the memory. A persona's memories are private to it."""
     return not memory["persona"] or memory["persona"] == id_of(name)
 
 
@@ -57,8 +59,8 @@ def _shown(content: Json, where: str, source: str | None) -> ShownPersona:
     return cast("ShownPersona", {**defaults, **content}) | {"store": where, "yaml": source}
 
 
-def _known(view: View) -> list[ShownPersona]:
-    """Every persona, in the order in which one is picked when none is named."""
+def _all_personas(view: View) -> list[ShownPersona]:
+    """Return every persona, in the order of precedence."""
     source, content = view.file(PERSONA_FILE)
     users = stores.in_user_store(view, lambda user: user.find(PERSONA)) or []
     return [
@@ -74,17 +76,18 @@ def _find(known: list[ShownPersona], name: str | None) -> ShownPersona | None:
     return next((each for each in known if name and id_of(each["name"]) == id_of(name)), None)
 
 
-def _picked(view: View, known: list[ShownPersona]) -> ShownPersona:
+def _active(view: View, known: list[ShownPersona]) -> ShownPersona:
+    """Return the session's persona, else this clone's choice, else the first that is known."""
     session = sessions.current(view)
-    wishes = (session and session.get("persona"), view.local.read(_CHOICE).get("name"))
-    return next(filter(None, (_find(known, name) for name in wishes)), known[0])
+    session_choice = session.get("persona") if session else None
+    return _find(known, session_choice) or _find(known, view.local.read(_CHOICE).get("name")) or known[0]
 
 
 @query
 def get(view: View, name: str | None = None) -> ShownPersona:
-    """The persona named, else the session's, this clone's, the project's, the user's, or the built-in one."""
-    known = _known(view)
-    persona = _picked(view, known) if name is None else _find(known, name)
+    """Return the named persona, else the session's, this clone's, the project's, the user's or the built-in one."""
+    known = _all_personas(view)
+    persona = _active(view, known) if name is None else _find(known, name)
     if persona is None:
         names = text.some([each["name"] for each in known], 10)
         raise KeyNotFoundError(f"there is no persona {text.one_line(name or '', 60)}", f"there are: {names}")
@@ -93,23 +96,30 @@ def get(view: View, name: str | None = None) -> ShownPersona:
 
 @query
 def list_personas(view: View) -> list[ShownPersona]:
-    known = _known(view)
-    active = _picked(view, known)
+    """Return every persona, with the active one marked."""
+    known = _all_personas(view)
+    active = _active(view, known)
     return [{**each, "active": each is active} for each in known]
 
 
+def _dump_yaml(content: Json) -> str:
+    from turgit.store import yaml_files  # slow to import, and every wake loads this module
+
+    return yaml_files.dump(content)
+
+
 def as_yaml(persona: ShownPersona) -> str:
-    from turgit.store import yaml_files
-
-    return str(
-        persona["yaml"] or yaml_files.dump({k: v for k, v in persona.items() if k not in ("store", "yaml")})
-    )
+    """Return the persona's YAML source, or generate one for the built-in persona."""
+    content = {name: value for name, value in persona.items() if name not in ("store", "yaml")}
+    return persona["yaml"] or _dump_yaml(content)
 
 
-def rule_text(rule: Any) -> str:
-    """A principle or protocol on one line. It may be text, or a mapping with a name and details."""
+def rule_text(rule: object) -> str:
+    """Return a principle or protocol as one line. It may be text, a list, or a mapping with a name."""
+    if isinstance(rule, list):
+        return "; ".join(map(rule_text, rule))
     if not isinstance(rule, dict):
-        return "; ".join(map(rule_text, rule)) if isinstance(rule, list) else str(rule)
+        return str(rule)
     if "name" not in rule:
         return "; ".join(f"{name}: {rule_text(value)}" for name, value in rule.items())
     details = [
@@ -122,11 +132,10 @@ def rule_text(rule: Any) -> str:
 def create(
     tx: Transaction, name: str | None, aleph: str | None, principles: list[str], for_user: bool
 ) -> ShownPersona:
-    """Start a persona from the built-in one."""
-    from turgit.store import yaml_files
-
-    name = name or (USER if for_user else PROJECT)
-    existing = _find([each for each in _known(tx) if each["store"] == (USER if for_user else PROJECT)], name)
+    """Create a persona with the built-in one's values as defaults, or return the existing one of that name."""
+    where = USER if for_user else PROJECT
+    name = name or where
+    existing = _find([each for each in _all_personas(tx) if each["store"] == where], name)
     if existing and (aleph or principles):
         raise ValidationError(
             f"there is a persona {name} already", "export it, edit the file, and import that"
@@ -138,28 +147,30 @@ def create(
         "principles": principles or DEFAULT["principles"],
         "protocols": DEFAULT["protocols"],
     }
-    return existing or store(tx, yaml_files.dump(content), "the persona", for_user)
+    return existing or store(tx, _dump_yaml(content), "the persona", for_user)
 
 
 @write("persona.import", work=False)
 def store(tx: Transaction, source: str, origin: str, for_user: bool = False) -> ShownPersona:
     """Make a YAML file the project's persona, or keep it in the user's store."""
     limits.check(source, origin, limits.DOCUMENT)
-    if fenced := _FENCED.fullmatch(source.strip()):  # as copied from a chat or a page
+    fenced = _FENCED.fullmatch(source.strip())
+    if fenced:  # as copied from a chat or a page
         source = fenced[1]
-    source = _SPACING.sub(lambda found: found[0].replace("\xa0", " "), source)
+    source = _YAML_SPACING.sub(lambda found: found[0].replace("\xa0", " "), source)
     source, checked = codec.decode_file(PERSONA_FILE, tx.masked(source).encode(), origin)
     content = cast(Constitution, checked)
     _warn_if_long(tx, content)
     if for_user:
-        stores.change_user_store(tx, "persona.import", lambda user: shelve(user, source, content))
+        stores.change_user_store(tx, "persona.import", lambda user: _store_inactive(user, source, content))
         return _shown(content, USER, source)
     old_source, old = cast(tuple[str, Constitution], tx.file(PERSONA_FILE))
     tx.did(f"makes {content['name']} the project's persona")
     if old and id_of(old["name"]) != id_of(content["name"]):
-        shelve(tx, old_source, old)
-    if shelved := tx.get(PERSONA, id_of(content["name"])):
-        tx.delete(PERSONA, shelved)
+        _store_inactive(tx, old_source, old)
+    inactive_copy = tx.get(PERSONA, id_of(content["name"]))
+    if inactive_copy:
+        tx.delete(PERSONA, inactive_copy)
     tx.put_file(PERSONA_FILE, source)
     tx.afterwards.append(lambda: tx.local.write(_CHOICE, {}))
     return _shown(content, PROJECT, source)
@@ -167,14 +178,16 @@ def store(tx: Transaction, source: str, origin: str, for_user: bool = False) -> 
 
 def _warn_if_long(view: View, content: Constitution) -> None:
     cost = sum(tokens.estimate(rule_text(rule)) + 2 for rule in content.get("principles", []))
-    if cost > (budget := view.setting("budget.tokens")) / 2:
+    budget = view.setting("budget.tokens")
+    if cost > budget / 2:
         view.warn(
             f"its principles take {cost} of a briefing's {budget} tokens, and are never cut, so wake may fail. "
             "Move some to protocols, or raise budget.tokens"
         )
 
 
-def shelve(tx: Transaction, source: str, content: Constitution) -> None:
+def _store_inactive(tx: Transaction, source: str, content: Constitution) -> None:
+    """Keep a persona as a document, so that it can be chosen later."""
     persona_id = id_of(content["name"])
     tx.did(f"keeps persona {content['name']}")
     old = tx.get(PERSONA, persona_id) or PERSONA.blank
@@ -183,16 +196,17 @@ def shelve(tx: Transaction, source: str, content: Constitution) -> None:
 
 @write("persona.set", work=False)
 def choose(tx: Transaction, name: str, for_user: bool = False) -> ShownPersona:
-    """Pick a persona. One of the user's is picked for this clone alone, so that it never reaches a remote."""
+    """Make a persona the active one. One of the user's is chosen only locally, so it never reaches a remote."""
     persona = get(tx, name)
     if for_user:
-        persona = _find([each for each in _known(tx) if each["store"] != PROJECT], name) or persona
+        persona = _find([each for each in _all_personas(tx) if each["store"] != PROJECT], name) or persona
         if persona["store"] == PROJECT:
             raise ValidationError(
                 f"{name} belongs to this project", "export it, and import that with --global"
             )
         stores.change_user_store(tx, "persona.set", lambda user: _make_default(user, persona["name"]))
-        if (active := get(tx))["name"] != persona["name"]:
+        active = get(tx)
+        if active["name"] != persona["name"]:
             tx.warn(
                 f"here agents still wake as {active['name']}; to change that too, run it without --global"
             )

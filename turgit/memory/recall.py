@@ -2,22 +2,18 @@
 
 from __future__ import annotations
 
-import math
-from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from itertools import islice
 from typing import TYPE_CHECKING, Annotated, Any, NamedTuple, cast
 
-from turgit import text, words
+from turgit import text
 from turgit.errors import ValidationError
-from turgit.memory import memories as ledger
-from turgit.memory import persona, stores
+from turgit.memory import persona, ranking, staleness, stores
 from turgit.model.kind import AnyKind, Doc
 from turgit.model.memory import CONCEPT, LINK, MEMORY, VERDICTS, Concept, Memory, relation, status
 from turgit.model.task import CLOSED
 from turgit.model.team import NOTE
 from turgit.store import index
-from turgit.store.index import Found
 from turgit.store.operation import WorkspaceProtocol, query
 from turgit.store.view import View
 from turgit.team import notes
@@ -25,12 +21,12 @@ from turgit.team import notes
 if TYPE_CHECKING:
     from turgit.model.results import Recalled
 
-DEEP = 5
-_CANDIDATES = 100
+DEEP = 5  # the effort that `--deep` stands for
+_MIN_CANDIDATES = 100
 _CONCEPT_WEIGHT = 0.7  # a concept restates memories, which come first
-_STEP = 0.6  # what is left of a score after one edge
-_FRONTIER = 20
-_CHECKPOINTS = 10  # room for notes that hooks wrote, which are left out
+_HOP_WEIGHT = 0.6  # what is left of a score after one edge
+_MAX_FAN_OUT = 20
+_EXTRA_FOR_CHECKPOINTS = 10  # room for notes that hooks wrote, which are left out
 
 
 class Scored(NamedTuple):
@@ -40,38 +36,47 @@ class Scored(NamedTuple):
     kind: AnyKind
     doc: Memory | Concept
     via: str | None = None
+    """The concept or edge through which the graph led to it."""
 
     @property
     def memory(self) -> Memory | None:
+        """The document if it is a memory, or None for a concept."""
         return cast(Memory, self.doc) if self.kind is MEMORY else None
 
 
-def _sources(view: View, concept: Concept) -> Iterator[Memory]:
+def _active_sources(view: View, concept: Concept) -> Iterator[Memory]:
     found = (view.get(MEMORY, source) for source in concept["sources"])
-    return islice((memory for memory in found if memory and status(memory) == "active"), _FRONTIER)
+    return islice((memory for memory in found if memory and status(memory) == "active"), _MAX_FAN_OUT)
 
 
-def _still_stands(view: View, concept: Concept) -> bool:
-    """A concept restates its memories, and must not bring back what was superseded or forgotten."""
-    return not concept["sources"] or any(_sources(view, concept))
+def _has_active_source(view: View, concept: Concept) -> bool:
+    """Return False if all of a concept's memories are superseded or forgotten, so it must be hidden too."""
+    return not concept["sources"] or any(_active_sources(view, concept))
 
 
 def matches(view: View, question: str, limit: int) -> list[Scored]:
-    """By their words alone, the best first."""
-    terms = query_terms(question)
-    searches = stores.in_both(view, lambda each: index.search(each.index, terms, max(_CANDIDATES, 3 * limit)))
-    scorer = Scorer(terms, searches)
+    """Return the memories and concepts that match the question's words, best first. There may be over `limit`."""
+    terms = ranking.query_terms(question)
+    searches = stores.in_both(
+        view, lambda each: index.search(each.index, terms, max(_MIN_CANDIDATES, 3 * limit))
+    )
+    scorer = ranking.Scorer(terms, searches)
     hits = [hit for each in searches for hit in each.hits]
     name = persona.get(view)["name"] if any(hit.doc.get("persona") for hit in hits) else ""
     found = (
         Scored(scorer.score(hit.terms), hit.kind, hit.doc)
         for hit in hits
-        if (_still_stands(view, hit.doc) if hit.kind is CONCEPT else persona.may_see(name, hit.doc))
+        if (
+            _has_active_source(view, hit.doc)
+            if hit.kind is CONCEPT
+            else persona.can_see_memory(name, hit.doc)
+        )
     )
     return sorted(found, key=lambda each: -each.score)
 
 
-def _weighted(view: View, found: Scored) -> Recalled:
+def _as_result(view: View, found: Scored) -> Recalled:
+    """Return a match as a result, with its score weighted by confidence and staleness."""
     doc = found.doc
     result: Recalled = {
         "id": doc["id"],
@@ -82,15 +87,21 @@ def _weighted(view: View, found: Scored) -> Recalled:
         "kind": found.kind.name,
     }
     if memory := found.memory:
-        stale = ledger.why_stale(view.repo, memory, view.now)
-        weight = (0.5 + 0.5 * memory["confidence"]) * (0.7 + 0.3 * ledger.by_age(memory, view.now))
-        weight *= 0.3 if memory["refuted_by"] else 0.6 if stale and stale != "old" else 1
+        stale = staleness.why_stale(view.repo, memory, view.now)
+        weight = (0.5 + 0.5 * memory["confidence"]) * (0.7 + 0.3 * staleness.freshness(memory, view.now))
+        if memory["refuted_by"]:
+            weight *= 0.3
+        elif stale and stale != "old":
+            weight *= 0.6
         result |= {"scope": memory["scope"], "tags": memory["tags"]}
     else:
         concept = cast(Concept, doc)
-        reasons = [ledger.why_stale(view.repo, memory, view.now) for memory in _sources(view, concept)]
+        reasons = [
+            staleness.why_stale(view.repo, memory, view.now) for memory in _active_sources(view, concept)
+        ]
         stale = reasons[0] if reasons and all(reasons) else None
-        weight, result["sources"] = _CONCEPT_WEIGHT * (0.5 if stale else 1), concept["sources"]
+        weight = _CONCEPT_WEIGHT * (0.5 if stale else 1)
+        result["sources"] = concept["sources"]
     if stale:
         result |= {"stale": True, "stale_because": stale}
     if found.via:
@@ -99,12 +110,12 @@ def _weighted(view: View, found: Scored) -> Recalled:
 
 
 def best(view: View, found: list[Scored], limit: int) -> list[Recalled]:
-    """Weigh by confidence and freshness. Weights only lower a score, so most files need not be read."""
+    """Return the top results after weighting. Weights only lower a score, so most matches need not be weighted."""
     results: list[Recalled] = []
     for each in sorted(found, key=lambda each: -each.score):
         if len(results) >= limit and (not limit or each.score < results[limit - 1]["score"]):
             break
-        results.append(_weighted(view, each))
+        results.append(_as_result(view, each))
         results.sort(key=lambda result: -result["score"])
     return results[:limit]
 
@@ -127,86 +138,96 @@ def recall(
     found = matches(view, query, limit)
     if effort:
         pooled = {(each.kind.name, each.doc["id"]): each for each in found}
-        for each in _spread(view, found[:limit], hops=(effort + 2) // 3):
-            known = pooled.get(key := (each.kind.name, each.doc["id"]))
-            pooled[key] = each if known is None or known.score < each.score else known
+        for each in _follow_graph(view, found[:limit], hops=(effort + 2) // 3):
+            key = (each.kind.name, each.doc["id"])
+            if key not in pooled or pooled[key].score < each.score:
+                pooled[key] = each
         found = list(pooled.values())
     return best(view, found, limit) + (past_work(view, query, limit) if all else [])
 
 
 @query
 def past_work(view: View, question: str, limit: int = 5) -> list[Recalled]:
-    """The notes, handovers and closed tasks that bear on a question."""
-    found = index.search_prose(view.index, _telling_words(question)[:_MOST_TERMS], limit + _CHECKPOINTS)
+    """Return the notes, handovers and closed tasks that match a question."""
+    terms = ranking.key_words(question)[: ranking.MAX_TERMS]
     results: list[Recalled] = []
-    for kind, doc, score, passage in found:
-        name = "note" if kind is NOTE else "task" if doc["status"] in CLOSED else "handover"
-        if not (kind is NOTE and notes.is_checkpoint(doc)):
-            results.append(
-                {
-                    "id": kind.id_of(doc),
-                    "type": name,
-                    "content": passage,
-                    "score": float(f"{score:.4g}"),
-                    "stale": False,
-                    "kind": name,
-                    "task_id": doc["task_id"],
-                }
-            )
+    for kind, doc, score, passage in index.search_prose(view.index, terms, limit + _EXTRA_FOR_CHECKPOINTS):
+        if kind is not NOTE:
+            name = "task" if doc["status"] in CLOSED else "handover"
+        elif notes.is_checkpoint(doc):
+            continue
+        else:
+            name = "note"
+        results.append(
+            {
+                "id": kind.id_of(doc),
+                "type": name,
+                "content": passage,
+                "score": float(f"{score:.4g}"),
+                "stale": False,
+                "kind": name,
+                "task_id": doc["task_id"],
+            }
+        )
     return results[:limit]
 
 
 def with_past_work(ws: WorkspaceProtocol, **given: Any) -> Doc:
+    """Run `recall` for the MCP tool, which returns past work under a key of its own."""
     given["all"] = True
-    memories, found = in_sections(ws.run(recall, **given))
-    return {"result": memories, **({"past_work": found} if found else {})}
+    memories, work = in_sections(ws.run(recall, **given))
+    if work:
+        return {"result": memories, "past_work": work}
+    return {"result": memories}
 
 
 def in_sections(results: list[Recalled]) -> tuple[list[Recalled], list[Recalled]]:
-    """The memories, and the past work."""
-    return [each for each in results if "task_id" not in each], [
-        each for each in results if "task_id" in each
-    ]
+    """Split results into memories and past work."""
+    memories = [each for each in results if "task_id" not in each]
+    work = [each for each in results if "task_id" in each]
+    return memories, work
 
 
 def _concepts_of(view: View, kind: str, doc_id: str) -> list[Concept]:
+    """Return the concepts that cite a memory, or for a concept, that concept."""
     if kind == CONCEPT.name:
         return list(filter(None, [view.get(CONCEPT, doc_id)]))
-    return view.find(CONCEPT, limit=_FRONTIER, source=doc_id)
+    return view.find(CONCEPT, limit=_MAX_FAN_OUT, source=doc_id)
 
 
-def _spread(view: View, seeds: list[Scored], hops: int) -> Iterator[Scored]:
+def _follow_graph(view: View, seeds: list[Scored], hops: int) -> Iterator[Scored]:
+    """Yield the concepts and memories within `hops` edges of the seeds. Each edge lowers the score."""
     reached: dict[str, Scored] = {}
-    for seed in reversed(seeds):  # the best seed has the last word
+    for seed in reversed(seeds):  # the best seed comes last, so that its score is kept
         for concept in _concepts_of(view, seed.kind.name, seed.doc["id"]):
             reached[concept["id"]] = Scored(seed.score * 0.7, CONCEPT, concept)
     frontier = list(reached.values())
     for _ in range(hops):
         further = []
-        for node in sorted(frontier, key=lambda each: -each.score)[:_FRONTIER]:
+        for node in sorted(frontier, key=lambda each: -each.score)[:_MAX_FAN_OUT]:
             for link in view.find(LINK, limit=50, end=node.doc["id"]):
                 other_id = link["target"] if link["source"] == node.doc["id"] else link["source"]
-                score = node.score * _STEP * (1 if link["type"] in VERDICTS else link["confidence"])
-                if (other_id not in reached or reached[other_id].score < score) and (
-                    other := view.get(CONCEPT, other_id)
-                ):
-                    reached[other_id] = Scored(
-                        score, CONCEPT, other, f"{link['source']} {relation(link)} {link['target']}"
-                    )
+                score = node.score * _HOP_WEIGHT * (1 if link["type"] in VERDICTS else link["confidence"])
+                if other_id in reached and reached[other_id].score >= score:
+                    continue
+                other = view.get(CONCEPT, other_id)
+                if other:
+                    edge = f"{link['source']} {relation(link)} {link['target']}"
+                    reached[other_id] = Scored(score, CONCEPT, other, edge)
                     further.append(reached[other_id])
         frontier = further
     for node in reached.values():
         concept = cast(Concept, node.doc)
         if concept["status"] == "active" and node.score > 0:
-            if node.via and _still_stands(view, concept):
+            if node.via and _has_active_source(view, concept):
                 yield node
-            for memory in _sources(view, concept):
+            for memory in _active_sources(view, concept):
                 yield Scored(node.score, MEMORY, memory, node.via or concept["id"])
 
 
 @query
 def drawn(view: View, question: str, limit: int = 5, effort: int = 0) -> Doc:
-    """The results, and a Mermaid diagram of them with their concepts."""
+    """Return the results, and a Mermaid diagram that links them to their concepts."""
     results = recall(view, query=question, limit=limit, effort=effort)
     concepts = {
         each["id"]: each for result in results for each in _concepts_of(view, result["kind"], result["id"])
@@ -232,58 +253,3 @@ def drawn(view: View, question: str, limit: int = 5, effort: int = 0) -> Doc:
             if link["source"] == concept_id and link["target"] in names
         ]
     return {"results": results, "mermaid": "\n".join(lines)}
-
-
-# How well a text answers a question: BM25, with what helps on texts from a line to a page long.
-#
-# `python -m tests.bench.relevance` shows what each idea is worth.
-
-
-K1, B = 1.2, 0.6
-PASSAGE = 40
-"""Terms. A long text counts half by its whole, and half by its best stretch of this length."""
-_MOST_TERMS = 32
-
-_COMMON = """
-a about after again all also am an and any are as at be been being but by can could did do does doing for
-from had has have he her here his how i if in into is it its just me might must my of on or our please s
-shall she should so some such t tell than that the their them then there these they this those to us was we
-were what when where which who whom whose why will with would you your
-"""
-_STOP_WORDS = frozenset(_COMMON.split())
-
-
-def _telling_words(question: str) -> list[str]:
-    """In their order. A question of nothing but stop words keeps them."""
-    every = words.split(question[:4000], is_query=True)
-    return [word for word in every if word not in _STOP_WORDS] or every
-
-
-def query_terms(question: str) -> list[str]:
-    return list(dict.fromkeys(words.stems(_telling_words(question))))[:_MOST_TERMS]
-
-
-class Scorer:
-    def __init__(self, terms: Sequence[str], searches: Sequence[Found]) -> None:
-        """The statistics of all stores are pooled, so that their scores compare."""
-        texts = sum(each.texts for each in searches)
-        self.average = sum(each.total_terms for each in searches) / max(texts, 1) or 1.0
-        holding = {term: sum(each.frequencies.get(term, 0) for each in searches) for term in terms}
-        self.idf = {term: math.log(1 + (texts - n + 0.5) / (n + 0.5)) for term, n in holding.items() if n}
-
-    def _bm25(self, found: Sequence[str], length: int) -> float:
-        norm = K1 * (1 - B + B * length / self.average)
-        return sum(
-            self.idf[term] * count * (K1 + 1) / (count + norm) for term, count in Counter(found).items()
-        )
-
-    def score(self, text: Sequence[str]) -> float:
-        places = [(n, term) for n, term in enumerate(text) if term in self.idf][:400]
-        score = self._bm25([term for _, term in places], len(text))
-        if len(text) > PASSAGE and places:
-            stretches = (
-                [term for n, term in places[k : k + PASSAGE] if n < start + PASSAGE]
-                for k, (start, _) in enumerate(places)
-            )
-            score = (score + max(self._bm25(stretch, PASSAGE) for stretch in stretches)) / 2
-        return score

@@ -1,4 +1,4 @@
-"""Memory lies in two stores: the project's, and the user's for what spans projects."""
+"""Reads and writes across the two memory stores: the project's, and the user's for what spans projects."""
 
 from __future__ import annotations
 
@@ -14,7 +14,7 @@ R = TypeVar("R")
 
 
 def in_user_store(view: View, query: Callable[[View], R]) -> R | None:
-    """None if there is no such store. Damage there must not stop the work of every project."""
+    """Run a query on the user's store. Return None if that is missing or damaged, so that work can go on."""
     try:
         store = view.context.user_store(False)
         return store.read(query) if store else None
@@ -24,16 +24,18 @@ def in_user_store(view: View, query: Callable[[View], R]) -> R | None:
 
 
 def in_both(view: View, query: Callable[[View], R]) -> list[R]:
+    """Run a query on the project's store and then the user's, if there is one. Return the results."""
     theirs = in_user_store(view, query)
     return [query(view), *([] if theirs is None else [theirs])]
 
 
 def change_user_store(tx: Transaction, op: str, change: Callable[[Transaction], R]) -> R:
-    """It is committed at once, before the project's, so `change` must be safe to repeat."""
+    """Write to the user's store. It commits before `tx` does, so `change` must be safe to repeat."""
     tx.caller  # noqa: B018 - resolved here, where the project's leases can be seen
     result: R = tx.context.user_store(True).write(op, change)
     return result
 
 
-def change_home_of(tx: Transaction, memory: Memory, op: str, change: Callable[[Transaction], R]) -> R:
+def change_store_of(tx: Transaction, memory: Memory, op: str, change: Callable[[Transaction], R]) -> R:
+    """Run `change` on the store that holds the memory."""
     return change(tx) if memory["scope"] == PROJECT_SCOPE else change_user_store(tx, op, change)

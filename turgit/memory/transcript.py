@@ -1,72 +1,78 @@
-"""Reads what was said in a session: plain text, or a harness's JSON Lines, whose shape is not stable."""
+"""Reads what was said in a session, from plain text or from a harness's JSON Lines, whose shape is not stable."""
 
 from __future__ import annotations
 
 import json
 import os
 import re
-from typing import Any
 
 from turgit import text
 from turgit.privacy import outgoing
 from turgit.store import limits
 
 MOST = 8 * limits.MIB
-_TURN = 1500
+_MAX_TURN_CHARS = 1500
 _SPEAKERS = {"user": "user", "human": "user", "user_message": "user"} | dict.fromkeys(
     ("assistant", "gemini", "model", "agent_message"), "assistant"
 )
 
 
 def load(path: str) -> str:
-    """The end of a file. A transcript may be huge, and only its end would fit a prompt."""
+    """Return the end of a transcript file. It may be huge, and only its end would fit a prompt."""
     with limits.reading(path), open(path, "rb") as file:
         opening = file.read(4)
         # A pipe, as a shell's `<(…)` makes, has no size. Any encoding's characters start at a multiple of four.
-        if skipped := max(os.fstat(file.fileno()).st_size - MOST, 0) // 4 * 4:
+        skipped = max(os.fstat(file.fileno()).st_size - MOST, 0) // 4 * 4
+        if skipped:
             file.seek(skipped)
         data = opening + file.read(limits.IMPORT)
     log = data.decode(json.detect_encoding(opening), "replace")[-MOST:]  # a tool's output may hold any bytes
-    return log.partition("\n")[2] or log if skipped else log
+    if skipped:
+        return log.partition("\n")[2] or log  # the first line is incomplete
+    return log
 
 
 def turns(log: str) -> list[str]:
-    """Return what people and the model said, masked and in order, without the tools' traffic."""
+    """Return what people and the model said, masked and in order, without tool calls and their output."""
     log = re.sub(r"\r\n?", "\n", text.without_colours(log))
-    records = [record for line in log.split("\n") if (record := _json(line) or _json(_mended(line)))]
-    if (whole := _json(log)) is not None:
-        inner = whole.get("messages") if isinstance(whole, dict) else whole
-        records = inner if isinstance(inner, list) else [whole]
-    elif 2 * len(records) < sum(bool(line.strip()) for line in log.split("\n")):
-        records = []
-    if not records:
-        return [
-            line[n : n + _TURN]
-            for line in outgoing.mask(log).split("\n")
-            if line.strip()
-            for n in range(0, len(line), _TURN)
-        ]
+    records = _records(log)
     said: list[str] = []
+    if not records:
+        for line in outgoing.mask(log).split("\n"):
+            if line.strip():
+                said += [line[n : n + _MAX_TURN_CHARS] for n in range(0, len(line), _MAX_TURN_CHARS)]
     for record in records:
-        # Codex logs each message twice.
-        if (turn := _turn(record)) and turn not in said[-1:]:
+        turn = _format_turn(record)
+        if turn and turn not in said[-1:]:  # Codex logs each message twice
             said.append(turn)
     return said
 
 
-def _mended(line: str) -> str:
-    """Without the commas that a hand's edit leaves behind."""
+def _records(log: str) -> list[object]:
+    """Return the records of a JSON or JSON Lines transcript, or none if it is mostly plain text."""
+    whole = _parse_json(log)
+    if whole is not None:
+        inner = whole.get("messages") if isinstance(whole, dict) else whole
+        return inner if isinstance(inner, list) else [whole]
+    lines = [line for line in log.split("\n") if line.strip()]
+    parsed = (_parse_json(line) or _parse_json(_without_trailing_commas(line)) for line in lines)
+    records = [record for record in parsed if record]
+    return records if 2 * len(records) >= len(lines) else []
+
+
+def _without_trailing_commas(line: str) -> str:
     return re.sub(r",\s*+(?=[\]}]|$)", "", line)
 
 
-def _json(line: str) -> Any:
+def _parse_json(line: str) -> object:
     try:
         return json.loads(line) if line.lstrip().startswith(("{", "[")) else None
     except (ValueError, RecursionError):
         return None
 
 
-def _turn(record: Any) -> str | None:
+def _format_turn(record: object) -> str | None:
+    """Return a record as "speaker: text", or None if it is not a message. Long text loses its middle."""
     if not isinstance(record, dict) or record.get("isMeta"):
         return None
     inner = next(
@@ -80,19 +86,19 @@ def _turn(record: Any) -> str | None:
     )
     speaker = next((_SPEAKERS[name] for name in names if isinstance(name, str) and name in _SPEAKERS), None)
     words = next(
-        filter(None, (_words(inner.get(key)) for key in ("content", "message", "text", "parts"))), ""
+        filter(None, (_text_of(inner.get(key)) for key in ("content", "message", "text", "parts"))), ""
     )
-    if not speaker or not (words := outgoing.mask(words)):
+    if not speaker or not words:
         return None
-    short = (
-        words
-        if len(words) <= _TURN
-        else f"{words[: _TURN // 2].rpartition(' ')[0]} … {words[-_TURN // 2 :].partition(' ')[2]}"
-    )
-    return f"{speaker}: {short}"
+    words = outgoing.mask(words)
+    if len(words) > _MAX_TURN_CHARS:
+        half = _MAX_TURN_CHARS // 2
+        words = f"{words[:half].rpartition(' ')[0]} … {words[-half:].partition(' ')[2]}"
+    return f"{speaker}: {words}"
 
 
-def _words(content: Any) -> str:
+def _text_of(content: object) -> str:
+    """Return the text of a message's content blocks, without the model's thoughts."""
     blocks = content if isinstance(content, list) else [content]
     spoken = (
         block.get("text") if isinstance(block, dict) and not block.get("thought") else block

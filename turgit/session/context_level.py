@@ -1,12 +1,12 @@
-"""What follows from how full an agent's context is."""
+"""Acts on how full an agent's context is: saves checkpoints, drafts handovers, and finally hands tasks over."""
 
 from __future__ import annotations
 
-import contextlib
 from typing import TYPE_CHECKING
 
-from turgit import text
+from turgit import log, text
 from turgit.errors import NotARepositoryError, ValidationError
+from turgit.git import working_tree
 from turgit.model.team import Note
 from turgit.store.operation import Reach, write
 from turgit.store.transaction import Transaction
@@ -20,9 +20,12 @@ if TYPE_CHECKING:
 
 
 def level_of(percent: float) -> str:
+    """Return the level for a percentage: green below 75, yellow up to 90, and red above that."""
     if not 0 <= percent <= 100:
         raise ValidationError(f"a context reading lies between 0 and 100, and {percent:g} does not")
-    return GREEN if percent < 75 else YELLOW if percent <= 90 else RED
+    if percent < 75:
+        return GREEN
+    return YELLOW if percent <= 90 else RED
 
 
 @write("agent.context", Reach.SOON)
@@ -30,21 +33,18 @@ def report(tx: Transaction, *, percent: float) -> ContextReport:
     """Report how full your context is. From 75 a handover is drafted; above 90 your tasks are handed over."""
     from turgit.tasks.handover import handover  # the status line loads this module, and has no use for that
 
-    level, before = level_of(percent), agents.current(tx).get("context")
+    level = level_of(percent)
+    before = agents.current(tx).get("context")
     tx.did(f"has used {percent:g}% of its context ({level})")
     agents.save(tx, {**agents.current(tx), "context": {"percent": percent, "level": level}})
     tasks = leases.own(tx)
     ids = [task["task_id"] for task in tasks]
-    is_news = not before or before.get("automatic") or before["level"] not in (level, RED)
+    is_new_level = not before or before.get("automatic") or before["level"] not in (level, RED)
     if level == YELLOW:
         for task in tasks:
-            if is_news or not task["handover"] or task["handover"]["state"] != "draft":
-                transitions.save(
-                    tx,
-                    handover.with_packet(tx, task, "draft"),
-                    f"a packet is drafted for {task['task_id']}",
-                    follows=True,
-                )
+            if is_new_level or not task["handover"] or task["handover"]["state"] != "draft":
+                drafted = handover.with_packet(tx, task, "draft")
+                transitions.save(tx, drafted, f"a packet is drafted for {task['task_id']}", follows=True)
         tx.warn(
             "your context is filling up: check items off, write notes, and prepare `tur task handover -n NOTE`"
         )
@@ -55,7 +55,7 @@ def report(tx: Transaction, *, percent: float) -> ContextReport:
             tx.warn(
                 f"handed over {text.some(ids)}. Add what only you know: tur task handover -n NOTE --with-changes"
             )
-    if level != GREEN and (is_news or (level == RED and ids)):
+    if level != GREEN and (is_new_level or (level == RED and ids)):
         work = f"{'It handed over' if level == RED else 'It holds'} {text.some(ids) or 'no task'}."
         coordinator.alert(
             tx, f"{tx.me} has used {percent:g}% of its context ({level}). {work}", next(iter(ids), None)
@@ -66,8 +66,8 @@ def report(tx: Transaction, *, percent: float) -> ContextReport:
 @write("agent.context")
 def observe(tx: Transaction, percent: float) -> ContextReport:
     """Record a reading that a hook took. It hands nothing over: the same agent goes on after compaction."""
-    level, before = level_of(percent), agents.level(agents.current(tx))
-    if level != before:
+    level = level_of(percent)
+    if level != agents.level(agents.current(tx)):
         tx.did(f"has used {percent:g}% of its context ({level})")
         agents.save(
             tx, {**agents.current(tx), "context": {"percent": percent, "level": level, "automatic": True}}
@@ -80,13 +80,12 @@ def observe(tx: Transaction, percent: float) -> ContextReport:
 
 @write("note.checkpoint")
 def checkpoint(tx: Transaction, occasion: str) -> Note | None:
-    """Note where the checkout stands, unless the last checkpoint says just that."""
-    from turgit.git import working_tree
+    """Save a note of the branch, commit and uncommitted files, unless the last checkpoint says the same."""
 
     task = lookup.active(tx)
     changed: list[str] = []
-    with contextlib.suppress(NotARepositoryError):
+    with log.ignoring(NotARepositoryError):
         changed = [text.printable(change.path) for change in working_tree.uncommitted(tx.repo)]
     head = (tx.repo.head or "no commit")[:10]
     facts = f"on {tx.repo.branch or 'a detached HEAD'} at {head}; uncommitted: {text.some(changed, 20) or 'nothing'}"
-    return notes.replace_checkpoint(tx, occasion, facts, task and task["task_id"])
+    return notes.replace_checkpoint(tx, occasion, facts, task["task_id"] if task else None)

@@ -1,12 +1,11 @@
-"""`tur status`."""
+"""`tur status`: an overview of the caller's session, the team and the sync."""
 
 from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
 from turgit import times
-from turgit.memory import memories as ledger
-from turgit.memory import persona
+from turgit.memory import memories, persona
 from turgit.model.task import CLOSED, OPEN, TASK
 from turgit.model.team import BOARD, NOTE
 from turgit.store.operation import query
@@ -23,15 +22,17 @@ if TYPE_CHECKING:
 @query
 def status(view: View) -> Status:
     """Your session and task, who holds what, and what is unread or unsynced."""
-    session, since = sessions.current(view), notes.window_start(view)
+    session = sessions.current(view)
+    since = notes.window_start(view)
     latest = view.find(NOTE, limit=1, reverse=True, since=since)
-    memories, active = ledger.counts(view), lookup.active(view)
+    memory_counts = memories.counts(view)
+    active = lookup.active(view)
     return {
         "agent_id": view.me,
         "persona_name": persona.get(view)["name"],
-        "session_id": session and session["id"],
-        "mode": session and session["mode"],
-        "active_task": active and queries.as_shown(view, active),
+        "session_id": session["id"] if session else None,
+        "mode": session["mode"] if session else None,
+        "active_task": queries.as_shown(view, active) if active else None,
         "tasks": {name: view.count(TASK, status=name) for name in (*OPEN, *CLOSED)},
         "leases": [
             {
@@ -53,6 +54,6 @@ def status(view: View) -> Status:
         "note_count": view.count(NOTE, since=since),
         "latest_note": latest[0]["content"] if latest else None,
         "sync": sync_status.status(view),
-        "memory_count": memories["active"],
-        "memories": memories,
+        "memory_count": memory_counts["active"],
+        "memories": memory_counts,
     }

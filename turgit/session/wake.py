@@ -1,10 +1,10 @@
-"""`tur wake`."""
+"""`tur wake`: opens or resumes the caller's session, and briefs it."""
 
 from __future__ import annotations
 
-import contextlib
 from typing import TYPE_CHECKING
 
+from turgit import log
 from turgit.errors import TurError
 from turgit.git import working_tree
 from turgit.memory import persona
@@ -27,8 +27,8 @@ if TYPE_CHECKING:
 def run(ws: WorkspaceProtocol, *, persona: str | None = None, token_budget: int | None = None) -> Woken:
     """Call first, and after compaction. Opens or resumes your session; the briefing says where work stands."""
     with working_tree.one_look():
-        with ws.store.loading_libraries(), contextlib.suppress(TurError):  # the write says what is wrong
-            ws.run(briefing.look_ahead)
+        with ws.store.loading_libraries(), log.ignoring(TurError):  # the write reports any error
+            ws.run(briefing.prefetch)
         woken = ws.run(wake, token_budget, persona)
     janitor.small_round(ws)
     return woken

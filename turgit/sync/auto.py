@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-from turgit import log
 import time
 from collections.abc import Callable
 from functools import cache
 
+from turgit import log
 from turgit.errors import TurError
 from turgit.store.store import Store
 from turgit.sync import background, record
@@ -64,7 +64,11 @@ class QuickSync:
         return self.store.local.read(record.NAME).get("tip")
 
     def _run_step(
-        self, step: Callable[[Engine], None], seconds: float, is_pull: bool = False, background_requested: bool = False
+        self,
+        step: Callable[[Engine], None],
+        seconds: float,
+        is_pull: bool = False,
+        background_requested: bool = False,
     ) -> None:
         """Run a sync step within `seconds`. Warn if it fails, and continue in the background if it times out."""
         if self._seconds_left <= 0:

@@ -1,7 +1,7 @@
-"""Notices a clock that disagrees with this clone's, and keeps that from ending or prolonging anybody's lease.
+"""Detects clock skew between clones, and keeps it from shortening or extending anybody's lease.
 
-git doesn't say what time it is on the remote. But a change was made before it arrives here, and most often after
-our last fetch. A lease whose times contradict that is timed by our own clock, from the moment that it arrived.
+git doesn't report the remote's time. But a change was made before it arrives here, and usually after our last
+fetch. A lease whose times contradict that is timed by our own clock, from the moment it arrived.
 """
 
 from __future__ import annotations
@@ -9,12 +9,13 @@ from __future__ import annotations
 import contextlib
 import math
 from collections.abc import Iterator
+from typing import TypedDict
 
-from turgit import times
-from turgit.model.kind import Doc
+from turgit import log, times
 from turgit.model.task import TASK, expiry, lease_seconds
 from turgit.model.team import ROLE
 from turgit.store import clock, history
+from turgit.store.local import Record
 from turgit.store.store import Store
 from turgit.store.view import View
 from turgit.tasks.claims import leases
@@ -22,95 +23,129 @@ from turgit.tasks.claims import leases
 ADVICE = "check the date on this machine and on the others, and set the one that is wrong"
 _TOLERANCE = 15 * times.MINUTE
 _LONG_GAP = 4 * times.DAY  # more than a long weekend
-_NOTE_EVERY = times.MINUTE
+_MIN_UPDATE_INTERVAL = times.MINUTE
 _REMIND_FOR = 2 * times.HOUR
 
 # How a disagreement showed. A gap proves nothing, since the project may just have been idle.
 _AHEAD, _BEHIND, _GAP = "ahead", "behind", "gap"
 
 
-def _leases(view: View) -> dict[str, tuple[float, float]]:
-    """The end and the length of every lease, as they are written."""
+class _Doubt(TypedDict):
+    """A suspected clock skew."""
+
+    how: str
+    lead: float  # how many seconds our clock seems to be ahead
+    agent: str | None  # whose commit showed it
+    since: float
+    until: float
+
+
+class _Notes(TypedDict, total=False):
+    looked: float  # when a sync last began
+    fetched: float  # when we last had everything that the remote has
+    ends: dict[str, float]  # each lease's end by our clock, under `clock.key` of its stored end
+    doubt: _Doubt
+
+
+_RECORD: Record[_Notes] = Record(clock.RECORD)
+
+
+def _stored_leases(view: View) -> dict[str, tuple[float, float]]:
+    """Return (end, length) for every lease as it is stored, by its `clock.key`."""
     found = [(expiry(role), lease_seconds(role)) for role in view.scan(ROLE)]
     for task in view.scan(TASK, claimed="yes"):
-        if hold := leases.hold(task, -math.inf):
+        hold = leases.hold(task, -math.inf)
+        if hold:
             lease = task["manifestation"]
             found.append((hold.until, lease_seconds(lease) if lease else hold.until - hold.since))
     return {clock.key(until): (until, length) for until, length in found}
 
 
-def review(store: Store) -> None:
-    """Before a sync. After a long time with none, our clock may have jumped, and other clones' leases be live."""
+def check_for_jump(store: Store) -> None:
+    """Before a sync, shift the leases' ends if our clock went back, or jumped by more than a long gap."""
     now = store.context.clock()
-    if abs(now - store.local.read(clock.RECORD).get("looked", 0)) < _NOTE_EVERY:
+    if abs(now - store.local.read(_RECORD).get("looked", 0)) < _MIN_UPDATE_INTERVAL:
         return
-    with store.local.edit(clock.RECORD) as notes:
-        jump, notes["looked"] = now - notes.get("looked", now), now
+    with store.local.edit(_RECORD) as notes:
+        jump = now - notes.get("looked", now)
+        notes["looked"] = now
         if jump < -_TOLERANCE or (jump > _LONG_GAP and "ends" in notes):
+            log.debug("the clock moved by %.0f s since the last sync: shifting the leases", jump)
             notes["ends"] = {key: end + jump for key, end in notes.get("ends", {}).items()}
             notes.pop("fetched", None)
-            if jump < 0:  # it was set back, which has probably mended it
+            if jump < 0:  # the clock was set back, which has probably fixed it
                 notes.pop("doubt", None)
             else:
-                _note_doubt(store, notes, _GAP, jump + notes.get("doubt", {}).get("lead", 0), None, now)
+                earlier_lead = notes["doubt"]["lead"] if "doubt" in notes else 0
+                _record_doubt(store, notes, _GAP, jump + earlier_lead, None, now)
 
 
 def note_contact(store: Store) -> None:
-    """We have all that the remote has, so whatever arrives later was pushed after this moment."""
+    """Record that we have everything on the remote, so whatever arrives later was pushed after now."""
     now = store.context.clock()
-    if abs(now - store.local.read(clock.RECORD).get("fetched", 0)) >= _NOTE_EVERY:
-        with store.local.edit(clock.RECORD) as notes:
+    if abs(now - store.local.read(_RECORD).get("fetched", 0)) >= _MIN_UPDATE_INTERVAL:
+        with store.local.edit(_RECORD) as notes:
             notes["fetched"] = now
 
 
 @contextlib.contextmanager
-def watching(store: Store, ours: str | None, theirs: str) -> Iterator[None]:
-    """Look at the times that arrive while the block takes in the remote's commit."""
-    before = store.read(_leases)
+def checking_skew(store: Store, ours: str | None, theirs: str) -> Iterator[None]:
+    """Wrap a merge of the remote's commit. Correct the ends of the leases that it brings, and warn of skew."""
+    before = store.read(_stored_leases)
     yield
-    after, now = store.read(_leases), store.context.clock()
+    after = store.read(_stored_leases)
+    now = store.context.clock()
     arrived = history.authors(store.repo, theirs, *([f"^{ours}"] if ours else []))
     if not arrived:
         return
     newest, author = max(arrived)
-    with store.local.edit(clock.RECORD) as notes:
+    with store.local.edit(_RECORD) as notes:
         last_fetch = notes.get("fetched", -math.inf)
-        how = _AHEAD if newest > now + _TOLERANCE else _GAP if newest < now - _LONG_GAP else None
-        if how == _GAP and newest < last_fetch - _LONG_GAP:
-            how = _BEHIND  # old as it claims to be, it was not there when we last looked
+        is_old = newest < now - _LONG_GAP
+        how = None
+        if newest > now + _TOLERANCE:
+            how = _AHEAD
+        elif is_old and newest < last_fetch - _LONG_GAP:
+            how = _BEHIND  # the commit is dated long before our last fetch, which didn't find it
+        elif is_old:
+            how = _GAP
         ends = {key: end for key, end in notes.get("ends", {}).items() if key in after}
         for key in after.keys() - before.keys():
             until, length = after[key]
             if until - length > now + _TOLERANCE:
                 ends[key] = now + length
             elif until < last_fetch - _TOLERANCE:
-                ends[key], how = now + length, how or _BEHIND
+                ends[key] = now + length
+                how = how or _BEHIND
+            elif is_old:
+                ends[key] = until + (now - newest)
             else:
-                ends[key] = until + (now - newest if newest < now - _LONG_GAP else 0)
+                ends[key] = until
         notes["ends"] = ends
         if how:
-            _note_doubt(store, notes, how, now - newest, author, now)
-        elif _is_dispelled(notes.get("doubt"), arrived, now):
+            _record_doubt(store, notes, how, now - newest, author, now)
+        elif _is_disproved(notes.get("doubt"), arrived, now):
             del notes["doubt"]
 
 
-def _is_dispelled(doubt: Doc | None, arrived: list[tuple[int, str]], now: float) -> bool:
-    """By a change with the present time on it: anybody's after a gap, and else the suspect's own."""
+def _is_disproved(doubt: _Doubt | None, arrived: list[tuple[int, str]], now: float) -> bool:
+    """Return whether a commit with the current time arrived: anybody's after a gap, else the suspect's."""
     return doubt is not None and any(
         abs(now - when) < _TOLERANCE and (doubt["how"] == _GAP or who == doubt["agent"])
         for when, who in arrived
     )
 
 
-def _note_doubt(store: Store, notes: Doc, how: str, lead: float, agent: str | None, now: float) -> None:
-    """`lead` is how far our clock seems to be ahead."""
+def _record_doubt(store: Store, notes: _Notes, how: str, lead: float, agent: str | None, now: float) -> None:
+    """Record and warn that our clock seems to be `lead` seconds ahead, unless that is within the tolerance."""
     if abs(lead) > _TOLERANCE:
         notes["doubt"] = {"how": how, "lead": lead, "agent": agent, "since": now, "until": now + _LONG_GAP}
         store.context.warn(_warning(notes["doubt"]))
 
 
-def _describe(doubt: Doc) -> str:
-    span, agent = times.span(doubt["lead"]), doubt["agent"]
+def _describe(doubt: _Doubt) -> str:
+    span = times.span(doubt["lead"])
+    agent = doubt["agent"]
     if doubt["how"] == _AHEAD:
         return f"the clock of {agent} is {span} ahead of this machine's"
     if doubt["how"] == _BEHIND:
@@ -118,24 +153,30 @@ def _describe(doubt: Doc) -> str:
     return f"by this machine's clock, no other clone has been heard from for {span}"
 
 
-def _warning(doubt: Doc) -> str:
+def _warning(doubt: _Doubt) -> str:
     return f"{_describe(doubt)}. Other clones' leases are timed from their arrival here; {ADVICE}"
 
 
-def _standing(store: Store) -> Doc | None:
-    """A mere gap stops mattering once the leases from before it have run out."""
-    notes, now = store.local.read(clock.RECORD), store.context.clock()
-    found: Doc | None = notes.get("doubt")
+def _current_doubt(store: Store) -> _Doubt | None:
+    """Return the recent doubt, if any. A gap stops mattering once the leases from before it have expired."""
+    notes = store.local.read(_RECORD)
+    now = store.context.clock()
+    found = notes.get("doubt")
     if found is None or not found["since"] <= now < found["since"] + _REMIND_FOR:
         return None
-    return found if found["how"] != _GAP or any(end > now for end in notes["ends"].values()) else None
+    if found["how"] == _GAP and all(end <= now for end in notes["ends"].values()):
+        return None
+    return found
 
 
 def doubt(store: Store) -> str | None:
-    """What is wrong with the clocks, as far as this clone knows."""
-    return _describe(found) if (found := _standing(store)) else None
+    """Return a description of the suspected clock skew, or None."""
+    found = _current_doubt(store)
+    return _describe(found) if found else None
 
 
 def remind(store: Store) -> None:
-    if found := _standing(store):
+    """Warn again of a recently suspected clock skew."""
+    found = _current_doubt(store)
+    if found:
         store.context.warn(_warning(found))

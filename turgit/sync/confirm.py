@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-from turgit import log
 import contextlib
 import os
 from collections.abc import Callable
 from typing import Generic, TypeVar
 
+from turgit import log
 from turgit.errors import StoreError, TurError, ValidationError
 from turgit.store.store import Store, Written
 from turgit.sync import queue, record
@@ -57,6 +57,7 @@ class Proposal(Generic[R]):
         answer: Written[R] | TurError
         try:
             if first and first.tx.commit == batch.head:
+                log.debug("reusing the first attempt, which builds on the batch's head")
                 answer = first
             else:
                 answer = self._attempt(True, batch.head)

@@ -2,16 +2,13 @@
 
 from __future__ import annotations
 
-from typing import Protocol
-from turgit import log
-from turgit.sync.merge import Merge
-from turgit.sync.task_rules import TaskRules
 import contextlib
 import time
 from collections.abc import Callable, Iterator
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import Protocol
 
+from turgit import log
 from turgit.errors import DamagedObject, StoreError, SyncError, TurError
 from turgit.git import STATE_REF
 from turgit.git.host_errors import Cause, Failure
@@ -24,10 +21,11 @@ from turgit.store.store import Store
 from turgit.store.transaction import Transaction
 from turgit.sync import clocks, queue, record
 from turgit.sync.failures import OutOfReach, push_error
+from turgit.sync.merge import Merge
 from turgit.sync.pace import Pace
-from turgit.sync.queue import Queue, Batch
+from turgit.sync.queue import Batch, Queue
 from turgit.sync.remote import OTHER_REF_HINT, Patience, Remote
-
+from turgit.sync.task_rules import TaskRules
 
 _MAX_STALLS = 3  # rejections in a row while the remote stands still
 _MAX_DECLINES = 10  # rejections by a rule, however much the remote moves
@@ -79,14 +77,18 @@ class Engine:
     @contextlib.contextmanager
     def lock(self, is_done: Callable[[], bool] = lambda: False) -> Iterator[bool]:
         """Hold this clone's sync lock, and record a failure. Yields False if another process did our work."""
-        clocks.review(self.store)
+        clocks.check_for_jump(self.store)
         with self.queue.lock(self.patience.deadline, is_done) as must_sync:
             try:
                 yield must_sync
             except (OutOfReach, SyncError) as error:
                 log.debug("the sync failed: %s", error)
                 record.record_failure(self.store.local, error)
-                if isinstance(error, OutOfReach) and error.timed_out and self.patience.deadline == _NO_DEADLINE:
+                if (
+                    isinstance(error, OutOfReach)
+                    and error.timed_out
+                    and self.patience.deadline == _NO_DEADLINE
+                ):
                     self.queue.announce_timeout(str(error), self._waiting_at_fetch)
                 raise
 
@@ -137,7 +139,7 @@ class Engine:
         if not behind:
             return
         try:
-            with contextlib.nullcontext() if is_own else clocks.watching(store, ours, theirs):
+            with contextlib.nullcontext() if is_own else clocks.checking_skew(store, ours, theirs):
                 if ahead or not store.advance(ours, theirs):
                     self.conflicts += store.write("sync.merge", lambda tx: self._merge(tx, theirs))
                 else:

@@ -2,11 +2,10 @@
 
 from __future__ import annotations
 
-from turgit import log
 import os
 import re
 
-from turgit import git
+from turgit import git, log
 from turgit.errors import SyncError
 from turgit.git import FETCHED_REF, Repo
 from turgit.store import history
@@ -51,7 +50,9 @@ def _is_about_other_code(repo: Repo, remote: Remote, theirs: str, patience: Pati
     if repo.head is None:
         return False
     trailer = f"--format=%(trailers:key={history.PROJECT_TRAILER},valueonly)"
-    root_commits = repo.run("log", "--max-parents=0", "--no-show-signature", trailer, theirs, "--").text.split()
+    root_commits = repo.run(
+        "log", "--max-parents=0", "--no-show-signature", trailer, theirs, "--"
+    ).text.split()
     if _any_is_ours(repo, [*root_commits, *_ref_tips(repo, f"refs/remotes/{remote.name}/")]):
         return False
     branches = remote.branch_tips(patience)

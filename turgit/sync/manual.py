@@ -2,11 +2,10 @@
 
 from __future__ import annotations
 
-from turgit import log
-import contextlib
 import time
 from typing import TYPE_CHECKING, Annotated
 
+from turgit import log
 from turgit.errors import StoreError, SyncError
 from turgit.model.team import Conflict
 from turgit.store.operation import WorkspaceProtocol, procedure

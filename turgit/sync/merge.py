@@ -2,13 +2,12 @@
 
 from __future__ import annotations
 
-from turgit import log
 from collections import defaultdict
 from collections.abc import Mapping
 from functools import cached_property
 from typing import Any, cast
 
-from turgit import model, text
+from turgit import log, model, text
 from turgit.errors import DamagedObject, TurError
 from turgit.model import FORMAT_FILE, ROOT_FILES, SET_ASIDE
 from turgit.model.kind import AnyKind, D, Doc, Kind, Tags, at
@@ -43,6 +42,7 @@ class Rules:
 
 class Merge:
     """One three-way merge of the remote's commit into a transaction."""
+
     def __init__(self, tx: Transaction, theirs: str, rules: Mapping[str, Rules]) -> None:
         self.tx = tx
         self.rules: Mapping[str, Rules] = defaultdict(Rules, rules)
@@ -136,7 +136,9 @@ class Merge:
                 merger.clashes = [Clash("", ours, None)]
             tx.adopt(kind, merged)
             path = kind.path(kind.id_of(ours))
-            self.conflicts += [self._describe_clash(kind, kind.id_of(merged), path, clash) for clash in merger.clashes]
+            self.conflicts += [
+                self._describe_clash(kind, kind.id_of(merged), path, clash) for clash in merger.clashes
+            ]
 
     def _merge_file(self, path: str, base: Doc, theirs: Doc, source: str) -> None:
         """Merge a file at the root of the state, such as the settings. `source` is the remote's text."""
@@ -228,11 +230,9 @@ def _update_references(kind: AnyKind, doc: Doc, renamed: AnyKind, old_id: str, n
     return doc
 
 
-
-
-
 class Sides:
     """Reads the three sides of a merge: the common base, ours (the transaction) and theirs (the remote)."""
+
     def __init__(self, tx: Transaction, base: str | None, theirs: str) -> None:
         self.tx = tx
         self.objects = tx.objects()

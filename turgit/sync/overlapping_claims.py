@@ -2,32 +2,31 @@
 
 from __future__ import annotations
 
-from turgit import log
 import math
 from collections.abc import Callable, Iterator
-from itertools import pairwise
 from typing import cast
 
-from turgit import text
+from turgit import log, text
 from turgit.git import path_patterns
-from turgit.model.kind import DELIBERATE
-from turgit.model.task import BLOCKED, CLOSED, IN_PROGRESS, PENDING, TASK, Task, holder_id, renewed_at
-from turgit.sync.merge import Rules, Sides
-from turgit.sync.three_way import Clash
-from turgit.tasks import items, transitions
+from turgit.model.task import BLOCKED, TASK, Task, holder_id
+from turgit.sync.merge import Sides
+from turgit.tasks import transitions
 from turgit.tasks.claims import leases
 from turgit.tasks.claims.leases import Hold
-from turgit.tasks.dependencies import dependencies
 from turgit.team.conflicts import Found
 
 _BEFORE_ANY_EXPIRY = -math.inf
+
+
 def _find_overlap(sides: Sides, files: Callable[[str], list[str]]) -> tuple[Hold, Hold, str] | None:
     """Return (older hold, newer hold, path) for two agents' claims on one file, or None.
 
     Expired holds count, since a clone with a slower clock still sees them as live.
     """
     claimed = (task for task in sides.tx.scan(TASK, claimed="yes") if task["status"] != BLOCKED)
-    holds = sorted(filter(None, (leases.hold(task, _BEFORE_ANY_EXPIRY) for task in claimed)), key=lambda hold: hold.since)
+    holds = sorted(
+        filter(None, (leases.hold(task, _BEFORE_ANY_EXPIRY) for task in claimed)), key=lambda hold: hold.since
+    )
     # Comparing globs is slow, and the remote's own claims have been compared already.
     local = [hold for hold in holds if not _is_as_on_remote(sides, hold)]
     matcher = leases.Guards(holds).matcher
@@ -49,6 +48,8 @@ def _find_overlap(sides: Sides, files: Callable[[str], list[str]]) -> tuple[Hold
             if not (_was_known_here(sides, ours) and _was_known_here(sides, other)):
                 return older, newer, path
     return None
+
+
 def _was_known_here(sides: Sides, hold: Hold) -> bool:
     """Return whether this clone had the claim, with the same holder and targets, before the merge."""
     before = cast("Task | None", sides.at_commit(sides.tx.commit, TASK.path(hold.task["task_id"])))
@@ -57,6 +58,8 @@ def _was_known_here(sides: Sides, hold: Hold) -> bool:
         and before["status"] != BLOCKED
         and (holder_id(before), before["target_files"]) == (holder_id(hold.task), hold.task["target_files"])
     )
+
+
 def _remote_hold(sides: Sides, hold: Hold) -> Hold | None:
     """Return the same agent's hold on the task in the remote's state, or None."""
     task = sides.remote(TASK, hold.task["task_id"])
@@ -64,6 +67,8 @@ def _remote_hold(sides: Sides, hold: Hold) -> Hold | None:
         return None
     remote_hold = leases.hold(task, _BEFORE_ANY_EXPIRY)
     return remote_hold if remote_hold and remote_hold.agent_id == hold.agent_id else None
+
+
 def _is_as_on_remote(sides: Sides, hold: Hold) -> bool:
     """Return whether the claim is unchanged here, or is live on the remote with the same targets."""
     task_id = hold.task["task_id"]
@@ -71,8 +76,12 @@ def _is_as_on_remote(sides: Sides, hold: Hold) -> bool:
         return True
     remote_hold = _remote_hold(sides, hold)
     return bool(
-        remote_hold and remote_hold.until > sides.tx.now and remote_hold.task["target_files"] == hold.task["target_files"]
+        remote_hold
+        and remote_hold.until > sides.tx.now
+        and remote_hold.task["target_files"] == hold.task["target_files"]
     )
+
+
 def resolve(sides: Sides) -> Iterator[Found]:
     """Evict or narrow the loser of each pair of overlapping claims, and yield the conflicts to record."""
     tx = sides.tx

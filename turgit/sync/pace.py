@@ -2,11 +2,10 @@
 
 from __future__ import annotations
 
-from typing import TypedDict
-from turgit.store.local import Record
 import time
+from typing import TypedDict
 
-from turgit.store.local import Local
+from turgit.store.local import Local, Record
 
 
 class _Saved(TypedDict, total=False):

@@ -7,19 +7,16 @@ their commits again in the next batch. This is only an optimisation: the remote 
 
 from __future__ import annotations
 
-from typing import TypedDict
-from turgit import log
-from turgit.store.local import Record
 import contextlib
 import os
 import threading
 import time
 from collections.abc import Callable, Iterator
-from typing import NamedTuple
+from typing import NamedTuple, TypedDict
 
+from turgit import log
 from turgit.errors import StoreError
-from turgit.model.kind import Doc
-from turgit.store.local import Local
+from turgit.store.local import Local, Record
 from turgit.sync.failures import OutOfReach
 
 
@@ -58,6 +55,7 @@ ACCEPTED, LOST = "accepted", "lost"
 
 class Batch(NamedTuple):
     """A chain of commits to send in one push."""
+
     id: str
     base: str | None
     """The local tip when it was opened."""
@@ -69,6 +67,7 @@ class Batch(NamedTuple):
 
 class Queue:
     """This clone's sync lock, and the list of processes that wait for it."""
+
     def __init__(self, local: Local) -> None:
         self._local = local
 
@@ -123,7 +122,9 @@ class Queue:
             return Batch(batch_id, base, base)
         log.debug("opening a batch for %s waiting processes", len(invited))
         with self._local.edit(_RECORD) as record:
-            record["round"] = _OpenBatch(id=batch_id, base=base, head=base, invited=invited, informed=informed)
+            record["round"] = _OpenBatch(
+                id=batch_id, base=base, head=base, invited=invited, informed=informed
+            )
         missing = invited
         last_join = time.monotonic()
         while True:
@@ -179,7 +180,9 @@ class Queue:
         with self._local.edit(_RECORD) as record:
             batch = record.get("round")
             if batch and ticket in batch["invited"]:
-                batch["head"] = add(Batch(batch["id"], batch["base"], batch["head"]), ticket in batch["informed"])
+                batch["head"] = add(
+                    Batch(batch["id"], batch["base"], batch["head"]), ticket in batch["informed"]
+                )
                 batch["invited"].remove(ticket)
 
 

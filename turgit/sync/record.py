@@ -2,18 +2,15 @@
 
 from __future__ import annotations
 
-from typing import TypedDict
-from turgit.store.local import Record
 from collections.abc import Callable
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, TypedDict
 
 from turgit import text, times
 from turgit.errors import SyncError
 from turgit.git import FETCHED_REF, STATE_REF
-from turgit.model.kind import Doc
 from turgit.model.task import lease_seconds
 from turgit.model.team import CONFLICT
-from turgit.store.local import Local
+from turgit.store.local import Local, Record
 from turgit.store.operation import query
 from turgit.store.view import View
 from turgit.tasks.claims import leases
@@ -161,13 +158,11 @@ def unconfirmed(view: View) -> list[str]:
     return list(view.local.read(NAME).get("unconfirmed", {}))
 
 
-
-
-
 @query
 def status(view: View) -> SyncStatus:
     """Return what is unsynced or unconfirmed as of the last sync. It doesn't contact the remote."""
     from turgit.sync import remote  # hooks load this module, and seldom need the remote
+
     sharing = remote.sharing(view.repo)
     shared = sharing.remote
     record = view.local.read(NAME) if shared or sharing.awaited else {}

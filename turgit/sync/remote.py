@@ -5,14 +5,13 @@ It runs the user's own git, so credentials, SSH config and proxies work as they 
 
 from __future__ import annotations
 
-from turgit import log
 import contextlib
 import glob
 import os
 import time
 from typing import NamedTuple
 
-from turgit import git
+from turgit import git, log
 from turgit.errors import SyncError
 from turgit.git import FETCHED_REF, STATE_REF, Repo, Result, host_errors
 from turgit.git.host_errors import Cause, Failure
@@ -38,6 +37,7 @@ OTHER_REF_HINT = "choose another ref: git config tur.remoteRef NAME"
 
 class Patience(NamedTuple):
     """The timeouts of a connection."""
+
     silence: float
     """Give up after this many seconds without progress."""
     deadline: float = float("inf")
@@ -46,6 +46,7 @@ class Patience(NamedTuple):
 
 class Remote(NamedTuple):
     """A git remote, and the ref on it that holds the state."""
+
     repo: Repo
     name: str
     ref: str
@@ -114,7 +115,15 @@ class Remote(NamedTuple):
 
     def fetch(self, patience: Patience, *extra_flags: str) -> str | None:
         """Fetch the remote's state and return its commit, or None if the remote has no state."""
-        fetch = (*_FSYNC_OPTIONS, "fetch", *_FETCH_FLAGS, *extra_flags, "--", self.name, f"+{self.ref}:{FETCHED_REF}")
+        fetch = (
+            *_FSYNC_OPTIONS,
+            "fetch",
+            *_FETCH_FLAGS,
+            *extra_flags,
+            "--",
+            self.name,
+            f"+{self.ref}:{FETCHED_REF}",
+        )
         retry_until = min(time.monotonic() + patience.silence, patience.deadline)
         while True:
             done, failure = self._run(patience, *fetch, is_download=True)
@@ -205,6 +214,7 @@ def _remote(repo: Repo, settings: dict[str, str], name: str | None, ref: str | N
 
 class Sharing(NamedTuple):
     """Whether and where this clone shares its state."""
+
     remote: Remote | None
     """The remote that state is shared through."""
     awaited: Remote | None

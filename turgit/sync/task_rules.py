@@ -2,21 +2,17 @@
 
 from __future__ import annotations
 
-from turgit.sync import overlapping_claims
-import math
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from itertools import pairwise
 from typing import cast
 
-from turgit import text
-from turgit.git import path_patterns
 from turgit.model.kind import DELIBERATE
 from turgit.model.task import BLOCKED, CLOSED, IN_PROGRESS, PENDING, TASK, Task, holder_id, renewed_at
+from turgit.sync import overlapping_claims
 from turgit.sync.merge import Rules, Sides
 from turgit.sync.three_way import Clash
-from turgit.tasks import items, transitions
+from turgit.tasks import items
 from turgit.tasks.claims import leases
-from turgit.tasks.claims.leases import Hold
 from turgit.tasks.dependencies import dependencies
 from turgit.team.conflicts import Found
 
@@ -110,27 +106,5 @@ def _break_cycles(sides: Sides, task_ids: list[str], field: dependencies.Field) 
         )
 
 
-
-
-
-
-
-
-
-
-
-
-
-
-
-
-
-
-
-
-
-
 def _holder(task: Task) -> str:
     return (holder_id(task) or "").lower()
-
-

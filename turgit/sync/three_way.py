@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from turgit import log
 from typing import Any, NamedTuple, cast
 
+from turgit import log
 from turgit.model.kind import DELIBERATE, AnyKind, Doc
 from turgit.text import same
 
@@ -35,6 +35,7 @@ def alike(first: object, second: object) -> bool:
 
 class Merger:
     """Merges one document, and collects in `clashes` the local changes that were lost."""
+
     def __init__(self, kind: AnyKind) -> None:
         self.kind = kind
         self.rule = kind.merge

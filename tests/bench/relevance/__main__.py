@@ -10,14 +10,14 @@ from unittest.mock import patch
 from tests.bench.relevance import scoring
 from tests.bench.scratch import Scratch
 from turgit import words
-from turgit.memory import recall
+from turgit.memory import ranking
 from turgit.runtime.workspace import Workspace
 
 VARIANTS = {
     "**recall**": contextlib.nullcontext(),
-    "without stop words": patch.object(recall, "_STOP_WORDS", frozenset()),
-    "without the best passage": patch.object(recall, "PASSAGE", 10**9),
-    "with b = 0.75, not 0.6": patch.object(recall, "B", 0.75),
+    "without stop words": patch.object(ranking, "_STOP_WORDS", frozenset()),
+    "without the best passage": patch.object(ranking, "PASSAGE", 10**9),
+    "with b = 0.75, not 0.6": patch.object(ranking, "B", 0.75),
     "without splitting camelCase": patch.object(words, "_CAMEL", re.compile("_+")),
 }
 

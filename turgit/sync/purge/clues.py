@@ -45,7 +45,9 @@ def _context_hash(strings: list[str], found: str) -> str:
     return hashlib.sha256(json.dumps(around).encode()).hexdigest()[:8]
 
 
-def create(repo: Repo, commit: Commit, files: Sequence[int], scrubber: Scrubber) -> Iterator[tuple[str, Clue]]:
+def create(
+    repo: Repo, commit: Commit, files: Sequence[int], scrubber: Scrubber
+) -> Iterator[tuple[str, Clue]]:
     """Yield (matched text, clue) for each form of the text in these files of a commit, or in its message."""
     for file in (*files, _MESSAGE):
         strings = _strings(repo, commit, file)
@@ -57,7 +59,9 @@ def create(repo: Repo, commit: Commit, files: Sequence[int], scrubber: Scrubber)
                     continue
                 seen.add(found)
                 check = _context_hash(strings, found)
-                clue = Clue(time=commit.time, file=file, string=number, start=start, length=end - start, check=check)
+                clue = Clue(
+                    time=commit.time, file=file, string=number, start=start, length=end - start, check=check
+                )
                 yield found, clue
 
 

@@ -20,6 +20,7 @@ _SUBMODULE = "160000"
 
 class Change(NamedTuple):
     """One file that a commit adds, changes or removes."""
+
     path: str
     mode: str
     blob: str | None
@@ -33,6 +34,7 @@ class Change(NamedTuple):
 
 class Commit(NamedTuple):
     """A commit's metadata, and the files that it changes."""
+
     id: str
     parents: list[str]
     author: str

@@ -2,14 +2,11 @@
 
 from __future__ import annotations
 
-from turgit import log
-from turgit.sync.remote import Remote
-import contextlib
 import glob
 import os
 from collections.abc import Callable
-from typing import TYPE_CHECKING
 
+from turgit import log
 from turgit.git import FETCHED_REF, NO_HOOKS, STATE_REF
 from turgit.model.kind import Doc
 from turgit.store import files, index_file, ref
@@ -17,9 +14,7 @@ from turgit.store.store import Store
 from turgit.sync import record
 from turgit.sync.purge import clues, local_files
 from turgit.sync.purge.rewrite import Rewriter
-from turgit.sync.remote import DOWNLOAD_PREFIX
-
-
+from turgit.sync.remote import DOWNLOAD_PREFIX, Remote
 
 
 def align(store: Store, theirs: str, our_purges: list[Doc], their_purges: list[Doc]) -> str:

@@ -2,14 +2,13 @@
 
 from __future__ import annotations
 
-from turgit.store.local import Record
 import contextlib
 import glob
 import os
 
 from turgit.errors import StoreError
 from turgit.store import limits, logs
-from turgit.store.local import Local
+from turgit.store.local import Local, Record
 from turgit.sync.purge.scrub import MARK, Scrubber, as_bytes, as_text
 
 _BLOCK_BYTES = 8 * limits.MIB

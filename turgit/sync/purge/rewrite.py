@@ -85,7 +85,9 @@ class Rewriter:
         name, *date = line.rsplit(" ", 2)
         return " ".join([self.scrubber.text(name), *date])
 
-    def _rewrite_change(self, change: Change, contents: Iterator[bytes], new_contents: dict[str, bytes]) -> Change:
+    def _rewrite_change(
+        self, change: Change, contents: Iterator[bytes], new_contents: dict[str, bytes]
+    ) -> Change:
         """Return the scrubbed change, and add its blob to `new_contents` if that is new."""
         if not change.has_content:
             return change._replace(path=self._new_paths.get(change.path, change.path))

@@ -2,13 +2,12 @@
 
 from __future__ import annotations
 
-from turgit import log
 import json
 import os
 from collections.abc import Iterator
-from typing import Any, TypedDict
+from typing import TypedDict
 
-from turgit import model, times
+from turgit import log, model, times
 from turgit.errors import StoreError, SyncError, ValidationError
 from turgit.model import FORMAT_FILE, ROOT_FILES, SET_ASIDE
 from turgit.store import attachments, codec, history, limits, schema
@@ -35,6 +34,7 @@ _NOT_REACHED_IF_SHARED = [
 
 class Purged(TypedDict):
     """The result of a purge."""
+
     dry_run: bool
     commits: int
     files: list[str]
@@ -126,6 +126,7 @@ def _checked_rewriter(store: Store, secret: str) -> Rewriter:
 
 def _format_words() -> Iterator[str]:
     """Yield the strings that the state's format depends on, such as field names and trailers."""
+
     def field_names(part: object) -> Iterator[str]:
         if isinstance(part, dict):
             yield from part.get("properties", ())
@@ -165,7 +166,11 @@ def _commit_purge_record(store: Store, rewriter: Rewriter, head: str) -> str:
     objects = store.objects()
     earlier = json.loads(objects.blob(objects.find(head, FORMAT_FILE) or ""))
     purges = [*earlier.get("purges", []), {"at": times.stamp(now), "clues": rewriter.clues}]
-    content = earlier | {"format": max(earlier["format"], _PURGED_FORMAT), "epoch": len(purges), "purges": purges}
+    content = earlier | {
+        "format": max(earlier["format"], _PURGED_FORMAT),
+        "epoch": len(purges),
+        "purges": purges,
+    }
     entry = history.Entry("purge", me, None, [], [f"purge: {me} removes a text from all of history"])
     try:
         return objects.commit([head], {FORMAT_FILE: codec.encode(content)}, me, now, entry.message())

@@ -80,18 +80,27 @@ def strings(path: str, data: bytes) -> list[str]:
 
 class Scrubber:
     """Finds the given texts, also in escaped or shortened forms, and replaces them with `MARK`."""
+
     def __init__(self, texts: Iterable[str]) -> None:
         # A conflict record or a summary may quote JSON, even twice over, and a summary folds white space.
         forms = {
             form
             for each in texts
-            for quoted in (each, json.dumps(each)[1:-1], _json_escaped(each), _json_escaped(_json_escaped(each)))
+            for quoted in (
+                each,
+                json.dumps(each)[1:-1],
+                _json_escaped(each),
+                _json_escaped(_json_escaped(each)),
+            )
             for form in (quoted, " ".join(quoted.split()))
         }
         self._forms = sorted(forms, key=lambda form: (-len(form), form))
         starts = sorted({form[:SHORTEST] for form in forms})
         self._start = re.compile(f"(?={'|'.join(map(re.escape, starts))})")
-        self._raw_prefixes = {b"\\u", *(as_bytes(way) for start in starts for way in (start, _json_escaped(start)))}
+        self._raw_prefixes = {
+            b"\\u",
+            *(as_bytes(way) for start in starts for way in (start, _json_escaped(start))),
+        }
         self._renamed: dict[str, str] = {}
         """The new name of each memory and attachment whose content has changed."""
 

@@ -1,0 +1,92 @@
+"""What an agent is told when it wakes.
+
+Each section is a list of ranked entries, with a share of the token budget. `layout` then decides which entries
+fit, and ends the briefing with a line on what it left out.
+"""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+from turgit.memory import budget, persona
+from turgit.model.kind import Doc
+from turgit.model.task import (
+    Task,
+)
+from turgit.model.team import Session
+from turgit.session.briefing import active_task, context_sections, memory_sections, task_sections
+from turgit.session.briefing.context_sections import message_entry as message_entry
+from turgit.session.briefing.layout import SHORT_LIST, Fitted, fit
+from turgit.store.operation import query
+from turgit.store.view import View
+from turgit.tasks import lookup, queries, readiness
+from turgit.tasks.commits import progress
+from turgit.team import agents, coordinator
+
+if TYPE_CHECKING:
+    pass
+
+# A token counts as four characters at most, so this keeps a briefing under the 10,000 that a harness passes on.
+_HARNESS_LIMIT_TOKENS = 2490
+_SUBAGENT_TOKENS = 500
+
+
+def _heading(view: View, session: Session) -> str:
+    facts = [f"{session['mode']} mode"]
+    level = agents.level(agents.current(view))
+    if level != agents.GREEN:
+        facts.append(f"context {level}")
+    leader = coordinator.current(view)
+    if leader:
+        facts.append("you coordinate" if view.is_me(leader) else f"{leader} coordinates")
+    return f"# You are {view.me} ({', '.join(facts)})"
+
+
+def build(view: View, session: Session, task: Task | None, limit: int | None) -> tuple[Fitted, Doc]:
+    """Return the briefing within `limit` tokens (by default, the setting), and the budget report."""
+    tokens = view.setting("budget.tokens") if limit is None else limit
+    active_persona = persona.get(view)
+    sections = [active_task.section(view, task)] if task else []
+    sections += [  # in the order in which they survive a cut
+        task_sections.other_work(view, task),
+        task_sections.unlanded_work(view),
+        task_sections.finished(view),
+        memory_sections.constitution(view, active_persona),
+        context_sections.last_epilogue(view),
+        context_sections.unread_messages(view),
+        task_sections.others_claims(view),
+        context_sections.plan(session),
+        context_sections.own_monitors(view),
+        context_sections.project_context(view),
+        memory_sections.lessons(view, task, active_persona),
+        task_sections.ready_work(view, task),
+    ]
+    heading = _heading(view, session)
+    ceiling = _HARNESS_LIMIT_TOKENS if tokens < _HARNESS_LIMIT_TOKENS else 10**9
+    return budget.build_within(
+        view, "the briefing", tokens, lambda room: fit(heading, sections, room), ceiling=ceiling
+    )
+
+
+@query
+def prefetch(view: View) -> None:
+    """Cache what the briefing reads from the worktree, so that the write lock is held only briefly."""
+    task = queries.show(view)
+    place = progress.place_of(view, task) if task else None
+    if task and place:
+        progress.uncommitted(view, task, place)
+    readiness.look_ahead(view, SHORT_LIST + 1)
+
+
+def for_subagent(view: View) -> str:
+    """Return a short briefing for a subagent: the active task, and the files that others have claimed."""
+    task = lookup.active(view)
+    if view.caller.own_id:
+        role = f"a subagent of {view.me}. Its files are yours to edit, until you claim a task of your own"
+    elif view.caller.parent:
+        role = f"{view.me}, a subagent in a worktree of its own. Claim a task before you edit"
+    else:
+        role = f"a subagent, and work as {view.me}. Leave `tur sleep` to the agent that started you"
+    sections = [active_task.section(view, task)] if task else []
+    sections.append(task_sections.others_claims(view))
+    return fit(f"# You are {role}", [each._replace(share=200) for each in sections], _SUBAGENT_TOKENS).text

@@ -3,7 +3,7 @@
 import pytest
 
 from tests.hooks.stand_in import FREE, HIS, payload
-from tests.snapshots.conftest import Hooked
+from tests.tasks.snapshots.conftest import Hooked
 
 
 @pytest.mark.slow

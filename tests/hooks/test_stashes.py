@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.snapshots.conftest import hooked, shop
+from tests.tasks.snapshots.conftest import hooked, shop
 
 __all__ = ["hooked", "shop"]
 

@@ -1,4 +1,4 @@
-"""Writes a whole task, as the board does. It is taken apart into the ordinary operations, so their rules hold."""
+"""Writes a whole task from JSON, for the board and the editor. It uses the ordinary operations, so their rules hold."""
 
 from __future__ import annotations
 
@@ -31,30 +31,17 @@ from turgit.tasks.fields import new_task
 from turgit.tasks.handover import handover
 from turgit.team import agents, messages
 
-# Only what really happened sets these.
-_RECORDED = (
+# These are never copied from the given document, because only operations may set them.
+_READ_ONLY = (
     *("confirmed", "warnings", "parts"),  # a result's, and no part of the task
-    *(
-        "version",
-        "status",
-        "manifestation",
-        "last_holder",
-        "branch",
-        "handover",
-        "completion",
-        "overrides",
-        "landing",
-        "earlier_work",
-        "target_since",
-        "questions",
-        "worktree",
-    ),
+    *("version", "status", "manifestation", "last_holder", "branch", "handover", "completion"),
+    *("overrides", "landing", "earlier_work", "target_since", "questions", "worktree"),
     *("created_by", "created_at", "next_item_id", "work_items", "verification_baseline", "task_id"),
 )
 
 
 def put(tx: Transaction, task_id: str | None, value: object, force: bool, if_version: int | None) -> Task:
-    """Set the fields that are given. With no id, on the task that they name, else on the active one."""
+    """Create or update a task from the given fields. Without an id anywhere, update the caller's active task."""
     if not isinstance(value, dict):
         raise ValidationError(
             "a task must be a JSON object", 'the least is {"task_id": "T-1", "title": "..."}'
@@ -62,8 +49,14 @@ def put(tx: Transaction, task_id: str | None, value: object, force: bool, if_ver
     named = value.get("task_id", task_id)
     if task_id and str(named).lower() != task_id.lower():
         raise ValidationError(f"task_id: the key names {task_id}, and the value {named}")
-    old = tx.get(TASK, named) if isinstance(named, str) else lookup.active(tx) if named is None else None
-    known = {"task_id": old["task_id"], "title": old["title"]} if old else {"task_id": named} if named else {}
+    old = None
+    if named is None:
+        old = lookup.active(tx)
+    elif isinstance(named, str):
+        old = tx.get(TASK, named)
+    known = {"task_id": named} if named else {}
+    if old:
+        known = {"task_id": old["task_id"], "title": old["title"]}
     codec.checked(TASK, {**known, **value})
     given = cast(Task, {**known, **value})  # valid, though any field but these two may be missing
     tx.require_version(old, if_version, given["task_id"])
@@ -71,14 +64,17 @@ def put(tx: Transaction, task_id: str | None, value: object, force: bool, if_ver
     task = _update(tx, old, given, force) if old else _create(tx, given, force)
     if old and given.get("status") == COMPLETED and old["status"] not in CLOSED and not force:
         evidence.require(tx, old)  # or one write could drop the baseline and complete the task
-    return _move(tx, task, given, force, old is None) if _asks_to_move(tx, old, task, given) else task
+    return (
+        _change_status(tx, task, given, force, old is None) if _changes_status(tx, old, task, given) else task
+    )
 
 
 def _named_holder(given: Task) -> str | None:
     return holder_id(TASK.fill(given))
 
 
-def _asks_to_move(tx: Transaction, old: Task | None, task: Task, given: Task) -> bool:
+def _changes_status(tx: Transaction, old: Task | None, task: Task, given: Task) -> bool:
+    """Return whether the given document asks for a change of status or for a claim."""
     wanted = given.get("status")
     if wanted == IN_PROGRESS and tx.is_me(_named_holder(given) or tx.me):
         return not tx.is_me(holder_id(task))  # a claim, though another had it before
@@ -87,7 +83,8 @@ def _asks_to_move(tx: Transaction, old: Task | None, task: Task, given: Task) ->
 
 
 def _edited(tx: Transaction, task: Task, given: Task) -> Task:
-    after = cast(Task, {**task, **{name: value for name, value in given.items() if name not in _RECORDED}})
+    """Return the task with the given editable fields applied and validated."""
+    after = cast(Task, {**task, **{name: value for name, value in given.items() if name not in _READ_ONLY}})
     task_id = task["task_id"]
     links = [
         other if other in task["depends_on"] else dependencies.checked_link(tx, task_id, other, "depends_on")
@@ -99,7 +96,8 @@ def _edited(tx: Transaction, task: Task, given: Task) -> Task:
     if given.get("work_items", task["work_items"]) != task["work_items"]:
         after = items.with_items(after, given["work_items"])
     if "verification_baseline" in given:
-        old, runs = baseline_of(task), ("first_run", "last_run")
+        old = baseline_of(task)
+        runs = ("first_run", "last_run")
         new = {name: value for name, value in baseline_of(given).items() if name not in (*runs, "stale")}
         if new and (command := baseline_of(given).get("command", "")) != old.get("command", ""):
             trust.grant(tx, command)
@@ -121,7 +119,7 @@ def _create(tx: Transaction, given: Task, force: bool) -> Task:
 
 
 def _checked_lease(tx: Transaction, task_id: str, lease: TaskLease) -> TaskLease:
-    """A new task may come with a lease, as in an import. Its holder hears of it."""
+    """Validate the lease that comes with a new task, and notify its holder if that is another agent."""
     for field, stamp in {"claimed_at": lease["claimed_at"], "renewed_at": lease.get("renewed_at")}.items():
         if times.seconds(stamp) > tx.now + 5 * times.MINUTE:
             raise ValidationError(f"manifestation.{field} lies in the future", f"it is now {tx.stamp}")
@@ -145,7 +143,8 @@ def _update(tx: Transaction, old: Task, given: Task, force: bool) -> Task:
     return edit.store_edit(tx, task, _edited(tx, task, given), force)
 
 
-def _move(tx: Transaction, task: Task, given: Task, force: bool, is_new: bool) -> Task:
+def _change_status(tx: Transaction, task: Task, given: Task, force: bool, is_new: bool) -> Task:
+    """Run the operation that gives the task the requested status."""
     task_id, wanted = task["task_id"], given["status"]
     lease, packet = given.get("manifestation"), given.get("handover")
     if wanted == BLOCKED or (wanted == PENDING and task["status"] == BLOCKED and not task["manifestation"]):
@@ -156,12 +155,10 @@ def _move(tx: Transaction, task: Task, given: Task, force: bool, is_new: bool) -
             f"can't make {task_id} {wanted}: a task is blocked exactly while one that it depends on is open"
         )
         raise InvalidTransitionError(message, hint, task_id=task_id, status=task["status"])
+    if wanted == PENDING and task["status"] in CLOSED:
+        return finish.reopen(tx, task_id=task_id)
     if wanted == PENDING:
-        return (
-            finish.reopen(tx, task_id=task_id)
-            if task["status"] in CLOSED
-            else finish.release(tx, task_id=task_id, force=force)
-        )
+        return finish.release(tx, task_id=task_id, force=force)
     if wanted == CANCELLED:
         return finish.cancel(tx, task_id=task_id, force=force)
     if wanted == IN_PROGRESS or (is_new and not task["manifestation"]):

@@ -1,13 +1,12 @@
-"""`tur task edit`: a task as a person reads and types it."""
+"""`tur task edit`: converts a task to YAML for a person to edit, and stores the result."""
 
 from __future__ import annotations
 
-from typing import Any
+from ruamel.yaml.scalarstring import walk_tree
 
 from turgit import text
 from turgit.errors import ValidationError
 from turgit.git import path_patterns
-from turgit.model.kind import Doc
 from turgit.model.task import Task, baseline_of
 from turgit.store import yaml_files
 from turgit.store.operation import write
@@ -18,7 +17,7 @@ _TEXTS = ("title", "objective", "baseline", "expect")
 _LISTS = ("labels", "depends_on", "target_files", "shared_files", "context_breadcrumbs")
 
 
-def _fields(task: Task) -> Doc:
+def _editable_fields(task: Task) -> dict[str, object]:
     return {
         "title": task["title"],
         "status": task["status"],
@@ -39,9 +38,8 @@ def _fields(task: Task) -> Doc:
 
 
 def shown(task: Task) -> str:
-    from ruamel.yaml.scalarstring import walk_tree
-
-    fields = _fields(task)
+    """Return the task's editable fields as YAML."""
+    fields = _editable_fields(task)
     walk_tree(fields)  # a text of several lines is shown as it is
     heading = (
         f"# {task['task_id']}. A key that you take out stays as it is. A new item needs only its title.\n"
@@ -49,16 +47,25 @@ def shown(task: Task) -> str:
     return heading + yaml_files.dump(fields)
 
 
-def _as_text(value: Any) -> Any:
-    """YAML takes a title such as 404 for a number."""
-    return str(value) if type(value) in (int, float) else "" if value is None else value
+def _as_text(value: object) -> object:
+    """Turn a number or a null into text, because YAML reads a title such as 404 as a number."""
+    if value is None:
+        return ""
+    return str(value) if type(value) in (int, float) else value
+
+
+def _as_list(value: object) -> list[object]:
+    if isinstance(value, list):
+        return list(map(_as_text, value))
+    return [] if value is None else [_as_text(value)]
 
 
 @write("task.update")
 def save(tx: Transaction, task_id: str, source: str, name: str, version: int, force: bool) -> Task:
-    """`version` is the one that was shown, and `name` is the file's."""
-    task, given = lookup.get(tx, task_id), yaml_files.parse(source, name)
-    known = _fields(task)
+    """Store the fields that the YAML in `source` changes. `name` is its file, and `version` the one shown."""
+    task = lookup.get(tx, task_id)
+    given = yaml_files.parse(source, name)
+    known = _editable_fields(task)
     if not isinstance(given, dict):
         raise ValidationError(
             f"{name} holds no keys and values", "write a line such as `title: Rotate tokens`"
@@ -66,16 +73,14 @@ def save(tx: Transaction, task_id: str, source: str, name: str, version: int, fo
     if unknown := [key for key in given if key not in known]:
         raise ValidationError(f"{name}: a task has no {text.some(unknown)}", f"its keys: {', '.join(known)}")
     given |= {key: _as_text(given[key]) for key in _TEXTS if key in given}
-    for key in (each for each in (*_LISTS, "work_items") if each in given):
-        entries = given[key] if isinstance(given[key], list) else [] if given[key] is None else [given[key]]
-        given[key] = list(map(_as_text, entries))
+    given |= {key: _as_list(given[key]) for key in (*_LISTS, "work_items") if key in given}
     changed = {key: value for key, value in given.items() if value != known[key]}
     if "parent" in changed:
         changed["parent"] = _as_text(changed["parent"]) or None
     for key in changed.keys() & {"target_files", "shared_files"}:
         changed[key] = [
             path_patterns.target(tx.repo, f"{tx.repo.root}/{each}")
-            if isinstance(each, str) and each not in known[key] and not each.startswith("/")
+            if isinstance(each, str) and each not in _as_list(known[key]) and not each.startswith("/")
             else each
             for each in changed[key]
         ]

@@ -20,6 +20,7 @@ if TYPE_CHECKING:
 
 
 def is_task_key(key: str) -> bool:
+    """Return whether a board key is `task` or `task:<id>`."""
     return key.lower().partition(":")[0] == "task"
 
 
@@ -38,12 +39,9 @@ def _read_task(view: View, key: str) -> BoardEntry:
             f"the board has no key {text.one_line(key, 140)}: {why}", hint or "see: tur task list"
         )
     last = next((row for row, certain in history.entries(view.index, task["task_id"], None) if certain), None)
-    return _task_entry(
-        key,
-        task,
-        last["agent_id"] if last else task.get("created_by"),
-        last["timestamp"] if last else task.get("created_at"),
-    )
+    if last:
+        return _task_entry(key, task, last["agent_id"], last["timestamp"])
+    return _task_entry(key, task, task.get("created_by"), task.get("created_at"))
 
 
 @query
@@ -72,9 +70,9 @@ def put(
     Text that is JSON is stored as what it means.
     """
     if not is_task_key(key):
-        return board.shown(
-            board.put(tx, key, board.parse_value(value) if isinstance(value, str) else value, if_version)
-        )
+        if isinstance(value, str):
+            value = board.parse_value(value)
+        return board.shown(board.put(tx, key, value, if_version))
     from turgit.tasks import as_document
 
     given = text.parse_json(value, "the task") if isinstance(value, str) else value

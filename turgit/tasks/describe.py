@@ -1,4 +1,4 @@
-"""Tasks in words, for the briefing, the hooks and the command line alike."""
+"""Formats tasks as text, for the briefing, the hooks and the command line."""
 
 from __future__ import annotations
 
@@ -28,12 +28,13 @@ _HOLDERS = {
 
 
 def progress(task: Task) -> str:
+    """Return the checked and total items as "2/5", or "" if there are none."""
     items = task["work_items"]
     return f"{sum(item['done'] for item in items)}/{len(items)}" if items else ""
 
 
 def holder(task: Task, now: float) -> str:
-    """Who has the task, and for how long."""
+    """Describe who holds the task and for how long, or return "" if nobody has held it."""
     found = leases.holder(task, now)
     if found is None:
         return ""
@@ -43,45 +44,58 @@ def holder(task: Task, now: float) -> str:
 
 
 def line(task: Task, now: float, width: int = 80) -> str:
+    """Return one line with the task's id, title, status, holder and progress."""
     done = progress(task)
     work = landing_of(task)
-    state = work and ("landed unchecked" if gaps_of(work) else work["state"])
+    state: str = work["state"] if work else ""
+    if work and gaps_of(work):
+        state = "landed unchecked"
     facts = ", ".join(filter(None, (task["status"], state, holder(task, now), done and f"{done} done")))
     return f"{task['task_id']} {text.one_line(task['title'], width)} ({facts})"
 
 
 def item(entry: Item) -> str:
-    mark = "x" if entry["done"] else ">" if entry["status"] == IN_PROGRESS else " "
+    """Format a checklist item as "[x] 1. Title". A started item is marked with ">"."""
+    mark = ">" if entry["status"] == IN_PROGRESS else " "
+    if entry["done"]:
+        mark = "x"
     return f"[{mark}] {entry['id']}. {entry['title']}"
 
 
 def run(result: Run) -> str:
-    counts = ", ".join(f"{count} {name}" for name, count in result.get("counts", {}).items())
-    verdict = "timed out" if result.get("timed_out") else "passed" if result["exit_code"] == 0 else "failed"
-    return f"{verdict} (exit {result['exit_code']}{counts and '; '}{counts})"
+    """Describe a baseline run, as in "failed (exit 1; 2 failed, 3 passed)"."""
+    verdict = "passed" if result["exit_code"] == 0 else "failed"
+    if result.get("timed_out"):
+        verdict = "timed out"
+    details = f"exit {result['exit_code']}"
+    if result.get("counts"):
+        details += "; " + ", ".join(f"{count} {name}" for name, count in result["counts"].items())
+    return f"{verdict} ({details})"
 
 
 def baseline_result(task: Task) -> str:
-    if last := baseline_of(task).get("last_run"):
-        return f"last run {run(last)}" + ", but that is stale: its files have changed since" * bool(
-            baseline_of(task).get("stale")
-        )
-    code = baseline_of(task).get("last_run_exit_code")
+    """Describe the last run of the task's baseline, and whether it is stale."""
+    baseline = baseline_of(task)
+    last = baseline.get("last_run")
+    if last:
+        stale = ", but that is stale: its files have changed since" if baseline.get("stale") else ""
+        return f"last run {run(last)}{stale}"
+    code = baseline.get("last_run_exit_code")
     return "never run" if code is None else f"last exit code {code}"
 
 
 def earlier_work(work: EarlierWork) -> str:
+    """Describe an earlier holder's branch, commits and uncommitted files."""
     facts = [f"{work['agent_id']} worked on {work['branch'] or 'a detached HEAD'}"]
-    facts += (
-        [f"{text.plural(len(work['commits']), 'commit')}, the last {work['commits'][0]}"]
-        if work["commits"]
-        else []
-    )
-    facts += [f"uncommitted: {text.some(work['uncommitted'], 10)}"] if work["uncommitted"] else []
+    if work["commits"]:
+        facts.append(f"{text.plural(len(work['commits']), 'commit')}, the last {work['commits'][0]}")
+    if work["uncommitted"]:
+        facts.append(f"uncommitted: {text.some(work['uncommitted'], 10)}")
     return "; ".join(facts)
 
 
 def landing(work: Landing) -> str:
+    """Describe where a completed task has landed, or else its stage, branch and review."""
     if work["state"] == LANDED:
         where = f"landed in {(work['commit'] or work['head'])[:10]}"
         return f"{where}, unchecked" if gaps_of(work) else where

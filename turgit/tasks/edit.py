@@ -1,4 +1,4 @@
-"""Creating and editing tasks, and writing notes on them."""
+"""Creating and updating tasks, and recording notes and baseline runs on them."""
 
 from __future__ import annotations
 
@@ -15,6 +15,7 @@ from turgit.tasks import describe, evidence, lookup, transitions
 from turgit.tasks.claims import acquire, permissions
 from turgit.tasks.dependencies import dependencies
 from turgit.tasks.fields import Fields, new_task, with_fields
+from turgit.tasks.snapshots import saved_work
 from turgit.team import notes
 
 
@@ -75,7 +76,7 @@ def update(
     for name in clear:
         fields[name] = ""
     edited = with_fields(tx, edited, title, fields)
-    if permissions.is_lapsed(tx, task):  # claimed again only now, since the edit may be what frees it to be
+    if permissions.is_lapsed(tx, task):  # only now, because the edit may have removed a collision
         edited = acquire.take(tx, edited)
     return store_edit(tx, task, edited, force)
 
@@ -91,8 +92,6 @@ def store_edit(tx: Transaction, before: Task, after: Task, force: bool = False) 
 @write("note.write", reads_worktree=True)
 def write_note(tx: Transaction, *, content: str, task_id: str | None = None) -> Note:
     """Write down a finding or decision, for whoever continues the task."""
-    from turgit.tasks.snapshots import saved_work
-
     task = lookup.get(tx, task_id) if task_id is not None else lookup.active(tx)
     saved_work.keep_afterwards(tx)
     return notes.add(tx, content, task and task["task_id"])
@@ -100,10 +99,12 @@ def write_note(tx: Transaction, *, content: str, task_id: str | None = None) -> 
 
 @write("task.verify")
 def record_run(tx: Transaction, task_id: str, run: Run, force: bool = False) -> Task:
+    """Store the result of running a task's baseline."""
     task = permissions.to_change(tx, lookup.get(tx, task_id), "verify", force)
     if evidence.command_of(task) != run["command"]:
         raise EvidenceError(f"the baseline of {task_id} was changed while it ran")
-    run, baseline = {**run, "at": tx.stamp, "agent_id": tx.me}, baseline_of(task)
+    run = {**run, "at": tx.stamp, "agent_id": tx.me}
+    baseline = baseline_of(task)
     baseline = baseline | {
         "first_run": baseline.get("first_run") or run,
         "last_run": run,

@@ -1,10 +1,8 @@
-"""Evidence: "done" rests on a run of the baseline, on the files as they are now."""
+"""Checks a task's evidence: that its baseline has passed on the files as they are now."""
 
 from __future__ import annotations
 
-import contextlib
-
-from turgit import text
+from turgit import log, text
 from turgit.errors import EvidenceError, TurError
 from turgit.git import Repo, working_tree
 from turgit.model.task import CLOSED, Task, baseline_of, files_named_by
@@ -15,6 +13,7 @@ from turgit.tasks.commits import progress
 
 
 def command_of(task: Task) -> str:
+    """Return the task's baseline command, or raise EvidenceError if it has none."""
     command = baseline_of(task).get("command")
     if not command:
         hint = f"give it one: tur task update {task['task_id']} --baseline CMD"
@@ -28,15 +27,16 @@ def tested_files(task: Task) -> list[str]:
 
 
 def is_stale(repo: Repo, task: Task) -> bool:
+    """Return whether the task's files have changed since its baseline last ran."""
     last = baseline_of(task).get("last_run")
-    return bool(
-        last
-        and last.get("fingerprint")
-        != working_tree.fingerprint(working_tree.contents(repo, tested_files(task))[0])
-    )
+    if not last:
+        return False
+    contents = working_tree.contents(repo, tested_files(task))[0]
+    return last.get("fingerprint") != working_tree.fingerprint(contents)
 
 
 def require(view: View, task: Task) -> None:
+    """Raise EvidenceError if the task has a baseline that has not passed on the current files."""
     command, last = baseline_of(task).get("command"), baseline_of(task).get("last_run")
     if not command:
         return
@@ -65,12 +65,12 @@ def require(view: View, task: Task) -> None:
 
 
 def with_staleness(view: View, task: Task) -> Task:
-    """The task as it is shown, with `stale` in its baseline if the files have changed since the last run."""
+    """Return the task with `stale` set in its baseline, if its files have changed since the last run."""
     last = baseline_of(task).get("last_run")
     if view.is_past or task["status"] in CLOSED or not (last and last.get("fingerprint")):
         return task
 
-    with contextlib.suppress(TurError):
+    with log.ignoring(TurError):
         if (place := progress.place_of(view, task)) and is_stale(place, task):
             return {**task, "verification_baseline": baseline_of(task) | {"stale": True}}
     return task

@@ -1,4 +1,4 @@
-"""What `create`, `claim` and `update` may set."""
+"""The fields that `create`, `claim` and `update` accept, and how they are applied to a task."""
 
 from __future__ import annotations
 
@@ -35,6 +35,7 @@ class Fields(TypedDict, total=False):
 
 
 def new_task(tx: Transaction, task_id: str | None, title: str | None) -> Task:
+    """Return a new pending task, with a generated id if none is given. The caller stores it."""
     if title is None:
         raise ValidationError("a new task needs a title", "add --title TEXT")
     task_id = tx.new_id(TASK, "t-", 6) if task_id is None else task_id
@@ -44,6 +45,7 @@ def new_task(tx: Transaction, task_id: str | None, title: str | None) -> Task:
 
 
 def with_fields(tx: Transaction, task: Task, title: str | None, fields: Fields) -> Task:
+    """Return the task with the given fields validated and applied. Lists are added to, and other values set."""
     task_id = task["task_id"]
     given = cast(Fields, {name: value for name, value in fields.items() if value is not None})
     field: Literal["target_files", "shared_files"]
@@ -54,8 +56,8 @@ def with_fields(tx: Transaction, task: Task, title: str | None, fields: Fields) 
         given[field] = path_patterns.with_links_followed(
             tx.repo, [path_patterns.target(tx.repo, each) for each in typed]
         )
-        for doubt in filter(None, (target_spelling.doubt(tx.repo, each) for each in typed)):
-            tx.warn(doubt)
+        for warning in filter(None, (target_spelling.warning_for(tx.repo, each) for each in typed)):
+            tx.warn(warning)
     # To share a file that the task had locked is to unlock it.
     task = task | {
         "target_files": [each for each in task["target_files"] if each not in given["shared_files"]]
@@ -76,22 +78,25 @@ def with_fields(tx: Transaction, task: Task, title: str | None, fields: Fields) 
         "title": task["title"] if title is None else title,
         "context_breadcrumbs": list(dict.fromkeys(crumbs)),
         "work_items": [*task["work_items"], *added],
-        "verification_baseline": _baseline(tx, task, given.pop("baseline", None), given.pop("expect", None)),
+        "verification_baseline": _updated_baseline(
+            tx, task, given.pop("baseline", None), given.pop("expect", None)
+        ),
     }
     if (parent := given.pop("parent", None)) is not None:
         task["parent"] = dependencies.checked_link(tx, task_id, parent, "parent") if parent else None
 
     changed: Doc = dict(task)
     for name, value in given.items():
-        changed[name] = (
-            list(dict.fromkeys([*changed.get(name, ()), *value]))
-            if isinstance(value, list | tuple)
-            else value
-        )
+        if isinstance(value, list | tuple):
+            value = list(dict.fromkeys([*changed.get(name, ()), *value]))
+        changed[name] = value
     return TASK.fill(changed)
 
 
-def _baseline(tx: Transaction, task: Task, command: str | None, expect: str | None) -> Baseline | None:
+def _updated_baseline(
+    tx: Transaction, task: Task, command: str | None, expect: str | None
+) -> Baseline | None:
+    """Return the baseline with a new command or expected result. An empty command removes the baseline."""
     if command is not None and not command.strip():
         return None
     old, new = baseline_of(task), task["verification_baseline"]

@@ -1,9 +1,9 @@
-"""The ways in which work on a task ends, and begins again."""
+"""Completing, releasing, cancelling and reopening tasks."""
 
 from __future__ import annotations
 
 from turgit import text
-from turgit.git import path_patterns
+from turgit.git import path_patterns, working_tree
 from turgit.model.task import (
     CANCELLED,
     COMPLETED,
@@ -21,8 +21,9 @@ from turgit.store.transaction import Transaction
 from turgit.store.view import View
 from turgit.tasks import evidence, lookup, transitions
 from turgit.tasks.claims import permissions
-from turgit.tasks.commits import branch_names
+from turgit.tasks.commits import branch_names, landing_state, own_commits
 from turgit.tasks.dependencies import dependencies, epics
+from turgit.tasks.handover import takeover
 
 
 @write("task.complete", Reach.SOON, reads_worktree=True)
@@ -35,14 +36,13 @@ def complete(
     transitions.require(tx, task, "complete")
     if not force:
         evidence.require(tx, task)
-    if still_open := [str(item["id"]) for item in task["work_items"] if not item["done"]]:
+    still_open = [str(item["id"]) for item in task["work_items"] if not item["done"]]
+    if still_open:
         tx.warn(
             f"{task['task_id']} has {text.plural(len(still_open), 'open item')}: {text.some(still_open, 10)}"
         )
     if parts := epics.open_parts(tx, task):
         tx.warn(f"{task['task_id']} has open parts: {text.some(parts, 10)}")
-    from turgit.tasks.commits import landing_state, own_commits
-
     # It may be completed from another worktree than the one with its branch.
     elsewhere = task.get("branch") != tx.repo.branch and branch_names.is_topic(task.get("branch"))
     tip = own_commits.branches(tx).local(task.get("branch")) if elsewhere else None
@@ -50,7 +50,7 @@ def complete(
     completion: Completion = {"agent_id": tx.me, "at": tx.stamp, "branch": branch, "head": head}
     if force:
         completion["forced"] = True
-    completion["uncommitted"] = left = _uncommitted(tx, task, branch)
+    completion["uncommitted"] = left = _uncommitted_files(tx, task, branch)
     if left:
         tx.warn(
             f"{task['task_id']} has uncommitted changes in {text.some(left)}. "
@@ -62,29 +62,26 @@ def complete(
         work["landed_at"] = tx.stamp
     elif work:
         warn_if_unpushed(tx, task, work["head"], branch)
-    return _store(tx, task, "completes")
+    return _save_and_update_dependents(tx, task, "completes")
 
 
-def _uncommitted(view: View, task: Task, branch: str | None) -> list[str]:
-    from turgit.git import working_tree
-
-    repo, named = working_tree.of_branch(view.repo, branch), files_named_by(task)
+def _uncommitted_files(view: View, task: Task, branch: str | None) -> list[str]:
+    """Return the task's uncommitted files in the worktree that has this branch."""
+    repo = working_tree.of_branch(view.repo, branch)
+    named = files_named_by(task)
     is_own_branch = branch_names.names(branch, task["task_id"])
     if repo is None or not (named or is_own_branch):
         return []
     changed = (each.path for each in working_tree.uncommitted(repo))
-    return [text.printable(name) for name in changed if not named or path_patterns.any_covers(named, name)][
-        :200
-    ]
+    own = [name for name in changed if not named or path_patterns.any_covers(named, name)]
+    return [text.printable(name) for name in own[:200]]
 
 
 def warn_if_unpushed(view: View, task: Task, head: str | None, branch: str | None) -> None:
-    """Where the state is shared, other clones learn of commits that they can't get."""
-    if (
-        head
-        and view.context.is_shared()
-        and view.repo.run("rev-list", "-1", head, "--not", "--remotes", "--").text
-    ):
+    """Warn if the state is shared with other clones, but `head` is on no remote."""
+    if not (head and view.context.is_shared()):
+        return
+    if view.repo.run("rev-list", "-1", head, "--not", "--remotes", "--").text:
         view.warn(
             f"the commits of {task['task_id']} are on no remote, "
             f"so other clones can't get them: git push origin {branch or 'HEAD'}"
@@ -102,11 +99,13 @@ def release(
     in_charge = tx.caller.in_charge
     if not (was_mine or (in_charge and task["last_holder"])):
         transitions.require(tx, task, "release")
-        if not ((packet := open_packet(task)) and (force or in_charge or tx.is_me(packet["from"]))):
+        packet = open_packet(task)
+        may_withdraw = packet and (force or in_charge or tx.is_me(packet["from"]))
+        if not may_withdraw:
             permissions.require_lease(tx, task)
-    from turgit.tasks.handover import takeover
-
-    return _store(tx, _let_go(tx, takeover.with_earlier_work(tx, task)), "releases")
+    return _save_and_update_dependents(
+        tx, _without_holder(tx, takeover.with_earlier_work(tx, task)), "releases"
+    )
 
 
 @write("task.cancel", Reach.SOON)
@@ -116,7 +115,7 @@ def cancel(
     """Drop a task. It no longer blocks others."""
     task = permissions.to_change(tx, lookup.to_write(tx, task_id), "cancel", force, if_version, resume=False)
     transitions.require(tx, task, "cancel")
-    return _store(tx, {**_let_go(tx, task), "status": CANCELLED}, "cancels")
+    return _save_and_update_dependents(tx, {**_without_holder(tx, task), "status": CANCELLED}, "cancels")
 
 
 @write("task.reopen", Reach.SOON)
@@ -127,12 +126,12 @@ def reopen(tx: Transaction, *, task_id: str | None = None, if_version: int | Non
     task = task or lookup.to_write(tx, task_id)
     tx.require_version(task, if_version, task["task_id"])
     transitions.require(tx, task, "reopen")
-    return _store(
-        tx, {**_let_go(tx, task), "status": PENDING, "completion": None, "landing": None}, "reopens"
+    return _save_and_update_dependents(
+        tx, {**_without_holder(tx, task), "status": PENDING, "completion": None, "landing": None}, "reopens"
     )
 
 
-def _let_go(tx: Transaction, task: Task) -> Task:
+def _without_holder(tx: Transaction, task: Task) -> Task:
     return {
         **transitions.with_packet_closed(tx, task, "withdrawn"),
         "manifestation": None,
@@ -140,7 +139,7 @@ def _let_go(tx: Transaction, task: Task) -> Task:
     }
 
 
-def _store(tx: Transaction, task: Task, verb: str) -> Task:
+def _save_and_update_dependents(tx: Transaction, task: Task, verb: str) -> Task:
     task = transitions.save(tx, task, f"{verb} {task['task_id']}")
     dependencies.update_dependents(tx, task)
     return task

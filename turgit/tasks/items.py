@@ -1,4 +1,4 @@
-"""A task's checklist. An item keeps its number for good, and no number is used twice."""
+"""A task's checklist: `tur task check` and `tur item`. An item keeps its number, and numbers are never reused."""
 
 from __future__ import annotations
 
@@ -12,10 +12,11 @@ from turgit.store.operation import write
 from turgit.store.transaction import Transaction
 from turgit.tasks import lookup, transitions
 from turgit.tasks.claims import permissions
+from turgit.tasks.snapshots import saved_work
 
 
 def find(task: Task, wanted: str | int) -> Item:
-    """The item with this number, or with this in its title."""
+    """Return the item with this number, or with this text in its title. Raise unless exactly one matches."""
     items = task["work_items"]
     name = str(wanted).strip().casefold()
     if name.removeprefix("#").isdecimal():
@@ -35,10 +36,12 @@ def find(task: Task, wanted: str | int) -> Item:
 
 
 def with_status(item: Item, status: str) -> Item:
+    """Return the item with this status, and with `done` to match."""
     return {**item, "status": status, "done": status == COMPLETED}
 
 
 def replaced(task: Task, item: Item) -> Task:
+    """Return the task with `item` in place of the item that has the same number."""
     return {**task, "work_items": [item if each["id"] == item["id"] else each for each in task["work_items"]]}
 
 
@@ -57,8 +60,6 @@ def check(
     found = find(task, item)
     if found["done"] != done:
         task = replaced(task, with_status(found, COMPLETED if done else PENDING))
-    from turgit.tasks.snapshots import saved_work
-
     saved_work.keep_afterwards(tx)
     verb = "checks" if done else "unchecks"
     return transitions.save(tx, task, f"{verb} item {found['id']} of {task['task_id']}")
@@ -68,15 +69,12 @@ def check(
 def check_several(
     tx: Transaction, /, items: Sequence[str], if_version: int | None = None, **given: Any
 ) -> Task:
-    """All of them, or none."""
+    """Check off several items in one transaction."""
     tasks = [
         check(tx, item=each, if_version=None if n else if_version, **given) for n, each in enumerate(items)
     ]
     del tx.afterwards[1:]  # one snapshot will do
     return tasks[-1]
-
-
-# `tur item`: editing a task's checklist.
 
 
 Action = Literal["add", "remove", "replace", "done", "start", "set", "update"]
@@ -91,7 +89,7 @@ class GivenItem(TypedDict, total=False):
 
 
 class _Entry(TypedDict, total=False):
-    """The same, once it is checked."""
+    """A validated item, with the stored field names."""
 
     id: int
     title: str
@@ -102,29 +100,29 @@ class _Entry(TypedDict, total=False):
 _STATUSES = {"todo": PENDING, "open": PENDING, "done": COMPLETED} | {
     s: s for s in (PENDING, IN_PROGRESS, COMPLETED)
 }
-_MOST = 1000
-_SHAPE = 'give a list such as [{"id": 1, "text": "...", "status": "pending"}]'
+_MAX_ITEMS = 1000
+_FORMAT_HINT = 'give a list such as [{"id": 1, "text": "...", "status": "pending"}]'
 
 
-def _entries(given: Any) -> list[_Entry]:
-    """A list of items as agents write it, in our own field names."""
+def _parse_entries(given: object) -> list[_Entry]:
+    """Validate a list of items in any of the forms that agents write."""
     if isinstance(given, dict):
         given = next(
             (given[name] for name in ("items", "tasks", "todos", "work_items") if name in given), [given]
         )
     if not isinstance(given, list):
-        raise ValidationError("the items must be a JSON list", _SHAPE)
-    if len(given) > _MOST:
+        raise ValidationError("the items must be a JSON list", _FORMAT_HINT)
+    if len(given) > _MAX_ITEMS:
         raise LimitExceededError(
-            f"work_items has {len(given)} entries; the limit is {_MOST}", "split the task"
+            f"work_items has {len(given)} entries; the limit is {_MAX_ITEMS}", "split the task"
         )
-    return [_entry(each, f"entry {n}") for n, each in enumerate(given, 1)]
+    return [_parse_entry(each, f"entry {n}") for n, each in enumerate(given, 1)]
 
 
-def _entry(given: Any, where: str) -> _Entry:
+def _parse_entry(given: object, where: str) -> _Entry:
     entry = {"title": given} if isinstance(given, str) else given
     if not isinstance(entry, dict):
-        raise ValidationError(f"{where} is neither text nor an object", _SHAPE)
+        raise ValidationError(f"{where} is neither text nor an object", _FORMAT_HINT)
     entry = {
         "title" if name in ("text", "content") else name: value
         for name, value in entry.items()
@@ -134,28 +132,31 @@ def _entry(given: Any, where: str) -> _Entry:
         number = str(entry["id"])
         if not (number.isascii() and number.isdigit() and 0 < len(number) < 10 and int(number)):
             raise ValidationError(
-                f"{where}: id {text.one_line(number, 30)!r} is not an item's number", _SHAPE
+                f"{where}: id {text.one_line(number, 30)!r} is not an item's number", _FORMAT_HINT
             )
         entry["id"] = int(number)
     if "status" in entry:
         status = _STATUSES.get(str(entry["status"]).lower().replace("-", "_").replace(" ", "_"))
         if status is None:
-            raise ValidationError(f"{where}: status must be {PENDING}, {IN_PROGRESS} or {COMPLETED}", _SHAPE)
+            raise ValidationError(
+                f"{where}: status must be {PENDING}, {IN_PROGRESS} or {COMPLETED}", _FORMAT_HINT
+            )
         entry["status"] = status
     if not isinstance(entry.get("title", ""), str) or not isinstance(entry.get("done", False), bool):
-        raise ValidationError(f"{where}: text must be a string, and done true or false", _SHAPE)
+        raise ValidationError(f"{where}: text must be a string, and done true or false", _FORMAT_HINT)
     return cast(_Entry, entry)
 
 
 def _merged(old: Item, entry: _Entry) -> Item:
-    """`done` and `status` say one thing twice, so whichever of them the entry changes decides."""
+    """Return the item updated by the entry. If `done` and `status` disagree, the one that changed wins."""
     status: str = entry.get("status") or old["status"]
     if status == old["status"] and entry.get("done", old["done"]) != old["done"]:
         status = COMPLETED if entry["done"] else PENDING
     return with_status(old | entry | {"id": old["id"]}, status)
 
 
-def _started(task: Task, number: int) -> Task:
+def _with_started(task: Task, number: int) -> Task:
+    """Return the task with this item in progress, and any other started item pending again."""
     paused = [
         with_status(item, PENDING) if item["status"] == IN_PROGRESS else item for item in task["work_items"]
     ]
@@ -167,9 +168,13 @@ def _require_one_started(entries: list[_Entry]) -> None:
         raise ValidationError("status: only one item may be in_progress", "mark the others pending")
 
 
-def with_items(task: Task, given: Any, any_started: bool = False) -> Task:
-    """Replace the list. An item keeps its number if the entry gives that, or else its exact text."""
-    entries, free = _entries(given), task["next_item_id"]
+def with_items(task: Task, given: object, any_started: bool = False) -> Task:
+    """Return the task with its checklist replaced. An item keeps its number if its id or exact text is given.
+
+    `any_started` allows several items to be in progress.
+    """
+    entries = _parse_entries(given)
+    next_id = task["next_item_id"]
     if not any_started:
         _require_one_started(entries)
     unused = {item["id"]: item for item in task["work_items"]}
@@ -183,28 +188,32 @@ def with_items(task: Task, given: Any, any_started: bool = False) -> Task:
             old = same_text.pop(0)
         if old is None:
             if "title" not in entry:
-                raise ValidationError(f"entry {n} has no text", _SHAPE)
-            number = max(free, entry.get("id", 0))
-            old, free = Item(id=number, title="", done=False, status=PENDING), number + 1
+                raise ValidationError(f"entry {n} has no text", _FORMAT_HINT)
+            number = max(next_id, entry.get("id", 0))
+            old = Item(id=number, title="", done=False, status=PENDING)
+            next_id = number + 1
         items.append(_merged(old, entry))
-    task = {**task, "work_items": items, "next_item_id": free}
-    return task if any_started else _only_started(task, entries, items)
+    task = {**task, "work_items": items, "next_item_id": next_id}
+    return task if any_started else _with_one_started(task, entries, items)
 
 
-def _only_started(task: Task, entries: list[_Entry], items: list[Item]) -> Task:
+def _with_one_started(task: Task, entries: list[_Entry], items: list[Item]) -> Task:
+    """If one of the entries starts an item, make that the only item in progress."""
     started = [item for entry, item in zip(entries, items, strict=True) if entry.get("status") == IN_PROGRESS]
-    return _started(task, started[0]["id"]) if started else task
+    return _with_started(task, started[0]["id"]) if started else task
 
 
-def _updated(task: Task, given: Any) -> Task:
-    entries, items = _entries(given), []
+def _with_updates(task: Task, given: object) -> Task:
+    """Return the task with the given items, which must have ids, updated in place."""
+    entries = _parse_entries(given)
+    items = []
     _require_one_started(entries)
     for n, entry in enumerate(entries, 1):
         if "id" not in entry:
-            raise ValidationError(f"entry {n} has no id", _SHAPE)
+            raise ValidationError(f"entry {n} has no id", _FORMAT_HINT)
         items.append(_merged(find(task, entry["id"]), entry))
         task = replaced(task, items[-1])
-    return _only_started(task, entries, items)
+    return _with_one_started(task, entries, items)
 
 
 @write("item.edit")
@@ -230,21 +239,20 @@ def edit(
     task = permissions.to_change(tx, lookup.to_write(tx, task_id), "update", force, if_version)
     if action == "add":
         added = Item(id=task["next_item_id"], title=text or "", done=False, status=PENDING)
-        task, deed = {**task, "work_items": [*task["work_items"], added]}, "adds an item to"
-    elif action == "set":
-        task, deed = with_items(task, items), "sets the items of"
-    elif action == "update":
-        task, deed = _updated(task, items), "updates the items of"
+        task = {**task, "work_items": [*task["work_items"], added]}
+        return transitions.save(tx, task, f"adds an item to {task['task_id']}")
+    if action == "set":
+        return transitions.save(tx, with_items(task, items), f"sets the items of {task['task_id']}")
+    if action == "update":
+        return transitions.save(tx, _with_updates(task, items), f"updates the items of {task['task_id']}")
+    found = find(task, str(item))
+    if action == "remove":
+        task = task | {"work_items": [each for each in task["work_items"] if each is not found]}
+    elif action == "replace":
+        task = replaced(task, {**found, "title": text or ""})
+    elif action == "done":
+        task = replaced(task, with_status(found, COMPLETED))
     else:
-        found = find(task, str(item))
-        task, verb = {
-            "remove": (
-                task | {"work_items": [each for each in task["work_items"] if each is not found]},
-                "removes",
-            ),
-            "replace": (replaced(task, {**found, "title": text or ""}), "rewords"),
-            "done": (replaced(task, with_status(found, COMPLETED)), "checks"),
-            "start": (_started(task, found["id"]), "starts"),
-        }[action]
-        deed = f"{verb} item {found['id']} of"
-    return transitions.save(tx, task, f"{deed} {task['task_id']}")
+        task = _with_started(task, found["id"])
+    verb = {"remove": "removes", "replace": "rewords", "done": "checks", "start": "starts"}[action]
+    return transitions.save(tx, task, f"{verb} item {found['id']} of {task['task_id']}")

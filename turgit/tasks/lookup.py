@@ -1,4 +1,4 @@
-"""Which task a command means."""
+"""Finds the task that a command refers to, with or without an id."""
 
 from __future__ import annotations
 
@@ -17,10 +17,11 @@ from turgit.model.task import (
 from turgit.store.view import View
 from turgit.tasks.claims import leases
 from turgit.tasks.commits import branch_names
-from turgit.team import agents
+from turgit.team import agents, conflicts
 
 
 def get(view: View, task_id: str) -> Task:
+    """Return the task with this id, or raise TaskNotFoundError."""
     if task := view.get(TASK, task_id):
         return task
     raise TaskNotFoundError(
@@ -29,11 +30,13 @@ def get(view: View, task_id: str) -> Task:
 
 
 def suggestion(view: View, task_id: str) -> str | None:
+    """Return a hint with task ids that are similar to this one, if there are any."""
     near = view.similar_ids(TASK, task_id)
     return f"did you mean {' or '.join(near)}? To list them all: tur task list" if near else None
 
 
-def _best(view: View, tasks: list[Task]) -> Task | None:
+def _best_for_branch(view: View, tasks: list[Task]) -> Task | None:
+    """Return the task that fits the current branch best. Ties go to an unblocked task, then the latest claim."""
     if len(tasks) < 2:
         return next(iter(tasks), None)
     branch = view.repo.branch
@@ -51,14 +54,12 @@ def _best(view: View, tasks: list[Task]) -> Task | None:
 
 
 def held(view: View) -> Task | None:
-    """Of the caller's live leases, the one for this branch, else the one that it claimed last."""
-    return _best(view, leases.own(view))
+    """Return the task that the caller holds. Of several, prefer this branch's, then the latest claim."""
+    return _best_for_branch(view, leases.own(view))
 
 
 def lapsed(view: View) -> list[Task]:
-    """Open tasks that were the caller's until its lease ran out or was taken."""
-    from turgit.team import conflicts
-
+    """Return the open tasks that the caller held until its lease expired or was taken."""
     expired = [task for task in view.scan(TASK, holder=view.me) if leases.is_expired(task, view.now)]
     found = {task["task_id"]: task for task in (*expired, *view.scan(TASK, last_holder=view.me))}
     for task_id in conflicts.lost_claims(view):
@@ -69,19 +70,22 @@ def lapsed(view: View) -> list[Task]:
 
 
 def active(view: View) -> Task | None:
-    """The task that the caller holds, or may take up again. Never one that another agent holds."""
-    return held(view) or _best(view, [task for task in lapsed(view) if not leases.hold(task, view.now)])
+    """Return the task that the caller holds, or else one that it may claim again."""
+    return held(view) or _best_for_branch(
+        view, [task for task in lapsed(view) if not leases.hold(task, view.now)]
+    )
 
 
 def lacking(view: View, task: Task) -> list[str]:
-    """The capabilities that a waiting handover needs, and the caller has not registered."""
-    needs = packet.get("needs", []) if (packet := open_packet(task)) else []
+    """Return the capabilities that the task's handover needs, and that the caller has not registered."""
+    packet = open_packet(task)
+    needs = packet.get("needs", []) if packet else []
     able = {name.casefold() for name in agents.current(view)["capabilities"]} if needs else set()
     return [name for name in needs if name.casefold() not in able]
 
 
 def offered(view: View) -> list[Task]:
-    """Handovers that are open to the caller: those meant for it first, and then the newest."""
+    """Return the handovers that are open to the caller: those addressed to it first, then the newest."""
     found = [
         task
         for task in view.scan(TASK, offered="yes")
@@ -92,12 +96,12 @@ def offered(view: View) -> list[Task]:
 
 
 def relay(view: View) -> Task | None:
-    """The handover that a command with no id means. One that the caller is not able to take comes last."""
+    """Return the handover that a command without an id refers to. One that needs a missing capability is last."""
     ready = (task for task in offered(view) if not (open_questions(task) or is_deferred(task, view.now)))
     return min(ready, key=lambda task: bool(lacking(view, task)), default=None)
 
 
-def none_active(view: View) -> TaskNotFoundError:
+def _no_task_error(view: View) -> TaskNotFoundError:
     hint = "name a task, or take one: tur task next --claim"
     if others := view.caller.guessed_among:
         hint = f"if you are {' or '.join(others)}, say so with --agent-id or TUR_AGENT_ID; or name a task"
@@ -105,8 +109,8 @@ def none_active(view: View) -> TaskNotFoundError:
 
 
 def to_write(view: View, task_id: str | None) -> Task:
-    """The task named, else the active one, else one that the caller has lost, so that it learns of that."""
-    task = get(view, task_id) if task_id is not None else active(view) or _best(view, lapsed(view))
+    """Return the named task, or the caller's active one, or one that it has lost, so that it learns of the loss."""
+    task = get(view, task_id) if task_id is not None else active(view) or _best_for_branch(view, lapsed(view))
     if task is None:
-        raise none_active(view)
+        raise _no_task_error(view)
     return task

@@ -1,11 +1,11 @@
-"""Reading tasks: one, a list, or the next that is ready."""
+"""Reading tasks: `task show`, `task list` and `task next`."""
 
 from __future__ import annotations
 
 import heapq
 from collections.abc import Iterator, Sequence
 from itertools import islice
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 from turgit import text
 from turgit.errors import UsageError, ValidationError
@@ -28,9 +28,6 @@ from turgit.tasks import lookup, readiness
 from turgit.tasks.claims import leases
 from turgit.tasks.dependencies import epics
 
-if TYPE_CHECKING:
-    pass
-
 
 @query
 def show(view: View, *, task_id: str | None = None, at: str | None = None) -> Task | None:
@@ -40,25 +37,26 @@ def show(view: View, *, task_id: str | None = None, at: str | None = None) -> Ta
 
 
 def as_shown(view: View, task: Task) -> Task:
-    """With what only git can tell: whether it has landed, whether its evidence is stale, and what was left behind."""
-    if (parts := epics.progress(view, task["task_id"]))[1]:
-        task = task | {"parts": {"done": parts[0], "total": parts[1]}}
+    """Return the task with its computed fields: its parts, landing, stale evidence and earlier work."""
+    done, total = epics.progress(view, task["task_id"])
+    if total:
+        task = task | {"parts": {"done": done, "total": total}}
     if task["status"] in CLOSED:
         return _with_landings(view, [task])[0]
     if baseline_of(task).get("last_run"):
         from turgit.tasks import evidence
 
         task = evidence.with_staleness(view, task)
-    if not leases.hold(task, view.now) and (
-        task["manifestation"] or task["last_holder"] or open_packet(task)
-    ):
+    had_holder = task["manifestation"] or task["last_holder"] or open_packet(task)
+    if had_holder and not leases.hold(task, view.now) and not view.is_past:
         from turgit.tasks.handover import takeover
 
-        task = task if view.is_past else takeover.with_earlier_work(view, task)
+        task = takeover.with_earlier_work(view, task)
     return task
 
 
 def _with_landings(view: View, tasks: list[Task]) -> list[Task]:
+    """Return the tasks with each completed one's landing as git shows it."""
     if not any(
         task["status"] == COMPLETED and (task["landing"] or completion_of(task).get("uncommitted"))
         for task in tasks
@@ -83,18 +81,13 @@ def next_or_claim(
         raise UsageError("only a claim can wait", "add --claim")
     if not claim:
         return ws.run(readiness.next_task, label)
-    from turgit.git import working_tree
-    from turgit.tasks.claims import claims, waiting
+    from turgit.tasks.claims import claims
 
-    @working_tree.one_look()
-    def attempt() -> Task | None:
-        ws.run(readiness.look_ahead, 1, label)
-        return ws.run(claims.claim_next, ttl_minutes, label)
-
-    return waiting.until_claimed(ws, wait, label and f"label {label}", [], attempt) if wait else attempt()
+    return claims.claim_next_or_wait(ws, label, ttl_minutes, wait)
 
 
 def _mentions(task: Task, words: list[str]) -> bool:
+    """Return whether every word occurs somewhere in the task's texts."""
     parts = [task["task_id"], task["title"], task["objective"], *task["labels"], *task["target_files"]]
     parts += [*task["context_breadcrumbs"], *(item["title"] for item in task["work_items"])]
     whole = "\n".join(parts).casefold()
@@ -130,7 +123,7 @@ def list_tasks(
 
         tasks = (task for task in landing_state.unlanded(view) if not mine or view.is_me(author_of(task)))
     elif mine:
-        tasks = iter(_mine(view))
+        tasks = iter(_own_tasks(view))
     elif parent:
         tasks = view.scan(TASK, parent=parent)
     elif label:
@@ -139,13 +132,13 @@ def list_tasks(
         tasks = heapq.merge(*(view.scan(TASK, status=each) for each in sorted(wanted)), key=TASK.order)
     else:
         tasks = view.scan(TASK)
-    own = {task["task_id"] for task in _mine(view)} if mine and not unlanded else None
+    own = {task["task_id"] for task in _own_tasks(view)} if mine and not unlanded else None
     parent = parent and lookup.get(view, parent)["task_id"].lower()
     words = (search or "").casefold().split()
     found = (
         task
         for task in tasks
-        if (not wanted or task["status"] in wanted) and readiness._has_label(task, label)
+        if (not wanted or task["status"] in wanted) and readiness.has_label(task, label)
         if not parent or (task["parent"] or "").lower() == parent
         if (own is None or task["task_id"] in own) and (not words or _mentions(task, words))
     )
@@ -155,15 +148,15 @@ def list_tasks(
     return result
 
 
-def _mine(view: View) -> list[Task]:
-    """What the caller holds, may take up again, or is kept for it."""
+def _own_tasks(view: View) -> list[Task]:
+    """Return the tasks that the caller holds, may claim again, or has been handed."""
     resumable = [task for task in lookup.lapsed(view) if not leases.hold(task, view.now)]
     kept = [task for task in view.scan(TASK, offered="yes") if view.is_me(recipient(task))]
     return list({task["task_id"]: task for task in leases.own(view) + resumable + kept}.values())
 
 
 def code_commits(repo: Repo, task: Task, limit: int = 10) -> list[str]:
-    """The latest commits on any branch that carry this task's trailer."""
+    """Return the latest commits on any branch that have this task's trailer, as one line each."""
     # The date bounds the walk, with a day to spare for clocks that differ.
     created = task.get("created_at")
     since = [f"--since={created[:10]} 00:00 +1400"] if created else []

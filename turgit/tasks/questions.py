@@ -51,7 +51,8 @@ def ask(tx: Transaction, *, text: str, task_id: str | None = None) -> Task:
 def answer(tx: Transaction, *, task_id: str, text: str, if_version: int | None = None) -> Task:
     """Answer a task's open questions. Those who asked get a message."""
     task = lookup.get(tx, task_id)
-    task_id, asked = task["task_id"], open_questions(task)
+    task_id = task["task_id"]
+    asked = open_questions(task)
     tx.require_version(task, if_version, task_id)
     if not asked:
         raise InvalidTransitionError(
@@ -72,8 +73,8 @@ def answer(tx: Transaction, *, task_id: str, text: str, if_version: int | None =
     return task
 
 
-def _moment(typed: str, now: float) -> str:
-    """From a length of time, or a date in ISO 8601, which is local unless it names its zone."""
+def _parse_time(typed: str, now: float) -> str:
+    """Return the timestamp for a duration or an ISO 8601 date, which is local unless it names its zone."""
     from dateutil.parser import isoparse
 
     try:
@@ -106,21 +107,20 @@ def defer(
             "--clear ends a deferral, so it takes no time and no reason", "give one or the other"
         )
     if clear:
-        return (
-            transitions.save(tx, task | {"deferred": None}, f"takes {task_id} up again")
-            if task.get("deferred")
-            else task
-        )
+        if not task.get("deferred"):
+            return task
+        return transitions.save(tx, task | {"deferred": None}, f"takes {task_id} up again")
     _require_open(task, "defer")
-    moment = _moment(until, tx.now) if until else None
+    moment = _parse_time(until, tx.now) if until else None
     if moment and times.seconds(moment) <= tx.now:
         raise ValidationError(f"until: {times.short(moment)} UTC has passed", "give a later time, such as 3d")
-    if (kept := leases.hold(task, tx.now)) and not tx.is_me(kept.agent_id):
+    hold = leases.hold(task, tx.now)
+    if hold and not tx.is_me(hold.agent_id):
         tx.warn(
-            f"{kept.agent_id} still holds {task_id}, and is told. To end that: tur task release {task_id} --force"
+            f"{hold.agent_id} still holds {task_id}, and is told. To end that: tur task release {task_id} --force"
         )
         messages.notify(
-            tx, kept.agent_id, f"{tx.me} deferred your task {task_id}. {reason}".strip(), task_id, "warn"
+            tx, hold.agent_id, f"{tx.me} deferred your task {task_id}. {reason}".strip(), task_id, "warn"
         )
     task = task | {"deferred": {"until": moment, "reason": reason, "by": tx.me, "at": tx.stamp}}
     return transitions.save(tx, task, f"defers {task_id}")

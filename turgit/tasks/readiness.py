@@ -1,4 +1,4 @@
-"""Which tasks are ready to be claimed."""
+"""Which tasks are ready to be claimed and in what order, and why the others are not."""
 
 from __future__ import annotations
 
@@ -8,16 +8,7 @@ from itertools import islice
 from typing import TYPE_CHECKING
 
 from turgit import text, times
-from turgit.model.task import (
-    HANDOVER,
-    IN_PROGRESS,
-    OPEN,
-    PENDING,
-    TASK,
-    Task,
-    open_packet,
-    recipient,
-)
+from turgit.model.task import HANDOVER, IN_PROGRESS, OPEN, PENDING, TASK, Task, open_packet, recipient
 from turgit.store.operation import query
 from turgit.store.view import View
 from turgit.tasks import lookup, transitions
@@ -28,7 +19,8 @@ if TYPE_CHECKING:
     pass
 
 
-def _unlanded_in_the_way(view: View, task: Task) -> list[Task]:
+def _unlanded_blockers(view: View, task: Task) -> list[Task]:
+    """Return the completed tasks that must land before this one starts, if `landing.wait` is on."""
     if not view.setting("landing.wait"):
         return []
     from turgit.tasks.commits import landing_state
@@ -36,37 +28,40 @@ def _unlanded_in_the_way(view: View, task: Task) -> list[Task]:
     return landing_state.earlier_work(view, task)
 
 
+def _why_not_ready(view: View, task: Task, guards: leases.Guards) -> str:
+    waits = transitions.unfinished(view, task)
+    if waits:
+        return f"waits for {text.some(waits, 3)}"
+    hold = leases.hold(task, view.now)
+    if hold:
+        how = "held by" if task["manifestation"] else "kept for"
+        return f"is {how} {hold.agent_id}, {times.span(hold.until - view.now)} left"
+    reason = epics.held_back(view, task)
+    if reason:
+        return reason
+    collisions = leases.collisions(view, task, view.me, guards)
+    if collisions:
+        other, path = collisions[0]
+        return f"needs {path}, which is claimed by {other.describe(view.now)}"
+    unlanded = [each["task_id"] for each in _unlanded_blockers(view, task)]
+    if unlanded:
+        return f"waits for {text.some(unlanded, 3)} to land: tur task land {unlanded[0]}"
+    return f"needs capabilities that you have not registered: {text.some(lookup.lacking(view, task))}"
+
+
 @query
 def in_the_way(view: View, label: str | None = None) -> list[str]:
-    """Why each of the first open tasks is not ready."""
-    found, guards = [], leases.guards(view)
-    tasks = heapq.merge(
-        *(view.scan(TASK, label=label or None, status=each, limit=20) for each in OPEN), key=TASK.order
-    )
-    for task in islice(tasks, 10):
-        if waits := transitions.unfinished(view, task):
-            why = f"waits for {text.some(waits, 3)}"
-        elif held := leases.hold(task, view.now):
-            why = (
-                f"is {'held by' if task['manifestation'] else 'kept for'} {held.agent_id}, "
-                f"{times.span(held.until - view.now)} left"
-            )
-        elif why_not := epics.held_back(view, task):
-            why = why_not
-        elif clash := leases.collisions(view, task, view.me, guards):
-            why = f"needs {clash[0][1]}, which is claimed by {clash[0][0].describe(view.now)}"
-        elif earlier := [each["task_id"] for each in _unlanded_in_the_way(view, task)]:
-            why = f"waits for {text.some(earlier, 3)} to land: tur task land {earlier[0]}"
-        else:
-            why = f"needs capabilities that you have not registered: {text.some(lookup.lacking(view, task))}"
-        found.append(f"{task['task_id']} {why}")
-    return found
+    """Return a sentence for each of the first ten open tasks that says why it is not ready."""
+    guards = leases.guards(view)
+    by_status = (view.scan(TASK, label=label or None, status=each, limit=20) for each in OPEN)
+    tasks = islice(heapq.merge(*by_status, key=TASK.order), 10)
+    return [f"{task['task_id']} {_why_not_ready(view, task, guards)}" for task in tasks]
 
 
 def ready_tasks(view: View, label: str | None = None) -> Iterator[Task]:
-    """The tasks that the caller could claim now, the best first.
+    """Yield the tasks that the caller could claim now, best first.
 
-    That is a handover meant for it; then by priority; then work that was begun; then the oldest.
+    Handovers to the caller come first. The rest go by priority, then begun work before new work, then oldest first.
     """
 
     def rank(task: Task) -> tuple[bool, int, bool]:
@@ -84,25 +79,27 @@ def ready_tasks(view: View, label: str | None = None) -> Iterator[Task]:
     guards = leases.guards(view)
     for task in heapq.merge(sorted(begun, key=rank), pending, key=rank):
         if (
-            _has_label(task, label)
+            has_label(task, label)
             and not epics.held_back(view, task)
             and not leases.collisions(view, task, view.me, guards)
-            and not _unlanded_in_the_way(view, task)
+            and not _unlanded_blockers(view, task)
         ):
             yield task
 
 
 @query
 def next_task(view: View, label: str | None = None) -> Task | None:
+    """Return the best ready task, if there is one."""
     return next(ready_tasks(view, label), None)
 
 
 @query
 def look_ahead(view: View, count: int, label: str | None = None) -> None:
-    """Read the files that decide which tasks are ready, so that no other writer has to wait for that."""
+    """Cache the file listing that the first `count` ready tasks need, before the write lock is taken."""
     if view.last(TASK, has_glob="yes"):
         list(islice(ready_tasks(view, label), count))
 
 
-def _has_label(task: Task, label: str | None) -> bool:
+def has_label(task: Task, label: str | None) -> bool:
+    """Return whether the task has the label, in any case. Without a label, every task matches."""
     return not label or label.casefold() in map(str.casefold, task["labels"])

@@ -40,6 +40,7 @@ ALLOWED_FROM = {
 
 
 def require(view: View, task: Task, action: str) -> None:
+    """Raise unless the task's status allows the action."""
     task_id, status = task["task_id"], task["status"]
     if status in ALLOWED_FROM[action]:
         return
@@ -59,36 +60,46 @@ def require(view: View, task: Task, action: str) -> None:
 
 
 def unfinished(view: View, task: Task) -> list[str]:
-    """The dependencies that block it. One that doesn't exist, as after an import, blocks nothing."""
+    """Return the ids of the task's open dependencies. A missing task, as after an import, is ignored."""
     others = (view.get(TASK, other) for other in task["depends_on"])
     return [other["task_id"] for other in others if other and other["status"] not in CLOSED]
 
 
 def settled(view: View, task: Task) -> Task:
-    """The task with the status that its dependencies, packet and lease give it."""
+    """Return the task with the status that follows from its dependencies, handover and lease."""
     if task["status"] in CLOSED:
         return task
     return {**task, "status": BLOCKED if unfinished(view, task) else unblocked_status(task)}
 
 
 def unblocked_status(task: Task) -> Status:
-    return IN_PROGRESS if task["manifestation"] else HANDOVER if open_packet(task) else PENDING
+    """Return the status that an open task has when no dependency blocks it."""
+    if task["manifestation"]:
+        return IN_PROGRESS
+    return HANDOVER if open_packet(task) else PENDING
 
 
 def save(tx: Transaction, task: Task, summary: str, follows: bool = False) -> Task:
-    """Store a task. If it has changed, `summary` says what the caller did, or else what `follows` from that."""
+    """Store a task with its status updated. If it changed, add `summary` to the commit's message.
+
+    `follows` marks the change as a consequence of the operation, and not as what the caller asked for.
+    """
     before = tx.get(TASK, task["task_id"])
     stored = tx.put(TASK, settled(tx, _with_target_times(tx, before, task)))
     if before is None or not text.same(TASK.stable(before), TASK.stable(stored)):
-        tx.say(summary) if follows else tx.did(summary, stored["task_id"])
+        if follows:
+            tx.say(summary)
+        else:
+            tx.did(summary, stored["task_id"])
     return stored
 
 
 def _with_target_times(tx: Transaction, before: Task | None, task: Task) -> Task:
-    """A target that joins a claim is guarded from now on. What others did to it earlier is not held against them."""
-    was, kept = before and leases.hold(before, tx.now), leases.hold(task, tx.now)
+    """Record when each target was added to an existing claim, so that earlier commits to it are no breach."""
+    old_hold = leases.hold(before, tx.now) if before else None
+    new_hold = leases.hold(task, tx.now)
     since = {}
-    if before and was and kept and was.since == kept.since:
+    if before and old_hold and new_hold and old_hold.since == new_hold.since:
         since = task.get("target_since", {}) | {
             each: tx.stamp for each in task["target_files"] if each not in before["target_files"]
         }
@@ -99,33 +110,31 @@ def _with_target_times(tx: Transaction, before: Task | None, task: Task) -> Task
 
 
 def without_lease(task: Task) -> Task:
-    """The task after its holder lost it, remembering who that was."""
+    """Return the task without its lease, and with the holder recorded as `last_holder`."""
     return {**task, "manifestation": None, "last_holder": holder_id(task)}
 
 
 def without_recipient(task: Task) -> Task:
-    """The task with its handover open to all."""
+    """Return the task with its handover open to all."""
     return {**task, "handover": task["handover"] and task["handover"] | {"to": None}}
 
 
 def with_packet_closed(tx: Transaction, task: Task, state: HandoverState) -> Task:
-    """The task after its waiting handover, if it has one, was accepted, rejected or withdrawn."""
+    """Return the task with its open handover, if any, marked as accepted, rejected or withdrawn."""
     packet = open_packet(task)
-    return (
-        {**task, "handover": {**packet, "state": state, "closed_by": tx.me, "closed_at": tx.stamp}}
-        if packet
-        else task
-    )
+    if packet is None:
+        return task
+    return {**task, "handover": {**packet, "state": state, "closed_by": tx.me, "closed_at": tx.stamp}}
 
 
 def end_lapsed_leases_on(tx: Transaction, task: Task) -> None:
-    """An expired lease on a task's files ends for good, so that no clone with a slower clock sees two holders."""
+    """Remove the expired leases on this task's files, so that no clone with a slower clock sees two holders."""
     lapsed = leases.Guards(Hold(each, "", 0, 0) for each in leases.expired(tx))
     for other, _ in leases.collisions(tx, task, "*", lapsed):
         evict(tx, other.task, "its lease ran out")
 
 
 def evict(tx: Transaction, task: Task, why: str) -> Task:
-    """End a lease, or the keeping of a handover, against its holder's will."""
+    """End a task's lease or reservation without its holder's consent, and store the task."""
     opened = without_lease(task) if task["manifestation"] else without_recipient(task)
     return save(tx, opened, f"{task['task_id']} is open to all: {why}", follows=True)

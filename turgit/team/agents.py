@@ -1,4 +1,4 @@
-"""Who works here."""
+"""Agents: their registration, heartbeat, status and how full their context is."""
 
 from __future__ import annotations
 
@@ -19,18 +19,18 @@ if TYPE_CHECKING:
 READY, IDLE, HANDING_OFF, RECEIVING = "ready", "idle", "handing_off", "receiving_handoff"
 GREEN, YELLOW, RED = "green", "yellow", "red"
 # A heartbeat with every write would add three objects to every commit.
-_HEARTBEAT_EVERY = times.MINUTE
+_HEARTBEAT_INTERVAL_SECONDS = times.MINUTE
 
 
 def current(view: View) -> Agent:
-    """The caller's document, also before it is stored."""
+    """Return the caller's agent document, or a new one if it is not registered yet."""
     return view.get(AGENT, view.me) or AGENT.fill(
         {"id": view.me, "harness": view.caller.harness, "last_heartbeat": None}
     )
 
 
 def known_id(view: View, name: str) -> str | None:
-    """An agent's id as it is stored, if there is such an agent."""
+    """Return an agent's id in its stored spelling, or None if there is no such agent."""
     agent = view.get(AGENT, name)
     return agent and agent["id"]
 
@@ -42,27 +42,28 @@ def save(tx: Transaction, changed: Agent) -> Agent:
         "registered_at": changed.get("registered_at", tx.stamp),
         "harness": changed["harness"] or tx.caller.harness,
     }
-    if changed != agent or tx.now - times.seconds(agent.get("last_heartbeat")) >= _HEARTBEAT_EVERY:
+    if changed != agent or tx.now - times.seconds(agent.get("last_heartbeat")) >= _HEARTBEAT_INTERVAL_SECONDS:
         return tx.put(AGENT, changed | {"last_heartbeat": tx.stamp})
     return agent
 
 
-def _only_plans(tx: Transaction) -> bool:
-    """Whether the caller is a person at a terminal, who has written tasks for others and works on none."""
+def _is_person_planning(tx: Transaction) -> bool:
+    """Return whether the caller is a person at a terminal who only writes tasks for others."""
     if tx.caller.is_named or tx.caller.harness or tx.get(AGENT, tx.me) or tx.last(TASK, holder=tx.me):
         return False
     return bool(tx.changes) and all(path.startswith(f"{TASK.name}/") for path in tx.changes)
 
 
 def heard_from(tx: Transaction) -> None:
-    if _only_plans(tx):
+    """Register the caller or update its heartbeat, and mark it as ready if it was idle."""
+    if _is_person_planning(tx):
         return
     agent = current(tx)
     save(tx, {**agent, "status": READY} if agent["status"] == IDLE and not tx.ended_session_id else agent)
 
 
 def with_status(view: View, found: list[Agent]) -> list[Agent]:
-    """Agents, with the status that waiting handovers give them. It is derived, so that a timeout ends it too."""
+    """Return the agents with the status that open handovers give them. It is computed, so that it can expire."""
     giving, getting = set(), set()
     for task in view.scan(TASK, offered="yes"):
         if packet := task["handover"]:
@@ -71,28 +72,34 @@ def with_status(view: View, found: list[Agent]) -> list[Agent]:
                 getting.add(kept_for.lower())
 
     def status(agent: Agent) -> str:
-        key, stored = agent["id"].lower(), agent["status"]
-        return RECEIVING if key in getting else HANDING_OFF if key in giving and stored != IDLE else stored
+        if agent["id"].lower() in getting:
+            return RECEIVING
+        if agent["id"].lower() in giving and agent["status"] != IDLE:
+            return HANDING_OFF
+        return agent["status"]
 
     return [{**agent, "status": status(agent)} for agent in found]
 
 
 def kept_until(packet: Handover) -> float:
-    """Until when a handover is kept for its recipient."""
+    """Return the time until which a handover is reserved for its recipient."""
     return times.seconds(packet["created_at"]) + float(packet.get("reserved_minutes", 60)) * times.MINUTE
 
 
 def level(agent: Agent) -> str:
-    """How full its context was at the last reading."""
-    return reading["level"] if (reading := agent.get("context")) else GREEN
+    """Return how full the agent's context was at the last reading: green, yellow or red."""
+    reading = agent.get("context")
+    return reading["level"] if reading else GREEN
 
 
 def is_exhausted(view: View) -> bool:
+    """Return whether the caller itself has reported that its context is nearly full."""
     reading = current(view).get("context")
     return bool(reading and reading["level"] == RED and not reading.get("automatic"))
 
 
 def require_context(view: View) -> None:
+    """Raise if the caller's context is too full to take a new claim."""
     if is_exhausted(view) and (context := current(view)["context"]):
         raise ContextExhaustedError(
             f"{view.me} reported {context['percent']:g}% of its context used, so it takes no new claims",
@@ -101,6 +108,7 @@ def require_context(view: View) -> None:
 
 
 def is_active(view: View, agent: Agent) -> bool:
+    """Return whether an agent is awake, and has had a heartbeat within `claims.ttl_minutes`."""
     silent = view.now - times.seconds(agent.get("last_heartbeat"))
     return bool(agent["status"] != IDLE and silent < view.setting("claims.ttl_minutes") * times.MINUTE)
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from turgit import text
 from turgit.errors import KeyNotFoundError, ValidationError
@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 
 
 def id_of(key: str) -> str:
-    """A key may hold what a file's name can't."""
+    """Return the document id for a key: the key itself, or its hash if it can't be a file's name."""
     if text.is_id(key):
         return key
     import hashlib
@@ -25,6 +25,7 @@ def id_of(key: str) -> str:
 
 
 def shown(entry: BoardValue) -> BoardEntry:
+    """Return a stored value in the form that commands show."""
     return {
         "key": entry["key"],
         "value": entry["value"],
@@ -34,8 +35,8 @@ def shown(entry: BoardValue) -> BoardEntry:
     }
 
 
-def parse_value(typed: str) -> Any:
-    """JSON if it is JSON, else the text itself."""
+def parse_value(typed: str) -> object:
+    """Return the text parsed as JSON, or unchanged if it is not JSON."""
     try:
         return text.parse_json(typed, "the value")
     except ValidationError:
@@ -43,6 +44,7 @@ def parse_value(typed: str) -> Any:
 
 
 def get(view: View, key: str) -> BoardValue:
+    """Return the entry for a key, or raise KeyNotFoundError."""
     if entry := view.get(BOARD, id_of(key)):
         return entry
     near = [other["key"] for each in view.similar_ids(BOARD, key) if (other := view.get(BOARD, each))]
@@ -50,7 +52,8 @@ def get(view: View, key: str) -> BoardValue:
     raise KeyNotFoundError(f"the board has no key {text.one_line(key, 80)}", hint, key=key)
 
 
-def put(tx: Transaction, key: str, value: Any, if_version: int | None) -> BoardValue:
+def put(tx: Transaction, key: str, value: object, if_version: int | None) -> BoardValue:
+    """Store a value under a key. Writing the same value again changes nothing, unless `if_version` is given."""
     tx.refuse_secrets(key, "the key")
     limits.check(value, "the value")
     old = tx.get(BOARD, id_of(key))

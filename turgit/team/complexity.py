@@ -1,4 +1,4 @@
-"""Judges from its words whether a piece of work wants a plan first. `docs/swarm.md` states the rules."""
+"""Judges from its description whether a task needs a plan first. `docs/swarm.md` states the rules."""
 
 from __future__ import annotations
 
@@ -20,6 +20,7 @@ _SMALL = r"typos?|spelling|whitespace|formatting|comments?|docstrings?|rename|bu
 
 
 def classify(words: str) -> Complexity:
+    """Classify a description as trivial, simple or complex, and give the reasons."""
     lower = words.lower()
     # Scripts without spaces count two characters as a word.
     length = len(lower.split()) + len(re.findall(r"[\u3040-\u9fff]", lower)) // 2
@@ -28,19 +29,18 @@ def classify(words: str) -> Complexity:
     broad = re.search(rf"\b(?:{_BROAD})\b", lower)
     small = re.search(rf"\b(?:{_SMALL})\b", lower) if length <= 15 else None
     # "Fix a typo in the migration guide" is about a typo.
-    if (
-        small
-        and broad
-        and small.start() < broad.start()
-        and broad[0] not in ("across", "entire", "throughout")
-    ):
+    small_comes_first = small and broad and small.start() < broad.start()
+    if broad and small_comes_first and broad[0] not in ("across", "entire", "throughout"):
         broad = None
-    reasons = [
-        *([f"it says {broad[0]!r}"] if broad else []),
-        *([f"it has {length} words"] if length > 60 else []),
-        *([f"it lists {steps} steps"] if steps >= 3 else []),
-        *([f"it names {len(files)} files"] if len(files) >= 4 else []),
-    ]
+    reasons = []
+    if broad:
+        reasons.append(f"it says {broad[0]!r}")
+    if length > 60:
+        reasons.append(f"it has {length} words")
+    if steps >= 3:
+        reasons.append(f"it lists {steps} steps")
+    if len(files) >= 4:
+        reasons.append(f"it names {len(files)} files")
     if reasons:
         return {"complexity": COMPLEX, "reasons": reasons}
     if small:

@@ -1,8 +1,8 @@
-"""Conflict records: what a sync could not keep, and word to the agent whose work it was."""
+"""Records the changes that a sync could not keep, and tells the agents that made them."""
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from turgit import text
 from turgit.errors import LimitExceededError
@@ -17,17 +17,20 @@ if TYPE_CHECKING:
 
 
 class Found(NamedTuple):
+    """A conflict that a merge has found, before it is stored."""
+
     reason: str
     kind: str
     document: str
     message: str
     agent_id: str | None = None
     field: str | None = None
-    lost: Any = None
-    kept: Any = None
+    lost: object = None
+    kept: object = None
 
 
 def record(tx: Transaction, found: Found) -> Conflict:
+    """Store a conflict, and notify the agent whose change was lost."""
     conflict = CONFLICT.fill(found._asdict()) | {
         "id": tx.new_id(CONFLICT, "c-"),
         "timestamp": tx.stamp,
@@ -46,6 +49,7 @@ def record(tx: Transaction, found: Found) -> Conflict:
 
 
 def lost_claims(view: View) -> list[str]:
+    """Return the ids of the tasks whose claim the caller lost in a sync, and has not been warned of."""
     return [
         each["task_id"]
         for each in view.scan(CONFLICT, untold=view.me)
@@ -54,7 +58,7 @@ def lost_claims(view: View) -> list[str]:
 
 
 def remind(tx: Transaction, task_id: str) -> bool:
-    """Warn the caller, once, of what it lost on this task. True if that was its claim."""
+    """Warn the caller once of each change to this task that it lost in a sync. Return whether it lost its claim."""
     found = [
         each for each in tx.find(CONFLICT, untold=tx.me) if str(each["task_id"]).lower() == task_id.lower()
     ]
@@ -66,5 +70,5 @@ def remind(tx: Transaction, task_id: str) -> bool:
 
 @query
 def list_conflicts(view: View) -> list[Conflict]:
-    """Past conflicts, newest first."""
+    """Return the recorded conflicts, newest first."""
     return view.find(CONFLICT, reverse=True)

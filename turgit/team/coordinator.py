@@ -11,6 +11,7 @@ from turgit.model.team import ROLE, Role
 from turgit.store import clock
 from turgit.store.operation import Reach, WorkspaceProtocol, procedure, write
 from turgit.store.view import View
+from turgit.team import messages
 
 if TYPE_CHECKING:
     from turgit.store.transaction import Transaction
@@ -19,29 +20,34 @@ _ID = "coordinator"
 
 
 def lease(view: View) -> Role | None:
+    """Return the coordinator's unexpired lease, if there is one."""
     role = view.get(ROLE, _ID)
     return role if role and clock.by_ours(expiry(role), view.now) > view.now else None
 
 
 def current(view: View) -> str | None:
+    """Return the coordinator's agent id, if there is one."""
     role = lease(view)
     return role["agent_id"] if role else None
 
 
 def renew(tx: Transaction) -> None:
-    if (role := lease(tx)) and tx.is_me(role["agent_id"]):
+    """Renew the coordinator's lease, if the caller holds it."""
+    role = lease(tx)
+    if role and tx.is_me(role["agent_id"]):
         tx.put(ROLE, role | {"renewed_at": tx.stamp})
 
 
 def alert(tx: Transaction, content: str, task_id: str | None = None, kind: str = "warn") -> None:
-    if (agent_id := current(tx)) and not tx.is_me(agent_id):
-        from turgit.team import messages
-
+    """Send a message to the coordinator, unless there is none or it is the caller."""
+    agent_id = current(tx)
+    if agent_id and not tx.is_me(agent_id):
         messages.notify(tx, agent_id, content, task_id, kind)
 
 
 @write("agent.coordinate", Reach.FIRST)
 def take(tx: Transaction, force: bool = False) -> Role:
+    """Make the caller the coordinator. Raise if another agent is, unless `force` is set."""
     role = lease(tx)
     if role and not tx.is_me(role["agent_id"]):
         if not force:
@@ -60,6 +66,7 @@ def take(tx: Transaction, force: bool = False) -> Role:
 
 @write("agent.coordinate", Reach.SOON)
 def give_up(tx: Transaction) -> None:
+    """End the caller's role as the coordinator."""
     role = tx.get(ROLE, _ID)
     if role is None or not tx.is_me(role["agent_id"]):
         raise NotHolderError(f"{tx.me} is not the coordinator", "see who is: tur status")

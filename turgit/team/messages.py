@@ -20,12 +20,12 @@ if TYPE_CHECKING:
 
 Type = Literal["inform", "query", "delegate", "ack", "warn"]
 TYPES = get_args(Type)
-_SYNC_EVERY = 3.0
+_SYNC_INTERVAL_SECONDS = 3.0
 _CLOCK_ENTRIES = 64
 
 
-def _clock(tx: Transaction, latest: Message | None) -> dict[str, int]:
-    """For each agent that has not been retired, how many of its messages the sender could have seen."""
+def _vector_clock(tx: Transaction, latest: Message | None) -> dict[str, int]:
+    """Return how many messages of each current agent the sender could have seen."""
     clock = {}
     for agent_id in dict.fromkeys(
         [tx.me, *(agent["id"] for agent in tx.find(AGENT, limit=_CLOCK_ENTRIES, reverse=True))]
@@ -43,6 +43,7 @@ def _clock(tx: Transaction, latest: Message | None) -> dict[str, int]:
 def _post(
     tx: Transaction, recipient: str, content: str, kind: str, task_id: str | None, automatic: bool = False
 ) -> Message:
+    """Store a message."""
     # The order rests on this number, not on any machine's time. Unlike a vector clock it needs no pruning.
     latest = tx.last(MESSAGE)
     message = MESSAGE.blank | {
@@ -54,7 +55,7 @@ def _post(
         "content": content,
         "task_id": task_id,
         "sequence": latest["sequence"] + 1 if latest else 1,
-        "vector_clock": _clock(tx, latest),
+        "vector_clock": _vector_clock(tx, latest),
     }
     return tx.put(MESSAGE, message | {"automatic": True} if automatic else message)
 
@@ -62,7 +63,7 @@ def _post(
 def notify(
     tx: Transaction, recipient: str, content: str, task_id: str | None = None, kind: str = "inform"
 ) -> Message:
-    """Tell an agent of something that happened to it. No rate limit applies."""
+    """Send an automatic message to an agent. The rate limit does not apply."""
     return _post(tx, recipient, content, kind, task_id, automatic=True)
 
 
@@ -75,28 +76,27 @@ def send(
     type: Type = "inform",
 ) -> Message:
     """Send a message to another agent, or to all."""
-    _require_rate(tx)
+    _check_rate_limit(tx)
     recipient = EVERYONE if to.lower() in ("all", EVERYONE) else agents.known_id(tx, to)
     if recipient is None and not tx.last(MESSAGE, sender=to):  # a person writes without being an agent
         near = tx.similar_ids(AGENT, to)
-        tx.warn(
-            f"no agent {to} is known yet, so the message waits for one"
-            + (f"; did you mean {near[0]}?" if near else "")
-        )
+        suggestion = f"; did you mean {near[0]}?" if near else ""
+        tx.warn(f"no agent {to} is known yet, so the message waits for one{suggestion}")
     message = _post(tx, recipient or to, content, type.lower(), None)
     whom = "everyone" if recipient == EVERYONE else message["recipient"]
     tx.did(f"tells {whom}: {text.one_line(message['content'], 60)}")
     return message
 
 
-def _require_rate(tx: Transaction) -> None:
+def _check_rate_limit(tx: Transaction) -> None:
     limit = int(tx.setting("messages.per_minute"))
     own = (each for each in tx.scan(MESSAGE, reverse=True, sender=tx.me) if not each.get("automatic"))
     recent = takewhile(
         lambda age: age < times.MINUTE, (tx.now - times.seconds(each["timestamp"]) for each in own)
     )
-    # One from the future was sent by a clone whose clock is ahead, and must not silence its sender here.
-    if (age := next(islice(recent, limit - 1, None), -1)) >= 0:
+    age = next(islice(recent, limit - 1, None), -1)
+    # A message from the future came from a clone whose clock is ahead, and must not silence its sender here.
+    if age >= 0:
         raise LimitExceededError(
             f"{tx.me} has sent {text.plural(limit, 'message')} within a minute, which is the limit",
             f"wait {times.span(times.MINUTE - age)}, or: tur config write messages.per_minute N",
@@ -104,18 +104,20 @@ def _require_rate(tx: Transaction) -> None:
 
 
 def unread(view: View, reverse: bool = False) -> Iterator[Message]:
+    """Yield the caller's unread direct and broadcast messages, in causal order."""
     direct = view.scan(MESSAGE, reverse=reverse, waits_for=view.me)
     broadcast = view.scan(MESSAGE, reverse=reverse, to=EVERYONE, not_seen_by=view.me)
     return heapq.merge(direct, broadcast, key=MESSAGE.order, reverse=reverse)
 
 
 def unread_count(view: View) -> int:
+    """Return how many unread messages the caller has."""
     return view.count(MESSAGE, waits_for=view.me) + view.count(MESSAGE, to=EVERYONE, not_seen_by=view.me)
 
 
 @query
 def read(view: View, include_acked: bool = False, limit: int | None = None) -> list[Message]:
-    """The caller's unread messages, each after those that could have caused it."""
+    """Return the caller's unread messages in causal order, or all of its messages with `include_acked`."""
     if not include_acked:
         return list(islice(unread(view), limit))
     found = view.scan(MESSAGE, to=view.me), view.scan(MESSAGE, to=EVERYONE, not_sender=view.me)
@@ -124,7 +126,7 @@ def read(view: View, include_acked: bool = False, limit: int | None = None) -> l
 
 @query
 def unread_as_json(view: View) -> str:
-    """What `read` gives, as JSON. In a long backlog, parsing each message only to print it is most of the cost."""
+    """Return the unread messages as JSON, straight from the index. That is much quicker for a long backlog."""
     direct = view.index.texts(MESSAGE, MessageTags(waits_for=view.me))
     broadcast = view.index.texts(MESSAGE, MessageTags(to=EVERYONE, not_seen_by=view.me))
     line = f"[{','.join(body for _, body in sorted(direct + broadcast))}]"
@@ -136,21 +138,21 @@ def unread_as_json(view: View) -> str:
 @write("message.ack")
 def ack(tx: Transaction, *, message_ids: Sequence[str] | None = None) -> list[Message]:
     """Mark messages as read; with no ids, all of them."""
-    acked = [
-        message
-        if any(map(tx.is_me, message["acked_by"]))
-        else tx.put(MESSAGE, message | {"acked_by": [*message["acked_by"], tx.me]})
-        for message in (
-            list(unread(tx))
-            if message_ids is None
-            else [_addressed(tx, each) for each in {each.lower(): each for each in message_ids}.values()]
-        )
-    ]
+    if message_ids is None:
+        found = list(unread(tx))
+    else:
+        unique = {each.lower(): each for each in message_ids}
+        found = [_get_own_message(tx, each) for each in unique.values()]
+    acked = []
+    for message in found:
+        if not any(map(tx.is_me, message["acked_by"])):
+            message = tx.put(MESSAGE, message | {"acked_by": [*message["acked_by"], tx.me]})
+        acked.append(message)
     tx.did(f"acknowledges {text.plural(len(acked), 'message')}")
     return acked
 
 
-def _addressed(view: View, message_id: str) -> Message:
+def _get_own_message(view: View, message_id: str) -> Message:
     message = view.get(MESSAGE, message_id)
     if message is None or not (message["recipient"] == EVERYONE or view.is_me(message["recipient"])):
         raise KeyNotFoundError(
@@ -162,7 +164,7 @@ def _addressed(view: View, message_id: str) -> Message:
 
 @query
 def inspect(view: View, name: str | None = None) -> list[Message]:
-    """Every agent's messages in causal order, read or not: all, or one, or those from and to one agent."""
+    """Return all messages in causal order, or the one with this id, or those from and to this agent."""
     if name is None:
         return view.find(MESSAGE)
     if message := view.get(MESSAGE, name):
@@ -179,7 +181,7 @@ def wait_for_message(ws: WorkspaceProtocol, seconds: float) -> None:
     for _ in times.ticks(seconds, 0.2):
         if ws.run(read, limit=1):
             return
-        if synced is None or time.monotonic() - synced >= _SYNC_EVERY:
+        if synced is None or time.monotonic() - synced >= _SYNC_INTERVAL_SECONDS:
             ws.sync_briefly()
             synced = time.monotonic()
 

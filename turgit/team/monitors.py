@@ -1,19 +1,19 @@
-"""Monitors: one-shot conditions that an agent waits for. No daemon watches them; whoever looks, evaluates."""
+"""Monitors: conditions that an agent waits for. They match once, and are evaluated only when somebody checks."""
 
 from __future__ import annotations
 
 import json
 import os
 import re
-from typing import TYPE_CHECKING, TypedDict
+from typing import TYPE_CHECKING, NotRequired, TypedDict
 
-from turgit import processes, text, times
+from turgit import log, processes, text, times
 from turgit.checks import process
 from turgit.errors import LimitExceededError, NotHolderError, UsageError, ValidationError
 from turgit.model.team import MONITOR, Monitor
 from turgit.privacy import outgoing, private_keys
 from turgit.store import limits
-from turgit.store.local import Local
+from turgit.store.local import Local, Record
 from turgit.store.operation import WorkspaceProtocol, procedure, query, write
 from turgit.store.view import View
 from turgit.team import messages
@@ -22,17 +22,22 @@ if TYPE_CHECKING:
     from turgit.store.transaction import Transaction
 
 WAITING, MATCHED, EXPIRED = "waiting", "matched", "expired"
-RECORD = "monitors"
-"""What each monitor of this clone watches. Only this is ever evaluated, never the synced document."""
 
 
 class Watch(TypedDict):
+    """What this clone evaluates for a monitor."""
+
     pid: int | None
     born: int | None
     path: str | None
     match: str | None
     shell: str | None
     cwd: str
+    until: NotRequired[float]
+
+
+RECORD: Record[dict[str, Watch]] = Record("monitors")
+"""The watch for each monitor's id. Only these are evaluated, and never the synced documents."""
 
 
 @write("monitor.add")
@@ -90,12 +95,13 @@ def add(
         "shell": shell,
         "cwd": tx.repo.cwd,
     }
-    tx.afterwards.append(lambda: remember(tx.local, stored, watch, tx.now))
+    tx.afterwards.append(lambda: _save_watch(tx.local, stored, watch, tx.now))
     tx.did(f"starts monitor {name}")
     return stored
 
 
-def remember(local: Local, monitor: Monitor, watch: Watch, now: float) -> None:
+def _save_watch(local: Local, monitor: Monitor, watch: Watch, now: float) -> None:
+    """Store a monitor's watch locally, and drop the expired ones."""
     with local.edit(RECORD) as record:
         for key in [key for key, old in record.items() if old.get("until", 0) < now]:
             del record[key]
@@ -103,6 +109,7 @@ def remember(local: Local, monitor: Monitor, watch: Watch, now: float) -> None:
 
 
 def as_of(monitor: Monitor, now: float) -> Monitor:
+    """Return the monitor with the status `expired` if its time has run out by `now`."""
     lapsed = monitor["status"] == WAITING and times.seconds(monitor["expires_at"]) <= now
     return {**monitor, "status": EXPIRED} if lapsed else monitor
 
@@ -115,7 +122,7 @@ def list_monitors(view: View) -> list[Monitor]:
 
 @query
 def named(view: View, name: str) -> Monitor:
-    """The caller's monitor of that name, else another agent's."""
+    """Return the caller's monitor of that name, or else another agent's. Raise if there is none."""
     monitor = view.last(MONITOR, name=name, agent=view.me) or view.last(MONITOR, name=name)
     if monitor is None:
         raise view.not_found(MONITOR, name, "tur monitor list")
@@ -138,7 +145,8 @@ def remove(tx: Transaction, *, name: str, force: bool = False) -> Monitor:
 
 
 @write("monitor.check", work=False)
-def record_matches(tx: Transaction, details: dict[str, str]) -> None:
+def _record_matches(tx: Transaction, details: dict[str, str]) -> None:
+    """Mark monitors as matched, and notify their agents. `details` has what was seen, by monitor id."""
     for monitor_id, detail in details.items():
         monitor = tx.get(MONITOR, monitor_id)
         if monitor and monitor["status"] == WAITING:  # another process may have seen the match first
@@ -150,7 +158,7 @@ def record_matches(tx: Transaction, details: dict[str, str]) -> None:
 
 
 def condition(monitor: Monitor) -> str:
-    """What it waits for, in words."""
+    """Describe what the monitor waits for."""
     subject = {"pid": "a process", "file": monitor["file"], "shell": f"`{monitor['shell']}`"}[monitor["type"]]
     plain = {"pid": "ends", "file": "exists", "shell": "succeeds"}[monitor["type"]]
     return f"{subject} matches /{monitor['match']}/" if monitor["match"] else f"{subject} {plain}"
@@ -166,18 +174,19 @@ _COMMAND_SECONDS = 30
 def check(ws: WorkspaceProtocol, *, name: str | None = None, trust: bool = False) -> list[Monitor]:
     """Evaluate this clone's monitors once, which runs their commands."""
     found = [ws.run(named, name)] if name else ws.run(list_monitors)
-    return _check(ws, found, trust, _COMMAND_SECONDS)
+    return _evaluate_all(ws, found, trust, _COMMAND_SECONDS)
 
 
-def _check(ws: WorkspaceProtocol, found: list[Monitor], trust: bool, seconds: float) -> list[Monitor]:
+def _evaluate_all(ws: WorkspaceProtocol, found: list[Monitor], trust: bool, seconds: float) -> list[Monitor]:
+    """Evaluate the waiting monitors, store any matches, and return the monitors as they are then."""
     details = {}
     for monitor in found:
-        watch = _watch(ws, monitor, trust) if monitor["status"] == WAITING else None
+        watch = _local_watch(ws, monitor, trust) if monitor["status"] == WAITING else None
         if watch and (detail := _evaluate(ws, watch, seconds)) is not None:
             details[monitor["id"]] = text.printable(outgoing.one_line(detail, 300))
     if not details:
         return found
-    ws.run(record_matches, details)
+    ws.run(_record_matches, details)
     ids = {monitor["id"] for monitor in found}
     return [monitor for monitor in ws.run(list_monitors) if monitor["id"] in ids]
 
@@ -186,7 +195,7 @@ def _check(ws: WorkspaceProtocol, found: list[Monitor], trust: bool, seconds: fl
 def wait_for(ws: WorkspaceProtocol, *, name: str, timeout: float | None = 50, trust: bool = False) -> Monitor:
     """Wait until a monitor matches, for `timeout` seconds at most."""
     monitor = ws.run(named, name)
-    if monitor["status"] == WAITING and not _watch(ws, monitor, trust):
+    if monitor["status"] == WAITING and not _local_watch(ws, monitor, trust):
         raise ValidationError(
             f"monitor {name} was made in another clone, and waits until {condition(monitor)}",
             "wait for it there" + ("" if monitor["type"] == "pid" else "; or evaluate it here, with --trust"),
@@ -194,7 +203,7 @@ def wait_for(ws: WorkspaceProtocol, *, name: str, timeout: float | None = 50, tr
     for left in times.ticks(timeout, 1.0):
         # A command that hangs must not outlast the wait by much.
         seconds = min(max(left, 1), _COMMAND_SECONDS)
-        monitor = next(iter(_check(ws, [ws.run(named, name)], False, seconds)), monitor)
+        monitor = next(iter(_evaluate_all(ws, [ws.run(named, name)], False, seconds)), monitor)
         if monitor["status"] == MATCHED:
             return monitor
         if monitor["status"] != WAITING:
@@ -206,8 +215,8 @@ def wait_for(ws: WorkspaceProtocol, *, name: str, timeout: float | None = 50, tr
     )
 
 
-def _watch(ws: WorkspaceProtocol, monitor: Monitor, trust: bool) -> Watch | None:
-    """What to evaluate for a monitor here, if anything."""
+def _local_watch(ws: WorkspaceProtocol, monitor: Monitor, trust: bool) -> Watch | None:
+    """Return this clone's watch for a monitor. For a monitor from another clone, that needs `trust`."""
     watch: Watch | None = ws.store.local.read(RECORD).get(monitor["id"])
     if watch or monitor["type"] == "pid":
         return watch
@@ -228,43 +237,46 @@ def _watch(ws: WorkspaceProtocol, monitor: Monitor, trust: bool) -> Watch | None
         "shell": monitor["shell"],
         "cwd": root,
     }
-    remember(ws.store.local, monitor, watch, ws.clock())
+    _save_watch(ws.store.local, monitor, watch, ws.clock())
     return watch
 
 
 def _evaluate(ws: WorkspaceProtocol, watch: Watch, seconds: float) -> str | None:
-    """What was seen, if the condition holds."""
+    """Return what was seen if the condition holds, and otherwise None."""
     if watch["pid"]:
         return None if processes.is_running(watch["pid"], watch["born"]) else "the process has ended"
     try:
         pattern = re.compile(watch["match"], re.MULTILINE) if watch["match"] else None
         if watch["path"]:
-            return _in_file(watch["path"], pattern)
+            return _match_in_file(watch["path"], pattern)
         ran = process.run(watch["shell"] or "", watch["cwd"], ws.env, process.Limits(seconds))
-    except (OSError, ValueError, re.error):
+    except (OSError, ValueError, re.error) as error:
+        log.debug("the monitor can't be evaluated: %s", error)
         return None
     if pattern:
-        return _line_of(pattern, ran.output)
+        return _matching_line(pattern, ran.output)
     if ran.exit_code != 0:
         return None
     return ran.output.strip().rpartition("\n")[2] or "the command succeeded"
 
 
-def _in_file(path: str, pattern: re.Pattern[str] | None) -> str | None:
-    if pattern is None or not os.path.isfile(path):
-        return "the file exists" if pattern is None and os.path.exists(path) else None
+def _match_in_file(path: str, pattern: re.Pattern[str] | None) -> str | None:
+    if pattern is None:
+        return "the file exists" if os.path.exists(path) else None
+    if not os.path.isfile(path):
+        return None
     with open(path, "rb") as file:
         encoding = json.detect_encoding(file.read(4))
-    with open(path, encoding=encoding, errors="replace") as log:
+    with open(path, encoding=encoding, errors="replace") as stream:
         before = ""
-        while block := log.read(limits.MIB) + log.readline(limits.MIB):
-            if (line := _line_of(pattern, block, before)) is not None:
+        while block := stream.read(limits.MIB) + stream.readline(limits.MIB):
+            if (line := _matching_line(pattern, block, before)) is not None:
                 return line
             before = block[-private_keys.MAX_KEY_CHARACTERS :]
     return None
 
 
-def _line_of(pattern: re.Pattern[str], block: str, before: str = "") -> str | None:
+def _matching_line(pattern: re.Pattern[str], block: str, before: str = "") -> str | None:
     """Return the first matching line, masked. A private key may begin in the text `before` the block."""
     match = pattern.search(block)
     if match is None:

@@ -15,10 +15,11 @@ if TYPE_CHECKING:
     from turgit.store.transaction import Transaction
 
 _CHECKPOINT = re.compile(r"Checkpoint (?:before compaction|at \S+% of the context): on ")
-_LOOK_BACK = 200
+_CHECKPOINT_SEARCH_LIMIT = 200
 
 
 def add(tx: Transaction, content: str, task_id: str | None) -> Note:
+    """Store a note from the caller, optionally on a task."""
     # Two notes within a millisecond must still read back in the order they were written.
     latest = tx.last(NOTE)
     previous = times.seconds(latest["timestamp"]) if latest else 0
@@ -36,13 +37,15 @@ def add(tx: Transaction, content: str, task_id: str | None) -> Note:
 
 
 def is_checkpoint(note: Note) -> bool:
-    """Whether a hook wrote it, as against an agent."""
+    """Return whether the note is a checkpoint that a hook wrote."""
     return bool(_CHECKPOINT.match(note["content"]))
 
 
 def replace_checkpoint(tx: Transaction, occasion: str, facts: str, task_id: str | None) -> Note | None:
-    """Only the latest checkpoint is true, and many would crowd out the agent's own notes. None if nothing is new."""
-    latest = tx.scan(NOTE, reverse=True, limit=_LOOK_BACK, task=task_id, sender=None if task_id else tx.me)
+    """Store a checkpoint note, and delete the earlier ones. Return None if the facts have not changed."""
+    latest = tx.scan(
+        NOTE, reverse=True, limit=_CHECKPOINT_SEARCH_LIMIT, task=task_id, sender=None if task_id else tx.me
+    )
     earlier = [each for each in latest if each["task_id"] == task_id and is_checkpoint(each)]
     if earlier and earlier[0]["content"].endswith(f": {facts}"):
         return None
@@ -55,7 +58,7 @@ def replace_checkpoint(tx: Transaction, occasion: str, facts: str, task_id: str 
 def of_task(
     view: View, task_id: str, limit: int | None = None, *, at: str | None = None
 ) -> tuple[list[Note], int]:
-    """A task's latest notes and its latest checkpoint, oldest first, and how many earlier notes there are."""
+    """Return a task's latest notes and latest checkpoint, oldest first, and the number of earlier notes."""
     written: list[Note] = []
     checkpoints: list[Note] = []
     for note in view.scan(NOTE, reverse=True, task=task_id):
@@ -70,6 +73,7 @@ def of_task(
 
 
 def window_start(view: View, include_previous: bool = False) -> str:
+    """Return when the caller's current session, or its previous one, began. Return "" if there is none."""
     session = sessions.current(view)
     if session and include_previous:
         session = view.last(SESSION, agent=view.me, status=sessions.ENDED)
@@ -98,4 +102,5 @@ def retract(tx: Transaction, *, note_id: str) -> Note:
 
 
 def in_epilogue(note: Note) -> str:
+    """Return the line that stands for a note in a session's epilogue."""
     return f"- Note: {text.one_line(note['content'], 300)}"

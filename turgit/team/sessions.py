@@ -1,4 +1,4 @@
-"""An agent's stretch of work, from wake to sleep, with its plan and its mode."""
+"""Sessions: an agent's work from `wake` to `sleep`, with its plan and its mode (plan or execute)."""
 
 from __future__ import annotations
 
@@ -9,7 +9,7 @@ from turgit.model.task import TASK, Task
 from turgit.model.team import AGENT, SESSION, Session
 from turgit.store.operation import query, write
 from turgit.store.view import View
-from turgit.team import agents
+from turgit.team import agents, complexity
 
 if TYPE_CHECKING:
     from turgit.model.results import Plan
@@ -20,11 +20,13 @@ PLAN, EXECUTE = "plan", "execute"
 
 
 def current(view: View) -> Session | None:
+    """Return the caller's open session, if it has one."""
     session = view.get(SESSION, view.session_id) if view.session_id else None
     return session if session and session["status"] == OPEN else None
 
 
 def open_or_resume(tx: Transaction) -> Session:
+    """Return the caller's open session, starting one if necessary."""
     if session := current(tx):
         if agents.current(tx)["status"] == agents.IDLE:  # a person opened this session for it, as it slept
             agents.heard_from(tx)
@@ -37,28 +39,27 @@ def open_or_resume(tx: Transaction) -> Session:
 
 
 def begin(tx: Transaction, agent_id: str) -> Session:
-    """A new session plans first, unless its agent has a task in hand. Then it goes on as it was."""
+    """Store a new session for an agent. It starts in plan mode, unless the agent is continuing a task."""
     session = SESSION.blank | {"id": tx.new_id(SESSION, "s-"), "agent_id": agent_id, "started_at": tx.stamp}
     if task := tx.last(TASK, holder=agent_id) or tx.last(TASK, last_holder=agent_id):
         previous = tx.last(SESSION, agent=agent_id, status=ENDED)
         if previous and (previous.get("mode_set_by") or previous["mode"] == EXECUTE):
             session |= {"mode": previous["mode"], "mode_set_by": previous.get("mode_set_by")}
-        elif tx.setting("plan.classifier") and not why_plan(task):
+        elif tx.setting("plan.classifier") and not _reason_to_plan(task):
             session["mode"] = EXECUTE
     return tx.put(SESSION, session)
 
 
-def why_plan(task: Task) -> str | None:
-    """Why a task should be planned before it is begun, if it should. One with items has been."""
+def _reason_to_plan(task: Task) -> str | None:
+    """Return why a task needs a plan first, or None. A task with items counts as planned."""
     if task["work_items"]:
         return None
-    from turgit.team import complexity
-
     verdict = complexity.classify(f"{task['title']}\n{task['objective']}")
     return verdict["reasons"][0] if verdict["complexity"] == complexity.COMPLEX else None
 
 
 def end(tx: Transaction, session: Session, epilogue: str | None) -> Session:
+    """Store the session as ended with its epilogue, and mark its agent as idle."""
     agent = tx.get(AGENT, session["agent_id"])
     if agent and agent["session_id"] == session["id"]:
         tx.put(AGENT, agent | {"session_id": None, "status": agents.IDLE})
@@ -68,19 +69,19 @@ def end(tx: Transaction, session: Session, epilogue: str | None) -> Session:
 
 
 def last_with_epilogue(view: View) -> Session | None:
-    """The caller's own last words, else the last that anyone left."""
+    """Return the caller's latest session that has an epilogue, or else anyone's."""
     return view.last(SESSION, agent=view.me, epilogue="yes") or view.last(SESSION, epilogue="yes")
 
 
 @query
 def list_sessions(view: View, agent_id: str | None = None) -> list[Session]:
-    """Sessions, the latest first."""
+    """Return the sessions, latest first."""
     return view.find(SESSION, reverse=True, agent=agent_id or None)
 
 
 @write("session.end", work=False)
 def close(tx: Transaction, name: str) -> Session:
-    """End a session for its agent, by its own id or the agent's."""
+    """End a session, given its id or its agent's id."""
     session = tx.get(SESSION, name) or tx.last(SESSION, agent=name, status=OPEN)
     if session is None:
         raise tx.not_found(SESSION, name, "tur-adm session list")
@@ -91,7 +92,7 @@ def close(tx: Transaction, name: str) -> Session:
 # A session's plan, and whether it is planning or executing.
 
 
-def shown(session: Session | None) -> Plan:
+def _as_plan(session: Session | None) -> Plan:
     if session is None:
         return {"mode": PLAN, "plan": "", "session_id": None, "version": 0}
     return {
@@ -105,7 +106,7 @@ def shown(session: Session | None) -> Plan:
 @query
 def show(view: View) -> Plan:
     """Your session's mode and plan."""
-    return shown(current(view))
+    return _as_plan(current(view))
 
 
 @write("plan.write")
@@ -113,7 +114,7 @@ def write_plan(tx: Transaction, *, plan: str, if_version: int | None = None) -> 
     """Replace your session's plan, in Markdown."""
     tx.require_version(current(tx), if_version, "the session")
     tx.did("writes its plan")
-    return shown(edit(tx, open_or_resume(tx), plan, None))
+    return _as_plan(edit(tx, open_or_resume(tx), plan, None))
 
 
 @write("plan.write")
@@ -121,38 +122,43 @@ def set_mode(tx: Transaction, *, mode: Literal["plan", "execute"], if_version: i
     """Move your session to plan or execute mode."""
     tx.require_version(current(tx), if_version, "the session")
     tx.did(f"moves to {mode.lower()} mode")
-    return shown(edit(tx, open_or_resume(tx), None, mode))
+    return _as_plan(edit(tx, open_or_resume(tx), None, mode))
 
 
 def edit(tx: Transaction, session: Session, plan: str | None, mode: str | None) -> Session:
+    """Store the session with a new plan or mode. None leaves the value as it is."""
     if mode is not None and mode.lower() not in (PLAN, EXECUTE):
         raise ValidationError(f"mode: {mode!r} is neither {PLAN} nor {EXECUTE}")
-    session = session if plan is None else session | {"plan": plan}
-    return tx.put(SESSION, session | {"mode": mode.lower(), "mode_set_by": tx.me} if mode else session)
+    if plan is not None:
+        session = session | {"plan": plan}
+    if mode:
+        session = session | {"mode": mode.lower(), "mode_set_by": tx.me}
+    return tx.put(SESSION, session)
 
 
 def on_claim(tx: Transaction, task: Task, is_renewal: bool) -> None:
-    """A claim starts the work, unless it is complex and nobody has thought it through.
+    """Move the caller's session to execute mode after a claim, unless the task is complex and has no plan.
 
-    Plan mode that someone chose outlasts a renewal. If it was not the agent's own choice, it outlasts any claim.
+    Plan mode that the agent chose survives a renewal. If somebody else chose it, it survives any claim.
     """
     session = current(tx)
     if session is None or session["mode"] == EXECUTE or not tx.setting("plan.classifier"):
         return
-    if (chooser := session.get("mode_set_by")) and (is_renewal or not tx.is_me(chooser)):
+    chooser = session.get("mode_set_by")
+    if chooser and (is_renewal or not tx.is_me(chooser)):
         tx.warn(f"you stay in plan mode, which {chooser} chose; to leave it: tur plan mode execute")
-    elif not session["plan"].strip() and (why := why_plan(task)):
+    elif not session["plan"].strip() and (why := _reason_to_plan(task)):
         tx.warn(
             f"{task['task_id']} looks complex ({why}). Plan first: tur plan write TEXT; tur plan mode execute"
         )
+    elif chooser:
+        tx.put(SESSION, session | {"mode": EXECUTE, "mode_set_by": None})
     else:
-        tx.put(
-            SESSION,
-            session | {"mode": EXECUTE, "mode_set_by": None} if chooser else session | {"mode": EXECUTE},
-        )
+        tx.put(SESSION, session | {"mode": EXECUTE})
 
 
 def forbids_changes(view: View) -> bool:
+    """Return whether `plan.enforce` stops the caller from changing files, because it is in plan mode."""
     if not view.setting("plan.enforce") or view.caller.person:
         return False
     session = current(view)

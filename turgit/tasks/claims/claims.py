@@ -1,25 +1,20 @@
-"""Taking a task, keeping it, and losing it."""
+"""The commands that claim a task and renew its lease, and the clean-up of expired leases."""
 
 from __future__ import annotations
 
-import contextlib
 import math
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Annotated, Unpack
 
-from turgit import text
-from turgit.errors import (
-    TaskNotFoundError,
-    TurError,
-    ValidationError,
-)
+from turgit import log, text
+from turgit.errors import TaskNotFoundError, TurError, ValidationError
 from turgit.git import path_patterns, working_tree
-from turgit.model.task import CLOSED, TASK, Task, holder_id
+from turgit.model.task import CLOSED, TASK, Task, holder_id, open_packet
 from turgit.store.operation import Reach, WorkspaceProtocol, procedure, query, write
 from turgit.store.transaction import Transaction
 from turgit.store.view import View
 from turgit.tasks import lookup, readiness, transitions
-from turgit.tasks.claims import acquire, leases
+from turgit.tasks.claims import acquire, leases, waiting
 from turgit.tasks.commits import branch_names
 from turgit.tasks.dependencies import dependencies
 from turgit.tasks.fields import Fields, new_task, with_fields
@@ -41,15 +36,18 @@ def claim(
     apply: bool = False,
     **fields: Unpack[Fields],
 ) -> Task:
-    existing = tx.get(TASK, task_id) if task_id is not None else _implied(tx, title)
+    """Take or renew the lease on a task. With a title, create the task if it does not exist."""
+    existing = tx.get(TASK, task_id) if task_id is not None else _implied_task(tx, title)
     tx.require_version(existing, if_version, task_id or "the task")
     if task_id is None and existing and title not in (None, existing["title"]):
-        name, title = existing["task_id"], None
+        name = existing["task_id"]
+        title = None
         tx.warn(
             f"this branch is for {name}, which keeps its title. To change that: tur task update {name} --title TEXT"
         )
     task = take_up(tx, existing, task_id, title, fields, ttl_minutes, force)
-    if apply or task["handover"] or task.get("earlier_work"):
+    inherits_work = task.get("earlier_work") and not tx.is_me(holder_id(existing))
+    if apply or inherits_work or (existing and open_packet(existing)):
         from turgit.tasks.handover import receive
 
         task = receive.after_claim(tx, existing, task, apply)
@@ -68,13 +66,13 @@ def take_up(
     branch: Callable[[Task], str] | None = None,
 ) -> Task:
     """Create the task if it is new, set its fields, and take its lease. Its branch is by default the caller's."""
-    ttl = _checked_ttl(ttl)
-    task = existing or _new(tx, task_id, title)
+    ttl = _validated_ttl(ttl)
+    task = existing or _new_task(tx, task_id, title)
     is_renewal = tx.is_me(holder_id(task) or task["last_holder"])
     task = acquire.take(tx, with_fields(tx, task, title, fields), ttl, force)
-    task = transitions.save(
-        tx, task | {"branch": branch(task)} if branch else task, f"claims {task['task_id']}"
-    )
+    if branch:
+        task = task | {"branch": branch(task)}
+    task = transitions.save(tx, task, f"claims {task['task_id']}")
     if tx.task_id is None:
         tx.did(f"renews {task['task_id']}", task["task_id"])
     if existing is None:
@@ -114,8 +112,6 @@ def claim_or_wait(
 
     if not wait:
         return attempt()
-    from turgit.tasks.claims import waiting
-
     known = ws.run(query(lambda view: view.get(TASK, task_id or "")))
     targets = [
         *(known["target_files"] if known else ()),
@@ -126,18 +122,18 @@ def claim_or_wait(
 
 @query
 def look_ahead(view: View, task_id: str | None, fields: Fields) -> None:
-    """Read the files that a claim will be judged by, so that no other writer has to wait for that."""
-    if not any(
-        path_patterns.is_glob(target) for target in fields.get("target_files") or ()
-    ) and not view.last(TASK, has_glob="yes"):
+    """Cache the file listing that a claim with globs needs, before the write lock is taken."""
+    targets = fields.get("target_files") or ()
+    if not any(map(path_patterns.is_glob, targets)) and not view.last(TASK, has_glob="yes"):
         return
-    with contextlib.suppress(TurError):  # the claim itself says what is wrong
+    with log.ignoring(TurError):  # the claim itself reports the error
         task = view.get(TASK, task_id or "") or TASK.fill({"task_id": ""})
-        typed = [path_patterns.target(view.repo, each) for each in fields.get("target_files") or ()]
-        leases.collisions(view, task | {"target_files": [*task["target_files"], *typed]}, view.me)
+        added = [path_patterns.target(view.repo, each) for each in targets]
+        leases.collisions(view, task | {"target_files": [*task["target_files"], *added]}, view.me)
 
 
-def _checked_ttl(ttl: float | None) -> float | None:
+def _validated_ttl(ttl: float | None) -> float | None:
+    """Return the lease's length in minutes, as an int if it is whole. Raise unless it is positive and finite."""
     if ttl is not None and not (math.isfinite(ttl) and ttl > 0):
         raise ValidationError(
             f"the lease's length must be a number of minutes above 0, not {ttl:g}", "try --ttl 60"
@@ -145,32 +141,30 @@ def _checked_ttl(ttl: float | None) -> float | None:
     return int(ttl) if ttl and ttl == int(ttl) else ttl
 
 
-def _implied(tx: Transaction, title: str | None) -> Task | None:
+def _implied_task(tx: Transaction, title: str | None) -> Task | None:
+    """Return the existing task that a claim without an id refers to, or None if the claim creates one."""
     named = branch_names.named_task(tx, tx.repo.branch)
-    # Any word of a branch's name may be some task's id. Against a title, only the branch's own ticket counts.
-    is_ticket = named and named["task_id"].lower() == (branch_names.id_from(tx.repo.branch) or "").lower()
-    if named and (
-        title is None or (named["status"] not in CLOSED and (is_ticket or named["title"] == title))
-    ):
-        return named
-    active = lookup.active(tx)
     if title is None:
-        return active or lookup.relay(tx)
+        return named or lookup.active(tx) or lookup.relay(tx)
+    if named and named["status"] not in CLOSED:
+        # Any word of a branch's name may be some task's id. Only the branch's own ticket overrules a title.
+        is_ticket = named["task_id"].lower() == (branch_names.id_from(tx.repo.branch) or "").lower()
+        if is_ticket or named["title"] == title:
+            return named
+    active = lookup.active(tx)
     return active if active and active["title"] == title else None
 
 
-def _new(tx: Transaction, task_id: str | None, title: str | None) -> Task:
+def _new_task(tx: Transaction, task_id: str | None, title: str | None) -> Task:
+    """Return a new task, named after the branch if no id is given. Without a title, raise TaskNotFoundError."""
     if title is None:
         if task_id is None:
             hint = "name a task, start one with --title TEXT, or take the best: tur task next --claim"
             raise TaskNotFoundError(f"no task is named, and {tx.me} has none to take up", hint)
         hint = lookup.suggestion(tx, task_id) or "to create it, add --title TEXT"
         raise TaskNotFoundError(f"there is no task {text.one_line(task_id, 130)}", hint, task_id=task_id)
-    if (
-        task_id is None
-        and (from_branch := branch_names.id_from(tx.repo.branch))
-        and not tx.get(TASK, from_branch)
-    ):
+    from_branch = branch_names.id_from(tx.repo.branch) if task_id is None else None
+    if from_branch and not tx.get(TASK, from_branch):
         task_id = from_branch
     return new_task(tx, task_id, title)
 
@@ -178,7 +172,7 @@ def _new(tx: Transaction, task_id: str | None, title: str | None) -> Task:
 @write("task.claim", Reach.FIRST, begins_work=True)
 def claim_next(tx: Transaction, ttl: float | None = None, label: str | None = None) -> Task | None:
     """Claim the best ready task, if there is one."""
-    _checked_ttl(ttl)
+    _validated_ttl(ttl)
     agents.require_context(tx)
     task = readiness.next_task(tx, label)
     return claim(tx, task_id=task["task_id"], ttl_minutes=ttl) if task else None
@@ -195,12 +189,23 @@ def heartbeat(tx: Transaction) -> Heartbeat:
 
 
 def heal(tx: Transaction) -> None:
-    """Open the tasks whose holders, or intended holders, have let their time pass."""
+    """End every expired lease and handover reservation, so that those tasks are open to all."""
     for task in leases.claimed(tx):
         if leases.hold(task, tx.now) is None:
-            transitions.evict(
-                tx, task, "its lease ran out" if task["manifestation"] else "nobody accepted it in time"
-            )
+            reason = "its lease ran out" if task["manifestation"] else "nobody accepted it in time"
+            transitions.evict(tx, task, reason)
 
 
-# Who may change a task, and what it takes to become its holder.
+def claim_next_or_wait(
+    ws: WorkspaceProtocol, label: str | None, ttl: float | None, wait: float
+) -> Task | None:
+    """Claim the best ready task, waiting up to `wait` seconds for one."""
+
+    @working_tree.one_look()
+    def attempt() -> Task | None:
+        ws.run(readiness.look_ahead, 1, label)
+        return ws.run(claim_next, ttl, label)
+
+    if not wait:
+        return attempt()
+    return waiting.until_claimed(ws, wait, label and f"label {label}", [], attempt)

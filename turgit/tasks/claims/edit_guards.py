@@ -1,4 +1,4 @@
-"""An uncommitted edit guards its file within its worktree, claimed or not, while its agent is at work."""
+"""Protects an active agent's uncommitted edits from other agents in the same worktree, even without a claim."""
 
 from __future__ import annotations
 
@@ -6,17 +6,18 @@ from collections.abc import Callable, Sequence
 
 from turgit import text
 from turgit.errors import FileClaimedError
-from turgit.git import Repo, path_patterns
+from turgit.git import Repo, path_patterns, working_tree
 from turgit.model.task import TASK, Task
+from turgit.store.local import Record
 from turgit.store.view import View
 from turgit.tasks.claims import edit_records, leases
 from turgit.tasks.claims.edit_records import Edit
 
-_TOLD = "told-of-edits"
+_WARNED: Record[dict[str, bool]] = Record("told-of-edits", max_keys=500)
 
 
 def of_others(view: View) -> list[Edit]:
-    """As they were recorded, in any worktree. One that was made for a task passes to whoever holds that now."""
+    """Return the recorded edits of other active agents, except those for a task that the caller now holds."""
     if not view.setting("claims.edits") or view.setting("claims.enforce") == "off":
         return []
     found = [each for each in edit_records.recorded(view.repo) if not view.is_me(each.agent_id)]
@@ -25,29 +26,30 @@ def of_others(view: View) -> list[Edit]:
 
 
 def is_shared(view: View, edit: Edit) -> bool:
+    """Return whether the settings or the edit's task let several agents change the edited file."""
     task = view.get(TASK, edit.task_id) if edit.task_id else None
     return path_patterns.any_covers(
         [*view.setting("claims.shared"), *(task["shared_files"] if task else ())], edit.path
     )
 
 
-def _confirmed(repo: Repo, found: Sequence[Edit]) -> list[Edit]:
-    from turgit.git import working_tree
-
-    places = (working_tree.other(repo, path) for path in dict.fromkeys(each.worktree for each in found))
-    return [
-        edit
-        for place in filter(None, places)
-        for edit in edit_records.still_uncommitted(
-            [each for each in found if each.worktree == place.root], working_tree.uncommitted(place)
-        )
-    ]
+def _still_uncommitted(repo: Repo, found: Sequence[Edit]) -> list[Edit]:
+    """Return the edits that git still shows as uncommitted in their worktrees."""
+    confirmed = []
+    for folder in dict.fromkeys(each.worktree for each in found):
+        worktree = working_tree.other(repo, folder)
+        if worktree:
+            edits = [each for each in found if each.worktree == worktree.root]
+            confirmed += edit_records.still_uncommitted(edits, working_tree.uncommitted(worktree))
+    return confirmed
 
 
 def _refuse(view: View, found: Sequence[Edit], consequence: str, advice: str) -> None:
+    """Raise FileClaimedError if there are any edits. In `warn` mode, only warn of them."""
     if not found:
         return
-    agent_id, files = found[0].agent_id, list(dict.fromkeys(each.path for each in found))
+    agent_id = found[0].agent_id
+    files = list(dict.fromkeys(each.path for each in found))
     whose = text.some(list(dict.fromkeys(each.agent_id for each in found)))
     message = f"{text.some(files)}: {whose} has uncommitted edits there, in this worktree{consequence}"
     if view.setting("claims.enforce") == "warn":
@@ -59,50 +61,50 @@ def _refuse(view: View, found: Sequence[Edit], consequence: str, advice: str) ->
 
 
 def check(view: View, found: Sequence[Edit], names: Sequence[str], advice: str) -> None:
-    """Refuse to edit or commit such a file here, unless the caller has claimed it. Of one elsewhere, tell once."""
+    """Refuse the named files that others have edited in this worktree, unless the caller has claimed them.
+
+    Edits in other worktrees get one warning each.
+    """
     wanted = set(names)
     found = [each for each in found if each.path in wanted and not is_shared(view, each)]
     if not found:
         return
     guards = leases.guards(view, [each.path for each in found])
-    here = [each for each in found if each.worktree == view.repo.root]
-    here = [
-        each for each in here if not ((holder := guards.owner(each.path)) and view.is_me(holder.agent_id))
-    ]
-    _refuse(view, _confirmed(view.repo, here), "", advice)
+
+    def is_claimed_by_caller(edit: Edit) -> bool:
+        holder = guards.owner(edit.path)
+        return holder is not None and view.is_me(holder.agent_id)
 
     def key(edit: Edit) -> str:
         return f"{view.me} {edit.agent_id} {edit.base} {edit.path}"
 
-    told = view.local.read(_TOLD)
-    if news := _confirmed(
-        view.repo, [each for each in found if each.worktree != view.repo.root and key(each) not in told]
-    ):
-        with view.local.edit(_TOLD, most=500) as told:
-            told.update(dict.fromkeys(map(key, news), True))
-    for each in news[:5]:
+    here = [each for each in found if each.worktree == view.repo.root and not is_claimed_by_caller(each)]
+    _refuse(view, _still_uncommitted(view.repo, here), "", advice)
+
+    warned = view.local.read(_WARNED)
+    elsewhere = [each for each in found if each.worktree != view.repo.root and key(each) not in warned]
+    elsewhere = _still_uncommitted(view.repo, elsewhere)
+    if elsewhere:
+        with view.local.edit(_WARNED) as warned:
+            warned.update(dict.fromkeys(map(key, elsewhere), True))
+    for each in elsewhere[:5]:
         view.warn(f"{each.agent_id} is changing {each.path} too, in {each.worktree}. See: tur task forecast")
 
 
 def check_discarding(view: View, place: Repo, discarded: Callable[[], set[str]], command: str) -> None:
     """Refuse a git command that would discard another agent's edits in a worktree."""
-    if found := _confirmed(place, [each for each in of_others(view) if each.worktree == place.root]):
-        lost = discarded()
+    edits = _still_uncommitted(place, [each for each in of_others(view) if each.worktree == place.root])
+    if edits:
+        paths = discarded()
+        lost = [each for each in edits if each.path in paths]
         advice = "name only your own files, as in `git restore PATH`"
-        _refuse(
-            view,
-            [each for each in found if each.path in lost],
-            f", and `{command}` would discard them",
-            advice,
-        )
+        _refuse(view, lost, f", and `{command}` would discard them", advice)
 
 
 def warn_of_edits_in(view: View, task: Task) -> None:
-    """A claim outranks an edit, so whoever claims such a file should know."""
-    found = (
-        [each for each in of_others(view) if path_patterns.any_covers(task["target_files"], each.path)]
-        if task["target_files"]
-        else []
-    )
-    for each in _confirmed(view.repo, found)[:5]:
+    """Warn of other agents' uncommitted edits to the task's targets, which the claim now overrules."""
+    if not task["target_files"]:
+        return
+    edits = [each for each in of_others(view) if path_patterns.any_covers(task["target_files"], each.path)]
+    for each in _still_uncommitted(view.repo, edits)[:5]:
         view.warn(f"{each.agent_id} has uncommitted edits in {each.path}, in {each.worktree}")

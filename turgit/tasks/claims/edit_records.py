@@ -1,4 +1,4 @@
-"""This clone's record of whose uncommitted edits lie in which worktree, as the harnesses' hooks saw them."""
+"""A local record of which agent made which uncommitted edit, as the harnesses' hooks saw it."""
 
 from __future__ import annotations
 
@@ -7,17 +7,19 @@ from collections.abc import Callable, Iterator, Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
 from turgit.git import Repo
-from turgit.store.local import Local
+from turgit.store.local import Local, Record
 
 if TYPE_CHECKING:
     from turgit.git.working_tree import Change
 
-_RECORD = "edits"
-_MOST_FILES = 2000
-"""For each agent in a worktree, so that files that one generates don't displace another's edits."""
+_RECORD: Record[dict[str, object]] = Record("edits")
+_MAX_FILES = 2000
+"""The limit for each agent in a worktree, so that one agent's generated files don't displace another's edits."""
 
 
 class Edit(NamedTuple):
+    """An uncommitted change to one file, and the agent that made it."""
+
     path: str
     agent_id: str
     task_id: str | None
@@ -27,10 +29,11 @@ class Edit(NamedTuple):
 
 
 def recorded(repo: Repo) -> list[Edit]:
-    return list(_rows(Local(repo.local_dir).read(_RECORD).get("rows")))
+    """Return the recorded edits in all worktrees. Some may have been committed or discarded since."""
+    return list(_valid_rows(Local(repo.local_dir).read(_RECORD).get("rows")))
 
 
-def _rows(rows: object) -> Iterator[Edit]:
+def _valid_rows(rows: object) -> Iterator[Edit]:
     for row in rows if isinstance(rows, list) else ():
         if (
             isinstance(row, list)
@@ -41,13 +44,14 @@ def _rows(rows: object) -> Iterator[Edit]:
 
 
 def still_uncommitted(edits: Sequence[Edit], changes: Sequence[Change]) -> list[Edit]:
+    """Return the edits that are still among a worktree's uncommitted `changes`."""
     wanted = {each.path for each in edits}
     present = {(each.path, each.base) for each in changes if each.path in wanted}
     return [each for each in edits if (each.path, each.base) in present]
 
 
 def changed_since(repo: Repo, path: str, nanoseconds: int) -> bool:
-    """By the file system's clock. A file that was deleted goes by its folder."""
+    """Return whether a file changed at or after a time. For a deleted file, its folder's times count."""
     full = os.path.join(repo.root, path)
     while not os.path.lexists(full) and full != repo.root:
         full = os.path.dirname(full)
@@ -59,20 +63,20 @@ def changed_since(repo: Repo, path: str, nanoseconds: int) -> bool:
 
 
 def update(repo: Repo, changes: Sequence[Change], change: Callable[[list[Edit]], list[Edit]]) -> list[Edit]:
-    """Forget this worktree's edits that were committed or discarded, and let `change` bring the rest up to date."""
+    """Drop this worktree's edits that are no longer uncommitted, apply `change` to the rest, and return them."""
     local = Local(repo.local_dir)
     if not changes and not local.read(_RECORD).get("rows"):
         return []
     with local.edit(_RECORD) as record:
-        rows = list(_rows(record.get("rows")))
+        rows = list(_valid_rows(record.get("rows")))
         here = change(still_uncommitted([each for each in rows if each.worktree == repo.root], changes))
         places = {place for place in {each.worktree for each in rows} - {repo.root} if os.path.isdir(place)}
-        record["rows"] = [*(each for each in rows if each.worktree in places), *_latest_of_each(here)]
+        record["rows"] = [*(each for each in rows if each.worktree in places), *_newest_per_agent(here)]
     return here
 
 
-def _latest_of_each(edits: Sequence[Edit]) -> list[Edit]:
+def _newest_per_agent(edits: Sequence[Edit]) -> list[Edit]:
     by_agent: dict[str, list[Edit]] = {}
     for edit in edits:
         by_agent.setdefault(edit.agent_id, []).append(edit)
-    return [edit for own in by_agent.values() for edit in own[-_MOST_FILES:]]
+    return [edit for own in by_agent.values() for edit in own[-_MAX_FILES:]]

@@ -1,13 +1,13 @@
-"""The claim check that every gate makes."""
+"""Checks edits, commits and pushes against other agents' claims. The hooks and `tur guard` call this."""
 
 from __future__ import annotations
 
 import math
 from collections.abc import Sequence
 from functools import cache
-from typing import TYPE_CHECKING, Annotated, Any, NamedTuple
+from typing import TYPE_CHECKING, Annotated, NamedTuple
 
-from turgit import text
+from turgit import log, text
 from turgit.errors import (
     FileClaimedError,
     InvalidTransitionError,
@@ -27,6 +27,7 @@ from turgit.tasks.claims.leases import Hold
 from turgit.team import sessions
 
 if TYPE_CHECKING:
+    from turgit.errors import Details
     from turgit.model.results import Verdict
 
 LEAVE_IT = "leave it alone"
@@ -34,19 +35,24 @@ LEAVE_IT = "leave it alone"
 
 
 class Breach(NamedTuple):
+    """A change to a file that another agent has claimed."""
+
     path: str
     holder: Hold
     commit: str | None = None
 
     def describe(self, now: float) -> str:
+        """Return a sentence that names the file, its holder and the commit."""
         where = f"commit {self.commit[:10]}: " if self.commit else ""
         return f"{where}{self.path} is claimed by {self.holder.describe(now)}"
 
 
-def _mode(view: View) -> str:
-    """How claims are enforced. A damaged task may hold a claim, so then nothing can be vouched for."""
+def _enforcement_mode(view: View) -> str:
+    """Return `claims.enforce`. Raise or warn if a task is damaged, because it may hold a claim."""
     mode: str = view.setting("claims.enforce")
-    for path, reason in view.damage().items() if mode != "off" else ():
+    if mode == "off":
+        return mode
+    for path, reason in view.damage().items():
         if path == CONFIG_FILE or path.startswith(f"{TASK.name}/"):
             if mode != "warn":
                 raise StoreError(f"claims can't be checked, since the state is damaged: {reason}")
@@ -54,7 +60,9 @@ def _mode(view: View) -> str:
     return mode
 
 
-def _verdict(view: View, mode: str, problems: list[str], hint: str, **details: Any) -> Verdict:
+def _verdict(view: View, mode: str, problems: list[str], hint: str, details: Details) -> Verdict:
+    """Raise FileClaimedError if there are problems. In `warn` mode, only warn of them."""
+    log.debug("claim check for %s in mode %s: %s", view.me, mode, problems or "no conflict")
     if problems and mode != "warn":
         more = [f"and {len(problems) - 10} more"] if len(problems) > 10 else []
         raise FileClaimedError("\n".join(problems[:10] + more), hint, **details)
@@ -63,10 +71,18 @@ def _verdict(view: View, mode: str, problems: list[str], hint: str, **details: A
     return {"status": "ok", "mode": mode, "conflicts": problems}
 
 
-def _verdict_on(view: View, mode: str, breaches: list[Breach], hint: str) -> Verdict:
+def _breach_verdict(view: View, mode: str, breaches: list[Breach], hint: str) -> Verdict:
     files = list(dict.fromkeys(breach.path for breach in breaches))
-    details = {"path": files[0], "files": files, **breaches[0].holder.details} if breaches else {}
-    return _verdict(view, mode, [breach.describe(view.now) for breach in breaches], hint, **details)
+    details: Details = {}
+    if breaches:
+        first = breaches[0].holder
+        details = {
+            "path": files[0],
+            "files": files,
+            "task_id": first.task["task_id"],
+            "holder": first.agent_id,
+        }
+    return _verdict(view, mode, [breach.describe(view.now) for breach in breaches], hint, details)
 
 
 def _ask_hint(view: View, holder: Hold, undo: str) -> str:
@@ -89,48 +105,47 @@ def check(view: View, *, paths: Sequence[str] = (), range: Annotated[str, "A..B"
 @query
 def check_paths(view: View, paths: Sequence[str] | None = None, undo: str = "unstage it") -> Verdict:
     """Refuse paths, by default the staged ones, that another agent has claimed."""
-    mode = _mode(view)
+    mode = _enforcement_mode(view)
     names = cache(lambda: list(commit_changes.staged(view.repo) if paths is None else paths))
     if sessions.forbids_changes(view) and names():
         raise InvalidTransitionError(
             f"{view.me} is in plan mode, and plan.enforce is on",
             "write the plan (tur plan write TEXT), then: tur plan mode execute",
         )
-    is_claimed = mode == "strict" or (mode != "off" and view.last(TASK, claimed="yes"))
-    verdict = _check_claims(view, mode, names(), undo) if is_claimed else _verdict(view, mode, [], "")
+    must_check = mode == "strict" or (mode != "off" and view.last(TASK, claimed="yes"))
+    verdict = _check_claims(view, mode, names(), undo) if must_check else _verdict(view, mode, [], "", {})
     # A person who commits by hand may take in any agent's work.
-    if (view.caller.is_named or view.caller.harness) and (found := edit_guards.of_others(view)):
-        edit_guards.check(view, found, names(), undo)
+    if view.caller.is_named or view.caller.harness:
+        edits = edit_guards.of_others(view)
+        if edits:
+            edit_guards.check(view, edits, names(), undo)
     return verdict
 
 
 def _check_claims(view: View, mode: str, names: list[str], undo: str) -> Verdict:
-    guards, shared = leases.guards(view, names), view.setting("claims.shared")
+    """Refuse files that another agent has claimed and, in `strict` mode, files that nobody has."""
+    guards = leases.guards(view, names)
+    shared = view.setting("claims.shared")
     owners = {path: guards.owner(path) for path in names if not any_covers(shared, path)}
-    in_doubt = [
-        path
-        for path, holder in owners.items()
-        if (not view.is_me(holder.agent_id) if holder else mode == "strict")
-    ]
-    for path in _of_unlanded_work(view, in_doubt):
-        del owners[path]
-    breaches = [
-        Breach(path, holder) for path, holder in owners.items() if holder and not view.is_me(holder.agent_id)
-    ]
+    of_others = {path: hold for path, hold in owners.items() if hold and not view.is_me(hold.agent_id)}
+    unclaimed = [path for path, hold in owners.items() if hold is None and mode == "strict"]
+    exempt = _in_own_unlanded_work(view, [*of_others, *unclaimed])
+    breaches = [Breach(path, hold) for path, hold in of_others.items() if path not in exempt]
     if breaches:
-        hint = _ask_hint(view, breaches[0].holder, undo)
-        return _verdict_on(view, mode, breaches, hint)
-    if view.caller.person and (theirs := [path for path, holder in owners.items() if holder]):
+        return _breach_verdict(view, mode, breaches, _ask_hint(view, breaches[0].holder, undo))
+    claimed = [path for path, hold in owners.items() if hold and path not in exempt]
+    if view.caller.person and claimed:
         view.warn(
-            f"{text.some(theirs, 3)}: claimed by {view.me}, the only agent here; committing as its work"
+            f"{text.some(claimed, 3)}: claimed by {view.me}, the only agent here; committing as its work"
         )
-    meant = (
-        [name for task in leases.own(view) for name in task["shared_files"]] if mode == "strict" else ["**"]
-    )
-    unclaimed = [path for path, holder in owners.items() if holder is None and not any_covers(meant, path)]
+    own_tasks = leases.own(view) if unclaimed else []
+    own_shared = [name for task in own_tasks for name in task["shared_files"]]
+    unclaimed = [path for path in unclaimed if path not in exempt and not any_covers(own_shared, path)]
     problems = [f"{path} is not claimed by {view.me}, and claims.enforce is strict" for path in unclaimed]
-    verb = "update" if unclaimed and leases.own(view) else "claim ID --title TEXT"
-    return _verdict(view, mode, problems, f"claim it first: tur task {verb} --target PATH", files=unclaimed)
+    verb = "update" if own_tasks else "claim ID --title TEXT"
+    return _verdict(
+        view, mode, problems, f"claim it first: tur task {verb} --target PATH", {"files": unclaimed}
+    )
 
 
 @query
@@ -139,12 +154,13 @@ def check_commits(
 ) -> Verdict:
     """Refuse commits that change a file after another agent claimed it.
 
-    Each is the work of its Tur-Agent trailer, else of the caller, or of nobody on a server. Only the clone in which
-    they were `made_here` can tell whether an old commit has since gained a change.
+    A commit's author is its Tur-Agent trailer, or else the caller if `pusher_counts`. `made_here` says that the
+    commits come from this clone, which can tell whether an old one gained a change when it was rewritten.
     """
-    mode = _mode(view)
+    mode = _enforcement_mode(view)
     guards = leases.guards(view) if mode != "off" else leases.Guards()
-    breaches, unsigned = [], None
+    breaches = []
+    oldest_unsigned = None
     listed = commit_changes.in_range(view.repo, revisions)
     shared = view.setting("claims.shared")
     cut_off = commit_changes.cut_off(view.repo) & {each.id for each in listed}
@@ -157,28 +173,30 @@ def check_commits(
     recent = [
         each for each in listed if max(each.authored, each.committed) >= oldest and each.id not in cut_off
     ]
-    for made, names in commit_changes.made_by(view.repo, recent):
-        author = made.agent_id or (view.me if pusher_counts else "")
+    for commit, names in commit_changes.made_by(view.repo, recent):
+        author = commit.agent_id or (view.me if pusher_counts else "")
         for path in names:
             holder = guards.owner(path)
             if (
                 holder
                 and holder.agent_id.lower() != author.lower()
                 and not any_covers(shared, path)
-                and _is_after(view, made, path, holder, made_here)
-                and not _is_known_work(view, made, author, path, holder)
+                and _changed_after_claim(view, commit, path, holder, made_here)
+                and not _is_known_work(view, commit, author, path, holder)
             ):
-                breaches.append(Breach(path, holder, made.id))
-                unsigned = unsigned if made.agent_id else breaches[-1]  # the oldest comes last
+                breaches.append(Breach(path, holder, commit.id))
+                if not commit.agent_id:
+                    oldest_unsigned = breaches[-1]  # the commits are listed newest first
     hint = ""
     if breaches:
         hint = f"take the change out, or wait for {breaches[0].holder.agent_id} to finish"
-        if unsigned:
-            hint += _signing_hint(unsigned, is_newest=unsigned.commit == listed[0].id)
-    return _verdict_on(view, mode, breaches, hint)
+        if oldest_unsigned:
+            hint += _signing_hint(oldest_unsigned, is_newest=oldest_unsigned.commit == listed[0].id)
+    return _breach_verdict(view, mode, breaches, hint)
 
 
 def _signing_hint(breach: Breach, is_newest: bool) -> str:
+    """Return a hint with the git command that adds the holder's Tur-Agent trailer to the commit."""
     holder_id = breach.holder.agent_id
     command = f"git commit --amend --no-edit --trailer 'Tur-Agent: {holder_id}'"
     if not is_newest:  # later commits keep the trailer that they have
@@ -196,50 +214,54 @@ def check_range(view: View, span: str) -> Verdict:
     if view.commit is None and not receiving:
         view.warn(f"there is no state here, and so no claims to check; in CI, fetch {STATE_REF} first")
     if new and not new.strip("0"):
-        return _verdict(view, _mode(view), [], "")
+        return _verdict(view, _enforcement_mode(view), [], "", {})
     is_new_branch = bool(old) and not old.strip("0")
     known = ["--not", "--branches", "--tags"] if receiving or is_new_branch else []
     on_server = receiving or view.repo.worktree is None
-    return check_commits(view, [new or "HEAD" if is_new_branch else span, *known], not on_server)
+    if is_new_branch:
+        span = new or "HEAD"
+    return check_commits(view, [span, *known], pusher_counts=not on_server)
 
 
-def _is_after(view: View, commit: commit_changes.Commit, path: str, holder: Hold, made_here: bool) -> bool:
-    """Whether the commit's change to a file was made after the holder took that."""
+def _precedes_claim(view: View, commit: commit_changes.Commit, path: str, holder: Hold) -> bool:
+    """Return whether a commit was made for a task that had the file earlier, or was checked out at the claim."""
+    task = view.get(TASK, commit.task_id) if commit.task_id else None
+    if task and task["task_id"] != holder.task["task_id"]:
+        had_file = any_covers(task["target_files"], path)
+        if had_file and not leases.hold(task, view.now):
+            return True
+    heads = (each.get("head") for each in (holder.task["manifestation"], holder.task["handover"]) if each)
+    return any(head and view.repo.is_ancestor(commit.id, head) for head in heads)
+
+
+def _changed_after_claim(
+    view: View, commit: commit_changes.Commit, path: str, holder: Hold, made_here: bool
+) -> bool:
+    """Return whether the commit's change to a file was made after the holder claimed the file."""
     since = int(holder.since)
-    if commit.authored < since:
-        is_rewritten = made_here and commit.committed >= since and len(commit.parents) < 2
-        return is_rewritten and not commit_changes.only_replays(view.repo, commit, path, since)
     if commit.authored > since:
         return True
-    # git counts whole seconds. Within that second, a commit came first if it was checked out at the claim, or was
-    # made for a task that had the file.
-    task = view.get(TASK, commit.task_id) if commit.task_id else None
-    heads = (each.get("head") for each in (holder.task["manifestation"], holder.task["handover"]) if each)
-    is_earlier = (
-        task
-        and task["task_id"] != holder.task["task_id"]
-        and not leases.hold(task, view.now)
-        and any_covers(task["target_files"], path)
-    ) or any(head and view.repo.is_ancestor(commit.id, head) for head in heads)
-    return not is_earlier or (
-        made_here
-        and commit.committed > since
-        and not commit_changes.only_replays(view.repo, commit, path, since)
-    )
+    if commit.authored < since:
+        is_rewritten = commit.committed >= since and len(commit.parents) < 2
+    elif _precedes_claim(view, commit, path, holder):  # git's times are whole seconds, so they can't decide
+        is_rewritten = commit.committed > since
+    else:
+        return True
+    return made_here and is_rewritten and not commit_changes.only_replays(view.repo, commit, path, since)
 
 
-def _of_unlanded_work(view: View, paths: list[str]) -> list[str]:
-    """Those that the caller's completed task changed on this branch. Until that lands, its author may mend them."""
+def _in_own_unlanded_work(view: View, paths: list[str]) -> set[str]:
+    """Return the paths that the caller's completed task changed on this branch, and may fix until it lands."""
     if not paths or not (view.last(TASK, landing=UNLANDED) or view.last(TASK, landing="awaited")):
-        return []
+        return set()
     from turgit.tasks.commits import landing_state
 
     own = {name for task in landing_state.owning_this_branch(view) for name in landing_state.files_of(task)}
-    return [path for path in paths if path in own]
+    return own.intersection(paths)
 
 
 def _is_known_work(view: View, commit: commit_changes.Commit, author: str, path: str, holder: Hold) -> bool:
-    """Whether a commit mends its author's unlanded work, or only carries the holder's or a completed task's."""
+    """Return whether a commit fixes its author's unlanded work, or only copies the holder's or a completed task's."""
     from turgit.tasks.commits import landing_state, own_commits
 
     task = view.get(TASK, commit.task_id) if commit.task_id else None
@@ -249,8 +271,10 @@ def _is_known_work(view: View, commit: commit_changes.Commit, author: str, path:
             view.repo.is_ancestor(commit.id, each) for each in (work["head"], work["commit"])
         ):
             return True
-    refs, branch = own_commits.branches(view), holder.task.get("branch")
+    refs = own_commits.branches(view)
+    branch = holder.task.get("branch")
     others = (*view.scan(TASK, landing=UNLANDED), *view.scan(TASK, landed_file=path, reverse=True, limit=5))
     heads = [work["head"] for each in others if (work := landing_of(each)) and path in work["files"]]
-    heads += filter(None, (refs.local(branch), refs.on_remote(branch))) if branch != refs.trunk else ()
+    if branch != refs.trunk:
+        heads += filter(None, (refs.local(branch), refs.on_remote(branch)))
     return commit_changes.only_carries(view.repo, commit, path, heads)

@@ -5,11 +5,10 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable, Sequence
 from functools import cache, cached_property, partial
 from itertools import islice
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, NamedTuple, TypedDict
 
 from turgit import times
 from turgit.git import path_patterns
-from turgit.model.kind import Doc
 from turgit.model.task import (
     BLOCKED,
     CLOSED,
@@ -24,19 +23,24 @@ from turgit.model.task import (
 )
 from turgit.store import clock
 from turgit.store.view import View
-from turgit.team import agents
+from turgit.team import agents, coordinator
 
 if TYPE_CHECKING:
     from turgit.git.file_listing import Listing
     from turgit.model.results import Holder
     from turgit.store.transaction import Transaction
 
-_RENEW_WHEN_SPENT = 1 / 3
-_FEW = 30
+_RENEW_AFTER_FRACTION = 1 / 3
+_MAX_INDEXED_PATHS = 30
+
+
+class HoldDetails(TypedDict):
+    task_id: str
+    holder: str
 
 
 class Hold(NamedTuple):
-    """A live lease, or a handover that is kept for its recipient."""
+    """An unexpired lease, or a handover that is still reserved for its recipient."""
 
     task: Task
     agent_id: str
@@ -44,26 +48,32 @@ class Hold(NamedTuple):
     until: float
 
     @property
-    def details(self) -> Doc:
-        """For an error that this hold is the cause of."""
+    def details(self) -> HoldDetails:
+        """Return the details for an error that this hold causes."""
         return {"task_id": self.task["task_id"], "holder": self.agent_id}
 
     def since_of(self, target: str) -> float:
-        later = self.task.get("target_since", {}).get(target)
-        return max(self.since, times.seconds(later)) if later else self.since
+        """Return when the hold began to cover a target, which may have been added after the claim."""
+        added = self.task.get("target_since", {}).get(target)
+        return max(self.since, times.seconds(added)) if added else self.since
 
     def describe(self, now: float) -> str:
+        """Return the holder, the task and the time left, for use in a message."""
         return f"{self.agent_id} ({self.task['task_id']}, {times.span(self.until - now)} left)"
 
 
 def hold(task: Task, now: float) -> Hold | None:
+    """Return the task's unexpired lease or handover reservation, if it has one."""
     if task["status"] in CLOSED:
         return None
-    if lease := task["manifestation"]:
+    lease = task["manifestation"]
+    packet = open_packet(task)
+    reserved_for = recipient(task)
+    if lease:
         since = times.seconds(lease.get("guarding_since") or lease["claimed_at"])
         found = Hold(task, lease["agent_id"], since, expiry(lease))
-    elif (packet := open_packet(task)) and (kept_for := recipient(task)):
-        found = Hold(task, kept_for, times.seconds(packet["created_at"]), agents.kept_until(packet))
+    elif packet and reserved_for:
+        found = Hold(task, reserved_for, times.seconds(packet["created_at"]), agents.kept_until(packet))
     else:
         return None
     found = found._replace(until=clock.by_ours(found.until, now))
@@ -71,12 +81,13 @@ def hold(task: Task, now: float) -> Hold | None:
 
 
 def is_expired(task: Task, now: float) -> bool:
+    """Return whether an open task has a lease that has run out."""
     lease = task["manifestation"]
     return bool(task["status"] not in CLOSED and lease and clock.by_ours(expiry(lease), now) <= now)
 
 
 def claimed(view: View) -> list[Task]:
-    """The tasks that have a lease or are kept for someone, in time or not. Several steps of one operation ask."""
+    """Return the tasks that have a lease or a reservation, expired or not. Cached until the next write."""
     found: list[Task] = view.once(
         f"claimed {view.index.db.total_changes}", lambda: view.find(TASK, claimed="yes")
     )
@@ -84,54 +95,59 @@ def claimed(view: View) -> list[Task]:
 
 
 def expired(view: View) -> list[Task]:
+    """Return the open tasks whose lease has run out."""
     return [task for task in claimed(view) if is_expired(task, view.now)]
 
 
 def holds(view: View) -> list[Hold]:
-    """Every live hold, the oldest first."""
-    return list(view.once(f"holds {view.index.db.total_changes}", lambda: _live(claimed(view), view.now)))
+    """Return every unexpired hold, oldest first."""
+    return list(
+        view.once(f"holds {view.index.db.total_changes}", lambda: _live_holds(claimed(view), view.now))
+    )
 
 
-def _live(tasks: Iterable[Task], now: float) -> list[Hold]:
+def _live_holds(tasks: Iterable[Task], now: float) -> list[Hold]:
     return sorted(filter(None, (hold(task, now) for task in tasks)), key=lambda each: each.since)
 
 
 class Guards(list[Hold]):
-    """Holds on files. This is the one place that answers who holds a path."""
+    """A list of holds that can tell who owns a path."""
 
     @cached_property
     def matcher(self) -> path_patterns.Matcher[Hold]:
+        """Return an index of the holds by their targets."""
         return path_patterns.Matcher((target, each) for each in self for target in each.task["target_files"])
 
     def owner(self, path: str) -> Hold | None:
-        """With the time since when it has held this path. Where two globs meet at a new file, the older owns it."""
+        """Return the hold that covers a path, with `since` set for that path. If several do, the oldest wins."""
         found = (each._replace(since=each.since_of(target)) for target, each in self.matcher.covering(path))
         return min(found, key=lambda each: each.since, default=None)
 
 
 def guards(view: View, near: Sequence[str] | None = None) -> Guards:
-    """The holds that guard files: all of them, or at least those that could cover one of these paths.
+    """Return the holds that guard files. With `near`, holds that can't cover those paths may be left out.
 
-    A blocked task often names its prerequisite's files, so it guards none.
+    A blocked task guards nothing, because it often names the same files as its prerequisite.
     """
-    if near is None or len(near) > _FEW:
+    if near is None or len(near) > _MAX_INDEXED_PATHS:
         found = holds(view)
     else:
         folders = {folder for path in near for folder in folders_above(path)}
         tasks = {
             each["task_id"]: each for folder in sorted(folders) for each in view.scan(TASK, guards_in=folder)
         }
-        found = _live(tasks.values(), view.now)
+        found = _live_holds(tasks.values(), view.now)
     return Guards(each for each in found if each.task["target_files"] and each.task["status"] != BLOCKED)
 
 
 def locked(view: View, task: Task) -> list[str]:
-    """Its targets, without those that the team's settings keep open to all."""
+    """Return the task's targets, without those that `claims.shared` keeps open to all."""
     shared = view.setting("claims.shared")
     return [each for each in task["target_files"] if not path_patterns.any_covers(shared, each)]
 
 
 def known_files(view: View) -> Listing:
+    """Return a cached listing of the files on the trunk, on claimed branches and in all worktrees."""
     from turgit.git.file_listing import Listing
 
     def branches() -> list[str]:
@@ -143,21 +159,32 @@ def known_files(view: View) -> Listing:
     return found
 
 
+def _already_guarded(view: View, task_id: str, agent_id: str) -> list[str]:
+    """Return the targets that the stored task guards already, for the caller or for `agent_id`."""
+    stored = view.get(TASK, task_id)
+    if stored is None or stored["status"] == BLOCKED:
+        return []
+    current = hold(stored, view.now)
+    if current and (view.is_me(current.agent_id) or current.agent_id == agent_id):
+        return stored["target_files"]
+    return []
+
+
 def collisions(
     view: View, task: Task, agent_id: str, among: Guards | None = None, by_shape: bool = False
 ) -> list[tuple[Hold, str]]:
-    """Other agents' holds on this task's files, each with a path that they share.
+    """Return other agents' holds on this task's files, oldest first, each with a path that both cover.
 
-    A target that it guards already is compared by its shape alone, as all are with `by_shape`. A file that has
-    appeared where two claims meet is the older one's, and takes nothing else from the newer.
+    A new target is also checked against the files that exist. One that the task guards already is compared only as
+    a pattern, as all are with `by_shape`. So a new file that matches two claims does not end the newer claim.
     """
-    if not (targets := locked(view, task)):
+    targets = locked(view, task)
+    if not targets:
         return []
-    among, shared = guards(view) if among is None else among, view.setting("claims.shared")
-    stored = None if by_shape else view.get(TASK, task["task_id"])
-    is_guarding = stored and stored["status"] != BLOCKED and (kept := hold(stored, view.now))
-    passes_on = is_guarding and kept and (view.is_me(kept.agent_id) or kept.agent_id == agent_id)
-    settled = targets if by_shape else stored["target_files"] if stored and passes_on else []
+    if among is None:
+        among = guards(view)
+    shared = view.setting("claims.shared")
+    pattern_only = targets if by_shape else _already_guarded(view, task["task_id"], agent_id)
     found: dict[str, tuple[Hold, str]] = {}
     for target in targets:
         near = [
@@ -166,37 +193,39 @@ def collisions(
             if other.agent_id.lower() != agent_id.lower() and other.task["task_id"] != task["task_id"]
             if not (shared and path_patterns.any_covers(shared, theirs))
         ]
-        doubts = (theirs for theirs, _ in near if path_patterns.common_ground(target, theirs) is not None)
-        in_doubt = len(list(islice(doubts, 3)))
+        may_overlap = (
+            theirs for theirs, _ in near if path_patterns.common_ground(target, theirs) is not None
+        )
+        candidates = len(list(islice(may_overlap, 3)))
         files: Callable[[str], list[str]] | None = None
-        if in_doubt and target not in settled and not view.repo.file_at(target):
+        if candidates and target not in pattern_only and not view.repo.file_at(target):
             files = listing = known_files(view)
-            if in_doubt > 2:  # one look at all of the target is quicker than many at its parts
+            if candidates > 2:  # listing the whole target once is quicker than listing many of its parts
                 from turgit.git.file_listing import inside
 
                 likely = listing.likely_for(target)
-                files, near = partial(inside, likely), path_patterns.within_reach(near, target, likely)
+                files = partial(inside, likely)
+                near = path_patterns.within_reach(near, target, likely)
         for theirs, other in near:
-            if other.task["task_id"] not in found and (
-                path := path_patterns.overlap([target], [theirs], files)
-            ):
-                found[other.task["task_id"]] = other, path
+            if other.task["task_id"] not in found:
+                path = path_patterns.overlap([target], [theirs], files)
+                if path:
+                    found[other.task["task_id"]] = other, path
     return sorted(found.values(), key=lambda each: each[0].since)
 
 
 def own(view: View, agent_id: str | None = None) -> list[Task]:
-    """The tasks on which an agent, by default the caller, has a live lease."""
+    """Return the tasks on which an agent, by default the caller, has an unexpired lease."""
     return [task for task in view.scan(TASK, holder=agent_id or view.me) if not is_expired(task, view.now)]
 
 
 def due_at(lease: Lease) -> float:
-    """When enough of a lease is spent to be worth a commit, or a sync, of its own."""
-    return expiry(lease) - lease_seconds(lease) * (1 - _RENEW_WHEN_SPENT)
+    """Return the time from which a lease is worth renewing with a commit or a sync of its own."""
+    return expiry(lease) - lease_seconds(lease) * (1 - _RENEW_AFTER_FRACTION)
 
 
 def any_due(view: View) -> bool:
-    from turgit.team import coordinator
-
+    """Return whether any of the caller's leases, including the coordinator's role, is due for renewal."""
     role = coordinator.lease(view)
     held = [*(task["manifestation"] for task in own(view)), role]
     return any(lease and view.is_me(lease["agent_id"]) and due_at(lease) <= view.now for lease in held)
@@ -204,8 +233,6 @@ def any_due(view: View) -> bool:
 
 def renew(tx: Transaction) -> list[Task]:
     """Renew the caller's live leases. An expired one stays expired: another agent may be counting on that."""
-    from turgit.team import coordinator
-
     coordinator.renew(tx)
     return [
         tx.put(TASK, task | {"manifestation": {**lease, "renewed_at": tx.stamp}})
@@ -215,7 +242,7 @@ def renew(tx: Transaction) -> list[Task]:
 
 
 def holder(task: Task, now: float) -> Holder | None:
-    """Who has or had the task, how, and until when."""
+    """Return who holds or last held the task, in what way, and until when."""
     if kept := hold(task, now):
         how = "holds" if task["manifestation"] else "kept"
         return {"agent_id": kept.agent_id, "how": how, "until": kept.until}

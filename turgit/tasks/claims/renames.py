@@ -1,4 +1,4 @@
-"""A claim follows its files when they are renamed, and so do its evidence and the changes that it carries."""
+"""Extends a claim to the new names of its files when they are renamed."""
 
 from __future__ import annotations
 
@@ -16,36 +16,40 @@ from turgit.tasks.claims import leases
 _Renames = Sequence[tuple[str, str]]
 
 
-def _by_git(repo: Repo, *sides: str) -> list[tuple[str, str]]:
+def _git_renames(repo: Repo, *sides: str) -> list[tuple[str, str]]:
+    """Return the (old, new) names that `git diff` detects with these arguments."""
     flags = ("-M", "--diff-filter=R", "--name-status", "--no-relative", "--no-ext-diff", "-z")
     fields = repo.run("diff", *flags, *sides, "--").fields()
     return list(zip(fields[1::3], fields[2::3], strict=True))
 
 
-def _since_claim(view: View, task: Task) -> _Renames:
-    """Those that git sees, and a file that was moved unchanged without telling git."""
-    repo, head = view.repo, task["manifestation"] and task["manifestation"].get("head")
+def _renames_since_claim(view: View, task: Task) -> _Renames:
+    """Return the renames since the task was claimed, including files that were moved without `git mv`."""
+    repo = view.repo
     if not (repo.worktree and repo.head and task["target_files"]):
         return []
+    found = []
+    claimed_head = task["manifestation"].get("head") if task["manifestation"] else None
+    if claimed_head and claimed_head != repo.head and repo.is_ancestor(claimed_head, repo.head):
+        found += _git_renames(repo, claimed_head, "HEAD")
     changes = working_tree.uncommitted(repo)
-    gone = {each.base: each.path for each in changes if each.base and not each.mode}
-    new = working_tree.blob_ids(repo, [each.path for each in changes if not each.is_tracked]) if gone else {}
-    moved = [(gone[blob], path) for path, blob in new.items() if blob in gone]
-    is_earlier = head and head != repo.head and repo.is_ancestor(head, repo.head)
-    committed = _by_git(repo, head or "", "HEAD") if is_earlier else []
-    return [*committed, *(_by_git(repo, "HEAD") if gone else ()), *moved]
+    deleted = {each.base: each.path for each in changes if each.base and not each.mode}
+    if deleted:
+        found += _git_renames(repo, "HEAD")
+        untracked = working_tree.blob_ids(repo, [each.path for each in changes if not each.is_tracked])
+        found += [(deleted[blob], path) for path, blob in untracked.items() if blob in deleted]
+    return found
 
 
 def followed(view: View, task: Task, renames: _Renames | None = None) -> Task:
-    """The task with the new names of its files, unless they are another agent's."""
+    """Return the task with the new names of its renamed files added, unless another agent holds those."""
     locked, shared = list(task["target_files"]), list(task["shared_files"])
-    renames = _since_claim(view, task) if renames is None else renames
+    renames = _renames_since_claim(view, task) if renames is None else renames
     guards = leases.guards(view, [new for _, new in renames])
     for old, new in renames:
         holder = guards.owner(new)
-        if not path_patterns.any_covers([*locked, *shared], new) and (
-            not holder or view.is_me(holder.agent_id)
-        ):
+        is_free = holder is None or view.is_me(holder.agent_id)
+        if is_free and not path_patterns.any_covers([*locked, *shared], new):
             if path_patterns.any_covers(locked, old):
                 locked.append(new)
             elif path_patterns.any_covers(shared, old):
@@ -54,19 +58,20 @@ def followed(view: View, task: Task, renames: _Renames | None = None) -> Task:
 
 
 @query
-def _due(view: View, deleted: Sequence[str] | None) -> _Renames:
+def _unrecorded_renames(view: View, deleted: Sequence[str] | None) -> _Renames:
+    """Return the renames if they would change one of the caller's tasks, and otherwise nothing."""
     tasks = leases.own(view)
     if deleted is None:
-        renames = [pair for task in tasks for pair in _since_claim(view, task)]
+        renames = [pair for task in tasks for pair in _renames_since_claim(view, task)]
     elif any(path_patterns.any_covers(files_named_by(task), path) for task in tasks for path in deleted):
-        renames = _by_git(view.repo, "--cached")
+        renames = _git_renames(view.repo, "--cached")
     else:
         return []
     return renames if any(followed(view, task, renames) != task for task in tasks) else []
 
 
 @write("task.update")
-def _follow(tx: Transaction, renames: _Renames) -> None:
+def _record_renames(tx: Transaction, renames: _Renames) -> None:
     for task in leases.own(tx):
         after = followed(tx, task, renames)
         if names := [each for each in files_named_by(after) if each not in files_named_by(task)]:
@@ -75,6 +80,6 @@ def _follow(tx: Transaction, renames: _Renames) -> None:
 
 
 def follow(ws: WorkspaceProtocol, deleted: Sequence[str] | None = None) -> None:
-    """Bring the caller's claims up to date: with all renames, or with those of a commit that deletes these paths."""
-    if renames := ws.run(_due, deleted):
-        ws.run(_follow, renames)
+    """Add renamed files to the caller's claims. With `deleted`, check only the staged renames of a commit."""
+    if renames := ws.run(_unrecorded_renames, deleted):
+        ws.run(_record_renames, renames)

@@ -1,4 +1,4 @@
-"""Targets that are spelled in a way that other tools read, and that would guard nothing here."""
+"""Warns of targets that would guard nothing, such as `{a,b}.py` or `a.py:10`, and suggests what to write."""
 
 from __future__ import annotations
 
@@ -10,15 +10,15 @@ from fnmatch import fnmatchcase
 from turgit.git import Repo, path_patterns
 
 _BRACES = re.compile(r"\{([^{}]*,[^{}]*)}")
-_MOST = 8
+_MAX_SUGGESTIONS = 8
 
 
-def doubt(repo: Repo, typed: str) -> str | None:
-    """A warning with the spelling that works. A path that exists is always what it says."""
+def warning_for(repo: Repo, typed: str) -> str | None:
+    """Return a warning if a target is probably misspelled or lies in a submodule, and otherwise None."""
     if os.path.lexists(os.path.join(repo.cwd, typed)):
-        return _of_submodule(repo, path_patterns.target(repo, typed))
-    if meant := _meant(repo, typed):
-        flags = " ".join(f"--target {shlex.quote(each)}" for each in meant[:_MOST])
+        return _submodule_warning(repo, path_patterns.target(repo, typed))
+    if meant := _suggestions(repo, typed):
+        flags = " ".join(f"--target {shlex.quote(each)}" for each in meant[:_MAX_SUGGESTIONS])
         return (
             f"the target {typed} is taken as a plain path, and there is no such file. If you meant: {flags}"
         )
@@ -27,10 +27,12 @@ def doubt(repo: Repo, typed: str) -> str | None:
             f"the target {typed} is taken as a plain path, "
             f"since no target leaves files out. Name those that you want"
         )
-    return _of_submodule(repo, path_patterns.target(repo, typed))
+    return _submodule_warning(repo, path_patterns.target(repo, typed))
 
 
-def _meant(repo: Repo, typed: str) -> list[str]:
+def _suggestions(repo: Repo, typed: str) -> list[str]:
+    """Return the targets that were probably meant by braces, a list, backslashes, a line number or brackets."""
+
     def exists(path: str) -> bool:
         return path_patterns.is_glob(path) or os.path.lexists(os.path.join(repo.cwd, path))
 
@@ -43,7 +45,8 @@ def _meant(repo: Repo, typed: str) -> list[str]:
                 for each in braces[1].split(",")
             ]
         return found
-    if len(listed := [each.strip() for each in re.split(r"[,;\n]", typed) if each.strip()]) > 1:
+    listed = [each.strip() for each in re.split(r"[,;\n]", typed) if each.strip()]
+    if len(listed) > 1:
         return listed
     if len(typed.split()) > 1 and all(map(exists, typed.split())):
         return typed.split()
@@ -56,16 +59,13 @@ def _meant(repo: Repo, typed: str) -> list[str]:
         pattern = path_patterns.target(repo, typed).rstrip("/")
         names = repo.files(path_patterns.folder_of(pattern.replace("[", "*")))
         matching = [each for each in names if fnmatchcase(each, pattern)]
-        is_plain = any(path_patterns.covers(pattern, each) for each in names)
-        return (
-            []
-            if is_plain
-            else [os.path.relpath(os.path.join(repo.root, each), repo.cwd) for each in matching]
-        )
+        if not any(path_patterns.covers(pattern, each) for each in names):
+            return [os.path.relpath(os.path.join(repo.root, each), repo.cwd) for each in matching]
     return []
 
 
-def _of_submodule(repo: Repo, target: str) -> str | None:
+def _submodule_warning(repo: Repo, target: str) -> str | None:
+    """Return a warning if the target lies in a submodule."""
     parts = target.rstrip("/").split("/")
     for folder in ("/".join(parts[:depth]) for depth in range(1, len(parts) + 1)):
         if os.path.lexists(os.path.join(repo.root, folder, ".git")):

@@ -1,14 +1,14 @@
-"""A completed task's `landing`: which commits are its own, and whether they have reached the trunk.
+"""Works out whether a completed task's commits have reached the trunk, and keeps its `landing` up to date.
 
-git is the authority. A query works the answer out, and a write such as `wake` records it.
+git is the authority. A query computes the answer and caches it locally, and a write such as `wake` stores it.
 """
 
 from __future__ import annotations
 
-from collections.abc import Collection, Sequence
-from typing import TYPE_CHECKING, Any
+from collections.abc import Collection, Iterable, Sequence
+from typing import TYPE_CHECKING, cast
 
-from turgit import text, times
+from turgit import log, text, times
 from turgit.git import path_patterns
 from turgit.git.branches import Branches
 from turgit.model.task import (
@@ -22,6 +22,7 @@ from turgit.model.task import (
     completion_of,
     landing_of,
 )
+from turgit.store.local import Record
 from turgit.store.view import View
 from turgit.tasks.commits import own_commits
 from turgit.tasks.dependencies import epics
@@ -29,14 +30,15 @@ from turgit.tasks.dependencies import epics
 if TYPE_CHECKING:
     from turgit.store.transaction import Transaction
 
-_RECORD = "landings"
-_CACHED_TASKS = 2000
-_MOST_FILES = 2000
+_CACHE: Record[dict[str, list[str | Landing | None]]] = Record("landings", max_keys=2000)
+"""The pair [cache key, landing] for each task's id."""
+_MAX_FILES = 2000
 AWAITED = "awaited"
 """The tag of a task that was completed with uncommitted changes, whose commit may still come."""
 
 
-def _described(view: View, task: Task, branch: str | None, work: own_commits.Work) -> Landing:
+def _new_landing(view: View, task: Task, branch: str | None, work: own_commits.Work) -> Landing:
+    """Return an unlanded `landing` record for these commits."""
     from turgit.git import merge_detection
 
     base = own_commits.net_base(view, work.base, work.head)
@@ -47,7 +49,7 @@ def _described(view: View, task: Task, branch: str | None, work: own_commits.Wor
         "state": UNLANDED,
         "branch": branch,
         "head": work.head,
-        "files": [text.printable(name) for name in changed[:_MOST_FILES]],
+        "files": [text.printable(name) for name in changed[:_MAX_FILES]],
         "commit": None,
         "error": None,
         "review": None,
@@ -59,65 +61,82 @@ def _described(view: View, task: Task, branch: str | None, work: own_commits.Wor
     }
 
 
-def _first_record(view: View, task: Task) -> Landing | None:
-    refs, completion = own_commits.branches(view), completion_of(task)
+def _first_landing(view: View, task: Task) -> Landing | None:
+    """Return the `landing` record for a task that has none yet, or None if the task has no commits."""
+    completion = completion_of(task)
     branch = completion.get("branch")
-    if not (tip := refs.local(branch) or completion.get("head")):
+    tip = own_commits.branches(view).local(branch) or completion.get("head")
+    if not tip:
         return None
-    if work := own_commits.own_work(view, task, tip):
-        return _described(view, task, branch, work)
+    work = own_commits.own_work(view, task, tip)
+    if work:
+        return _new_landing(view, task, branch, work)
     work = own_commits.work_on_trunk(view, task, tip)
-    return work and _described(view, task, branch, work) | {
-        "files": list(map(text.printable, work.files[:_MOST_FILES]))
-    }
+    if work is None:
+        return None
+    files = [text.printable(name) for name in work.files[:_MAX_FILES]]
+    return _new_landing(view, task, branch, work) | {"files": files}
 
 
-def _followed(view: View, task: Task, landing: Landing) -> Landing:
-    """With the commits that its author has added since."""
-    refs, repo, head = own_commits.branches(view), view.repo, landing["head"]
+def _with_later_commits(view: View, task: Task, landing: Landing) -> Landing:
+    """Return the landing, updated for commits that were added to its branch since it was recorded."""
+    refs = own_commits.branches(view)
+    head = landing["head"]
     tip = refs.newest(landing["branch"]) if landing["branch"] != refs.trunk else None
     # A branch that is behind, or lacks the recorded head, is an older copy in another clone.
-    if not tip or tip == head or not repo.commit_of(head) or repo.is_ancestor(tip, head):
+    if not tip or tip == head or not view.repo.commit_of(head) or view.repo.is_ancestor(tip, head):
         return landing
     work = own_commits.own_work(view, task, tip)
-    return landing if work is None or work.head == head else _described(view, task, landing["branch"], work)
+    if work is None or work.head == head:
+        return landing
+    return _new_landing(view, task, landing["branch"], work)
 
 
 def arrived_by(view: View, task: Task, landing: Landing, tips: Sequence[str]) -> str | None:
-    """The commit by which the work had reached one of these tips of the trunk."""
+    """Return the commit that merged, squashed or copied the task's work into one of `tips`, if any did."""
     from turgit.git import merge_detection
 
-    repo, head, files, task_id = view.repo, landing["head"], landing["files"], task["task_id"]
+    repo = view.repo
+    task_id = task["task_id"]
+    head, files = landing["head"], landing["files"]
     base = landing.get("base", head)
     if not repo.commit_of(head):
-        found = (
-            merge_detection.squashed_by(repo, tip, base, landing.get("patch", ""), files, task_id)
-            for tip in tips
-        )
-        return next(filter(None, found), None)
-    if commit := next(filter(None, (merge_detection.merged_by(repo, head, tip) for tip in tips)), None):
-        return commit
+        patch_id = landing.get("patch", "")
+        return _first(merge_detection.squashed_by(repo, tip, base, patch_id, files, task_id) for tip in tips)
+    merge = _first(merge_detection.merged_by(repo, head, tip) for tip in tips)
+    if merge:
+        return merge
     if not files or base == head or not repo.commit_of(base):
         return None
     base = own_commits.net_base(view, base, head)
-    return next(
-        filter(None, (merge_detection.copied_by(repo, tip, base, head, files, task_id) for tip in tips)), None
-    )
+    return _first(merge_detection.copied_by(repo, tip, base, head, files, task_id) for tip in tips)
+
+
+def _as_landed(landing: Landing, commit: str | None) -> Landing:
+    return {**landing, "state": LANDED, "stage": None, "commit": commit, "error": None}
 
 
 def worked_out(view: View, task: Task) -> Landing | None:
+    """Compute the task's landing from git, without the cache. Return None if the task has no commits."""
     recorded = landing_of(task)
-    landing = _followed(view, task, recorded) if recorded else _first_record(view, task)
-    if landing and (commit := arrived_by(view, task, landing, own_commits.branches(view).trunk_tips)):
-        return {**landing, "state": LANDED, "stage": None, "commit": commit, "error": None}
-    return landing
+    landing = _with_later_commits(view, task, recorded) if recorded else _first_landing(view, task)
+    if landing is None:
+        return None
+    commit = arrived_by(view, task, landing, own_commits.branches(view).trunk_tips)
+    log.debug("%s at %s reached the trunk by: %s", task["task_id"], landing["head"], commit)
+    return _as_landed(landing, commit) if commit else landing
 
 
 def is_settled(task: Task) -> bool:
-    """Whether git can have no news of it."""
+    """Return whether the task's landing state is final, so that git need not be asked."""
     if landing := landing_of(task):
         return landing["state"] == LANDED
     return task["status"] != COMPLETED or not completion_of(task).get("uncommitted")
+
+
+def _is_valid(entry: object, key: str) -> bool:
+    """Return whether a cache entry is well formed and has this key."""
+    return isinstance(entry, list) and len(entry) == 2 and entry[0] == key
 
 
 def current(view: View, tasks: Sequence[Task]) -> list[Task]:
@@ -125,20 +144,21 @@ def current(view: View, tasks: Sequence[Task]) -> list[Task]:
     if view.is_past or all(map(is_settled, tasks)):
         return list(tasks)
     refs = own_commits.branches(view)
-    cache = view.local.read(_RECORD)
-    new_answers = {}
+    cache = view.local.read(_CACHE)
+    computed: dict[str, list[str | Landing | None]] = {}
     found = []
     for task in tasks:
         if not is_settled(task):
+            task_id = task["task_id"]
             key = _cache_key(task, refs)
-            answer: Any = cache.get(task["task_id"])
-            if not (isinstance(answer, list) and answer[:1] == [key] and len(answer) == 2):
-                answer = new_answers[task["task_id"]] = [key, worked_out(view, task)]
-            task = {**task, "landing": _with_recorded_progress(answer[1], landing_of(task))}
+            if not _is_valid(cache.get(task_id), key):
+                cache[task_id] = computed[task_id] = [key, worked_out(view, task)]
+            landing = cast(Landing | None, cache[task_id][1])
+            task = {**task, "landing": _with_recorded_progress(landing, landing_of(task))}
         found.append(task)
-    if new_answers:
-        with view.local.edit(_RECORD, most=_CACHED_TASKS) as record:
-            record.update(new_answers)
+    if computed:
+        with view.local.edit(_CACHE) as cache:
+            cache.update(computed)
     return found
 
 
@@ -157,7 +177,7 @@ def _with_recorded_progress(cached: Landing | None, recorded: Landing | None) ->
     if cached is None or recorded is None or cached["head"] != recorded["head"]:
         return cached
     if cached["state"] == LANDED:
-        return {**recorded, "state": LANDED, "stage": None, "commit": cached["commit"], "error": None}
+        return _as_landed(recorded, cached["commit"])
     return recorded
 
 
@@ -168,57 +188,63 @@ def keep_unlanded(view: View, before: Branches, new_tip: str, landed: Collection
     """
     after = own_commits.branches(view)
     if not set(after.trunk_tips) <= {new_tip, *before.trunk_tips}:
-        return  # somebody else has moved it too
-    with view.local.edit(_RECORD) as cache:
+        return  # somebody else has moved the trunk too
+    with view.local.edit(_CACHE) as cache:
         for task in in_doubt(view):
-            answer = cache.get(task["task_id"])
-            is_current = isinstance(answer, list) and answer[:1] == [_cache_key(task, before)]
+            task_id = task["task_id"]
+            if task_id in landed or not _is_valid(cache.get(task_id), _cache_key(task, before)):
+                continue
             branch = completion_of(task).get("branch")
-            is_unmoved = before.local(branch) == after.local(branch) and before.on_remote(
+            if before.local(branch) == after.local(branch) and before.on_remote(branch) == after.on_remote(
                 branch
-            ) == after.on_remote(branch)
-            if is_current and is_unmoved and task["task_id"] not in landed:
-                cache[task["task_id"]] = [_cache_key(task, after), cache[task["task_id"]][1]]
+            ):
+                cache[task_id][0] = _cache_key(task, after)
 
 
 def in_doubt(view: View) -> list[Task]:
+    """Return the completed tasks that are stored as unlanded, or whose commit may still come."""
     return [*view.scan(TASK, landing=UNLANDED), *view.scan(TASK, landing=AWAITED)]
 
 
 def unlanded(view: View) -> list[Task]:
-    """Completed work that waits, in the order of its completion."""
+    """Return the completed tasks that git shows as unlanded, in the order of their completion."""
     found: list[Task] = view.once("unlanded", lambda: current(view, in_doubt(view)))
     waiting = (task for task in found if (landing := landing_of(task)) and landing["state"] == UNLANDED)
     return sorted(waiting, key=lambda task: completion_of(task).get("at", ""))
 
 
 def record(tx: Transaction) -> None:
-    """Store what git shows."""
+    """Store the landing that git shows for each completed task whose landing is not final."""
     stored = in_doubt(tx)
     for old, task in zip(stored, current(tx, stored), strict=True):
-        if not task["landing"] and not _is_just_completed(tx, task):
+        landing = task["landing"]
+        if not landing and not _is_just_completed(tx, task):
             task = {**task, "completion": completion_of(task) | {"uncommitted": []}}
-        if task != old:
-            is_in = (work := task["landing"]) and work["state"] == LANDED
-            tx.put(TASK, task | {"landing": work | {"landed_at": tx.stamp}} if work and is_in else task)
-            tx.say(f"{task['task_id']} {'has landed' if is_in else 'is brought up to date with its branch'}")
+        if task == old:
+            continue
+        if landing and landing["state"] == LANDED:
+            tx.put(TASK, task | {"landing": landing | {"landed_at": tx.stamp}})
+            tx.say(f"{task['task_id']} has landed")
+        else:
+            tx.put(TASK, task)
+            tx.say(f"{task['task_id']} is brought up to date with its branch")
 
 
 def _is_just_completed(view: View, task: Task) -> bool:
+    """Return whether the task was completed within the last `claims.ttl_minutes`."""
     age = view.now - times.seconds(completion_of(task).get("at"))
     return bool(age < view.setting("claims.ttl_minutes") * times.MINUTE)
 
 
 def files_of(task: Task) -> list[str]:
-    """What it changed, and what it had left uncommitted."""
-    return [
-        *(landing["files"] if (landing := landing_of(task)) else ()),
-        *completion_of(task).get("uncommitted", ()),
-    ]
+    """Return the files that a completed task changed, including those that it left uncommitted."""
+    landing = landing_of(task)
+    committed = landing["files"] if landing else []
+    return [*committed, *completion_of(task).get("uncommitted", ())]
 
 
 def owning_this_branch(view: View) -> list[Task]:
-    """The caller's completed tasks that wait on the branch that is checked out. The latest comes first."""
+    """Return the caller's completed but unlanded tasks on the current branch, latest first."""
     candidates = [
         task
         for task in in_doubt(view)
@@ -230,7 +256,7 @@ def owning_this_branch(view: View) -> list[Task]:
 
 
 def earlier_work(view: View, task: Task) -> list[Task]:
-    """The unlanded tasks that this one should be built on: its prerequisites, and those that changed its targets."""
+    """Return the unlanded tasks to build this one on: its prerequisites, and those that changed its targets."""
     shared = view.setting("claims.shared")
 
     def is_in_targets(name: str) -> bool:
@@ -247,48 +273,45 @@ def earlier_work(view: View, task: Task) -> list[Task]:
 
 
 def lacking(view: View, task: Task) -> list[str]:
-    """A sentence for each piece of completed work that the task needs, and its checkout doesn't have."""
-    others = {
-        each["task_id"]: each
-        for each in (*current(view, own_commits.prerequisites(view, task)), *earlier_work(view, task))
-    }
+    """Return a warning for each completed task whose code this task needs, and its checkout does not have."""
+    needed = (*current(view, own_commits.prerequisites(view, task)), *earlier_work(view, task))
+    repo = view.repo
     found = []
-    for name, other in others.items():
-        if (landing := landing_of(other)) is None:
+    for name, other in {each["task_id"]: each for each in needed}.items():
+        landing = landing_of(other)
+        if landing is None:
             continue
-        refs, repo, head, branch = own_commits.branches(view), view.repo, landing["head"], landing["branch"]
+        refs = own_commits.branches(view)
+        head, branch = landing["head"], landing["branch"]
         here = refs.local(task.get("branch")) or repo.head or "HEAD"
         if any(commit and repo.is_ancestor(commit, here) for commit in (head, landing["commit"])):
             continue
+        pull = f"git pull --no-rebase {refs.remote or 'origin'}"
         if landing["state"] == LANDED:
             is_local = refs.trunk and repo.is_ancestor(landing["commit"] or head, f"refs/heads/{refs.trunk}")
-            command = (
-                f"git merge {refs.trunk}"
-                if is_local
-                else f"git pull --no-rebase {refs.remote or 'origin'} {refs.trunk}"
-            )
+            command = f"git merge {refs.trunk}" if is_local else f"{pull} {refs.trunk}"
             found.append(f"{name} has landed, but its code is not in this checkout yet. To get it: {command}")
         elif not arrived_by(view, other, landing, [here]):
             source = branch if refs.local(branch) == head else head[:12]
-            command = (
-                f"git merge {source}"
-                if repo.commit_of(head)
-                else f"git pull --no-rebase {refs.remote or 'origin'} {branch}"
-            )
+            command = f"git merge {source}" if repo.commit_of(head) else f"{pull} {branch}"
             what = f"{name} changed {text.some(landing['files'], 3)} on {branch or head[:10]}"
             found.append(f"{what}, and that unlanded code is not in this checkout yet. To get it: {command}")
     return found
 
 
 def squashed_under(view: View, task: Task, head: str, tip: str) -> list[str]:
-    """The heads of landed tasks that `head` was built on, and whose commits the trunk doesn't have."""
-    commits = view.repo.run("rev-list", f"-{own_commits._MOST_COMMITS}", head, f"^{tip}", "--").text.split()
+    """Return the heads of the tasks that `head` was built on, and that landed in `tip` as a squash or a copy."""
+    commits = view.repo.run("rev-list", f"-{own_commits.MAX_COMMITS}", head, f"^{tip}", "--").text.split()
     found = (view.last(TASK, landing_head=commit) for commit in commits)
     others = current(view, [each for each in found if each and each["task_id"] != task["task_id"]])
+    landings = filter(None, map(landing_of, others))
     return [
-        landing["head"]
-        for other in others
-        if (landing := landing_of(other))
-        and landing["commit"]
-        and view.repo.is_ancestor(landing["commit"], tip)
+        each["head"] for each in landings if each["commit"] and view.repo.is_ancestor(each["commit"], tip)
     ]
+
+
+"""The pair [cache key, landing] for each task's id."""
+
+
+def _first(commits: Iterable[str | None]) -> str | None:
+    return next(filter(None, commits), None)

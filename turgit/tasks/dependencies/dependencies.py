@@ -1,4 +1,4 @@
-"""Dependencies: no cycles, and `blocked` always up to date."""
+"""Keeps dependencies free of cycles and the status `blocked` up to date, and repairs both after a merge."""
 
 from __future__ import annotations
 
@@ -12,13 +12,11 @@ from turgit.model.task import (
     BLOCKED,
     CANCELLED,
     CLOSED,
-    COMPLETED,
     OPEN,
     TASK,
     UNLANDED,
     Task,
     claimed_at,
-    completion_of,
     holder_id,
     open_packet,
     recipient,
@@ -36,47 +34,49 @@ LINKS: tuple[Field, ...] = ("depends_on", "parent")
 
 
 def links(task: Task, field: Field) -> list[str]:
-    return list(task["depends_on"]) if field == "depends_on" else [task["parent"]] if task["parent"] else []
+    """Return the ids that a task names in `depends_on` or `parent`."""
+    if field == "depends_on":
+        return list(task["depends_on"])
+    return [task["parent"]] if task["parent"] else []
 
 
 def without_link(task: Task, field: Field, other_id: str) -> Task:
+    """Return the task without one dependency, or without its parent."""
     staying = [link for link in links(task, field) if link.lower() != other_id.lower()]
     return {**task, "depends_on": staying} if field == "depends_on" else {**task, "parent": None}
 
 
-def route(view: View, start: str, goal: str, field: Field = "depends_on") -> list[str] | None:
-    """A chain of links from one task to another, both included."""
+def _find_path(view: View, start: str, goal: str, field: Field = "depends_on") -> list[str] | None:
+    """Return a chain of linked tasks from `start` to `goal`, both included, or None if there is none."""
     came_from: dict[str, str | None] = {start.lower(): None}
-    spelling, pending = {start.lower(): start}, [start.lower()]
+    pending = [start]
     while pending:
-        key = pending.pop()
-        if key == goal.lower():
-            chain, step = [], key
-            while True:
-                chain.append(spelling[step])
-                if (earlier := came_from[step]) is None:
-                    return chain[::-1]
-                step = earlier
-        task = view.get(TASK, key)
+        name = pending.pop()
+        if name.lower() == goal.lower():
+            chain = [name]
+            while previous := came_from[chain[-1].lower()]:
+                chain.append(previous)
+            return chain[::-1]
+        task = view.get(TASK, name.lower())
         for other in links(task, field) if task else ():
             if other.lower() not in came_from:
-                came_from[other.lower()], spelling[other.lower()] = key, other
-                pending.append(other.lower())
+                came_from[other.lower()] = name
+                pending.append(other)
     return None
 
 
 def checked_link(view: View, task_id: str, other_id: str, field: Field) -> str:
-    """The stored spelling of a new dependency or parent, which must exist and close no cycle."""
+    """Return the stored id of a new dependency or parent. Raise if it doesn't exist or would form a cycle."""
     other = view.get(TASK, other_id)
     if other is None and other_id.lower() != task_id.lower():
         message = f"{task_id}: {field} names {text.one_line(other_id, 130)}, which is no task"
         raise DependencyError(message, lookup.suggestion(view, other_id), task_id=task_id, missing=other_id)
-    # A task that nothing points at is on no cycle, which spares a new one the search.
+    # A task that nothing links to can't be on a cycle, so a new task needs no search.
     is_linked = (
         view.last(TASK, depends_on=task_id) if field == "depends_on" else view.last(TASK, parent=task_id)
     )
     may_loop = other is None or other["task_id"] == task_id or is_linked
-    if may_loop and (chain := route(view, other_id, task_id, field)):
+    if may_loop and (chain := _find_path(view, other_id, task_id, field)):
         shown = " -> ".join([task_id, *chain] if len(chain) < 12 else [task_id, *chain[:5], "…", *chain[-5:]])
         raise DependencyError(
             f"that would make a cycle: {shown}", "drop one of these links", task_id=task_id, cycle=chain
@@ -90,41 +90,45 @@ def refresh(tx: Transaction, task: Task, holder_acts: bool = False) -> Task:
     after = transitions.settled(tx, task)
     if task["status"] != BLOCKED or after["status"] == BLOCKED:
         return after
-    kept = leases.hold(after, tx.now)
-    free = kept is not None and (holder_acts or not leases.collisions(tx, after, kept.agent_id))
+    hold = leases.hold(after, tx.now)
+    may_keep_files = hold is not None and (holder_acts or not leases.collisions(tx, after, hold.agent_id))
     if lease := after["manifestation"]:
-        # What others committed while it guarded nothing must not be held against them.
+        # Commits that others made while the task was blocked are no breach of its claim.
         guarding = lease | {"guarding_since": tx.stamp, "head": tx.repo.head}
-        after = {**after, "manifestation": guarding} if free else transitions.without_lease(after)
-    elif kept and not free:
+        after = {**after, "manifestation": guarding} if may_keep_files else transitions.without_lease(after)
+    elif hold and not may_keep_files:
         after = transitions.without_recipient(after)
     return transitions.settled(tx, after)
 
 
-def update(tx: Transaction, tasks: Iterable[Task]) -> None:
-    # The older claim gets a file that two of them name.
-    for task in sorted(tasks, key=claimed_at):
+def _update_all(tx: Transaction, tasks: Iterable[Task]) -> None:
+    """Block or unblock each task as its dependencies require, store it, and notify its holder."""
+    for task in sorted(tasks, key=claimed_at):  # if two tasks name one file, the older claim gets it
         after = refresh(tx, task)
-        if after != task:
-            if leases.hold(after, tx.now) and after["status"] != BLOCKED:
+        if after == task:
+            continue
+        hold = leases.hold(after, tx.now)
+        if after["status"] == BLOCKED:
+            transitions.save(tx, after, f"{task['task_id']} is blocked", follows=True)
+            if hold:
+                _announce_blocked(tx, hold)
+        else:
+            if hold:
                 transitions.end_lapsed_leases_on(tx, after)
-            word = "blocked" if after["status"] == BLOCKED else "unblocked"
-            transitions.save(tx, after, f"{task['task_id']} is {word}", follows=True)
-            if word == "unblocked":
-                _announce(tx, task, after)
-            elif kept := leases.hold(after, tx.now):
-                _tell_of_block(tx, kept)
+            transitions.save(tx, after, f"{task['task_id']} is unblocked", follows=True)
+            _announce_unblocked(tx, task, after)
 
 
-def _tell_of_block(tx: Transaction, kept: Hold) -> None:
-    task_id, waits = kept.task["task_id"], text.some(transitions.unfinished(tx, kept.task))
+def _announce_blocked(tx: Transaction, hold: Hold) -> None:
+    task_id = hold.task["task_id"]
+    waits = text.some(transitions.unfinished(tx, hold.task))
     words = f"now waits for {waits} again, and guards no files until then"
-    tx.warn(f"{task_id}, which {kept.agent_id} holds, {words}")
-    if not tx.is_me(kept.agent_id):
-        messages.notify(tx, kept.agent_id, f"Your task {task_id} {words}.", task_id, "warn")
+    tx.warn(f"{task_id}, which {hold.agent_id} holds, {words}")
+    if not tx.is_me(hold.agent_id):
+        messages.notify(tx, hold.agent_id, f"Your task {task_id} {words}.", task_id, "warn")
 
 
-def _announce(tx: Transaction, before: Task, after: Task) -> None:
+def _announce_unblocked(tx: Transaction, before: Task, after: Task) -> None:
     task_id, holder = after["task_id"], holder_id(before)
     if holder and after["manifestation"]:
         messages.notify(tx, holder, f"{task_id} is unblocked, and your lease now guards its files.", task_id)
@@ -140,36 +144,29 @@ def _announce(tx: Transaction, before: Task, after: Task) -> None:
 
 
 def update_dependents(tx: Transaction, task: Task) -> None:
-    update(tx, tx.find(TASK, depends_on=task["task_id"]))
+    """Block or unblock the tasks that depend on this one."""
+    _update_all(tx, tx.find(TASK, depends_on=task["task_id"]))
 
 
 def warnings(view: View, task: Task) -> list[str]:
-    """What the holder should know about its prerequisites, and about other work on its files."""
+    """Return warnings about cancelled prerequisites, and about completed work that the task's checkout lacks."""
     found = []
     if task["depends_on"] or view.last(TASK, landing=UNLANDED) or view.last(TASK, landing="awaited"):
         from turgit.tasks.commits import landing_state
 
         found = landing_state.lacking(view, task)
-    for other in filter(None, (view.get(TASK, other_id) for other_id in task["depends_on"][:20])):
-        completion = completion_of(other)
-        # An earlier release, which kept no `landing`, recorded only where the work was completed.
-        head, branch = (
-            None if "uncommitted" in completion else completion.get("head"),
-            completion.get("branch"),
-        )
-        if other["status"] == CANCELLED:
+    for other_id in task["depends_on"][:20]:
+        other = view.get(TASK, other_id)
+        if other and other["status"] == CANCELLED:
             found.append(f"{task['task_id']} depends on {other['task_id']}, which was cancelled")
-        elif other["status"] == COMPLETED and head and not view.repo.is_ancestor(head, "HEAD"):
-            where = f"{head[:10]} on {branch}" if branch else head[:10]
-            found.append(f"the code of {other['task_id']} ({where}) is not in this checkout yet")
     return found
 
 
-# The rules that span tasks. Each operation keeps them, but a merge or an import may break them.
+# Every operation keeps the rules below, but a merge or an import may break them.
 
 
 def cycle(view: View, task_ids: Iterable[str], field: Field) -> list[str] | None:
-    """A cycle that these tasks lead to, as ids in lower case: each links to the next, and the last is the first."""
+    """Return a cycle that is reachable from these tasks, as lower-case ids that end with the first one again."""
     graph: dict[str, list[str]] = {}
     pending = [task_id.lower() for task_id in task_ids]
     while pending:
@@ -191,7 +188,7 @@ def _cycle_in(graph: dict[str, list[str]]) -> list[str] | None:
 def settle(tx: Transaction, task_ids: Iterable[str]) -> None:
     """Bring `blocked` up to date for these tasks, and for those that depend on them."""
     own = {task_id.lower() for task_id in task_ids}
-    # Where most tasks changed, one pass over the open ones beats a look at the dependents of each.
+    # If most tasks changed, one scan of the open tasks is quicker than finding the dependents of each.
     if len(own) > 1000 and 4 * len(own) > tx.count(TASK):
         found = [task for status in OPEN for task in tx.scan(TASK, status=status)]
     else:
@@ -199,11 +196,11 @@ def settle(tx: Transaction, task_ids: Iterable[str]) -> None:
         found = list(
             {task["task_id"]: task for task in near if task and task["status"] not in CLOSED}.values()
         )
-    update(tx, sorted(found, key=lambda task: task["task_id"]))
+    _update_all(tx, sorted(found, key=lambda task: task["task_id"]))
 
 
 def double_claims(view: View) -> Iterator[tuple[Hold, Hold, str]]:
-    """(older, newer, path) for two agents' holds on one file."""
+    """Yield (older hold, newer hold, path) wherever two agents hold the same file."""
     guards = leases.guards(view)
     places = {each.task["task_id"]: n for n, each in enumerate(guards)}
     for n, newer in enumerate(guards):
@@ -213,7 +210,7 @@ def double_claims(view: View) -> Iterator[tuple[Hold, Hold, str]]:
 
 
 def broken(view: View) -> Iterator[str]:
-    """Each way in which the tasks break a rule."""
+    """Yield a sentence for each wrong status, cycle and file with two holders."""
     # One pass, which keeps little of each task: there may be 100,000.
     graphs: dict[Field, dict[str, list[str]]] = {field: {} for field in LINKS}
     still_open = {}
@@ -226,8 +223,9 @@ def broken(view: View) -> Iterator[str]:
             still_open[key] = task["task_id"], task["status"], transitions.unblocked_status(task)
     for key, (task_id, status, unblocked) in still_open.items():
         waits = any(other in still_open for other in graphs["depends_on"].get(key, ()))
-        if status != (due := BLOCKED if waits else unblocked):
-            yield f"{task_id} is {status}, and should be {due}"
+        expected = BLOCKED if waits else unblocked
+        if status != expected:
+            yield f"{task_id} is {status}, and should be {expected}"
     for field, graph in graphs.items():
         if chain := _cycle_in(graph):
             yield f"{field} has a cycle: {' -> '.join(chain)}"
@@ -237,7 +235,7 @@ def broken(view: View) -> Iterator[str]:
 
 @write("doctor.fix", work=False)
 def mend(tx: Transaction) -> list[str]:
-    """Make every rule hold again. What that took, in words."""
+    """Repair cycles, wrong statuses and files with two holders. Return a description of each change."""
     task_ids = [task["task_id"] for task in tx.scan(TASK)]
     for field in LINKS:
         while chain := cycle(tx, task_ids, field):
@@ -253,5 +251,6 @@ def mend(tx: Transaction) -> list[str]:
 
 
 def warn_of_missing_work(view: View, task: Task) -> None:
+    """Show the caller the task's `warnings`."""
     for warning in warnings(view, task):
         view.warn(warning)

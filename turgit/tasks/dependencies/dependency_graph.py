@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from graphlib import CycleError, TopologicalSorter
 from typing import TYPE_CHECKING
 
 from turgit.errors import DependencyError
@@ -37,8 +38,9 @@ def graph(view: View) -> Graph:
     critical = _critical_path(nodes, links)
     on_path = set(critical)
     parts: dict[str, list[Node]] = {}
-    for node in (each for each in nodes.values() if each["parent"] and each["status"] != CANCELLED):
-        parts.setdefault((node["parent"] or "").lower(), []).append(node)
+    for node in nodes.values():
+        if node["parent"] and node["status"] != CANCELLED:
+            parts.setdefault(node["parent"].lower(), []).append(node)
     for key in parts.keys() & nodes.keys():
         nodes[key]["parts"] = {
             "done": sum(each["status"] == COMPLETED for each in parts[key]),
@@ -61,9 +63,7 @@ def graph(view: View) -> Graph:
 
 
 def _critical_path(nodes: dict[str, Node], links: dict[str, list[str]]) -> list[str]:
-    """The longest chain of open tasks, which no number of agents can shorten."""
-    from graphlib import CycleError, TopologicalSorter
-
+    """Return the longest chain of open tasks that depend on each other, or nothing if there is no chain."""
     length: dict[str, int] = {}
     try:
         for key in TopologicalSorter(links).static_order():
@@ -73,7 +73,8 @@ def _critical_path(nodes: dict[str, Node], links: dict[str, list[str]]) -> list[
         raise DependencyError(
             f"depends_on has a cycle: {' -> '.join(error.args[1])}", "see: tur verify"
         ) from None
-    path, choices = [], [key for key in nodes if key in length]
+    path = []
+    choices = [key for key in nodes if key in length]
     while choices:
         path.append(max(choices, key=length.__getitem__))
         choices = [other for other in links[path[-1]] if other in length]

@@ -1,4 +1,4 @@
-"""What a task's parents and parts mean for it, and whatever else keeps a pending task out of the ready work."""
+"""Parents and their parts, and the reasons besides dependencies that keep a task from being ready."""
 
 from __future__ import annotations
 
@@ -9,26 +9,28 @@ from turgit import text, times
 from turgit.model.task import BLOCKED, CANCELLED, CLOSED, TASK, Task, is_deferred, open_questions
 from turgit.store.view import View
 
-_DEEPEST = 50
+_MAX_DEPTH = 50
 
 
-def _shared(view: View, task_id: str) -> Task | None:
-    """Many tasks share a parent or a prerequisite, so each is read once."""
+def _cached_task(view: View, task_id: str) -> Task | None:
+    """Return a task, cached until the next write, because many tasks share a parent or a prerequisite."""
     key = f"task {task_id} {view.index.db.total_changes}"
     task: Task | None = view.once(key, partial(view.get, TASK, task_id))
     return task
 
 
 def ancestors(view: View, task: Task) -> Iterator[Task]:
-    """Its parent first."""
-    for _ in range(_DEEPEST):
-        if not task["parent"] or not (parent := _shared(view, task["parent"])):
+    """Yield the task's parent, then that task's parent, and so on."""
+    for _ in range(_MAX_DEPTH):
+        parent = _cached_task(view, task["parent"]) if task["parent"] else None
+        if parent is None:
             return
-        yield (task := parent)
+        yield parent
+        task = parent
 
 
 def _waits_for(view: View, task: Task, other: Task) -> bool:
-    """Whether the other is an open prerequisite of the task, or a prerequisite or a part of one, at any depth.
+    """Return whether `other` is an open prerequisite of `task`, or a prerequisite or part of one, at any depth.
 
     A parent may depend on its part, or a part on its parent. The dependency then decides, or neither could begin.
     """
@@ -38,7 +40,7 @@ def _waits_for(view: View, task: Task, other: Task) -> bool:
         names = list(task["depends_on"])
         while names:
             name = names.pop().lower()
-            if name not in found and (each := _shared(view, name)) and each["status"] not in CLOSED:
+            if name not in found and (each := _cached_task(view, name)) and each["status"] not in CLOSED:
                 found.add(name)
                 names += each["depends_on"] + open_parts(view, each, None)
         return found
@@ -48,21 +50,22 @@ def _waits_for(view: View, task: Task, other: Task) -> bool:
 
 
 def needs(view: View, task: Task, other: Task) -> bool:
-    """Whether the other's work must come first: it is a prerequisite or a part, of the task or through a parent."""
+    """Return whether `other` must come before `task`: as a prerequisite or a part, directly or through a parent."""
     wanted = {name.lower() for each in (task, *ancestors(view, task)) for name in each["depends_on"]}
-    line = (other, *ancestors(view, other))
-    if not any(name.lower() == task["task_id"].lower() for each in line for name in each["depends_on"]):
+    lineage = (other, *ancestors(view, other))
+    if not any(name.lower() == task["task_id"].lower() for each in lineage for name in each["depends_on"]):
         wanted.add(task["task_id"].lower())
-    is_wanted = any(each["task_id"].lower() in wanted for each in line)
+    is_wanted = any(each["task_id"].lower() in wanted for each in lineage)
     return is_wanted and other["task_id"] != task["task_id"]
 
 
 def open_parts(view: View, task: Task, limit: int | None = 20) -> list[str]:
+    """Return the ids of the open tasks that have this task as their parent."""
     return [each["task_id"] for each in view.scan(TASK, open_part_of=task["task_id"], limit=limit)]
 
 
 def progress(view: View, task_id: str) -> tuple[int, int]:
-    """How many of its parts are completed, and how many it has. Cancelled ones don't count."""
+    """Return how many of a task's parts are completed, and how many it has. Cancelled parts don't count."""
     total = view.count(TASK, parent=task_id)
     if not total:
         return 0, 0
@@ -71,17 +74,21 @@ def progress(view: View, task_id: str) -> tuple[int, int]:
 
 
 def deferral(task: Task) -> str:
-    facts = task.get("deferred") or {}
-    until, reason = facts.get("until"), facts.get("reason")
-    return (
-        "deferred"
-        + (f" until {times.short(until)}" if until else "")
-        + (f": {text.one_line(reason)}" if reason else "")
-    )
+    """Describe until when and why a task is deferred."""
+    deferred = task.get("deferred") or {}
+    description = "deferred"
+    if until := deferred.get("until"):
+        description += f" until {times.short(until)}"
+    if reason := deferred.get("reason"):
+        description += f": {text.one_line(reason)}"
+    return description
 
 
 def held_back(view: View, task: Task) -> str | None:
-    """Why it is not to be handed out, though it may be claimed by name."""
+    """Return why a task is not ready (a question, a deferral, its parent or its open parts), or None.
+
+    Such a task can still be claimed by its id.
+    """
     if open_questions(task):
         return f"waits for an answer: tur task answer {task['task_id']} TEXT"
     if is_deferred(task, view.now):

@@ -1,6 +1,6 @@
-"""Packs uncommitted work, and restores it in another worktree or clone.
+"""Packs uncommitted work into a handover's attachment, and unpacks it in another worktree or clone.
 
-A file travels byte for byte, unless it has a git filter. Then it travels as git would store it, or not at all.
+A file is copied byte for byte, unless it has a git filter. Then it is copied as git would store it, or not at all.
 """
 
 from __future__ import annotations
@@ -10,20 +10,32 @@ import json
 import os
 import re
 from collections.abc import Callable, Container, Sequence
+from typing import NotRequired, TypedDict
 
 from turgit import text
 from turgit.errors import LimitExceededError, StoreError, ValidationError
 from turgit.git import Repo, filters, working_tree
 from turgit.git.working_tree import Change
-from turgit.model.kind import Doc
 from turgit.model.task import Changes
 from turgit.privacy import secrets
 from turgit.store import attachments, limits
 from turgit.store.transaction import Transaction
 from turgit.store.view import View
 from turgit.tasks.snapshots import file_copies
+from turgit.tasks.snapshots.file_copies import DELETED, EXECUTABLE, FILE, LINK, MOST, Carried
 
-_LISTED = 200
+_MAX_LISTED = 200
+
+
+class _Entry(TypedDict):
+    """One file in the attachment."""
+
+    path: str
+    base: str | None
+    form: str
+    data: str
+    by: NotRequired[str]
+    filter: NotRequired[str]
 
 
 def pack(
@@ -51,22 +63,22 @@ def pack(
         entries |= _inherited(tx, earlier, entries, amends)
     return {
         "attachment": attachments.add(tx, json.dumps({"files": list(entries.values())}, indent=1).encode()),
-        "taken": _listed(list(entries)),
-        "left": _listed(left),
+        "taken": _shortened_list(list(entries)),
+        "left": _shortened_list(left),
     }
 
 
-def _entries(tx: Transaction, changes: Sequence[Change]) -> dict[str, Doc]:
+def _entries(tx: Transaction, changes: Sequence[Change]) -> dict[str, _Entry]:
     """Return the bundle's entry for each change that can travel, by path."""
     filter_names = filters.names(tx.repo, [change.path for change in changes])
-    entries: dict[str, Doc] = {}
+    entries: dict[str, _Entry] = {}
     withheld: dict[str, list[str]] = {}
     size = 0
     for change in changes:
         carried = file_copies.read(tx.repo, change)
-        entry = {**carried._asdict(), "by": tx.me}
+        entry = _Entry(path=carried.path, base=carried.base, form=carried.form, data="", by=tx.me)
         filter_name = filter_names.get(change.path)
-        if filter_name and carried.form in (file_copies.FILE, file_copies.EXECUTABLE):
+        if filter_name and carried.form in (FILE, EXECUTABLE):
             stored = _as_stored(tx.repo, filter_name, change.path)
             if stored is None:
                 withheld.setdefault(filter_name, []).append(change.path)
@@ -74,9 +86,9 @@ def _entries(tx: Transaction, changes: Sequence[Change]) -> dict[str, Doc]:
             carried = carried._replace(data=stored)
             entry["filter"] = filter_name
         size += len(carried.data)
-        if size > file_copies.MOST:
+        if size > MOST:
             raise LimitExceededError(
-                f"the uncommitted changes are over the limit of {limits.size(file_copies.MOST)}, at {change.path}",
+                f"the uncommitted changes are over the limit of {limits.size(MOST)}, at {change.path}",
                 "commit or ignore the large files, or narrow the task's targets",
             )
         _refuse_new_secrets(tx, carried)
@@ -93,15 +105,15 @@ def _as_stored(repo: Repo, filter_name: str, path: str) -> bytes | None:
     """Return a filtered file as git would store it, or None if it can't travel."""
     if filter_name in filters.POINTER_FILTERS:
         return None
-    if os.path.getsize(os.path.join(working_tree.root(repo), path)) > file_copies.MOST:
-        return bytes(file_copies.MOST + 1)  # the caller refuses it, so the filter need not run
+    if os.path.getsize(os.path.join(working_tree.root(repo), path)) > MOST:
+        return bytes(MOST + 1)  # the caller refuses it, so the filter need not run
     blob = filters.clean(repo, filter_name, path)
     if blob is None:
         return None
     return repo.must("cat-file", "blob", blob).data
 
 
-def _inherited(tx: Transaction, earlier: Changes, own: Container[str], amends: bool) -> dict[str, Doc]:
+def _inherited(tx: Transaction, earlier: Changes, own: Container[str], amends: bool) -> dict[str, _Entry]:
     """Return the entries of an earlier bundle that the caller's own changes don't replace."""
     try:
         bundle = _read_bundle(tx, earlier)
@@ -124,12 +136,12 @@ def _inherited(tx: Transaction, earlier: Changes, own: Container[str], amends: b
     return kept
 
 
-def _listed(names: list[str]) -> list[str]:
-    more = [f"and {len(names) - _LISTED} more"] if len(names) > _LISTED else []
-    return [text.printable(name) for name in names[:_LISTED]] + more
+def _shortened_list(names: list[str]) -> list[str]:
+    more = [f"and {len(names) - _MAX_LISTED} more"] if len(names) > _MAX_LISTED else []
+    return [text.printable(name) for name in names[:_MAX_LISTED]] + more
 
 
-def _refuse_new_secrets(tx: Transaction, carried: file_copies.Carried) -> None:
+def _refuse_new_secrets(tx: Transaction, carried: Carried) -> None:
     """Refuse a file with a secret that its committed version lacks."""
     content = _searchable(carried.data)
     spans = secrets.spans(content)
@@ -148,7 +160,7 @@ def _searchable(data: bytes) -> str:
 
 
 def is_safe(path: object) -> bool:
-    """Inside the worktree and outside `.git`, however a file system may spell that."""
+    """Return whether a path stays inside the worktree and outside `.git`, on any file system."""
     if not isinstance(path, str) or "\0" in path or (os.name == "nt" and ":" in path):
         return False
     parts = (
@@ -158,10 +170,7 @@ def is_safe(path: object) -> bool:
     return not any(re.fullmatch(r"(\.git|git~\d+)?[. ]*", part, re.IGNORECASE) for part in parts)
 
 
-# Restores carried changes in a worktree: all of them, or none.
-
-
-def unpack(view: View, changes: Changes) -> list[file_copies.Carried]:
+def unpack(view: View, changes: Changes) -> list[Carried]:
     """Return the carried files as they belong in this worktree, after their smudge filters."""
     bundle = _read_bundle(view, changes)
     attributes = [each.data for _, each in bundle if os.path.basename(each.path) == ".gitattributes"]
@@ -173,16 +182,11 @@ def unpack(view: View, changes: Changes) -> list[file_copies.Carried]:
     return carried
 
 
-def _read_bundle(view: View, changes: Changes) -> list[tuple[Doc, file_copies.Carried]]:
+def _read_bundle(view: View, changes: Changes) -> list[tuple[_Entry, Carried]]:
     """Return each entry of a bundle, with the file as it is stored."""
     try:
         bundle = [
-            (
-                entry,
-                file_copies.Carried(
-                    entry["path"], entry["base"], entry["form"], base64.b64decode(entry["data"])
-                ),
-            )
+            (entry, Carried(entry["path"], entry["base"], entry["form"], base64.b64decode(entry["data"])))
             for entry in json.loads(attachments.read(view, changes["attachment"]))["files"]
         ]
     except (ValueError, TypeError, KeyError, RecursionError) as error:
@@ -190,14 +194,9 @@ def _read_bundle(view: View, changes: Changes) -> list[tuple[Doc, file_copies.Ca
             f"the carried changes can't be read: {error}", "ask for the handover again"
         ) from None
     for entry, each in bundle:
-        if not is_safe(each.path) or each.form not in (
-            file_copies.FILE,
-            file_copies.EXECUTABLE,
-            file_copies.LINK,
-            file_copies.DELETED,
-        ):
+        if not is_safe(each.path) or each.form not in (FILE, EXECUTABLE, LINK, DELETED):
             raise ValidationError(f"the carried changes name {each.path!r}, which is no path of a worktree")
-        if each.form == file_copies.LINK and (not each.data or b"\0" in each.data):
+        if each.form == LINK and (not each.data or b"\0" in each.data):
             raise ValidationError(f"the carried changes make {each.path!r} a link that leads nowhere")
         filter_name = entry.get("filter", "none")
         if not (isinstance(filter_name, str) and re.fullmatch(r"[^\s\0=]+", filter_name)):
@@ -205,9 +204,7 @@ def _read_bundle(view: View, changes: Changes) -> list[tuple[Doc, file_copies.Ca
     return bundle
 
 
-def _checked_out(
-    repo: Repo, stored: file_copies.Carried, filter_name: str, attributes: Sequence[bytes]
-) -> bytes:
+def _checked_out(repo: Repo, stored: Carried, filter_name: str, attributes: Sequence[bytes]) -> bytes:
     """Return what a checkout would write for a filtered file. `attributes` are the carried `.gitattributes`."""
     path = stored.path
     if repo.worktree is None:

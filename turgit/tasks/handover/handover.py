@@ -1,4 +1,4 @@
-"""Passing a task on. At every instant it has one owner, or is open to all."""
+"""Hands a task over: replaces the holder's lease with a packet for the next agent."""
 
 from __future__ import annotations
 
@@ -6,9 +6,7 @@ from collections.abc import Sequence
 from typing import Annotated
 
 from turgit import text
-from turgit.errors import (
-    ValidationError,
-)
+from turgit.errors import ValidationError
 from turgit.git import path_patterns
 from turgit.model.task import (
     CLOSED,
@@ -29,19 +27,21 @@ from turgit.store.transaction import Transaction
 from turgit.store.view import View
 from turgit.tasks import describe, finish, lookup, transitions
 from turgit.tasks.claims import acquire, leases, permissions, renames
-from turgit.tasks.handover import takeover
+from turgit.tasks.handover import carried_changes, takeover
 from turgit.tasks.snapshots import saved_work
 from turgit.team import agents, coordinator, messages
 
 
 def with_packet(tx: Transaction, task: Task, state: HandoverState) -> Task:
-    """The task with a new packet from its holder.
+    """Return the task with a new handover packet from its holder.
 
-    An earlier handover's note stays, as a breadcrumb, and so do changes that nobody has applied.
+    An earlier packet's note becomes a breadcrumb, and its changes stay if nobody has applied them.
     """
-    lease, old, crumbs = task["manifestation"], task["handover"], task["context_breadcrumbs"]
+    lease = task["manifestation"]
     assert lease is not None
-    unapplied = old and old.get("changes")
+    old = task["handover"]
+    changes = old.get("changes") if old else None
+    crumbs = task["context_breadcrumbs"]
     if old and old.get("note"):
         crumbs = [*crumbs, f"Handover note from {old['from']}: {old['note']}"[:16000]]
     stored = tx.get(TASK, task["task_id"]) or task
@@ -62,50 +62,56 @@ def with_packet(tx: Transaction, task: Task, state: HandoverState) -> Task:
         "source_version": stored["version"],
         "branch": tx.repo.branch if is_here else task.get("branch"),
         "head": tx.repo.head if is_here else lease.get("head"),
-        "changes": None if unapplied and unapplied.get("applied") else unapplied,
+        "changes": None if changes and changes.get("applied") else changes,
     }
     return {**task, "handover": packet, "context_breadcrumbs": crumbs}
 
 
 def _summary(task: Task) -> str:
-    still_open = [f"{item['id']}. {item['title']}" for item in task["work_items"] if not item["done"]]
-    done = f": {describe.progress(task)} items done" if task["work_items"] else ""
-    summary = task["title"] + done + (f"; next: {still_open[0]}" if still_open else "")
+    """Return one line with the task's title, its progress and its next item."""
+    summary = task["title"]
+    if task["work_items"]:
+        summary += f": {describe.progress(task)} items done"
+    next_item = next((item for item in task["work_items"] if not item["done"]), None)
+    if next_item:
+        summary += f"; next: {next_item['id']}. {next_item['title']}"
     return text.one_line(summary, 700)
 
 
-def _packet(task: Task) -> Handover:
-    """For a task that is known to have one."""
+def packet_of(task: Task) -> Handover:
+    """Return the handover packet of a task that is known to have one."""
     assert task["handover"] is not None
     return task["handover"]
 
 
-def _offer(tx: Transaction, task: Task, force: bool, coordinating: bool) -> Task:
-    """The task with a new packet in place of its lease."""
-    task_id, kept = task["task_id"], leases.hold(task, tx.now)
+def _offered_task(tx: Transaction, task: Task, force: bool, coordinating: bool) -> Task:
+    """Return the task with a new open packet in place of its lease. A coordinator may do that to any task."""
+    task_id = task["task_id"]
+    hold = leases.hold(task, tx.now)
     was_mine = tx.is_me(holder_id(task) or task["last_holder"])
     # A lapsed task whose files have gone to another agent can't be claimed again, but may still be passed on.
-    stranded = was_mine and not kept and leases.collisions(tx, task, tx.me)
-    if not stranded and (not coordinating or tx.is_me(kept.agent_id if kept else task["last_holder"])):
+    stranded = was_mine and not hold and leases.collisions(tx, task, tx.me)
+    if not stranded and (not coordinating or tx.is_me(hold.agent_id if hold else task["last_holder"])):
         task = permissions.require_lease(tx, permissions.to_change(tx, task, "handover", force), force)
-    elif kept:
+    elif hold:
         role = "a person" if tx.caller.in_charge else "the coordinator"
-        words = f"{tx.me}, {role}, handed over your task {task_id}."
-        messages.notify(tx, kept.agent_id, words, task_id, "warn")
+        message = f"{tx.me}, {role}, handed over your task {task_id}."
+        messages.notify(tx, hold.agent_id, message, task_id, "warn")
     elif task["status"] not in CLOSED:
         # Not a claim, which would take the files from whoever has them. The work is still where it was.
         offered = with_packet(tx, {**task, "manifestation": acquire.new_lease(tx, tx.me)}, "open")
         head = task["manifestation"] and task["manifestation"].get("head")
-        offered["handover"] = _packet(offered) | {"branch": task.get("branch"), "head": head}
+        offered["handover"] = packet_of(offered) | {"branch": task.get("branch"), "head": head}
         return {**offered, "manifestation": None, "last_holder": None}
     transitions.require(tx, task, "handover")
     return {**with_packet(tx, task, "open"), "manifestation": None, "last_holder": None}
 
 
-def _own_packet(view: View) -> Task | None:
+def _latest_own_offer(view: View) -> Task | None:
+    """Return the task that the caller handed over last, among those that still wait."""
     waiting = view.scan(TASK, offered="yes")
     own = [task for task in waiting if (packet := open_packet(task)) and view.is_me(packet["from"])]
-    return max(own, key=lambda task: _packet(task)["created_at"], default=None)
+    return max(own, key=lambda task: packet_of(task)["created_at"], default=None)
 
 
 @write("task.handover", Reach.SOON, reads_worktree=True)
@@ -125,10 +131,12 @@ def hand_over(
 
     It gives up the lease, and leaves a packet for whoever takes the task. Run again, it amends the packet.
     """
-    task = None if task_id else lookup.held(tx) or _own_packet(tx)
+    task = None if task_id else lookup.held(tx) or _latest_own_offer(tx)
     task = task or lookup.to_write(tx, task_id)
     tx.require_version(task, if_version, task["task_id"])
-    task_id, kept, waiting = task["task_id"], leases.hold(task, tx.now), open_packet(task)
+    task_id = task["task_id"]
+    hold = leases.hold(task, tx.now)
+    waiting = open_packet(task)
     coordinating = tx.caller.in_charge or tx.is_me(coordinator.current(tx))
     if tx.is_me(holder_id(task)):
         task = renames.followed(tx, task)
@@ -136,19 +144,19 @@ def hand_over(
     task = takeover.with_earlier_work(tx, task)
     amends = bool(waiting and (coordinating or tx.is_me(waiting["from"])))
     if not amends:
-        task = _offer(tx, task, force, coordinating)
-        if not with_changes and (earlier := _packet(task)["changes"]):
+        task = _offered_task(tx, task, force, coordinating)
+        if not with_changes and (earlier := packet_of(task)["changes"]):
             tx.warn(f"it still carries changes that nobody applied: {text.some(earlier['taken'])}")
-    packet = _amended(tx, task, note, to, needs, results, with_changes, amends)
-    if to and packet["to"] and (kept is None or packet["to"] != recipient(task)):
+    packet = _amended_packet(tx, task, note, to, needs, results, with_changes, amends)
+    if to and packet["to"] and (hold is None or packet["to"] != recipient(task)):
         packet["created_at"] = tx.stamp
         # So that an error about a bad recipient names the packet, and not the message.
         codec.checked(TASK, {**task, "handover": packet})
-        words = f"{task_id} is handed over to you. Take it with `tur task accept {task_id}`, or reject it."
-        messages.notify(tx, packet["to"], words, task_id, "delegate")
+        message = f"{task_id} is handed over to you. Take it with `tur task accept {task_id}`, or reject it."
+        messages.notify(tx, packet["to"], message, task_id, "delegate")
     task = transitions.settled(tx, {**task, "handover": packet})
-    # Keeping it for someone takes its files anew, unless they just pass on. Its author may hold them twice.
-    if kept is None or (packet["to"] and leases.collisions(tx, task, packet["to"])):
+    # A reservation claims the files for the recipient. The author may also hold them through another task.
+    if hold is None or (packet["to"] and leases.collisions(tx, task, packet["to"])):
         acquire.require_free_files(tx, task, force)
     finish.warn_if_unpushed(tx, task, packet.get("head"), packet.get("branch"))
     if tx.is_me(packet["from"]) and packet.get("branch") == tx.repo.branch:
@@ -157,7 +165,7 @@ def hand_over(
     return transitions.save(tx, task, f"{verb} {task_id}" + (f" to {packet['to']}" if packet["to"] else ""))
 
 
-def _amended(
+def _amended_packet(
     tx: Transaction,
     task: Task,
     note: str | None,
@@ -167,7 +175,8 @@ def _amended(
     with_changes: bool,
     amends: bool,
 ) -> Handover:
-    packet = _packet(task) | {"summary": _summary(task), "evidence": baseline_of(task).get("last_run")}
+    """Return the task's packet with the given fields added. `amends` says that the packet existed before."""
+    packet = packet_of(task) | {"summary": _summary(task), "evidence": baseline_of(task).get("last_run")}
     packet |= {"to": packet.get("to"), "changes": packet.get("changes")}
     if tx.is_me(packet["from"]) and packet.get("head") and packet.get("branch") == tx.repo.branch:
         packet["head"] = tx.repo.head  # its author may have committed since
@@ -182,8 +191,6 @@ def _amended(
     packet["needs"] = list(dict.fromkeys([*packet.get("needs", []), *map(tx.masked, needs)]))
     packet["results"] = list(dict.fromkeys([*packet.get("results", []), *map(tx.masked, results)]))
     if with_changes:
-        from turgit.tasks.handover import carried_changes
-
         targets = files_named_by(task) if task["target_files"] else []
         others = leases.Guards(
             each for each in leases.guards(tx) if each.agent_id.lower() != packet["from"].lower()
@@ -204,14 +211,11 @@ def _amended(
 
 @write("task.handover")
 def offer_all(tx: Transaction, reason: str) -> None:
-    """For an agent that can't go on, and can't say so itself. A hook has no time to wait for a remote."""
+    """Hand all of the caller's tasks over, from a hook that sees it stop. This does not wait for a remote."""
     for task_id in [task["task_id"] for task in leases.own(tx)]:
         hand_over(tx, task_id=task_id, note=f"{tx.me} {reason}.")
-        words = (
+        message = (
             f"You {reason}, so {task_id} was offered to others. If it is still free: tur task claim {task_id}"
         )
-        messages.notify(tx, tx.me, words, task_id, "warn")
+        messages.notify(tx, tx.me, message, task_id, "warn")
     tx.reach = Reach.LATER
-
-
-# Taking a task that was handed over, or declining it.

@@ -1,9 +1,10 @@
-"""Accepting or rejecting a handover."""
+"""Accepts or rejects a handover, and gives a task's new holder the work that was done before."""
 
 from __future__ import annotations
 
 from typing import Annotated
 
+from turgit import log
 from turgit.errors import (
     InvalidTransitionError,
     NotHolderError,
@@ -11,13 +12,7 @@ from turgit.errors import (
     TaskNotFoundError,
     ValidationError,
 )
-from turgit.model.task import (
-    Changes,
-    Handover,
-    Task,
-    holder_id,
-    open_packet,
-)
+from turgit.model.task import Changes, Handover, Task, holder_id, open_packet
 from turgit.privacy import outgoing
 from turgit.store.operation import Reach, write
 from turgit.store.transaction import Transaction
@@ -25,11 +20,13 @@ from turgit.store.view import View
 from turgit.tasks import describe, lookup, transitions
 from turgit.tasks.claims import acquire, leases
 from turgit.tasks.dependencies import dependencies
-from turgit.tasks.handover import handover, takeover
+from turgit.tasks.handover import carried_changes, handover, takeover
+from turgit.tasks.snapshots import file_copies
 from turgit.team import messages
 
 
-def _offered(view: View, task_id: str | None) -> Task:
+def _offered_task(view: View, task_id: str | None) -> Task:
+    """Return the named task, or else the best handover that is open to the caller."""
     task = lookup.get(view, task_id) if task_id is not None else lookup.relay(view)
     if task is None:
         raise TaskNotFoundError(f"no handover is open to {view.me}", "see: tur task list --status handover")
@@ -54,24 +51,25 @@ def accept(
 ) -> Task:
     """Take a task that was handed over."""
     held = lookup.held(tx) if apply and task_id is None and not lookup.offered(tx) else None
-    task = held or _offered(tx, task_id)
+    task = held or _offered_task(tx, task_id)
     tx.require_version(task, if_version, task["task_id"])
-    # Whoever accepted may come again, for the changes that it left or could not apply.
-    # Anyone else then learns who has it.
-    taken = (last := task["handover"]) and (last["state"] == "accepted" or (apply and last.get("changes")))
+    # The holder may accept again to apply the changes. Anyone else is then told who holds the task.
+    last = task["handover"]
+    taken = last and (last["state"] == "accepted" or (apply and last.get("changes")))
     if not (taken and task["manifestation"]):
         _require_packet(tx, task, "accept")
     task = acquire.take(tx, task)
-    task_id, packet = task["task_id"], handover._packet(task)
+    task_id = task["task_id"]
+    packet = handover.packet_of(task)
     if changes := packet.get("changes"):
-        if _receive(tx, task_id, packet, changes, apply):
+        if _receive_changes(tx, task_id, packet, changes, apply):
             task = {**task, "handover": {**packet, "changes": {**changes, "applied": True}}}
         else:
-            warn_of_carried_changes(tx, task_id)
+            _warn_of_carried_changes(tx, task_id)
     elif apply and not takeover.apply_afterwards(tx, task):
         tx.warn("its handover carries no changes")
     elif not apply and (work := task.get("earlier_work")) and work[-1]["uncommitted"]:
-        warn_of_earlier_work(tx, task)
+        _warn_of_earlier_work(tx, task)
     if (head := packet.get("head")) and not tx.repo.is_ancestor(head, "HEAD"):
         tx.warn(f"its commits ({head[:10]} on {packet.get('branch')}) are not in this checkout yet")
     task = transitions.save(tx, task, f"accepts {task_id} from {packet['from']}")
@@ -80,8 +78,8 @@ def accept(
     return task
 
 
-def accept_changes(tx: Transaction, task: Task) -> Task:
-    """For `claim --apply`: what a handover carries, or else what the last holder left behind."""
+def _restore_changes(tx: Transaction, task: Task) -> Task:
+    """Restore the changes that the handover carries, or else those that the last holder left behind."""
     if task["handover"] and (changes := task["handover"].get("changes")) and not changes.get("applied"):
         return accept(tx, task_id=task["task_id"], apply=True)
     if not takeover.apply_afterwards(tx, task):
@@ -89,25 +87,20 @@ def accept_changes(tx: Transaction, task: Task) -> Task:
     return task
 
 
-def _receive(tx: Transaction, task_id: str, packet: Handover, changes: Changes, apply: bool) -> bool:
-    """Whether the packet's changes are in this worktree once the commit stands."""
-    from turgit.tasks.handover import carried_changes
-    from turgit.tasks.snapshots import file_copies
+def _receive_changes(tx: Transaction, task_id: str, packet: Handover, changes: Changes, apply: bool) -> bool:
+    """Return whether this worktree has the packet's changes. With `apply`, write them after the transaction."""
 
     if not apply:
         try:
             return file_copies.is_present(tx.repo, carried_changes.unpack(tx, changes))
-        except (StoreError, ValidationError):  # changes that can't be had are no reason to refuse the task
+        except (StoreError, ValidationError) as error:  # no reason to refuse the task
+            log.debug("the carried changes can't be read: %s", error)
             return False
     where = f"{packet.get('branch') or 'commit'} at {(packet.get('head') or '')[:10]}"
     hint = f"they were made on {where}: commit or stash your own edits, check that out, and accept again"
     again = f"{task_id} is yours; mend that, and get the rest: tur task accept {task_id} --apply"
     carried = carried_changes.unpack(tx, changes)
-    file_copies.to_apply(tx.repo, carried, hint)
-    # Checked again, since a file may be edited while the remote confirms the claim.
-    tx.afterwards.append(
-        lambda: file_copies.apply(tx.repo, file_copies.to_apply(tx.repo, carried, hint), again)
-    )
+    takeover.write_afterwards(tx, carried, hint, again)
     return True
 
 
@@ -116,9 +109,10 @@ def reject(
     tx: Transaction, *, reason: str, task_id: str | None = None, if_version: int | None = None
 ) -> Task:
     """Decline a task that was handed to you. It goes back to its author."""
-    task = _offered(tx, task_id)
+    task = _offered_task(tx, task_id)
     tx.require_version(task, if_version, task["task_id"])
-    task_id, packet = task["task_id"], _require_packet(tx, task, "reject")
+    task_id = task["task_id"]
+    packet = _require_packet(tx, task, "reject")
     if not tx.is_me(packet.get("to")):
         whom = f"kept for {packet['to']}" if packet.get("to") else "open to all"
         raise NotHolderError(
@@ -129,28 +123,29 @@ def reject(
         )
     author = packet["from"]
     task = transitions.with_packet_closed(tx, task, "rejected")
-    task["handover"] = handover._packet(task) | {"reason": reason}
+    task["handover"] = handover.packet_of(task) | {"reason": reason}
     outcome = "so it is yours again"
     if leases.collisions(tx, task, author):
-        task["last_holder"], outcome = author, "and another agent has its files now"
+        task["last_holder"] = author
+        outcome = "and another agent has its files now"
     else:
         task["manifestation"] = acquire.new_lease(tx, author, packet.get("reserved_minutes"))
-    words = f"{tx.me} rejected {task_id}, {outcome}: {outgoing.one_line(reason, 2000)}"
-    messages.notify(tx, author, words, task_id, "warn")
+    message = f"{tx.me} rejected {task_id}, {outcome}: {outgoing.one_line(reason, 2000)}"
+    messages.notify(tx, author, message, task_id, "warn")
     return transitions.save(tx, task, f"rejects {task_id}, which goes back to {author}")
 
 
-def warn_of_earlier_work(view: View, task: Task, with_step: bool = True) -> None:
-    if not task.get("earlier_work"):
-        return
-
-    if (work := takeover.latest(task)) and not view.is_me(work["agent_id"]):
+def _warn_of_earlier_work(view: View, task: Task, with_step: bool = True) -> None:
+    """Say where another agent left off. `with_step` allows a hint that suggests --apply."""
+    work = takeover.latest(task)
+    if work and not view.is_me(work["agent_id"]):
         step = takeover.next_step(view, task)
-        step = step if with_step or "--apply" not in step else ""
+        if "--apply" in step and not with_step:
+            step = ""
         view.warn(f"before you, {describe.earlier_work(work)}. {step}".strip())
 
 
-def warn_of_carried_changes(tx: Transaction, task_id: str) -> None:
+def _warn_of_carried_changes(tx: Transaction, task_id: str) -> None:
     tx.warn(f"its handover carries uncommitted changes. To get them: tur task accept {task_id} --apply")
 
 
@@ -158,9 +153,9 @@ def after_claim(tx: Transaction, before: Task | None, task: Task, apply: bool) -
     """Tell a task's new holder about earlier work on it. With `apply`, restore the uncommitted part here."""
     packet = open_packet(before) if before else None
     if apply:
-        task = accept_changes(tx, task)
+        task = _restore_changes(tx, task)
     elif packet and packet.get("changes"):
-        warn_of_carried_changes(tx, task["task_id"])
+        _warn_of_carried_changes(tx, task["task_id"])
     if not tx.is_me(holder_id(before)):
-        warn_of_earlier_work(tx, task, with_step=not apply)
+        _warn_of_earlier_work(tx, task, with_step=not apply)
     return task

@@ -13,7 +13,7 @@ from turgit.git import Repo, path_patterns, working_tree
 from turgit.store.operation import query
 from turgit.store.view import View
 from turgit.tasks import lookup
-from turgit.tasks.snapshots import saved_work, storage
+from turgit.tasks.snapshots import file_copies, patch, saved_work, storage
 from turgit.tasks.snapshots.database import EVICTED, Database
 from turgit.tasks.snapshots.storage import Report
 
@@ -27,7 +27,7 @@ def _described(db: Database, snapshot_id: str, task_id: str | None = None) -> Sn
     files = db.files(snapshot_id)
     evicted = [path for path in files if files[path].mode == EVICTED]
     return {
-        "id": snapshot_id[: saved_work._ID_LENGTH],
+        "id": snapshot_id[: saved_work.ID_LENGTH],
         "timestamp": first["timestamp"],
         "agent_id": first["agent_id"],
         "task_id": first["task_id"],
@@ -57,8 +57,8 @@ def list_snapshots(view: View, *, task_id: str | None = None, limit: int | None 
 
 
 def _take_or_fail(view: View, report: Report, named: Sequence[str] = ()) -> storage.Taken:
-    own = saved_work._own_edits(view.repo, view.me)
-    return storage.take(view.repo, view.me, saved_work._active_id(view), view.now, own, named, report)
+    own = saved_work.own_edits(view.repo, view.me)
+    return storage.take(view.repo, view.me, saved_work.task_id_here(view), view.now, own, named, report)
 
 
 @query
@@ -97,8 +97,6 @@ def _find(
 @query
 def show(view: View, *, snapshot_id: Annotated[str, "Default: the latest"] | None = None) -> SnapshotPatch:
     """A snapshot's changes, as a patch."""
-    from turgit.tasks.snapshots import patch
-
     with storage.opened(view.repo) as db:
         full_id = _find(view, db, snapshot_id)
         head = next(db.sightings(snapshot_id=full_id))[1]["head"]
@@ -126,8 +124,6 @@ def restore(
     files: Sequence[str] = (),
 ) -> Snapshot:
     """Write a snapshot's files into this worktree. What they overwrite goes into a snapshot first."""
-    from turgit.tasks.snapshots import file_copies
-
     repo = view.repo
     wanted = [path_patterns.target(repo, each) for each in files]
     with storage.opened(repo) as db:
@@ -156,7 +152,7 @@ def _recoverable(view: View, names: list[str]) -> set[str]:
             saved = db.files(snapshot_id).keys() & set(names)
         if saved:
             view.warn(
-                f"what {text.some(sorted(saved), 3)} held is in the snapshot {snapshot_id[: saved_work._ID_LENGTH]}"
+                f"what {text.some(sorted(saved), 3)} held is in the snapshot {snapshot_id[: saved_work.ID_LENGTH]}"
             )
     return saved | _committed(repo, [name for name in names if name not in saved])
 

@@ -117,11 +117,14 @@ def connect(path: str) -> Iterator[Database]:
 
 
 class Database:
+    """Queries on an open snapshot database."""
+
     def __init__(self, sql: sqlite3.Connection) -> None:
         self.sql = sql
 
     @contextlib.contextmanager
     def transaction(self) -> Iterator[None]:
+        """Take the write lock, and commit at the end of the block, or roll back on an error."""
         self.sql.execute("BEGIN IMMEDIATE")
         with self.sql:
             yield
@@ -135,15 +138,18 @@ class Database:
         return int((pages - free) * page_size)
 
     def has_blob(self, blob: str) -> bool:
+        """Return whether this content is stored."""
         return self.sql.execute("SELECT 1 FROM blobs WHERE id = ?", (blob,)).fetchone() is not None
 
     def add_blob(self, blob: str, data: bytes) -> None:
+        """Store compressed content under its id, unless it is there already."""
         # Compressing an image or an archive again is slow and gains nothing, so try a sample first.
         sample = data[:16384]
         level = 1 if len(zlib.compress(sample, 1)) < 0.9 * len(sample) else 0
         self.sql.execute("INSERT OR IGNORE INTO blobs VALUES (?, ?)", (blob, zlib.compress(data, level)))
 
     def blob(self, blob: str) -> bytes:
+        """Return the content that is stored under this id."""
         row = self.sql.execute("SELECT data FROM blobs WHERE id = ?", (blob,)).fetchone()
         try:
             return zlib.decompress(row[0])
@@ -169,6 +175,7 @@ class Database:
         )
 
     def files(self, snapshot_id: str) -> dict[str, Version]:
+        """Return a snapshot's files by path."""
         rows = self.sql.execute(
             "SELECT path, mode, blob, base, in_submodule FROM snapshots s JOIN files f "
             f"ON {_IN_SNAPSHOT} WHERE s.id = ? ORDER BY +path",
@@ -206,6 +213,7 @@ class Database:
         return added
 
     def add_sighting(self, sighting: Sighting) -> None:
+        """Store a sighting."""
         who = (os.fsencode(sighting["worktree"]), sighting["agent_id"], sighting["task_id"])
         self.sql.execute(
             "INSERT INTO sightings VALUES (NULL, ?, ?, ?, ?, ?)",

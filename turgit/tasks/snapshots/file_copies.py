@@ -1,4 +1,4 @@
-"""Reads and writes copies of uncommitted files."""
+"""Reads uncommitted files into memory, and writes such copies into a worktree without overwriting work."""
 
 from __future__ import annotations
 
@@ -20,6 +20,8 @@ FILE, EXECUTABLE, LINK, DELETED = "file", "executable", "link", "deleted"
 
 
 class Carried(NamedTuple):
+    """A copy of one uncommitted file, from a snapshot, a handover or another worktree."""
+
     path: str
     base: str | None
     """The blob that the change was made to. None for a new file."""
@@ -28,6 +30,7 @@ class Carried(NamedTuple):
 
 
 def read(repo: Repo, change: Change) -> Carried:
+    """Return a copy of a changed file. If it is larger than `MOST`, the copy is cut one byte after that."""
     full = working_tree.locate(repo, change.path)
     if full and os.path.islink(full):
         return Carried(change.path, change.base, LINK, os.fsencode(os.readlink(full)))
@@ -42,16 +45,16 @@ def read(repo: Repo, change: Change) -> Carried:
 
 
 def is_present(repo: Repo, carried: Sequence[Carried]) -> bool:
-    """Whether this worktree has all of them, as the one that they were made in does."""
+    """Return whether this worktree already has all of these files, exactly as they are."""
     return repo.worktree is not None and all(read(repo, Change(*each[:2])) == each for each in carried)
 
 
 def to_apply(
     repo: Repo, carried: Sequence[Carried], hint: str, may_overwrite: Container[str] | None = None
 ) -> list[Carried]:
-    """Those that this worktree lacks. Refuses them all if one would overwrite anything, or can't be written.
+    """Return the copies that this worktree lacks. Raise if any would overwrite work, or can't be written.
 
-    A file may be overwritten if it is the one that the change was made to, or else if it is in `may_overwrite`.
+    By default a file may be overwritten if it equals the copy's base. If given, `may_overwrite` decides instead.
     """
     root = working_tree.root(repo)
     deleted = {each.path for each in carried if each.form == DELETED}
@@ -64,7 +67,7 @@ def to_apply(
         for folder in (each.path[: found.start()] for found in re.finditer("/", each.path)):
             if folder.casefold() in written:
                 return True
-            if _is_no_folder(repo, folder) and folder not in deleted:
+            if _is_file_or_link(repo, folder) and folder not in deleted:
                 return True
         return _is_folder_in_way(repo, each.path, deleted)
 
@@ -73,15 +76,17 @@ def to_apply(
             return present.get(each.path) != each.base
         return each.path in present and each.path not in may_overwrite
 
-    if clashes := [
+    clashes = [
         each.path for each in wanted if would_lose(each) or (each.form != DELETED and is_blocked(each))
-    ]:
+    ]
+    if clashes:
         raise ValidationError(
             f"the carried changes would overwrite what is here in {text.some(clashes)}; nothing was changed",
             hint,
             files=clashes,
         )
-    if locked := [each.path for each in wanted if not _is_writable(os.path.join(root, each.path))]:
+    locked = [each.path for each in wanted if not _is_writable(os.path.join(root, each.path))]
+    if locked:
         raise StoreError(
             f"can't write {text.some(locked)}; nothing was changed",
             "make the folder writable, and try again",
@@ -90,13 +95,13 @@ def to_apply(
     return wanted
 
 
-def _is_no_folder(repo: Repo, path: str) -> bool:
+def _is_file_or_link(repo: Repo, path: str) -> bool:
     full = working_tree.locate(repo, path)
     return full is not None and (os.path.islink(full) or os.path.isfile(full))
 
 
 def _is_folder_in_way(repo: Repo, path: str, deleted: set[str]) -> bool:
-    """A folder where a file must go gives way only if the change deletes all that is in it."""
+    """Return whether a folder is at `path`, and would remain after the `deleted` files are removed."""
     full = working_tree.locate(repo, path)
     if full is None or os.path.islink(full) or not os.path.isdir(full):
         return False
@@ -119,6 +124,7 @@ def _is_writable(full: str) -> bool:
 
 
 def apply(repo: Repo, carried: Sequence[Carried], hint: str) -> None:
+    """Write the copies into the worktree, deletions first. Check them with `to_apply` beforehand."""
     working_tree.forget_looks()
     for each in sorted(carried, key=lambda each: each.form != DELETED):
         try:

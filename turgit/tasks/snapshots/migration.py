@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import json
 
+from turgit import log
 from turgit.errors import DamagedObject, StoreError
 from turgit.git import NO_HOOKS, Repo, trees
 from turgit.store import bulk
@@ -18,19 +19,20 @@ from turgit.tasks.snapshots.database import LOCK_TIMEOUT_SECONDS, Database, Sigh
 
 def run(repo: Repo, db: Database, ref: str, delete_ref: bool) -> None:
     """Copy each snapshot, and delete the ref once all are copied. After a kill, it continues where it stopped."""
-    # Earlier releases hold this lock while they write the ref.
+
     with Local(repo.local_dir).lock("snapshots", LOCK_TIMEOUT_SECONDS):
         tip = repo.commit_of(ref)
         if tip is None:
             return
         flags = ("--first-parent", "--reverse", "--no-show-signature", "-z", "--format=%H %P%n%b")
-        log = repo.run("log", *flags, tip, "--")
-        is_complete = log.ok
-        for entry in log.fields():
+        history = repo.run("log", *flags, tip, "--")
+        is_complete = history.ok
+        for entry in history.fields():
             try:
                 with db.transaction():
                     _copy_sighting(repo, db, entry)
-            except (StoreError, DamagedObject):
+            except (StoreError, DamagedObject) as error:
+                log.debug("a snapshot can't be migrated: %s", error)
                 is_complete = False  # the ref stays, and the push gate keeps it from being published
         if is_complete and delete_ref:
             repo.run(*NO_HOOKS, "update-ref", "-d", ref, tip)

@@ -1,4 +1,4 @@
-"""`tur snapshot`, and the snapshots that hooks and checkpoints take without being asked."""
+"""The snapshots that hooks and checkpoints take automatically, and their expiry."""
 
 from __future__ import annotations
 
@@ -22,10 +22,11 @@ from turgit.tasks.snapshots.storage import Report
 if TYPE_CHECKING:
     from turgit.store.transaction import Transaction
 
-_ID_LENGTH = 12
+ID_LENGTH = 12
 
 
-def _own_edits(repo: Repo, agent_id: str) -> list[str]:
+def own_edits(repo: Repo, agent_id: str) -> list[str]:
+    """Return the files that hooks saw an agent edit in this worktree."""
     return [
         each.path
         for each in edit_records.recorded(repo)
@@ -33,7 +34,7 @@ def _own_edits(repo: Repo, agent_id: str) -> list[str]:
     ]
 
 
-def _keep(
+def _take_or_warn(
     view: View,
     repo: Repo,
     agent_id: str,
@@ -44,7 +45,7 @@ def _keep(
     """Take a snapshot. A failure, such as a full disk, is only a warning, so that the agent can continue."""
     if repo.worktree is None:
         return
-    own = _own_edits(repo, agent_id)
+    own = own_edits(repo, agent_id)
     try:
         warnings = storage.take(repo, agent_id, task_id, view.now, own, named, report).warnings
     except (TurError, OSError) as error:
@@ -69,7 +70,7 @@ def task_branches(view: View) -> set[str | None]:
 
 @query
 def task_worktree(view: View) -> str | None:
-    """Where the branch of the caller's task is checked out, if that is another worktree."""
+    """Return the worktree that has the branch of the caller's task, if that is not the current one."""
     task = lookup.active(view)
     if not (task and branch_names.is_topic(task.get("branch")) and task.get("branch") != view.repo.branch):
         return None
@@ -77,7 +78,7 @@ def task_worktree(view: View) -> str | None:
     return place.worktree if place else None
 
 
-def _active_id(view: View) -> str | None:
+def task_id_here(view: View) -> str | None:
     """Return the id of the caller's task that is worked on in this worktree."""
     task = None if task_worktree(view) else lookup.active(view)
     if task is None and branch_names.is_topic(view.repo.branch):
@@ -90,13 +91,13 @@ def _active_id(view: View) -> str | None:
 @query
 def keep(view: View, report: Report = "new") -> None:
     """Snapshot this worktree as the caller's work on its task."""
-    _keep(view, view.repo, view.me, _active_id(view), report=report)
+    _take_or_warn(view, view.repo, view.me, task_id_here(view), report=report)
 
 
 @query
 def keep_unclaimed(view: View) -> None:
     """Snapshot this worktree without a task, because the work in it may not be the caller's."""
-    _keep(view, view.repo, view.me, None, report="none")
+    _take_or_warn(view, view.repo, view.me, None, report="none")
 
 
 @query
@@ -105,27 +106,29 @@ def keep_worktrees(view: View, folders: Sequence[str]) -> None:
     for folder in folders:
         repo = working_tree.other(view.repo, folder)
         if repo:
-            _keep(view, repo, view.me, None, report="none")
+            _take_or_warn(view, repo, view.me, None, report="none")
 
 
 def keep_afterwards(tx: Transaction, task_id: str | None = None) -> None:
-    """For a write that is a checkpoint. The worktree is read once the write's lock is free."""
+    """Take a snapshot once the transaction has committed and released its lock."""
     if tx.caller.in_charge:
-        return  # what is uncommitted where the panel runs is not that person's work on the task
-    agent_id, active = tx.me, lookup.active(tx)
+        return  # the uncommitted files where the panel runs are not that person's work on the task
+    agent_id = tx.me
+    active = lookup.active(tx)
     other = None if task_id else working_tree.other(tx.repo, task_worktree(tx))
     task_id = task_id or (active and active["task_id"])
-    tx.afterwards.append(lambda: _keep(tx, other or tx.repo, agent_id, task_id))
+    tx.afterwards.append(lambda: _take_or_warn(tx, other or tx.repo, agent_id, task_id))
 
 
 @query
 def after_tool(view: View, named: Sequence[str], since: int | None) -> None:
-    """Note which edits are the caller's, and take a snapshot.
+    """Record the caller's edits after a tool has run, and take a snapshot.
 
-    An edit tool has `named` its files. Any other tool is taken to have made what changed `since` it began, unless
-    that is another agent's.
+    `named` are the files that an edit tool wrote. For any other tool, the files that changed after `since` (in
+    nanoseconds) count as the caller's, unless they are another agent's.
     """
-    repo, task_id = view.repo, _active_id(view)
+    repo = view.repo
+    task_id = task_id_here(view)
 
     def with_own(known: list[Edit]) -> list[Edit]:
         guards = leases.guards(view, [each.path for each in changes]) if since is not None else None
@@ -160,7 +163,7 @@ def after_tool(view: View, named: Sequence[str], since: int | None) -> None:
         uncommitted = working_tree.uncommitted(repo)
         changes, _ = limits.without_crowded_folders(uncommitted, named)
         edit_records.update(repo, uncommitted, with_own)
-        _keep(view, repo, view.me, task_id, named)
+        _take_or_warn(view, repo, view.me, task_id, named)
 
 
 def drop_old(view: View, dry_run: bool = False) -> list[str]:
@@ -176,4 +179,4 @@ def drop_old(view: View, dry_run: bool = False) -> list[str]:
         is_open = task is not None and task["status"] not in CLOSED
         return is_open or times.seconds(sighting["timestamp"]) >= cutoff
 
-    return [each[:_ID_LENGTH] for each in storage.thin_out(view.repo, should_keep, dry_run)]
+    return [each[:ID_LENGTH] for each in storage.thin_out(view.repo, should_keep, dry_run)]

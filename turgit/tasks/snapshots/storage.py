@@ -8,22 +8,20 @@ import os
 import time
 from collections.abc import Callable, Collection, Iterator, Sequence
 from itertools import islice
-from typing import TYPE_CHECKING, Literal, NamedTuple
+from typing import Literal, NamedTuple
 
-from turgit import text, times
+from turgit import log, text, times
 from turgit.errors import StoreError
 from turgit.git import Repo, trees, working_tree
-from turgit.tasks.snapshots import bases, database, limits
+from turgit.tasks.snapshots import bases, database, file_copies, limits, migration
 from turgit.tasks.snapshots.database import EVICTED, Database, Sighting
 from turgit.tasks.snapshots.scan import Scan
 
-if TYPE_CHECKING:
-    from turgit.tasks.snapshots.file_copies import Carried
 OLD_REF = "refs/tur/snapshots"
 """Where earlier releases kept the snapshots."""
 Report = Literal["new", "all", "none"]
-_MOST_NAMED = 200
-_MOST_REPORTED = 1000
+_MAX_NAMED = 200
+_MAX_REPORTED = 1000
 
 
 @contextlib.contextmanager
@@ -43,10 +41,9 @@ def opened(repo: Repo, writing: bool = False, check_old_ref: bool = False) -> It
             has_loose_ref = os.path.exists(os.path.join(repo.common_dir, OLD_REF))
             if check_old_ref or has_loose_ref or not os.path.exists(marker):
                 if repo.commit_of(OLD_REF):
-                    from turgit.tasks.snapshots import migration
-
+                    log.debug("moving the snapshots in %s into the database", OLD_REF)
                     migration.run(repo, db, OLD_REF, delete_ref=bool(path))
-                with contextlib.suppress(OSError):
+                with log.ignoring(OSError):
                     os.close(os.open(marker, os.O_CREAT | os.O_WRONLY, 0o600))
             yield db
     except database.DamagedError as error:
@@ -64,6 +61,8 @@ def opened(repo: Repo, writing: bool = False, check_old_ref: bool = False) -> It
 
 
 class Taken(NamedTuple):
+    """The result of taking a snapshot."""
+
     snapshot_id: str | None
     """None if there is nothing to keep."""
     warnings: list[str]
@@ -95,8 +94,8 @@ def take(
             "worktree": root,
             "branch": repo.branch,
             "head": repo.head,
-            "edited": list(edited[:_MOST_NAMED]),
-            "left_out": list(islice(scan.left_out, _MOST_NAMED)),
+            "edited": list(edited[:_MAX_NAMED]),
+            "left_out": list(islice(scan.left_out, _MAX_NAMED)),
             "snapshot_id": None,
         }
         added = []
@@ -150,7 +149,7 @@ def _warnings(
     key = os.fsencode(root)
     reported = {row[0] for row in db.sql.execute("SELECT name FROM reported WHERE worktree = ?", (key,))}
     # A path can't begin with a slash, so that marks the reports about old versions.
-    current = {os.fsencode(name) for name in islice(left_out, _MOST_REPORTED)}
+    current = {os.fsencode(name) for name in islice(left_out, _MAX_REPORTED)}
     current.update(os.fsencode(f"/{name}") for name in trimmed)
     resolved = [name for name in reported - current if not name.startswith(b"/")]
     db.sql.executemany(
@@ -224,10 +223,8 @@ def have_held(repo: Repo, snapshot_ids: Collection[str], names: Collection[str])
 
 def contents(
     repo: Repo, snapshot_id: str, is_wanted: Callable[[str], bool], with_submodules: bool = True
-) -> list[Carried]:
+) -> list[file_copies.Carried]:
     """Return a snapshot's wanted files, with their content."""
-    from turgit.tasks.snapshots import file_copies
-
     forms = {
         trees.FILE: file_copies.FILE,
         trees.EXECUTABLE: file_copies.EXECUTABLE,

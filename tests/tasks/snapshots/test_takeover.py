@@ -6,7 +6,7 @@ import time
 import pytest
 
 from tests.landing.shop import Workplace, read
-from tests.snapshots.conftest import DATABASE, files
+from tests.tasks.snapshots.conftest import DATABASE, files
 
 
 def expire(agent):

@@ -9,8 +9,8 @@ import time
 import pytest
 
 from tests.library import assert_sound
-from tests.snapshots.conftest import DATABASE, files, listed, wipe
 from tests.support import Project
+from tests.tasks.snapshots.conftest import DATABASE, files, listed, wipe
 
 
 def test_every_kind_of_change_comes_back_byte_for_byte(shop, alice):

@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.snapshots.conftest import files
+from tests.tasks.snapshots.conftest import files
 
 
 @pytest.fixture(autouse=True)

@@ -9,7 +9,7 @@ import pytest
 
 from tests.hook_support import add_remote
 from tests.library import assert_sound, read_only
-from tests.snapshots.conftest import DATABASE, files, listed, wipe
+from tests.tasks.snapshots.conftest import DATABASE, files, listed, wipe
 from turgit.tasks.snapshots.storage import OLD_REF
 
 SECRET = "walrus4umbrella"

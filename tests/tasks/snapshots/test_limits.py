@@ -5,7 +5,7 @@ import tracemalloc
 
 import pytest
 
-from tests.snapshots.conftest import DATABASE, files, listed, wipe
+from tests.tasks.snapshots.conftest import DATABASE, files, listed, wipe
 from turgit.git import Repo
 from turgit.git.working_tree import Change
 from turgit.tasks.snapshots import limits, storage
@@ -96,7 +96,7 @@ def test_the_oldest_go_when_all_together_are_too_large_but_not_a_tasks_latest(sh
 
 
 def test_one_agents_generated_files_do_not_end_the_guard_on_anothers_edit(shop, alice, bob, monkeypatch):
-    monkeypatch.setattr("turgit.tasks.claims.edit_records._MOST_FILES", 3)
+    monkeypatch.setattr("turgit.tasks.claims.edit_records._MAX_FILES", 3)
     alice.edit("src/a.py")
     bob.shell("touch 1 2 3 4")
     assert "alice has uncommitted edits" in bob.edit("src/a.py")

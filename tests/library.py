@@ -9,7 +9,7 @@ import time
 
 import pytest
 
-from turgit.exchange import importer, native
+from turgit.exchange import importer, jsonl
 from turgit.git import Repo
 from turgit.runtime.workspace import Workspace
 from turgit.store.local import Local
@@ -75,7 +75,7 @@ class Agent:
         return self(queries.show, task_id=task_id)
 
     def load(self, source, dry_run=False):
-        return self(importer.store, native.read(source, "input"), dry_run)
+        return self(importer.store, jsonl.read(source, "input"), dry_run)
 
     def warned(self, *words):
         return any(all(word in warning for word in words) for warning in self.warnings)

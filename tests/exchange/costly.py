@@ -2,7 +2,7 @@
 
 import json
 
-from turgit.exchange import bounds
+from turgit.exchange import import_limits
 from turgit.store import limits
 
 
@@ -71,10 +71,13 @@ OVER_A_LIMIT = {
         },
     ),
     "links in Beads": ("1,000,000 links", lambda: {".beads/issues.jsonl": _waiting_beads()}),
-    "records": ("500,000 records", lambda: {"state.jsonl": '{"title": "t"}\n' * (bounds.RECORDS + 100)}),
+    "records": (
+        "500,000 records",
+        lambda: {"state.jsonl": '{"title": "t"}\n' * (import_limits.MAX_RECORDS + 100)},
+    ),
     "JSON's brackets": (
         "10,000,000 opening brackets",
-        lambda: {"state.jsonl": f'{{"title": "t", "x": [{"{}," * bounds.JSON_BRACKETS} 1]}}'},
+        lambda: {"state.jsonl": f'{{"title": "t", "x": [{"{}," * import_limits.MAX_JSON_BRACKETS} 1]}}'},
     ),
 }
 

@@ -7,7 +7,9 @@ import sqlite3
 from pathlib import Path
 
 from tests.library import lines
-from turgit.exchange import formats, importer, native
+from turgit.cli import import_formats
+from turgit.exchange import importer
+from turgit.exchange.export import export_state
 from turgit.model.task import TASK
 from turgit.tasks import queries
 
@@ -309,13 +311,13 @@ def save(folder, files):
 
 def load(team, files=None, dry_run=False):
     """Save the files in the project, and import from its root."""
-    return team.alice(importer.store, formats.read(save(team.project.path, files or {})), dry_run)
+    return team.alice(importer.store, import_formats.read(save(team.project.path, files or {})), dry_run)
 
 
 def plan(team, source, path="plan.md", prefix=None, **options):
     """Save a plan in the project, and import it."""
     file = os.path.join(save(team.project.path, {path: source}), path)
-    return team.alice(importer.store, formats.read(file, prefix=prefix), **options)
+    return team.alice(importer.store, import_formats.read(file, prefix=prefix), **options)
 
 
 def ready(team):
@@ -323,7 +325,7 @@ def ready(team):
 
 
 def stored(team, kind=TASK):
-    docs = team.alice(native.export)
+    docs = team.alice(export_state)
     return {kind.id_of(doc): doc for doc in docs if doc["$schema"] == kind.schema_url}
 
 

@@ -11,8 +11,9 @@ from hypothesis import strategies as st
 
 from tests.exchange import sources
 from tests.library import EXAMPLE, lines
+from turgit.cli import import_formats
 from turgit.errors import TurError
-from turgit.exchange import dates, formats, importer
+from turgit.exchange import dates, importer
 from turgit.store import codec, yaml_files
 
 pytestmark = pytest.mark.slow
@@ -67,7 +68,7 @@ def assert_documents_or_typed_error(files, prepare=lambda folder: None):
         )
         prepare(folder)
         try:
-            batch = formats.read(folder)
+            batch = import_formats.read(folder)
         except TurError as error:
             assert folder in error.message
             return
@@ -184,7 +185,7 @@ def test_our_own_format(team):
     )
     def run(docs):
         with contextlib.suppress(TurError):
-            team.alice(importer.store, formats.read_text(lines(*docs), "input"), True)
+            team.alice(importer.store, import_formats.read_text(lines(*docs), "input"), True)
 
     run()
     assert team.project.tip() is None
@@ -201,7 +202,7 @@ def test_times(value):
 @given(mutated(sources.GITHUB_ISSUES))
 def test_github(issues):
     try:
-        batch = formats.read_text(json.dumps(issues), "issues.json", "github")
+        batch = import_formats.read_text(json.dumps(issues), "issues.json", "github")
     except TurError as error:
         assert "issues.json" in error.message
         return
@@ -241,7 +242,7 @@ def test_plans(team):
 
     def run(source, name):
         try:
-            team.alice(importer.store, formats.read_text(source, "input", name), True)
+            team.alice(importer.store, import_formats.read_text(source, "input", name), True)
         except TurError as error:
             assert "input" in error.message
 

@@ -10,7 +10,7 @@ import pytest
 from tests.library import Team
 from tests.support import Project
 from turgit.errors import TurError
-from turgit.exchange import native
+from turgit.exchange import export
 from turgit.memory import learning, recall
 from turgit.session import wake
 from turgit.setup import doctor
@@ -60,7 +60,7 @@ def test_rot_is_never_a_bug_and_never_passes_for_sound(tmp_path, place):
     packing.pack(team.alice.ws.repo)
     team.alice.ws.run(wake.run)
     team.alice.start("B", "Second", depends_on=["A"], target_files=["src/"])
-    whole = json.dumps(team.alice(native.export))
+    whole = json.dumps(team.alice(export.export_state))
 
     for seed in range(ROUNDS):
         chance = random.Random(f"{place} {seed}")
@@ -68,7 +68,7 @@ def test_rot_is_never_a_bug_and_never_passes_for_sound(tmp_path, place):
         spoil(chance.choice(sorted((copy / ".git").glob(PLACES[place]))), chance)
         alice = Team(Project(copy)).alice
         if outcome(alice.ws.run, verify.verify):
-            assert json.dumps(alice(native.export)) == whole, seed
+            assert json.dumps(alice(export.export_state)) == whole, seed
         for query in (queries.list_tasks, operation_log.operations, diff.diff):
             outcome(alice, query)
         outcome(alice, recall.recall, query="clock")

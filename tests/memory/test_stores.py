@@ -11,7 +11,7 @@ from tests.library import REF, Team
 from tests.memory.steps import briefing, draw, learn, node, recalled, stored
 from tests.support import Project
 from turgit.errors import StoreError
-from turgit.exchange import native
+from turgit.exchange import export
 from turgit.memory import concepts, memories, persona
 from turgit.model.memory import MEMORY
 from turgit.session import sleep
@@ -53,7 +53,7 @@ def test_the_users_memories_never_reach_a_projects_remote(pair, network):
     for repo in (network.remote, alice.project):
         objects = repo.git("cat-file", "--batch-all-objects", "--batch").stdout
         assert "for all" in objects and "hush" not in objects
-    assert "hush" not in json.dumps(alice(native.export))
+    assert "hush" not in json.dumps(alice(export.export_state))
 
 
 def test_a_damaged_user_store_stops_no_project(team):

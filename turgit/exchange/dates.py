@@ -1,4 +1,4 @@
-"""Times as people and other programs spell them."""
+"""Parses times in the many forms that people and other programs write."""
 
 from __future__ import annotations
 
@@ -12,18 +12,19 @@ _FRACTION = re.compile(r":\d\d[.,](\d+)")
 
 
 def stamp(value: object, *, local: bool = False, day_first: bool | None = None) -> str | None:
-    """The time as we store it. None if it is no time, or could be two, like 01/02/2026."""
+    """Return a time as a UTC timestamp, or None if it is no time or is ambiguous, like 01/02/2026.
+
+    A time without a zone is UTC, or with `local` in this machine's zone.
+    """
     try:
-        if not isinstance(value, str):
-            if isinstance(value, int | float) and value > 1e8:  # since 1970, in seconds or milliseconds
-                return times.stamp(value / 1000 if value > 1e11 else value)
-            return None
-        if len(value) > 80:
+        if isinstance(value, int | float) and value > 1e8:  # since 1970, in seconds or milliseconds
+            return times.stamp(value / 1000 if value > 1e11 else value)
+        if not isinstance(value, str) or len(value) > 80:
             return None
         try:
             moment = datetime.fromisoformat(value)
         except ValueError:
-            moment = _spelled(" ".join(value.split()), day_first)
+            moment = _parse_free_form(" ".join(value.split()), day_first)
         if moment.tzinfo is None and not local:
             moment = moment.replace(tzinfo=UTC)
         return moment.astimezone(UTC).isoformat(timespec="milliseconds").replace("+00:00", "Z")
@@ -31,13 +32,14 @@ def stamp(value: object, *, local: bool = False, day_first: bool | None = None) 
         return None
 
 
-def order(value: object) -> tuple[str, str]:
-    """Sorts times to their last digit, which a stamp drops."""
+def sort_key(value: object) -> tuple[str, str]:
+    """Return a key that sorts times with their full precision. A timestamp keeps only milliseconds."""
     fraction = _FRACTION.search(value) if isinstance(value, str) else None
     return (stamp(value) or "")[:19], fraction[1].rstrip("0") if fraction else ""
 
 
-def _spelled(value: str, day_first: bool | None) -> datetime:
+def _parse_free_form(value: str, day_first: bool | None) -> datetime:
+    """Parse a time that is not in ISO format. Raise ValueError if it is incomplete or ambiguous."""
     from dateutil import parser
 
     def offset(name: str | None, seconds: int | None) -> int | None:
@@ -50,12 +52,10 @@ def _spelled(value: str, day_first: bool | None) -> datetime:
         day_first = False
     elif day_first is None and re.match(r"\d\d?\.", value):  # nobody who writes dots puts the month first
         day_first = True
-    # What is missing or unclear comes out differently with other defaults.
-    first, second = (
-        parser.parse(
-            value, default=default, dayfirst=guess if day_first is None else day_first, tzinfos=offset
-        )
-        for default, guess in ((datetime(2000, 1, 1), False), (datetime(2004, 3, 2), True))
+    # Parse twice with different defaults. A missing or ambiguous part then gives different results.
+    first = parser.parse(value, default=datetime(2000, 1, 1), dayfirst=bool(day_first), tzinfos=offset)
+    second = parser.parse(
+        value, default=datetime(2004, 3, 2), dayfirst=day_first is not False, tzinfos=offset
     )
     if first != second or str(first.year) not in value:
         raise ValueError("it could be two times")

@@ -1,4 +1,4 @@
-"""Markdown with YAML front matter, which trackers and people write more loosely than YAML allows."""
+"""Parses YAML front matter in Markdown files, including the invalid YAML that trackers and people often write."""
 
 from __future__ import annotations
 
@@ -18,7 +18,7 @@ from turgit.store import limits, yaml_files
 _OPENING = re.compile(r"\s*---[ \t]*\n")
 _CLOSING = re.compile(r"\n---[ \t]*$", re.MULTILINE)
 _NUMBER = re.compile(r"-?(?:0|[1-9][0-9]{0,14})(\.[0-9]{0,5}[1-9])?")
-_WORDS = {"true": True, "false": False, "null": None, "~": None, "": None}
+_KEYWORDS = {"true": True, "false": False, "null": None, "~": None, "": None}
 
 
 # Values that need quotes and often lack them: `assignee: @name` and `title: Cart: sizes`, also in a list.
@@ -26,12 +26,12 @@ _UNQUOTED = re.compile(
     r"""(?m)^[\w -]+: +(?P<whole>[@`%].*?|[^\s'"\[{|>&*!#].*?:(?: .*?)?)(?<! )(?= ++#| *+$)"""
     r"""|(?:^ *- |[\[,] *)(?P<entry>@[\w.-]+)"""
 )
-_HARMLESS_LENGTH = 8192
+_SHORT_LENGTH = 8192
 """Without aliases, a shorter text has too few values to matter, and can't overflow the C parser's stack."""
 
 
 class _Composer(CParser or object):  # type: ignore[misc]
-    """ruamel's C parser, without the slow step that works out types. There is none on the newest Pythons."""
+    """ruamel's C parser, without the slow step that infers types. The newest Pythons have no C parser."""
 
     def resolve(self, *args: object) -> str:
         return ""
@@ -40,7 +40,7 @@ class _Composer(CParser or object):  # type: ignore[misc]
 
 
 def split(source: str, name: str) -> tuple[Doc, str] | None:
-    """The fields and the body. None if the file has no front matter."""
+    """Return the front matter's fields and the text after it, or None if the file has no front matter."""
     opening = _OPENING.match(source)
     if not opening:
         return None
@@ -50,56 +50,64 @@ def split(source: str, name: str) -> tuple[Doc, str] | None:
         raise ValidationError(
             f"{name}, line {line}: the front matter never ends", "close it with a line of ---"
         )
-    return fields(source[opening.end() : closing.start() + 1], name, line + 1), source[closing.end() + 1 :]
+    return parse_lenient(source[opening.end() : closing.start() + 1], name, line + 1), source[
+        closing.end() + 1 :
+    ]
 
 
-def fields(source: str, name: str, first_line: int = 1) -> Doc:
+def parse_lenient(source: str, name: str, first_line: int = 1) -> Doc:
+    """Parse a YAML mapping. If it is invalid, repair tabs and missing quotes, and try again."""
     limits.require_size(f"the YAML of {name}", len(source), limits.DOCUMENT)
-    found = _read(source, name)
+    found = _parse_fast(source, name)
     if found is not None:
         return found
     source = re.sub(r"(?m)^\t+|(?<=\w:)\xa0+", "  ", source)
-    source = _UNQUOTED.sub(
-        lambda each: each[0].removesuffix(value := each["whole"] or each["entry"]) + json.dumps(value), source
-    )
-    return _read(source, name) or mapping(source, name, first_line, limits.YAML_VALUES)
+    source = _UNQUOTED.sub(_add_quotes, source)
+    return _parse_fast(source, name) or parse_strict(source, name, first_line, limits.YAML_VALUES)
 
 
-def _read(source: str, name: str) -> Doc | None:
-    """Return None for what is left to the full loader: an error to word, or anchors."""
+def _add_quotes(match: re.Match[str]) -> str:
+    value = match["whole"] or match["entry"]
+    return match[0].removesuffix(value) + json.dumps(value)
+
+
+def _parse_fast(source: str, name: str) -> Doc | None:
+    """Parse a simple YAML mapping quickly. Return None if it has anchors or errors, which need the full loader."""
     if "&" in source and re.search(r"[\s\[,]&\w", source):
         return None
-    is_harmless = len(source) < _HARMLESS_LENGTH and "*" not in source
+    is_harmless = len(source) < _SHORT_LENGTH and "*" not in source
     if not is_harmless and not yaml_files.check_limits(source, name):
         return None
     try:
-        if CParser and len(source) < _HARMLESS_LENGTH:
+        if CParser and len(source) < _SHORT_LENGTH:
             node = _Composer(source).get_single_node()
         else:
             node = YAML(typ="base", pure=True).compose(source)
-        return _value(node) if isinstance(node, MappingNode) else None
+        return _node_value(node) if isinstance(node, MappingNode) else None
     except (YAMLError, ValueError, RecursionError):
         return None
 
 
-def _value(node: Any) -> Any:
+def _node_value(node: Any) -> Any:
+    """Convert a YAML node to a JSON value."""
     if isinstance(node, MappingNode):
-        return {str(key.value): _value(inner) for key, inner in node.value}
+        return {str(key.value): _node_value(inner) for key, inner in node.value}
     if isinstance(node, SequenceNode):
-        return [_value(inner) for inner in node.value]
+        return [_node_value(inner) for inner in node.value]
     if node.style:
         return node.value
     # `1.10` and `007` stay text: they are ids, which a number would change.
-    if number := _NUMBER.fullmatch(node.value):
+    number = _NUMBER.fullmatch(node.value)
+    if number:
         return float(node.value) if number[1] else int(node.value)
-    return _WORDS.get(node.value.lower(), node.value)
+    return _KEYWORDS.get(node.value.lower(), node.value)
 
 
-def mapping(
-    source: str, name: str, first_line: int = 1, most_values: int = limits.YAML_VALUES_OF_IMPORT
+def parse_strict(
+    source: str, name: str, first_line: int = 1, max_values: int = limits.YAML_VALUES_OF_IMPORT
 ) -> Doc:
-    """Any YAML that holds `name: value` entries."""
-    found = yaml_files.parse(source, name, first_line, most_values)
+    """Parse a YAML mapping with the full loader. An empty text gives an empty mapping."""
+    found = yaml_files.parse(source, name, first_line, max_values)
     if not isinstance(found, dict | None):
         raise ValidationError(f"{name}, line {first_line}: expected entries such as `name: value`")
     return found or {}

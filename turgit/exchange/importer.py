@@ -1,32 +1,33 @@
-"""Stores a batch: all of it in one commit, or none of it. Doing so again changes nothing."""
+"""Stores a batch in one commit, or nothing at all. Importing the same batch again changes nothing."""
 
 from __future__ import annotations
 
-import hashlib
-import json
 from collections import Counter
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
+from dataclasses import replace
 from typing import TypedDict
 
-from turgit import text
+from turgit import log, text
 from turgit.errors import TurError
-from turgit.exchange import promotions, task_rules
-from turgit.exchange.batch import CREATED, MEND_HINT, UNCHANGED, UPDATED, Batch, Record
-from turgit.exchange.task_rules import Adding
+from turgit.exchange import task_rules
+from turgit.exchange.batch import CREATED, FIX_HINT, UNCHANGED, UPDATED, Batch, Progress, Record, Skipped
+from turgit.exchange.trackers import reimport
+from turgit.exchange.trackers.backlog import promotions
+from turgit.exchange.writer import Writer
 from turgit.memory import stores
 from turgit.model import KINDS, ROOT_FILES
-from turgit.model.kind import Doc
 from turgit.model.memory import MEMORY, Memory
-from turgit.model.task import BLOCKED, CANCELLED, CLOSED, IN_PROGRESS, PENDING, TASK, Task, baseline_of
-from turgit.store import attachments, codec
+from turgit.model.task import BLOCKED, IN_PROGRESS, PENDING, TASK, Task, baseline_of
+from turgit.store import attachments, codec, history
 from turgit.store import trust as trusted
 from turgit.store.operation import write
 from turgit.store.transaction import Transaction
+from turgit.tasks import items
 from turgit.tasks.claims import leases
 
 
-class Understood(TypedDict):
-    """A task as it is after the import, in short."""
+class TaskSummary(TypedDict):
+    """The main fields of a task after the import."""
 
     task_id: str
     outcome: str
@@ -41,91 +42,90 @@ class Understood(TypedDict):
     deferred: bool
 
 
+_STORED = (CREATED, UPDATED, UNCHANGED)
+"""The outcomes of a record that was not skipped. Any other outcome is the reason for skipping it."""
+
+
+class ImportReport(TypedDict):
+    """The result of `tur import`."""
+
+    format: str
+    dry_run: bool
+    created: int
+    updated: int
+    unchanged: int
+    counts: dict[str, int]
+    in_user_store: int
+    skipped: list[Skipped]
+    warnings: list[str]
+    tasks: list[TaskSummary]
+    trusted: list[str]
+    untrusted: list[str]
+
+
 @write("import", work=False)
 def store(
     tx: Transaction,
     batch: Batch,
     dry_run: bool = False,
-    progress: Callable[[int], None] = lambda count: None,
+    progress: Progress = lambda count: None,
     trust: bool = False,
-) -> Doc:
+) -> ImportReport:
     """Store what is new, and what is newer than the document here. Work done here is never overwritten."""
+    # A write may be retried, so it must not change the batch that it was given.
+    batch = replace(batch, warnings=list(batch.warnings), skipped=list(batch.skipped), progress=progress)
     if batch.plan:
-        from turgit.exchange.plans import resolving
-
-        batch = resolving.resolved(tx, batch, batch.plan)
+        batch = batch.plan.build_tasks(tx, batch)
     tx.did(f"imports {text.plural(len(batch.records), 'document')} ({batch.format})")
-    warnings = list(batch.warnings)
-    former = promotions.former_selves(tx, batch.records) if batch.format == "backlog" else {}
-    outcomes: Counter[str] = Counter()
-    counts: Counter[str] = Counter()
-    skipped = list(batch.skipped)
     held_before = {each.task["task_id"] for each in leases.guards(tx)}
+    project_records = task_rules.match_link_case(
+        tx, [each for each in batch.records if not each.spans_projects]
+    )
+    writer = Writer(tx)
+    outcomes = _store_records(writer, batch, task_rules.block_new_dependants(tx, project_records))
+    _store_files(tx, batch)
+    batch.warnings += task_rules.restore(writer, held_before, batch.is_from_other_tool)
 
-    def store_all(home: Adding, records: Iterable[Record]) -> list[str]:
-        found = []
-        for record in records:
-            old = former.get(record.id) if former else None
-            refusal = _retire(home, old, record.id, warnings) if old else None
-            found.append(refusal or _store_one(home, batch, record, warnings))
-            progress(1)
-        return found
-
-    def store_for_user(user: Transaction) -> list[str]:
-        user.did(f"imports {text.plural(len(spanning), 'document')} ({batch.format})")
-        found = store_all(Adding(user), spanning)
-        if dry_run:
-            user.discard()
-        return found
-
-    own = task_rules.with_links_respelled(tx, [each for each in batch.records if not each.spans_projects])
-    spanning = [record for record in batch.records if record.spans_projects]
-    adding = Adding(tx)
-    results = store_all(adding, task_rules.blocked_in_advance(tx, own))
-    skipped += _store_files(tx, batch)
-    warnings += task_rules.restore(adding, held_before, batch.is_foreign)
-    tasks = [
-        (record.of(TASK), outcome)
-        for record, outcome in zip(own, results, strict=True)
-        if record.kind is TASK and outcome in (CREATED, UPDATED, UNCHANGED)
-    ]
-    # The source's own commands, and never those of the tasks here, which another clone may have changed.
-    baselines = (task.get("verification_baseline") or {} for task, _ in tasks)
+    summaries = []
+    baselines = []  # from the source, not from the stored tasks, which another clone may have changed
+    for record, outcome in zip(project_records, outcomes, strict=True):
+        if record.kind is TASK and outcome in _STORED:
+            summaries.append(_summarize(writer.current_task(record.id), outcome))
+            baselines.append(record.of(TASK).get("verification_baseline") or {})
     commands = list(dict.fromkeys(filter(None, (each.get("command") for each in baselines))))
     if trust and commands:
         trusted.grant(tx, *commands)
-    understood = [_understood(adding.as_it_is(task["task_id"]), outcome) for task, outcome in tasks]
-    # Last, when nothing can fail any more: the user's store commits at once.
-    if spanning and dry_run and not tx.context.user_store(False):
-        for record in spanning:
-            codec.checked(record.kind, record.doc, record.where)
-        results += [CREATED] * len(spanning)
-    elif spanning:
-        results += stores.change_user_store(tx, "import", store_for_user)
-    for record, outcome in zip((*own, *spanning), results, strict=True):
-        if outcome in (CREATED, UPDATED, UNCHANGED):
-            outcomes[outcome] += 1
+
+    # The user's store commits at once, so it comes last, when nothing else can fail.
+    user_records = [record for record in batch.records if record.spans_projects]
+    user_outcomes = _store_for_user(tx, batch, user_records, dry_run)
+    outcomes += user_outcomes
+    counts: Counter[str] = Counter()
+    for record, outcome in zip((*project_records, *user_records), outcomes, strict=True):
+        if outcome in _STORED:
             counts[record.kind.name] += 1
         else:
-            skipped.append({"id": record.id, "reason": outcome})
+            log.debug("import skips %s: %s", record.id, outcome)
+            batch.skip(record.id, outcome)
     if dry_run:
         tx.discard()
-    totals = {name: outcomes[name] for name in (CREATED, UPDATED, UNCHANGED)}
     return {
         "format": batch.format,
         "dry_run": dry_run,
-        **totals,
+        "created": outcomes.count(CREATED),
+        "updated": outcomes.count(UPDATED),
+        "unchanged": outcomes.count(UNCHANGED),
         "counts": dict(counts),
-        "in_user_store": sum(outcome in totals for outcome in results[len(own) :]),
-        "skipped": skipped,
-        "warnings": warnings,
-        "tasks": understood,
+        "in_user_store": sum(outcome in _STORED for outcome in user_outcomes),
+        "skipped": batch.skipped,
+        "warnings": batch.warnings,
+        "tasks": summaries,
         "trusted": commands if trust else [],
         "untrusted": [] if trust else trusted.lacking(tx.local, commands),
     }
 
 
-def _understood(task: Task, outcome: str) -> Understood:
+def _summarize(task: Task, outcome: str) -> TaskSummary:
     return {
         "task_id": task["task_id"],
         "outcome": outcome,
@@ -141,60 +141,96 @@ def _understood(task: Task, outcome: str) -> Understood:
     }
 
 
-def _store_one(adding: Adding, batch: Batch, record: Record, warnings: list[str]) -> str:
-    """What became of it, or why it was skipped. An error names the record's file and line."""
-    tx = adding.tx
+def _store_records(writer: Writer, batch: Batch, records: Iterable[Record]) -> list[str]:
+    """Store the records, and return the outcome of each."""
+    renamed = promotions.find_renamed(writer.tx, batch.records) if batch.format == "backlog" else {}
+    outcomes = []
+    for record in records:
+        refusal = None
+        if renamed and record.id in renamed:
+            refusal = reimport.cancel_renamed(writer, renamed[record.id], record.id, batch.warnings)
+        outcomes.append(refusal or _store_one(writer, batch, record))
+        batch.progress(1)
+    return outcomes
+
+
+def _store_for_user(tx: Transaction, batch: Batch, records: list[Record], dry_run: bool) -> list[str]:
+    """Store the records in the user's store, in a commit of its own, and return the outcome of each."""
+    if not records:
+        return []
+    if dry_run and not tx.context.user_store(False):  # a dry run must not create the store
+        for record in records:
+            codec.checked(record.kind, record.doc, record.where)
+        return [CREATED] * len(records)
+
+    def change(user_tx: Transaction) -> list[str]:
+        user_tx.did(f"imports {text.plural(len(records), 'document')} ({batch.format})")
+        outcomes = _store_records(Writer(user_tx), batch, records)
+        if dry_run:
+            user_tx.discard()
+        return outcomes
+
+    return stores.change_user_store(tx, "import", change)
+
+
+def _store_one(writer: Writer, batch: Batch, record: Record) -> str:
+    """Store a record by the rules of its format, and return the outcome. An error names the record's file and line."""
     try:
         if batch.plan:
-            from turgit.exchange.plans import updating
-
-            return updating.store(adding, record.of(TASK), warnings)
-        if batch.is_foreign and record.kind is TASK:
-            return _store_foreign_task(adding, record.of(TASK), batch.format)
-        if batch.is_foreign and record.kind is MEMORY and (known := tx.get(MEMORY, record.id)):
-            return _renew_memory(tx, known, record.of(MEMORY))
-        return _store_by_version(adding, record)
+            return batch.plan.store_task(writer, record.of(TASK), batch.warnings)
+        if batch.is_from_other_tool and record.kind is TASK:
+            return reimport.store_task(writer, record.of(TASK), batch.format)
+        if batch.is_from_other_tool and record.kind is MEMORY:
+            stored = writer.tx.get(MEMORY, record.id)
+            if stored:
+                return _update_memory(writer.tx, stored, record.of(MEMORY))
+        return _store_by_version(writer, record)
     except TurError as error:
-        message = (
-            error.message if error.message.startswith(record.where) else f"{record.where}: {error.message}"
-        )
-        raise type(error)(message, MEND_HINT) from None
+        message = error.message
+        if not message.startswith(record.where):
+            message = f"{record.where}: {message}"
+        raise type(error)(message, FIX_HINT) from None
 
 
-def _renew_memory(tx: Transaction, known: Memory, memory: Memory) -> str:
-    """Its id says that it is the same, and all that can become of a memory is that another replaces it."""
-    if known["superseded_by"] or known["supersedes"] or not memory["superseded_by"]:
+def _update_memory(tx: Transaction, stored: Memory, memory: Memory) -> str:
+    """Mark a stored memory as superseded if the imported one is, and return the outcome. Nothing else can differ."""
+    if stored["superseded_by"] or stored["supersedes"] or not memory["superseded_by"]:
         return UNCHANGED
-    tx.put(MEMORY, known | {"superseded_by": memory["superseded_by"]})
+    tx.put(MEMORY, stored | {"superseded_by": memory["superseded_by"]})
     return UPDATED
 
 
-def _store_by_version(adding: Adding, record: Record) -> str:
-    tx, kind = adding.tx, record.kind
-    current = tx.get(kind, name) if isinstance(name := record.doc.get(kind.id_field), str) else None
-    dated = {"created_at": tx.stamp, **record.doc} if _is_undated(record) else record.doc
-    doc = codec.checked(kind, dated, record.where)
+def _store_by_version(writer: Writer, record: Record) -> str:
+    """Add a document, or replace the stored one if that has a lower version. Return the outcome."""
+    tx = writer.tx
+    kind = record.kind
+    doc_id = record.doc.get(kind.id_field)
+    current = tx.get(kind, doc_id) if isinstance(doc_id, str) else None
+    given = record.doc
+    if kind is TASK and "version" not in given:  # written by hand; an export must come back as it was
+        given = {"created_at": tx.stamp, **given}
+    doc = codec.checked(kind, given, record.where)
     if current is None and kind.tombstone and tx.get(KINDS[kind.tombstone], kind.id_of(doc)):
         return "it was forgotten here"
     if current is None:
-        adding.add(kind, doc)
+        writer.add(kind, doc)
         return CREATED
     doc = current | record.doc
-    doc = _edited_task(tx, doc, current) if kind is TASK else tx.as_stored(kind, doc, current)
+    doc = _normalize_edited_task(tx, doc, current) if kind is TASK else tx.as_stored(kind, doc, current)
     if text.same(kind.stable(doc), kind.stable(current)):
         return UNCHANGED
-    if record.doc.get("version", 1) <= current["version"] and not _is_untouched(tx, record, current):
+    if record.doc.get("version", 1) <= current["version"] and not _only_imports_changed(tx, record, current):
         return "it differs from the one here, which is no older and stays"
-    if kind is TASK and (holder := leases.hold(current, tx.now)) and not tx.is_me(holder.agent_id):
+    holder = leases.hold(current, tx.now) if kind is TASK else None
+    if holder and not tx.is_me(holder.agent_id):
         return f"it is held by {holder.agent_id}"
-    adding.replace(kind, doc)
+    writer.replace(kind, doc)
     return UPDATED
 
 
-def _edited_task(tx: Transaction, task: Task, current: Task) -> Task:
+def _normalize_edited_task(tx: Transaction, task: Task, current: Task) -> Task:
+    """Return an edited task as it would be stored: with numbered items, and with the derived status of `current`."""
     if any("id" not in item for item in task["work_items"]):
-        from turgit.tasks import items  # slow to load, and seldom needed
-
         task = items.with_items(
             task | {"work_items": current["work_items"]}, task["work_items"], any_started=True
         )
@@ -204,91 +240,22 @@ def _edited_task(tx: Transaction, task: Task, current: Task) -> Task:
     return task
 
 
-def _is_undated(record: Record) -> bool:
-    """A task that was written by hand. One with a version is an export, which must come back as it was."""
-    return record.kind is TASK and "version" not in record.doc
-
-
-def _is_untouched(tx: Transaction, record: Record, current: Task) -> bool:
-    """Whether only imports have changed a task, so that an edited file may change it again."""
+def _only_imports_changed(tx: Transaction, record: Record, current: Task) -> bool:
+    """Return whether only imports have changed the stored task, so that an edited file may overwrite it."""
     if record.kind is not TASK or record.of(TASK).get("version", current["version"]) < current["version"]:
         return False
-    from turgit.store import history
 
     history.catch_up(tx.index, tx.repo, tx.commit)
     rows = history.entries(tx.index, current["task_id"], None)
     return all(row["op"] == "import" for row, certain in rows if certain)
 
 
-def _store_files(tx: Transaction, batch: Batch) -> list[Doc]:
-    skipped = []
+def _store_files(tx: Transaction, batch: Batch) -> None:
+    """Store the batch's attachments, and those of its settings files that the state does not have."""
     for path, data in batch.files.items():
         if path not in ROOT_FILES:
             attachments.add(tx, data)
         elif not tx.file(path)[1]:
             tx.put_file(path, data.decode())
         elif tx.file(path)[1] != codec.decode_file(path, data)[1]:
-            skipped.append({"id": path, "reason": "this repository has its own, which stays"})
-    return skipped
-
-
-# Stores a task of another tracker, which has no version to tell which side changed.
-#
-# So the task carries a digest of what the import wrote. If the source gives another digest, the source changed;
-# if the task does, it was worked on here. That holds in every clone, and after an export.
-
-
-_SORTED = json.JSONEncoder(sort_keys=True, check_circular=False)
-_LEFT_OUT = ("version", "imported", "created_at", "task_id")
-
-
-def _digest(task: Task) -> str:
-    fields = {name: value for name, value in task.items() if name not in _LEFT_OUT}
-    for name in ("shared_files", "landing"):  # the digests of earlier releases lack these
-        if not fields[name]:
-            del fields[name]
-    if deferral := task.get("deferred"):  # less who imported it, and when
-        fields["deferred"] = [deferral.get("until"), deferral.get("reason")]
-    if task["status"] not in CLOSED:
-        del fields["status"]  # it follows from other tasks, so a change is nobody's work on this one
-    return hashlib.sha256(_SORTED.encode(fields).encode()).hexdigest()[:16]
-
-
-def _store_foreign_task(adding: Adding, given: Task, tracker: str) -> str:
-    """What became of it, or why it was skipped. Its reader has masked it."""
-    tx = adding.tx
-    current = tx.get(TASK, given["task_id"])
-    task = codec.checked(TASK, {"created_at": (current and current.get("created_at")) or tx.stamp, **given})
-    task["imported"] = {"from": tracker, "digest": _digest(task)}
-    if deferral := task.get("deferred"):
-        task["deferred"] = deferral | {"by": tx.me, "at": tx.stamp}
-    if current is None:
-        adding.add(TASK, task, is_masked=True)
-        return CREATED
-    if current.get("imported") == task["imported"]:
-        return UNCHANGED
-    if current.get("imported", {}).get("from") != tracker:
-        return "another task here has that id, and stays"
-    addresses = {str(url) for each in (current, task) if (url := each.get("source", {}).get("url"))}
-    if tracker == "github" and len(addresses) > 1:
-        return "an issue of another repository has that id here; give these their own with --prefix"
-    if current["imported"].get("digest") != _digest(current):
-        return "it changed in the source, and was also worked on here; the one here stays"
-    if current["status"] not in CLOSED and task["status"] not in CLOSED:
-        task["status"] = current["status"]  # so that its unblocking is noticed
-    adding.replace(TASK, task)
-    return UPDATED
-
-
-def _retire(adding: Adding, old: Task, new_id: str, warnings: list[str]) -> str | None:
-    """Cancel a task that has another id in its source now. If work was done on it, why the new id is skipped."""
-    if old["imported"].get("digest") != _digest(old):
-        return None if adding.tx.get(TASK, new_id) else f"it is {old['task_id']} here, which was worked on"
-    task = old | {
-        "status": CANCELLED,
-        "context_breadcrumbs": [*old["context_breadcrumbs"], f"It is {new_id} now."],
-    }
-    # It still counts as untouched, since the source may give its id to another task.
-    adding.replace(TASK, task | {"imported": old["imported"] | {"digest": _digest(task)}})
-    warnings.append(f"{old['task_id']} is {new_id} in the source now, so it is cancelled here")
-    return None
+            batch.skip(path, "this repository has its own, which stays")

@@ -2,16 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
-from typing import TYPE_CHECKING, Any, NamedTuple, cast
+from typing import TYPE_CHECKING, NamedTuple, cast
 
-from turgit import model, text
+from turgit import log, model, text
 from turgit.errors import (
     DependencyError,
     InvalidTransitionError,
     KeyNotFoundError,
     NotHolderError,
-    VersionConflictError,
 )
 from turgit.model import FORMAT_FILE, KINDS, ROOT_FILES
 from turgit.model.kind import AnyKind, Doc, at
@@ -21,6 +19,7 @@ from turgit.store import codec, diff, history, revisions
 from turgit.store.operation import Reach, WorkspaceProtocol, history_query, procedure, write
 from turgit.store.transaction import Transaction
 from turgit.store.view import View
+from turgit.supervise.reverse_merge import Reverser
 from turgit.tasks import transitions
 from turgit.tasks.claims import acquire, leases
 from turgit.tasks.dependencies import dependencies
@@ -29,8 +28,8 @@ from turgit.team import messages
 if TYPE_CHECKING:
     from turgit.model.results import LogRow, Undone
 
-# Hooks and other commands make these by the way, so none of them is what a caller thinks of as its last.
-_UNASKED = (
+# Hooks and other commands run these as a side effect, so they never count as the caller's last operation.
+_AUTOMATIC = (
     "agent.context",
     "agent.heartbeat",
     "janitor.clean",
@@ -40,30 +39,37 @@ _UNASKED = (
     "task.mend",
     "task.wait",
 )
-_NEVER = ("init", "purge", "sync")
-_ABSENT: Any = object()
+_IRREVERSIBLE = ("init", "purge", "sync")
 
 
-class _Step(NamedTuple):
-    """One document: before the operation, as that left it, and now."""
+class _Change(NamedTuple):
+    """One document before the operation, after the operation, and now."""
 
     kind: AnyKind
     before: Doc | None
     after: Doc | None
     now: Doc | None
 
+    @property
+    def id(self) -> str:
+        """Return the document's id."""
+        return self.kind.id_of(self.after or self.before or {})
+
 
 @procedure
 def undo(ws: WorkspaceProtocol, *, commit: str | None = None, dry_run: bool = False) -> Undone:
     """Reverse an operation, by default your last, as a new commit. It never touches code."""
-    return ws.run(_reverse, ws.run(_meant, commit), dry_run)
+    return ws.run(_reverse, ws.run(_find_operation, commit), dry_run)
 
 
 @history_query
-def _meant(view: View, commit: str | None) -> LogRow:
+def _find_operation(view: View, commit: str | None) -> LogRow:
+    """Return the log row of the commit, or by default of the caller's last operation. Refuse one that can't be
+    undone.
+    """
     if commit is None:
         own = (row for row, _ in history.entries(view.index, None, view.me))
-        row = next((each for each in own if not each["op"].startswith(_UNASKED)), None)
+        row = next((each for each in own if not each["op"].startswith(_AUTOMATIC)), None)
     else:
         wanted = revisions.resolve(view.repo, commit)
         row = next(
@@ -74,7 +80,7 @@ def _meant(view: View, commit: str | None) -> LogRow:
             f"{commit} is no operation of this state" if commit else f"{view.me} has done nothing to undo"
         )
         raise KeyNotFoundError(message, "name a commit of: tur log")
-    if row["op"].startswith(_NEVER):
+    if row["op"].startswith(_IRREVERSIBLE):
         raise InvalidTransitionError(
             f"can't undo {row['commit'][:10]}: it is a {row['op']}", "name another commit of: tur log"
         )
@@ -83,44 +89,41 @@ def _meant(view: View, commit: str | None) -> LogRow:
 
 @write("undo", Reach.SOON, work=False)
 def _reverse(tx: Transaction, row: LogRow, dry_run: bool) -> Undone:
-    objects, commit = tx.objects(), row["commit"]
-    steps, shown = [], []
+    """Take an operation's changes out of the current state, and return what that changed."""
+    commit = row["commit"]
+    objects = tx.objects()
+    changed = []
+    shown = []
     for path, *blobs in objects.changes(next(iter(objects.parents(commit)), None), commit):
-        if found := model.locate(path):
+        located = model.locate(path)
+        if located:
+            kind = located[0]
             before, after = (codec.decode_path(path, objects.blob(blob)) if blob else None for blob in blobs)
-            steps.append(_Step(found[0], before, after, tx.get(*found)))
+            if not text.same(_without_volatile(kind, before), _without_volatile(kind, after)):
+                changed.append(_Change(kind, before, after, tx.get(*located)))
         elif path in ROOT_FILES and path != FORMAT_FILE:
-            shown += _reverse_file(tx, path, *(objects.blob(blob) if blob else None for blob in blobs))
-    steps = [
-        each
-        for each in steps
-        if not text.same(_stable(each.kind, each.before), _stable(each.kind, each.after))
-    ]
-    # Any write may register its agent, and a claim sets the session's mode. Those stay, unless they are all there is.
-    if not row["op"].startswith(("session.", "agent.", "janitor.")):
-        own = [
-            each
-            for each in steps
-            if each.kind not in (AGENT, SESSION)
-            or (each.kind is SESSION and row["op"].startswith(("plan.", "note.retract")))
-        ]
-        steps = own if own or shown else steps
+            shown.append(_reverse_file(tx, path, *(objects.blob(blob) if blob else None for blob in blobs)))
+    # Side effects stay, unless they are all that the operation did.
+    intended = [each for each in changed if not _is_side_effect(each.kind, row["op"])]
+    if intended or shown:
+        changed = intended
 
-    results = [(step, _reversed(step)) for step in steps]
+    def holds_files(result: tuple[_Change, Doc | None]) -> bool:
+        change, doc = result
+        return change.kind is TASK and bool(doc and leases.hold(cast(Task, doc), tx.now))
+
+    results = [(change, _reversed_document(change)) for change in changed]
+    log.debug("undoing %s (%s) in %s documents", commit[:10], row["op"], len(results))
     tx.did(f"undoes {commit[:10]}: {row['summary']}", row["task_id"])
     # Leases end before others begin, so that a file is free for its earlier holder.
-    for step, doc in sorted(
-        results,
-        key=lambda each: each[0].kind is TASK and bool(each[1] and leases.hold(cast(Task, each[1]), tx.now)),
-    ):
-        if step.kind is TASK:
-            _check_task(tx, cast("Task | None", step.now), cast("Task | None", doc))
-        _store(tx, step, doc)
-        known = doc or step.now or step.after or step.before or {}
-        shown.append(
-            (step.kind.name, step.kind.id_of(known), _stable(step.kind, step.now), _stable(step.kind, doc))
-        )
-    _keep_rules(tx, [TASK.id_of(step.after or step.before or {}) for step in steps if step.kind is TASK])
+    for change, doc in sorted(results, key=holds_files):
+        kind = change.kind
+        if kind is TASK:
+            _check_leases(tx, cast("Task | None", change.now), cast("Task | None", doc))
+        _store_document(tx, change, doc)
+        doc_id = kind.id_of(doc or change.now or change.after or change.before or {})
+        shown.append((kind.name, doc_id, _without_volatile(kind, change.now), _without_volatile(kind, doc)))
+    _check_links_and_settle(tx, [change.id for change in changed if change.kind is TASK])
 
     changes = list(diff.entries(shown))
     if not changes:
@@ -139,75 +142,30 @@ def _reverse(tx: Transaction, row: LogRow, dry_run: bool) -> Undone:
     }
 
 
-def _stable(kind: AnyKind, doc: Doc | None) -> Doc | None:
-    return doc and kind.stable(doc)
+def _is_side_effect(kind: AnyKind, op: str) -> bool:
+    """Return whether `op` changes this kind only in passing, as when a write registers its agent."""
+    if op.startswith(("session.", "agent.", "janitor.")):
+        return False
+    if kind is SESSION:  # a claim sets the session's mode
+        return not op.startswith(("plan.", "note.retract"))
+    return kind is AGENT
 
 
-def _same(first: Any, second: Any) -> bool:
-    if first is _ABSENT or second is _ABSENT:
-        return first is second
-    return text.same(first, second)
+def _without_volatile(kind: AnyKind, doc: Doc | None) -> Doc | None:
+    """Return the document without its version and heartbeats."""
+    return kind.stable(doc) if doc else doc
 
 
-class _Reverser(NamedTuple):
-    """Takes one change back out of a value, and leaves later changes to its other parts."""
-
-    name: str
-    atomic: tuple[str, ...] = ()
-
-    def conflict(self, field: str) -> VersionConflictError:
-        what = f"the {field} of {self.name}" if field else self.name
-        return VersionConflictError(
-            f"{what} has changed again since", "undo the later operation first; see: tur log", field=field
-        )
-
-    def value(self, field: str, before: Any, after: Any, now: Any) -> Any:
-        if _same(before, after) or _same(before, now):
-            return now
-        if _same(after, now):
-            return before
-        if (
-            field not in self.atomic
-            and isinstance(after, dict)
-            and isinstance(now, dict)
-            and isinstance(before, dict)
-        ):
-            return dict(self.fields(field, before, after, now))
-        before = [] if before is _ABSENT else before
-        if not all(isinstance(side, list) for side in (before, after, now)):
-            raise self.conflict(field)
-        if all(isinstance(entry, dict) and "id" in entry for side in (before, after, now) for entry in side):
-            return [
-                entry
-                for _, entry in self.fields(
-                    field, *({str(entry["id"]): entry for entry in side} for side in (before, after, now))
-                )
-            ]
-        added, removed = (
-            [each for each in after if each not in before],
-            [each for each in before if each not in after],
-        )
-        if any(isinstance(each, dict) and each not in now for each in added):  # it was edited
-            raise self.conflict(field)
-        return [*(each for each in now if each not in added), *(each for each in removed if each not in now)]
-
-    def fields(self, field: str, before: Doc, after: Doc, now: Doc) -> Iterator[tuple[str, Any]]:
-        for name in {**now, **before}:
-            sides = (side.get(name, _ABSENT) for side in (before, after, now))
-            if (value := self.value(f"{field}.{name}".lstrip("."), *sides)) is not _ABSENT:
-                yield name, value
-
-
-def _reversed(step: _Step) -> Doc | None:
-    kind, rule = step.kind, step.kind.merge
-    reverser = _Reverser(
-        f"{kind.name} {kind.id_of(step.after or step.before or {})}", (*rule.atomic, *rule.unit)
-    )
-    before, after, now = (_stable(kind, side) for side in step[1:])
+def _reversed_document(change: _Change) -> Doc | None:
+    """Return the current document with the change taken out, or None if the document must not exist."""
+    kind = change.kind
+    rule = kind.merge
+    reverser = Reverser(f"{kind.name} {change.id}", (*rule.atomic, *rule.unit))
+    before, after, now = (_without_volatile(kind, side) for side in change[1:])
     if not (before and after and now):
-        return step.before if reverser.value("", before, after, now) else None
+        return change.before if reverser.value("", before, after, now) else None
 
-    def unit(side: Doc) -> list[Any]:
+    def unit(side: Doc) -> list[object]:
         return [side.get(name) for name in rule.unit]
 
     if unit(before) != unit(after) and unit(now) not in (unit(before), unit(after)):
@@ -215,99 +173,105 @@ def _reversed(step: _Step) -> Doc | None:
     if rule.numbered:  # no number is ever given out twice
         before[rule.numbered[1]] = after[rule.numbered[1]]
     doc: Doc = reverser.value("", before, after, now)
+    # Put the heartbeats back: the current one, unless the object around it went back to its earlier value.
     for path in kind.volatile:
-        holder, _, name = path.rpartition(".")
-        source = step.now if not holder or at(doc, holder) == at(now, holder) else step.before
-        if (beat := at(source, path)) and (part := at(doc, holder) if holder else doc):
-            doc = doc | ({holder: part | {name: beat}} if holder else {name: beat})
-    return doc | {"version": (step.now or {})["version"]}
+        parent, _, name = path.rpartition(".")
+        source = change.now if not parent or at(doc, parent) == at(now, parent) else change.before
+        heartbeat = at(source, path)
+        if heartbeat and not parent:
+            doc = doc | {name: heartbeat}
+        elif heartbeat and at(doc, parent):
+            doc = doc | {parent: at(doc, parent) | {name: heartbeat}}
+    return doc | {"version": (change.now or {})["version"]}
 
 
-def _reverse_file(tx: Transaction, path: str, old: bytes | None, new: bytes | None) -> list[diff.Sides]:
-    from turgit.store import yaml_files
+def _reverse_file(tx: Transaction, path: str, old: bytes | None, new: bytes | None) -> diff.Sides:
+    """Take the change from `old` to `new` out of a settings file, and return both sides for the diff."""
+    from turgit.store import yaml_files  # slow to load, and only settings files need it
 
     source, now = tx.file(path)
     before, after = (codec.decode_file(path, data)[1] if data else {} for data in (old, new))
-    # A group of settings that was not there had none of them.
+    # A missing group of settings counts as empty, so that later additions to it stay.
     filled: Doc = {name: {} for name, value in after.items() if isinstance(value, dict)} | before
     wanted = {
-        name: value for name, value in _Reverser(path).value("", filled, after, now).items() if value != {}
+        name: value for name, value in Reverser(path).value("", filled, after, now).items() if value != {}
     }
     if not wanted and path != model.CONFIG_FILE:
         tx.index.set_file(path, None)
         tx.put_bytes(path, None)
+    elif old and source.encode() == new:
+        tx.put_file(path, old.decode())
     else:
-        tx.put_file(
-            path, old.decode() if old and source.encode() == new else yaml_files.edited(source, path, wanted)
-        )
-    return [(path.partition(".")[0], path, now, wanted)]
+        tx.put_file(path, yaml_files.edited(source, path, wanted))
+    return path.partition(".")[0], path, now, wanted
 
 
-def _store(tx: Transaction, step: _Step, doc: Doc | None) -> None:
+def _store_document(tx: Transaction, change: _Change, doc: Doc | None) -> None:
+    """Store the reversed document, or delete the current one if `doc` is None."""
     if doc:
-        tx.put(step.kind, doc, keep_version=step.now is None)
-    elif step.now:
-        tx.delete(step.kind, step.now)
-        if step.kind.tombstone:
-            stone = {
-                "id": step.kind.id_of(step.now),
+        tx.put(change.kind, doc, keep_version=change.now is None)
+    elif change.now:
+        tx.delete(change.kind, change.now)
+        if change.kind.tombstone:
+            tombstone = {
+                "id": change.kind.id_of(change.now),
                 "forgotten_by": tx.me,
                 "forgotten_at": tx.stamp,
                 "reason": "undone",
             }
-            tx.put(KINDS[step.kind.tombstone], stone)
+            tx.put(KINDS[change.kind.tombstone], tombstone)
 
 
-def _check_task(tx: Transaction, now: Task | None, wanted: Task | None) -> None:
-    kept = now and leases.hold(now, tx.now)
-    if now and kept and not tx.is_me(kept.agent_id):
-        task_id, stays = now["task_id"], wanted and leases.hold(wanted, tx.now)
-        is_same_hold = (
-            wanted
-            and stays
-            and stays.agent_id == kept.agent_id
-            and set(now["target_files"]) <= set(wanted["target_files"])
-        )
-        if not is_same_hold:
-            hint = f"if you mean to end its lease: tur task release {task_id} --force"
+def _check_leases(tx: Transaction, now: Task | None, wanted: Task | None) -> None:
+    """Refuse to change a task from `now` to `wanted` if that takes files from another agent. Notify its holder."""
+    hold_now = leases.hold(now, tx.now) if now else None
+    hold_after = leases.hold(wanted, tx.now) if wanted else None
+    if now and hold_now and not tx.is_me(hold_now.agent_id):
+        task_id = now["task_id"]
+        keeps_holder = hold_after and hold_after.agent_id == hold_now.agent_id
+        keeps_files = wanted and set(now["target_files"]) <= set(wanted["target_files"])
+        if not (keeps_holder and keeps_files):
             raise NotHolderError(
-                f"that would take {task_id}, or some of its files, from {kept.describe(tx.now)}",
-                hint,
-                **kept.details,
+                f"that would take {task_id}, or some of its files, from {hold_now.describe(tx.now)}",
+                f"if you mean to end its lease: tur task release {task_id} --force",
+                **hold_now.details,
             )
-        messages.notify(
-            tx, kept.agent_id, f"{tx.me} undid a change to your task {task_id}. See: tur task show", task_id
-        )
+        message = f"{tx.me} undid a change to your task {task_id}. See: tur task show"
+        messages.notify(tx, hold_now.agent_id, message, task_id)
     if now and wanted and landing_of(now) != landing_of(wanted):
         tx.warn(f"the code of {now['task_id']} stays where it is")
+    if not (wanted and hold_after):
+        return
     if (
-        wanted
-        and leases.hold(wanted, tx.now)
-        and not (
-            now
-            and kept
-            and wanted["target_files"] == now["target_files"]
-            and wanted["status"] == now["status"]
-        )
+        now
+        and hold_now
+        and wanted["target_files"] == now["target_files"]
+        and wanted["status"] == now["status"]
     ):
-        acquire.require_free_files(tx, transitions.settled(tx, wanted))
+        return
+    acquire.require_free_files(tx, transitions.settled(tx, wanted))
 
 
-def _keep_rules(tx: Transaction, task_ids: list[str]) -> None:
+def _check_links_and_settle(tx: Transaction, task_ids: list[str]) -> None:
+    """Recompute the tasks' statuses. Refuse an undo that leaves a dead link or a cycle, or ends another agent's
+    lease.
+    """
     for task_id in (each for each in task_ids if tx.get(TASK, each) is None):
-        if others := [
-            each["task_id"] for each in (*tx.find(TASK, depends_on=task_id), *tx.find(TASK, parent=task_id))
-        ]:
+        referring = (*tx.find(TASK, depends_on=task_id), *tx.find(TASK, parent=task_id))
+        others = [each["task_id"] for each in referring]
+        if others:
             message = f"that would remove {task_id}, which {text.some(others)} now refers to"
             raise DependencyError(message, f"cancel it instead: tur task cancel {task_id}", task_id=task_id)
     for field in dependencies.LINKS:
-        if chain := dependencies.cycle(tx, task_ids, field):
+        chain = dependencies.cycle(tx, task_ids, field)
+        if chain:
             raise DependencyError(
                 f"that would make a cycle: {' -> '.join(chain)}", "drop one of these links first", cycle=chain
             )
     held = {each.task["task_id"]: each for each in leases.holds(tx) if not tx.is_me(each.agent_id)}
     dependencies.settle(tx, task_ids)
-    if lost := sorted(held.keys() - {each.task["task_id"] for each in leases.holds(tx)}):
+    lost = sorted(held.keys() - {each.task["task_id"] for each in leases.holds(tx)})
+    if lost:
         message = (
             f"that would unblock {lost[0]}, whose files are taken, "
             f"and so end the lease of {held[lost[0]].agent_id}"

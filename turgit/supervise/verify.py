@@ -1,4 +1,4 @@
-"""`tur verify`."""
+"""`tur verify`: checks the stored state for damage and for broken rules."""
 
 from __future__ import annotations
 
@@ -17,15 +17,19 @@ if TYPE_CHECKING:
     from turgit.model.results import Soundness
 
 
+_MAX_SHOWN = 20
+
+
 def inspect(store: Store, thorough: bool = False) -> tuple[list[Problem], list[Problem], int]:
-    """The damage, the broken rules, and the number of documents."""
+    """Return the damage in the project's and the user's store, the broken task rules, and the number of documents."""
     with integrity.checked(store, thorough) as (damage, index):
         view = View(store.repo, index, index.meta("commit"), store.context, store.objects)
         broken = [] if damage else [Problem("rule", message) for message in dependencies.broken(view)]
         documents = sum(view.count(kind) for kind in KINDS.values())
-    if user := store.context.user_store(False):
-        with integrity.checked(user, thorough) as (theirs, _):
-            damage += [each._replace(message=f"the user's store: {each.message}") for each in theirs]
+    user = store.context.user_store(False)
+    if user:
+        with integrity.checked(user, thorough) as (user_damage, _):
+            damage += [each._replace(message=f"the user's store: {each.message}") for each in user_damage]
     return damage, broken, documents
 
 
@@ -34,13 +38,15 @@ def verify(ws: WorkspaceProtocol, *, strict: bool = False) -> Soundness:
     """Check the stored state for damage. A broken rule is a warning, or with `strict` counts as damage."""
     store = ws.store
     damage, broken, documents = inspect(store, thorough=strict)
-    if problems := damage + (broken if strict else []):
-        more = [f"and {len(problems) - 20} more"] if len(problems) > 20 else []
-        message = "\n".join([each.message for each in problems[:20]] + more)
+    problems = damage + broken if strict else damage
+    if problems:
+        message = "\n".join(each.message for each in problems[:_MAX_SHOWN])
+        if len(problems) > _MAX_SHOWN:
+            message += f"\nand {len(problems) - _MAX_SHOWN} more"
         raise StoreError(
             message, f"mend it: {problems[0].remedy}", problems=[each._asdict() for each in problems]
         )
-    for each in broken[:20]:
+    for each in broken[:_MAX_SHOWN]:
         store.context.warn(each.message)
     return {
         "status": "ok",

@@ -5,7 +5,7 @@ from __future__ import annotations
 from turgit import text
 from turgit.cli import params
 from turgit.cli.command import Call, Output, define
-from turgit.exchange import native
+from turgit.exchange import export
 
 
 @define("export", "tur export > state.jsonl")
@@ -15,5 +15,5 @@ def command(call: Call, at: str | None) -> Output:
 
     History is left out.
     """
-    docs = call.run(native.export, at=at)
+    docs = call.run(export.export_state, at=at)
     return Output(docs, lambda: map(text.json_line, docs))

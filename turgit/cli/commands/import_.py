@@ -11,11 +11,11 @@ from collections.abc import Callable, Iterator
 import click
 
 from turgit import text
+from turgit.cli import import_formats
 from turgit.cli.command import Call, Output, define
 from turgit.errors import UsageError
-from turgit.exchange import bounds, formats, importer
+from turgit.exchange import import_limits, importer
 from turgit.exchange.batch import CREATED, STDIN, UNCHANGED
-from turgit.model.kind import Doc
 from turgit.model.task import PENDING
 from turgit.store import settings
 
@@ -28,7 +28,7 @@ _MAX_TASKS = 30
 @click.option(
     "--from",
     "format_name",
-    type=click.Choice(formats.NAMES, case_sensitive=False),
+    type=click.Choice(import_formats.NAMES, case_sensitive=False),
     help="The source's format. Default: detected.",
 )
 @click.option(
@@ -50,12 +50,12 @@ def command(
     masks = call.run(settings.read, key="secrets.mask")["value"]
     with _progress("Reading") as step:
         if path != "-":
-            batch = formats.read(path, format_name, masks, step, prefix)
+            batch = import_formats.read(path, format_name, masks, step, prefix)
         elif sys.stdin is None:
             raise UsageError("there is no stdin to read", "name a file")
         else:
-            source = bounds.read_stream(sys.stdin.buffer, STDIN)
-            batch = formats.read_text(source, STDIN, format_name, masks, step, prefix)
+            source = import_limits.read_stream(sys.stdin.buffer, STDIN)
+            batch = import_formats.read_text(source, STDIN, format_name, masks, step, prefix)
     total = len(batch.plan.steps if batch.plan else batch.records)
     with _progress("Checking" if dry_run else "Storing", total) as step:
         report = call.run(importer.store, batch, dry_run, step, trust)
@@ -84,7 +84,7 @@ def _progress(label: str, total: int = 0) -> Iterator[Callable[[int], None]]:
         click.echo(f"\r{' ' * len(line)}\r", nl=False, err=True)
 
 
-def _plain(report: Doc) -> Iterator[str]:
+def _plain(report: importer.ImportReport) -> Iterator[str]:
     counts = ", ".join(text.plural(count, kind) for kind, count in report["counts"].items()) or "nothing"
     outcome = f"{report['created']} new, {report['updated']} updated, {report['unchanged']} unchanged"
     if report["skipped"]:
@@ -110,7 +110,7 @@ def _plain(report: Doc) -> Iterator[str]:
         yield f"And {len(lines) - _MAX_REMARKS} more remarks, which --json lists."
 
 
-def _outline(tasks: list[importer.Understood], report: Doc) -> Iterator[str]:
+def _outline(tasks: list[importer.TaskSummary], report: importer.ImportReport) -> Iterator[str]:
     """Yield the lines for each task, indented under its parent if the parent comes just before it."""
     ancestors: list[str] = []
     is_all_new = report["updated"] + report["unchanged"] == 0

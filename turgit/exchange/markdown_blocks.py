@@ -1,0 +1,112 @@
+"""Parses Markdown into a tree of blocks, and finds its checkboxes."""
+
+from __future__ import annotations
+
+import re
+import textwrap
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
+from functools import cache
+
+from markdown_it import MarkdownIt
+
+from turgit.exchange import import_limits
+from turgit.exchange.batch import NewItem
+
+_MAX_NESTING = 60
+_CHECKBOX = re.compile(r"\[\s*([xX✓✔~/>-]?)\s*\](?![(\[])[ \t]*")
+# A code span, or a comment. One that never ends matches too, so that no text is searched twice.
+_COMMENT = re.compile(r"(?<!`)(`{1,8}+)(?!`).*?(?<!`)\1(?!`)|(?<![ \t])[ \t]*+<!--(?s:.*?)(?:(-->)|\Z)")
+
+
+@dataclass(slots=True)
+class Block:
+    """A Markdown block, with its range of lines and the blocks inside it."""
+
+    kind: str
+    """markdown-it's name for it, such as `paragraph`, `heading`, `list_item` or `fence`."""
+    start: int
+    end: int
+    """The first line, counted from 0, and the one after the last."""
+    text: str = ""
+    level: int = 0
+    """Of a heading."""
+    children: list[Block] = field(default_factory=list)
+
+    @property
+    def opening_text(self) -> str:
+        """Return the text of the paragraph or heading that a list item starts with, or an empty string."""
+        if self.kind == "list_item" and self.children and self.children[0].kind in ("paragraph", "heading"):
+            return self.children[0].text
+        return ""
+
+    @property
+    def checkbox(self) -> re.Match[str] | None:
+        """Return the match for a list item's checkbox, if it has one. Group 1 is the mark between the brackets."""
+        return _CHECKBOX.match(self.opening_text)
+
+    def walk(self) -> Iterator[Block]:
+        """Yield every block inside this one, depth first."""
+        for each in self.children:
+            yield each
+            yield from each.walk()
+
+
+@cache
+def _parser() -> MarkdownIt:
+    """Return a CommonMark parser that only finds blocks, so that text stays as it was written."""
+    return MarkdownIt("commonmark", {"maxNesting": _MAX_NESTING}).disable(
+        ["inline", "text_join", "reference"]
+    )
+
+
+def parse(source: str, name: str) -> Block:
+    """Return the document's root block. Lists are left out: their items are children of the block around the list."""
+    import_limits.check_markdown(source, name)
+    open_blocks = [Block("document", 0, source.count("\n") + 1)]
+    for token in _parser().parse(source):
+        if token.type == "inline":
+            open_blocks[-1].text = token.content
+        elif "_list_" in token.type:
+            continue
+        elif token.map is None:
+            open_blocks.pop()
+        else:
+            block = Block(token.type.removesuffix("_open"), token.map[0], token.map[1], token.content)
+            open_blocks[-1].children.append(block)
+            if block.kind == "heading":
+                block.level = int(token.tag[1])
+            if token.nesting:
+                open_blocks.append(block)
+    return open_blocks[0]
+
+
+def without_comments(source: str) -> str:
+    """Remove HTML comments, except those in code spans."""
+    if "<!--" not in source:
+        return source
+    return _COMMENT.sub(lambda match: "" if match[2] else match[0], source)
+
+
+def join_lines(lines: Iterable[str]) -> str:
+    """Join lines into one text, without comments, common indentation or repeated blank lines."""
+    joined = "\n".join(line.rstrip() for line in lines).strip("\n")
+    if not joined:
+        return ""
+    return re.sub(r"\n{3,}", "\n\n", textwrap.dedent(without_comments(joined))).strip()
+
+
+def split_checkboxes(source: str, name: str) -> tuple[list[NewItem], str]:
+    """Return a Markdown text's checkboxes as work items, and the text without them."""
+    items: list[NewItem] = []
+    taken: set[int] = set()
+    for block in parse(source, name).walk():
+        checkbox = block.checkbox
+        if not checkbox:
+            continue
+        title = join_lines(map(str.strip, block.opening_text[checkbox.end() :].split("\n")))
+        if title:
+            items.append({"title": title, "done": checkbox[1] in ("x", "X")})
+            taken.update(range(block.start, block.children[0].end))
+    rest = (line for n, line in enumerate(re.split(r"\r\n?|\n", source)) if n not in taken)
+    return items, "\n".join(rest).strip()

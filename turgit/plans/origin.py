@@ -1,0 +1,38 @@
+"""What a task records about the plan that it came from.
+
+Its `source` has the plan's prefix and file, and under `planned` a short hash of each value that the plan gave it.
+By these fingerprints, the next import can tell which values the plan changed.
+"""
+
+from __future__ import annotations
+
+from turgit.exchange import sanitize
+from turgit.model.kind import Doc
+from turgit.model.task import Task
+from turgit.plans.outline import Step
+
+PLAN = "plan"
+"""The value of `imported.from` for every plan format, so that a plan may change its format."""
+
+
+def fingerprint(value: object) -> str:
+    """Return a short hash of a value."""
+    return sanitize.digest(value)[:8]
+
+
+def source_of(task: Task) -> Doc:
+    """Return what a plan's import recorded in the task, or {} if the task did not come from a plan."""
+    if task.get("imported", {}).get("from") != PLAN:
+        return {}
+    return task.get("source", {})
+
+
+def fingerprints_of(task: Task) -> Doc:
+    """Return the fingerprints of the values that the plan last gave the task, by field."""
+    found = source_of(task).get("planned")
+    return found if isinstance(found, dict) else {}
+
+
+def parent_fingerprint(step: Step) -> str:
+    """Return the fingerprint of the title of the step's parent."""
+    return fingerprint(step.parent and step.parent.title)

@@ -1,0 +1,145 @@
+"""Validates a plan's steps, and builds a task from each."""
+
+from __future__ import annotations
+
+import os
+import re
+from dataclasses import dataclass, replace
+from functools import cache
+from typing import Literal, cast
+
+from turgit.errors import TurError, ValidationError
+from turgit.exchange import import_limits, sanitize
+from turgit.exchange.batch import FIX_HINT, Batch, Record
+from turgit.exchange.writer import Writer
+from turgit.git import path_patterns
+from turgit.model.task import COMPLETED, OPEN, PENDING, TASK, Task
+from turgit.plans import origin, reimport, task_ids
+from turgit.plans.links import Links
+from turgit.plans.outline import Step
+from turgit.store import schema
+from turgit.store.transaction import Transaction
+
+_MINIMAL_TASK = {"task_id": "A", "title": "A"}
+_PATH_LISTS: tuple[Literal["target_files", "shared_files"], ...] = ("target_files", "shared_files")
+_COPIED_FIELDS = (
+    "status",
+    "priority",
+    "objective",
+    "labels",
+    "work_items",
+    "verification_baseline",
+    "context_breadcrumbs",
+)
+
+
+@dataclass
+class Plan:
+    """A parsed plan, as the importer gets it in `Batch.plan`."""
+
+    path: str
+    steps: list[Step]
+    """In the order of the file, so a parent comes before its children."""
+
+    def store_task(self, writer: Writer, task: Task, warnings: list[str]) -> str:
+        """Store one task, and return CREATED, UPDATED, UNCHANGED or the reason for skipping it."""
+        return reimport.store_task(writer, task, warnings)
+
+    def build_tasks(self, tx: Transaction, batch: Batch) -> Batch:
+        """Return a copy of the batch that has a record for each step."""
+        batch = replace(batch, records=[])
+        for step in self.steps:
+            _require_valid(step)
+        assigner = task_ids.IdAssigner(tx, self.path, self.steps, batch)
+        ids = assigner.assign()
+        links = Links(tx, self.steps, ids, import_limits.LinkCounter(self.path))
+        unfinished = links.with_open_descendants()
+        resolve_path = cache(lambda written: _resolve_path(tx, assigner.root, written))
+        for n, step in enumerate(self.steps):
+            fields = _with_short_title(step)
+            for name in _PATH_LISTS:
+                try:
+                    paths = [path for written in fields.get(name, ()) for path in resolve_path(written)]
+                except TurError as error:
+                    message = error.message.replace(os.path.join(assigner.root, ""), "").removeprefix(
+                        "target_files: "
+                    )
+                    raise ValidationError(f"{step.place_of(name)}: {message}", FIX_HINT) from None
+                fields[name] = list(dict.fromkeys(paths))
+            command = (fields.get("verification_baseline") or {}).get("command")
+            if command:
+                tx.refuse_secrets(command, f"{step.place_of('verification_baseline')}: the baseline")
+            status = fields.get("status", PENDING)
+            if status in OPEN and status != PENDING:
+                batch.warnings.append(
+                    f"{step.place_of('status')}: {status} comes in as pending, open to any agent"
+                )
+                status = PENDING
+            if step.is_heading and ids[step] not in unfinished:
+                status = COMPLETED
+            fields |= {
+                "task_id": ids[step],
+                "status": status,
+                "parent": links.parents[ids[step]],
+                "depends_on": links.depends_on[ids[step]],
+                "target_files": [
+                    each for each in fields["target_files"] if each not in fields["shared_files"]
+                ],
+                "work_items": fields.get("work_items", []),
+                "created_by": tx.me,
+                # The oldest task is handed out first, so the digits after the milliseconds keep the plan's order.
+                "created_at": f"{tx.stamp[:-1]}{n:06d}Z",
+                "source": {**fields.get("source", {}), "plan": assigner.prefix, "file": assigner.file},
+                "imported": {"from": origin.PLAN},
+            }
+            task = sanitize.fit_task(batch, fields)
+            if step.written_id:
+                task["source"]["id"] = step.written_id
+            if step.is_heading:
+                task["source"]["heading"] = True
+            task["source"]["under"] = origin.parent_fingerprint(step)
+            task["source"]["planned"] = reimport.fingerprints(task) | {
+                "title": origin.fingerprint(step.title)
+            }
+            batch.records.append(Record(TASK, task, step.where))
+        return batch
+
+
+def _resolve_path(tx: Transaction, root: str, written: str) -> list[str]:
+    """Return the targets for a path in a plan. It is relative to the repository's root, wherever the plan is."""
+    if len(written) > import_limits.MAX_PATH_LENGTH:
+        raise ValidationError(f"a path has at most {import_limits.MAX_PATH_LENGTH:,} characters")
+    if "," in written.partition("{")[2].rpartition("}")[0]:
+        raise ValidationError(f"{written} would match no file, since braces are not expanded")
+    tx.refuse_secrets(written, "a target")
+    path = re.sub(r"(?<=\w):\d+(-\d+)?$", "", written.replace("\\", "/"))  # without line numbers
+    return path_patterns.with_links_followed(
+        tx.repo, [path_patterns.target(tx.repo, os.path.join(root, path))]
+    )
+
+
+def _require_valid(step: Step) -> None:
+    """Validate a step's fields one by one, so that an error names the field's own line."""
+    links = [*step.fields.get("depends_on", ()), step.fields.get("parent") or ""]
+    if not all(isinstance(name, str) for name in links):
+        raise ValidationError(f"{step.where}: `after` and `parent` name tasks by their id or title", FIX_HINT)
+    for key in _PATH_LISTS:
+        if not all(isinstance(each, str) and each.strip() for each in step.fields.get(key, ())):
+            raise ValidationError(f"{step.place_of(key)}: expected a list of paths", FIX_HINT)
+    own = {name: value for name, value in step.fields.items() if name in _COPIED_FIELDS}
+    if not schema.accepts(TASK.schema_file, _MINIMAL_TASK | own):
+        for name, value in own.items():
+            try:
+                schema.validate(TASK.schema_file, _MINIMAL_TASK | {name: value}, step.place_of(name))
+            except TurError as error:
+                raise type(error)(error.message, FIX_HINT) from None
+
+
+def _with_short_title(step: Step) -> Task:
+    """Return a step's fields and title. A title that is too long is cut, and repeated whole in the objective."""
+    fields = cast(Task, {**step.fields, "title": step.title})
+    if len(step.title) > sanitize.MAX_TITLE:
+        fields["objective"] = f"{step.title}\n\n{fields.get('objective', '')}".strip()
+        # Cut between words, where no secret can be cut in half and so escape masking.
+        fields["title"] = step.title[:120].rpartition(" ")[0] + "…"
+    return fields

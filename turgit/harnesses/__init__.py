@@ -1,4 +1,9 @@
-"""The programs that run coding agents. Each has one module here, and no other code knows one by name."""
+"""The programs that run coding agents, such as Claude Code.
+
+Each harness is one module, whose `HARNESS` is a subclass of `base.Harness`. It says how to recognise the harness,
+which files configure it, how to read the payloads of its hooks, and how to answer them. No other code knows a
+harness by name. `instance` finds the running harness that a process belongs to.
+"""
 
 from __future__ import annotations
 
@@ -11,26 +16,29 @@ if TYPE_CHECKING:
     from turgit.harnesses.base import Harness
     from turgit.harnesses.instance import Instance
 
-# A harness that another one starts inherits that one's variables. Where their processes don't show which is the
-# inner one, the first of these names counts. So Codex, whose sandbox hides the processes, comes first.
+# A harness that is started by another inherits the outer one's variables. If the process tree doesn't show which is
+# the inner one, the first in this list wins. Codex comes first, because its sandbox hides the processes.
 NAMES = ("codex", "gemini", "cursor", "copilot", "opencode", "claude")
 PREFIXES = tuple(map(str.upper, NAMES))
-"""A harness's environment variables begin with its name. So one without any needs no closer look."""
+"""The environment variables of each harness start with its name."""
 
 
 def load(name: str) -> Harness:
+    """Return the harness with this name."""
     harness: Harness = import_module(f"turgit.harnesses.{name}").HARNESS
     return harness
 
 
 def load_all() -> list[Harness]:
+    """Return every supported harness."""
     return [load(name) for name in NAMES]
 
 
 def detect(env: Mapping[str, str]) -> Instance | None:
-    """The harness whose shell this is."""
-    if not (clues := " ".join(name for name in env if name.startswith(PREFIXES)).lower()):
+    """Return the running harness whose shell has this environment, if there is one."""
+    variables = " ".join(name for name in env if name.startswith(PREFIXES)).lower()
+    if not variables:
         return None
     from turgit.harnesses import instance
 
-    return instance.innermost([load(name) for name in NAMES if name in clues], env)
+    return instance.innermost([load(name) for name in NAMES if name in variables], env)

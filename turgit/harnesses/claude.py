@@ -4,21 +4,16 @@ from __future__ import annotations
 
 import json
 import os
-from collections.abc import Sequence
 
 from turgit.harnesses import base
-from turgit.harnesses.base import Event, Harness, as_object, strings
+from turgit.harnesses.base import Event, Harness, JsonObject, as_object, first_string, strings
 
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from turgit.model.kind import Doc
-
-
-_TAIL_BYTES = 200_000
+_TRANSCRIPT_TAIL_BYTES = 200_000
 
 
 class Claude(Harness):
-    name, title = "claude", "Claude Code"
+    name = "claude"
+    title = "Claude Code"
 
     programs = ("claude",)
     session_variables = ("CLAUDE_CODE_SESSION_ID",)
@@ -27,7 +22,9 @@ class Claude(Harness):
 
     hooks_file = ".claude/settings.json"
     server_file = ".mcp.json"
+    shares_server_file = True
     has_status_line = True
+    advice = "For `claude -p`, allow the server's tools: --allowedTools mcp__tur"
     events = (
         Event(base.START, "SessionStart"),  # it fires after a compaction too
         Event(base.EDIT, "PreToolUse", "Edit|Write|MultiEdit|NotebookEdit"),
@@ -45,6 +42,7 @@ class Claude(Harness):
 
     borrowed_by = ("cursor", "copilot")
     subagent_field = "agent_id"
+    path_arguments = ("file_path", "notebook_path")
     reading_tools = (
         "Read",
         "Glob",
@@ -57,28 +55,22 @@ class Claude(Harness):
         "Task",
     )
 
-    def server_entry(self, safe_tools: Sequence[str]) -> Doc:
-        # Copilot reads this file too, so the server must go by the name that its client gives.
-        return super().server_entry(safe_tools) | {"args": []}
-
-    def advice(self, git_folders: Sequence[str]) -> list[str]:
-        return ["For `claude -p`, allow the server's tools: --allowedTools mcp__tur"]
-
-    def folders(self, payload: Doc) -> list[str]:
+    def folders(self, payload: JsonObject) -> list[str]:
+        """Return the agent's folder, which the status line's payload gives under `workspace`."""
         return super().folders(payload) or strings(as_object(payload.get("workspace")).get("current_dir"))
 
-    def hit_limit(self, payload: Doc) -> bool:
-        """`claude -p` ends without a word to `StopFailure`, so at the end the transcript's last reply tells."""
-        return (payload.get("error") or _last_reply(payload).get("error")) in ("rate_limit", "billing_error")
+    def hit_usage_limit(self, payload: JsonObject) -> bool:
+        """Return whether the agent stopped on a usage limit, by the payload or by the transcript."""
+        # `claude -p` ends without firing `StopFailure`, so only the transcript shows the error.
+        error = payload.get("error") or _last_reply(payload).get("error")
+        return error in ("rate_limit", "billing_error")
 
-    def edited(self, payload: Doc) -> list[str]:
-        return strings(*map(self.arguments(payload).get, ("file_path", "notebook_path")))
 
-
-def _last_reply(payload: Doc) -> Doc:
+def _last_reply(payload: JsonObject) -> JsonObject:
+    """Return the model's last reply in the session's transcript, or an empty object."""
     try:
-        with open(next(iter(strings(payload.get("transcript_path"))), ""), "rb") as file:
-            file.seek(max(os.fstat(file.fileno()).st_size - _TAIL_BYTES, 0))
+        with open(first_string(payload.get("transcript_path")), "rb") as file:
+            file.seek(max(os.fstat(file.fileno()).st_size - _TRANSCRIPT_TAIL_BYTES, 0))
             replies = [line for line in file if b'"type":"assistant"' in line]
         return as_object(json.loads(replies[-1]))
     except (OSError, ValueError, IndexError):

@@ -6,15 +6,12 @@ import json
 from collections.abc import Sequence
 
 from turgit.harnesses import base, patch
-from turgit.harnesses.base import Event, Harness, first_id
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from turgit.model.kind import Doc
+from turgit.harnesses.base import Event, Harness, JsonObject, first_id
 
 
 class Codex(Harness):
-    name, title = "codex", "Codex"
+    name = "codex"
+    title = "Codex"
 
     programs = ("codex",)
     # A subagent has a thread of its own, and its parent's session. Older versions give only the thread.
@@ -41,10 +38,10 @@ class Codex(Harness):
     subagent_field = "agent_id"
     reading_tools = ("update_plan", "view_image", "web_search", "tool_search")
 
-    def server_entry(self, safe_tools: Sequence[str]) -> Doc:
-        """`codex exec` refuses a tool that needs approval, so the safe ones are approved in advance.
+    def server_entry(self, safe_tools: Sequence[str]) -> JsonObject:
+        """Return the server's entry with the safe tools approved, since `codex exec` refuses any other.
 
-        They are named one by one. The server runs outside the sandbox, so a tool that runs a command must
+        The tools are named one by one. The server runs outside the sandbox, so a tool that runs a command must
         never be approved by default, not even one that a later release adds.
         """
         return {
@@ -54,7 +51,8 @@ class Codex(Harness):
             "tools": {name: {"approval_mode": "approve"} for name in safe_tools},
         }
 
-    def advice(self, git_folders: Sequence[str]) -> list[str]:
+    def setup_notes(self, git_folders: Sequence[str]) -> list[str]:
+        """Return how to approve the hooks, and how to make the git folders writable in the sandbox."""
         return [
             "Codex skips a hook until you have approved it under /hooks.",
             "Its sandbox makes the git folder read-only, so neither `git commit` nor `tur` can write from its "
@@ -62,11 +60,12 @@ class Codex(Harness):
             f"  [sandbox_workspace_write]\n  writable_roots = {json.dumps(git_folders, ensure_ascii=False)}",
         ]
 
-    def session_of_call(self, meta: Doc) -> str | None:
+    def session_of_call(self, meta: JsonObject) -> str | None:
+        """Return the session, or else the thread, that an MCP call comes from."""
         return first_id(meta.get("sessionId"), meta.get("threadId"))
 
-    def edited(self, payload: Doc) -> list[str]:
-        """Its shell takes a patch too."""
+    def edited_files(self, payload: JsonObject) -> list[str]:
+        """Return the files that a patch changes, whether it goes to `apply_patch` or to the shell."""
         return patch.files(self.arguments(payload).get("command"))
 
 

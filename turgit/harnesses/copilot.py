@@ -3,20 +3,17 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 
 from turgit.harnesses import base, patch
-from turgit.harnesses.base import Event, Harness, as_object, strings
+from turgit.harnesses.base import Event, Harness, JsonObject, as_object, strings
 
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from turgit.model.kind import Doc
-
-_EDITORS = ("edit", "create", "str_replace_editor", "apply_patch")
+_EDIT_TOOLS = ("edit", "create", "str_replace_editor", "apply_patch")
 
 
 class Copilot(Harness):
-    name, title = "copilot", "Copilot CLI"
+    name = "copilot"
+    title = "Copilot CLI"
 
     programs = ("copilot",)
     session_variables = ("COPILOT_AGENT_SESSION_ID",)
@@ -25,12 +22,14 @@ class Copilot(Harness):
     hooks_file = ".github/hooks/tur.json"
     hooks_format = 1
     server_file = ".mcp.json"
+    shares_server_file = True
+    advice = "In a folder that it doesn't trust, Copilot skips both without a word."
     events = (
         Event(base.START, "sessionStart"),
-        Event(base.EDIT, "preToolUse", "|".join(_EDITORS), former_matcher="edit|create|apply_patch"),
+        Event(base.EDIT, "preToolUse", "|".join(_EDIT_TOOLS)),
         Event(base.SHELL, "preToolUse", "bash|powershell"),
         Event(base.MCP, "preToolUse", "tur-.*"),
-        Event(base.DELIVER, "postToolUse", former_hook=base.REBRIEF),
+        Event(base.DELIVER, "postToolUse"),
         Event(base.DELIVER, "postToolUseFailure"),
         Event(base.PROMPT, "userPromptSubmitted"),
         Event(base.SUBAGENT, "subagentStart"),
@@ -42,6 +41,7 @@ class Copilot(Harness):
     session_fields = ("parentAgentId", "sessionId", "session_id")
     subagent_field = "agentId"
     prompts_first = True
+    shell_tools = ("bash", "powershell")
     server_prefix = "tur-"
     reading_tools = (
         "view",
@@ -55,60 +55,61 @@ class Copilot(Harness):
         "task",
     )
 
-    def hook_entry(self, event: Event, command: str, seconds: int) -> Doc:
-        return {"type": "command", "bash": command, "powershell": command, "timeoutSec": seconds}
+    def hook_entry(self, event: Event, command: str, timeout_seconds: int) -> JsonObject:
+        """Return an entry that gives the command for both bash and PowerShell."""
+        return {"type": "command", "bash": command, "powershell": command, "timeoutSec": timeout_seconds}
 
-    def server_entry(self, safe_tools: Sequence[str]) -> Doc:
-        # Claude Code reads this file too, so the server must go by the name that its client gives.
-        return super().server_entry(safe_tools) | {"args": []}
-
-    def advice(self, git_folders: Sequence[str]) -> list[str]:
-        return ["In a folder that it doesn't trust, Copilot skips both without a word."]
-
-    def sent(self, payload: Doc, env: Mapping[str, str]) -> bool:
+    def is_sender(self, payload: JsonObject, env: Mapping[str, str]) -> bool:
+        """Return whether Copilot, and not Claude Code, sent the payload."""
         return "timestamp" in payload and bool(env.get("COPILOT_CLI") or not env.get("CLAUDE_PID"))
 
-    def arguments(self, payload: Doc) -> Doc:
-        """They may come as JSON text, and a patch comes as plain text."""
-        given = payload.get("toolArgs", payload.get("tool_input"))
+    def arguments(self, payload: JsonObject) -> JsonObject:
+        """Return the tool's arguments. They may arrive as JSON text, and a patch arrives as plain text."""
+        arguments = payload.get("toolArgs", payload.get("tool_input"))
         try:
-            return as_object(json.loads(given) if isinstance(given, str) else given)
+            return as_object(json.loads(arguments) if isinstance(arguments, str) else arguments)
         except (ValueError, RecursionError):
-            return {"patch": given}
+            return {"patch": arguments}
 
-    def tool(self, payload: Doc) -> str:
+    def tool_name(self, payload: JsonObject) -> str:
+        """Return the tool's name in lower case, from either style of payload."""
         return (base.first_id(payload.get("toolName"), payload.get("tool_name")) or "").lower()
 
-    def shell_command(self, payload: Doc) -> str:
-        command = self.arguments(payload).get("command")
-        return command if isinstance(command, str) and self.tool(payload) in ("bash", "powershell") else ""
-
-    def edited(self, payload: Doc) -> list[str]:
-        given = self.arguments(payload)
+    def edited_files(self, payload: JsonObject) -> list[str]:
+        """Return the files that an edit tool names, directly or in a patch."""
+        arguments = self.arguments(payload)
         # Some versions ignore the matcher, and a tool that only reads has a path too.
-        if self.tool(payload) not in (*_EDITORS, "write") or given.get("command") == "view":
+        if self.tool_name(payload) not in (*_EDIT_TOOLS, "write") or arguments.get("command") == "view":
             return []
-        patched = patch.files(given.get("input")) + patch.files(given.get("patch"))
-        return strings(given.get("path"), given.get("file_path")) + patched
+        patched = patch.files(arguments.get("input")) + patch.files(arguments.get("patch"))
+        return strings(arguments.get("path"), arguments.get("file_path")) + patched
 
-    def calls_our_server(self, payload: Doc) -> bool:
-        server, _, _ = self.tool(payload).rpartition("-")
+    def calls_our_server(self, payload: JsonObject) -> bool:
+        """Return whether the tool's name has turgit's server as its prefix."""
+        server, _, _ = self.tool_name(payload).rpartition("-")
         return server == "tur"
 
-    def owes_briefing(self, payload: Doc) -> bool:
+    def needs_deferred_briefing(self, payload: JsonObject) -> bool:
+        """Return True, because no event follows a compaction."""
         return True
 
-    def tell(self, hook: str, words: str, payload: Doc) -> Doc:
-        answer: Doc = {"additionalContext": words}
-        if isinstance(borrowed := payload.get("hook_event_name"), str):
-            answer["hookSpecificOutput"] = {"hookEventName": borrowed, "additionalContext": words}
+    def add_context(self, hook: str, text: str, payload: JsonObject) -> JsonObject:
+        """Return the answer that adds context, also in Claude Code's format for a hook from that file."""
+        answer: JsonObject = {"additionalContext": text}
+        claude_event = payload.get("hook_event_name")
+        if isinstance(claude_event, str):
+            answer["hookSpecificOutput"] = {"hookEventName": claude_event, "additionalContext": text}
         return answer
 
-    def deny(self, reason: str, payload: Doc) -> Doc:
-        verdict = {"permissionDecision": "deny", "permissionDecisionReason": reason}
-        return verdict | (super().deny(reason, payload) if "hook_event_name" in payload else {})
+    def deny(self, reason: str, payload: JsonObject) -> JsonObject:
+        """Return the answer that denies the tool, also in Claude Code's format for a hook from that file."""
+        answer: JsonObject = {"permissionDecision": "deny", "permissionDecisionReason": reason}
+        if "hook_event_name" in payload:
+            answer |= super().deny(reason, payload)
+        return answer
 
-    def with_arguments(self, arguments: Doc) -> Doc:
+    def replace_arguments(self, arguments: JsonObject) -> JsonObject:
+        """Return the answer that runs the tool with these arguments instead."""
         return {"modifiedArgs": arguments}
 
 

@@ -2,19 +2,17 @@
 
 from __future__ import annotations
 
+import re
 import sys
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 
 from turgit.harnesses import base
-from turgit.harnesses.base import Event, Harness, strings
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from turgit.model.kind import Doc
+from turgit.harnesses.base import Event, Harness, JsonObject, strings
 
 
 class Cursor(Harness):
-    name, title = "cursor", "Cursor"
+    name = "cursor"
+    title = "Cursor"
 
     programs = ("cursor-agent", "cursor")
     session_variables = ("CURSOR_CONVERSATION_ID",)
@@ -23,10 +21,11 @@ class Cursor(Harness):
     hooks_file = ".cursor/hooks.json"
     hooks_format = 1
     server_file = ".cursor/mcp.json"
+    advice = "Cursor has no edit gate: the commit gate enforces claims."
     events = (
         Event(base.START, "sessionStart"),
         Event(base.SHELL, "beforeShellExecution"),
-        Event(base.DELIVER, "postToolUse", former_hook=base.REBRIEF),
+        Event(base.DELIVER, "postToolUse"),
         Event(base.DELIVER, "postToolUseFailure"),
         Event(base.STOP, "stop"),
         Event(base.COMPACT, "preCompact"),
@@ -34,48 +33,52 @@ class Cursor(Harness):
     )
 
     session_fields = ("conversation_id", "session_id")
-    shell_tool = "Shell"
+    shell_tools = ("Shell", "")
+    shell_folder_argument = "working_directory"
     reading_tools = ("Read", "Grep", "Task")
     # Before a tool, `agent_message` is for denials, and an answer without `permission` blocks the tool.
     warns_before_tool = False
 
-    def hook_entry(self, event: Event, command: str, seconds: int) -> Doc:
-        return {"command": command, "timeout": seconds}
+    def hook_entry(self, event: Event, command: str, timeout_seconds: int) -> JsonObject:
+        """Return the hooks file's entry for one event."""
+        return {"command": command, "timeout": timeout_seconds}
 
-    def advice(self, git_folders: Sequence[str]) -> list[str]:
-        return ["Cursor has no edit gate: the commit gate enforces claims."]
-
-    def sent(self, payload: Doc, env: Mapping[str, str]) -> bool:
+    def is_sender(self, payload: JsonObject, env: Mapping[str, str]) -> bool:
+        """Return whether the payload has a field that only Cursor sends."""
         return "cursor_version" in payload or "conversation_id" in payload
 
-    def folders(self, payload: Doc) -> list[str]:
+    def folders(self, payload: JsonObject) -> list[str]:
+        """Return the agent's folder, followed by the roots of its workspace."""
         roots = payload.get("workspace_roots")
         folders = strings(payload.get("cwd"), *(roots if isinstance(roots, list) else ()))
         if sys.platform == "win32":  # it sends the path of a URL, such as /c:/Users/ann
-            return [each[1:] if each[:1] == "/" and each[2:3] == ":" else each for each in folders]
+            return [re.sub(r"^/(?=.:)", "", each) for each in folders]
         return folders
 
-    def arguments(self, payload: Doc) -> Doc:
-        """`beforeShellExecution` has the command at the payload's top level, and the tool events in `tool_input`."""
-        return super().arguments(payload) if "tool_input" in payload else {"command": payload.get("command")}
+    def arguments(self, payload: JsonObject) -> JsonObject:
+        """Return the tool's arguments. `beforeShellExecution` has its command at the payload's top level."""
+        if "tool_input" in payload:
+            return super().arguments(payload)
+        return {"command": payload.get("command")}
 
-    def shell_folder(self, payload: Doc) -> str:
-        return next(iter(strings(self.arguments(payload).get("working_directory"))), "")
-
-    def owes_briefing(self, payload: Doc) -> bool:
+    def needs_deferred_briefing(self, payload: JsonObject) -> bool:
+        """Return True, because no event follows a compaction."""
         return True
 
-    def may_hold_back(self, payload: Doc) -> bool:
-        # The event also fires when the user aborts the agent.
+    def may_block_stop(self, payload: JsonObject) -> bool:
+        """Return whether this is the agent's first stop, and not an abort by the user."""
         return payload.get("status") == "completed" and not payload.get("loop_count")
 
-    def tell(self, hook: str, words: str, payload: Doc) -> Doc:
-        return {"additional_context": words}
+    def add_context(self, hook: str, text: str, payload: JsonObject) -> JsonObject:
+        """Return the answer that adds text to the model's context."""
+        return {"additional_context": text}
 
-    def deny(self, reason: str, payload: Doc) -> Doc:
+    def deny(self, reason: str, payload: JsonObject) -> JsonObject:
+        """Return the answer that denies the tool, and tells both the agent and the user why."""
         return {"permission": "deny", "agent_message": reason, "user_message": reason}
 
-    def hold_back(self, reason: str) -> Doc:
+    def block_stop(self, reason: str) -> JsonObject:
+        """Return the answer that gives the agent another turn, with the reason as its prompt."""
         return {"followup_message": reason}
 
 

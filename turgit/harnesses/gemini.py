@@ -5,21 +5,24 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from turgit.harnesses import base
-from turgit.harnesses.base import Event, Harness
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from turgit.model.kind import Doc
+from turgit.harnesses.base import Event, Harness, JsonObject
 
 
 class Gemini(Harness):
-    name, title = "gemini", "Gemini CLI"
+    name = "gemini"
+    title = "Gemini CLI"
 
     programs = ("gemini",)
-    session_variables = ("GEMINI_SESSION_ID",)  # only its hooks have this, so its shell goes by the process
+    session_variables = (
+        "GEMINI_SESSION_ID",
+    )  # only its hooks have this, so its shell is known by the process
     other_variables = ("GEMINI_CLI",)
 
     hooks_file = server_file = ".gemini/settings.json"
+    advice = (
+        "Its shell turns git's hooks off, so turgit puts an `export` before each git commit or push, to run "
+        "its own gates. If you allow shell commands by name, allow run_shell_command(export) too."
+    )
     events = (
         Event(base.START, "SessionStart"),
         Event(base.EDIT, "BeforeTool", "^(write_file|replace)$"),
@@ -27,14 +30,16 @@ class Gemini(Harness):
         Event(base.MCP, "BeforeTool", "^mcp_tur_.*"),
         Event(base.SUBAGENT, "BeforeTool", "^invoke_agent$"),
         Event(base.DELIVER, "AfterTool"),
-        Event(base.PROMPT, "BeforeAgent", former_hook=base.REBRIEF),
+        Event(base.PROMPT, "BeforeAgent"),
         Event(base.STOP, "AfterAgent"),
         Event(base.COMPACT, "PreCompress"),
         Event(base.END, "SessionEnd"),
     )
 
     turns_git_hooks_off = True
-    shell_tool, server_prefix = "run_shell_command", "mcp_tur_"
+    shell_tools = ("run_shell_command", "")
+    shell_folder_argument = "dir_path"
+    server_prefix = "mcp_tur_"
     reading_tools = (
         "read_file",
         "read_many_files",
@@ -46,48 +51,48 @@ class Gemini(Harness):
     )
     extra_arguments = ("wait_for_previous",)
 
-    def hook_entry(self, event: Event, command: str, seconds: int) -> Doc:
-        name, milliseconds = f"tur-{event.hook}", seconds * 1000
-        return {"hooks": [{"name": name, "type": "command", "command": command, "timeout": milliseconds}]}
+    def hook_entry(self, event: Event, command: str, timeout_seconds: int) -> JsonObject:
+        """Return a named entry for one event, with the timeout in milliseconds."""
+        hook = {"name": f"tur-{event.hook}", "type": "command", "command": command}
+        return {"hooks": [{**hook, "timeout": timeout_seconds * 1000}]}
 
-    def server_entry(self, safe_tools: Sequence[str]) -> Doc:
+    def server_entry(self, safe_tools: Sequence[str]) -> JsonObject:
+        """Return the entry for turgit's MCP server."""
         return {"command": "tur-mcp", "args": ["--harness", self.name]}
 
-    def advice(self, git_folders: Sequence[str]) -> list[str]:
-        return [
-            "Its shell turns git's hooks off, so turgit puts an `export` before each git commit or push, to run "
-            "its own gates. If you allow shell commands by name, allow run_shell_command(export) too."
-        ]
-
-    def shell_folder(self, payload: Doc) -> str:
-        return next(iter(base.strings(self.arguments(payload).get("dir_path"))), "")
-
-    def ends_subagent(self, payload: Doc) -> bool:
+    def ends_subagent(self, payload: JsonObject) -> bool:
+        """Return whether the tool that just ran was a subagent."""
         return payload.get("tool_name") == "invoke_agent"
 
-    def calls_our_server(self, payload: Doc) -> bool:
-        # The matcher also fits the tools of a server that is named tur_something.
+    def calls_our_server(self, payload: JsonObject) -> bool:
+        """Return whether the tool is turgit's. The matcher also fits a server named `tur_something`."""
         return base.as_object(payload.get("mcp_context")).get("server_name") in ("tur", None)
 
-    def owes_briefing(self, payload: Doc) -> bool:
-        # The automatic event fires on every turn, before Gemini decides whether to compress at all.
+    def needs_deferred_briefing(self, payload: JsonObject) -> bool:
+        """Return whether the user asked to compress. The automatic event fires on every turn, in any case."""
         return payload.get("trigger") == "manual"
 
-    def tell(self, hook: str, words: str, payload: Doc) -> Doc:
-        if hook == base.SUBAGENT:  # it has no event for that, so the words go before the subagent's prompt
-            given = self.arguments(payload)
-            return self.with_arguments({**given, "prompt": f"{words}\n\n{given.get('prompt', '')}"})
+    def add_context(self, hook: str, text: str, payload: JsonObject) -> JsonObject:
+        """Return the answer that shows text: in a subagent's prompt, to the user, or in the context."""
+        if (
+            hook == base.SUBAGENT
+        ):  # Gemini has no event for this, so the text goes before the subagent's prompt
+            arguments = self.arguments(payload)
+            return self.replace_arguments({**arguments, "prompt": f"{text}\n\n{arguments.get('prompt', '')}"})
         if hook in (base.EDIT, base.SHELL):  # before a tool, only a denial reaches the model
-            return {"systemMessage": words}
-        return super().tell(hook, words, payload)
+            return {"systemMessage": text}
+        return super().add_context(hook, text, payload)
 
-    def deny(self, reason: str, payload: Doc) -> Doc:
+    def deny(self, reason: str, payload: JsonObject) -> JsonObject:
+        """Return the answer that keeps the tool from running."""
         return {"decision": "deny", "reason": reason}
 
-    def with_arguments(self, arguments: Doc) -> Doc:
+    def replace_arguments(self, arguments: JsonObject) -> JsonObject:
+        """Return the answer that runs the tool with these arguments instead."""
         return {"hookSpecificOutput": {"hookEventName": "BeforeTool", "tool_input": arguments}}
 
-    def hold_back(self, reason: str) -> Doc:
+    def block_stop(self, reason: str) -> JsonObject:
+        """Return the answer that keeps the agent from stopping, which has the form of a denial."""
         return self.deny(reason, {})
 
 

@@ -3,15 +3,12 @@
 from __future__ import annotations
 
 from turgit.harnesses import base, patch
-from turgit.harnesses.base import Event, Harness, strings
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from turgit.model.kind import Doc
+from turgit.harnesses.base import Event, Harness, JsonObject, strings
 
 
 class OpenCode(Harness):
-    name, title = "opencode", "OpenCode"
+    name = "opencode"
+    title = "OpenCode"
 
     programs = ("opencode",)
     pid_variable = "OPENCODE_PID"
@@ -30,17 +27,21 @@ class OpenCode(Harness):
     )
 
     subagent_field = "agent_id"
-    shell_tool, server_prefix = "bash", "tur_"
+    shell_tools = ("bash", "")
+    server_prefix = "tur_"
     reading_tools = ("read", "glob", "grep", "list", "webfetch", "websearch", "todowrite", "task", "skill")
 
-    def edited(self, payload: Doc) -> list[str]:
-        given = self.arguments(payload)
-        return strings(given.get("filePath")) + patch.files(given.get("patchText"))
+    def edited_files(self, payload: JsonObject) -> list[str]:
+        """Return the files that an edit tool names, directly or in a patch."""
+        arguments = self.arguments(payload)
+        return strings(arguments.get("filePath")) + patch.files(arguments.get("patchText"))
 
-    def tell(self, hook: str, words: str, payload: Doc) -> Doc:
-        return {"context": words}
+    def add_context(self, hook: str, text: str, payload: JsonObject) -> JsonObject:
+        """Return the answer that makes the plugin add text to the model's context."""
+        return {"context": text}
 
-    def deny(self, reason: str, payload: Doc) -> Doc:
+    def deny(self, reason: str, payload: JsonObject) -> JsonObject:
+        """Return the answer that makes the plugin stop the tool."""
         return {"deny": reason}
 
 

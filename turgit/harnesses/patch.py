@@ -1,4 +1,4 @@
-"""The files that an `apply_patch` call names."""
+"""Reads the file names from the text of an `apply_patch` call."""
 
 from __future__ import annotations
 
@@ -9,12 +9,16 @@ _HEADERS = (_UPDATE, "*** Add File:", "*** Delete File:", "*** Move to:")
 
 
 def files(patch: object) -> list[str]:
-    """Added, changed and deleted ones, and both names of a move."""
-    found, updating = [], False
-    for line in patch.split("\n") if isinstance(patch, str) else ():
-        # A header may be indented, but not inside an update: there a leading space marks the file's own text.
-        line = line if updating else line.lstrip()
+    """Return the files that a patch adds, changes or deletes, with both names of a moved file."""
+    if not isinstance(patch, str):
+        return []
+    found = []
+    in_update = False
+    for line in patch.split("\n"):
+        # A header may be indented, except inside an update, where a leading space marks the file's own text.
+        if not in_update:
+            line = line.lstrip()
         if line.startswith(_HEADERS):
             found.append(line.partition(":")[2].strip())
-            updating = line.startswith((_UPDATE, "*** Move to:"))
+            in_update = line.startswith((_UPDATE, "*** Move to:"))
     return strings(*found)

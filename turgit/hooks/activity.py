@@ -1,10 +1,10 @@
-"""What a hook does for the agent whose activity fired it."""
+"""Renews an agent's leases when a hook shows that the agent is at work."""
 
 from __future__ import annotations
 
-import contextlib
 from typing import TYPE_CHECKING
 
+from turgit import log
 from turgit.errors import TurError
 from turgit.model.task import Task
 from turgit.model.team import AGENT
@@ -18,42 +18,50 @@ from turgit.tasks.commits import branch_names
 if TYPE_CHECKING:
     from turgit.store.transaction import Transaction
 
-_PATIENCE = 2.0
+LOCK_TIMEOUT_SECONDS = 2.0
 
 
-def _moved(view: View) -> Task | None:
-    """The active task with its new branch, if the work has moved there."""
-    task = lookup.held(view)
-    branch = task and branch_names.on_work(task, view.repo.branch)
-    return {**task, "branch": branch} if task and branch != task.get("branch") else None
+def record(ws: Workspace, committing: bool = False) -> None:
+    """Record that the caller is at work, and renew its leases once a third of one is spent.
+
+    At a commit, also record the branch that the work has moved to. Errors are ignored, so the agent is never held up.
+    """
+    ws.store.patience = LOCK_TIMEOUT_SECONDS
+    with log.ignoring(TurError):
+        needs_write, is_registered = ws.run(_caller_state, committing)
+        if needs_write:
+            ws.run(_renew, committing)
+        # An id that has only ever run git is in no list of agents, so it must not count as being at work.
+        elif ws.identity.harness or (ws.identity.is_agent() and is_registered):
+            ws.note_work()
 
 
 @query
-def _standing(view: View, committing: bool) -> tuple[bool, bool]:
-    """Whether a write is due, and whether the caller is registered.
-
-    An id that has only ever run git is in no list of agents, so it must not count as one at work.
-    """
-    is_due = not view.caller.harness_at_work and (
-        leases.any_due(view) or (committing and _moved(view) is not None)
+def _caller_state(view: View, committing: bool) -> tuple[bool, bool]:
+    """Return whether a lease or a branch has to be written, and whether the caller is a registered agent."""
+    needs_write = not view.caller.harness_at_work and (
+        leases.any_due(view) or (committing and _task_on_new_branch(view) is not None)
     )
-    return is_due, view.get(AGENT, view.me) is not None
+    return needs_write, view.get(AGENT, view.me) is not None
 
 
 @write("agent.heartbeat")
 def _renew(tx: Transaction, committing: bool) -> None:
-    if committing and (task := _moved(tx)):
-        transitions.save(tx, task, f"works on {task['task_id']} in {task['branch']}")
-    if renewed := leases.renew(tx):
+    """Renew the caller's leases that are due, and at a commit save its task's new branch."""
+    moved = _task_on_new_branch(tx) if committing else None
+    if moved:
+        transitions.save(tx, moved, f"works on {moved['task_id']} in {moved['branch']}")
+    renewed = leases.renew(tx)
+    if renewed:
         tx.did(f"renews {', '.join(task['task_id'] for task in renewed)}")
 
 
-def note(ws: Workspace, committing: bool = False) -> None:
-    """Renew the caller's leases once a third is spent. It must never hold up or fail what the agent is doing."""
-    ws.store.patience = _PATIENCE
-    with contextlib.suppress(TurError):
-        is_due, is_registered = ws.run(_standing, committing)
-        if is_due:
-            ws.run(_renew, committing)
-        elif ws.identity.harness or (ws.identity.is_agent() and is_registered):
-            ws.note_work()
+def _task_on_new_branch(view: View) -> Task | None:
+    """Return the caller's task with its branch updated, if the work has moved to the current branch."""
+    task = lookup.held(view)
+    if task is None:
+        return None
+    branch = branch_names.on_work(task, view.repo.branch)
+    if branch == task.get("branch"):
+        return None
+    return {**task, "branch": branch}

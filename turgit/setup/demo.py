@@ -1,4 +1,4 @@
-"""`tur demo`: the main story, really run in a temporary repository."""
+"""`tur demo`: runs the main story for real, in a temporary repository."""
 
 from __future__ import annotations
 
@@ -15,11 +15,13 @@ from typing import NamedTuple
 from turgit import harnesses
 from turgit.errors import StoreError
 
-_FOREIGN = ("GIT_", "TUR_", "XDG_", *harnesses.PREFIXES)
+_DROPPED_VARIABLES = ("GIT_", "TUR_", "XDG_", *harnesses.PREFIXES)
 _PERSON = "you"
 
 
 class Step(NamedTuple):
+    """One command of the demo, who runs it, and the exit code that it must have."""
+
     who: str
     command: str
     story: str = ""
@@ -27,9 +29,9 @@ class Step(NamedTuple):
     output: str = ""
 
 
-_TOKENS = "src/auth/token.py"
+_TOKEN_FILE = "src/auth/token.py"
 _FILES = {
-    _TOKENS: "def issue(user): ...\n",
+    _TOKEN_FILE: "def issue(user): ...\n",
     "plan.md": f"""\
 - [ ] AUTH-1 Rotate refresh tokens
   A stolen token works once at most.
@@ -39,7 +41,7 @@ _FILES = {
   - [ ] Revoke the family
 - [ ] AUTH-2 Tidy the module
   - after: AUTH-1
-  - files: {_TOKENS}
+  - files: {_TOKEN_FILE}
 """,
 }
 _STORY = (
@@ -47,13 +49,13 @@ _STORY = (
     Step(_PERSON, "cat plan.md", "You write a plan."),
     Step(_PERSON, "tur import plan.md --trust"),
     Step("alice", "tur task start", "Alice takes the first task, with its files and a worktree of its own."),
-    Step("alice", f"echo 'def is_reused(token): ...' >> {_TOKENS}"),
+    Step("alice", f"echo 'def is_reused(token): ...' >> {_TOKEN_FILE}"),
     Step("alice", "git commit -qam 'Add the reuse check'"),
     Step("alice", "tur task check 1"),
-    Step("bob", f"echo '# tidied' >> {_TOKENS}", "Bob changes one of her files. His commit is refused."),
+    Step("bob", f"echo '# tidied' >> {_TOKEN_FILE}", "Bob changes one of her files. His commit is refused."),
     Step("bob", "git commit -qam 'Tidy up'", exit_code=1),
-    Step("bob", f"git restore {_TOKENS}"),
-    Step("alice", f"echo 'def revoke(family): ...' >> {_TOKENS}", "Alice goes on, and commits nothing."),
+    Step("bob", f"git restore {_TOKEN_FILE}"),
+    Step("alice", f"echo 'def revoke(family): ...' >> {_TOKEN_FILE}", "Alice goes on, and commits nothing."),
     Step("alice", "tur note 'The family id is in the token.'"),
     Step(
         _PERSON,
@@ -69,41 +71,44 @@ _STORY = (
     Step("carol", "tur task complete"),
     Step("carol", "tur task land", "The merge is tested before the trunk moves."),
     Step("bob", "tur task start", "Bob's tidying merges cleanly, but drops her work. It doesn't land."),
-    Step("bob", f"echo 'def issue(user): ...' > {_TOKENS}"),
+    Step("bob", f"echo 'def issue(user): ...' > {_TOKEN_FILE}"),
     Step("bob", "git commit -qam 'Tidy up'"),
     Step("bob", "tur task complete"),
     Step("bob", "tur task land", exit_code=1),
     Step(_PERSON, "tur report"),
-    Step("bob", f"git restore --source main {_TOKENS}", "He mends that."),
-    Step("bob", f"echo '# tidied' >> {_TOKENS}"),
+    Step("bob", f"git restore --source main {_TOKEN_FILE}", "He mends that."),
+    Step("bob", f"echo '# tidied' >> {_TOKEN_FILE}"),
     Step("bob", "git commit -qam 'Keep the rotation'"),
     Step("bob", "tur task land"),
     Step(_PERSON, "git log --first-parent --format='%h %s'", "The plan is on the trunk."),
-    Step(_PERSON, f"cat {_TOKENS}"),
+    Step(_PERSON, f"cat {_TOKEN_FILE}"),
     Step(_PERSON, "git log --format='%h %s' tur/state", "Each step is one commit, outside your checkout."),
     Step(_PERSON, "git status --short --branch"),
 )
 
 
 def run() -> Iterator[Step]:
+    """Run the story's steps in turn, and yield each with its output."""
     with tempfile.TemporaryDirectory(prefix="tur-demo-", ignore_cleanup_errors=True) as scratch:
-        root, env = Path(scratch, "shop"), _environment(Path(scratch))
-        (root / _TOKENS).parent.mkdir(parents=True)
+        root = Path(scratch, "shop")
+        env = _isolated_environment(Path(scratch))
+        (root / _TOKEN_FILE).parent.mkdir(parents=True)
         for name, content in _FILES.items():
             (root / name).write_text(content, encoding="utf-8")
         for command in ("git init -q -b main", "git add .", "git commit -qm 'Issue tokens'"):
-            _perform(Step(_PERSON, command), root, env)
-        places: dict[str, Path] = {}
+            _run_step(Step(_PERSON, command), root, env)
+        worktrees: dict[str, Path] = {}
         for step in _STORY:
-            yield (done := _perform(step, places.get(step.who, root), env))
+            done = _run_step(step, worktrees.get(step.who, root), env)
+            yield done
             if step.command == "tur task start":
-                places[step.who] = Path(done.output.rpartition("Work in: ")[2].splitlines()[0])
+                worktrees[step.who] = Path(done.output.rpartition("Work in: ")[2].splitlines()[0])
 
 
-def _environment(home: Path) -> dict[str, str]:
-    """Nothing of the user's own setup is read or changed."""
+def _isolated_environment(home: Path) -> dict[str, str]:
+    """Return an environment in which none of the user's own configuration is read or changed."""
     (home / ".gitconfig").write_text("[user]\nname = Demo\nemail = demo@example.invalid\n")
-    env = {name: value for name, value in os.environ.items() if not name.startswith(_FOREIGN)}
+    env = {name: value for name, value in os.environ.items() if not name.startswith(_DROPPED_VARIABLES)}
     scripts = [os.path.dirname(os.path.abspath(sys.argv[0])), sysconfig.get_path("scripts")]
     return env | {
         "GIT_CONFIG_GLOBAL": str(home / ".gitconfig"),
@@ -113,7 +118,8 @@ def _environment(home: Path) -> dict[str, str]:
     }
 
 
-def _perform(step: Step, root: Path, env: dict[str, str]) -> Step:
+def _run_step(step: Step, root: Path, env: dict[str, str]) -> Step:
+    """Run one step in a folder, and return it with its output. Raise if the exit code is not the expected one."""
     program, *args = shlex.split(step.command)
     if program == "cat":  # these two are done here, so that the demo needs no shell
         return step._replace(output=(root / args[0]).read_text(encoding="utf-8").rstrip())
@@ -121,8 +127,9 @@ def _perform(step: Step, root: Path, env: dict[str, str]) -> Step:
         with open(root / args[2], "a" if args[1] == ">>" else "w", encoding="utf-8") as file:
             file.write(args[0] + "\n")
         return step
+    launcher = [sys.executable, "-P", "-m", "turgit"] if program == "tur" else [program]
     done = subprocess.run(
-        [*([sys.executable, "-P", "-m", "turgit"] if program == "tur" else [program]), *args],
+        [*launcher, *args],
         cwd=root,
         env=env | {"TUR_AGENT_ID": step.who},
         stdin=subprocess.DEVNULL,

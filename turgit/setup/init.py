@@ -1,25 +1,44 @@
-"""`tur init`."""
+"""`tur init`, and the commands under `tur hook` that install, remove and list the git hooks."""
 
 from __future__ import annotations
 
 import os
+from typing import TYPE_CHECKING, TypedDict
 
 from turgit import git, text
 from turgit.git import Repo
 from turgit.model import CONFIG_FILE
-from turgit.model.kind import Doc
 from turgit.runtime.workspace import Workspace
-from turgit.setup import git_hooks
-from turgit.setup.git_hooks import server
+from turgit.setup.git_hooks import installer, server, status
+from turgit.setup.git_hooks.status import HookStatus
 from turgit.store import settings
+from turgit.store.local import Record
 from turgit.store.operation import write
 from turgit.store.transaction import Transaction
 from turgit.sync import manual
 from turgit.worktrees import detection
 
+if TYPE_CHECKING:
+    from turgit.model.results import Detected
+
+INIT_RECORD: Record[dict[str, bool]] = Record("init")
+"""It exists once `tur init` has run in this clone. Its key `hooks` says whether the user wants the git hooks."""
+
+
+class InitResult(TypedDict):
+    """What `tur init` did and found."""
+
+    ref: str
+    commit: str | None
+    created: bool
+    remote: str | None
+    hooks: list[HookStatus]
+    detected: Detected
+
 
 @write("init", work=False)
 def create_state(tx: Transaction) -> bool:
+    """Create the state if there is none, and return whether that was needed."""
     if tx.commit is None:
         tx.put_file(CONFIG_FILE, settings.HEADER)
         tx.say("the state is created")
@@ -32,12 +51,12 @@ def init(
     remote: str | None = None,
     remote_ref: str | None = None,
     read_only: bool = False,
-) -> Doc:
+) -> InitResult:
     """Adopt the remote's state, or else create one, and install the git hooks."""
     git.require_version()
     adopted_from = manual.adopt(ws.store, remote, remote_ref, read_only)
     created = ws.run(create_state)
-    ws.store.local.write("init", {"hooks": False})
+    ws.store.local.write(INIT_RECORD, {"hooks": False})
     return {
         "ref": git.STATE_REF,
         "commit": ws.store.tip(),
@@ -48,40 +67,41 @@ def init(
     }
 
 
-def install_hooks(ws: Workspace) -> list[Doc]:
-    hooks = git_hooks.install(ws.repo)
-    ws.store.local.write("init", {"hooks": True})
+def install_hooks(ws: Workspace) -> list[HookStatus]:
+    """Install the git hooks. Warn about those that won't fire, and about tracked scripts that changed."""
+    hooks = installer.install(ws.repo)
+    ws.store.local.write(INIT_RECORD, {"hooks": True})
     for problem in hook_problems(hooks):
         ws.warn(problem)
-    paths = [
-        hook["path"]
-        for hook in hooks
-        if hook["path"] and hook["path"].startswith(f"{ws.repo.worktree}{os.sep}")
-    ]
+    paths = [hook["path"] for hook in hooks if hook["path"]]
+    paths = [path for path in paths if path.startswith(f"{ws.repo.worktree}{os.sep}")]
     paths = [path for path in paths if not path.startswith(ws.repo.common_dir + os.sep)]
-    if paths and (changed := ws.repo.run("status", "--porcelain", "-z", "--", *paths).fields()):
-        ws.warn(
-            f"{text.some([line[3:] for line in changed])} changed, to call turgit; commit that, and the team has it too"
-        )
+    if paths:
+        changed = [line[3:] for line in ws.repo.run("status", "--porcelain", "-z", "--", *paths).fields()]
+        if changed:
+            ws.warn(f"{text.some(changed)} changed, to call turgit; commit that, and the team has it too")
     return hooks
 
 
-def uninstall_hooks(ws: Workspace) -> list[Doc]:
-    hooks = git_hooks.uninstall(ws.repo)
-    if ws.store.local.read("init"):
-        ws.store.local.write("init", {"hooks": False})
+def uninstall_hooks(ws: Workspace) -> list[HookStatus]:
+    """Remove the git hooks, and record that `tur doctor --fix` is not to install them again."""
+    hooks = installer.uninstall(ws.repo)
+    if ws.store.local.read(INIT_RECORD):
+        ws.store.local.write(INIT_RECORD, {"hooks": False})
     return hooks
 
 
-def inspect_hooks(repo: Repo) -> list[Doc]:
-    """A server has no use for the hooks of a checkout."""
+def inspect_hooks(repo: Repo) -> list[HookStatus]:
+    """Return the status of the git hooks. A bare repository with the server's hook needs no others."""
     on_server = server.inspect(repo)
-    return on_server if on_server and repo.worktree is None else git_hooks.inspect(repo) + on_server
+    if on_server and repo.worktree is None:
+        return on_server
+    return status.inspect(repo) + on_server
 
 
-def hook_problems(hooks: list[Doc]) -> list[str]:
-    """One line for each reason why hooks won't fire."""
-    reasons: dict[tuple[str, str], list[str]] = {}
+def hook_problems(hooks: list[HookStatus]) -> list[str]:
+    """Return one line for each reason why some hooks won't fire."""
+    reasons: dict[tuple[str | None, str | None], list[str]] = {}
     for hook in hooks:
         if not hook["fires"]:
             reasons.setdefault((hook["problem"], hook["hint"]), []).append(hook["hook"])

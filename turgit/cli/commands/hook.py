@@ -7,9 +7,9 @@ import click
 from turgit.cli.command import Call, Group, Output, define
 from turgit.cli.style import table
 from turgit.hooks import run as runner
-from turgit.model.kind import Doc
 from turgit.setup import init
 from turgit.setup.git_hooks import server
+from turgit.setup.git_hooks.status import HookStatus
 
 command = Group("hook", help="Install, remove and inspect the git hooks.")
 _server = click.option(
@@ -17,7 +17,7 @@ _server = click.option(
 )
 
 
-def _as_table(hooks: list[Doc]) -> Output:
+def _as_table(hooks: list[HookStatus]) -> Output:
     rows = [
         [hook["hook"], "yes" if hook["fires"] else "no", hook["via"] or "", hook["problem"] or ""]
         for hook in hooks

@@ -1,58 +1,67 @@
-"""The quick look that follows every tool call. If the tool wrote nothing and nothing is new, the hook ends here.
-
-After a full look, a record says what the agent's mailbox held. While the index still says the same, nothing is new.
-"""
+"""The hooks that run while an agent works: after each tool, on a prompt, and before it stops."""
 
 from __future__ import annotations
 
-import json
-import os
-import time
-
-from turgit import git_folder
-from turgit.hooks.harness.firing import Firing
-from turgit.store import peek
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from turgit.model.kind import Doc
-    from turgit.store.local import Local
-
-_RECORD = "quiet"
-_MOST_CALLERS = 100
-_SECONDS = 60
-"""How long a full look holds. The next one renews the agent's leases, and asks other clones for news."""
+from turgit import log
+from turgit.errors import TurError
+from turgit.git import working_tree
+from turgit.harnesses.base import PROMPT, JsonObject
+from turgit.hooks import activity
+from turgit.hooks.harness import auto_snapshots, messages, records, verdicts, workspaces
+from turgit.hooks.harness.call import HookCall
+from turgit.landing import advice
+from turgit.runtime import sharing
 
 
-def look(firing: Firing) -> Doc | str | None:
-    if (common := git_folder.common_dir(firing.folder)) is None:
+@working_tree.one_look()
+def after_tool_or_prompt(call: HookCall) -> JsonObject | None:
+    """Take a snapshot, renew the leases, and show the agent its new messages and warnings."""
+    ws = workspaces.open_with_state(call)
+    if ws is None or call.is_duplicate(ws.repo.worktree):
         return None
-    try:
-        with open(os.path.join(common, "tur", f"{_RECORD}.json"), "rb") as file:
-            folder, at, tags, summary = json.load(file)[firing.caller_key]
-        is_fresh = folder == firing.folder and 0 <= time.time() - at < _SECONDS
-        is_same_reader = not firing.harness.ends_subagent(firing.payload)
-        if (
-            is_fresh
-            and is_same_reader
-            and not firing.may_have_written
-            and peek.present_summary(common, tags) == summary
-        ):
-            return None
-    except (OSError, ValueError, LookupError, TypeError):
-        pass  # there is no record yet, or it is damaged
-    from turgit.hooks.harness import delivery
+    local = ws.store.local
 
-    return delivery.deliver(firing)
+    # 1. Save what the tool wrote.
+    if call.may_have_written:
+        auto_snapshots.after_tool(call, ws)
+    warnings = records.pop_held_warnings(call, local) + ws.warnings
+
+    # 2. A briefing includes the messages, so stop here if one is on its way or due.
+    if call.hook == PROMPT and call.harness.prompts_first and not records.has_started(call, local):
+        return None
+    if records.pop_pending_briefing(call, local):
+        from turgit.hooks.harness import session_start
+
+        return session_start.brief(call, ws, compacted=True)
+
+    # 3. Take the new messages.
+    ws.store.patience = activity.LOCK_TIMEOUT_SECONDS
+    new_messages = ws.run(messages.take_new, call)
+
+    # 4. Renew the leases. An agent that only reads and runs tests is at work too.
+    activity.record(ws)
+
+    # 5. Fetch from other clones in the background, if that is due.
+    with log.ignoring(TurError):
+        sharing.listen(ws.store, ws.clock())
+
+    # 6. Warn if the agent's changes would conflict with other work.
+    with log.ignoring(TurError):
+        warnings += ws.run(advice.news)
+    return call.add_context(new_messages, verdicts.format_warnings(warnings))
 
 
-def note(firing: Firing, local: Local, tags: list[str], summary: str) -> None:
-    with local.edit(_RECORD, _MOST_CALLERS) as record:
-        record.pop(firing.caller_key, None)
-        record[firing.caller_key] = [firing.folder, time.time(), tags, summary]
-
-
-def forget(local: Local, only: Firing | None = None) -> None:
-    """Have the next hooks take a full look."""
-    with local.edit(_RECORD) as record:
-        record.pop(only.caller_key, None) if only else record.clear()
+def before_stop(call: HookCall) -> JsonObject | None:
+    """Take snapshots, and keep the agent from stopping if it has not been shown a direct message."""
+    ws = workspaces.open_with_state(call)
+    if ws is None or call.is_duplicate(ws.repo.worktree):
+        return None
+    auto_snapshots.at_pause(call, ws)
+    if call.subagent or not call.harness.may_block_stop(call.payload):
+        return None  # a subagent's parent gets the message next anyway
+    ws.store.patience = activity.LOCK_TIMEOUT_SECONDS
+    new_messages = ws.run(messages.take_new_if_any_is_direct)
+    if not new_messages:
+        return None
+    log.debug("stop: blocked, to show a direct message")
+    return call.harness.block_stop(new_messages)

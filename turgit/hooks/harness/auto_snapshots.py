@@ -1,59 +1,58 @@
-"""The snapshots that hooks take. One that fails is only a warning."""
+"""The snapshots that hooks take of uncommitted work. A failure to take one never stops the agent."""
 
 from __future__ import annotations
 
-import contextlib
 import os
 import re
 
+from turgit import log
 from turgit.errors import TurError
 from turgit.git import working_tree
 from turgit.harnesses.base import STOP
-from turgit.hooks.harness import edit_gate, tool_window
-from turgit.hooks.harness.firing import Firing
+from turgit.hooks.harness import tool_start, workspaces
+from turgit.hooks.harness.call import HookCall
 from turgit.runtime.workspace import Workspace
 from turgit.tasks.snapshots import saved_work
 
-_MOST_PATHS = 200
+_MAX_PATHS = 200
 
 
-def after_tool(firing: Firing, ws: Workspace) -> None:
-    """In the agent's worktree, or in those that an edit tool reached into."""
-    with contextlib.suppress(TurError, OSError):
-        is_shell = firing.harness.shell_command(firing.payload)
-        named = edit_gate.by_worktree(firing, ws) if not is_shell else {}
-        for place, names in named.items():
-            place.run(saved_work.after_tool, names, None)
-            ws.warnings += [each for each in place.warnings if each not in ws.warnings]
-        if is_shell or not firing.harness.edited(firing.payload):
-            began = tool_window.close_for(firing)
-            own, others = _worktrees(ws)
-            for place in own:
-                place.run(saved_work.after_tool, [], began)
-            ws.run(saved_work.keep_worktrees, _mentioned(firing, ws, others))
-            tool_window.note_look(firing)
+def after_tool(call: HookCall, ws: Workspace) -> None:
+    """Snapshot the worktrees that a tool may have changed, and record which edits are the agent's."""
+    with log.ignoring(TurError, OSError):
+        if not call.shell_command and call.harness.edited_files(call.payload):
+            for edited, paths in workspaces.of_edited_files(call, ws).items():
+                edited.run(saved_work.after_tool, paths, None)
+                ws.warnings += [each for each in edited.warnings if each not in ws.warnings]
+            return
+        started = tool_start.pop_time(call)
+        own, others = _own_and_other_worktrees(ws)
+        for worktree in own:
+            worktree.run(saved_work.after_tool, [], started)
+        ws.run(saved_work.keep_worktrees, _reached_by_command(call, ws, others))
+        tool_start.mark_snapshot(call)
 
 
-def before_work(firing: Firing, ws: Workspace) -> None:
-    """What lies in the worktree as a session starts may be a person's, and is worth keeping too."""
-    with contextlib.suppress(TurError, OSError):
+def at_start(call: HookCall, ws: Workspace) -> None:
+    """Snapshot the worktree as a session starts, without a task, since the changes may be a person's."""
+    with log.ignoring(TurError, OSError):
         ws.run(saved_work.keep_unclaimed)
-        tool_window.note_look(firing)
+        tool_start.mark_snapshot(call)
 
 
-def at_pause(firing: Firing, ws: Workspace) -> None:
+def at_pause(call: HookCall, ws: Workspace) -> None:
     """Take snapshots at a session's end, at a compaction, and as the agent stops."""
-    with contextlib.suppress(TurError, OSError):
-        own, others = _worktrees(ws)
-        for place in own:
-            place.run(saved_work.keep, "none")  # the agent would not see a warning now
-        if firing.hook == STOP:  # a script may have written to any worktree, and the other pauses are short
+    with log.ignoring(TurError, OSError):
+        own, others = _own_and_other_worktrees(ws)
+        for worktree in own:
+            worktree.run(saved_work.keep, "none")  # the agent would not see a warning now
+        if call.hook == STOP:  # a script may have written to any worktree, and the other hooks have no time
             ws.run(saved_work.keep_worktrees, others)
-        tool_window.close_for(firing)  # a command that the user declined never ended
-        tool_window.note_look(firing)
+        tool_start.pop_time(call)  # a command that the user declined never ended
+        tool_start.mark_snapshot(call)
 
 
-def _worktrees(ws: Workspace) -> tuple[list[Workspace], list[str]]:
+def _own_and_other_worktrees(ws: Workspace) -> tuple[list[Workspace], list[str]]:
     """Return the agent's own worktrees, and the folders of all the others.
 
     An agent may work in a task's worktree by `cd`, while its session stays where it was started.
@@ -73,18 +72,17 @@ def _worktrees(ws: Workspace) -> tuple[list[Workspace], list[str]]:
     return own, others
 
 
-def _mentioned(firing: Firing, ws: Workspace, folders: list[str]) -> list[str]:
+def _reached_by_command(call: HookCall, ws: Workspace, folders: list[str]) -> list[str]:
     """Return the worktrees that a shell command ran in, or whose name or path is in its text."""
     if not folders:
         return []
-    command = firing.harness.shell_command(firing.payload)
-    start = os.path.join(firing.folder, firing.harness.shell_folder(firing.payload))
+    command = call.shell_command
     words = {word for word in re.findall(r"""[^\s'";&|()<>=\0]+""", command) if "/" in word or word == ".."}
     # A worktree may lie inside another, and a path belongs to the innermost.
     roots = sorted([*folders, ws.repo.root], key=len, reverse=True)
     reached = set()
-    for word in [".", *sorted(words)[:_MOST_PATHS]]:
-        path = os.path.join(os.path.realpath(os.path.join(start, os.path.expanduser(word))), "")
+    for word in [".", *sorted(words)[:_MAX_PATHS]]:
+        path = os.path.join(os.path.realpath(os.path.join(call.shell_folder, os.path.expanduser(word))), "")
         reached.add(next((root for root in roots if path.startswith(os.path.join(root, ""))), None))
     return [
         folder

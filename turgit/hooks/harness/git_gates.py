@@ -10,33 +10,38 @@ import os
 import re
 import sys
 
+from turgit import log
 from turgit.git import Repo
-from turgit.hooks.harness.firing import Firing
-from turgit.model.kind import Doc
-from turgit.setup import git_hooks
-from turgit.setup.git_hooks import disk, shims
+from turgit.harnesses.base import JsonObject
+from turgit.hooks.harness import workspaces
+from turgit.hooks.harness.call import HookCall
+from turgit.setup.git_hooks import disk, shims, status
+from turgit.setup.git_hooks.layout import HOOKS
 
-_GATED = ("commit", "merge", "pull", "push")
-# It outranks the variables with which a harness turns the hooks off.
+_GATED_COMMANDS = ("commit", "merge", "pull", "push")
+# This outranks the variables with which a harness turns the hooks off.
 _VARIABLE = "GIT_CONFIG_PARAMETERS"
 
 
-def turn_gates_on(firing: Firing) -> Doc | None:
-    arguments = firing.harness.arguments(firing.payload)
-    command = arguments.get("command")
-    if not (isinstance(command, str) and re.search(r"\bgit\b", command)):
+def turn_gates_on(call: HookCall) -> JsonObject | None:
+    """Return the answer that puts an `export` before a git command, so that git runs turgit's gates."""
+    command = call.shell_command
+    ws = workspaces.open_with_state(call) if re.search(r"\bgit\b", command) else None
+    if ws is None or not _may_run_gate(ws.repo, command):
         return None
-    ws = firing.with_state()
-    if ws is None or not _may_commit(ws.repo, command) or (folder := _gates_folder(ws.repo)) is None:
+    folder = _write_gates_folder(ws.repo)
+    if folder is None:
         return None
+    log.debug("shell: pointing git at the gates in %s", folder)
     # The setting goes before the command as a statement of its own. Inside it, as in `git -c`, it would hide
     # the command from a rule of the user's that forbids `git push`.
-    return firing.harness.with_arguments({**arguments, "command": f"{_export(folder)}; {command}"})
+    arguments = call.harness.arguments(call.payload)
+    return call.harness.replace_arguments({**arguments, "command": f"{_export_statement(folder)}; {command}"})
 
 
-def _may_commit(repo: Repo, command: str) -> bool:
-    """It errs towards yes. Other commands stay as they are, so that the user's rules for them still fit."""
-    gated = "|".join(_GATED)
+def _may_run_gate(repo: Repo, command: str) -> bool:
+    """Return whether the command may commit, merge or push. Others stay unchanged, so the user's rules still fit."""
+    gated = "|".join(_GATED_COMMANDS)
     aliases = [
         re.escape(key.removeprefix("alias."))
         for key, meaning in repo.settings(r"^alias\.").items()
@@ -47,21 +52,21 @@ def _may_commit(repo: Repo, command: str) -> bool:
     return any(map(word.search, after_git))
 
 
-def _gates_folder(repo: Repo) -> str | None:
-    """None if there is nothing to turn on: the gates are not installed, or git runs them from its config."""
-    wanted = [
-        each["hook"] for each in git_hooks.inspect(repo) if each["installed"] and each["via"] != "config"
-    ]
+def _write_gates_folder(repo: Repo) -> str | None:
+    """Write the installed gates to a folder of their own, and return it. Return None if git needs none there."""
+    # git runs a hook from its config in any case.
+    wanted = [each["hook"] for each in status.inspect(repo) if each["installed"] and each["via"] != "config"]
     folder = os.path.join(repo.local_dir, "gates")
-    for hook in git_hooks.HOOKS:
+    for hook in HOOKS:
         if hook in wanted:
-            shims.write(os.path.join(folder, hook), hook, shims.fill("as-config"))
+            shims.write(os.path.join(folder, hook), hook, shims.template("as-config"))
         else:
             disk.remove(os.path.join(folder, hook))
     return folder if wanted else None
 
 
-def _export(folder: str) -> str:
+def _export_statement(folder: str) -> str:
+    """Return the shell statement that sets git's hooks folder for the commands after it."""
     # git reads the variable as words in single quotes, and the shell must hand those on as they are.
     path = folder.replace(os.sep, "/").replace("'", "'\\''")
     value = f"{os.environ.get(_VARIABLE, '')} 'core.hooksPath={path}'".lstrip()
@@ -71,5 +76,5 @@ def _export(folder: str) -> str:
 
 
 def _escaped(value: str, escape: str, special: str) -> str:
-    """For the inside of double quotes."""
+    """Escape a value for use inside double quotes."""
     return "".join(escape + each if each in f'{escape}{special}"' else each for each in value)

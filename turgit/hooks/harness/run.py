@@ -1,7 +1,4 @@
-"""`tur hook run HARNESS HOOK`. Whatever goes wrong, it exits 0: to a harness, a failure means "block the tool".
-
-It runs after every tool call, so each hook's code, and even that for errors, is loaded only when it is needed.
-"""
+"""`tur hook run HARNESS HOOK`: reads the payload, runs one hook and prints its answer."""
 
 from __future__ import annotations
 
@@ -10,69 +7,87 @@ import sys
 from collections.abc import Sequence
 from importlib import import_module
 
-from turgit import harnesses
+from turgit import harnesses, log
 from turgit.harnesses import base
-from turgit.hooks.harness.firing import Firing
+from turgit.harnesses.base import JsonObject
+from turgit.hooks.harness import quick_check
+from turgit.hooks.harness.call import HookCall
 
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from turgit.model.kind import Doc
-
+# The module and the function of each hook.
 HOOKS = {
-    base.START: ("session", "start"),
-    base.SUBAGENT: ("session", "start_subagent"),
-    base.EDIT: ("edit_gate", "judge"),
-    base.SHELL: ("shell_gate", "judge"),
-    base.MCP: ("server_folder", "pass_on"),
-    base.DELIVER: ("after_tool", "look"),
-    base.PROMPT: ("after_tool", "look"),
-    base.REBRIEF: ("after_tool", "look"),
-    base.STOP: ("delivery", "hold_back"),
-    base.LIMIT: ("session", "offer_tasks"),
-    base.COMPACT: ("compaction", "checkpoint"),
-    base.END: ("session", "seal"),
-    base.STATUS: ("status_line", "line"),
+    base.START: ("session_start", "start_session"),
+    base.SUBAGENT: ("session_start", "start_subagent"),
+    base.EDIT: ("edit_gate", "check_edit"),
+    base.SHELL: ("shell_gate", "check_command"),
+    base.MCP: ("mcp_folder", "add_cwd_argument"),
+    base.DELIVER: ("after_tool", "after_tool_or_prompt"),
+    base.PROMPT: ("after_tool", "after_tool_or_prompt"),
+    base.STOP: ("after_tool", "before_stop"),
+    base.LIMIT: ("session_end", "after_api_error"),
+    base.COMPACT: ("compaction", "write_checkpoint"),
+    base.END: ("session_end", "end_session"),
+    base.STATUS: ("status_line", "status_line"),
 }
 
 
-def main(harness: str, args: Sequence[str]) -> int:
+def run_harness_hook(harness: str, args: Sequence[str]) -> int:
+    """Run a hook and print its answer. Always return 0, since a harness takes a failure to mean "block the tool"."""
+    hook = args[0] if args else ""
     try:
-        if answer := _answer(harness, args[0] if args else ""):
+        answer = _answer(harness, hook)
+        if answer:
             # JSON goes out as ASCII, which no shell in between can garble.
             print(answer if isinstance(answer, str) else json.dumps(answer))
     except Exception as error:
         from turgit import failure
 
         problem = failure.as_tur_error(error)
+        log.debug("%s %s: failed, and blocks nothing", harness, hook)
         failure.say(f"tur: {problem.message} ({problem.hint})")
     return 0
 
 
-def _answer(name: str, hook: str) -> Doc | str | None:
-    payload = _payload() if hook in HOOKS else None
-    if payload is None:
-        from turgit.errors import UsageError, ValidationError
-
-        if hook not in HOOKS:
-            raise UsageError(f"name a hook: {', '.join(HOOKS)}")
-        raise ValidationError(
-            "the hook's input is not a JSON object", "a harness runs this command, and sends it one"
-        )
-    module, function = HOOKS[hook]
-    firing = Firing(harnesses.load(name), hook, payload)
+def _answer(harness: str, hook: str) -> JsonObject | str | None:
+    """Return the hook's answer to the payload on stdin."""
+    payload = _read_payload() if hook else None
+    if hook not in HOOKS or payload is None:
+        raise _bad_call(harness, hook)
+    call = HookCall(harnesses.load(harness), hook, payload)
     # The edit gate and the status line also serve a user who wires them up by hand.
-    if hook in (base.EDIT, base.STATUS):
+    if hook not in (base.EDIT, base.STATUS) and not call.harness.has_hook(hook):
+        log.debug("%s: skipped, since %s has no such hook", hook, call.harness.name)
+        return None
+    if hook in (base.DELIVER, base.PROMPT) and quick_check.has_nothing_to_do(call):
+        log.debug("%s: skipped, since no file was written and no message is new", hook)
+        return None
+    if hook not in (base.SHELL, base.MCP):
         from turgit import git
 
-        git.find_repository_early(firing.folder)
-    elif not firing.harness.has_hook(firing.hook):
-        return None
-    answer: Doc | str | None = getattr(import_module(f"turgit.hooks.harness.{module}"), function)(firing)
+        git.find_repository_early(call.folder)  # git does that while the hook's module loads
+    module, function = HOOKS[hook]
+    answer: JsonObject | str | None = getattr(import_module(f"turgit.hooks.harness.{module}"), function)(call)
     return answer
 
 
-def _payload() -> Doc | None:
-    data = b"" if sys.stdin is None or sys.stdin.isatty() else sys.stdin.buffer.read()
+def _bad_call(harness: str, hook: str) -> Exception:
+    """Return the error for a hook name that is missing or unknown, or else for a bad payload."""
+    from turgit.errors import UsageError, ValidationError
+
+    if not hook:
+        return UsageError(f"name a hook: {', '.join(HOOKS)}")
+    if hook not in HOOKS:
+        message = f"there is no hook named {hook}, only: {', '.join(HOOKS)}"
+        return UsageError(message, f"if an earlier release wrote this call, run: tur setup {harness}")
+    return ValidationError(
+        "the hook's input is not a JSON object", "a harness runs this command, and sends it one"
+    )
+
+
+def _read_payload() -> JsonObject | None:
+    """Return the JSON object on stdin, or None if there is none."""
+    if sys.stdin is None or sys.stdin.isatty():
+        return None
+    data = sys.stdin.buffer.read()
     try:
         # A stray byte in a file's content must not hide the file's name from the gate.
         payload = json.loads(data.decode(json.detect_encoding(data), "surrogateescape"), strict=False)

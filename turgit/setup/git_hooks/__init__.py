@@ -1,37 +1,7 @@
-"""Puts the gates where git will run them, beside whatever hooks a repository already has.
+"""Installs turgit's git hooks, beside whatever hooks a repository already has.
 
-A gate reaches git by one of three routes: a shim in the hooks folder (`files`), a line in a script that
-belongs to the user or a hook manager (`lines`), or an entry in git's config (`config`).
+A shim is a small shell script that calls `tur hook run` (`shims`). git reaches it by one of three routes: the shim
+is a file in the hooks folder (`file_route`), a line in a script of the user's or a hook manager's sources it
+(`line_route`), or git's config names it (`config_route`). `layout` finds out where git looks for hooks, `installer`
+chooses the route, and `status` says whether git will really run each hook. `server` is for the `pre-receive` hook.
 """
-
-from __future__ import annotations
-
-from typing import Any
-
-from turgit.git import Repo
-from turgit.setup.git_hooks.layout import HOOKS, Layout
-from turgit.setup.git_hooks.report import describe
-
-__all__ = ["HOOKS", "inspect", "install", "uninstall"]
-
-
-def inspect(repo: Repo) -> list[dict[str, Any]]:
-    """Say for each hook whether git, in this worktree, will run our gate. It writes nothing."""
-    layout = Layout(repo)
-    return [describe(layout, hook) for hook in HOOKS]
-
-
-def install(repo: Repo) -> list[dict[str, Any]]:
-    """Wire up every gate that can be wired up. Safe to repeat."""
-    from turgit.setup.git_hooks import wiring  # `inspect` is on the path of `tur wake`, and needs none of it
-
-    wiring.wire(repo)
-    return inspect(repo)
-
-
-def uninstall(repo: Repo) -> list[dict[str, Any]]:
-    """Put hooks and config back as they were, for all worktrees."""
-    from turgit.setup.git_hooks import wiring
-
-    wiring.unwire(repo)
-    return inspect(repo)

@@ -6,7 +6,7 @@ import os
 
 
 def read_to_edit(path: str) -> str:
-    """A file that can't be read is an error here: taken for empty, it would be overwritten."""
+    """Return a file's text, or "" if it is missing. Other errors are raised, so that it won't be overwritten."""
     try:
         with open(path, "rb") as file:
             return file.read().decode("utf-8", "surrogateescape")
@@ -15,46 +15,56 @@ def read_to_edit(path: str) -> str:
 
 
 def read(path: str) -> str:
-    """A file's text, or nothing where there is no file to read."""
+    """Return a file's text, or "" if it can't be read."""
     try:
         return read_to_edit(path)
     except OSError:
         return ""
 
 
+def uncommented_lines(path: str) -> list[str]:
+    """Return the lines of a script or a YAML file that are not commented out."""
+    return [line for line in read(path).splitlines() if not line.lstrip().startswith("#")]
+
+
 def write(path: str, text: str, mode: int = 0o666) -> None:
-    """Replace a file in one step, since a shell may be running it. One that exists keeps its permissions."""
+    """Replace a file atomically, since a shell may be running it. An existing file keeps its permissions."""
     path = os.path.realpath(path)
-    draft = os.path.join(os.path.dirname(path), f".tur-{os.getpid()}.tmp")
+    temporary = os.path.join(os.path.dirname(path), f".tur-{os.getpid()}.tmp")
     try:
-        with open(draft, "wb", opener=lambda name, flags: os.open(name, flags, mode)) as file:
+        with open(temporary, "wb", opener=lambda name, flags: os.open(name, flags, mode)) as file:
             file.write(text.encode("utf-8", "surrogateescape"))
         if os.path.exists(path):
-            os.chmod(draft, os.stat(path).st_mode)
-        os.replace(draft, path)
+            os.chmod(temporary, os.stat(path).st_mode)
+        os.replace(temporary, path)
     finally:
-        remove(draft)
+        remove(temporary)
 
 
 def remove(path: str) -> None:
+    """Remove a file or a symlink, if it exists."""
     if os.path.lexists(path):
         os.remove(path)
 
 
 def names_in(folder: str) -> list[str]:
+    """Return the sorted names in a folder, or none if it is missing."""
     return sorted(os.listdir(folder)) if os.path.isdir(folder) else []
 
 
 def remove_if_empty(folder: str) -> None:
+    """Remove a folder if it exists and is empty."""
     if os.path.isdir(folder) and not os.listdir(folder):
         os.rmdir(folder)
 
 
 def is_executable(path: str) -> bool:
+    """Return whether the path is a file that may be executed."""
     return os.path.isfile(path) and os.access(path, os.X_OK)
 
 
 def is_inside(path: str, folder: str | None) -> bool:
-    return folder is not None and os.path.normcase(path + os.sep).startswith(
-        os.path.normcase(folder + os.sep)
-    )
+    """Return whether the path is the folder, or lies below it."""
+    if folder is None:
+        return False
+    return os.path.normcase(path + os.sep).startswith(os.path.normcase(folder + os.sep))

@@ -7,31 +7,25 @@ import os
 from turgit import resources
 from turgit.errors import StoreError, ValidationError
 from turgit.git import STATE_REF, Repo
-from turgit.model.kind import Doc
+from turgit.setup.git_hooks import disk
+from turgit.setup.git_hooks.status import Fault, HookStatus, Route, describe
 from turgit.store import files
 from turgit.sync import remote
 
 _NAME = "pre-receive"
 
 
-def _place(repo: Repo) -> tuple[str, bytes | None, bytes]:
-    path = os.path.join(repo.common_dir, "hooks", _NAME)
-    ours = resources.read("hooks", _NAME).encode()
-    if not os.path.lexists(path):
-        return path, None, ours
-    try:
-        with open(path, "rb") as file:
-            return path, file.read(), ours
-    except OSError:  # such as a link to nowhere: someone else's, whatever it is
-        return path, b"", ours
+def _path(repo: Repo) -> str:
+    return os.path.join(repo.common_dir, "hooks", _NAME)
 
 
-def _is_ours(content: bytes, ours: bytes) -> bool:
-    return content.split(b"\n")[:2] == ours.split(b"\n")[:2]
+def _is_ours(path: str) -> bool:
+    """Return whether the file starts with the same two lines as turgit's hook."""
+    return disk.read(path).split("\n")[:2] == resources.read("hooks", _NAME).split("\n")[:2]
 
 
-def _follow_branch(repo: Repo) -> None:
-    """Where `tur.remoteRef` says that the clones keep state on a branch, the guard must read it there."""
+def _link_state_ref(repo: Repo) -> None:
+    """Point the state ref at the branch that `tur.remoteRef` names, so that the hook reads the state there."""
     ref = remote.full_ref(repo.config("tur.remoteRef"))
     if ref == STATE_REF or repo.worktree:  # in a clone, that setting is about its own remote
         return
@@ -45,17 +39,18 @@ def _follow_branch(repo: Repo) -> None:
     repo.must("symbolic-ref", STATE_REF, ref)
 
 
-def install(repo: Repo) -> list[Doc]:
-    path, present, ours = _place(repo)
-    if present is not None and not _is_ours(present, ours):
+def install(repo: Repo) -> list[HookStatus]:
+    """Install the `pre-receive` hook and return its status. Refuse to replace another hook."""
+    path = _path(repo)
+    if os.path.lexists(path) and not _is_ours(path):
         raise ValidationError(
             f"{path} exists already, and stays as it is",
             "call this from it for each branch that is pushed: git tur guard --range OLD..NEW",
         )
-    _follow_branch(repo)
+    _link_state_ref(repo)
     try:
         files.make_folder(os.path.dirname(path))
-        files.write_whole(path, ours, mode=0o777)
+        files.write_whole(path, resources.read("hooks", _NAME).encode(), mode=0o777)
     except OSError as error:
         raise StoreError(
             f"can't write {path}: {error.strerror}", "run it as the repository's owner"
@@ -63,29 +58,18 @@ def install(repo: Repo) -> list[Doc]:
     return inspect(repo)
 
 
-def inspect(repo: Repo) -> list[Doc]:
-    """The server's hook, if it is installed."""
-    path, present, ours = _place(repo)
-    if present is None or not _is_ours(present, ours):
+def inspect(repo: Repo) -> list[HookStatus]:
+    """Return the status of the `pre-receive` hook, or an empty list if it is not installed."""
+    path = _path(repo)
+    if not _is_ours(path):
         return []
-    elsewhere = repo.config("core.hooksPath")
-    problem = f"core.hooksPath sends git to {elsewhere}" if elsewhere else None
-    hint = f"copy {path} there" if elsewhere else None
-    return [
-        {
-            "hook": _NAME,
-            "installed": True,
-            "fires": not elsewhere,
-            "via": "file",
-            "path": path,
-            "problem": problem,
-            "hint": hint,
-        }
-    ]
+    hooks_path = repo.config("core.hooksPath")
+    fault = Fault(f"core.hooksPath sends git to {hooks_path}", f"copy {path} there") if hooks_path else None
+    return [describe(_NAME, Route("file", path), fault)]
 
 
-def uninstall(repo: Repo) -> list[Doc]:
-    path, present, ours = _place(repo)
-    if present is not None and _is_ours(present, ours):
-        os.unlink(path)
+def uninstall(repo: Repo) -> list[HookStatus]:
+    """Remove the `pre-receive` hook if it is turgit's, and return the empty list of hooks that are left."""
+    if _is_ours(_path(repo)):
+        os.unlink(_path(repo))
     return []

@@ -1,4 +1,4 @@
-"""Builds our scripts from the parts in `hooks/`, and recognises them."""
+"""Builds the shims, the shell scripts that call `tur hook run`, from the templates in `hooks/`."""
 
 from __future__ import annotations
 
@@ -6,6 +6,7 @@ import os
 import re
 import shlex
 import sys
+import sysconfig
 
 from turgit import resources
 from turgit.setup.git_hooks import disk
@@ -14,57 +15,52 @@ _SIGNATURE = "\n# Written by `tur hook install`"
 _PROGRAM = "git-tur.exe" if sys.platform == "win32" else "git-tur"
 
 
-def fill(part: str, **values: str) -> str:
-    """One part, with a quoted value for each `@NAME@`."""
+def template(name: str, **values: str) -> str:
+    """Return a template from `hooks/`, with each `@NAME@` replaced by its value, quoted for the shell."""
     return re.sub(
-        r"@([A-Z]+)@", lambda name: shlex.quote(values[name[1].lower()]), resources.read("hooks", part)
+        r"@([A-Z]+)@", lambda found: shlex.quote(values[found[1].lower()]), resources.read("hooks", name)
     )
 
 
 def write(path: str, hook: str, *parts: str) -> None:
+    """Write an executable shim for the hook: the common `gate` template, followed by `parts`."""
     program = _installed_program().replace(os.sep, "/")
-    text = "\n".join([fill("gate", hook=hook, program=program), *filter(None, parts)])
+    text = "\n".join([template("gate", hook=hook, program=program), *filter(None, parts)])
     if disk.read(path) != text or not disk.is_executable(path):
         os.makedirs(os.path.dirname(path), exist_ok=True)
         if not disk.is_executable(path):
-            disk.remove(path)  # or it would hand its permissions on
+            disk.remove(path)  # or the new file would keep its permissions
         disk.write(path, text, 0o777)
 
 
 def is_ours(path: str) -> bool:
+    """Return whether the file is a shim that turgit wrote."""
     return not os.path.islink(path) and _SIGNATURE in disk.read(path)[:100]
 
 
 def finds_program(path: str, search_path: str) -> bool:
-    """Whether the script at `path` will find a `git-tur` to run."""
+    """Return whether a shim will find a working `git-tur`, at its recorded path or in `search_path`."""
     recorded = re.search(r"^tur_recorded=(.*?)\n\n", disk.read(path), re.MULTILINE | re.DOTALL)
-    return any(map(_starts, [*shlex.split(recorded[1] if recorded else ""), *_candidates(search_path)]))
+    return any(map(_can_start, [*shlex.split(recorded[1] if recorded else ""), *_candidates(search_path)]))
 
 
 def _installed_program() -> str:
-    """The `git-tur` that belongs to the running turgit, else one on the PATH."""
-    import sysconfig
-
+    """Return the `git-tur` that belongs to the running turgit, else one on the PATH, else an empty string."""
     schemes = (sysconfig.get_default_scheme(), sysconfig.get_preferred_scheme("user"))
-    folders = [
-        os.path.dirname(os.path.realpath(sys.argv[0])) if _is_our_command(sys.argv[0]) else "",
-        *(sysconfig.get_path("scripts", scheme) for scheme in schemes),
-        os.environ.get("PATH", ""),
-    ]
-    return next(
-        (os.path.abspath(path) for path in _candidates(os.pathsep.join(folders)) if _starts(path)), ""
-    )
-
-
-def _is_our_command(path: str) -> bool:
-    return os.path.basename(path).removesuffix(".exe") in ("tur", "git-tur")
+    folders = [*(sysconfig.get_path("scripts", scheme) for scheme in schemes), os.environ.get("PATH", "")]
+    if os.path.basename(sys.argv[0]).removesuffix(".exe") in ("tur", "git-tur"):
+        folders.insert(0, os.path.dirname(os.path.realpath(sys.argv[0])))
+    working = filter(_can_start, _candidates(os.pathsep.join(folders)))
+    return next(map(os.path.abspath, working), "")
 
 
 def _candidates(search_path: str) -> list[str]:
+    """Return the path that `git-tur` would have in each folder of a search path."""
     return [os.path.join(folder, _PROGRAM) for folder in search_path.split(os.pathsep) if folder]
 
 
-def _starts(program: str) -> bool:
+def _can_start(program: str) -> bool:
+    """Return whether a program is executable, and the interpreter on its `#!` line is too."""
     if not disk.is_executable(program):
         return False
     interpreter = re.match(r"#!(/\S+)\n", disk.read(program))

@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.hooks.stand_in import FREE, HIS, payload
+from tests.hooks.harness.stand_in import FREE, HIS, payload
 from tests.tasks.snapshots.conftest import Hooked
 
 

@@ -5,28 +5,31 @@ from __future__ import annotations
 import os
 
 from turgit.setup.git_hooks import disk, shims
-from turgit.setup.git_hooks.layout import HOME, Layout
+from turgit.setup.git_hooks.layout import SHIMS_FOLDER, Layout
 
 
-def script(layout: Layout, hook: str) -> str:
-    return os.path.join(layout.home, f"{hook}.config")
+def shim_path(layout: Layout, hook: str) -> str:
+    """Return the path of the shim that the hook's config entry runs."""
+    return os.path.join(layout.shims_folder, f"{hook}.config")
 
 
 def is_set(layout: Layout, hook: str) -> bool:
+    """Return whether git's config has turgit's entry for the hook."""
     return f"hook.tur-{hook}.command" in layout.settings and f"hook.tur-{hook}.event" in layout.settings
 
 
 def disabled_by(layout: Layout, hook: str) -> str | None:
-    """The config key that turns our entry off."""
+    """Return the config key that turns turgit's entry for the hook off, if any does."""
     keys = (f"hook.tur-{hook}.enabled", f"hook.{hook}.enabled")
     off = ("false", "no", "off", "0", "")
     return next((key for key in keys if layout.settings.get(key, "true").lower() in off), None)
 
 
 def add(layout: Layout, hook: str) -> None:
-    shims.write(script(layout, hook), hook, shims.fill("as-config"))
+    """Write the hook's shim, and add its entry to the repository's config."""
+    shims.write(shim_path(layout, hook), hook, shims.template("as-config"))
     # git appends the hook's arguments. The path is found at run time, so that the repository can move.
-    command = f'gate="$(git rev-parse --git-common-dir)/{HOME}/{hook}.config"; [ ! -f "$gate" ] || sh "$gate"'
+    command = f'gate="$(git rev-parse --git-common-dir)/{SHIMS_FOLDER}/{hook}.config"; [ ! -f "$gate" ] || sh "$gate"'
     # An event without a command is an error to git, so the command goes first.
     for key, value in ((f"hook.tur-{hook}.command", command), (f"hook.tur-{hook}.event", hook)):
         if layout.settings.get(key) != value:
@@ -34,6 +37,7 @@ def add(layout: Layout, hook: str) -> None:
 
 
 def remove(layout: Layout, hook: str) -> None:
+    """Remove the hook's config entry and its shim."""
     if f"hook.tur-{hook}.command" in layout.settings:
         layout.repo.must("config", "--local", "--remove-section", f"hook.tur-{hook}")
-    disk.remove(script(layout, hook))
+    disk.remove(shim_path(layout, hook))

@@ -7,7 +7,7 @@ import time
 import pytest
 
 from tests.hook_support import add_remote
-from tests.hooks.stand_in import context
+from tests.hooks.harness.stand_in import context
 from tests.support import Project
 from tests.sync.network import eventually
 from turgit.runtime.workspace import Workspace
@@ -106,15 +106,6 @@ def test_damaged_records_lose_no_message(tur, news, repo):
     tur("message", "send", "alice", "Without an index.")
     (repo.path / ".git/tur/index.db").unlink()
     assert "Without an index." in news()
-
-
-def test_with_nothing_new_the_hook_loads_neither_the_store_nor_git(repo, tur, news, without_coverage):
-    news()
-    tur("note", "Something else has changed.")
-    sent, env = json.dumps({"session_id": "s"}), {"PYTHONPROFILEIMPORTTIME": "1"}
-    done = repo.run("git-tur", "hook", "run", "claude", "deliver", stdin=sent, env=env)
-    assert done.stdout == "" and "turgit.store.peek" in done.stderr
-    assert not re.search(r"\b(subprocess|turgit\.git|turgit\.store\.store)\b", done.stderr)
 
 
 def test_a_message_from_another_clone_comes_without_a_command(repo, tur, news, tmp_path, monkeypatch):

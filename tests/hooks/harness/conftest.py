@@ -5,7 +5,7 @@ import sys
 
 import pytest
 
-from tests.hooks.stand_in import (
+from tests.hooks.harness.stand_in import (
     EVENTS,
     FILES,
     HIS,

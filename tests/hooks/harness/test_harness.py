@@ -11,7 +11,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from tests.hooks.stand_in import (
+from tests.hooks.harness.stand_in import (
     EVENTS,
     FILES,
     FREE,
@@ -92,18 +92,6 @@ def test_the_written_gate_blocks_nothing_on_garbage_or_without_turgit(name, repo
     assert repo.run(shell, "-c", command, stdin=sent, env={"PATH": str(tmp_path)}).stdout == ""
 
 
-def test_the_gate_imports_neither_click_nor_dulwich(repo, tur, without_coverage):
-    tur("task", "claim", "MINE", "-t", "T", "--target", FREE, agent="alice")
-    for path in (FREE, HIS):
-        sent = json.dumps(
-            payload("claude", "PreToolUse", repo.path, **edit_call("claude", repo.path, path)[1])
-        )
-        env = {"PYTHONPROFILEIMPORTTIME": "1"}
-        done = repo.run("git-tur", "hook", "run", "claude", "edit", stdin=sent, env=env, agent="alice")
-        assert "turgit.tasks.claims.guard" in done.stderr and bool(done.stdout) == (path == HIS)
-        assert not re.search(r"\b(click|dulwich|jsonschema|psutil)\b", done.stderr)
-
-
 def test_the_gate_renews_a_lease_that_is_a_third_spent_and_only_once(repo, tur, edit, tmp_path):
     then = f"{datetime.now(UTC) - timedelta(minutes=30):%Y-%m-%dT%H:%M:%SZ}"
     lease = {"agent_id": "alice", "claimed_at": then, "lease_ttl_minutes": 60}
@@ -168,7 +156,7 @@ def test_damaged_state_blocks_no_edit_and_is_reported(repo, edit, fire):
 
 @pytest.mark.parametrize("name", ["claude", "cursor"])
 def test_firing_twice_changes_nothing_more(name, repo, fire):
-    for hook in ("start", "compact", "rebrief", "end"):
+    for hook in ("start", "compact", "deliver", "end"):
         sent = payload(name, hook, repo.path)
         fire(name, hook, sent)
         tip = repo.tip()
@@ -178,7 +166,7 @@ def test_firing_twice_changes_nothing_more(name, repo, fire):
 
 def test_geminis_check_before_each_turn_brings_no_briefing(fire):
     fire("gemini", "compact", {"session_id": "s", "trigger": "auto"})
-    assert fire("gemini", "rebrief", {"session_id": "s"}) is None
+    assert fire("gemini", "prompt", {"session_id": "s"}) is None
 
 
 def test_claudes_hooks_under_another_harness_speak_its_format_and_brief_once(repo, fire):

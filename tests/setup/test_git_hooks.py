@@ -22,7 +22,9 @@ from tests.hook_support import (
 from tests.support import Project
 from turgit.errors import StoreError
 from turgit.git import Repo
-from turgit.setup import git_hooks as hooks
+from turgit.setup.git_hooks import installer
+from turgit.setup.git_hooks import status as hook_status
+from turgit.setup.git_hooks.layout import HOOKS
 
 COMMIT = ["pre-commit", "prepare-commit-msg", "commit-msg"]
 STAND_IN = """
@@ -44,15 +46,15 @@ def log(tmp_path, monkeypatch, isolated):
 
 
 def install(project):
-    return hooks.install(Repo(project.path))
+    return installer.install(Repo(project.path))
 
 
 def uninstall(project):
-    return hooks.uninstall(Repo(project.path))
+    return installer.uninstall(Repo(project.path))
 
 
 def inspect(project, hook="pre-commit"):
-    return next(row for row in hooks.inspect(Repo(project.path)) if row["hook"] == hook)
+    return next(row for row in hook_status.inspect(Repo(project.path)) if row["hook"] == hook)
 
 
 def commit(project, **options):
@@ -69,7 +71,7 @@ def test_each_gate_fires_once_however_often_it_is_installed(project, log):
     once = snapshot(project)
     assert install(project) == rows
     assert snapshot(project) == once
-    assert [row["hook"] for row in rows] == list(hooks.HOOKS)
+    assert [row["hook"] for row in rows] == list(HOOKS)
     assert rows[0] == {
         "hook": "pre-commit",
         "installed": True,

@@ -3,7 +3,7 @@
 import pytest
 
 from tests.hook_support import Log, old_git, script
-from tests.hooks.stand_in import FREE, HIS
+from tests.hooks.harness.stand_in import FREE, HIS
 from tests.support import Project
 
 pytestmark = old_git

@@ -13,7 +13,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from ruamel.yaml import YAML
 
-from turgit import tokens
+from turgit import harnesses, tokens
 from turgit.cli import root
 from turgit.setup.harness import TARGETS
 from turgit.setup.harness.json_text import JsonText
@@ -323,8 +323,32 @@ def test_the_releases_files_are_upgraded_and_still_go_without_a_trace(target, th
     assert checked(project, target)["ok"]
     upgraded = b"".join(filter(lambda each: each is not True, tree(project).values()))
     assert b"deliver" in upgraded and b"rebrief" not in upgraded
+    assert (b"str_replace_editor" in upgraded) == (target == "copilot")
     tur(target, "--remove")
     assert tree(project) == before
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("target", ["gemini", "cursor", "copilot"])
+def test_the_first_releases_call_of_a_removed_hook_blocks_nothing(target, project, release):
+    project.tur("init")
+    project.tur("setup", target, env=release.env)
+    written = (project.path / harnesses.load(target).hooks_file).read_text()
+    command = re.search(r"git-tur hook run \w+ rebrief", written)[0]
+    done = project.run(*command.split(), stdin='{"session_id": "s"}')
+    assert done.stdout == "" and f"tur setup {target}" in done.stderr
+
+
+@pytest.mark.slow
+def test_doctor_asks_for_setup_only_if_a_releases_files_are_out_of_date(project, tur, release, last_release):
+    project.tur("init")
+    project.tur("setup", "agents-md", env=release.env)
+    due = checked(project, "agents-md")
+    assert (due["ok"], due["hint"]) == (False, "tur setup agents-md")
+    tur("agents-md")
+    for target in ("claude", "gemini", "copilot", "opencode"):
+        project.tur("setup", target, env=last_release.env)
+    assert project.json("doctor")["ok"]
 
 
 def test_opencodes_plugin_is_ours_to_rewrite_but_anothers_file_is_not(project, tur):

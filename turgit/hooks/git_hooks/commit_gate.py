@@ -1,0 +1,63 @@
+"""The commit gate: refuses a commit that changes a file which another agent has claimed."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from turgit import log
+from turgit.errors import TurError
+from turgit.git import commit_changes
+from turgit.hooks import activity
+from turgit.landing import advice
+from turgit.model.task import TASK, UNLANDED, Task
+from turgit.runtime.workspace import Workspace
+from turgit.store.operation import query
+from turgit.store.view import View
+from turgit.tasks.claims import guard
+
+
+def pre_commit(ws: Workspace, args: Sequence[str]) -> None:
+    """Check the staged files against the claims."""
+    _check(ws, commit_changes.staged(ws.repo))
+
+
+def pre_merge_commit(ws: Workspace, args: Sequence[str]) -> None:
+    """Check the files that a merge changes beyond git's automatic result."""
+    # MERGE_HEAD doesn't exist yet, but git names what it merges in the environment.
+    heads = [name.removeprefix("GITHEAD_") for name in ws.env if name.startswith("GITHEAD_")]
+    heads = [head for head in heads if head != ws.repo.head]
+    _check(ws, commit_changes.staged(ws.repo, heads) if heads else {})
+
+
+def _check(ws: Workspace, staged: dict[str, str]) -> None:
+    """Raise if the caller may not commit these files. `staged` maps each path to git's status letter."""
+    paths = list(staged)
+    try:
+        ws.run(guard.check_paths, paths)
+        with log.ignoring(TurError):  # nothing after the check may hold a commit up
+            task = unlanded_task_of_commit(ws, paths)
+            if task:
+                ws.run(advice.tell_holders, task["task_id"], paths)
+            deleted = [path for path in staged if staged[path] == "D"]
+            if deleted and "A" in staged.values():
+                from turgit.tasks.claims import renames
+
+                renames.follow(ws, deleted)
+            for warning in ws.run(advice.news):
+                ws.warn(f"warning: {warning}")
+    finally:
+        activity.record(ws, committing=True)  # an agent whose commit is refused is still at work
+
+
+def unlanded_task_of_commit(ws: Workspace, paths: list[str] | None = None) -> Task | None:
+    """Return the caller's completed but unlanded task that a commit of these paths, or the staged ones, fixes."""
+    if not ws.run(_has_unlanded_tasks):
+        return None
+    if paths is None:
+        paths = list(commit_changes.staged(ws.repo))
+    return ws.run(advice.mended_task, paths)
+
+
+@query
+def _has_unlanded_tasks(view: View) -> bool:
+    return bool(view.last(TASK, landing=UNLANDED) or view.last(TASK, landing="awaited"))

@@ -13,7 +13,7 @@ from turgit.model import KINDS
 from turgit.setup import init
 from turgit.store import settings
 from turgit.supervise import verify
-from turgit.sync import manual, record
+from turgit.sync import manual, sync_status
 from turgit.team import conflicts, messages
 
 needs_sh = pytest.mark.skipif(sys.platform == "win32", reason="the stand-in for ssh is a shell script")
@@ -58,7 +58,7 @@ class Clone(Agent):
         return self.ws.store.tip()
 
     def standing(self):
-        return self(record.status)
+        return self(sync_status.status)
 
     def conflicts(self):
         return self(conflicts.list_conflicts)

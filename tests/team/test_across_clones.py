@@ -6,7 +6,7 @@ import random
 import pytest
 
 from turgit.model import KINDS
-from turgit.session import context_level
+from turgit.session import context_report
 from turgit.session.sleep import sleep
 from turgit.store import attachments
 from turgit.supervise import janitor
@@ -84,7 +84,7 @@ def test_every_kind_merges_and_no_write_is_lost(network, seed):
             lambda: clone(sessions.write_plan, plan=name),
             lambda: clone(sessions.set_mode, mode="execute"),
             lambda: clone(coordinator.take),
-            lambda: clone(context_level.report, percent=80),
+            lambda: clone(context_report.report, percent=80),
             lambda: clone(monitors.add, name=name, file="never"),
             lambda: clone.ws.run(monitors.check, name="both", trust=True),
             lambda: clone(handover.hand_over, task_id=f"T-{name}", note=name, with_changes=True),

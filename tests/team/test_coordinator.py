@@ -3,7 +3,7 @@
 import pytest
 
 from turgit import errors
-from turgit.session import context_level, wake
+from turgit.session import context_level, context_report, wake
 from turgit.session.sleep import sleep
 from turgit.session.status import status
 from turgit.tasks import finish
@@ -66,10 +66,10 @@ def test_yellow_drafts_a_packet_and_tells_the_coordinator_once(team):
     team.bob(coordinator.take)
     team.alice.ws.run(wake.run)
     team.alice.start("T")
-    team.alice(context_level.report, percent=74)
+    team.alice(context_report.report, percent=74)
     assert (team.alice.show()["handover"], mail(team.bob)) == (None, [])
     for percent in (80, 85):
-        team.alice(context_level.report, percent=percent)
+        team.alice(context_report.report, percent=percent)
     task = team.alice.show()
     assert (task["status"], task["handover"]["state"], len(mail(team.bob))) == ("in_progress", "draft", 1)
     team.refused(errors.InvalidTransitionError, team.bob, receive.accept, task_id="T")
@@ -82,7 +82,7 @@ def test_red_hands_over_and_refuses_claims(team, relief):
     team.alice.ws.run(wake.run)
     team.alice.start("T")
     team.alice.start("U", depends_on=["T"])
-    assert team.alice(context_level.report, percent=95)["handed_over"] == ["T", "U"]
+    assert team.alice(context_report.report, percent=95)["handed_over"] == ["T", "U"]
     assert [team.alice.show(each)["handover"]["state"] for each in "TU"] == ["open", "open"]
     assert "It handed over T, U" in mail(team.bob)[0]
     team.alice.ws.run(wake.run)
@@ -93,7 +93,7 @@ def test_red_hands_over_and_refuses_claims(team, relief):
         team.alice(sleep)
         team.alice.ws.run(wake.run)
     else:
-        team.alice(context_level.report, percent=20)
+        team.alice(context_report.report, percent=20)
     assert team.alice.claim("T")["status"] == "in_progress"
 
 

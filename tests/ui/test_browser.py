@@ -3,7 +3,7 @@
 import pytest
 
 from tests.ui.browsing import button, expect, go, open_task
-from turgit.session import context_level, wake
+from turgit.session import context_report, wake
 from turgit.tasks import edit, items, questions
 from turgit.team import messages, monitors, sessions
 
@@ -115,7 +115,7 @@ def test_the_keyboard_reaches_the_board_and_the_agents(team, page):
     team.alice.start("T-1", "Rotate tokens", work_items=["One", "Two"])
     team.alice.create("T-2", "Rotate logs")
     team.alice.create("T-3", "Paint it")
-    team.alice(context_level.report, percent=80)
+    team.alice(context_report.report, percent=80)
     cards, press = page.locator(".card"), page.keyboard.press
     expect(cards).to_have_count(3)
     press("/")

@@ -16,7 +16,7 @@ from turgit.memory import changes, concepts, learning
 from turgit.memory import recall as recalling
 from turgit.model.kind import Doc
 from turgit.runtime.workspace import Workspace
-from turgit.session import context_level
+from turgit.session import context_report
 from turgit.session import sleep as sleeping
 from turgit.session import status as overview
 from turgit.session import wake as waking
@@ -165,7 +165,7 @@ class Turgit:
     list_agents = Tool(agents.list_agents, "agent list", READS)
     heartbeat = Tool(claims.heartbeat, "agent heartbeat", ADDS)
     coordinate = Tool(coordinator.coordinate, "agent coordinate", _REPLACES)
-    report_context = Tool(context_level.report, "agent context", _REPLACES)
+    report_context = Tool(context_report.report, "agent context", _REPLACES)
     add_monitor = Tool(monitors.add, "monitor add", OVERWRITES | RUNS)
     list_monitors = Tool(monitors.list_monitors, "monitor list", READS)
     check_monitors = Tool(monitors.check, "monitor check", _REPLACES | RUNS)

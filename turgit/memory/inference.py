@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
 from turgit import text, tokens
-from turgit.memory import budget
+from turgit.memory import token_limit
 from turgit.model.kind import Doc
 from turgit.privacy import outgoing
 from turgit.store import schema
@@ -105,7 +105,7 @@ def prepare(
         return Request(question, shape, reply_command, cost, report={})
 
     limit = view.setting("budget.prompt_tokens") if limit is None else limit
-    request, report = budget.build_within(
+    request, report = token_limit.build_within(
         view, "the prompt", limit, build, view.setting("budget.safety_margin")
     )
     return request._replace(report=report)

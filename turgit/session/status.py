@@ -10,7 +10,7 @@ from turgit.model.task import CLOSED, OPEN, TASK
 from turgit.model.team import BOARD, NOTE
 from turgit.store.operation import query
 from turgit.store.view import View
-from turgit.sync import record as sync_status
+from turgit.sync import sync_status
 from turgit.tasks import lookup, queries
 from turgit.tasks.claims import leases
 from turgit.team import agents, coordinator, messages, monitors, notes, sessions

@@ -17,8 +17,7 @@ from turgit.setup.git_hooks import installer, status
 from turgit.setup.git_hooks.status import HookStatus
 from turgit.store import repair
 from turgit.supervise import verify
-from turgit.sync import clocks, manual
-from turgit.sync import record as sync_status
+from turgit.sync import clocks, manual, record, sync_status
 from turgit.tasks.dependencies import dependencies
 from turgit.team import agents
 from turgit.version import __version__
@@ -99,8 +98,8 @@ def _check_state(ws: Workspace) -> list[Check]:
 def _check_sync(ws: Workspace, sync: SyncStatus) -> Iterator[Check]:
     """Check that the state has reached the remote, and that this machine's clock agrees with the others."""
     is_synced = not sync["last_error"] and (sync["read_only"] or not sync["unsynced"])
-    default_hint = "tur sync" if sync["remote"] else sync_status.UNSHARED_ADVICE
-    hint = ws.store.local.read(sync_status.NAME).get("hint") or default_hint
+    default_hint = "tur sync" if sync["remote"] else record.UNSHARED_ADVICE
+    hint = ws.store.local.read(record.NAME).get("hint") or default_hint
     yield _check("sync", is_synced, sync_status.describe(sync), hint)
     clock_problem = clocks.doubt(ws.store)
     if clock_problem:

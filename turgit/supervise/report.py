@@ -25,7 +25,7 @@ from turgit.model.task import (
 from turgit.model.team import CONFLICT
 from turgit.store.operation import query
 from turgit.store.view import View
-from turgit.sync import record
+from turgit.sync import sync_status
 from turgit.tasks import describe
 from turgit.tasks.claims import leases
 from turgit.tasks.commits import branch_names, landing_state
@@ -241,9 +241,9 @@ def _forced(view: View, start: float) -> Iterator[Attention]:
 
 
 def _sync(view: View, start: float) -> Iterator[Attention]:
-    status = record.status(view)
+    status = sync_status.status(view)
     if status["last_error"] or status["unconfirmed"]:
-        yield _row("sync", None, None, record.describe(status), "sync")
+        yield _row("sync", None, None, sync_status.describe(status), "sync")
     for each in view.scan(CONFLICT, since=times.stamp(start), limit=20):
         yield _row(
             "sync",

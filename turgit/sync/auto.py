@@ -10,9 +10,9 @@ from turgit import log
 from turgit.errors import TurError
 from turgit.store.store import Store
 from turgit.sync import background, record
+from turgit.sync.backoff import Pace
 from turgit.sync.engine import Engine
 from turgit.sync.failures import OutOfReach
-from turgit.sync.pace import Pace
 from turgit.sync.remote import Remote
 
 _MAX_SECONDS = 3.0

@@ -47,7 +47,7 @@ class _Notes(TypedDict, total=False):
     doubt: _Doubt
 
 
-_RECORD: Record[_Notes] = Record(clock.RECORD)
+_RECORD: Record[_Notes] = Record("clocks")  # `store.clock` reads it
 
 
 def _stored_leases(view: View) -> dict[str, tuple[float, float]]:

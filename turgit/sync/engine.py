@@ -20,9 +20,9 @@ from turgit.store import codec, history
 from turgit.store.store import Store
 from turgit.store.transaction import Transaction
 from turgit.sync import clocks, queue, record
+from turgit.sync.backoff import Pace
 from turgit.sync.failures import OutOfReach, push_error
 from turgit.sync.merge import Merge
-from turgit.sync.pace import Pace
 from turgit.sync.queue import Batch, Queue
 from turgit.sync.remote import OTHER_REF_HINT, Patience, Remote
 from turgit.sync.task_rules import TaskRules
@@ -112,9 +112,11 @@ class Engine:
             self.vet(self.theirs)
             self.integrate(self.theirs)
         if self.store.local.read(record.NAME).get("unforgotten"):
-            from turgit.sync.purge import epochs  # purges are rare, and a claim must not load their code
+            from turgit.sync.purge import (
+                local_history,  # purges are rare, and a claim must not load their code
+            )
 
-            epochs.delete_old_history(self.store, self.remote)
+            local_history.delete_old_history(self.store, self.remote)
         self.store.read(lambda view: record.record_fetch(view, self.theirs, self.remote.read_only))
         clocks.note_contact(self.store)
         self._pace.record_success(asked_at, seconds)
@@ -130,9 +132,9 @@ class Engine:
             their_purges = self._read_format_file(theirs).get("purges", [])
             our_purges = store.read(lambda view: view.file(FORMAT_FILE)[1].get("purges", []))
             if their_purges != our_purges:
-                from turgit.sync.purge import epochs
+                from turgit.sync.purge import local_history
 
-                purged = epochs.align(store, theirs, our_purges, their_purges)
+                purged = local_history.align(store, theirs, our_purges, their_purges)
                 self.must_replace = purged != theirs
                 theirs = purged
                 ours, ahead, behind = self._compare(theirs)

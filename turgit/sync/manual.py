@@ -10,7 +10,7 @@ from turgit.errors import StoreError, SyncError
 from turgit.model.team import Conflict
 from turgit.store.operation import WorkspaceProtocol, procedure
 from turgit.store.store import Store
-from turgit.sync import kinship, record
+from turgit.sync import record, same_project
 from turgit.sync import remote as remotes
 from turgit.sync.engine import Engine
 from turgit.sync.failures import OutOfReach
@@ -29,7 +29,7 @@ def _vetting_engine(store: Store, remote: Remote, is_named: bool) -> Engine:
     shared = remotes.configured(store.repo)
     is_known = shared and (shared.name, shared.ref) == (remote.name, remote.ref)
     if not is_known and (is_named or remote.name != "origin"):
-        engine.vet = lambda theirs: kinship.require_same_project(store, remote, theirs, engine.patience)
+        engine.vet = lambda theirs: same_project.require_same_project(store, remote, theirs, engine.patience)
     return engine
 
 
@@ -84,7 +84,7 @@ def adopt(store: Store, name: str | None, remote_ref: str | None, read_only: boo
     try:
         is_joined = _join(engine)
     except (OutOfReach, SyncError) as error:
-        if isinstance(error, SyncError) and kinship.is_other_project_error(error):
+        if isinstance(error, SyncError) and same_project.is_other_project_error(error):
             raise
         remotes.mark_joining(remote)
         hint = error.hint if isinstance(error, SyncError) else "to try again now: tur init"

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Mapping
 from functools import cached_property
-from typing import Any, cast
+from typing import Any, Generic, cast
 
 from turgit import log, model, text
 from turgit.errors import DamagedObject, TurError
@@ -20,10 +20,10 @@ from turgit.team import conflicts
 _YAML: AnyKind = Kind("file", Doc, Tags, order=str)
 
 
-class Rules:
+class Rules(Generic[D]):
     """Extra merge rules for one kind of document. The defaults do nothing, which suits most kinds."""
 
-    def is_contested(self, sides: Sides, base: Any, ours: Any, theirs: Any) -> bool:
+    def is_contested(self, sides: Sides, base: D | None, ours: D, theirs: D) -> bool:
         """Return whether the changes to the kind's `unit` fields conflict regardless of their weights."""
         return False
 
@@ -31,11 +31,11 @@ class Rules:
         """Return the conflict to record when our `unit` fields lose, or None for the general wording."""
         return None
 
-    def owner(self, doc: Any) -> str | None:
+    def owner(self, doc: D) -> str | None:
         """Return the agent to notify when the document is renamed."""
         return None
 
-    def restore(self, sides: Sides, arrived: list[tuple[str, Any, Any]]) -> list[conflicts.Found]:
+    def restore(self, sides: Sides, arrived: list[tuple[str, D | None, D | None]]) -> list[conflicts.Found]:
         """Repair rules that span documents. `arrived` has (id, ours, theirs) for each remote change."""
         return []
 
@@ -43,9 +43,9 @@ class Rules:
 class Merge:
     """One three-way merge of the remote's commit into a transaction."""
 
-    def __init__(self, tx: Transaction, theirs: str, rules: Mapping[str, Rules]) -> None:
+    def __init__(self, tx: Transaction, theirs: str, rules: Mapping[str, Rules[Any]]) -> None:
         self.tx = tx
-        self.rules: Mapping[str, Rules] = defaultdict(Rules, rules)
+        self.rules: Mapping[str, Rules[Any]] = defaultdict(Rules, rules)
         base = tx.repo.run("merge-base", tx.commit, theirs).text if tx.commit else ""
         self.sides = Sides(tx, base or None, theirs)
         self.conflicts: list[conflicts.Found] = []

@@ -1,22 +1,18 @@
-"""The local record of past syncs, and the sync status that is reported from it."""
+"""The local record of past syncs: the remote's tip, unconfirmed claims, and when a background sync is due."""
 
 from __future__ import annotations
 
 from collections.abc import Callable
 from typing import TYPE_CHECKING, TypedDict
 
-from turgit import text, times
+from turgit import times
 from turgit.errors import SyncError
-from turgit.git import FETCHED_REF, STATE_REF
 from turgit.model.task import lease_seconds
-from turgit.model.team import CONFLICT
 from turgit.store.local import Local, Record
-from turgit.store.operation import query
 from turgit.store.view import View
 from turgit.tasks.claims import leases
 
 if TYPE_CHECKING:
-    from turgit.model.results import SyncStatus
     from turgit.store.store import Store
     from turgit.sync.remote import Sharing
 
@@ -156,47 +152,3 @@ def take_turn_to_listen(local: Local, now: float) -> bool:
 def unconfirmed(view: View) -> list[str]:
     """Return the ids of the tasks whose claims the remote has not confirmed."""
     return list(view.local.read(NAME).get("unconfirmed", {}))
-
-
-@query
-def status(view: View) -> SyncStatus:
-    """Return what is unsynced or unconfirmed as of the last sync. It doesn't contact the remote."""
-    from turgit.sync import remote  # hooks load this module, and seldom need the remote
-
-    sharing = remote.sharing(view.repo)
-    shared = sharing.remote
-    record = view.local.read(NAME) if shared or sharing.awaited else {}
-    count = ""
-    if shared:
-        tip = record.get("tip", FETCHED_REF)
-        exclude = [f"^{tip}"] if tip else []
-        count = view.repo.run("rev-list", "--count", "--ignore-missing", STATE_REF, *exclude, "--").text
-    return {
-        "remote": shared.label if shared else None,
-        "ref": shared.ref if shared else None,
-        "unsynced": int(count or 0),
-        "unconfirmed": list(record.get("unconfirmed", {})),
-        "last_sync": record.get("at"),
-        "last_error": why_unshared(view.local, sharing) or record.get("error"),
-        "read_only": bool(shared and shared.read_only),
-        "conflicts": view.count(CONFLICT),
-    }
-
-
-def describe(sync: SyncStatus) -> str:
-    """Return the sync status as one line of text."""
-    if sync["remote"] is None:
-        if sync["last_error"]:
-            return f"not shared: {sync['last_error']}"
-        return "local only; `tur sync` shares it"
-    if sync["read_only"]:
-        line = f"only reads from {sync['remote']}"
-    elif sync["unsynced"]:
-        line = f"{text.plural(sync['unsynced'], 'unsynced commit')} for {sync['remote']}"
-    else:
-        line = f"all pushed to {sync['remote']}"
-    if sync["unconfirmed"]:
-        line += f"; unconfirmed claims: {text.some(sync['unconfirmed'])}"
-    if sync["last_error"]:
-        line += f"; the last try failed: {sync['last_error']}"
-    return line

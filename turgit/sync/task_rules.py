@@ -17,7 +17,7 @@ from turgit.tasks.dependencies import dependencies
 from turgit.team.conflicts import Found
 
 
-class TaskRules(Rules):
+class TaskRules(Rules[Task]):
     """The merge rules that tasks need beyond their declaration."""
 
     def is_contested(self, sides: Sides, base: Task | None, ours: Task, theirs: Task) -> bool:

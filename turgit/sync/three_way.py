@@ -65,7 +65,7 @@ class Merger:
         merged["version"] = newest + 1 if both_edited or undone else newest
         return merged
 
-    def value(self, field: str, base: Any, ours: Any, theirs: Any) -> Any:
+    def value(self, field: str, base: object, ours: Any, theirs: Any) -> Any:
         """Return the merged value of the field at a dotted path. Dicts and lists are merged by entry."""
         if _same(ours, theirs) or _same(base, ours):
             return theirs

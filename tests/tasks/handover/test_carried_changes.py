@@ -7,7 +7,7 @@ import pytest
 
 from tests.library import Agent
 from turgit import errors
-from turgit.session import context_level
+from turgit.session import context_report
 from turgit.store import attachments
 from turgit.tasks.handover import carried_changes, handover, receive
 from turgit.tasks.snapshots import file_copies
@@ -162,9 +162,9 @@ def test_changes_stay_in_the_packet_until_someone_applies_them(team):
     carol = team.agent("carol")
     carol(receive.accept)
     assert carol.warned("--apply")
-    carol(context_level.report, percent=95)
+    carol(context_report.report, percent=95)
     bob(receive.accept)
-    bob(context_level.report, percent=80)
+    bob(context_report.report, percent=80)
     bob(receive.accept, apply=True)
     assert (there.path / "src/a.py").read_text() == "the only copy"
     assert bob(handover.hand_over)["handover"]["changes"] is None

@@ -71,11 +71,11 @@ def context(call: Call, percent: str) -> Output:
 
     Under 75 is green. Up to 90 is yellow, which drafts a handover. Above that is red, which hands your tasks over.
     """
-    from turgit.session import context_level
+    from turgit.session import context_report
 
     try:
         number = float(percent.removesuffix("%"))
     except ValueError:
         raise ValidationError(f"{percent!r} is not a percentage", "give a number from 0 to 100") from None
-    reading = call.run(context_level.report, percent=int(number) if number.is_integer() else number)
+    reading = call.run(context_report.report, percent=int(number) if number.is_integer() else number)
     return Output(reading, reading["level"])

@@ -10,7 +10,7 @@ from turgit.cli.command import Call, Output, define
 from turgit.model.task import baseline_of
 from turgit.model.team import Agent
 from turgit.session import status
-from turgit.sync import record as sync_status
+from turgit.sync import sync_status
 from turgit.tasks import describe
 from turgit.team import agents
 

@@ -8,7 +8,7 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from turgit.memory import budget, persona
+from turgit.memory import persona, token_limit
 from turgit.model.kind import Doc
 from turgit.model.task import (
     Task,
@@ -63,7 +63,7 @@ def build(view: View, session: Session, task: Task | None, limit: int | None) ->
     ]
     heading = _heading(view, session)
     ceiling = _HARNESS_LIMIT_TOKENS if tokens < _HARNESS_LIMIT_TOKENS else 10**9
-    return budget.build_within(
+    return token_limit.build_within(
         view, "the briefing", tokens, lambda room: fit(heading, sections, room), ceiling=ceiling
     )
 

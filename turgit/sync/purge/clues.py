@@ -30,6 +30,13 @@ class Clue(TypedDict):
     """A short hash of what stood around the text."""
 
 
+class Purge(TypedDict):
+    """One purge, as the format file records it."""
+
+    at: str
+    clues: list[Clue]
+
+
 def _strings(repo: Repo, commit: Commit, file: int) -> list[str]:
     """Return the strings in one of the commit's changed files, or in its message and signatures."""
     if file == _MESSAGE:

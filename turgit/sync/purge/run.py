@@ -16,7 +16,7 @@ from turgit.sync import manual, record
 from turgit.sync import remote as remotes
 from turgit.sync.engine import Engine
 from turgit.sync.failures import OutOfReach
-from turgit.sync.purge import epochs, local_files, scrub
+from turgit.sync.purge import local_files, local_history, scrub
 from turgit.sync.purge.rewrite import LONGER_HINT, Rewriter
 
 _PURGED_FORMAT = 2
@@ -85,8 +85,8 @@ def purge(store: Store, secret: str, dry_run: bool = False) -> Purged:
 
 
 def _purge_unshared(store: Store, rewriter: Rewriter) -> None:
-    epochs.replace_history(store, rewriter, lambda head: _commit_purge_record(store, rewriter, head))
-    epochs.delete_old_history(store, None)
+    local_history.replace_history(store, rewriter, lambda head: _commit_purge_record(store, rewriter, head))
+    local_history.delete_old_history(store, None)
 
 
 def _search_user_store(store: Store, secret: str) -> tuple[Store | None, int]:
@@ -197,16 +197,16 @@ def _purge_everywhere(engine: Engine, rewriter: Rewriter) -> None:
         else:
             if engine.must_replace:  # an earlier purge has yet to reach the remote
                 engine.push()
-        epochs.delete_old_history(store, engine.remote)
+        local_history.delete_old_history(store, engine.remote)
     engine.warn_of_conflicts()
 
 
 def _adopt_accepted(engine: Engine, rewriter: Rewriter, accepted: str) -> None:
     """Replace the local history with the purged one that the remote accepted."""
     store = engine.store
-    epochs.mark_cleanup_pending(store)
+    local_history.mark_cleanup_pending(store)
     if not store.repo.is_ancestor(accepted, store.tip() or accepted):  # else a fetch has done it already
         rewriter.is_strict = False  # what was written here meanwhile must follow, whatever it holds
-        epochs.replace_history(store, rewriter)
+        local_history.replace_history(store, rewriter)
         engine.integrate(accepted, is_own=True)
     store.read(record.record_push, accepted)

@@ -20,6 +20,7 @@ MARK = "PURGED"
 SHORTEST = 4
 
 _HASH = re.compile(r"\b(?:[0-9a-f]{64}|[0-9a-f]{16})\b")
+_CarriedFiles = list[dict[str, str]]
 _UNREADABLE = (ValueError, TypeError, KeyError, RecursionError)
 
 
@@ -53,7 +54,7 @@ def _strings_in(value: object) -> Iterator[str]:
         yield str(value)
 
 
-def _carried_files(path: str, data: bytes) -> list[dict[str, Any]] | None:
+def _carried_files(path: str, data: bytes) -> _CarriedFiles | None:
     """Return the files in a handover's attachment with their contents decoded, or None for any other file."""
     if path.startswith(f"{attachments.FOLDER}/"):
         with contextlib.suppress(*_UNREADABLE):
@@ -188,7 +189,7 @@ class Scrubber:
         changed = self.value(content)
         return edited if _parsed(path, edited) == changed else codec.encode(changed)
 
-    def _scrub_attachment(self, path: str, data: bytes, carried: list[dict[str, Any]]) -> tuple[str, bytes]:
+    def _scrub_attachment(self, path: str, data: bytes, carried: _CarriedFiles) -> tuple[str, bytes]:
         changed = self.value(carried)
         if changed == carried:
             return path, data

@@ -12,7 +12,7 @@ from turgit.model.team import MESSAGE
 from turgit.store.operation import history_query, query
 from turgit.store.view import View
 from turgit.supervise import report
-from turgit.sync import record as sync_status
+from turgit.sync import sync_status
 from turgit.tasks.claims import leases
 from turgit.ui.views import cards, remedies, team
 

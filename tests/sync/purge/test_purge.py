@@ -261,7 +261,7 @@ def test_a_kill_at_any_step_loses_nothing(tmp_path):
 
 def test_a_clone_with_the_old_history_follows_the_purge_in_the_fixture(network):
     """Every later release must find the text by these clues, and rewrite history to these very commits."""
-    fixtures = Path(__file__).parents[1] / "fixtures"
+    fixtures = Path(__file__).parents[2] / "fixtures"
     alice = network.clone("alice")
     for project, number in ((alice.project, 1), (network.remote, 2)):
         project.git("fast-import", "--quiet", stdin=(fixtures / f"format-{number}.fast-export").read_bytes())

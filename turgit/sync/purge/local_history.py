@@ -8,16 +8,16 @@ from collections.abc import Callable
 
 from turgit import log
 from turgit.git import FETCHED_REF, NO_HOOKS, STATE_REF
-from turgit.model.kind import Doc
 from turgit.store import files, index_file, ref
 from turgit.store.store import Store
 from turgit.sync import record
 from turgit.sync.purge import clues, local_files
+from turgit.sync.purge.clues import Purge
 from turgit.sync.purge.rewrite import Rewriter
 from turgit.sync.remote import DOWNLOAD_PREFIX, Remote
 
 
-def align(store: Store, theirs: str, our_purges: list[Doc], their_purges: list[Doc]) -> str:
+def align(store: Store, theirs: str, our_purges: list[Purge], their_purges: list[Purge]) -> str:
     """Apply to each side the purges that only the other has. Return the commit to merge instead of `theirs`.
 
     The remote lacks one of our purges if it was wound back, or if this clone was purged before it was shared.

@@ -18,20 +18,20 @@ if TYPE_CHECKING:
     from turgit.model.team import Message as Message
     from turgit.model.team import Note as Note
 else:
-    _HOMES = {"Turgit": "api", "Task": "model.task", "Memory": "model.memory"}
-    _HOMES |= dict.fromkeys(("Agent", "Message", "Note"), "model.team")
+    from importlib import import_module
+
+    _MODULES = {"Turgit": "api", "Task": "model.task", "Memory": "model.memory"}
+    _MODULES |= dict.fromkeys(("Agent", "Message", "Note"), "model.team")
 
     def __getattr__(name: str) -> object:
-        if name != "errors" and name not in _HOMES:
+        if name != "errors" and name not in _MODULES:
             raise AttributeError(f"module 'turgit' has no attribute {name!r}")
-        from importlib import import_module
-
-        module = import_module(f"turgit.{_HOMES.get(name, name)}")
+        module = import_module(f"turgit.{_MODULES.get(name, name)}")
         return module if name == "errors" else getattr(module, name)
 
 
 def open(path: "str | PathLike[str]" = ".", agent_id: str | None = None) -> "Turgit":
-    """The repository around a folder, as one agent. Without an id, the caller is inferred as for a command."""
+    """Open the repository around a folder as one agent. Without an id, the caller is inferred as for a command."""
     from turgit.api import Turgit
 
     return Turgit(path, agent_id)

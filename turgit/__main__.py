@@ -1,3 +1,5 @@
+"""Runs the command line for `python -m turgit`."""
+
 from turgit.cli.entry import main
 
 main()

@@ -1,41 +1,23 @@
-"""What a front end does with an exception that is not one of ours."""
+"""Turns any exception into an error with a hint, and prints errors on stderr."""
 
 from __future__ import annotations
 
-import os
 import sys
 
 from turgit import text
-from turgit.errors import InternalError, StoreError, TurError
+from turgit.errors import StoreError, TurError
 
 
 def as_tur_error(error: Exception) -> TurError:
+    """Return any exception as a `TurError`. An unexpected one is reported as a bug, with a log file."""
     if isinstance(error, TurError):
         return error
     if isinstance(error, OSError) and error.strerror:
         where = f"{error.filename}: " if error.filename else ""
         return StoreError(where + error.strerror, "check the path, its permissions and the free space")
-    from turgit.privacy import outgoing
+    from turgit.privacy import diagnostics
 
-    summary = outgoing.one_line(f"turgit hit a bug: {type(error).__name__}: {error}", 200)
-    return InternalError(summary, f"please report it, with the log: {_log(error)}")
-
-
-def _log(error: Exception) -> str:
-    import tempfile
-    import traceback
-
-    from turgit.privacy import outgoing
-    from turgit.version import __version__
-
-    try:
-        descriptor, path = tempfile.mkstemp(prefix="turgit-", suffix=".log")
-        with os.fdopen(descriptor, "w", encoding="utf-8", errors="backslashreplace") as file:
-            file.write(f"turgit {__version__}, Python {sys.version}, {sys.platform}\n")
-            file.write(outgoing.mask("".join(traceback.format_exception(error))))
-    except OSError:
-        return "(it could not be written)"
-    return path
+    return diagnostics.bug_report(error)
 
 
 def report(error: TurError, as_json: bool = False) -> int:
@@ -49,6 +31,6 @@ def report(error: TurError, as_json: bool = False) -> int:
 
 
 def say(*lines: str) -> None:
-    """Print on stderr."""
+    """Print lines on stderr, with control characters escaped."""
     if lines and sys.stderr:
         sys.stderr.write(text.printable("\n".join(lines)) + "\n")

@@ -18,23 +18,10 @@ VARIABLE = "TUR_DEBUG"
 
 def turn_on() -> None:
     """Show debug records on stderr, in this process and in the hooks that it starts."""
-    import logging
-
-    from turgit.privacy import outgoing
-
-    class MaskingFormatter(logging.Formatter):
-        def format(self, record: logging.LogRecord) -> str:
-            return outgoing.one_line(super().format(record), 2000)
+    from turgit.privacy import diagnostics
 
     os.environ[VARIABLE] = "1"
-    handler = logging.StreamHandler()
-    handler.setFormatter(
-        MaskingFormatter("debug: %(asctime)s.%(msecs)03d %(module)s: %(message)s", "%H:%M:%S")
-    )
-    logger = logging.getLogger("turgit")
-    logger.handlers = [handler]
-    logger.setLevel(logging.DEBUG)
-    logger.propagate = False
+    diagnostics.show_debug_log()
 
 
 def debug(message: str, *values: object, stacklevel: int = 2) -> None:

@@ -1,4 +1,4 @@
-"""Other processes: what the OS says about one, how to start one apart from us, and how to end one."""
+"""Inspects, detaches and ends other processes."""
 
 from __future__ import annotations
 
@@ -10,19 +10,19 @@ import sys
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
-_CREATE_NEW_PROCESS_GROUP, _CREATE_NO_WINDOW = 0x00000200, 0x08000000
-
 
 class Process(NamedTuple):
+    """A running process, as the OS describes it."""
+
     pid: int
     parent: int
     born: int
-    """Tells it from a later process with the same pid."""
+    """The start time, which tells it from a later process with the same pid."""
     command: list[str]
 
 
 def describe(pid: int) -> Process | None:
-    """None if it has ended, or is hidden from us."""
+    """Return the process with this pid, or None if it has ended or is hidden from us."""
     if sys.platform != "linux":
         return _describe_with_psutil(pid)
     # Importing psutil would take a fifth of a hook's time.
@@ -53,25 +53,27 @@ def _describe_with_psutil(pid: int) -> Process | None:
 
 
 def is_running(pid: int, born: int | None) -> bool:
+    """Return whether a pid is in use and, if a start time is given, still belongs to the same process."""
     process = describe(pid)
     return process is not None and born in (None, process.born)
 
 
 def ancestors() -> Iterator[Process]:
-    """Our parent first."""
+    """Yield this process's parent, then its grandparent, and so on."""
     pid = os.getppid()
     for _ in range(32):
-        if pid <= 0 or (process := describe(pid)) is None:
+        process = describe(pid) if pid > 0 else None
+        if process is None:
             return
         yield process
         pid = process.parent
 
 
 def without_terminal() -> dict[str, Any]:
-    """The arguments for `Popen` that keep a process, and all that it starts, away from the user's terminal."""
+    """Return the arguments for `Popen` that keep a process and its children away from the user's terminal."""
     if sys.platform == "win32":
         # It gets a hidden console, which its children share. With none at all, each would open a window.
-        return {"creationflags": _CREATE_NO_WINDOW | _CREATE_NEW_PROCESS_GROUP}
+        return {"creationflags": subprocess.CREATE_NO_WINDOW | subprocess.CREATE_NEW_PROCESS_GROUP}
     return {"start_new_session": True}
 
 

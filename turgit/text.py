@@ -1,10 +1,11 @@
-"""Text on its way in from files and arguments, and on its way out to a terminal."""
+"""Helpers for text: decoding files, reading and writing JSON, and formatting for a terminal."""
 
 from __future__ import annotations
 
 import json
 import math
 import re
+from collections.abc import Iterable
 from typing import Any
 
 from turgit.errors import LimitExceededError, ValidationError
@@ -17,7 +18,7 @@ _JSON_ESCAPES = {code: f"\\u{code:04x}" for code in _CONTROLS}
 
 
 def decode(data: bytes | bytearray, source: str) -> str:
-    """Read a file as editors and shells save it: UTF-8 or UTF-16, with a BOM or none, and any line ending."""
+    """Decode a file's bytes as UTF-8 or UTF-16, with or without a BOM, and turn CRLF into LF."""
     try:
         return data.decode(json.detect_encoding(data)).replace("\r\n", "\n")
     except UnicodeDecodeError as error:
@@ -39,6 +40,7 @@ JSON_DECODER = json.JSONDecoder(parse_constant=_finite, parse_float=_finite)
 
 
 def parse_json(text: str, source: str, first_line: int = 1) -> Any:
+    """Parse strict JSON. An error names the `source` and the line, counted from `first_line`."""
     try:
         return JSON_DECODER.decode(text)
     except json.JSONDecodeError as error:
@@ -53,20 +55,21 @@ def parse_json(text: str, source: str, first_line: int = 1) -> Any:
 _COMPACT = json.JSONEncoder(ensure_ascii=False, separators=(",", ":"))
 
 
-def compact(value: Any) -> str:
+def compact(value: object) -> str:
+    """Return a value as JSON without spaces."""
     return _COMPACT.encode(value)
 
 
-def json_line(value: Any) -> str:
-    """Compact JSON that is safe on a terminal: `json` itself escapes only the first 32 control characters."""
+def json_line(value: object) -> str:
+    """Return compact JSON that is safe on a terminal. `json` itself escapes only the first 32 control characters."""
     line = compact(value)
     if line.isascii() and "\x7f" not in line:
         return line
     return line.translate(_JSON_ESCAPES).encode("utf-8", "backslashreplace").decode()
 
 
-def same(first: Any, second: Any) -> bool:
-    """Equality as JSON sees it: to Python, `True == 1`."""
+def same(first: object, second: object) -> bool:
+    """Return whether two values are equal as JSON. Unlike in Python, `True` differs from `1`."""
     return bool(first == second) and json.dumps(first, sort_keys=True) == json.dumps(second, sort_keys=True)
 
 
@@ -76,16 +79,18 @@ def printable(text: str) -> str:
 
 
 def without_colours(output: str) -> str:
-    """What a program wrote for a terminal, less its colours and cursor moves."""
+    """Remove the terminal's colour and cursor codes from a program's output."""
     return re.sub(r"\x1b\[[0-9;?]*[A-Za-z]", "", output)
 
 
 def one_line(text: str, width: int = 100) -> str:
+    """Collapse white space, and cut the text to `width` characters with an ellipsis."""
     line = re.sub(r"\s+", " ", text[: width * 4]).strip()
     return line if len(line) <= width and len(text) <= width * 4 else line[: width - 1] + "…"
 
 
 def plural(count: int, noun: str) -> str:
+    """Return a count with its noun, such as "1 task" or "2 entries"."""
     if count == 1:
         return f"1 {noun}"
     return f"{count} {noun[:-1]}ies" if re.search("[^aeiou]y$", noun) else f"{count} {noun}s"
@@ -98,14 +103,29 @@ def some(names: list[str], limit: int = 5) -> str:
 
 
 def mermaid_label(words: str) -> str:
-    """Text for a quoted label of a Mermaid diagram, where it must not become markup."""
+    """Escape text for a quoted label of a Mermaid diagram, so that it can't become markup."""
     return re.sub(r"[^\w .,:()/-]", lambda match: f"#{ord(match[0])};", words)
 
 
 def loosely(word: object) -> str:
-    """A key or a choice, without what people spell in several ways."""
+    """Return a key or a choice in lower case without spaces, dashes and underscores, to compare spellings."""
     return re.sub(r"[\s_-]", "", str(word)).lower()
 
 
+def closest(word: str, choices: Iterable[str], limit: int) -> list[str]:
+    """Return the choices that are most like a misspelled word, best first."""
+    from difflib import get_close_matches
+
+    return get_close_matches(word, choices, limit)
+
+
+def hex_digest(data: bytes, algorithm: str = "sha256") -> str:
+    """Return the hash of some bytes, to name or compare them."""
+    import hashlib  # loads OpenSSL, which most reads have no use for
+
+    return hashlib.new(algorithm, data, usedforsecurity=False).hexdigest()
+
+
 def is_id(name: str) -> bool:
+    """Return whether a name is a valid id: 1 to 128 letters, digits, dots, underscores and dashes."""
     return re.fullmatch(r"[A-Za-z0-9._-]{1,128}", name) is not None

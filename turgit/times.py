@@ -15,11 +15,12 @@ _UNITS = {"s": 1, "m": MINUTE, "min": MINUTE, "h": HOUR, "d": DAY, "w": 7 * DAY}
 
 
 def stamp(seconds: float) -> str:
+    """Format seconds since the epoch as a stored time, such as `2026-01-02T03:04:05.678Z`."""
     return datetime.fromtimestamp(seconds, UTC).isoformat(timespec="milliseconds").replace("+00:00", "Z")
 
 
 def seconds(text: str | None) -> float:
-    """Read a stored time. One that names no real day counts as long ago."""
+    """Parse a stored time into seconds since the epoch. A missing or invalid time gives 0."""
     try:
         return datetime.fromisoformat(text or "").timestamp()
     except (ValueError, OverflowError, OSError):
@@ -27,7 +28,7 @@ def seconds(text: str | None) -> float:
 
 
 def duration(text: str | float) -> float:
-    """Seconds, from such as `2h`. A bare number, as a setting may be, counts minutes."""
+    """Return the seconds in a duration such as `2h`. A bare number, as a setting may be, counts minutes."""
     if not isinstance(text, str):
         return text * MINUTE
     match = re.fullmatch(r"(\d{1,9}(?:\.\d+)?) ?(s|min|m|h|d|w)", text.strip().lower())
@@ -37,7 +38,7 @@ def duration(text: str | float) -> float:
 
 
 def span(length: float) -> str:
-    """A length of time, as a person would say it."""
+    """Format a number of seconds for people, such as "5 min" or "3 days"."""
     length = abs(length)
     if length < MINUTE:
         return f"{math.ceil(length)} s"
@@ -47,13 +48,14 @@ def span(length: float) -> str:
 
 
 def short(stamp: str) -> str:
-    """A stored time to the minute, for a listing."""
+    """Cut a stored time to the minute, for a listing."""
     return stamp[:16].replace("T", " ")
 
 
 def ticks(seconds: float | None, longest_pause: float) -> Iterator[float]:
-    """The seconds left: at once, and then at growing intervals until the time is up."""
-    deadline, pause = time.monotonic() + (float("inf") if seconds is None else seconds), 0.05
+    """Drive a polling loop: yield the seconds left, first at once and then after growing pauses, until the timeout."""
+    deadline = math.inf if seconds is None else time.monotonic() + seconds
+    pause = 0.05
     yield deadline - time.monotonic()
     while (left := deadline - time.monotonic()) > 0:
         time.sleep(min(pause, left))

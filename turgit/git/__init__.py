@@ -1,14 +1,20 @@
-"""The one module that runs git."""
+"""Runs git, and answers questions about the project's code.
+
+This module starts every git process, and `Repo` is the handle that all other code passes around. The modules beside
+it each cover one subject: the worktree's files, branches, merges, path patterns, and the errors of hosts. None of
+them knows about tasks or the state's documents.
+"""
 
 from __future__ import annotations
 
 import contextlib
 import os
 import subprocess
+import threading
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import cache, cached_property
 
-from turgit import log, processes
+from turgit import git_folder, log, processes, text
 from turgit.errors import NotARepositoryError, StoreError, TurError
 
 STATE_REF = "refs/tur/state"
@@ -35,7 +41,7 @@ NO_HOOKS = (
     *(part for event in _HOOKED_EVENTS for part in ("-c", f"hook.{event}.enabled=false")),
 )
 # We read some of git's messages, must never refresh the user's index, and write our own pathspecs.
-_OWN_WAYS = {
+_FIXED_ENV = {
     "LC_ALL": "C",
     "GIT_OPTIONAL_LOCKS": "0",
     **{f"GIT_{way}_PATHSPECS": "0" for way in ("LITERAL", "GLOB", "NOGLOB", "ICASE")},
@@ -45,7 +51,7 @@ NEVER_LAZY = {"GIT_NO_LAZY_FETCH": "1"}
 
 
 class Result:
-    """What a git process left behind."""
+    """The exit code and output of a git process."""
 
     def __init__(self, code: int, data: bytes, error: bytes) -> None:
         self.code = code
@@ -54,16 +60,18 @@ class Result:
 
     @property
     def ok(self) -> bool:
+        """Whether git exited with 0."""
         return self.code == 0
 
     def required(self) -> Result:
-        """For a command that must not fail."""
+        """Return this result, or raise if git failed."""
         if not self.ok:
             raise StoreError(f"git failed: {self.error or f'exit {self.code}'}")
         return self
 
     @property
     def text(self) -> str:
+        """The standard output as text, without its last newline."""
         return os.fsdecode(self.data).removesuffix("\n")
 
     def fields(self) -> list[str]:
@@ -74,12 +82,13 @@ class Result:
 def _start(
     args: Sequence[str], cwd: str, env: Mapping[str, str], stdin: int, stderr: int, apart: bool
 ) -> subprocess.Popen[bytes]:
+    """Start a git process. With `apart`, it runs in a session of its own, without a terminal."""
     log.debug("git %s (in %s)", " ".join(args), cwd)
     try:
         return subprocess.Popen(
             ["git", *args],
             cwd=cwd,
-            env={**env, **_OWN_WAYS},
+            env={**env, **_FIXED_ENV},
             stdin=stdin,
             stdout=subprocess.PIPE,
             stderr=stderr,
@@ -91,11 +100,6 @@ def _start(
         raise StoreError("git is not on the PATH", "install git") from error
 
 
-def _result_of(process: subprocess.Popen[bytes]) -> Result:
-    out, err = process.communicate()
-    return Result(process.returncode, out, err)
-
-
 def run(
     args: Sequence[str],
     cwd: str,
@@ -103,7 +107,7 @@ def run(
     stdin: bytes | None = None,
     timeout: float | None = None,
 ) -> Result:
-    """Run git to its end. With a timeout it gets no terminal to prompt on, and `TimeoutError` is raised."""
+    """Run git and wait for it. With a timeout, it gets no terminal to prompt on, and may raise `TimeoutError`."""
     source = subprocess.DEVNULL if stdin is None else subprocess.PIPE
     with _start(args, cwd, env, source, subprocess.PIPE, apart=timeout is not None) as process:
         try:
@@ -120,19 +124,17 @@ def run(
 def run_watched(
     args: Sequence[str], cwd: str, env: Mapping[str, str], watch: Callable[[int], None]
 ) -> Result:
-    """Run git with no terminal to prompt on.
+    """Run git without a terminal, and call `watch` many times a second with the bytes written to stderr so far.
 
-    `watch` is told, many times a second, how much git has written to stderr. It ends git by raising.
+    `watch` ends git by raising.
     """
-    import threading
-
     reader, writer = os.pipe()
-    said = bytearray()
+    stderr_data = bytearray()
 
     def listen() -> None:
         with open(reader, "rb", buffering=0) as pipe:
             while chunk := pipe.read(65536):
-                said.extend(chunk)
+                stderr_data.extend(chunk)
 
     listener = threading.Thread(target=listen, daemon=True)
     listener.start()
@@ -147,33 +149,36 @@ def run_watched(
                     out, _ = process.communicate(timeout=0.05)
                     break
                 except subprocess.TimeoutExpired:
-                    watch(len(said))
+                    watch(len(stderr_data))
         except BaseException:
             processes.kill_tree(process)
             raise
     if process.returncode:
         listener.join(1)  # an ssh that stays for later connections may keep the pipe open
-    return Result(process.returncode, out, bytes(said))
+    return Result(process.returncode, out, bytes(stderr_data))
 
 
 def without_repository(env: Mapping[str, str]) -> dict[str, str]:
+    """Return the environment without the variables that point git at one repository."""
     return {name: value for name, value in env.items() if name not in REPOSITORY_VARIABLES}
 
 
 @cache
 def version() -> tuple[int, ...]:
+    """Return the installed git's version."""
     words = run(["--version"], os.path.abspath(os.sep), os.environ).text.split()
     return tuple(int(part) for part in words[2].split(".")[:3] if part.isdigit())
 
 
 def require_version() -> None:
+    """Raise if the installed git is too old."""
     if version() < OLDEST_VERSION:
         found, oldest = (".".join(map(str, numbers)) for numbers in (version(), OLDEST_VERSION))
         raise StoreError(f"git {found} is too old: turgit needs {oldest} or later", "upgrade git")
 
 
 # `--show-toplevel` comes last: in a bare repository it fails, after the rest was printed.
-_WHERE = (
+_LOCATE = (
     "rev-parse",
     "--path-format=absolute",
     "--git-common-dir",
@@ -181,27 +186,6 @@ _WHERE = (
     "--show-object-format",
     "--show-toplevel",
 )
-_asked_early: list[tuple[str, dict[str, str], subprocess.Popen[bytes]]] = []
-
-
-def find_repository_early(folder: str = os.curdir) -> None:
-    """Let git find the repository around a folder, while a command is still loading its code."""
-    if _asked_early:
-        return
-    with contextlib.suppress(OSError, TurError):  # opening the repository says what is wrong
-        cwd, env = os.path.realpath(folder), dict(os.environ)
-        _asked_early.append(
-            (cwd, env, _start(_WHERE, cwd, env, subprocess.DEVNULL, subprocess.PIPE, apart=False))
-        )
-
-
-def _find_repository(cwd: str, env: dict[str, str]) -> Result:
-    if _asked_early:
-        *asked_in, process = _asked_early.pop()
-        found = _result_of(process)
-        if asked_in == [cwd, env]:
-            return found
-    return run(_WHERE, cwd, env)
 
 
 class Repo:
@@ -214,7 +198,7 @@ class Repo:
         except FileNotFoundError:  # as in a task's worktree, once the task has landed
             raise NotARepositoryError("the current folder has been removed", "cd to the repository") from None
         self.worktree: str | None = None
-        found = _find_repository(self.cwd, self.env)
+        found = run(_LOCATE, self.cwd, self.env)
         lines = found.text.split("\n")
         if len(lines) < 3:
             if "not a git repository" in found.error:
@@ -247,74 +231,86 @@ class Repo:
     def started(self, *args: str) -> Iterator[Callable[[], Result]]:
         """Start a git command that only reads, and give the function that waits for its result."""
         with _start(args, self.root, self.env, subprocess.DEVNULL, subprocess.PIPE, apart=False) as process:
+
+            def wait() -> Result:
+                out, err = process.communicate()
+                return Result(process.returncode, out, err)
+
             try:
-                yield lambda: _result_of(process)
+                yield wait
             finally:
                 process.kill()  # if nobody asked for the result
 
     def must(self, *args: str, stdin: bytes | None = None, env: Mapping[str, str] | None = None) -> Result:
+        """Run git like `run`, and raise if it fails."""
         return self.run(*args, stdin=stdin, env=env).required()
 
     def commit_of(self, revision: str) -> str | None:
+        """Return the id of the commit that a revision names, or None."""
         found = self.run("rev-parse", "--verify", "--quiet", "--end-of-options", f"{revision}^{{commit}}")
         return found.text if found.ok else None
 
     def is_ancestor(self, older: str, newer: str) -> bool:
+        """Return whether `older` is `newer` or one of its ancestors."""
         return self.run("merge-base", "--is-ancestor", "--end-of-options", older, newer).ok
 
     def config(self, key: str) -> str | None:
+        """Return a value from git's config, or None."""
         found = self.run("config", "--get", key)
         return found.text if found.ok else None
 
     def settings(self, pattern: str) -> dict[str, str]:
-        """Every key of the config that matches, in lower case, with its value."""
+        """Return the entries of git's config whose keys match a regular expression. Keys are in lower case."""
         pairs = (
             field.partition("\n") for field in self.run("config", "-z", "--get-regexp", pattern).fields()
         )
         return {key: value for key, _, value in pairs}
 
     def blob_id(self, data: bytes) -> str:
-        import hashlib
-
-        return hashlib.new(self.object_format, b"blob %d\0%b" % (len(data), data)).hexdigest()
-
-    def _first_line(self, folder: str, name: str) -> str:
-        """A look at a ref's file. Where that settles it, it saves a process; git answers the rest."""
-        try:
-            with open(os.path.join(folder, name), "rb") as file:
-                return os.fsdecode(file.readline(5000)).strip()
-        except OSError:
-            return ""
+        """Return the id that git would give a blob with this content."""
+        return text.hex_digest(b"blob %d\0%b" % (len(data), data), self.object_format)
 
     @cached_property
     def branch(self) -> str | None:
-        name = self._first_line(self.git_dir, "HEAD").removeprefix("ref: ")
+        """The checked-out branch, or None if HEAD is detached. Cached until `refresh`."""
+        # Reading the ref's file saves a process. git is asked where that doesn't settle it.
+        name = git_folder.first_line(os.path.join(self.git_dir, "HEAD")).removeprefix("ref: ")
         if not name.startswith("refs/heads/") or name.endswith("/.invalid"):  # a reftable's HEAD says that
             name = self.run("symbolic-ref", "--quiet", "HEAD").text
         return name.removeprefix("refs/heads/") or None
 
     @cached_property
     def head(self) -> str | None:
-        loose = self._first_line(self.common_dir, f"refs/heads/{self.branch}") if self.branch else ""
-        return loose if len(loose) in (40, 64) and loose.isalnum() else self.commit_of("HEAD")
+        """The commit at HEAD, or None before the first commit. Cached until `refresh`."""
+        if self.branch:
+            loose = git_folder.first_line(os.path.join(self.common_dir, "refs", "heads", self.branch))
+            if len(loose) in (40, 64) and loose.isalnum():
+                return loose
+        return self.commit_of("HEAD")
 
     @property
     def root(self) -> str:
-        """What stored paths are relative to."""
+        """The folder that stored paths are relative to: the worktree's root, or in a bare repository the current
+        folder.
+        """
         return self.worktree or self.cwd
 
     def inside(self, full: str) -> str | None:
-        """An absolute path as it is stored. None unless it lies below the root."""
+        """Return an absolute path relative to the root, with forward slashes. None if it lies outside."""
         below = os.path.join(self.root, "")
         return full.removeprefix(below).replace(os.sep, "/") if full.startswith(below) else None
 
     def file_at(self, path: str) -> str | None:
-        """Where a file of the worktree really lies. None if there is none, or a link leads out of the worktree."""
+        """Return the real path of a file in the worktree. None if it is missing, or a link leads out of the
+        worktree.
+        """
         full = os.path.realpath(os.path.join(self.root, path.replace("\0", "")))
         return full if self.worktree and self.inside(full) and os.path.isfile(full) else None
 
     def files(self, under: str = "") -> list[str]:
-        """The worktree's files, tracked or not, without the ignored ones."""
+        """Return the worktree's tracked and untracked files, without ignored ones, optionally only `under` a
+        folder.
+        """
         if not self.worktree or not os.path.isdir(os.path.join(self.worktree, under)):
             return []
         return self.run(
@@ -322,6 +318,6 @@ class Repo:
         ).fields()
 
     def refresh(self) -> None:
-        """Forget what was read about the checkout. A server does so before each request."""
+        """Clear the cached branch and HEAD."""
         for name in ("branch", "head"):
             self.__dict__.pop(name, None)

@@ -5,7 +5,7 @@ from __future__ import annotations
 from functools import cached_property
 from typing import NamedTuple
 
-from turgit import git
+from turgit import git, log
 from turgit.errors import LandingError
 from turgit.git import Repo, host_errors
 from turgit.git.host_errors import Cause, Failure
@@ -30,6 +30,8 @@ _PUSH_REMEDIES = {
 
 
 class PushFailure(NamedTuple):
+    """Why a push of the trunk failed, and what to do about it."""
+
     reason: str
     """Who refused and why, as a whole statement, with secrets masked. It may have several lines."""
     hint: str
@@ -38,10 +40,11 @@ class PushFailure(NamedTuple):
 
 
 class Branches:
-    """One look at the refs. Make another after anything may have moved them."""
+    """A snapshot of the local and remote-tracking branches. Take another after anything may have moved them."""
 
     def __init__(self, repo: Repo, configured: str | None) -> None:
-        self.repo, self._configured = repo, configured
+        self.repo = repo
+        self._configured = configured
         listing = repo.run(
             "for-each-ref", "--format=%(refname) %(objectname) %(symref)", "refs/heads", "refs/remotes"
         )
@@ -50,35 +53,42 @@ class Branches:
         self._defaults = {name: target for name, _, target in rows if target}
 
     def again(self) -> Branches:
+        """Return a fresh snapshot."""
         return Branches(self.repo, self._configured)
 
     @cached_property
     def remote(self) -> str | None:
-        """The remote of the project's code, which need not be that of the state."""
+        """The remote of the project's code: `origin`, or else the only one. It need not be the state's remote."""
         if any(name.startswith("refs/remotes/origin/") for name in self._commits):
             return "origin"
         names = self.repo.run("remote").text.split()
-        return "origin" if "origin" in names else names[0] if len(names) == 1 else None
+        if "origin" in names:
+            return "origin"
+        return names[0] if len(names) == 1 else None
 
     def local(self, branch: str | None) -> str | None:
+        """Return the commit of a local branch, or None."""
         return self._commits.get(f"refs/heads/{branch}") if branch else None
 
     def on_remote(self, branch: str | None) -> str | None:
-        """As of the last fetch."""
+        """Return the commit of a branch on the remote as of the last fetch, or None."""
         has_any = any(name.startswith("refs/remotes/") for name in self._commits)
         return self._commits.get(f"refs/remotes/{self.remote}/{branch}") if branch and has_any else None
 
     def newest(self, branch: str | None) -> str | None:
-        """The remote's commit if the local branch is only behind it."""
+        """Return the remote's commit if the local branch is missing or only behind it, and otherwise the local
+        commit.
+        """
         ours, theirs = self.local(branch), self.on_remote(branch)
-        return (
-            theirs
-            if theirs and ours != theirs and (not ours or self.repo.is_ancestor(ours, theirs))
-            else ours
-        )
+        if theirs and ours != theirs and (not ours or self.repo.is_ancestor(ours, theirs)):
+            return theirs
+        return ours
 
     @cached_property
     def trunk(self) -> str | None:
+        """The trunk's name: the configured branch, or else the remote's default, `main` or `master`. None if
+        missing.
+        """
         prefix = f"refs/remotes/{self.remote}/" if self._defaults else ""
         default = self._defaults.get(f"{prefix}HEAD", "").removeprefix(prefix)
         names = [self._configured] if self._configured else [default, "main", "master"]
@@ -86,17 +96,17 @@ class Branches:
 
     @cached_property
     def trunk_tips(self) -> list[str]:
+        """The distinct commits of the local trunk and the remote's trunk."""
         return list(dict.fromkeys(filter(None, (self.local(self.trunk), self.on_remote(self.trunk)))))
 
     def require_trunk(self) -> str:
+        """Return the trunk's name, or raise if there is none."""
         if self.trunk:
             return self.trunk
         missing = f"{self._configured}, which landing.trunk names" if self._configured else "main or master"
-        hint = (
-            "name the trunk: tur config write landing.trunk BRANCH"
-            if self._commits
-            else "make a first commit"
-        )
+        hint = "make a first commit"
+        if self._commits:
+            hint = "name the trunk: tur config write landing.trunk BRANCH"
         raise LandingError(f"this repository has no trunk: there is no branch {missing}", hint)
 
     def fetch(self, branch: str, seconds: float) -> str | None:
@@ -129,7 +139,7 @@ class Branches:
                 cause = Cause.RACE
         if cause is Cause.REJECTED:
             cause = Cause.RULE
-
+        log.debug("the push of %s failed, with cause %s", branch, cause.name)
         if cause is Cause.OWN_HOOK:
             what = f"this clone's pre-push hook stopped the push of {branch}"
         elif cause in _TRANSIENT:

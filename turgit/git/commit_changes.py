@@ -1,4 +1,4 @@
-"""Which paths a commit changes itself. What a merge only carries is not its doing."""
+"""Finds the paths that a commit changes. For a merge or a squash, only edits beyond git's automatic result count."""
 
 from __future__ import annotations
 
@@ -36,6 +36,8 @@ _SUBMODULE = "160000"
 
 
 class Commit(NamedTuple):
+    """A commit of the project's code, with its turgit trailers."""
+
     id: str
     parents: list[str]
     authored: int
@@ -47,7 +49,7 @@ class Commit(NamedTuple):
 
 
 def _paths(repo: Repo, fields: Sequence[str]) -> dict[str, str]:
-    """Each path of a raw diff, with git's letter for the change. A submodule stands for its changed files too."""
+    """Return git's status letter for each path of a raw diff. A submodule's changed files are included."""
     found = {}
     for facts, path in zip(fields[::2], fields[1::2], strict=True):
         old_mode, new_mode, old, new, letter = facts.strip(":\n").split()
@@ -60,20 +62,22 @@ def _paths(repo: Repo, fields: Sequence[str]) -> dict[str, str]:
 
 
 def staged(repo: Repo, merging: Sequence[str] = ()) -> dict[str, str]:
-    """The paths of the commit in the making. `merging` names its other parents where MERGE_HEAD doesn't yet."""
-    if others := merging or _merge_heads(repo):
-        return dict.fromkeys(_of_merge(repo, ["HEAD", *others], None), "M")
+    """Return the status letter of each path of the commit in progress. `merging` stands in for a missing
+    MERGE_HEAD.
+    """
+    others = merging or _merge_heads(repo)
+    if others:
+        return dict.fromkeys(_edited_in_merge(repo, ["HEAD", *others], None), "M")
     return _paths(repo, repo.must("diff", "--cached", *_DIFF).fields())
 
 
 def made_by(repo: Repo, commits: Sequence[Commit]) -> Iterator[tuple[Commit, list[str]]]:
-    """Each commit with its paths. One git serves all that are no merges."""
+    """Yield each commit with the paths that it changes. All commits but merges share one git process."""
     plain = "".join(f"{each.id}\n" for each in commits if len(each.parents) < 2)
-    fields = iter(
-        repo.must("diff-tree", "--stdin", "-r", "--root", *_DIFF, stdin=plain.encode()).fields()
-        if plain
-        else ()
-    )
+    listing = []
+    if plain:
+        listing = repo.must("diff-tree", "--stdin", "-r", "--root", *_DIFF, stdin=plain.encode()).fields()
+    fields = iter(listing)
     raw: dict[str, list[str]] = {}
     for field in fields:
         if field.startswith(":"):
@@ -81,26 +85,24 @@ def made_by(repo: Repo, commits: Sequence[Commit]) -> Iterator[tuple[Commit, lis
         else:
             raw[field] = []
     for each in commits:
-        yield (
-            each,
-            _of_merge(repo, each.parents, each.id)
-            if len(each.parents) > 1
-            else list(_paths(repo, raw.get(each.id, []))),
-        )
+        if len(each.parents) > 1:
+            yield each, _edited_in_merge(repo, each.parents, each.id)
+        else:
+            yield each, list(_paths(repo, raw.get(each.id, [])))
 
 
 def cut_off(repo: Repo) -> set[str]:
-    """The commits of a shallow clone whose parents it lacks. Each of them seems to add every file."""
+    """Return the boundary commits of a shallow clone. They lack parents, and so seem to add every file."""
     with contextlib.suppress(OSError), open(os.path.join(repo.common_dir, "shallow")) as file:
         return set(file.read().split())
     return set()
 
 
 def only_replays(repo: Repo, commit: Commit, path: str, before: int) -> bool:
-    """Whether this clone had a commit's change to a file by a certain time, in commits that it replaces.
+    """Return whether a commit's change to a file only repeats commits that this clone had by the time `before`.
 
-    They are found in the reflogs, so a server can't tell. A commit that replaces none here, as one from `git am`,
-    is taken at its word.
+    That is so after a rebase or an amend. The earlier commits are found in the reflogs, so a server can't tell. If
+    the commit replaces none here, as one from `git am`, the answer is True.
     """
     beside = ("--reflog", "--all", *(f"^{each}" for each in commit.parents))
     dated = repo.run("rev-list", "--no-commit-header", "--format=%at %H", *beside, "--").text.splitlines()
@@ -127,7 +129,7 @@ def only_replays(repo: Repo, commit: Commit, path: str, before: int) -> bool:
 
 
 def _merge_heads(repo: Repo) -> list[str]:
-    """A squash carries other work as a merge does. git notes its head only in the message that it drafts."""
+    """Return the commits that are being merged or squashed. git names a squash's head only in its draft message."""
     for name, pattern in (
         ("MERGE_HEAD", rb"(?m)^([0-9a-f]{40,64})$"),
         ("SQUASH_MSG", rb"\A.*\n\ncommit ([0-9a-f]{40,64})"),
@@ -138,7 +140,7 @@ def _merge_heads(repo: Repo) -> list[str]:
 
 
 def only_carries(repo: Repo, commit: Commit, path: str, heads: Sequence[str]) -> bool:
-    """Whether a commit leaves a file just as a merge of one of these heads would, as their squash does."""
+    """Return whether a commit leaves a file exactly as a merge of one of these heads would, as their squash does."""
 
     def blob(tree: str) -> str:
         return repo.run("rev-parse", "--verify", "--quiet", f"{tree}:{path}").text
@@ -151,22 +153,27 @@ def only_carries(repo: Repo, commit: Commit, path: str, heads: Sequence[str]) ->
     return any(tree and blob(tree) == blob(commit.id) for tree in merges)
 
 
-def _of_merge(repo: Repo, parents: Sequence[str], commit: str | None) -> list[str]:
+def _edited_in_merge(repo: Repo, parents: Sequence[str], commit: str | None) -> list[str]:
+    """Return the paths that a merge commit, or with None the index, changes beyond git's automatic merge."""
+
     def differing(tree: str) -> set[str]:
         sides = (tree, commit) if commit else ("--cached", tree)
         return set(_paths(repo, repo.must("diff", *_DIFF, *sides, "--").fields()))
 
     unlike_any_parent = set.intersection(*map(differing, parents))
     flags = ("--write-tree", "--name-only", "-z", "--no-messages", "--allow-unrelated-histories")
-    natural = repo.run("merge-tree", *flags, *parents) if len(parents) == 2 else None
-    if natural is None or natural.code > 1 or not natural.data:  # an octopus, or a merge that git can't redo
+    automatic = repo.run("merge-tree", *flags, *parents) if len(parents) == 2 else None
+    if (
+        automatic is None or automatic.code > 1 or not automatic.data
+    ):  # an octopus, or a merge that git can't redo
         return sorted(unlike_any_parent)
     # What differs from git's own merge is the committer's doing, unless it settles a conflict for one side.
-    tree, *conflicted = natural.fields()
+    tree, *conflicted = automatic.fields()
     return sorted(differing(tree) - (set(conflicted) - unlike_any_parent))
 
 
 def in_range(repo: Repo, revisions: Sequence[str]) -> list[Commit]:
+    """Return the commits in a revision range, newest first."""
     trailers = (f"%(trailers:key={key},valueonly,separator=%x20)" for key in ("Tur-Agent", "Tur-Task"))
     shape = f"--format=%H|%P|%at|%ct|{'|'.join(trailers)}"
     found = repo.run("log", "--no-show-signature", shape, *revisions, "--")
@@ -174,14 +181,13 @@ def in_range(repo: Repo, revisions: Sequence[str]) -> list[Commit]:
         raise KeyNotFoundError(
             f"can't list those commits: {found.error}", "give a range such as origin/main..HEAD"
         )
-    rows = (line.split("|", 5) for line in found.text.split("\n") if line.count("|") >= 5)
-    return [
-        Commit(
-            oid,
-            up.split(),
-            int(authored or 0),
-            int(committed or 0),
-            *((each.split() or [""])[-1] for each in names),
+    commits = []
+    for line in found.text.split("\n"):
+        if line.count("|") < 5:
+            continue
+        oid, parents, authored, committed, *values = line.split("|", 5)
+        agent_id, task_id = ((value.split() or [""])[-1] for value in values)  # the last trailer counts
+        commits.append(
+            Commit(oid, parents.split(), int(authored or 0), int(committed or 0), agent_id, task_id)
         )
-        for oid, up, authored, committed, *names in rows
-    ]
+    return commits

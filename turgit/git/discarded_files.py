@@ -12,7 +12,7 @@ _TAKE_A_VALUE = ("-b", "-B", "-c", "-C", "-e", "-m", "-s", "--exclude", "--messa
 
 
 class Command:
-    """A git command's words, from the subcommand on."""
+    """A git command line from the subcommand on, with aliases expanded, split into flags, operands and paths."""
 
     def __init__(self, repo: Repo, words: Sequence[str]) -> None:
         alias = repo.config(f"alias.{words[0]}") if words[0].replace("-", "").isalnum() else None
@@ -29,33 +29,29 @@ class Command:
             if not word.startswith("-"):
                 self.operands.append(word)
                 continue
-            flags = (
-                [word.partition("=")[0]] if word.startswith("--") else [f"-{letter}" for letter in word[1:]]
-            )
+            flags = [f"-{letter}" for letter in word[1:]]
+            if word.startswith("--"):
+                flags = [word.partition("=")[0]]
             self.flags.update(flags)
-            if (
-                flags
-                and flags[-1] in _TAKE_A_VALUE
-                and "=" not in word
-                and (self.name, word) != ("checkout", "-m")
-            ):
+            takes_value = bool(flags) and flags[-1] in _TAKE_A_VALUE and "=" not in word
+            if takes_value and (self.name, word) != ("checkout", "-m"):
                 next(remaining, None)
 
     def has(self, *flags: str) -> bool:
+        """Return whether the command has any of these flags."""
         return not self.flags.isdisjoint(flags)
 
 
 def removed_worktree(command: Command) -> str | None:
+    """Return the worktree that `git worktree remove --force` names, or None for any other command."""
     is_forced = command.name == "worktree" and command.has("-f", "--force")
-    return (
-        command.operands[1]
-        if is_forced and command.operands[:1] == ["remove"] and command.operands[1:]
-        else None
-    )
+    if is_forced and len(command.operands) > 1 and command.operands[0] == "remove":
+        return command.operands[1]
+    return None
 
 
 def discarded(repo: Repo, command: Command) -> set[str]:
-    """`repo` is seen from the folder that the command runs in."""
+    """Return the uncommitted files that a git command would discard. `repo` is opened where the command runs."""
     name, operands, has = command.name, command.operands, command.has
     given = [*operands, *command.paths]
     if has("-h", "--help"):
@@ -67,9 +63,9 @@ def discarded(repo: Repo, command: Command) -> set[str]:
     ):
         return _changed(repo, [], tracked=True)
     if name == "checkout":
-        pathspecs = command.paths or (
-            operands[1:] if operands and _is_revision(repo, operands[0]) else operands
-        )
+        if operands and not command.paths and _is_revision(repo, operands[0]):
+            operands = operands[1:]
+        pathspecs = command.paths or operands
         return _changed(repo, pathspecs, tracked=True) if pathspecs or has("-f", "--force") else set()
     if name == "restore" and given and (has("-W", "--worktree") or not has("-S", "--staged")):
         return _changed(repo, given, tracked=True)
@@ -78,7 +74,9 @@ def discarded(repo: Repo, command: Command) -> set[str]:
     if name == "clean" and not has("-n", "--dry-run", "-X"):
         return _changed(repo, given or ["."], new=True)
     if name == "stash" and (not operands or operands[0] in ("push", "save")):
-        pathspecs = [] if operands[:1] == ["save"] else given[1:] if operands else given
+        pathspecs = given[1:] if operands else given
+        if operands[:1] == ["save"]:  # its operands are a message
+            pathspecs = []
         return _changed(repo, pathspecs, tracked=True, new=has("-u", "--include-untracked", "-a", "--all"))
     return set()
 
@@ -88,10 +86,10 @@ def _is_revision(repo: Repo, word: str) -> bool:
 
 
 def _changed(repo: Repo, pathspecs: Sequence[str], tracked: bool = False, new: bool = False) -> set[str]:
+    """Return the uncommitted files that match the pathspecs: the `tracked` ones, the `new` ones, or both."""
     found = {each.path for each in working_tree.uncommitted(repo) if (tracked if each.is_tracked else new)}
-    if not pathspecs or any(
-        "$" in each or each == "{}" for each in pathspecs
-    ):  # a variable may stand for any
+    # A shell variable, or the placeholder of `find` and `xargs`, may stand for any path.
+    if not pathspecs or any("$" in each or each == "{}" for each in pathspecs):
         return found
     flags = ("--porcelain", "-z", "--no-renames", "--untracked-files=all")
     return found & {

@@ -1,4 +1,4 @@
-"""The files of a repository as a whole, so that a question about them has the same answer in every checkout."""
+"""Lists a repository's files across branches and worktrees, so that every checkout gets the same answer."""
 
 from __future__ import annotations
 
@@ -12,19 +12,21 @@ from turgit.git.branches import Branches
 
 
 def inside(files: list[str], folder: str) -> list[str]:
-    """Those of the sorted files that lie in a folder. "0" is the character that follows "/"."""
+    """Return those of the sorted files that lie in a folder. "0" is the character that follows "/"."""
     return files[bisect_left(files, f"{folder}/") : bisect_left(files, f"{folder}0")] if folder else files
 
 
 class Listing:
-    """Those on the trunk, on the branches that are being worked on, and in any worktree unless they are ignored."""
+    """The files on the trunk, on the branches that are being worked on, and in any worktree unless ignored."""
 
     def __init__(self, repo: Repo, trunk: str | None, branches: Callable[[], Sequence[str]]) -> None:
-        self._repo, self._trunk, self._branches = repo, trunk, branches
+        self._repo = repo
+        self._trunk = trunk
+        self._branches = branches
         self._read: dict[str, list[str]] = working_tree.remembered(("listing", repo.common_dir), dict)
 
     def __call__(self, folder: str) -> list[str]:
-        """The files in a folder, in order. git is not asked about one inside a folder that has been read."""
+        """Return the sorted files in a folder. A cached listing of a parent folder is reused."""
         prefix = f"{folder}/".lstrip("/")
         files = next((files for known, files in self._read.items() if prefix.startswith(known)), None)
         if files is None:
@@ -36,7 +38,7 @@ class Listing:
         return inside(files, folder)
 
     def likely_for(self, target: str) -> list[str]:
-        """All the files that a target covers, and perhaps some more, in order."""
+        """Return, sorted, all the files that a target covers, and perhaps some more."""
 
         def sift() -> list[str]:
             telltale = path_patterns.telltale(target)
@@ -45,7 +47,9 @@ class Listing:
         return working_tree.remembered(("likely", self._repo.common_dir, target), sift)
 
     def _ask_git(self, pathspec: str) -> list[str]:
-        repo, found = self._repo, []
+        """Return the files that match a pathspec in all worktrees and relevant branches, with duplicates."""
+        repo = self._repo
+        found = []
         refs = working_tree.remembered(("branches", repo.common_dir), lambda: Branches(repo, self._trunk))
         places = working_tree.remembered(("checkouts", repo.common_dir), lambda: working_tree.checkouts(repo))
         places = [each for each in places if os.path.lexists(os.path.join(each.path, ".git"))]
@@ -56,18 +60,14 @@ class Listing:
         checked_out = {refs.local(each.branch) for each in places}
         tips = [tip for name in self._branches() for tip in (refs.local(name), refs.on_remote(name))]
         tips = [tip for tip in dict.fromkeys([*refs.trunk_tips, *tips]) if tip and tip not in checked_out]
-        if refs.trunk_tips and (trunk := refs.trunk_tips[0]) in tips:
-            found += repo.run("ls-tree", "-r", "-z", "--name-only", "--full-tree", trunk).fields()
+        if refs.trunk_tips and refs.trunk_tips[0] in tips:
+            found += repo.run(
+                "ls-tree", "-r", "-z", "--name-only", "--full-tree", refs.trunk_tips[0]
+            ).fields()
         if tips:
             revisions = "".join(f"{each}\n" for each in (*tips, *(f"^{tip}" for tip in refs.trunk_tips[:1])))
-            flags = (
-                "--stdin",
-                "--format=",
-                "--name-only",
-                "--no-renames",
-                "--diff-filter=A",
-                "--no-show-signature",
-                "-z",
-            )
-            found += repo.run("log", *flags, "--", pathspec, stdin=revisions.encode()).fields()
+            flags = ("--stdin", "--format=", "--name-only", "--no-renames", "--no-show-signature", "-z")
+            found += repo.run(
+                "log", *flags, "--diff-filter=A", "--", pathspec, stdin=revisions.encode()
+            ).fields()
         return found

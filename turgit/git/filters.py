@@ -28,6 +28,7 @@ def names(repo: Repo, paths: Sequence[str]) -> dict[str, str]:
 
 
 def can_smudge(repo: Repo, name: str) -> bool:
+    """Return whether this clone has a command for a filter's checkout side."""
     return bool(repo.config(f"filter.{name}.smudge") or repo.config(f"filter.{name}.process"))
 
 

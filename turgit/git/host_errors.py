@@ -32,6 +32,8 @@ _SSH_CLIENT_CODES = (126, 127, 255)
 
 
 class Cause(enum.Enum):
+    """Why a fetch or a push failed."""
+
     OFFLINE = enum.auto()
     """No server answered."""
     BUSY = enum.auto()
@@ -63,6 +65,8 @@ class Cause(enum.Enum):
 
 
 class Failure(NamedTuple):
+    """A failed fetch or push."""
+
     cause: Cause
     reason: str
     """What git and the server said, with secrets masked."""
@@ -171,6 +175,7 @@ class Trace:
 
 @contextlib.contextmanager
 def tracing(repo: Repo) -> Iterator[Trace]:
+    """Give a `Trace` for one git command, and delete its file afterwards."""
     path = os.path.join(repo.local_dir, SCRATCH_PREFIX + os.urandom(6).hex())
     try:
         yield Trace(path)
@@ -204,6 +209,7 @@ def _first_match(patterns: dict[Cause, str], output: str) -> Cause | None:
 
 
 def _cause_of_verdict(verdict: str, said: str) -> Cause:
+    """Classify a push by the server's verdict on the ref, and by what its hooks said."""
     if verdict.startswith("[rejected]"):  # git itself saw that the remote is ahead
         return Cause.RACE
     if verdict.startswith("[remote failure]"):
@@ -221,6 +227,7 @@ def _cause_of_verdict(verdict: str, said: str) -> Cause:
 
 
 def _cause_without_verdict(repo: Repo, error: str, trace: Trace, seconds: float) -> Cause:
+    """Classify a failure that came before any verdict on the ref."""
     has_answer = trace.has_answer()
     if has_answer and _says(_DISK, error):
         return Cause.DISK
@@ -246,7 +253,7 @@ def _cause_without_verdict(repo: Repo, error: str, trace: Trace, seconds: float)
 
 
 def _cause_over_ssh(repo: Repo, error: str, transport: dict[str, Any], seconds: float) -> Cause:
-    """git drops ssh's exit code, so this runs the same ssh command again to see it."""
+    """Classify a failure over ssh. git drops ssh's exit code, so this runs the same ssh command again to see it."""
     if _says(_SSH_ANSWERED, error):
         return Cause.REFUSED
     if _says(r"^(error|fatal): cannot (run|spawn|exec)", error):

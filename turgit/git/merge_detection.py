@@ -5,27 +5,30 @@ It errs towards no. Work that is missed can be marked as landed, while work that
 
 from __future__ import annotations
 
-import hashlib
 import os
 from collections.abc import Iterator, Sequence
 
+from turgit import text
 from turgit.git import Repo, commit_changes, merging
 
 Lines = dict[bytes, list[bytes]]
 """For each file, the lines that a change adds and removes, without those around them."""
 
+_QUOTE_PATHS = ("-c", "core.quotePath=true")
 _PATCH_FORM = (
+    *commit_changes.PLAIN_PATCH,
     "--src-prefix=a/",
     "--dst-prefix=b/",
     "--diff-algorithm=myers",
     "--inter-hunk-context=0",
     "--submodule=short",
 )
-_MOST_COMMITS = 500
-_MOST_TRIES = 8
+_MAX_COMMITS = 500
+_MAX_TRIAL_MERGES = 8
 
 
 def _lines(patch: bytes) -> Lines:
+    """Parse a patch into the changed lines of each file."""
     found: Lines = {}
     for part in (b"\n" + patch).split(b"\ndiff --git ")[1:]:
         head, _, hunks = part.partition(b"\n@@ ")
@@ -37,56 +40,28 @@ def _lines(patch: bytes) -> Lines:
 
 
 def _digest(lines: Lines) -> str:
-    return hashlib.sha256(repr(sorted(lines.items())).encode()).hexdigest()[:32]
+    return text.hex_digest(repr(sorted(lines.items())).encode())[:32]
 
 
 def _change(repo: Repo, base: str, head: str) -> Lines:
-    return _lines(
-        repo.must(
-            "-c",
-            "core.quotePath=true",
-            "diff-tree",
-            "-r",
-            *commit_changes.PLAIN_PATCH,
-            *_PATCH_FORM,
-            base,
-            head,
-            "--",
-        ).data
-    )
+    """Return the lines that differ between two commits."""
+    return _lines(repo.must(*_QUOTE_PATHS, "diff-tree", "-r", *_PATCH_FORM, base, head, "--").data)
 
 
 def patch_id(repo: Repo, base: str, head: str) -> str:
-    """By this, a clone that never had the branch knows its squash. Unlike git's own, it heeds white space."""
+    """Return a hash of the changed lines, by which any clone can recognise a squash. White space counts."""
     return _digest(_change(repo, base, head))
 
 
 def _commits(
     repo: Repo, revisions: Sequence[str], files: Sequence[str]
 ) -> Iterator[tuple[str, bytes, Lines]]:
-    """Those that change any of these files, oldest first, each with its message."""
-    flags = (
-        "--full-history",
-        "--no-merges",
-        "--topo-order",
-        "--reverse",
-        "--no-show-signature",
-        "--ignore-missing",
-    )
-    log = repo.run(
-        *(
-            "--literal-pathspecs",
-            "-c",
-            "core.quotePath=true",
-            "-c",
-            "log.follow=false",
-            "log",
-            *flags,
-            f"-{_MOST_COMMITS}",
-        ),
-        *("--format=%x00%x01%H%n%B%x00%x02", *commit_changes.PLAIN_PATCH, *_PATCH_FORM, "--stdin"),
-        stdin=os.fsencode("\n".join([*revisions, "--", *(name for name in files if "\n" not in name), ""])),
-    )
+    """Yield the id, message and changed lines of each commit that changes any of these files, oldest first."""
+    settings = ("--literal-pathspecs", *_QUOTE_PATHS, "-c", "log.follow=false")
+    walk = ("--full-history", "--no-merges", "--topo-order", "--reverse", "--ignore-missing")
+    output = ("--no-show-signature", "--format=%x00%x01%H%n%B%x00%x02", *_PATCH_FORM)
+    stdin = os.fsencode("\n".join([*revisions, "--", *(name for name in files if "\n" not in name), ""]))
+    log = repo.run(*settings, "log", *walk, f"-{_MAX_COMMITS}", *output, "--stdin", stdin=stdin)
     for entry in log.data.split(b"\0\1")[1:]:
         about, _, patch = entry.partition(b"\0\2")
         commit, _, message = about.partition(b"\n")
@@ -94,7 +69,7 @@ def _commits(
 
 
 def merged_by(repo: Repo, head: str, tip: str) -> str | None:
-    """The trunk's commit that brought a head in, if it is among the trunk's own commits."""
+    """Return the trunk's commit that merged a head, the head itself after a fast-forward, or None if not merged."""
     if not repo.is_ancestor(head, tip):
         return None
     after = repo.run("rev-list", "--ancestry-path", f"{head}..{tip}", "--").text.split()
@@ -105,8 +80,9 @@ def merged_by(repo: Repo, head: str, tip: str) -> str | None:
 
 
 def copied_by(repo: Repo, tip: str, base: str, head: str, files: Sequence[str], task_id: str) -> str | None:
-    """The trunk's commit by which all that `base..head` changes was there, though the commits themselves are not."""
-    wanted, tries = None, 0
+    """Return the first trunk commit that contains all changes of `base..head` after a rebase or squash, or None."""
+    wanted = None
+    tries = 0
     seen: dict[bytes, set[bytes]] = {}
     for commit, message, lines in _commits(repo, [tip, f"^{head}"], files):
         wanted = wanted or _change(repo, base, head)
@@ -123,9 +99,10 @@ def copied_by(repo: Repo, tip: str, base: str, head: str, files: Sequence[str], 
         if not merged.conflicts and merged.tree == repo.must("rev-parse", f"{commit}^{{tree}}").text:
             return commit
         # Whoever merged it may have settled a conflict, as at the end of a changelog, and kept every line.
-        if merged.conflicts and lines == wanted and _is_telling(lines, message, task_id):
+        if merged.conflicts and lines == wanted and _is_distinctive(lines, message, task_id):
             return commit
-        if (tries := tries + 1) == _MOST_TRIES:
+        tries += 1
+        if tries == _MAX_TRIAL_MERGES:
             break
     return None
 
@@ -133,22 +110,15 @@ def copied_by(repo: Repo, tip: str, base: str, head: str, files: Sequence[str], 
 def squashed_by(
     repo: Repo, tip: str, base: str, patch: str, files: Sequence[str], task_id: str
 ) -> str | None:
-    """For a clone that lacks the branch."""
-    found = _commits(repo, [tip, f"^{base}"], files)
-    return next(
-        (
-            commit
-            for commit, message, lines in found
-            if _digest(lines) == patch and _is_telling(lines, message, task_id)
-        ),
-        None,
-    )
+    """Find the squash commit by its patch id, when the branch is not in this clone."""
+    for commit, message, lines in _commits(repo, [tip, f"^{base}"], files):
+        if _digest(lines) == patch and _is_distinctive(lines, message, task_id):
+            return commit
+    return None
 
 
-def _is_telling(lines: Lines, message: bytes, task_id: str) -> bool:
-    """Other work may happen to add the same line or two to the same file."""
+def _is_distinctive(lines: Lines, message: bytes, task_id: str) -> bool:
+    """Return whether a matching patch is no coincidence: its commit names the task, or it has three real lines."""
     is_named = f"Tur-Task: {task_id}".encode() in map(bytes.strip, message.splitlines())
-    return (
-        is_named
-        or len({line for changed in lines.values() for line in changed if len(line.strip()) > 3}) >= 3
-    )
+    real_lines = {line for changed in lines.values() for line in changed if len(line.strip()) > 3}
+    return is_named or len(real_lines) >= 3

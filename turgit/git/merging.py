@@ -12,7 +12,7 @@ from turgit.git import Repo
 
 _FLAGS = ("--write-tree", "--name-only", "-z", "--no-messages")
 # With these, a commit that is only made to ask git a question has the same id each time.
-_NOBODY = {
+_SCRATCH_IDENTITY = {
     f"GIT_{role}_{part}": value
     for role in ("AUTHOR", "COMMITTER")
     for part, value in (("NAME", "tur"), ("EMAIL", "tur@invalid"), ("DATE", "@4000000000 +0000"))
@@ -20,6 +20,8 @@ _NOBODY = {
 
 
 class Merged(NamedTuple):
+    """The tree that a merge produced, and the files that conflict."""
+
     tree: str
     conflicts: list[str]
 
@@ -36,7 +38,9 @@ def merge(repo: Repo, ours: str, theirs: str) -> Merged:
         raise LandingError(f"git can't merge {theirs[:10]} into {ours[:10]}: {done.error}", hint)
     tree, *conflicts = done.fields()
     # A clash of folders may name no file, and must not pass for a clean merge.
-    return Merged(tree, conflicts or ["."] * done.code)
+    if not done.ok and not conflicts:
+        conflicts = ["."]
+    return Merged(tree, conflicts)
 
 
 def _merge_with_attributes(repo: Repo, ours: str, theirs: str) -> git.Result:
@@ -55,7 +59,7 @@ def _merge_with_attributes(repo: Repo, ours: str, theirs: str) -> git.Result:
 
 
 def conflicts_of(repo: Repo, pairs: Sequence[tuple[str, str]]) -> list[list[str]]:
-    """For each pair of commits, the files that git can't merge. One process does them all, where git can."""
+    """Return the conflicting files for each pair of commits. One git process serves all pairs, where it can."""
     if len(pairs) > 1 and git.version() >= (2, 39):
         done = repo.run(
             "merge-tree", "--stdin", *_FLAGS, stdin="".join(f"{a} {b}\n" for a, b in pairs).encode()
@@ -72,8 +76,11 @@ def conflicts_of(repo: Repo, pairs: Sequence[tuple[str, str]]) -> list[list[str]
 
 
 def scratch_commit(repo: Repo, tree: str, *parents: str) -> str:
+    """Make an unreferenced commit with a fixed author and date, only to ask git questions about it."""
     flags = [flag for parent in parents for flag in ("-p", parent)]
-    return repo.must("commit-tree", "--no-gpg-sign", *flags, "-m", "scratch", tree, env=_NOBODY).text
+    return repo.must(
+        "commit-tree", "--no-gpg-sign", *flags, "-m", "scratch", tree, env=_SCRATCH_IDENTITY
+    ).text
 
 
 def commit(
@@ -91,7 +98,7 @@ def commit(
     env: dict[str, str] = {}
     if not repo.run("var", "GIT_COMMITTER_IDENT").ok:  # the user has no name in git
         for role in ("AUTHOR", "COMMITTER"):
-            env |= {f"GIT_{role}_NAME": agent_id, f"GIT_{role}_EMAIL": _NOBODY[f"GIT_{role}_EMAIL"]}
+            env |= {f"GIT_{role}_NAME": agent_id, f"GIT_{role}_EMAIL": _SCRATCH_IDENTITY[f"GIT_{role}_EMAIL"]}
     flags = [flag for parent in parents for flag in ("-p", parent)]
     if repo.run("config", "--bool", "commit.gpgSign").text == "true":
         flags.append("-S")
@@ -101,8 +108,8 @@ def commit(
 
 
 def having(repo: Repo, commit: str, heads: Sequence[str]) -> str:
-    """A stand-in for a commit that holds the work of these heads, but not their commits, as after a squash.
+    """Return a scratch commit with this commit's tree, and these squashed heads as extra parents.
 
-    Without it, a branch that was built on such a head would conflict with the very work that it was built on.
+    Without them, a branch that was built on such a head would conflict with the very work that it was built on.
     """
     return scratch_commit(repo, f"{commit}^{{tree}}", commit, *heads) if heads else commit

@@ -17,12 +17,16 @@ _DETACHED = "(no branch)"
 
 
 class Entry(NamedTuple):
+    """One stash, and whether it was made in this worktree."""
+
     name: str
     branch: str
     is_own: bool
 
 
 class Danger(NamedTuple):
+    """Why a stash command is refused, and what to run instead."""
+
     message: str
     hint: str
 

@@ -17,7 +17,7 @@ _UNUSED_REF = b"refs/tur/scratch"
 
 
 def quoted(path: str) -> bytes:
-    """As git reads a path on a line of its input."""
+    """Quote a path for a line of git's standard input."""
     escapes = str.maketrans({"\\": "\\\\", '"': '\\"', "\n": "\\n", "\r": "\\r"})
     return b'"%b"' % os.fsencode(path.translate(escapes))
 
@@ -27,18 +27,20 @@ def _data(content: bytes) -> bytes:
 
 
 def _about(message: str, at: float) -> list[bytes]:
+    """Return the committer and message lines of a fast-import commit."""
     return [b"committer tur <tur@invalid> %d +0000" % (at or 4 * 10**9), _data(message.encode())]
 
 
 def empty_commit(
     ref: str, message: str, at: float, parent: str | None = None, merged: str | None = None
 ) -> bytes:
-    """A step that adds a commit without changes to a ref. With no parent, it follows the step before."""
+    """Return a fast-import step that adds an empty commit to a ref. With no parent, it follows the step before."""
     parents = [f"{word} {name}".encode() for word, name in (("from", parent), ("merge", merged)) if name]
     return b"\n".join([b"commit " + ref.encode(), *_about(message, at), *parents, b""])
 
 
 def perform(repo: Repo, steps: Sequence[bytes], *flags: str) -> str:
+    """Run steps through `git fast-import`, and return its output."""
     # With core.ignoreCase, git would fold a renamed file into the name that it had.
     settings = (*NO_HOOKS, "-c", "core.ignoreCase=false")
     stdin = b"\n".join([*steps, b"done", b""])
@@ -53,13 +55,18 @@ def commit(
     at: float = 0,
     then: Sequence[bytes] = (),
 ) -> str:
-    """With the same arguments it has the same id. No ref reaches it, unless the steps in `then` see to that."""
+    """Commit these entries on a parent, and return the id, which the same arguments always reproduce.
+
+    No ref points at the commit, unless the fast-import steps in `then` set one.
+    """
     lines = [b"commit " + _UNUSED_REF, b"mark " + MADE.encode(), *_about(message, at)]
-    lines += [b"from " + parent.encode()] if parent else []
+    if parent:
+        lines.append(b"from " + parent.encode())
     # Deletions come first, since a file may take a folder's place.
     lines += [b"D " + quoted(path) for path, entry in entries.items() if entry is None]
     for path, (mode, blob) in ((path, entry) for path, entry in entries.items() if entry):
         source = blob.encode() if isinstance(blob, str) else b"inline"
         lines.append(b"M %b %b %b" % (mode.encode(), source, quoted(path)))
-        lines += [] if isinstance(blob, str) else [_data(blob)]
+        if isinstance(blob, bytes):
+            lines.append(_data(blob))
     return perform(repo, [*lines, b"", b"get-mark " + MADE.encode(), b"reset " + _UNUSED_REF, b"", *then])

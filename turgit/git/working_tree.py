@@ -1,4 +1,4 @@
-"""What is in the worktree, committed or not. It is only read here."""
+"""Reads a worktree's files, committed or not, and caches what git says about them."""
 
 from __future__ import annotations
 
@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextvars import ContextVar
 from typing import Any, NamedTuple, TypeVar, cast
 
+from turgit import log, text
 from turgit.errors import NotARepositoryError
 from turgit.git import Repo, path_patterns, trees, without_repository
 
@@ -16,6 +17,8 @@ _STATUS = ("status", "--porcelain=v2", "-z", "--no-renames", "--untracked-files=
 
 
 class Change(NamedTuple):
+    """A path that differs from HEAD."""
+
     path: str
     base: str | None
     """Its blob at HEAD."""
@@ -26,55 +29,60 @@ class Change(NamedTuple):
 
     @property
     def is_tracked(self) -> bool:
+        """Whether the path is in HEAD or in the index."""
         return bool(self.base or self.mode)
 
 
-_looks: ContextVar[dict[object, Any] | None] = ContextVar("looks", default=None)
+_cache: ContextVar[dict[object, Any] | None] = ContextVar("working_tree_cache", default=None)
 
 
 @contextlib.contextmanager
 def one_look() -> Iterator[None]:
-    """Inside this, each question about a worktree is put to git once. So nothing inside may change its files."""
-    token = _looks.set({} if _looks.get() is None else _looks.get())
+    """Cache git's answers about worktrees inside the block. Code that edits files there must call `forget_looks`."""
+    token = _cache.set({} if _cache.get() is None else _cache.get())
     try:
         yield
     finally:
-        _looks.reset(token)
+        _cache.reset(token)
 
 
 @contextlib.contextmanager
 def looking_ahead(repo: Repo) -> Iterator[None]:
-    """The same, and git begins to list the uncommitted files at once, while the caller does other things."""
+    """Cache like `one_look`, and start `git status` in the background while the caller does other things."""
     with one_look(), contextlib.ExitStack() as stack:
-        looks = _looks.get()
-        if looks is not None and repo.worktree and ("uncommitted", repo.worktree) not in looks:
-            looks["begun", repo.worktree] = stack.enter_context(repo.started(*_STATUS))
-            stack.callback(looks.pop, ("begun", repo.worktree), None)
+        cache = _cache.get()
+        if cache is not None and repo.worktree and ("uncommitted", repo.worktree) not in cache:
+            cache["begun", repo.worktree] = stack.enter_context(repo.started(*_STATUS))
+            stack.callback(cache.pop, ("begun", repo.worktree), None)
         yield
 
 
 def forget_looks() -> None:
-    """For what does change a worktree's files."""
-    (_looks.get() or {}).clear()
+    """Clear the cached answers after files were edited."""
+    (_cache.get() or {}).clear()
 
 
 def remembered(question: object, answer: Callable[[], T]) -> T:
-    looks = _looks.get()
-    if looks is None:
+    """Return the result of `answer`, cached under the key `question` while inside `one_look`."""
+    cache = _cache.get()
+    if cache is None:
         return answer()
-    if question not in looks:
-        looks[question] = answer()
-    return cast(T, looks[question])
+    if question not in cache:
+        cache[question] = answer()
+    return cast(T, cache[question])
 
 
 def root(repo: Repo) -> str:
+    """Return the worktree's root, or raise if the repository is bare."""
     if repo.worktree is None:
         raise NotARepositoryError("this needs a worktree, and the repository is bare", "run it in a worktree")
     return repo.worktree
 
 
 def locate(repo: Repo, path: str) -> str | None:
-    """Where a path lies on disk. None behind a link or a file, since git sees nothing there."""
+    """Return a stored path's place on disk. None if a symlink or a file is in the way, since git sees nothing
+    there.
+    """
     folder = root(repo)
     *folders, name = path.split("/")
     for part in folders:
@@ -85,21 +93,21 @@ def locate(repo: Repo, path: str) -> str | None:
 
 
 def _is_litter(path: str) -> bool:
-    """What running the tests leaves behind, in a project that forgot to ignore it."""
+    """Return whether a path is Python bytecode, which tests leave behind in a project that forgot to ignore it."""
     return "__pycache__/" in path
 
 
 def uncommitted(repo: Repo, targets: Sequence[str] = ()) -> list[Change]:
-    """Every path that differs from HEAD, new ones too, but never an ignored one.
+    """Return every path that differs from HEAD, including untracked ones but never ignored ones.
 
-    With `targets`, those that lie elsewhere may be missing.
+    With `targets`, paths outside them may be left out.
     """
-    scope = () if ("uncommitted", root(repo)) in (_looks.get() or ()) else _scope(targets)
+    scope = () if ("uncommitted", root(repo)) in (_cache.get() or ()) else _scope(targets)
     return remembered(("uncommitted", root(repo), *scope), lambda: _uncommitted(repo, scope))
 
 
 def _scope(targets: Sequence[str]) -> tuple[str, ...]:
-    """The arguments that spare git the folders in which no target lies. With no targets, it looks everywhere."""
+    """Return the pathspec arguments that limit git to the targets' folders. Empty means the whole worktree."""
     folders = sorted({path_patterns.pathspec(path_patterns.folder_of(each)) for each in targets})
     return ("--", *folders) if 0 < len(folders) < 50 and ":/" not in folders else ()
 
@@ -107,7 +115,7 @@ def _scope(targets: Sequence[str]) -> tuple[str, ...]:
 def _uncommitted(repo: Repo, scope: Sequence[str]) -> list[Change]:
     found: dict[str, Change] = {}
     unstaged, untracked = set(), set()
-    begun = None if scope else (_looks.get() or {}).pop(("begun", repo.worktree), None)
+    begun = None if scope else (_cache.get() or {}).pop(("begun", repo.worktree), None)
     listing = begun() if begun else repo.run(*_STATUS, *scope)
     for line in listing.required().fields():
         if line.startswith("? ") and not _is_litter(line):
@@ -115,30 +123,36 @@ def _uncommitted(repo: Repo, scope: Sequence[str]) -> list[Change]:
             found.setdefault(path, Change(path, None, path.endswith("/")))
             untracked.add(path)
         elif line.startswith(("1 ", "u ")):
-            fields = line.split(" ", 8 if line[0] == "1" else 10)
-            base = fields[6 if line[0] == "1" else 8]
-            mode = fields[5 if line[0] == "1" else 6]
-            found[fields[-1]] = Change(
-                fields[-1],
-                base if base.strip("0") else None,
-                fields[2].startswith("S"),
-                mode if mode.strip("0") else None,
-                fields[3 if line[0] == "1" else 4],
-            )
-            if fields[1] == "D.":
-                unstaged.add(fields[-1])
+            change = _parse_status_line(line)
+            found[change.path] = change
+            if line[2:4] == "D.":
+                unstaged.add(change.path)
     # A file that left the index, is still there, and yet is not listed as new, is ignored now.
     for path in unstaged - untracked:
-        if (full := locate(repo, path)) and os.path.isfile(full):
+        full = locate(repo, path)
+        if full and os.path.isfile(full):
             del found[path]
     return [found[path] for path in sorted(found)]
 
 
+def _parse_status_line(line: str) -> Change:
+    """Parse a changed ("1") or unmerged ("u") entry of `git status --porcelain=v2`."""
+    if line.startswith("1"):
+        _, _, submodule, base_mode, _, mode, base, _, path = line.split(" ", 8)
+    else:
+        _, _, submodule, _, base_mode, _, mode, _, base, _, path = line.split(" ", 10)
+    # git writes zeros for a side that doesn't exist.
+    base_blob = base if base.strip("0") else None
+    return Change(path, base_blob, submodule.startswith("S"), mode if mode.strip("0") else None, base_mode)
+
+
 def blob_ids(repo: Repo, names: Sequence[str], store: bool = False) -> dict[str, str]:
-    """The ids that git would give these files as they are now. Those that don't exist are left out."""
-    found, plain = {}, []
+    """Return the blob id of each of these files that exists, as it is now. With `store`, write the blobs too."""
+    found = {}
+    plain = []
     for name in names:
-        if (full := locate(repo, name)) is None:
+        full = locate(repo, name)
+        if full is None:
             continue
         if os.path.islink(full):
             data = os.fsencode(os.readlink(full))
@@ -147,13 +161,14 @@ def blob_ids(repo: Repo, names: Sequence[str], store: bool = False) -> dict[str,
             plain.append(name)
     if plain:
         listing = b"".join(trees.quoted(name) + b"\n" for name in plain)
-        hashed = repo.must("hash-object", *["-w"] * store, "--stdin-paths", stdin=listing)
+        flags = ["-w"] if store else []
+        hashed = repo.must("hash-object", *flags, "--stdin-paths", stdin=listing)
         found.update(zip(plain, hashed.text.split(), strict=True))
     return found
 
 
 def contents(repo: Repo, targets: Sequence[str]) -> tuple[dict[str, str], set[str]]:
-    """The blob id of each file in the targets, or with none in the worktree; and which of them git tracks."""
+    """Return the blob id of each file in the targets, or with none in the worktree, and the set that git tracks."""
     return remembered(("contents", root(repo), *targets), lambda: _contents(repo, targets))
 
 
@@ -182,7 +197,7 @@ def _contents(repo: Repo, targets: Sequence[str]) -> tuple[dict[str, str], set[s
 
 
 def _inside_submodules(repo: Repo, targets: Sequence[str]) -> dict[str, str]:
-    """The project's own git knows nothing of a file in a submodule."""
+    """Return the blob ids for the targets that point into a submodule, whose files the outer git doesn't list."""
     found: dict[str, str] = {}
     for target in targets:
         for folder, rest in ((target[:n], target[n + 1 :]) for n, each in enumerate(target) if each == "/"):
@@ -194,20 +209,21 @@ def _inside_submodules(repo: Repo, targets: Sequence[str]) -> dict[str, str]:
 
 
 def fingerprint(ids: dict[str, str]) -> str:
-    """It depends on paths and content alone, so committing the files doesn't change it."""
-    import hashlib
+    """Return a hash of paths and blob ids. Committing the files doesn't change it."""
 
     listing = "".join(f"{blob} {path}\0" for path, blob in sorted(ids.items()))
-    return hashlib.sha256(os.fsencode(listing)).hexdigest()[:32]
+    return text.hex_digest(os.fsencode(listing))[:32]
 
 
 class Checkout(NamedTuple):
+    """A worktree and its branch."""
+
     path: str
     branch: str | None
 
 
 def checkouts(repo: Repo) -> list[Checkout]:
-    """The repository's worktrees, the first one first."""
+    """Return the repository's worktrees, the main one first."""
     entries = repo.must("worktree", "list", "--porcelain", "-z").text.split("\0\0")
     facts = (dict(line.partition(" ")[::2] for line in entry.split("\0")) for entry in entries if entry)
     return [
@@ -219,19 +235,19 @@ def checkouts(repo: Repo) -> list[Checkout]:
 
 
 def other(repo: Repo, path: str | None) -> Repo | None:
-    """Another worktree of the repository, or this one. None if it is gone."""
+    """Open the worktree of this repository at a path. None if it is gone, or belongs to another repository."""
     if path == repo.worktree:
         return repo if path else None
     if not (path and os.path.lexists(os.path.join(path, ".git"))):
         return None
-    with contextlib.suppress(NotARepositoryError):
+    with log.ignoring(NotARepositoryError):
         there = Repo(path, without_repository(repo.env))
         return there if there.common_dir == repo.common_dir else None
     return None
 
 
 def of_branch(repo: Repo, branch: str | None) -> Repo | None:
-    """The worktree in which a branch is checked out."""
+    """Open the worktree in which a branch is checked out, or return None."""
     if branch == repo.branch:
         return other(repo, repo.worktree)
     return other(
@@ -240,7 +256,7 @@ def of_branch(repo: Repo, branch: str | None) -> Repo | None:
 
 
 def as_commit(repo: Repo, changed: Sequence[Change]) -> str:
-    """The commit that `git commit` would make of these changes. Nothing points at it."""
+    """Make an unreferenced commit of these changes on top of HEAD, and return its id."""
     blobs = blob_ids(repo, [each.path for each in changed], store=True)
     entries: dict[str, trees.Entry] = {}
     for each in changed:

@@ -1,4 +1,9 @@
-"""Every kind of document, declared once."""
+"""The kinds of document that the state holds.
+
+Each kind is declared once, as a `kind.Kind`: a `TypedDict` for its fields, the tags that the index finds it by, its
+defaults, and how two edits merge. The store, diff, sync and export work from those declarations alone. A document
+is a plain dictionary, stored at `<kind>/<shard>/<id>.json` and checked against its schema in `schemas/`.
+"""
 
 from __future__ import annotations
 
@@ -27,7 +32,7 @@ ROOT_FILES = {
 
 
 def locate(path: str) -> tuple[AnyKind, str] | None:
-    """The kind and id of the document at a path of the tree, if it is one."""
+    """Return the kind and id of the document at a path of the tree, or None if it is no document's path."""
     parts = path.split("/")
     if len(parts) == 3 and parts[0] in KINDS and parts[2].endswith(".json"):
         return KINDS[parts[0]], parts[2].removesuffix(".json")

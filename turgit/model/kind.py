@@ -3,6 +3,8 @@
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, Generic, NamedTuple, ParamSpec, TypedDict, TypeVar, cast
 
+from turgit import text
+
 Doc = dict[str, Any]
 """JSON whose shape is not known, or not yet checked. A stored document has a type of its own."""
 Json = Mapping[str, Any]
@@ -36,7 +38,7 @@ class Merge(NamedTuple):
     unit: tuple[str, ...] = ()
     """Fields that only make sense together: all come from one side."""
     weight: Callable[[Any, Any], int] = lambda base, side: DELIBERATE
-    """How much one side's change to the unit counts. The heavier stands, and only a deliberate one is missed."""
+    """Ranks one side's change to the unit. The higher wins. Losing a `DELIBERATE` one is a conflict."""
     numbered: tuple[str, str] | None = None
     """A list whose entries have a numeric `id`, and the field that holds the next free number."""
     identity: str | None = None
@@ -54,6 +56,8 @@ class Merge(NamedTuple):
 
 
 class Kind(NamedTuple, Generic[D, Q]):
+    """The declaration of one kind of document, with type `D` and the query parameters `Q`."""
+
     name: str
     """Also names its folder and its schema."""
     type: type[D]
@@ -88,11 +92,11 @@ class Kind(NamedTuple, Generic[D, Q]):
 
     @property
     def blank(self) -> D:
-        """The start of a new document. The fields that `|` adds to it have their names checked."""
+        """An empty document to start from. The type checker checks the fields that `|` adds to it."""
         return cast(D, {})
 
     def fill(self, doc: Json) -> D:
-        """The document, with what may be left out on input."""
+        """Return a document with its defaults and derived fields filled in."""
         fresh = {
             name: value.copy() if type(value) in (list, dict) else value
             for name, value in self.defaults.items()
@@ -101,23 +105,25 @@ class Kind(NamedTuple, Generic[D, Q]):
 
     @property
     def schema_file(self) -> str:
+        """The name of its file in `schemas/`."""
         return f"{self.name}.v1.json"
 
     @property
     def schema_url(self) -> str:
+        """The value of its documents' `$schema` field."""
         return SCHEMA_BASE + self.schema_file
 
     def id_of(self, doc: Json) -> str:
+        """Return a document's id."""
         return str(doc[self.id_field])
 
     def path(self, doc_id: str) -> str:
-        import hashlib  # loads OpenSSL, which a read has no use for
-
-        shard = hashlib.sha1(doc_id.lower().encode(), usedforsecurity=False).hexdigest()[:2]
+        """Return the path in the state's tree of the document with this id."""
+        shard = text.hex_digest(doc_id.lower().encode(), "sha1")[:2]
         return f"{self.name}/{shard}/{doc_id}.json"
 
     def stable(self, doc: Json) -> Doc:
-        """The document without its version and heartbeats."""
+        """Return a document without its version and heartbeats, for comparing."""
         left = {name: value for name, value in doc.items() if name != "version"}
         for path in self.volatile:
             left = _without(left, path.split("."))
@@ -135,7 +141,7 @@ def _without(doc: Doc, path: list[str]) -> Doc:
 
 
 def at(doc: Json | None, path: str) -> Any:
-    """The value at a dotted path, or None. Nothing checks the path, so it is not for a document that has a type."""
+    """Return the value at a dotted path, or None. The path is not type-checked, so avoid this for typed documents."""
     value: Any = doc
     for name in path.split("."):
         value = value.get(name) if isinstance(value, dict) else None

@@ -3,11 +3,12 @@
 import json
 from typing import Any, NotRequired, TypedDict
 
+from turgit import text
 from turgit.model.kind import Doc, Document, Json, Kind, Merge, Tag, Tags
 
 PROJECT_SCOPE = "incarnation"
-_NAMED_BY = ("type", "scope", "content", "persona")
-_SEALED = (*_NAMED_BY, "tags", "confidence", "created_at", "provenance")
+_ID_FIELDS = ("type", "scope", "content", "persona")
+_HASHED_FIELDS = (*_ID_FIELDS, "tags", "confidence", "created_at", "provenance")
 
 
 class Provenance(TypedDict, total=False):
@@ -45,42 +46,41 @@ class MemoryTags(Tags, total=False):
 
 
 def _digest(memory: Json, fields: tuple[str, ...]) -> str:
-    import hashlib
-
     # 1 and 1.0 are one number, whichever a JSON tool has made of it.
     values = [float(memory[name]) if name == "confidence" else memory[name] for name in fields]
-    return hashlib.sha256(json.dumps(values, sort_keys=True).encode()).hexdigest()
+    return text.hex_digest(json.dumps(values, sort_keys=True).encode())
 
 
 def sealed(given: Json) -> Memory:
-    """A new memory, with its id and its hash."""
+    """Return a new memory with its id and its hash, both computed from its content."""
     memory = MEMORY.fill(given)
-    return {**memory, "id": _digest(memory, _NAMED_BY)[:16], "hash": _digest(memory, _SEALED)}
+    return {**memory, "id": _digest(memory, _ID_FIELDS)[:16], "hash": _digest(memory, _HASHED_FIELDS)}
 
 
 def _check(memory: Memory) -> str | None:
+    """Return a complaint if a memory's id or hash doesn't match its content."""
     whole = sealed(memory)
     intact = (whole["id"], whole["hash"]) == (memory["id"], memory["hash"])
     return None if intact else "its hash doesn't match its content, so it was edited"
 
 
 def status(memory: Memory) -> str:
+    """Return "superseded", "pending" for a core memory that awaits approval, or "active"."""
     if memory["superseded_by"]:
         return "superseded"
     return "pending" if memory["type"] == "core" and not memory["approved_by"] else "active"
 
 
 def file_of(memory: Memory) -> str | None:
-    """The file that it is about."""
+    """Return the file that a memory is about, or None."""
     return memory["provenance"].get("file")
 
 
 def _words(memory: Memory) -> str:
-    return (
-        "\n".join([memory["content"], *memory["tags"], file_of(memory) or ""])
-        if status(memory) == "active"
-        else ""
-    )
+    """Return the text that a search finds a memory by. Only active memories are found."""
+    if status(memory) != "active":
+        return ""
+    return "\n".join([memory["content"], *memory["tags"], file_of(memory) or ""])
 
 
 MEMORY = Kind(
@@ -104,7 +104,7 @@ MEMORY = Kind(
     tombstone="tombstone",
     # Two clones that learn one thing make one memory, with the remote's provenance.
     merge=Merge(
-        unit=(*_SEALED, "hash"),
+        unit=(*_HASHED_FIELDS, "hash"),
         weight=lambda base, side: 0,
         latest=("confirmed_at",),
         quiet=True,
@@ -161,14 +161,16 @@ VERDICTS = ("refuted_by", "superseded_by")
 
 
 LIKENESSES = ("metaphor_for", "analogy_of")
-"""Earlier releases refuse these as a link's type. So they are stored as the `relation` of one that `refines`."""
+"""The schema has no such link types, so these are stored as the `relation` of a link of type `refines`."""
 
 
 def relation(link: "Link") -> str:
+    """Return what a link means: its `relation` if it has one, or else its type."""
     return link.get("relation", link["type"])
 
 
 def related(link: "Link", name: str) -> "Link":
+    """Return a link with its meaning set to `name`."""
     return link | {"type": "refines", "relation": name} if name in LIKENESSES else link | {"type": name}
 
 

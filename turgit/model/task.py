@@ -1,4 +1,4 @@
-"""The task."""
+"""The task document: its fields, helpers that read them, and how it is indexed and merged."""
 
 from typing import Final, Literal, NotRequired, TypedDict
 
@@ -269,45 +269,51 @@ class TaskTags(Tags, total=False):
 
 
 def holder_id(task: Task | None) -> str | None:
-    """Whose lease it has, live or not."""
-    lease = task and task["manifestation"]
-    return lease and lease["agent_id"]
+    """Return the agent that has the task's lease, whether or not the lease has expired."""
+    return task["manifestation"]["agent_id"] if task and task["manifestation"] else None
 
 
 def claimed_at(task: Task | None) -> str:
+    """Return when the task's lease was taken, or an empty string."""
     return task["manifestation"]["claimed_at"] if task and task["manifestation"] else ""
 
 
 def renewed_at(task: Task) -> str | None:
-    return task["manifestation"] and task["manifestation"].get("renewed_at")
+    """Return when the task's lease was last renewed, or None."""
+    return task["manifestation"].get("renewed_at") if task["manifestation"] else None
 
 
 def recipient(task: Task) -> str | None:
-    """Whom its latest handover was for."""
-    return task["handover"] and task["handover"].get("to")
+    """Return the agent that the task's latest handover was addressed to, or None."""
+    return task["handover"].get("to") if task["handover"] else None
 
 
 def open_packet(task: Task) -> Handover | None:
-    """The handover that waits to be taken, if there is one."""
+    """Return the task's handover if it still waits to be taken, or None."""
     packet = task["handover"]
     return packet if packet and packet["state"] == "open" and task["status"] not in CLOSED else None
 
 
 def baseline_of(task: Task) -> Baseline:
+    """Return the task's baseline, or an empty one."""
     return task["verification_baseline"] or {}
 
 
 def completion_of(task: Task) -> Completion:
+    """Return the record of the task's completion, or an empty one."""
     return task.get("completion") or {}
 
 
 def author_of(task: Task) -> str | None:
-    """Whose work a completed task is."""
+    """Return the agent that did the work of a completed task."""
     return holder_id(task) or completion_of(task).get("agent_id")
 
 
 def landing_of(task: Task) -> Landing | None:
-    """An earlier release leaves the record as it is when it reopens a task, or completes it anew."""
+    """Return the landing record of the task's current completion, or None.
+
+    A stored record may belong to an earlier completion, since a sync merges it apart from the status.
+    """
     landing = task["landing"] if task["status"] == COMPLETED else None
     done = completion_of(task).get("at")
     return landing if landing and landing.get("completed_at", done) == done else None
@@ -324,16 +330,17 @@ def gaps_of(landing: Landing) -> list[Gap]:
 
 
 def files_named_by(task: Task) -> list[str]:
-    """All that it means to change."""
+    """Return the task's targets and shared files."""
     return [*task["target_files"], *task["shared_files"]]
 
 
 def open_questions(task: Task) -> list[Question]:
+    """Return the task's questions that have no answer yet."""
     return [each for each in task.get("questions", ()) if not each["answer"]]
 
 
 def forcings(task: Task) -> list[tuple[str, str, str]]:
-    """Each use of --force on it: when, by whom, and what for."""
+    """Return the time, the agent and a description of each use of --force on the task."""
     found = [
         (
             each.get("at", ""),
@@ -351,12 +358,16 @@ def forcings(task: Task) -> list[tuple[str, str, str]]:
 
 
 def is_deferred(task: Task, now: float) -> bool:
+    """Return whether the task is deferred, without an end or until a time after `now`."""
     deferral = task.get("deferred")
-    return deferral is not None and not ((until := deferral.get("until")) and times.seconds(until) <= now)
+    if deferral is None:
+        return False
+    until = deferral.get("until")
+    return not until or times.seconds(until) > now
 
 
 def folders_above(path: str) -> list[str]:
-    """The root, and then each longer part of a path or a target, up to a wildcard or a letter outside ASCII.
+    """Return "/" and each longer prefix of a path or target, up to a wildcard or a letter outside ASCII.
 
     A claim is indexed by the last of these, so that a gate need only read the claims that are near a file.
     """
@@ -364,13 +375,15 @@ def folders_above(path: str) -> list[str]:
     for part in path.split("/"):
         if "*" in part or "?" in part or not part.isascii():
             break
-        found += [] if part in ("", ".") else [f"{found[-1]}{part}/"]
+        if part not in ("", "."):
+            found.append(f"{found[-1]}{part}/")
     return found
 
 
 def _prose(task: Task) -> str:
-    """An open task is found only by what its holders said as they handed it over."""
-    packet, crumbs = task["handover"], task["context_breadcrumbs"]
+    """Return the text that a search finds a task by. For an open task, that is only its handover notes."""
+    packet = task["handover"]
+    crumbs = task["context_breadcrumbs"]
     handed = [packet.get("note", ""), *packet.get("results", ()), packet.get("reason", "")] if packet else []
     if task["status"] in CLOSED:
         answers = [each["answer"]["text"] for each in task.get("questions", ()) if each["answer"]]
@@ -388,6 +401,7 @@ def _prose(task: Task) -> str:
 
 
 def _with_numbered_items(task: Task) -> Task:
+    """Return the task with a unique id for each work item, and with each item's `done` and `status` in agreement."""
     given = [int(item["id"]) for item in task["work_items"] if "id" in item]
     free = int(max(task.get("next_item_id", 1), max(given, default=0) + 1))
     items: list[Item] = []
@@ -399,7 +413,10 @@ def _with_numbered_items(task: Task) -> Task:
         seen.add(number)
         status = item.get("status", PENDING)
         done = item.get("done", status == COMPLETED)
-        status = COMPLETED if done else PENDING if status == COMPLETED else status
+        if done:
+            status = COMPLETED
+        elif status == COMPLETED:
+            status = PENDING
         items.append({**item, "id": int(number), "done": done, "status": status})
     return {**task, "work_items": items, "next_item_id": free}
 
@@ -412,29 +429,32 @@ def _tags(task: Task) -> TaskTags:
         tags["forced_on"] = [at[:10] for at, _, _ in forcings(task)]
     if "imported" in task and (task["status"] not in CLOSED or task["manifestation"]):
         tags["imported_from"] = task["imported"].get("from")
-    if task["status"] in CLOSED:
-        tags["finished_by"], tags["completed_on"] = holder_id(task), completion_of(task).get("at", "")[:10]
-        if landing := landing_of(task):
-            files = landing["files"] if landing["state"] == LANDED else None
-            return {
-                **tags,
-                "landing": landing["state"],
-                "landing_head": landing["head"],
-                "landed_file": files,
-                "landed_on": landing.get("landed_at", "")[:10],
-                "flaky_on": landing.get("landed_at", "")[:10] if landing.get("flaky") else None,
-            }
-        return {
-            **tags,
-            "landing": "awaited"
-            if task["status"] == COMPLETED and completion_of(task).get("uncommitted")
-            else None,
-        }
-    # Only open tasks carry these, so that finished ones cost a gate nothing.
-    waits, last = open_packet(task), baseline_of(task).get("last_run")
+    return tags | (_closed_tags(task) if task["status"] in CLOSED else _open_tags(task))
+
+
+def _closed_tags(task: Task) -> TaskTags:
+    completion = completion_of(task)
+    tags = TaskTags(finished_by=holder_id(task), completed_on=completion.get("at", "")[:10])
+    landing = landing_of(task)
+    if landing:
+        tags["landing"] = landing["state"]
+        tags["landing_head"] = landing["head"]
+        tags["landed_on"] = landing.get("landed_at", "")[:10]
+        if landing["state"] == LANDED:
+            tags["landed_file"] = landing["files"]
+        if landing.get("flaky"):
+            tags["flaky_on"] = tags["landed_on"]
+    elif task["status"] == COMPLETED and completion.get("uncommitted"):
+        tags["landing"] = "awaited"
+    return tags
+
+
+def _open_tags(task: Task) -> TaskTags:
+    """Return the tags that only open tasks have, so that closed tasks cost a gate nothing."""
+    waits = open_packet(task)
+    last = baseline_of(task).get("last_run")
     is_claimed = task["manifestation"] or (waits and recipient(task))
     return {
-        **tags,
         "holder": holder_id(task),
         "last_holder": task["last_holder"],
         "branch": task.get("branch"),
@@ -450,15 +470,16 @@ def _tags(task: Task) -> TaskTags:
 
 
 def _order(task: Task) -> str:
-    """Open before closed, then by priority, then oldest first."""
+    """Return the sort key: open before closed, then by priority, then oldest first."""
     return f"{int(task['status'] in CLOSED)}{int(task['priority'])}{task.get('created_at', '')}"
 
 
 def _weight(base: Task, side: Task) -> int:
     """Rank a side for the merge. From highest: a deliberate change, a renewal, an expiry, a change of `blocked`."""
 
-    def decided(task: Task) -> tuple[object, ...]:
-        packet = task["handover"] and task["handover"] | {"to": None}  # its keeping expires by itself
+    def deliberate_fields(task: Task) -> tuple[object, ...]:
+        # A reservation expires by itself, so the recipient is left out.
+        packet = task["handover"] | {"to": None} if task["handover"] else None
         return (
             task["status"] in CLOSED and task["status"],
             packet,
@@ -466,13 +487,13 @@ def _weight(base: Task, side: Task) -> int:
             task.get("overrides"),
         )
 
-    def terms(task: Task) -> object:
+    def lease_terms(task: Task) -> object:
         lease = task["manifestation"]
         return lease and (lease["agent_id"], lease["claimed_at"], lease.get("lease_ttl_minutes"))
 
-    if decided(base) != decided(side) or recipient(side) not in (None, recipient(base)):
+    if deliberate_fields(base) != deliberate_fields(side) or recipient(side) not in (None, recipient(base)):
         return DELIBERATE
-    if terms(base) == terms(side):
+    if lease_terms(base) == lease_terms(side):
         if base["last_holder"] != side["last_holder"] and not side["last_holder"]:
             return DELIBERATE  # an expired task was released
         return 2 if renewed_at(base) != renewed_at(side) else 0
@@ -481,7 +502,7 @@ def _weight(base: Task, side: Task) -> int:
 
 
 def _further_landing(ours: Landing | None, theirs: Landing | None) -> Landing | None:
-    """Each clone records what git showed it, so two records are no conflict. The one that knows more stands."""
+    """Merge two landing records by picking the more advanced. Each reports what git showed, so they don't conflict."""
 
     def progress(side: Landing | None) -> tuple[str, bool, bool, bool]:
         if side is None:
@@ -493,11 +514,12 @@ def _further_landing(ours: Landing | None, theirs: Landing | None) -> Landing | 
 
 
 def lease_seconds(lease: Lease) -> float:
+    """Return a lease's length in seconds."""
     return float(lease.get("lease_ttl_minutes", 60)) * times.MINUTE
 
 
 def expiry(lease: Lease) -> float:
-    """When a lease (a task's `manifestation`) runs out."""
+    """Return when a lease runs out, in seconds since the epoch."""
     since = times.seconds(lease.get("renewed_at") or lease["claimed_at"])
     return since + lease_seconds(lease)
 

@@ -60,7 +60,7 @@ class SessionTags(Tags, total=False):
 
 
 def _session_weight(base: Session, side: Session) -> int:
-    """The janitor ends a session without an epilogue, and gives way to its agent."""
+    """Rank a side for the merge. An agent's own epilogue outranks the janitor's ending of its session."""
     return DELIBERATE if side["epilogue"] else 1
 
 
@@ -204,6 +204,7 @@ class Role(Document, Lease):
 
 
 def _role_weight(base: Role, side: Role) -> int:
+    """Rank a side for the merge. A new claim of the role outranks a renewal."""
     return DELIBERATE if not base or base["claimed_at"] != side["claimed_at"] else 1
 
 

@@ -17,7 +17,7 @@ _IS = r"""\\?["']?\]? {0,3}[=:,] {0,3}\\?["']?"""  # between a name and its valu
 
 
 def _prefixed(name: str, prefixes: str, least: int = 20) -> tuple[str, str, str]:
-    """A token is told from a name with that prefix by its mix of characters. It may have parts between dots."""
+    """Return the shape of a token with one of these prefixes. Its mix of characters tells it from a plain name."""
     start = "|".join(map(re.escape, prefixes.split()))
     is_random = r"(?=[\w-]{0,200}?(?:[a-z][A-Z]|[A-Za-z]\d+[A-Za-z]|[A-Za-z0-9]{20}))"
     body = rf"{is_random}[\w-]{{{least},}}+(?:\.[\w-]++)*"
@@ -98,7 +98,7 @@ _CLUES = [_KEY_CLUE, *(clue for _, clues, _ in _SHAPES for clue in clues.split("
 
 
 def may_hold_one(text: str) -> bool:
-    """Whether JSON is worth a closer look. Only the clues count, since escapes would hide a pattern."""
+    """Return whether JSON text may contain a secret. It checks only the clues, since escapes would hide a pattern."""
     return any(map(text.replace("https://tur.dev/", "").__contains__, _CLUES))
 
 
@@ -138,7 +138,8 @@ def _key_spans(text: str) -> list[tuple[int, int]]:
     return private_keys.spans(text)
 
 
-def strings(value: Any) -> Iterator[str]:
+def strings(value: object) -> Iterator[str]:
+    """Yield every string in a JSON value, including its keys."""
     if isinstance(value, str):
         yield value
     elif isinstance(value, dict | list):
@@ -147,6 +148,7 @@ def strings(value: Any) -> Iterator[str]:
 
 
 def each_string(value: Any, change: Callable[[str], str]) -> Any:
+    """Return a copy of a JSON value with `change` applied to every string, including its keys."""
     if isinstance(value, str):
         return change(value)
     if isinstance(value, dict):
@@ -157,7 +159,7 @@ def each_string(value: Any, change: Callable[[str], str]) -> Any:
 
 
 def _under(key: str, value: Any, change: Callable[[str], str]) -> Any:
-    """Some secrets are known only by their name, which in parsed JSON is a text of its own."""
+    """Apply `change` to a value together with its key, since some secrets are known only by their name."""
     if isinstance(value, str) and re.search(r"(?i)(authorization|secret_?access_?key|session_?token)$", key):
         changed = change(f"{key}: {value}")
         return changed.removeprefix(f"{key}: ") if changed.startswith(f"{key}: ") else change(value)

@@ -8,16 +8,15 @@ import os
 from typing import TYPE_CHECKING, NamedTuple, TypedDict, cast
 
 from turgit.git import Repo
-from turgit.model.kind import Doc
+from turgit.store.local import Record
 
 if TYPE_CHECKING:
     from turgit.harnesses.instance import Instance
 
-RECORD = "contexts"
-_MOST_ROWS = 200
+_MAX_ROWS = 200
 
 
-class _Basics(TypedDict):
+class _RequiredFields(TypedDict):
     agent: str
     worktree: str
     harness: str | None
@@ -30,7 +29,9 @@ class _Basics(TypedDict):
     ended: bool | None
 
 
-class Row(_Basics, total=False):
+class Row(_RequiredFields, total=False):
+    """One agent, as seen in one worktree from one harness process and session, or from a shell."""
+
     checkout: str
     """The worktree's `Place.mark`."""
     main: bool
@@ -43,12 +44,18 @@ class Row(_Basics, total=False):
     """The agent whose subagent this one is."""
 
 
+class Contexts(TypedDict, total=False):
+    rows: list[Row]
+
+
+RECORD: Record[Contexts] = Record("contexts")
+
 # How surely a row is the caller's own.
 OTHER, MAYBE, SAME_PROCESS, SAME_SESSION, SAME = range(5)
 
 
 class Place(NamedTuple):
-    """A worktree."""
+    """A worktree, identified in a way that survives a rename."""
 
     path: str
     mark: str
@@ -56,36 +63,45 @@ class Place(NamedTuple):
 
     @classmethod
     def of(cls, repo: Repo) -> "Place":
+        """Return the place of a repository's current worktree."""
         inode = os.stat(repo.git_dir).st_ino
         return cls(repo.worktree or repo.git_dir, f"{repo.git_dir.removeprefix(repo.common_dir)}:{inode}")
 
     def holds(self, row: Row) -> bool:
+        """Return whether a row belongs to this worktree."""
         # Either will do: some file systems give a folder a new inode whenever they are mounted.
         return bool(row["worktree"] == self.path or row.get("checkout") == self.mark)
 
 
-def rows_of(record: Doc) -> list[Row]:
-    """The rows that are whole. The file is only a cache, and may have been damaged."""
-    rows = record.get("rows")
+def rows_of(record: Contexts) -> list[Row]:
+    """Return the record's well-formed rows. The file is only a cache, and may have been damaged."""
+    rows: object = record.get("rows")
     return [
         cast(Row, row)
         for row in (rows if isinstance(rows, list) else ())
         if isinstance(row, dict)
-        and all(isinstance(row.get(name, ...), kind) for name, kind in _Basics.__annotations__.items())
+        and all(
+            isinstance(row.get(name, ...), kind) for name, kind in _RequiredFields.__annotations__.items()
+        )
     ]
 
 
 def _agreement(mine: "Instance", row: Row) -> tuple[bool | None, bool | None]:
-    """Whether the process is the same, and whether the session is. None where either side doesn't know."""
-    same_birth = None in (mine.born, row["born"]) or mine.born == row["born"]
-    return (
-        (mine.pid == row["pid"] and same_birth) if mine.pid and row["pid"] else None,
-        mine.session == row["session"] if mine.session and row["session"] else None,
-    )
+    """Return whether the process is the same, and whether the session is. None means that one side doesn't know."""
+    same_process = same_session = None
+    if mine.pid and row["pid"]:
+        same_start = None in (mine.born, row["born"]) or mine.born == row["born"]
+        same_process = mine.pid == row["pid"] and same_start
+    if mine.session and row["session"]:
+        same_session = mine.session == row["session"]
+    return same_process, same_session
 
 
 def match(mine: "Instance | None", row: Row) -> int:
-    """A resumed session has a new process, and a process gets a new session on `/clear`, so either is enough."""
+    """Return how surely a row is this harness instance's own, from `OTHER` to `SAME`.
+
+    A resumed session has a new process, and a process gets a new session on `/clear`, so either is enough.
+    """
     if mine is None or row["harness"] != mine.name:
         return SAME if mine is None and row["harness"] is None else OTHER
     process, session = _agreement(mine, row)
@@ -97,7 +113,7 @@ def match(mine: "Instance | None", row: Row) -> int:
 
 
 def note(
-    record: Doc,
+    record: Contexts,
     agent_id: str,
     place: Place,
     mine: "Instance | None",
@@ -105,12 +121,15 @@ def note(
     worked_at: float | None = None,
     parent: str | None = None,
 ) -> None:
-    """Each pair of process and session has a row of its own, so that any earlier session can be resumed."""
+    """Add or update the row for an agent in a worktree.
+
+    Each pair of process and session has a row of its own, so that any earlier session can be resumed.
+    """
     rows = rows_of(record)
     own = (row for row in rows if row["agent"] == agent_id and place.holds(row) and match(mine, row))
     row = next((row for row in own if mine is None or False not in _agreement(mine, row)), None)
     if row is None:
-        row = cast(Row, dict.fromkeys(_Basics.__annotations__)) | {"agent": agent_id, "seen": 0}
+        row = cast(Row, dict.fromkeys(_RequiredFields.__annotations__)) | {"agent": agent_id, "seen": 0}
         rows.insert(0, row)
     row.update({"worktree": place.path, "checkout": place.mark, "bound": row["bound"] or bound})
     if mine:
@@ -126,8 +145,9 @@ def note(
         }
         row.update(cast(Row, {name: value for name, value in known.items() if value}))
     if worked_at:
-        row["seen"], row["ended"] = worked_at, False
+        row["seen"] = worked_at
+        row["ended"] = False
     if worked_at or (mine and mine.is_main):
         rows.remove(row)
         rows.insert(0, row)
-    record["rows"] = rows[:_MOST_ROWS]
+    record["rows"] = rows[:_MAX_ROWS]

@@ -1,4 +1,4 @@
-"""Who is calling. It never prompts and never fails. "Who is calling" in `docs/claims.md` has the rules as a table."""
+"""Works out which agent is calling, without ever prompting. "Who is calling" in `docs/claims.md` lists the rules."""
 
 from __future__ import annotations
 
@@ -8,7 +8,7 @@ from collections.abc import Mapping
 from functools import cache, cached_property
 from typing import TYPE_CHECKING
 
-from turgit import harnesses, processes, text, times
+from turgit import harnesses, log, processes, text, times
 from turgit.errors import ValidationError
 from turgit.git import Repo
 from turgit.model.task import TASK
@@ -25,6 +25,8 @@ if TYPE_CHECKING:
 
 
 class Identity:
+    """Identifies the caller from its flag, its environment, its harness and this clone's record of contexts."""
+
     def __init__(
         self,
         repo: Repo,
@@ -35,10 +37,13 @@ class Identity:
     ) -> None:
         self._local = Local(repo.local_dir)
         self._repo = repo
-        self._named = flag if flag is not None else env.get("TUR_AGENT_ID") or None
-        self._named_by = "flag" if flag is not None else "environment"
+        self._named = flag
+        self._named_by = "flag"
+        if flag is None:
+            self._named = env.get("TUR_AGENT_ID") or None
+            self._named_by = "environment"
         self.harness = harness
-        self._by_hand = in_git_hook and harness is None
+        self._is_person_in_git_hook = in_git_hook and harness is None
         self.caller: Caller | None = None
 
     @cached_property
@@ -46,6 +51,7 @@ class Identity:
         return contexts.Place.of(self._repo)
 
     def resolve(self, view: View) -> Caller:
+        """Return the caller, and keep it in `self.caller`."""
         if self._named is not None:
             caller = self._as_named(view, self._named)
         elif self.harness is None:
@@ -61,10 +67,13 @@ class Identity:
         self.caller = caller._replace(
             harness=self.harness.name if self.harness else None, is_at_work=is_at_work
         )
+        log.debug(
+            "the caller is %s (by: %s, harness: %s)", caller.id, caller.resolved_by, self.caller.harness
+        )
         return self.caller
 
     def remember(self, worked_at: float | None) -> None:
-        """Note that the caller is here, and perhaps that it has just worked."""
+        """Record that the caller is in this worktree, and when it last worked if `worked_at` is given."""
         caller = self.caller
         if caller is None or caller.person:
             return
@@ -74,7 +83,7 @@ class Identity:
                 contexts.note(record, caller.own_id or caller.id, self._place, self.harness, bound, worked_at)
 
     def settle(self, agent_id: str, now: float) -> None:
-        """Make the caller this agent in this worktree, also when it doesn't name itself."""
+        """Bind this harness or shell to an agent id in this worktree, replacing its earlier bindings."""
         with self._local.edit(contexts.RECORD) as record:
             record["rows"] = [
                 row for row in contexts.rows_of(record) if not (self._place.holds(row) and self._match(row))
@@ -82,17 +91,17 @@ class Identity:
             contexts.note(record, agent_id, self._place, self.harness, True, now)
 
     def is_agent(self) -> bool:
-        """Whether the caller named itself or runs in a harness, as against a person using plain git."""
+        """Return whether the caller named itself or runs in a harness, unlike a person who uses plain git."""
         return self._named is not None or self.harness is not None
 
     def gets_deliveries(self, agent_id: str) -> bool:
-        """Whether a hook of the caller's harness brings that agent its messages."""
+        """Return whether a hook of the caller's harness delivers that agent's messages."""
         return any(
             row["agent"] == agent_id and row.get("delivers") for row in filter(self._match, self._rows())
         )
 
     def moved_to(self) -> str | None:
-        """The other worktree that the conversation has gone to. Its MCP server stays where it was started."""
+        """Return the other worktree that the conversation has moved to, or None. Its MCP server doesn't move along."""
         mine = list(filter(self._match, self._rows()))
         agent_id = next((row["agent"] for row in mine if self._place.holds(row)), None)
         latest = next((row for row in mine if row["agent"] == agent_id and row.get("main")), None)
@@ -105,12 +114,14 @@ class Identity:
         return None
 
     def harness_ended(self) -> None:
+        """Mark the rows of the caller's harness as ended."""
         with self._local.edit(contexts.RECORD) as record:
             for row in contexts.rows_of(record):
                 if self._match(row) > contexts.MAYBE:
                     row["ended"] = True
 
     def _as_named(self, view: View, name: str) -> Caller:
+        """Return the caller that gave its own id, spelled as that agent was first registered."""
         if not text.is_id(name):
             source = "--agent-id" if self._named_by == "flag" else "TUR_AGENT_ID"
             raise ValidationError(
@@ -120,33 +131,35 @@ class Identity:
         return Caller(known["id"] if known else name, self._named_by)
 
     def _infer(self, view: View, rows: list[Row]) -> Caller:
+        """Return the caller that gave no id: by its branch, its conversation, its binding, or else its worktree."""
         mine = [row for row in rows if self._match(row) and not self._was_replaced(view, row, rows)]
         bindings = [row for row in mine if row["bound"] and self._place.holds(row)]
         bound = max(bindings, key=self._match, default=None)
         elsewhere = [row for row in mine if not self._place.holds(row)]
-        home = self._home(elsewhere)
+        home = self._agent_at_origin(elsewhere)
 
         # A binding under which nothing was done, such as one made by the hook of `git worktree add`, gives way.
         if not any(row["seen"] and bound and row["agent"] == bound["agent"] for row in bindings):
-            if agent_id := self._by_branch(view, elsewhere):
+            agent_id = self._by_branch(view, elsewhere)
+            if agent_id:
                 return Caller(agent_id, "context" if bound and bound["agent"] == agent_id else "branch")
             if home and self._is_main_conversation(mine):
                 return Caller(home, "context")
             if bound and bound["agent"] == home and not bound.get("main"):
                 bound = None  # it was taken for the main conversation, before there were subagents
 
-        if bound and (not self._by_hand or leases.own(view, bound["agent"])):
+        if bound and (not self._is_person_in_git_hook or leases.own(view, bound["agent"])):
             parent = bound.get("parent")
             return Caller(bound["agent"], "context", parent=parent if isinstance(parent, str) else None)
         caller = self._by_worktree(view, rows, bound)
-        return (
-            caller._replace(parent=home) if caller.resolved_by == "new" and self._delegates(mine) else caller
-        )
+        if caller.resolved_by == "new" and self._delegates(mine):
+            return caller._replace(parent=home)
+        return caller
 
     # One conversation in several worktrees.
 
-    def _home(self, elsewhere: list[Row]) -> str | None:
-        """The agent that this conversation is in the worktree that it came from."""
+    def _agent_at_origin(self, elsewhere: list[Row]) -> str | None:
+        """Return the agent that this conversation is bound to in the worktree that it came from."""
         if self.harness is None:
             return None
         # One process may also hold several conversations, each in a worktree of its own.
@@ -159,17 +172,18 @@ class Identity:
         return str(max(found, key=lambda row: bool(row.get("main")))["agent"]) if found else None
 
     def _is_main_conversation(self, mine: list[Row]) -> bool:
-        """A hook's payload says so. A shell's variables don't, so there it must be the only conversation."""
+        """Return whether the caller is no subagent: a hook's payload says so, or the harness has started none."""
         if self.harness and self.harness.is_main:
             return True
         hooked = next((row["harness"] for row in mine if row.get("delivers")), None)
         return bool(hooked and harnesses.load(hooked).announces_subagents and not self._delegates(mine))
 
     def _delegates(self, mine: list[Row]) -> bool:
+        """Return whether the caller's harness has started a subagent."""
         return bool(self.harness and self.harness.subagent) or any(row.get("delegates") for row in mine)
 
     def _by_branch(self, view: View, elsewhere: list[Row]) -> str | None:
-        """The caller's agent in another worktree, if the branch here is its task's."""
+        """Return the caller's agent from another worktree, if the branch here belongs to that agent's task."""
         found = [
             agent_id
             for agent_id in {row["agent"] for row in elsewhere if row["bound"] or self.harness}
@@ -180,7 +194,9 @@ class Identity:
     # A caller that is new to this worktree.
 
     def _by_worktree(self, view: View, rows: list[Row], bound: Row | None) -> Caller:
-        """The one agent whose place the caller can take, or else a new one. `bound` is a person's own id."""
+        """Return the one agent here whose place the caller can take, or else a new one. `bound` is a person's own
+        id.
+        """
         seen = [
             row
             for row in rows
@@ -197,18 +213,20 @@ class Identity:
         recent = {row["agent"] for row in seen if _is_recent(view, row)}
         at_work = [agent for agent in last_first if agent in recent or leases.own(view, agent)]
 
-        if self._by_hand and len(at_work) == 1:
+        if self._is_person_in_git_hook and len(at_work) == 1:
             harnessed = any(row["harness"] for row in seen if row["agent"] == at_work[0])
             return Caller(at_work[0], "worktree", person=True, harness_at_work=harnessed)
         if bound:
             return Caller(bound["agent"], "context", guessed_among=tuple(at_work))
         free = [agent for agent in at_work or last_first[:1] if not self._runs_elsewhere(view, agent, rows)]
-        if len(free) == 1 and not (self._by_hand and at_work):
-            return Caller(free[0], "worktree", person=self._by_hand)
-        return Caller(self._new_id(), "new", guessed_among=tuple(at_work if self._by_hand else free))
+        if len(free) == 1 and not (self._is_person_in_git_hook and at_work):
+            return Caller(free[0], "worktree", person=self._is_person_in_git_hook)
+        return Caller(
+            self._new_id(), "new", guessed_among=tuple(at_work if self._is_person_in_git_hook else free)
+        )
 
     def _may_inherit(self, view: View, row: Row) -> bool:
-        """Nothing shows whether an agent that named itself is still there, until its lease runs out."""
+        """Return whether a harness may take over a row's agent. One that named itself must first lose its lease."""
         agent_id = row["agent"]
         if row["bound"] or self._match(row):
             return True
@@ -216,21 +234,22 @@ class Identity:
         return bool(left_a_task) and not leases.own(view, agent_id)
 
     def _new_id(self) -> str:
-        """Looks random, but follows from the context, so it holds even where the binding can't be stored."""
-        import hashlib
-
+        """Return a new agent id. It is a hash of the context, so it stays the same where no binding can be stored."""
         mine = self.harness
-        who = mine and (mine.name, (mine.pid, mine.born) if mine.pid else mine.session)
-        digest = hashlib.sha256(ascii((_clone_mark(self._repo), self._place.path, who)).encode()).hexdigest()
+        who: object = None
+        if mine:
+            who = (mine.name, (mine.pid, mine.born) if mine.pid else mine.session)
+        digest = text.hex_digest(ascii((_clone_fingerprint(self._repo), self._place.path, who)).encode())
         return f"{mine.name if mine else 'agent'}-{digest[:6]}"
 
     # Other harnesses.
 
     def _was_replaced(self, view: View, row: Row, rows: list[Row]) -> bool:
-        """Whether this is a resumed session, and another harness that still runs has taken its place."""
+        """Return whether this is a resumed session whose agent another running harness has taken over."""
         return self._match(row) == contexts.SAME_SESSION and self._runs_elsewhere(view, row["agent"], rows)
 
     def _runs_elsewhere(self, view: View, agent_id: str, rows: list[Row]) -> bool:
+        """Return whether another running harness process works as this agent."""
         return any(
             self._is_running(view, row)
             for row in rows
@@ -238,10 +257,12 @@ class Identity:
         )
 
     def _is_at_work(self, view: View, agent_id: str) -> bool:
+        """Return whether an agent's harness is running in this clone, and has worked recently."""
         rows = (row for row in self._rows() if row["agent"] == agent_id and not row["ended"])
         return any(_is_recent(view, row) and self._is_running(view, row) for row in rows)
 
     def _is_running(self, view: View, row: Row) -> bool:
+        """Return whether a row's harness still runs: by its process if that is visible, or else by recent work."""
         if row["harness"] is None:
             return False
         if row["pid"] and not (self.harness and self.harness.sandboxed):
@@ -256,11 +277,12 @@ class Identity:
 
 
 def _is_recent(view: View, row: Row) -> bool:
+    """Return whether a row's agent has worked within the length of a lease."""
     return bool(view.now - row["seen"] < view.setting("claims.ttl_minutes") * times.MINUTE)
 
 
-def _clone_mark(repo: Repo) -> tuple[str, int]:
-    """Tells this clone from one at the same path on another machine: the host, and the moment of cloning."""
+def _clone_fingerprint(repo: Repo) -> tuple[str, int]:
+    """Return the host name and the time of cloning, which tell this clone from one at the same path elsewhere."""
     host = os.uname().nodename if hasattr(os, "uname") else os.environ.get("COMPUTERNAME", "")
     for name in ("description", "objects/info"):
         with contextlib.suppress(OSError):

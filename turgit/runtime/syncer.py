@@ -1,16 +1,16 @@
-"""Where the background sync starts. Its arguments are the agent's id, and the seconds to wait first."""
+"""The entry point of the background sync. Its arguments are the agent's id, and the seconds to wait first."""
 
 from __future__ import annotations
 
-import contextlib
 import os
 import sys
 
+from turgit import log
 from turgit.errors import TurError
 from turgit.runtime.workspace import Workspace
 from turgit.sync import background
 from turgit.sync.failures import OutOfReach
 
 if __name__ == "__main__":
-    with contextlib.suppress(TurError, OutOfReach):  # it is recorded, and `tur status` shows it
+    with log.ignoring(TurError, OutOfReach):  # it is recorded, and `tur status` shows it
         background.serve(Workspace(os.getcwd(), sys.argv[1]).store, float(sys.argv[2]))

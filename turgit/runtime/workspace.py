@@ -7,11 +7,12 @@ import time
 from collections.abc import Callable, Mapping
 from typing import TYPE_CHECKING, ParamSpec, TypeVar
 
-from turgit import harnesses, text
+from turgit import harnesses, log
 from turgit.git import STATE_REF, Repo, without_repository
-from turgit.model.task import TASK
 from turgit.model.team import AGENT
+from turgit.runtime import sharing
 from turgit.runtime.identity import Identity
+from turgit.store import revisions, user_store
 from turgit.store.clock import Reading
 from turgit.store.operation import Operation
 from turgit.store.store import Store
@@ -19,13 +20,13 @@ from turgit.store.view import Caller, Context, View
 
 if TYPE_CHECKING:
     from turgit.harnesses.instance import Instance
-    from turgit.store.transaction import Transaction
-
 P = ParamSpec("P")
 R = TypeVar("R")
 
 
 class Workspace:
+    """Runs operations for one caller in one repository, and collects their warnings."""
+
     def __init__(
         self,
         where: Repo | str | os.PathLike[str],
@@ -61,143 +62,112 @@ class Workspace:
                 self.warn,
                 _session_of,
                 self.user_store,
-                self._is_shared,
+                lambda: sharing.look_up(self.repo).remote is not None,
             ),
         )
         self._user_store: Store | None = None
 
     def warn(self, message: str) -> None:
+        """Add a warning for the front end to show, unless it is there already."""
         if message not in self.warnings:
             self.warnings.append(message)
 
     def user_store(self, create: bool = False) -> Store | None:
+        """Return the store for what spans projects. None if it doesn't exist and `create` is not set."""
         if self._user_store is None:
-            from turgit.store import user_store
-
-            if repo := user_store.open_repo(self.env, create):
+            repo = user_store.open_repo(self.env, create)
+            if repo:
                 context = Context(
                     self.clock, self.store.context.random_bytes, self._caller, self.warn, _session_of
                 )
                 self._user_store = Store(repo, context)
         return self._user_store
 
-    def _is_shared(self) -> bool:
-        from turgit.sync import remote
-
-        return remote.configured(self.repo) is not None
-
     def _caller(self, view: View) -> Caller:
-        """The project says who is calling, also in the user's store."""
+        """Return the caller as the project identifies it, for use in the user's store."""
         return self.identity.caller or self.store.read(lambda project: project.caller)
 
     def run(self, operation: Operation[P, R], /, *args: P.args, **kwargs: P.kwargs) -> R:
+        """Run a query, a write or a procedure, and return its result."""
+        name = f"{operation.form} {operation.function.__module__}.{operation.function.__name__}"
+        log.debug("starting %s", name)
+        try:
+            result = self._run(operation, *args, **kwargs)
+        except Exception as error:
+            log.debug("%s failed: %s: %s", name, type(error).__name__, error)
+            raise
+        log.debug("%s succeeded", name)
+        return result
+
+    def _run(self, operation: Operation[P, R], /, *args: P.args, **kwargs: P.kwargs) -> R:
         if operation.form == "procedure":
             return operation.function(self, *args, **kwargs)
         self.repo.refresh()
+
+        def call(view: View) -> R:
+            return operation(view, *args, **kwargs)
+
         if operation.form == "query":
-            return self._read(
-                lambda view: operation(view, *args, **kwargs), kwargs.get("at"), operation.history
-            )
-        from turgit.runtime import sharing
+            revision = kwargs.get("at")
+            commit = None if revision is None else revisions.resolve(self.repo, str(revision))
+            return self.store.read(call, commit, operation.history)
+        from turgit.runtime import writes
 
-        def change(tx: Transaction) -> R:
-            result = operation(tx, *args, **kwargs)
-            if operation.begins_work:
-                _warn_if_unguarded(tx, is_shared=shared.remote is not None)
-            if operation.work and tx.changes:
-                from turgit.runtime import inbox
-
-                _heartbeat(tx)
-                inbox.announce(tx, self.identity.gets_deliveries)
-                if isinstance(result, dict) and result.get("$schema") == TASK.schema_url:
-                    result.update(tx.get(TASK, result["task_id"]) or {})  # with its lease renewed
-            return result
-
-        shared = sharing.SharedWrite(self.store, operation, change)
-        if operation.reads_worktree:
-            from turgit.git import working_tree
-
-            with working_tree.looking_ahead(self.repo):
-                result = shared.run()
-        else:
-            result = shared.run()
+        result = writes.run(self.store, self.identity, operation, call)
         if operation.work:
             self.note_work()
         return result
 
     def note_work(self) -> None:
-        """The caller was just at work."""
-        from turgit.runtime import sharing
-
+        """Record that the caller has just worked, and sync its lease renewals if that is due."""
         self.identity.remember(self.clock())
-        if caller := self.identity.caller:
-            sharing.pass_renewals_on(self.store, caller.id, self.clock())
+        if self.identity.caller:
+            sharing.pass_renewals_on(self.store, self.identity.caller.id, self.clock())
 
     def sync_briefly(self) -> None:
-        from turgit.runtime import sharing
-
+        """Pull and push the state with a short timeout, if it is shared."""
         with sharing.briefly_synced(self.store, is_gate=False):
             pass
 
     def elsewhere(self, folder: str) -> Workspace:
+        """Return a workspace for the same caller in another worktree."""
         me = self.store.read(lambda view: view.me)
         there = Workspace(
             folder, me, env=without_repository(self.env), harness=self.identity.harness, clock=self.clock
         )
-        there.warnings, there.by_tool = self.warnings, self.by_tool
+        there.warnings = self.warnings
+        there.by_tool = self.by_tool
         there.progress = self.progress
         there.show_status = self.show_status
         return there
 
     def move_to(self, folder: str) -> Workspace:
+        """Return a workspace in another worktree, and bind the caller to the same agent id there."""
         there = self.elsewhere(folder)
         there.identity.settle(there.store.read(lambda view: view.me), self.clock())
         return there
 
-    def _read(self, query: Callable[[View], R], revision: object, with_history: bool) -> R:
-        commit = None
-        if revision is not None:
-            from turgit.store import revisions
-
-            commit = revisions.resolve(self.repo, str(revision))
-        return self.store.read(query, commit, with_history)
-
 
 def _project_of(repo: Repo) -> Repo:
-    """The repository whose state applies, seen from the same folder."""
-    folder = repo.root
-    while not os.path.exists(os.path.join(above := os.path.dirname(folder), ".gitmodules")):
-        if above == folder:
-            return repo  # the usual case, which costs no process
-        folder = above
-    if repo.commit_of(STATE_REF) or not (
-        outer := repo.run("rev-parse", "--show-superproject-working-tree").text
-    ):
+    """Return the superproject if this is a submodule without state and the superproject has some, else the repo."""
+    if not _is_below_gitmodules(repo.root) or repo.commit_of(STATE_REF):
+        return repo
+    outer = repo.run("rev-parse", "--show-superproject-working-tree").text
+    if not outer:
         return repo
     project = _project_of(Repo(outer, without_repository(repo.env)))
     project.cwd = repo.cwd
     return project if project.commit_of(STATE_REF) else repo
 
 
+def _is_below_gitmodules(folder: str) -> bool:
+    """Return whether any folder above has a `.gitmodules`. Most have none, which saves asking git."""
+    parent = os.path.dirname(folder)
+    if os.path.exists(os.path.join(parent, ".gitmodules")):
+        return True
+    return parent != folder and _is_below_gitmodules(parent)
+
+
 def _session_of(view: View) -> str | None:
     agent = view.get(AGENT, view.me)
-    return agent and agent["session_id"]
-
-
-def _warn_if_unguarded(view: View, is_shared: bool) -> None:
-    if not view.local.read("init"):
-        local = "" if is_shared else "its state is local, and "
-        view.warn(f"this clone never ran `tur init`: {local}no hooks guard its claims")
-    if damaged := view.damage():
-        view.warn(
-            f"{text.some(list(damaged), 3)} can't be read, and may hold a claim; to mend that: tur doctor --fix"
-        )
-
-
-def _heartbeat(tx: Transaction) -> None:
-    """Activity is the heartbeat: it rides in the same commit."""
-    from turgit.tasks.claims import leases
-    from turgit.team import agents
-
-    agents.heard_from(tx)
-    leases.renew(tx)
+    return agent["session_id"] if agent else None

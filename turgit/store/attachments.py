@@ -12,14 +12,17 @@ FOLDER = "attachment"
 
 
 def path(name: str) -> str:
+    """Return an attachment's path in the state's tree."""
     return f"{FOLDER}/{name[:2]}/{name}"
 
 
 def exists(view: View, name: str) -> bool:
+    """Return whether the state has an attachment with this SHA-256."""
     return view.objects().find(view.commit, path(name)) is not None
 
 
 def add(tx: Transaction, data: bytes) -> str:
+    """Store bytes as an attachment, and return their SHA-256, which is its name."""
     name = hashlib.sha256(data).hexdigest()
     if not exists(tx, name):
         tx.put_bytes(path(name), data)
@@ -27,6 +30,7 @@ def add(tx: Transaction, data: bytes) -> str:
 
 
 def read(view: View, name: str) -> bytes:
+    """Return an attachment's bytes. Raise if it is missing or doesn't match its name."""
     blob = view.objects().find(view.commit, path(name))
     data = view.objects().blob(blob) if blob else None
     if data is None or hashlib.sha256(data).hexdigest() != name:

@@ -9,7 +9,8 @@ from typing import NamedTuple
 from turgit.errors import DamagedObject
 from turgit.git import NEVER_LAZY, Repo
 
-_AT_ONCE = 2000  # bounds the memory, and the work for a caller that stops early
+_BATCH_SIZE = 2000  # bounds the memory, and the work for a caller that stops early
+_REGULAR_FILE = "10"  # the start of its mode
 # git knows these without storing them.
 _EMPTY_TREES = {
     "sha1": "4b825dc642cb6eb9a060e54bf8d69288fbee4904",
@@ -18,6 +19,8 @@ _EMPTY_TREES = {
 
 
 class Change(NamedTuple):
+    """A file that differs between two commits, with its old and new blob ids."""
+
     path: str
     old: str | None
     new: str | None
@@ -31,7 +34,9 @@ def _git(repo: Repo, *args: str, stdin: bytes | None = None) -> bytes:
 
 
 def changes(repo: Repo, old: str | None, new: str | None, within: Sequence[str] = ()) -> list[Change]:
-    """The blobs of each file that differs between two commits, perhaps only `within` some folders or files."""
+    """Return the files that differ between two commits, optionally only `within` some paths. None is the empty
+    state.
+    """
     if old == new:
         return []
     sides = [side or _EMPTY_TREES[repo.object_format] for side in (old, new)]
@@ -41,20 +46,19 @@ def changes(repo: Repo, old: str | None, new: str | None, within: Sequence[str] 
     found = []
     for facts, path in zip(fields[0:-1:2], fields[1::2], strict=True):
         old_mode, new_mode, before, after, _ = facts[1:].split()
-        change = Change(
-            path, before if old_mode[:2] == "10" else None, after if new_mode[:2] == "10" else None
-        )
-        if change.old != change.new:
-            found.append(change)
+        old_blob = before if old_mode.startswith(_REGULAR_FILE) else None
+        new_blob = after if new_mode.startswith(_REGULAR_FILE) else None
+        if old_blob != new_blob:
+            found.append(Change(path, old_blob, new_blob))
     return found
 
 
 def blobs(repo: Repo, ids: Sequence[str]) -> Iterator[bytes]:
-    """The content of each, in order."""
-    for start in range(0, len(ids), _AT_ONCE):
-        some = ids[start : start + _AT_ONCE]
-        stream = io.BytesIO(_git(repo, "cat-file", "--batch", "--buffer", stdin="\n".join(some).encode()))
-        for oid in some:
+    """Yield the content of each blob, in order."""
+    for start in range(0, len(ids), _BATCH_SIZE):
+        batch = ids[start : start + _BATCH_SIZE]
+        stream = io.BytesIO(_git(repo, "cat-file", "--batch", "--buffer", stdin="\n".join(batch).encode()))
+        for oid in batch:
             _, *facts = stream.readline().split()
             if facts[0] != b"blob":
                 raise DamagedObject(f"object {oid[:12]} is missing or corrupt")

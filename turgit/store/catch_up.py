@@ -1,19 +1,27 @@
-"""Brings the index to another commit, by the difference between the two trees."""
+"""Updates the index to another commit, from the difference between the two trees."""
 
 from __future__ import annotations
 
-from turgit import model
+from typing import TYPE_CHECKING
+
+from turgit import log, model
 from turgit.errors import DamagedObject, TurError
 from turgit.store import codec
 from turgit.store.index import Index
-from turgit.store.objects import Objects
+
+if TYPE_CHECKING:
+    from turgit.store.objects import Objects
 
 
 def catch_up(index: Index, objects: Objects, commit: str | None) -> None:
+    """Make the index reflect a commit. Invalid files are recorded as damage."""
+    indexed = index.meta("commit")
+    log.debug("updating the index from %s to %s", indexed or "empty", commit)
     try:
-        _apply(index, objects, index.meta("commit"), commit)
+        _apply(index, objects, indexed, commit)
     except DamagedObject:
         # The index's own commit may be gone, after a reset and a `git gc`.
+        log.debug("rebuilding the index, since the difference can't be read")
         index.clear()
         _apply(index, objects, None, commit)
     index.set_meta("commit", commit)
@@ -38,7 +46,7 @@ def _apply(index: Index, objects: Objects, old: str | None, new: str | None) -> 
 
 
 def reflect(index: Index, path: str, data: bytes | None) -> None:
-    """Enter a file of the tree in the index, or with None take it out. An invalid one raises, and changes nothing."""
+    """Put a file of the tree in the index, or with None remove it. An invalid file raises, and changes nothing."""
     if found := model.locate(path):
         kind, doc_id = found
         if data is not None:

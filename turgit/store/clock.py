@@ -1,7 +1,7 @@
-"""This clone's clock, and how to read by it the times that a clock which disagrees has written.
+"""This clone's clock, with corrections for leases that a disagreeing clock wrote.
 
-A sync finds such times and notes them on this machine. The state itself is never corrected, since neither of two
-clocks can tell which is right.
+A sync finds such leases and records the corrections on this machine. The state itself is never corrected, since
+neither of two clocks can tell which is right.
 """
 
 from __future__ import annotations
@@ -15,7 +15,7 @@ RECORD = "clocks"
 
 
 class Reading(float):
-    """The present time. It carries those notes, so that they reach whatever judges a lease by it."""
+    """The current time. It carries the corrections, so that they reach any code that judges a lease by it."""
 
     _local: Local
 
@@ -29,20 +29,24 @@ class Reading(float):
 
     @cached_property
     def notes(self) -> dict[str, Any]:
+        """The corrections, read on first use."""
         return self._local.read(RECORD)
 
 
 def key(until: float) -> str:
+    """Return the key under which a lease's stored end time is corrected."""
     return f"{until:.3f}"
 
 
 def by_ours(until: float, now: float) -> float:
-    """When a lease that is written to end at `until` does end, by the clock that `now` was read from."""
+    """Return when a lease with the stored end time `until` ends by this clone's clock."""
     ends = now.notes.get("ends") if isinstance(now, Reading) else None
     return float(ends.get(key(until), until)) if ends else until
 
 
 def earliest(now: float) -> float:
-    """The time by the slowest clock that may be right. Nothing is old enough to discard until it is by that."""
+    """Return the time by the slowest clock that may be right. Use it to decide what is old enough to delete."""
     doubt = now.notes.get("doubt") if isinstance(now, Reading) else None
-    return now - max(doubt["lead"], 0) if doubt and doubt["since"] <= now < doubt["until"] else now
+    if doubt and doubt["since"] <= now < doubt["until"]:
+        return now - max(doubt["lead"], 0)
+    return now

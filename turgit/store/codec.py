@@ -1,9 +1,8 @@
-"""Between the bytes in the tree and valid documents."""
+"""Converts between the bytes in the state's tree and validated documents."""
 
 from __future__ import annotations
 
 import json
-from typing import Any
 
 from turgit import model, text
 from turgit.errors import StoreError, TurError, ValidationError
@@ -13,15 +12,16 @@ from turgit.store import limits, schema
 
 
 def encode(doc: Json) -> bytes:
+    """Return a document's stored bytes: indented JSON in UTF-8."""
     return json.dumps(doc, ensure_ascii=False, indent=2, check_circular=False).encode() + b"\n"
 
 
 def format_file() -> bytes:
-    """That of a new state. Always the same bytes, which lets a repair write its very object again."""
+    """Return the `format.json` of a new state. The bytes never vary, so a repair can recreate the same object."""
     return encode({"format": 1})
 
 
-def checked(kind: Kind[D, ...], doc: Any, what: str | None = None, stored: Json | None = None) -> D:
+def checked(kind: Kind[D, ...], doc: object, what: str | None = None, stored: Json | None = None) -> D:
     """Validate a document, and return it whole: with its defaults, and its keys in order.
 
     A field that is as it was in the `stored` document has been validated before.
@@ -41,18 +41,21 @@ def checked(kind: Kind[D, ...], doc: Any, what: str | None = None, stored: Json 
     }
     schema.validate(kind.schema_file, doc, what, unchanged)
     whole: D = schema.in_order(kind.schema_file, {"version": 1, **kind.fill(doc), "$schema": kind.schema_url})
-    if problem := kind.check(whole):
+    problem = kind.check(whole)
+    if problem:
         raise ValidationError(f"{what}: {problem}")
     return whole
 
 
 def require_fit(kind: AnyKind, doc: Json, data: bytes) -> None:
+    """Raise if an encoded document is over its size limit."""
     # A long text may fill the limit by itself, before JSON has escaped it.
     room = 3 * limits.DOCUMENT if kind.long else limits.DOCUMENT
     limits.require_size(f"{kind.name} {kind.id_of(doc)}", len(data), room)
 
 
 def decode(kind: Kind[D, ...], doc_id: str, path: str, data: bytes) -> D:
+    """Parse and validate a stored document, and check that it lies at the path for its id."""
     limits.require_size(path, len(data), 4 * limits.DOCUMENT)
     doc = checked(kind, text.parse_json(text.decode(data, path), path), path)
     if kind.id_of(doc) != doc_id or kind.path(doc_id) != path:
@@ -63,7 +66,7 @@ def decode(kind: Kind[D, ...], doc_id: str, path: str, data: bytes) -> D:
 
 
 def decode_file(path: str, data: bytes, name: str | None = None) -> tuple[str, Doc]:
-    """The text and the content of a file at the tree's root. `name` is what an error calls it."""
+    """Validate a file at the tree's root, and return its text and parsed content. Errors call it `name`."""
     name = name or path
     limits.require_size(name, len(data), limits.DOCUMENT)
     source = text.decode(data, name)
@@ -79,12 +82,13 @@ def decode_file(path: str, data: bytes, name: str | None = None) -> tuple[str, D
 
 
 def decode_path(path: str, data: bytes) -> Doc:
-    """The content of a document, or of a file at the root."""
+    """Parse and validate the bytes at a path, whether they are a document or a file at the root."""
     found = model.locate(path)
     return decode(*found, path, data) if found else decode_file(path, data)[1]
 
 
 def require_format(content: Doc | None, whose: str) -> None:
+    """Raise unless `content` is a `format.json` that this version can read. Errors name `whose` state it is."""
     if content is None:
         raise StoreError(f"{whose} is not turgit state: it has no valid {FORMAT_FILE}")
     if content["format"] > FORMAT:

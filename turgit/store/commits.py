@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-import contextlib
 import os
 import sqlite3
 
+from turgit import log
 from turgit.git import Repo
 from turgit.store import history, packing, ref
 from turgit.store.index import Index
@@ -15,20 +15,21 @@ _COMMITS_IN_A_SYNC = 4  # a guess, which only times the packing
 
 
 def commit(tx: Transaction, op: str, hold_back: bool) -> str | None:
-    """Write the objects, and publish them. None if another writer came first."""
-    task_ids = list(dict.fromkeys([*([tx.task_id] if tx.task_id else []), *tx.changed_tasks]))
+    """Write a transaction's commit, and move the ref to it unless `hold_back` is set.
+
+    Return the commit, or None if another writer moved the ref first.
+    """
+    main_task = [tx.task_id] if tx.task_id else []
+    task_ids = list(dict.fromkeys([*main_task, *tx.changed_tasks]))
     if len(task_ids) > history.MOST_TRAILERS:
-        task_ids = [*([tx.task_id] if tx.task_id else []), history.MANY]
+        task_ids = [] if tx.merged else [*main_task, history.MANY]
     subject, *more = tx.summaries or [f"{tx.me} runs {op.replace('.', ' ')}"]
-    entry = history.Entry(
-        op,
-        tx.me,
-        tx.ended_session_id or tx.session_id,
-        [] if tx.merged and history.MANY in task_ids else task_ids,
-        [f"{op.partition('.')[0]}: {subject}", *more],
-    )
+    summaries = [f"{op.partition('.')[0]}: {subject}", *more]
+    entry = history.Entry(op, tx.me, tx.ended_session_id or tx.session_id, task_ids, summaries)
     parents = [parent for parent in (tx.commit, tx.merged) if parent]
-    message = entry.message() + ("" if parents else _project_trailer(tx.repo))
+    message = entry.message()
+    if not parents:
+        message += _project_trailer(tx.repo)
     new = tx.objects().commit(parents, tx.changes, tx.me, tx.now, message)
     if hold_back:
         return new
@@ -37,7 +38,7 @@ def commit(tx: Transaction, op: str, hold_back: bool) -> str | None:
 
 
 def _project_trailer(repo: Repo) -> str:
-    """The state's first commit names the code's first commit, so that a sync can tell whose state it is."""
+    """Return a trailer that names the code's first commit, by which a sync tells whose state it is."""
     if not repo.head or os.path.exists(os.path.join(repo.common_dir, "shallow")):
         return ""
     first = repo.run("rev-list", "--max-parents=0", "--first-parent", repo.head, "--")
@@ -52,11 +53,11 @@ def publish(
     op: str,
     entry: tuple[float, history.Entry] | None = None,
 ) -> bool:
-    """Move the ref, and then keep the index, which already reflects `new`."""
+    """Move the ref, and then commit the index, which already reflects `new`. Return False if the ref had moved."""
     if not ref.swap(repo, old, new, op):
         return False
     # The operation stands now. An index that can't be kept catches up later.
-    with contextlib.suppress(sqlite3.Error):
+    with log.ignoring(sqlite3.Error):
         index.set_meta("commit", new)
         if entry and index.meta("history") == old:
             history.append(index, new, *entry)

@@ -2,19 +2,18 @@
 
 from __future__ import annotations
 
-import contextlib
 import os
 import subprocess
 import sys
 import threading
 
-from turgit import processes
+from turgit import log, processes
 from turgit.git import Repo, without_repository
 
 
 def start(repo: Repo, module: str, *args: str) -> None:
-    """Run one of our modules on this repository. It is housekeeping, so failing to start it is no error."""
-    with contextlib.suppress(OSError):
+    """Run one of our modules on this repository in the background. A failure to start it is only logged."""
+    with log.ignoring(OSError):
         process = subprocess.Popen(
             # -P keeps the user's own modules, in the current folder, off the import path.
             [sys.executable, "-P", "-m", module, *args],
@@ -30,5 +29,6 @@ def start(repo: Repo, module: str, *args: str) -> None:
 
 
 def lower_priority() -> None:
+    """Lower this process's CPU priority, except on Windows."""
     if sys.platform != "win32":
         os.nice(10)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Sequence
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated
 
 from turgit import model, text
 from turgit.errors import TurError, ValidationError
@@ -18,8 +18,8 @@ if TYPE_CHECKING:
     from turgit.model.results import Change, FieldChange
 
 ADDED, MODIFIED, REMOVED = "ADDED", "MODIFIED", "REMOVED"
-_UNSHOWN = ("$schema", "next_item_id")
-_EMPTY: tuple[Any, ...] = (None, "", [], {})
+_HIDDEN_FIELDS = ("$schema", "next_item_id")
+_EMPTY: tuple[object, ...] = (None, "", [], {})
 _FILES = {path.partition(".")[0]: path for path in ROOT_FILES if path != FORMAT_FILE}
 TYPES = list(dict.fromkeys([*KINDS, *_FILES]))
 """The kinds, and the files at the root, each of which counts as a kind with one document."""
@@ -44,7 +44,8 @@ def diff(
     """
     plurals = {text.plural(2, name)[2:]: name for name in TYPES}
     wanted = [plurals.get(name, name) for name in map(str.lower, [type] if isinstance(type, str) else type)]
-    if unknown := [name for name in wanted if name not in TYPES]:
+    unknown = [name for name in wanted if name not in TYPES]
+    if unknown:
         raise ValidationError(
             f"there is no kind of document {unknown[0]!r}", f"the kinds: {', '.join(TYPES)}"
         )
@@ -57,55 +58,66 @@ def diff(
 
 
 def entries(pairs: Iterable[Sides]) -> Iterator[Change]:
+    """Yield a change for each document whose two sides differ in a visible field."""
     for kind, doc_id, before, after in pairs:
-        if changes := field_changes(before or {}, after or {}):
-            status = ADDED if before is None else REMOVED if after is None else MODIFIED
+        changes = field_changes(before or {}, after or {})
+        status = MODIFIED
+        if before is None:
+            status = ADDED
+        elif after is None:
+            status = REMOVED
+        if changes:
             yield {"kind": kind, "id": doc_id, "status": status, "changes": changes}
 
 
 def documents(view: View, old: str | None, new: str | None, types: Sequence[str] = TYPES) -> Iterator[Sides]:
-    """Each document that differs between two commits, without its version and heartbeats."""
+    """Yield both sides of each document that differs between two commits, without versions and heartbeats."""
     places = [*(name for name in types if name in KINDS), *(_FILES[name] for name in types if name in _FILES)]
-    changed = [
-        (each, found)
-        for each in bulk.changes(view.repo, old, new, places)
-        if (found := model.locate(each.path)) or each.path in ROOT_FILES
-    ]
+    changed = bulk.changes(view.repo, old, new, places)
+    changed = [each for each in changed if model.locate(each.path) or each.path in ROOT_FILES]
     # The index has the present state validated already, and that is most of the cost of reading a file.
     is_indexed = new == view.commit and not view.damage()
-    wanted = [blob for each, _ in changed for blob in (each.old, None if is_indexed else each.new) if blob]
+    wanted = [blob for each in changed for blob in (each.old, None if is_indexed else each.new) if blob]
     contents = bulk.blobs(view.repo, wanted)
-    for (path, old_blob, new_blob), found in changed:
+    for path, old_blob, new_blob in changed:
         before = content(path, next(contents)) if old_blob else None
-        after = (
-            None if not new_blob else _present(view, path) if is_indexed else content(path, next(contents))
-        )
-        name, doc_id = (found[0].name, found[1]) if found else (path.partition(".")[0], path)
-        yield name, doc_id, before, after
+        after = None
+        if new_blob:
+            after = _indexed_content(view, path) if is_indexed else content(path, next(contents))
+        found = model.locate(path)
+        if found:
+            yield found[0].name, found[1], before, after
+        else:
+            yield path.partition(".")[0], path, before, after
 
 
 def content(path: str, data: bytes) -> Doc:
-    """What a diff compares of a file."""
+    """Parse a stored file for comparing: without its version and heartbeats, or as its error if it is invalid."""
     try:
         doc = codec.decode_path(path, data)
     except TurError as error:
         return {"damage": error.message}
-    return found[0].stable(doc) if (found := model.locate(path)) else doc
+    found = model.locate(path)
+    return found[0].stable(doc) if found else doc
 
 
-def _present(view: View, path: str) -> Doc:
+def _indexed_content(view: View, path: str) -> Doc:
+    """Return the same as `content` for a file of the current state, from the index."""
     found = model.locate(path)
     return found[0].stable(view.index.get(*found) or {}) if found else view.file(path)[1]
 
 
 def field_changes(before: Doc, after: Doc, prefix: str = "") -> list[FieldChange]:
+    """Return the fields that differ between two documents. Nested fields get dotted names."""
     if not before:  # the common case, and all of a large import
-        shown = ((name, new) for name, new in after.items() if name not in _UNSHOWN and new not in _EMPTY)
+        shown = (
+            (name, new) for name, new in after.items() if name not in _HIDDEN_FIELDS and new not in _EMPTY
+        )
         return [{"field": prefix + name, "before": None, "after": new} for name, new in shown]
     changes: list[FieldChange] = []
     for name in {**after, **before}:
         old, new = before.get(name), after.get(name)
-        if name in _UNSHOWN or text.same(old, new) or (old in _EMPTY and new in _EMPTY):
+        if name in _HIDDEN_FIELDS or text.same(old, new) or (old in _EMPTY and new in _EMPTY):
             continue
         field = prefix + name
         if _numbered(old) and _numbered(new) and old and new:
@@ -117,5 +129,6 @@ def field_changes(before: Doc, after: Doc, prefix: str = "") -> list[FieldChange
     return changes
 
 
-def _numbered(value: Any) -> bool:
+def _numbered(value: object) -> bool:
+    """Return whether a value is a list whose entries all have an `id`."""
     return isinstance(value, list) and all(isinstance(entry, dict) and "id" in entry for entry in value)

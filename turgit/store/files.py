@@ -11,7 +11,7 @@ from collections.abc import Mapping
 
 
 def make_folder(path: str) -> bool:
-    """Make one folder, as open to a shared repository's group as its parent is. False if it was there."""
+    """Create one folder, with its parent's permissions in a shared repository. Return False if it existed."""
     try:
         os.mkdir(path)
     except FileExistsError:
@@ -21,7 +21,7 @@ def make_folder(path: str) -> bool:
 
 
 def share(path: str) -> None:
-    """In a repository that a group shares, give others what the containing folder gives them."""
+    """In a repository that a group shares, give a path the permissions that its folder gives to others."""
     folder = os.stat(os.path.dirname(path)).st_mode
     if sys.platform == "win32" or not folder & stat.S_IWGRP:
         return
@@ -46,12 +46,12 @@ def sync_folder(path: str) -> None:
 
 
 def write_whole(path: str, data: bytes, *, mode: int = 0o666) -> None:
-    """Put a file in place whole or not at all."""
+    """Write a file atomically, through a temporary file and a rename."""
     _write_all({path: data}, mode, "tmp_", durable=False)
 
 
 def write_durably(contents: Mapping[str, bytes], prefix: str) -> None:
-    """Put read-only files in place, in this order, so that they and their names survive a power cut."""
+    """Write read-only files atomically and in order, with fsync, so that they survive a power cut."""
     _write_all(contents, 0o444, prefix, durable=True)
     for folder in dict.fromkeys(map(os.path.dirname, contents)):
         sync_folder(folder)
@@ -85,7 +85,7 @@ def _write_all(contents: Mapping[str, bytes], mode: int, prefix: str, durable: b
 
 
 def _sync_together(descriptors: list[int]) -> None:
-    """Each fsync waits for the disk, unless all the data is on its way there first."""
+    """Fsync several files. Starting all their write-backs first makes that quicker."""
     if sys.platform == "linux":
         for descriptor in descriptors:
             with contextlib.suppress(OSError):

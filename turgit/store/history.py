@@ -19,6 +19,8 @@ MANY = "*"
 
 
 class Entry(NamedTuple):
+    """An operation, as the commit message records it."""
+
     op: str
     agent_id: str
     session_id: str | None
@@ -26,6 +28,7 @@ class Entry(NamedTuple):
     summaries: list[str]
 
     def message(self) -> str:
+        """Return the commit message: a subject, a list of further changes, and trailers."""
         subject, *more = self.summaries
         body = [f"- {line}" for line in more[:MOST_TRAILERS]]
         trailers = [
@@ -38,6 +41,7 @@ class Entry(NamedTuple):
 
 
 def _parse(author: str, message: str) -> Entry:
+    """Parse a commit message of the state. A commit without trailers may have changed any task."""
     paragraphs = message.strip().split("\n\n")
     trailers: dict[str, list[str]] = {}
     for line in paragraphs[-1].split("\n") if len(paragraphs) > 1 else ():
@@ -53,6 +57,7 @@ def _parse(author: str, message: str) -> Entry:
 
 
 def append(index: Index, commit: str, when: float, entry: Entry) -> None:
+    """Add a commit to the index's history tables."""
     row: LogRow = {
         "commit": commit,
         "timestamp": times.stamp(int(when)).replace(".000", ""),
@@ -73,7 +78,7 @@ def append(index: Index, commit: str, when: float, entry: Entry) -> None:
 
 
 def catch_up(index: Index, repo: Repo, tip: str | None) -> None:
-    """Add the commits that this clone's own writers did not: a sync's, or all of them after a rebuild."""
+    """Add the commits up to `tip` that the history tables lack: those of a sync, or all after a rebuild."""
     done = index.meta("history")
     if done == tip:
         return
@@ -92,13 +97,13 @@ def catch_up(index: Index, repo: Repo, tip: str | None) -> None:
 
 
 def authors(repo: Repo, *revisions: str) -> list[tuple[int, str]]:
-    """The time and the agent of the latest commits."""
+    """Return the time and the agent of the latest 200 commits in these revisions."""
     log = repo.run("log", "-n200", "--no-show-signature", "--format=%ct %an", *revisions, "--").text
     return [(int(when or 0), who) for when, _, who in (line.partition(" ") for line in log.splitlines())]
 
 
 def entries(index: Index, task_id: str | None, agent_id: str | None) -> Iterator[tuple[LogRow, bool]]:
-    """Operations, newest first, each with whether it names the task for certain."""
+    """Yield operations, newest first, each with whether it certainly concerns the task that was asked for."""
     if task_id:
         query = (
             "SELECT body, seal, min(tag = ?2) FROM mentions JOIN history USING (n) "
@@ -119,10 +124,12 @@ def entries(index: Index, task_id: str | None, agent_id: str | None) -> Iterator
 def session_starts(
     index: Index, limit: int, *, session_id: str | None = None, agent_id: str | None = None
 ) -> list[tuple[str, str]]:
-    """(session, its first commit), newest first. Sessions that have left the tip are here too."""
-    where, value = (
-        ("id = ?", session_id) if session_id else ("agent = ?", agent_id) if agent_id else ("?", "1")
-    )
+    """Return the id and first commit of sessions, newest first, including those no longer in the state."""
+    where, value = "?", "1"
+    if session_id:
+        where, value = "id = ?", session_id
+    elif agent_id:
+        where, value = "agent = ?", agent_id
     query = f"SELECT id, n FROM sessions WHERE {where} ORDER BY n DESC LIMIT ?"
     rows = index.db.execute(
         f"SELECT id, body, seal FROM ({query}) JOIN history USING (n) ORDER BY n DESC", (value, limit)

@@ -16,14 +16,14 @@ from itertools import islice
 from typing import Any, NamedTuple
 from zlib import crc32
 
-from turgit import model, text
+from turgit import log, model, text
 from turgit.model import KINDS
 from turgit.model.kind import AnyKind, D, Doc, Json, Kind, Tags
 from turgit.version import __version__
 
 
 def _signature() -> str:
-    """A checksum of all that decides what the index holds. An index that other code made is built anew."""
+    """Return a checksum of the code that decides what the index holds. An index from other code is rebuilt."""
     folder = model.__path__[0]
     paths = [os.path.join(folder, name) for name in sorted(os.listdir(folder)) if name.endswith(".py")]
     checksum = 0
@@ -55,23 +55,25 @@ _DECODER = json.JSONDecoder()
 
 
 def sealed(doc: Json) -> tuple[str, int]:
-    """A row's JSON and its checksum. SQLite keeps none, and a write would carry a rotten row into the state."""
+    """Return a row's JSON and its checksum. Without that, a write could carry a corrupt row into the state."""
     body = text.compact(doc)
     return body, crc32(body.encode())
 
 
 def intact(body: str, seal: int) -> str:
+    """Return a row's JSON, or raise a database error if it doesn't match its checksum."""
     if type(body) is not str or crc32(body.encode()) != seal:
         raise sqlite3.DatabaseError("a row doesn't match its checksum")
     return body
 
 
 def parsed(body: str, seal: int) -> Any:
+    """Verify a row's checksum, and parse its JSON."""
     return _DECODER.raw_decode(intact(body, seal))[0]
 
 
 class Entry(NamedTuple):
-    """What the index finds a document by."""
+    """The key, sort order, tags and search terms by which the index finds a document."""
 
     key: str
     sort: str
@@ -80,8 +82,11 @@ class Entry(NamedTuple):
 
 
 def entry_for(kind: AnyKind, doc: Json) -> Entry:
-    key, terms = _key(kind.id_of(doc)), None
-    if kind.words and (searchable := kind.words(doc)):
+    """Compute the index entry of a document."""
+    key = _key(kind.id_of(doc))
+    terms = None
+    searchable = kind.words(doc) if kind.words else ""
+    if searchable:
         from turgit import words
 
         terms = words.terms(searchable)
@@ -89,54 +94,65 @@ def entry_for(kind: AnyKind, doc: Json) -> Entry:
 
 
 class Index:
+    """A connection to the index. Opening it creates the tables if they are missing or outdated."""
+
     def __init__(self, db: sqlite3.Connection) -> None:
         self.db = db
         try:
-            if not self._is_ours():
+            if not self._is_current():
                 self.begin(write=True)
-                if not self._is_ours():
+                if not self._is_current():
                     self._create()
                 self.db.commit()
         except BaseException:
             db.close()
             raise
 
-    def _is_ours(self) -> bool:
+    def _is_current(self) -> bool:
+        """Return whether this version of the code built the index."""
         schema = {statement for (statement,) in self.db.execute("SELECT sql FROM sqlite_master")}
         return schema.issuperset(_SCHEMA.values()) and self.meta("signature") == _SIGNATURE
 
     def _create(self) -> None:
+        log.debug("creating the index anew: it is missing, or other code built it")
         for name, statement in _SCHEMA.items():
             self.db.execute(f"DROP TABLE IF EXISTS {name}")
             self.db.execute(statement)
         self.set_meta("signature", _SIGNATURE)
 
     def begin(self, write: bool) -> None:
+        """Start an SQLite transaction. With `write`, take the write lock at once."""
         self.db.execute("BEGIN IMMEDIATE" if write else "BEGIN")
 
     def close(self) -> None:
+        """Close the connection, dropping what was not committed."""
         with contextlib.suppress(sqlite3.Error):
             self.db.close()
 
     def clear(self) -> None:
+        """Remove all documents and files. The history tables stay."""
         for name in ("docs", "tags", "files", "damage", "words", "prose"):
             self.db.execute(f"DELETE FROM {name}")
         for name in ("commit", "texts", "terms"):
             self.set_meta(name, None)
 
-    def drop_rotten_rows(self) -> None:
+    def drop_corrupt_rows(self) -> None:
+        """Delete the documents and files that don't match their checksums."""
         self.db.create_function("crc32", 1, crc32)
         for table in ("docs", "files"):
             self.db.execute(f"DELETE FROM {table} WHERE crc32(CAST(body AS BLOB)) != seal")
 
     def meta(self, name: str) -> Any:
+        """Return a fact about the index itself, such as the `commit` that it reflects, or None."""
         row = self.db.execute("SELECT value FROM meta WHERE name = ?", (name,)).fetchone()
         return row[0] if row else None
 
-    def set_meta(self, name: str, value: Any) -> None:
+    def set_meta(self, name: str, value: str | int | None) -> None:
+        """Store a fact about the index itself."""
         self.db.execute("REPLACE INTO meta VALUES (?, ?)", (name, value))
 
     def get(self, kind: Kind[D, ...], doc_id: str) -> D | None:
+        """Return a document by its id in any letter case, or None."""
         row = self._row(kind, doc_id)
         return parsed(*row[2:]) if row else None
 
@@ -145,6 +161,7 @@ class Index:
         return self.db.execute(query, (kind.name, _key(doc_id))).fetchone()
 
     def put(self, kind: AnyKind, doc: Json) -> None:
+        """Add or replace a document, with its tags and search text."""
         key, sort, tags, terms = entry_for(kind, doc)
         self.delete(kind, key)
         row = (kind.name, key, sort, *sealed(doc))
@@ -157,30 +174,36 @@ class Index:
             self._count_text(1, len(terms))
 
     def _count_text(self, texts: int, terms: int) -> None:
+        """Adjust the totals of texts and terms that ranking needs."""
         for name, more in (("texts", texts), ("terms", terms)):
             self.set_meta(name, (self.meta(name) or 0) + more)
 
     def delete(self, kind: AnyKind, doc_id: str) -> None:
-        if row := self._row(kind, doc_id):
-            n, sort, body, seal = row
-            tags = [(tag, sort) for tag in _tags(kind, parsed(body, seal))]
-            self.db.executemany("DELETE FROM tags WHERE tag = ? AND sort = ?", tags)
-            self.db.execute("DELETE FROM docs WHERE n = ?", (n,))
-            if kind.prose:
-                self.db.execute("DELETE FROM prose WHERE rowid = ?", (n,))
-            if kind.words and (
-                old := self.db.execute("SELECT terms FROM words WHERE rowid = ?", (n,)).fetchone()
-            ):
+        """Remove a document, with its tags and search text, if it is there."""
+        row = self._row(kind, doc_id)
+        if row is None:
+            return
+        n, sort, body, seal = row
+        tags = [(tag, sort) for tag in _tags(kind, parsed(body, seal))]
+        self.db.executemany("DELETE FROM tags WHERE tag = ? AND sort = ?", tags)
+        self.db.execute("DELETE FROM docs WHERE n = ?", (n,))
+        if kind.prose:
+            self.db.execute("DELETE FROM prose WHERE rowid = ?", (n,))
+        if kind.words:
+            for (terms,) in self.db.execute("SELECT terms FROM words WHERE rowid = ?", (n,)).fetchall():
                 self.db.execute("DELETE FROM words WHERE rowid = ?", (n,))
-                self._count_text(-1, -len(old[0].split()))
+                self._count_text(-1, -len(terms.split()))
 
     def scan(self, kind: Kind[D, ...], where: Json) -> Iterator[D]:
-        """Documents in their kind's order, a page at a time, so that the caller may stop early or write."""
+        """Yield the matching documents in their kind's order. Pages are read lazily, so the caller may stop or
+        write.
+        """
         return islice(self._pages(kind, where, bool(where.get("reverse"))), where.get("limit"))
 
     def _pages(self, kind: Kind[D, ...], where: Json, reverse: bool) -> Iterator[D]:
         source, values = self._source(kind, where, with_rows=True)
-        low, high, page = where.get("since", ""), "\U0010ffff", 16
+        low, high = where.get("since", ""), "\U0010ffff"
+        page = 16
         while True:
             query = f"SELECT main.sort, body, seal {source} AND main.sort > ? AND main.sort < ? ORDER BY 1"
             rows = self.db.execute(f"{query} {'DESC' if reverse else ''} LIMIT {page}", (*values, low, high))
@@ -192,33 +215,35 @@ class Index:
             page = min(page * 4, 1024)
 
     def texts(self, kind: AnyKind, where: Json) -> list[tuple[str, str]]:
-        """The sort key and JSON of each document with these tags, in order."""
+        """Return the sort key and unparsed JSON of each document with these tags, in order."""
         source, values = self._source(kind, where, with_rows=True)
         rows = self.db.execute(f"SELECT main.sort, body, seal {source} ORDER BY 1", values)
         return [(sort, intact(body, seal)) for sort, body, seal in rows]
 
     def count(self, kind: AnyKind, where: Json) -> int:
+        """Count the documents with these tags."""
         source, values = self._source(kind, where)
         since = where.get("since", "")
         return int(self.db.execute(f"SELECT count(*) {source} AND sort > ?", (*values, since)).fetchone()[0])
 
     @staticmethod
     def _source(kind: AnyKind, given: Json, with_rows: bool = False) -> tuple[str, list[str]]:
+        """Return the SQL `FROM … WHERE …` that selects documents by their tags, and its parameters."""
         where = [
             pair for pair in given.items() if pair[1] is not None and pair[0] not in Tags.__annotations__
         ]
         if not where:
             return "FROM docs AS main WHERE kind = ?", [kind.name]
-        also = "".join(
-            f" AND {'NOT ' * name.startswith('not_')}EXISTS (SELECT 1 FROM tags WHERE tag = ? AND sort = main.sort)"
-            for name, _ in where[1:]
-        )
+        also = ""
+        for name, _ in where[1:]:
+            test = "NOT EXISTS" if name.startswith("not_") else "EXISTS"
+            also += f" AND {test} (SELECT 1 FROM tags WHERE tag = ? AND sort = main.sort)"
         tags = [tag_of(kind.name, name.removeprefix("not_"), value) for name, value in where]
         rows = "LEFT JOIN docs USING (n)" if with_rows else ""
         return f"FROM tags AS main {rows} WHERE tag = ?{also}", tags
 
     def ids_near(self, kind: AnyKind, doc_id: str, reach: int) -> list[str]:
-        """The keys that sort next to this one, on both sides."""
+        """Return up to `reach` keys on each side of an id in sort order, as candidates for a misspelled id."""
         query = "SELECT key FROM docs WHERE kind = ? AND key {} ? ORDER BY key {} LIMIT ?"
         values = (kind.name, _key(doc_id), reach)
         return [
@@ -228,21 +253,24 @@ class Index:
         ]
 
     def file(self, path: str) -> tuple[str, Doc] | None:
+        """Return the text and parsed content of a file at the tree's root, or None."""
         row = self.db.execute("SELECT body, seal FROM files WHERE path = ?", (path,)).fetchone()
         file = parsed(*row) if row else None
         return (file["source"], file["content"]) if file else None
 
     def set_file(self, path: str, file: tuple[str, Doc] | None) -> None:
+        """Store the text and parsed content of a file at the tree's root, or with None remove it."""
         self.db.execute("DELETE FROM files WHERE path = ?", (path,))
         if file:
             row = sealed({"source": file[0], "content": file[1]})
             self.db.execute("INSERT INTO files VALUES (?, ?, ?)", (path, *row))
 
     def damage(self) -> dict[str, str]:
-        """The files of the tree that are not valid, and why."""
+        """Return the reason for each file of the tree that is not valid, by path."""
         return dict(self.db.execute("SELECT path, reason FROM damage"))
 
     def set_damage(self, path: str, reason: str | None) -> None:
+        """Record why a file is not valid, or with None clear that record."""
         self.db.execute("DELETE FROM damage WHERE path = ?", (path,))
         if reason:
             self.db.execute("INSERT INTO damage VALUES (?, ?)", (path, text.printable(reason)))
@@ -255,6 +283,7 @@ def _key(value: str) -> str:
 
 @lru_cache(maxsize=4096)
 def tag_of(kind_name: str, name: str, value: str) -> str:
+    """Return the string under which the index stores one value of a tag."""
     return f"{kind_name} {name} {_key(value)}"
 
 
@@ -272,12 +301,16 @@ def _tags(kind: AnyKind, doc: Json) -> set[str]:
 
 
 class Hit(NamedTuple):
+    """A document that a search found, with all its search terms."""
+
     kind: AnyKind
     doc: Any
     terms: list[str]
 
 
 class Found(NamedTuple):
+    """The hits of a search, and the statistics for ranking them again."""
+
     hits: list[Hit]
     frequencies: dict[str, int]
     """For each term, how many texts hold it."""
@@ -286,8 +319,9 @@ class Found(NamedTuple):
 
 
 def search(index: Index, terms: Sequence[str], limit: int) -> Found:
-    """The documents that BM25 ranks first for any of these terms."""
-    texts, total = index.meta("texts") or 0, index.meta("terms") or 0
+    """Return the memories and concepts that BM25 ranks first for any of these terms."""
+    texts = index.meta("texts") or 0
+    total = index.meta("terms") or 0
     if not texts or not terms:
         return Found([], {}, texts, total)
     counts = (
@@ -310,7 +344,7 @@ def search(index: Index, terms: Sequence[str], limit: int) -> Found:
 
 
 def search_prose(index: Index, words: Sequence[str], limit: int) -> list[tuple[AnyKind, Any, float, str]]:
-    """The documents that BM25 ranks first for any of these words, each with its score and its best passage."""
+    """Return the notes and tasks that BM25 ranks first for any of these words, with scores and best passages."""
     expression = " OR ".join(f'"{word}"' for word in words)
     best = (
         "SELECT rowid AS n, -rank AS score, snippet(prose, 0, '', '', '…', 48) AS passage "

@@ -1,4 +1,4 @@
-"""Opens the index: on disk, or in memory where the disk won't do."""
+"""Opens the index on disk, or in memory when the file can't be used."""
 
 from __future__ import annotations
 
@@ -14,31 +14,34 @@ from turgit.store.index import Index
 from turgit.store.local import PATIENCE, Local
 
 NAME = "index.db"
-_kept: dict[str, tuple[int, sqlite3.Connection]] | None = None
+_idle_connections: dict[str, tuple[int, sqlite3.Connection]] | None = None
 
 
 def keep_open() -> None:
-    """For a server. Closing the last connection syncs the log to disk, which would cost each write a fifth more."""
-    global _kept
-    _kept = None if sys.platform == "win32" else {}  # there, an open file can't be deleted
+    """Keep an idle connection open from now on, as a server should.
+
+    Closing the last connection syncs the log to disk, which would make each write a fifth slower.
+    """
+    global _idle_connections
+    _idle_connections = None if sys.platform == "win32" else {}  # there, an open file can't be deleted
 
 
 def is_corruption(error: Exception) -> bool:
-    """As against an index that is sound, but can't be had just now."""
-    out_of_reach = ("BUSY", "LOCKED", "READONLY", "CANTOPEN", "FULL", "IOERR", "PERM", "PROTOCOL")
+    """Return whether an error means that the index is corrupt, and not just busy or inaccessible."""
+    inaccessible = ("BUSY", "LOCKED", "READONLY", "CANTOPEN", "FULL", "IOERR", "PERM", "PROTOCOL")
     name = getattr(error, "sqlite_errorname", "").removeprefix("SQLITE_")
-    return isinstance(error, sqlite3.Error) and not name.startswith(out_of_reach)
+    return isinstance(error, sqlite3.Error) and not name.startswith(inaccessible)
 
 
 def require_whole(db: sqlite3.Connection) -> None:
-    """Not `quick_check`, which passes a b-tree that no longer finds its rows."""
+    """Raise if SQLite's full integrity check fails. `quick_check` would pass a b-tree that has lost rows."""
     if (verdict := db.execute("PRAGMA integrity_check").fetchone()[0]) != "ok":
         raise sqlite3.DatabaseError(verdict.splitlines()[-1])
 
 
 @contextlib.contextmanager
 def reading_schema() -> Iterator[None]:
-    """SQLite quotes a corrupt schema in its error, which Python then fails to decode."""
+    """Report a corrupt schema as a database error. SQLite quotes it in a message that Python fails to decode."""
     try:
         yield
     except UnicodeDecodeError as error:
@@ -47,22 +50,33 @@ def reading_schema() -> Iterator[None]:
 
 @reading_schema()
 def on_disk(local: Local, patience: float = PATIENCE) -> Index:
+    """Open the index file, creating it if needed. `patience` is the timeout for its lock, in seconds."""
     path = local.path(NAME)
     if not os.path.exists(path):
         _create(local)
     db = sqlite3.connect(path, timeout=patience, isolation_level=None)
     try:
         _use_write_ahead_log(db)
-        if _kept is not None and _kept.get(path, (None,))[0] != (inode := os.stat(path).st_ino):
-            idle = sqlite3.connect(path, timeout=patience, check_same_thread=False)
-            idle.execute("PRAGMA schema_version").fetchall()  # it joins the log, and holds no lock after this
-            old, _kept[path] = _kept.get(path), (inode, idle)
-            if old:
-                old[1].close()
+        _hold_idle_connection(path, patience)
     except BaseException:
         db.close()
         raise
     return Index(db)
+
+
+def _hold_idle_connection(path: str, timeout: float) -> None:
+    """After `keep_open`, hold one connection to the file, and replace it when the file has been replaced."""
+    if _idle_connections is None:
+        return
+    inode = os.stat(path).st_ino
+    old = _idle_connections.get(path)
+    if old and old[0] == inode:
+        return
+    idle = sqlite3.connect(path, timeout=timeout, check_same_thread=False)
+    idle.execute("PRAGMA schema_version").fetchall()  # it joins the log, and holds no lock after this
+    _idle_connections[path] = inode, idle
+    if old:
+        old[1].close()
 
 
 def _create(local: Local) -> None:
@@ -77,6 +91,7 @@ def _create(local: Local) -> None:
 
 @reading_schema()
 def in_memory(copy_of: Local | None = None) -> Index:
+    """Open an index in memory: an empty one, or a copy of the index file in `copy_of`."""
     db = sqlite3.connect(":memory:", isolation_level=None)
     if copy_of:
         from pathlib import Path
@@ -90,6 +105,7 @@ def in_memory(copy_of: Local | None = None) -> Index:
 
 
 def remove(local: Local) -> None:
+    """Delete the index file and its write-ahead log."""
     with local.lock("index"):
         _unlink(local.path(NAME), ("", "-wal", "-shm"))
 
@@ -101,7 +117,7 @@ def _unlink(path: str, endings: tuple[str, ...]) -> None:
 
 
 def _use_write_ahead_log(db: sqlite3.Connection) -> None:
-    """Readers then never wait for a writer. The switch itself ignores the busy timeout, hence the loop."""
+    """Switch to WAL mode, so that readers never wait. It retries, since the switch ignores the busy timeout."""
     for attempts_left in range(200, -1, -1):
         try:
             db.execute("PRAGMA journal_mode = WAL")

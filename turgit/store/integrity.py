@@ -10,11 +10,12 @@ from collections.abc import Iterator
 from itertools import starmap, zip_longest
 from typing import Any, NamedTuple
 
-from turgit import model, text
+from turgit import log, model, text
 from turgit.errors import DamagedObject, StoreError, TurError
 from turgit.git import STATE_REF, Repo
 from turgit.model import FORMAT_FILE, KINDS, ROOT_FILES, SET_ASIDE
 from turgit.store import bulk, codec, index_file, schema
+from turgit.store.catch_up import catch_up
 from turgit.store.index import Index, entry_for, parsed
 from turgit.store.local import Local
 from turgit.store.store import Store
@@ -23,6 +24,8 @@ REF, OBJECT, DOCUMENT, INDEX = "ref", "object", "document", "index"
 
 
 class Problem(NamedTuple):
+    """One piece of damage in the ref, an object, a document or the index."""
+
     area: str
     message: str
     path: str | None = None
@@ -31,6 +34,7 @@ class Problem(NamedTuple):
 
     @property
     def remedy(self) -> str:
+        """The command that repairs it."""
         if self.area == OBJECT and self.path is None:
             return (
                 "tur doctor --fix, which asks the remote; "
@@ -41,17 +45,20 @@ class Problem(NamedTuple):
 
 @contextlib.contextmanager
 def checked(store: Store, thorough: bool) -> Iterator[tuple[list[Problem], Index]]:
-    """Every problem in the ref, its objects, its documents and the index; and an index that can be trusted.
+    """Check the ref, its objects, its documents and the index. Give the problems, and an index that can be trusted.
 
-    Unless it is `thorough`, documents are validated again only if the index differs from them.
+    Unless `thorough` is set, documents are validated again only if the index differs from them.
     """
-    problems, tip = _ref(store)
+    problems, tip = _check_ref(store)
     sound = sound_index(store.repo, tip) if tip and not thorough else None
     with contextlib.closing(sound or index_file.in_memory()) as index, contextlib.closing(store):
-        yield (_state(store, index, tip, is_sound=sound is not None) if tip else problems), index
+        if tip:
+            problems = _check_state(store, index, tip, is_sound=sound is not None)
+        yield problems, index
 
 
-def _ref(store: Store) -> tuple[list[Problem], str | None]:
+def _check_ref(store: Store) -> tuple[list[Problem], str | None]:
+    """Return the ref's problems, and its commit if that is usable."""
     try:
         tip = store.tip()
     except StoreError as error:
@@ -61,27 +68,32 @@ def _ref(store: Store) -> tuple[list[Problem], str | None]:
     return [], tip
 
 
-def _state(store: Store, index: Index, tip: str, is_sound: bool) -> list[Problem]:
-    """An index that is not known to be sound is empty, and is filled on the way."""
+def _check_state(store: Store, index: Index, tip: str, is_sound: bool) -> list[Problem]:
+    """Return the problems of the state at a commit. Unless `is_sound`, the index starts empty and is filled here."""
     try:
-        problems = [] if is_sound else _documents(store, index, tip)
+        problems = [] if is_sound else _check_documents(store, index, tip)
     except DamagedObject as damage:
         return [Problem(REF, f"the tree of {STATE_REF} can't be read: {damage}", None, damage.oid)]
-    if (format_file := index.file(FORMAT_FILE)) is None:
+    format_file = index.file(FORMAT_FILE)
+    if format_file is None:
         lost = [each for each in problems if (each.area, each.path) == (OBJECT, FORMAT_FILE)]
         return lost or [Problem(REF, f"{STATE_REF} is not turgit state: it has no valid {FORMAT_FILE}")]
     codec.require_format(format_file[1], STATE_REF)
     walk = store.repo.run("rev-list", "--objects", "--quiet", "--missing=error", tip, "--")
     if not walk.ok and not problems:
         problems.append(Problem(OBJECT, f"history is incomplete: {walk.error.splitlines()[-1]}"))
-    return [*problems, *_vanished(store, index, tip), *([] if is_sound else _index(store, index))]
+    problems += _find_vanished(store, index, tip)
+    if not is_sound:
+        problems += _check_index(store, index)
+    return problems
 
 
-def _documents(store: Store, fresh: Index, tip: str) -> list[Problem]:
-    from turgit.store.catch_up import catch_up
-
+def _check_documents(store: Store, fresh: Index, tip: str) -> list[Problem]:
+    """Fill an empty index from a commit, and return the files that are corrupt or invalid."""
     catch_up(fresh, store.objects(), tip)
-    objects, invalid, problems = store.objects(), fresh.damage(), []
+    objects = store.objects()
+    invalid = fresh.damage()
+    problems = []
     for path, _, blob in objects.changes(None, tip):
         assert blob is not None
         try:
@@ -98,16 +110,16 @@ def _documents(store: Store, fresh: Index, tip: str) -> list[Problem]:
     return problems
 
 
-def _vanished(store: Store, index: Index, tip: str) -> Iterator[Problem]:
-    """Documents that history once held, and that are gone without the tombstone that their kind demands."""
+def _find_vanished(store: Store, index: Index, tip: str) -> Iterator[Problem]:
+    """Yield the documents that were removed without the tombstone that their kind requires."""
     for kind in KINDS.values():
         if kind.tombstone is None:
             continue
         added = ("--full-history", "--root", "--diff-filter=A", "--no-renames")
-        log = store.repo.run("log", *added, "--format=", "--name-only", "-z", tip, "--", kind.name)
+        listing = store.repo.run("log", *added, "--format=", "--name-only", "-z", tip, "--", kind.name)
         gone = [
             (path, found[1])
-            for path in sorted({path.strip() for path in log.fields()} - index.damage().keys())
+            for path in sorted({path.strip() for path in listing.fields()} - index.damage().keys())
             if (found := model.locate(path))
             and not (index.get(*found) or index.get(KINDS[kind.tombstone], found[1]))
         ]
@@ -118,8 +130,8 @@ def _vanished(store: Store, index: Index, tip: str) -> Iterator[Problem]:
                 yield Problem(DOCUMENT, f"{kind.name} {doc_id} has vanished without a tombstone", path)
 
 
-def _index(store: Store, fresh: Index) -> Iterator[Problem]:
-    """An index that is missing or behind is no damage: the next command catches it up."""
+def _check_index(store: Store, fresh: Index) -> Iterator[Problem]:
+    """Yield a problem if the index file differs from a fresh index. A missing or outdated file is no damage."""
     path = store.local.path(index_file.NAME)
     if not os.path.exists(path):
         return
@@ -131,7 +143,7 @@ def _index(store: Store, fresh: Index) -> Iterator[Problem]:
             if db.execute(query).fetchall() != fresh.db.execute(query).fetchall():
                 return
             for query in _COMPARED:
-                if not all(starmap(_agree, zip_longest(db.execute(query), fresh.db.execute(query)))):
+                if not all(starmap(_same_row, zip_longest(db.execute(query), fresh.db.execute(query)))):
                     raise sqlite3.DatabaseError("it differs from the state")
     except sqlite3.Error as error:
         is_empty = "no such table" in str(error)
@@ -139,8 +151,8 @@ def _index(store: Store, fresh: Index) -> Iterator[Problem]:
             yield Problem(INDEX, f"the index is damaged: {error}")
 
 
-def _agree(kept: tuple[Any, ...] | None, fresh: tuple[Any, ...] | None) -> bool:
-    """A row that ends in a body and its seal may have its keys in another order, and be the same document."""
+def _same_row(kept: tuple[Any, ...] | None, fresh: tuple[Any, ...] | None) -> bool:
+    """Return whether two index rows are equal, ignoring the order of keys in a JSON body."""
     if kept == fresh or not kept or not fresh or not isinstance(fresh[-1], int):
         return kept == fresh
     return kept[:-2] == fresh[:-2] and text.same(parsed(*kept[-2:]), parsed(*fresh[-2:]))
@@ -154,20 +166,18 @@ _COMPARED = (
 )
 
 
-# Holds the index and the objects against each other, which shows a sound state to be sound in little time.
-#
-# A document enters the index only once it has passed its schema. So where the index holds exactly what the
-# objects do, neither is damaged, and nothing needs validating again. Any difference is for `integrity` to explain.
-
-
 def sound_index(repo: Repo, tip: str) -> Index | None:
-    """The index, held at this commit until it is closed, if it and the commit's files agree in everything."""
+    """Return the index, held at this commit until it is closed, if it matches the commit's files. Otherwise None.
+
+    This is the quick check. Only valid documents enter the index, so if the two match, nothing needs validating
+    again.
+    """
     local = Local(repo.local_dir)
     if not os.path.exists(local.path(index_file.NAME)):
         return None
     # A file may hold any JSON, which the kinds' own functions then fail on in any way.
     failures = (sqlite3.Error, OSError, DamagedObject, TurError, ValueError, LookupError, TypeError)
-    with contextlib.ExitStack() as stack, contextlib.suppress(*failures, AttributeError, RecursionError):
+    with contextlib.ExitStack() as stack, log.ignoring(*failures, AttributeError, RecursionError):
         index = stack.enter_context(contextlib.closing(index_file.on_disk(local)))
         index.begin(write=False)
         if index.meta("commit") == tip and not index.damage() and _rows_agree(repo, tip, index):
@@ -177,6 +187,7 @@ def sound_index(repo: Repo, tip: str) -> Index | None:
 
 
 def _rows_agree(repo: Repo, tip: str, index: Index) -> bool:
+    """Return whether the index's rows, tags and terms are exactly those of a commit's files."""
     db = index.db
     index_file.require_whole(db)
     listing = [(path, blob) for path, _, blob in bulk.changes(repo, None, tip) if blob]
@@ -192,8 +203,10 @@ def _rows_agree(repo: Repo, tip: str, index: Index) -> bool:
     for (path, blob), data in zip(listing, bulk.blobs(repo, [blob for _, blob in listing]), strict=True):
         if repo.blob_id(data) != blob:
             return False
-        if found := model.locate(path):
-            kind, doc = found[0], json.loads(data)
+        found = model.locate(path)
+        if found:
+            kind = found[0]
+            doc = json.loads(data)
             entry = entry_for(kind, doc)
             n, sort, body, seal = rows.pop((kind.name, entry.key))
             if (

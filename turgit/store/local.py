@@ -8,14 +8,19 @@ import os
 import sys
 import time
 from collections.abc import Iterator, Mapping
-from typing import Any, Generic, TypeVar, overload
+from typing import Any, Generic, TypedDict, TypeVar, overload
 
 from turgit import log
 from turgit.errors import StoreError
 from turgit.store import files
 
-PATIENCE = 120.0
+if sys.platform == "win32":
+    import msvcrt
+else:
+    import fcntl
 
+PATIENCE = 120.0
+"""The default timeout for a lock, in seconds."""
 
 T = TypeVar("T", bound=Mapping[str, object])
 
@@ -32,11 +37,23 @@ class Record(Generic[T]):
         self.max_keys = max_keys
 
 
+class Initialised(TypedDict, total=False):
+    """What `tur init` has done in this clone. Empty if it never ran."""
+
+    hooks: bool
+
+
+INIT: Record[Initialised] = Record("init")
+
+
 class Local:
+    """The folder that holds this clone's records, locks and index."""
+
     def __init__(self, folder: str) -> None:
         self.folder = folder
 
     def path(self, name: str) -> str:
+        """Return the path of a file in the folder."""
         return os.path.join(self.folder, name)
 
     @overload
@@ -89,18 +106,20 @@ class Local:
 
     @contextlib.contextmanager
     def lock(self, name: str, patience: float = PATIENCE) -> Iterator[None]:
-        """Queue behind other processes. The OS frees the lock of one that dies.
+        """Hold a named lock between processes, waiting up to `patience` seconds. The OS frees a dead process's
+        lock.
 
-        Where no lock can be had at all, the caller goes on without: correctness never rests on it.
+        If the lock file can't be opened, the caller goes on without it. Correctness never rests on the lock.
         """
         with contextlib.ExitStack() as stack:
-            with contextlib.suppress(OSError):
+            with log.ignoring(OSError):
                 files.make_folder(self.folder)
                 path = self.path(f"{name}.flock")
                 descriptor = os.open(path, os.O_RDWR | os.O_CREAT, 0o666)
                 stack.callback(_close, descriptor)
                 files.share(path)
-                deadline, pause = time.monotonic() + patience, 0.001
+                deadline = time.monotonic() + patience
+                pause = 0.001
                 while not _try_lock(descriptor):
                     if time.monotonic() >= deadline:
                         raise StoreError(
@@ -120,12 +139,8 @@ def _close(descriptor: int) -> None:
 def _try_lock(descriptor: int) -> bool:
     try:
         if sys.platform == "win32":
-            import msvcrt
-
             msvcrt.locking(descriptor, msvcrt.LK_NBLCK, 1)
         else:
-            import fcntl
-
             fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
     except (BlockingIOError, PermissionError):
         return False

@@ -1,4 +1,4 @@
-"""git objects, read and encoded by dulwich. Importing this is what makes a write cost more than a read."""
+"""Reads and writes the state's git objects with dulwich. It is slow to import, and most reads don't need it."""
 
 from __future__ import annotations
 
@@ -21,13 +21,11 @@ if TYPE_CHECKING:
 
 _Object = TypeVar("_Object", bound=ShaFile)
 _FILE, _FOLDER = 0o100644, stat.S_IFDIR
-_MOST_LOOSE = 48  # more objects than this go into one pack, which needs far fewer fsyncs
-_FEW_PACKED = 4
-"""How many packed objects git reads for a process. Most writes need no more, and so never load dulwich's packs."""
+_MAX_LOOSE_OBJECTS = 48  # more objects than this go into one pack, which needs far fewer fsyncs
 
 
 class Objects:
-    _read_by_git = 0
+    """The repository's object database."""
 
     def __init__(self, repo: Repo) -> None:
         self._repo = repo
@@ -37,6 +35,7 @@ class Objects:
         self._new: dict[str, ShaFile] = {}
 
     def close(self) -> None:
+        """Close any open pack files."""
         # After a read of a corrupt pack, the error still holds a view of its mapped file.
         with contextlib.suppress(BufferError):
             if self._store is not None:
@@ -44,6 +43,7 @@ class Objects:
         self._store = None
 
     def _raw(self, oid: str, wanted: type[ShaFile]) -> bytes:
+        """Return an object's content. Raise `DamagedObject` if it is missing, corrupt or of another type."""
         if len(oid) != self._format.hex_length:
             raise DamagedObject("there is no such object")
         try:
@@ -53,7 +53,8 @@ class Objects:
                 raise
             # git finds an object that a repack has just moved, and a sound copy of one that is corrupt.
             self.close()
-            if (found := self._ask_git(oid)) is None:
+            found = self._ask_git(oid)
+            if found is None:
                 raise DamagedObject(f"object {oid[:12]} is missing or corrupt", oid) from None
             type_num, data = found
         if type_num != wanted.type_num:
@@ -65,10 +66,7 @@ class Objects:
             with contextlib.suppress(FileNotFoundError):
                 loose = ShaFile.from_path(self._path(oid), ObjectID(oid.encode()), object_format=self._format)
                 return loose.type_num, loose.as_raw_string()
-            if Objects._read_by_git < _FEW_PACKED:
-                Objects._read_by_git += 1
-                if found := self._ask_git(oid):
-                    return found
+            # Only a packed object needs this, and it is slow to import.
             from dulwich.object_store import DiskObjectStore
 
             self._store = DiskObjectStore(self._folder, object_format=self._format)
@@ -78,6 +76,7 @@ class Objects:
         return os.path.join(self._folder, oid[:2], oid[2:])
 
     def _ask_git(self, oid: str) -> tuple[int, bytes] | None:
+        """Read an object's type and content with `git cat-file`. Return None if git can't."""
         question = ("--no-replace-objects", "cat-file", "--batch=%(objecttype)")
         answer = self._repo.run(*question, stdin=oid.encode(), env=NEVER_LAZY)
         type_name, _, data = answer.data.removesuffix(b"\n").partition(b"\n")
@@ -90,19 +89,23 @@ class Objects:
         return found
 
     def blob(self, oid: str) -> bytes:
+        """Return a blob's content."""
         return self._raw(oid, Blob)
 
     def root(self, commit: str | None) -> str | None:
+        """Return the id of a commit's tree, or None for no commit."""
         return self._read(commit, Commit).tree.decode() if commit else None
 
     def parents(self, commit: str) -> list[str]:
+        """Return the ids of a commit's parents."""
         return [parent.decode() for parent in self._read(commit, Commit).parents]
 
     def time(self, commit: str) -> int:
+        """Return a commit's time, in seconds since the epoch."""
         return int(self._read(commit, Commit).commit_time)
 
     def find(self, commit: str | None, path: str) -> str | None:
-        """The id of the object at a path."""
+        """Return the id of the object at a path in a commit, or None."""
         oid = self.root(commit)
         for name in path.split("/"):
             entry = self._entries(oid).get(name.encode())
@@ -113,15 +116,15 @@ class Objects:
         return {name: (mode, oid) for name, mode, oid in self._read(tree, Tree).iteritems()} if tree else {}
 
     def changes(self, old: str | None, new: str | None) -> Iterator[tuple[str, str | None, str | None]]:
-        """(path, old blob, new blob) for each file that differs between two commits. Equal trees are skipped."""
+        """Yield (path, old blob, new blob) for each file that differs between two commits."""
         return self._changes(self.root(old), self.root(new), "")
 
     def readable_changes(self, old: str, new: str) -> Iterator[tuple[str, str | None, str | None]]:
-        """The same, without what lies in a tree that can't be read."""
+        """Yield the same as `changes`, but skip the trees that can't be read."""
         return self._changes(self.root(old), self.root(new), "", skip_damage=True)
 
     def files(self, commit: str, folder: str) -> Iterator[tuple[str, str]]:
-        """(path, blob) for each file in a folder."""
+        """Yield (path, blob) for each file below a folder of a commit."""
         listing = self._changes(None, self.find(commit, folder), f"{folder}/")
         return ((path, blob) for path, _, blob in listing if blob)
 
@@ -169,19 +172,21 @@ class Objects:
         commit.author_timezone = commit.commit_timezone = 0
         commit.message = message.encode()
         oid = self._add(commit).decode()
-        if len(self._new) > _MOST_LOOSE:
+        if len(self._new) > _MAX_LOOSE_OBJECTS:
             self._write_pack()
         else:
             self._write_loose()
         return oid
 
     def _add(self, new: ShaFile) -> ObjectID:
+        """Queue a new object for writing, and return its id."""
         new.object_format = self._format
         oid = ObjectID(new.get_id(self._format))
         self._new[oid.decode()] = new
         return oid
 
     def _tree(self, base: str | None, changes: Mapping[str, bytes | None]) -> ObjectID | None:
+        """Apply changes to a tree, queue the new objects, and return the new tree's id, or None if it is empty."""
         tree = self._read(base, Tree) if base else Tree()
         below: dict[bytes, dict[str, bytes | None]] = {}
         for path, data in changes.items():
@@ -195,7 +200,8 @@ class Objects:
                 del tree[name]
         for name, inner in below.items():
             old = tree[name][1].decode() if name in tree and tree[name][0] == _FOLDER else None
-            if new := self._tree(old, inner):
+            new = self._tree(old, inner)
+            if new:
                 tree[name] = _FOLDER, new
             elif old:
                 del tree[name]
@@ -230,7 +236,8 @@ class Objects:
             data.write, records, self._format, num_records=len(self._new), compression_level=1
         )
         pack.write_pack_index_v2(index, sorted((oid, *where) for oid, where in entries.items()), checksum)
-        folder, name = os.path.join(self._folder, "pack"), f"pack-{checksum.hex()}"
+        folder = os.path.join(self._folder, "pack")
+        name = f"pack-{checksum.hex()}"
         files.make_folder(folder)
         base = os.path.join(folder, name)
         # The index comes last, since it makes the pack visible.

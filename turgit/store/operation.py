@@ -1,13 +1,15 @@
-"""Marks a function as an operation, and says how it must be run. Every front end runs the same ones.
+"""Decorators that declare a function as an operation: a query, a write or a procedure.
 
-An operation's keyword-only parameters are its one declaration: its MCP tool and its Python method follow from them.
+Every front end runs the same operations. An operation's keyword-only parameters are its one declaration: its MCP
+tool and its Python method are derived from them.
 """
 
 from __future__ import annotations
 
 from collections.abc import Callable
-from enum import IntEnum
 from typing import TYPE_CHECKING, Any, Concatenate, Generic, Literal, ParamSpec, Protocol, TypeVar
+
+from turgit.store.reach import Reach as Reach
 
 if TYPE_CHECKING:
     from turgit.git import Repo
@@ -19,21 +21,8 @@ P = ParamSpec("P")
 R = TypeVar("R")
 
 
-class Reach(IntEnum):
-    """How soon other clones must hear of a write, once state is shared."""
-
-    LATER = 0
-    """With the next sync."""
-    SOON = 1
-    """With a short sync that may fail."""
-    AROUND = 2
-    """The same, and with a short pull before it."""
-    FIRST = 3
-    """Before it counts."""
-
-
 class WorkspaceProtocol(Protocol):
-    """What a procedure works with. The workspace is one."""
+    """The part of `runtime.workspace.Workspace` that a procedure may use."""
 
     repo: Repo
     store: Store
@@ -49,20 +38,25 @@ class WorkspaceProtocol(Protocol):
     by_tool: bool
     """The caller uses tools or methods, and not the command line."""
 
-    def run(self, operation: Operation[P, R], /, *args: P.args, **kwargs: P.kwargs) -> R: ...
+    def run(self, operation: Operation[P, R], /, *args: P.args, **kwargs: P.kwargs) -> R:
+        """Run an operation as this caller, and return its result."""
 
-    def warn(self, message: str) -> None: ...
+    def warn(self, message: str) -> None:
+        """Add a warning for the front end to show with the result."""
 
-    def sync_briefly(self) -> None: ...
+    def sync_briefly(self) -> None:
+        """Pull and push the state with a short timeout, if it is shared."""
 
     def elsewhere(self, folder: str) -> WorkspaceProtocol:
-        """The same caller in another worktree, for a step or two."""
+        """Return a workspace for the same caller in another worktree."""
 
     def move_to(self, folder: str) -> WorkspaceProtocol:
-        """The same, and from now on the caller is this agent there too."""
+        """Return a workspace in another worktree, and bind the caller to the same agent id there."""
 
 
 class Operation(Generic[P, R]):
+    """A function, with what the workspace must know to run it. The decorators below create these."""
+
     def __init__(
         self,
         function: Callable[Concatenate[Any, P], R],
@@ -74,23 +68,28 @@ class Operation(Generic[P, R]):
         history: bool = False,
         reads_worktree: bool = False,
     ) -> None:
-        self.function, self.form, self.name, self.reach = function, form, name, reach
-        self.work, self.begins_work, self.history = work, begins_work, history
+        self.function = function
+        self.form = form
+        self.name = name
+        self.reach = reach
+        self.work = work
+        self.begins_work = begins_work
+        self.history = history
         self.reads_worktree = reads_worktree
 
     def __call__(self, state: View, /, *args: P.args, **kwargs: P.kwargs) -> R:
-        """Run it as a step of another operation, whose commit then reaches at least as far as its own would."""
+        """Run as a step of another operation, and raise that operation's reach to at least this one's."""
         state.reach = max(state.reach, self.reach)
         return self.function(state, *args, **kwargs)
 
 
 def query(function: Callable[Concatenate[View, P], R]) -> Operation[P, R]:
-    """An operation that never commits. If it has a parameter `at`, it sees the state at that revision."""
+    """Declare an operation that only reads. If it has a parameter `at`, it sees the state at that revision."""
     return Operation(function, "query")
 
 
 def history_query(function: Callable[Concatenate[View, P], R]) -> Operation[P, R]:
-    """A query that may look past operations up."""
+    """Declare a query that needs the index's history tables to be up to date."""
     return Operation(function, "query", history=True)
 
 
@@ -101,10 +100,10 @@ def write(
     begins_work: bool = False,
     reads_worktree: bool = False,
 ) -> Callable[[Callable[Concatenate[Transaction, P], R]], Operation[P, R]]:
-    """An operation that makes one commit, which history knows by this name.
+    """Declare an operation that makes one commit, recorded in history under `name`.
 
-    `work` counts as the caller's heartbeat; administration doesn't. One that `begins_work` warns the caller of
-    whatever would leave its claims unguarded. For one that `reads_worktree`, git starts on that before the write.
+    With `work`, it counts as the caller's heartbeat. With `begins_work`, the caller is warned of anything that
+    leaves its claims unguarded. With `reads_worktree`, `git status` starts in the background before the write.
     """
     return lambda function: Operation(
         function, "write", name, reach, work, begins_work, reads_worktree=reads_worktree
@@ -112,5 +111,7 @@ def write(
 
 
 def procedure(function: Callable[Concatenate[WorkspaceProtocol, P], R]) -> Operation[P, R]:
-    """An operation that runs others in turn. Between them it holds no lock, and so may wait or run a command."""
+    """Declare an operation that runs other operations. It holds no lock between them, so it may wait or run
+    commands.
+    """
     return Operation(function, "procedure")

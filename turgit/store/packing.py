@@ -10,44 +10,59 @@ import contextlib
 import os
 import stat
 import sys
+from typing import TypedDict
 
+from turgit import log
 from turgit.errors import TurError
 from turgit.git import Repo
 from turgit.store import detach, files, ref
 from turgit.store.index import Index
-from turgit.store.local import Local
+from turgit.store.local import Local, Record
 
 EVERY = 100  # commits
-_MOST_PACKS = 6
+_MAX_PACKS = 6
+
+
+class _Packs(TypedDict, total=False):
+    ours: list[str]
+    """The names of the packs that turgit made."""
+    tip: str
+    """The newest commit that has been packed."""
+
+
+_PACKS: Record[_Packs] = Record("packs")
 
 
 def remember(repo: Repo, name: str) -> None:
-    with Local(repo.local_dir).edit("packs") as record:
+    """Record a pack as one that turgit made, and so may merge or remove."""
+    with Local(repo.local_dir).edit(_PACKS) as record:
         record["ours"] = [*(other for other in record.get("ours", []) if other != name), name]
 
 
 def count_commits(index: Index, more: int) -> bool:
-    """Note more commits, and say whether it is time to pack."""
+    """Add to the count of commits since the last packing, and return whether it is time to pack."""
     count = (index.meta("unpacked") or 0) + more
     index.set_meta("unpacked", count % EVERY)
     return count >= EVERY
 
 
 def start(repo: Repo) -> None:
+    """Start packing in a background process."""
     detach.start(repo, __name__)
 
 
 def pack(repo: Repo) -> None:
+    """Pack the state's new loose objects, and merge turgit's small packs. Do nothing while `git gc` runs."""
     local = Local(repo.local_dir)
     with local.lock("packing", patience=0):
         tip = ref.read(repo)
         if tip is None or ref.is_collecting(repo):
             return
-        done = local.read("packs").get("tip")
+        done = local.read(_PACKS).get("tip")
         revisions = [tip, *([f"^{done}"] if done and repo.commit_of(done) else [])]
         _write_pack(repo, revisions, "--revs", "--incremental", "--local", "--no-sparse")
         repo.must("prune-packed", "--quiet")
-        with local.edit("packs") as record:
+        with local.edit(_PACKS) as record:
             record["tip"] = tip
         _merge_small_packs(repo, local)
 
@@ -57,6 +72,7 @@ def _folder(repo: Repo) -> str:
 
 
 def _write_pack(repo: Repo, lines: list[str], *flags: str) -> list[str]:
+    """Run `git pack-objects` on these input lines, and return the names of the new packs."""
     durable = ("-c", "core.fsync=pack,pack-metadata")
     # Short delta chains keep dulwich's reads quick.
     options = ("--quiet", "--non-empty", "--delta-base-offset", "--depth=30", "--threads=1", *flags)
@@ -70,11 +86,11 @@ def _write_pack(repo: Repo, lines: list[str], *flags: str) -> list[str]:
 
 
 def _merge_small_packs(repo: Repo, local: Local) -> None:
-    """Each pack slows every lookup a little. Merging those of like size copies an object O(log n) times."""
+    """Merge our packs of similar size once there are too many, since each pack slows every lookup."""
     folder = _folder(repo)
     if any(name.startswith("multi-pack-index") for name in os.listdir(folder)):
         return  # `git maintenance` has indexed our packs, and merges them itself
-    with local.edit("packs") as record:
+    with local.edit(_PACKS) as record:
         present = set(os.listdir(folder))
         for name in record.get("ours", []):
             if f"{name}.idx" not in present:  # `git gc` took it, or we were killed as we removed it
@@ -85,7 +101,7 @@ def _merge_small_packs(repo: Repo, local: Local) -> None:
         for name in ours
         if f"{name}.keep" not in present
     )
-    if len(sizes) <= _MOST_PACKS:
+    if len(sizes) <= _MAX_PACKS:
         return
     while len(sizes) > 2 and sizes[-1][0] > sum(size for size, _ in sizes[:-1]):
         sizes.pop()
@@ -106,5 +122,5 @@ def _remove(folder: str, name: str) -> None:
 
 if __name__ == "__main__":
     detach.lower_priority()
-    with contextlib.suppress(TurError, OSError):  # the next round takes up what this one left
+    with log.ignoring(TurError, OSError):  # the next round takes up what this one left
         pack(Repo(os.getcwd()))

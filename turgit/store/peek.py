@@ -1,7 +1,4 @@
-"""A look at the index for a caller that can't afford to open the store, or to start git.
-
-It only tells whether something has changed. Wherever it is unsure, it gives None, and the caller opens the store.
-"""
+"""Checks the index for changes without opening the store or starting git, for hooks that must be quick."""
 
 from __future__ import annotations
 
@@ -13,12 +10,13 @@ from turgit import git_folder
 
 
 def summary(db: sqlite3.Connection, tags: Sequence[str]) -> str:
-    """Changes when a document gains or loses one of these tags."""
+    """Return a string that changes when a document gains or loses one of these tags."""
     query = "SELECT count(*), max(sort) FROM tags WHERE tag = ?"
     return ascii([db.execute(query, (tag,)).fetchone() for tag in tags])
 
 
 def present_summary(common: str, tags: Sequence[str]) -> str | None:
+    """Return `summary` for the index in a git folder, or None if that index is missing, busy or outdated."""
     path = os.path.join(common, "tur", "index.db")
     if not os.path.exists(path):
         return None

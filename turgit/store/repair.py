@@ -1,4 +1,4 @@
-"""Mends what `integrity` finds, and discards nothing that can still be read."""
+"""Repairs the damage that `integrity` finds, and discards nothing that can still be read."""
 
 from __future__ import annotations
 
@@ -8,11 +8,12 @@ import sqlite3
 from collections.abc import Callable, Iterator
 from functools import partial
 
-from turgit import model, text
+from turgit import log, model, text
 from turgit.errors import DamagedObject, StoreError, TurError
 from turgit.git import NO_HOOKS, STATE_REF
 from turgit.model import FORMAT_FILE, KINDS, ROOT_FILES, SET_ASIDE
 from turgit.store import codec, files, index_file, integrity, ref
+from turgit.store.catch_up import reflect
 from turgit.store.index import Index
 from turgit.store.integrity import INDEX, OBJECT, REF, Problem
 from turgit.store.store import Store
@@ -25,24 +26,28 @@ def _problems(store: Store) -> list[Problem]:
 
 
 def repair(store: Store, refetch: Callable[[], str | None] = lambda: None) -> list[str]:
-    """What was done, in words. `refetch` gets every object that a remote has, and returns its name."""
+    """Repair the state, and return a sentence for each step. `refetch` downloads a remote's objects and returns its
+    name.
+    """
     found = _problems(store)
     done: list[str] = []
     if not found:
         return []
     # Where the index is sound and the objects are not, it holds the only copy of the latest writes.
     with contextlib.closing(_old_index(store)) as old:
-        if lost := [each for each in found if each.object or each.area == OBJECT]:
-            done += _regain(store, lost, refetch, old)
+        lost = [each for each in found if each.object or each.area == OBJECT]
+        if lost:
+            done += _recover_objects(store, lost, refetch, old)
             found = _problems(store)
         if any(each.area == REF for each in found):
-            done += _go_back(store, old)
+            done += _restore_ref(store, old)
             found = _problems(store)  # its documents could not be checked until now
         copy = old if old.meta("commit") == store.tip() else None
         _remove_index(store)
         if any(each.area == INDEX for each in found):
             done.append("rebuilt the index")
-        if damaged := [each for each in found if each.path]:
+        damaged = [each for each in found if each.path]
+        if damaged:
             done += store.write("doctor.fix", partial(_restore_files, damaged=damaged, old=copy))
     return done
 
@@ -52,8 +57,10 @@ def _remove_index(store: Store) -> None:
         index_file.remove(store.local)
 
 
-def _regain(store: Store, lost: list[Problem], refetch: Callable[[], str | None], old: Index) -> list[str]:
-    """Get the very objects back. Going back to older ones, and syncing that, would undo what the remote has."""
+def _recover_objects(
+    store: Store, lost: list[Problem], refetch: Callable[[], str | None], old: Index
+) -> list[str]:
+    """Recover missing or corrupt objects. Falling back to older ones and syncing them would undo the remote's work."""
     done = []
     for oid in (each.object for each in lost if each.object):
         # git won't take in an object that it has a file for, however corrupt. Its bytes stay, under another name.
@@ -67,7 +74,8 @@ def _regain(store: Store, lost: list[Problem], refetch: Callable[[], str | None]
         )
         done.append(f"wrote {FORMAT_FILE} again")
     try:
-        if source := refetch():
+        source = refetch()
+        if source:
             done.append(f"fetched the state's objects again from {source}")
     except TurError:
         is_current = old.meta("commit") == store.tip()
@@ -76,16 +84,14 @@ def _regain(store: Store, lost: list[Problem], refetch: Callable[[], str | None]
     return done
 
 
-def _go_back(store: Store, old: Index) -> list[str]:
+def _restore_ref(store: Store, old: Index) -> list[str]:
     """Move the ref to the last sound commit, and put what is left of the later ones on top."""
-    witness = old.meta("commit")
-    good, broken = move_back(store, witness)
-    done = [
-        f"moved {STATE_REF} to the last sound commit, {good[:12]}"
-        + (f", from {broken[:12]}" if broken else "")
-    ]
+    indexed_commit = old.meta("commit")
+    good, broken = move_back(store, indexed_commit)
+    origin = f", from {broken[:12]}" if broken else ""
+    done = [f"moved {STATE_REF} to the last sound commit, {good[:12]}{origin}"]
     _remove_index(store)
-    if witness and not is_sound(store, witness):
+    if indexed_commit and not is_sound(store, indexed_commit):
         return done + store.write("doctor.fix", partial(_restore_from_index, old=old))
     if broken and store.repo.is_ancestor(good, broken):
         return done + store.write("doctor.fix", partial(_salvage, broken=broken))
@@ -93,12 +99,13 @@ def _go_back(store: Store, old: Index) -> list[str]:
 
 
 def _salvage(tx: Transaction, broken: str) -> list[str]:
+    """Copy what can still be read of a broken commit onto the current state."""
     objects = tx.objects()
     changes = list(objects.readable_changes(tx.commit or "", broken))
     if any(path == FORMAT_FILE for path, _, _ in changes):
         return []  # it is no state that lost a tree, but something else
     for path, _, blob in changes:
-        with contextlib.suppress(DamagedObject, TurError):
+        with log.ignoring(DamagedObject, TurError):
             _put(tx, path, objects.blob(blob) if blob else None)
     tx.did(f"restores what could be read of {broken[:12]}")
     return [
@@ -108,27 +115,28 @@ def _salvage(tx: Transaction, broken: str) -> list[str]:
 
 def _put(tx: Transaction, path: str, data: bytes | None) -> None:
     """Store a file as it is, if it is valid, or remove it."""
-    from turgit.store.catch_up import reflect
-
     reflect(tx.index, path, data)
     tx.put_bytes(path, data)
 
 
 def _indexed(index: Index | None, path: str | None) -> bytes | None:
-    """A file of the tree, as the index has it."""
+    """Return a file's bytes as the index has them, or None."""
     if index is None or path is None:
         return None
-    if found := model.locate(path):
-        doc = index.get(*found) if found[0].path(found[1]) == path else None
+    found = model.locate(path)
+    if found:
+        kind, doc_id = found
+        doc = index.get(kind, doc_id) if kind.path(doc_id) == path else None
         return codec.encode(doc) if doc else None
-    return file[0].encode() if (file := index.file(path)) else None
+    file = index.file(path)
+    return file[0].encode() if file else None
 
 
 def _old_index(store: Store) -> Index:
-    """A copy of it, less its rotten rows. Empty if it can't be read."""
-    with contextlib.ExitStack() as stack, contextlib.suppress(sqlite3.Error):
+    """Return an in-memory copy of the index without its corrupt rows, or an empty index if it can't be read."""
+    with contextlib.ExitStack() as stack, log.ignoring(sqlite3.Error):
         index = stack.enter_context(contextlib.closing(index_file.in_memory(copy_of=store.local)))
-        index.drop_rotten_rows()
+        index.drop_corrupt_rows()
         index_file.require_whole(index.db)
         stack.pop_all()
         return index
@@ -136,6 +144,7 @@ def _old_index(store: Store) -> Index:
 
 
 def _restore_from_index(tx: Transaction, old: Index) -> list[str]:
+    """Write every document and root file of the old index into the state."""
     for kind in KINDS.values():
         for doc in old.scan(kind, {}):
             tx.adopt(kind, codec.checked(kind, doc))
@@ -147,9 +156,11 @@ def _restore_from_index(tx: Transaction, old: Index) -> list[str]:
 
 
 def _restore_files(tx: Transaction, damaged: list[Problem], old: Index | None) -> list[str]:
-    objects, done = tx.objects(), []
+    """Set each damaged file aside, and restore it from the index or else from its last valid version."""
+    objects = tx.objects()
+    done = []
     for path, area in {each.path: each.area for each in damaged if each.path}.items():
-        with contextlib.suppress(DamagedObject):
+        with log.ignoring(DamagedObject):
             bad = objects.blob(objects.find(tx.commit, path) or "")
             tx.put_bytes(f"{SET_ASIDE}/{(tx.commit or '')[:12]}/{path}", bad)
         exact = _indexed(old, path)
@@ -157,36 +168,33 @@ def _restore_files(tx: Transaction, damaged: list[Problem], old: Index | None) -
         _put(tx, path, data)
         if exact:
             done.append(f"restored {path} from the index")
+        elif area == OBJECT and data:
+            done.append(f"{path} is lost, and its version before that is back")
         elif area == OBJECT:
-            done.append(
-                f"{path} is lost, and {'its version before that is back' if data else 'had no other version'}"
-            )
+            done.append(f"{path} is lost, and had no other version")
+        elif data:
+            done.append(f"restored the last valid {path}")
         else:
-            done.append(
-                f"restored the last valid {path}" if data else f"set {path} aside: it was never valid"
-            )
+            done.append(f"set {path} aside: it was never valid")
     tx.did(f"repairs {len(done)} of the state's files")
     return done
 
 
 def _last_valid(tx: Transaction, path: str) -> bytes | None:
+    """Return the newest valid version of a file in the state's history, or None."""
     if not model.locate(path) and path not in ROOT_FILES:
         return None
-    for commit in tx.repo.run(
-        "--literal-pathspecs", "log", "--format=%H", tx.commit or "", "--", path
-    ).text.split():
-        with contextlib.suppress(DamagedObject, TurError):
+    commits = tx.repo.run("--literal-pathspecs", "log", "--format=%H", tx.commit or "", "--", path)
+    for commit in commits.text.split():
+        with log.ignoring(DamagedObject, TurError):
             data = tx.objects().blob(tx.objects().find(commit, path) or "")
             codec.decode_path(path, data)
             return data
     return None
 
 
-# Finds the last sound commit, for a ref that is damaged or gone.
-
-
 def is_sound(store: Store, commit: str) -> bool:
-    """Whether its trees can be read, and it is turgit state."""
+    """Return whether a commit is turgit state and all its trees can be read."""
     try:
         objects = store.objects()
         paths = {path: blob for path, _, blob in objects.changes(None, commit)}
@@ -196,33 +204,27 @@ def is_sound(store: Store, commit: str) -> bool:
     return True
 
 
-def _candidates(store: Store, witness: str | None) -> Iterator[str]:
-    """Commits that the ref pointed at, the latest first."""
+def _candidates(store: Store, indexed_commit: str | None) -> Iterator[str]:
+    """Yield the commits that the ref may have pointed at, the latest first."""
     repo = store.repo
     yield from (new for _, new in reversed(ref.logged(repo)))
     yield from repo.run("log", "--walk-reflogs", "--format=%H", STATE_REF, "--").text.split()
-    if witness:
-        yield witness
+    if indexed_commit:
+        yield indexed_commit
     # Nothing remembers it, so look through every commit there is.
     listing = repo.run("cat-file", "--batch-all-objects", "--batch-check=%(objecttype) %(objectname)").text
     commits = "".join(f"{line[7:]}\n" for line in listing.splitlines() if line.startswith("commit "))
-    log = repo.run(
-        "log",
-        "--stdin",
-        "--ignore-missing",
-        "--date-order",
-        "--grep=^Tur-Op: ",
-        "--format=%H",
-        stdin=commits.encode(),
-    )
-    yield from log.text.split()
+    flags = ("--stdin", "--ignore-missing", "--date-order", "--grep=^Tur-Op: ", "--format=%H")
+    yield from repo.run("log", *flags, stdin=commits.encode()).text.split()
 
 
-def move_back(store: Store, witness: str | None) -> tuple[str, str | None]:
-    """The commit that the ref is at now, and the one that it was at."""
+def move_back(store: Store, indexed_commit: str | None) -> tuple[str, str | None]:
+    """Move the ref to the last sound commit. Return that commit, and the one that the ref was at."""
     repo = store.repo
     with store.local.lock("write"):
-        good = next((commit for commit in _candidates(store, witness) if is_sound(store, commit)), None)
+        good = next(
+            (commit for commit in _candidates(store, indexed_commit) if is_sound(store, commit)), None
+        )
         if good is None:
             raise StoreError(
                 f"no sound commit of {STATE_REF} is left in this clone",

@@ -1,7 +1,7 @@
-"""Validation against `schemas/`.
+"""Validates values against the JSON schemas in `schemas/`.
 
-jsonschema is the authority and words every error, but it is slow to import. So fastjsonschema gets the first
-look, and only what it rejects goes on to jsonschema.
+fastjsonschema checks each value first. Only what it rejects goes on to jsonschema, which has the final say and the
+better messages, but is slow to import.
 """
 
 from __future__ import annotations
@@ -10,23 +10,27 @@ import json
 import re
 from collections.abc import Callable, Container
 from functools import cache
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from turgit import resources, text
 from turgit.errors import LimitExceededError, ValidationError
+
+if TYPE_CHECKING:
+    from jsonschema.protocols import Validator
 
 BOOLEANS = dict.fromkeys(("true", "yes", "on", "1"), True) | dict.fromkeys(("false", "no", "off", "0"), False)
 
 
 @cache
 def load(name: str) -> dict[str, Any]:
+    """Return a schema by its file name."""
     schema: dict[str, Any] = json.loads(resources.read("schemas", name))
     return schema
 
 
 @cache
 def _inlined(name: str) -> Any:
-    """The schema with its definitions in place, which leaves no reference that a library might fetch."""
+    """Return a schema with its definitions inlined, which leaves no reference that a library might fetch."""
     schema = load(name)
 
     def inline(part: Any) -> Any:
@@ -40,61 +44,64 @@ def _inlined(name: str) -> Any:
 
 
 @cache
-def _compiled(name: str, field: str) -> Callable[[Any], object]:
+def _compiled(name: str, field: str) -> Callable[[object], bool]:
+    """Return a function that tells whether a value is valid for one field of a schema."""
     import fastjsonschema
 
-    part = _inlined(name)["properties"][field]
-    compiled: Callable[[Any], object] = fastjsonschema.compile(
-        part, use_default=False, detailed_exceptions=False
-    )
-    return compiled
+    rule = _inlined(name)["properties"][field]
+    check = fastjsonschema.compile(rule, use_default=False, detailed_exceptions=False)
+
+    def is_valid(value: object) -> bool:
+        try:
+            check(value)
+        except fastjsonschema.JsonSchemaException:
+            return False
+        return True
+
+    return is_valid
 
 
-def accepts(name: str, value: Any, valid: Container[str] = ()) -> bool:
-    """The quick look, at all but the fields that are known to be `valid`.
+def accepts(name: str, value: object, valid: Container[str] = ()) -> bool:
+    """Return whether a value passes the quick check. The fields in `valid` are skipped.
 
-    Each field is compiled when it is first seen, since compiling costs more than checking.
+    Each field's check is compiled on first use, since compiling costs more than checking.
     """
-    import fastjsonschema
-
     schema = _inlined(name)
     if not isinstance(value, dict) or any(field not in value for field in schema.get("required", ())):
         return False
     known = schema["properties"]
-    try:
-        for field, inner in value.items():
-            part = known.get(field)
-            if part is not None and field not in valid and (inner or not _plainly_fits(part, inner)):
-                _compiled(name, field)(inner)
-    except fastjsonschema.JsonSchemaException:
-        return False
+    for field, inner in value.items():
+        if field not in known or field in valid or (not inner and _plainly_fits(known[field], inner)):
+            continue
+        if not _compiled(name, field)(inner):
+            return False
     return True
 
 
 def _plainly_fits(part: dict[str, Any], value: Any) -> bool:
-    """Most fields are null or an empty list, which needs no compiled check."""
+    """Return whether a value is a null or an empty list that its rule allows, which needs no compiled check."""
     if "enum" in part or "minItems" in part:
         return False
     allowed = part.get("type", ())
     return (value is None and "null" in allowed) or (value == [] and allowed == "array")
 
 
-def validate(name: str, value: Any, what: str, valid: Container[str] = ()) -> None:
+def validate(name: str, value: object, what: str, valid: Container[str] = ()) -> None:
+    """Raise if a value doesn't fit a schema. The error calls it `what`, and the fields in `valid` may be skipped."""
     if not accepts(name, value, valid):
         validate_fully(name, value, what)
 
 
-@cache
-def _validator(name: str) -> Any:
-    import jsonschema
-
-    return jsonschema.Draft7Validator(_inlined(name))
+_validators: dict[str, Validator] = {}
 
 
 def validate_fully(name: str, value: Any, what: str) -> None:
-    from jsonschema.exceptions import best_match
+    """Check a value with jsonschema, and raise an error that names the field at fault."""
+    import jsonschema
 
-    error = best_match(_validator(name).iter_errors(value))
+    if name not in _validators:
+        _validators[name] = jsonschema.Draft7Validator(_inlined(name))
+    error: Any = jsonschema.exceptions.best_match(_validators[name].iter_errors(value))
     if error is None:
         return
     field = error.json_path.removeprefix("$").removeprefix(".")
@@ -122,11 +129,9 @@ def _in_order(part: dict[str, Any], value: Any) -> Any:
         known = part["properties"]
         ordered = {key: value[key] for key in known if key in value}
         for key, inner in value.items():
-            ordered[key] = (
-                _in_order(known[key], inner)
-                if inner and type(inner) in (dict, list) and key in known
-                else inner
-            )
+            if inner and type(inner) in (dict, list) and key in known:
+                inner = _in_order(known[key], inner)
+            ordered[key] = inner
         return ordered
     if type(value) is list and "properties" in part.get("items", ()):
         return [_in_order(part["items"], inner) for inner in value]
@@ -134,25 +139,26 @@ def _in_order(part: dict[str, Any], value: Any) -> Any:
 
 
 def as_spelled(name: str, value: Any) -> Any:
-    """Spell keys, choices and numbers as the schema does, where a person or a model wrote them another way."""
+    """Return a value with loosely written keys, choices, booleans and numbers converted to the schema's spelling."""
     return _as_spelled(_inlined(name), value)
 
 
-def _as_spelled(part: dict[str, Any], value: Any) -> Any:
-    if isinstance(value, str) and "enum" in part:
-        return next((choice for choice in part["enum"] if text.loosely(choice) == text.loosely(value)), value)
-    if isinstance(value, str) and part.get("type") == "boolean":
+def _convert_text(rule: dict[str, Any], value: str) -> object:
+    """Return a text as the choice, boolean, number or list that its rule expects, or else unchanged."""
+    if "enum" in rule:
+        return next((choice for choice in rule["enum"] if text.loosely(choice) == text.loosely(value)), value)
+    if rule.get("type") == "boolean":
         return BOOLEANS.get(value.strip().lower(), value)
-    if (
-        isinstance(value, str)
-        and part.get("type") in ("integer", "number")
-        and re.fullmatch(r" *[0-9]{1,9}(\.[0-9]+)? *", value)
-    ):
+    if rule.get("type") in ("integer", "number") and re.fullmatch(r" *[0-9]{1,9}(\.[0-9]+)? *", value):
         return float(value) if "." in value else int(value)
-    if (
-        isinstance(value, str) and part.get("type") == "array" and "default" in part
-    ):  # a setting with one entry
+    if rule.get("type") == "array" and "default" in rule:  # only settings have defaults
         return [each.strip() for each in value.split(",") if each.strip()]
+    return value
+
+
+def _as_spelled(part: dict[str, Any], value: Any) -> Any:
+    if isinstance(value, str):
+        return _convert_text(part, value)
     if isinstance(value, list) and "items" in part:
         return [_as_spelled(part["items"], inner) for inner in value]
     if isinstance(value, dict) and "properties" in part:

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import json
-from typing import Any
 
 from turgit import text
 from turgit.errors import KeyNotFoundError, ValidationError
@@ -17,20 +16,20 @@ from turgit.store.view import View
 HEADER = "# turgit's team settings. `tur config list` shows every key, with its default.\n"
 
 
-_COMMANDS = ("landing.check", "worktree.setup", "worktree.teardown")
+_COMMAND_KEYS = ("landing.check", "worktree.setup", "worktree.teardown")
 
 
 def declared() -> dict[str, Doc]:
+    """Return the schema rule of each setting, by its dotted key."""
     groups = schema.load(ROOT_FILES[CONFIG_FILE])["properties"]
     return {f"{group}.{name}": rule for group in groups for name, rule in groups[group]["properties"].items()}
 
 
-def _known(key: str) -> str:
+def _declared_key(key: str) -> str:
+    """Return a key in its declared spelling, or raise with a suggestion."""
     if key.lower() in declared():
         return key.lower()
-    from difflib import get_close_matches
-
-    near = get_close_matches(key.lower()[:100], declared(), 1)
+    near = text.closest(key.lower()[:100], declared(), 1)
     hint = f"did you mean {near[0]}?" if near else "list the keys: tur config list"
     raise KeyNotFoundError(f"there is no setting {text.one_line(key, 60)}", hint)
 
@@ -40,20 +39,21 @@ def read(view: View, *, key: str | None = None) -> Doc:
     """One of the team's settings, or all of them."""
     if key is None:
         return {key: view.any_setting(key) for key in declared()}
-    return {"key": _known(key), "value": view.any_setting(_known(key))}
+    return {"key": _declared_key(key), "value": view.any_setting(_declared_key(key))}
 
 
 @write("config.write", work=False)
 def change(tx: Transaction, key: str, typed: str) -> Doc:
+    """Set one of the team's settings from the text that the user typed."""
     from turgit.store import yaml_files
 
-    key = _known(key)
-    value = _value(declared()[key], typed.strip(), key)
+    key = _declared_key(key)
+    value = _parse_value(declared()[key], typed.strip(), key)
     source, content = tx.file(CONFIG_FILE)
     group, name = key.split(".")
     wanted = {**content, group: {**content.get(group, {}), name: value}}
     schema.validate(ROOT_FILES[CONFIG_FILE], wanted, CONFIG_FILE)
-    if key in _COMMANDS and value:
+    if key in _COMMAND_KEYS and isinstance(value, str):
         tx.refuse_secrets(value, key)
         trust.grant(tx, value)
     if not text.same(wanted, content):
@@ -62,7 +62,8 @@ def change(tx: Transaction, key: str, typed: str) -> Doc:
     return {"key": key, "value": value}
 
 
-def _value(rule: Doc, typed: str, key: str) -> Any:
+def _parse_value(rule: Doc, typed: str, key: str) -> object:
+    """Convert typed text to the type that a setting's rule expects."""
     if rule.get("type") == "array":
         if typed.startswith("["):
             return text.parse_json(typed, key)

@@ -1,16 +1,19 @@
-"""Runs an operation against the state: snapshot, change, write the objects, swap the ref."""
+"""Runs a query or a write against the state, with retries and a fallback for a broken index."""
 
 from __future__ import annotations
 
 import contextlib
 import sqlite3
+import threading
 from collections.abc import Callable, Iterator
 from typing import TYPE_CHECKING, Generic, TypeVar
 
+from turgit import log
 from turgit.errors import DamagedObject, StoreError
 from turgit.git import STATE_REF, Repo
 from turgit.model import FORMAT_FILE
-from turgit.store import codec, index_file, ref
+from turgit.store import codec, history, index_file, ref
+from turgit.store.catch_up import catch_up
 from turgit.store.index import Index
 from turgit.store.local import PATIENCE, Local
 from turgit.store.view import Context, View
@@ -20,10 +23,12 @@ if TYPE_CHECKING:
     from turgit.store.transaction import Transaction
 
 R = TypeVar("R")
-_MOST_SWAPS = 200
+_MAX_ATTEMPTS = 200
 
 
 class Written(Generic[R]):
+    """The outcome of a transaction whose follow-up steps have not run yet."""
+
     def __init__(self, result: R, tx: Transaction, held_back: str | None) -> None:
         self.result = result
         self.tx = tx
@@ -31,7 +36,7 @@ class Written(Generic[R]):
         """The commit, if the ref has yet to move to it."""
 
     def finish(self) -> R:
-        """Call once the commit stands."""
+        """Run the follow-up steps, pass on the warnings, and return the result. Call it once the commit stands."""
         for step in self.tx.afterwards:
             step()
         for warning in self.tx.warnings:
@@ -46,6 +51,8 @@ def _load_libraries() -> None:
 
 
 class Store:
+    """The state of one repository."""
+
     def __init__(self, repo: Repo, context: Context) -> None:
         self.repo = repo
         self.context = context
@@ -55,23 +62,28 @@ class Store:
         self._objects: Objects | None = None
 
     def tip(self) -> str | None:
-        """The commit that holds the state, or None before the first write."""
-        if (commit := ref.read(self.repo)) is None:
+        """Return the commit that holds the state, or None before the first write."""
+        commit = ref.read(self.repo)
+        if commit is None:
             ref.require_none_lost(self.repo)
         return commit
 
     def objects(self) -> Objects:
+        """Return the object database, loading dulwich on first use."""
         from turgit.store.objects import Objects
 
         self._objects = self._objects or Objects(self.repo)
         return self._objects
 
     def close(self) -> None:
+        """Close the object database. It opens again when needed."""
         if self._objects:
             self._objects.close()
             self._objects = None
 
     def read(self, query: Callable[[View], R], at: str | None = None, with_history: bool = False) -> R:
+        """Run a query on the current state, or on the commit `at`. `with_history` updates the history tables first."""
+
         def attempt(index: Index) -> R:
             index.begin(write=False)
             tip = self.tip()
@@ -84,10 +96,11 @@ class Store:
             if at and at != tip:
                 index.db.rollback()
                 index.begin(write=True)
-                self._move(index, at)  # never committed
+                self._move_index(index, at)  # never committed
             view = View(self.repo, index, at or tip, self.context, self.objects)
             if at:  # its leases are judged as they stood then
-                view.now, view.is_past = self.objects().time(at), True
+                view.now = self.objects().time(at)
+                view.is_past = True
             _require_format(view)
             result = query(view)
             for warning in view.warnings:
@@ -97,22 +110,20 @@ class Store:
         return self._with_index(attempt)
 
     def write(self, op: str, change: Callable[[Transaction], R]) -> R:
-        """Make one commit of what `change` does. After a lost swap `change` runs again, on the new state."""
+        """Run `change` and commit what it does. If another writer moves the ref first, it runs again on the new
+        state.
+        """
         return self.transact(op, change).finish()
 
     def get_ready_to_write(self) -> None:
-        """Load what a write needs. That is slow, so it comes before any lock that others may be waiting for."""
+        """Import the libraries that a write needs. That is slow, so do it before taking a lock."""
         import fastjsonschema  # noqa: F401
-
-        from turgit.store import commits  # noqa: F401
 
         self.objects()
 
     @contextlib.contextmanager
     def loading_libraries(self) -> Iterator[None]:
         """Load the slowest part of that in the background, for a caller that mostly waits for git meanwhile."""
-        import threading
-
         loader = threading.Thread(target=_load_libraries)
         loader.start()
         try:
@@ -128,9 +139,10 @@ class Store:
         hold_back: Callable[[Transaction], bool] = lambda tx: False,
         on: str | None = None,
     ) -> Written[R]:
-        """A commit that is held back is written, but the ref stays, for a remote to accept it first.
+        """Run `change` and commit it like `write`, but leave the follow-up steps to the caller.
 
-        With `on`, it builds on that commit instead of the tip, and is always held back.
+        If `hold_back` returns true, the commit is written but the ref stays, so that a remote can accept it first.
+        With `on`, the commit builds on that commit instead of the tip, and is always held back.
         """
         from turgit.store import commits
         from turgit.store.transaction import Transaction
@@ -138,19 +150,22 @@ class Store:
         self.get_ready_to_write()
 
         def attempt(index: Index) -> Written[R]:
-            for _ in range(_MOST_SWAPS):
+            for _ in range(_MAX_ATTEMPTS):
                 tip = self._refresh(index)
                 if on and on != tip:
-                    self._move(index, on)  # never committed
+                    self._move_index(index, on)  # never committed
                 tx = Transaction(self.repo, index, on or tip, self.context, self.objects)
                 _require_format(tx)
                 result = change(tx)
                 if not tx.changes and not tx.merged:
+                    log.debug("%s changed nothing", op)
                     return Written(result, tx, None)
                 if tx.commit is None:
                     tx.put_file(FORMAT_FILE, codec.format_file().decode())
                 held = on is not None or hold_back(tx)
-                if commit := commits.commit(tx, op, held):
+                commit = commits.commit(tx, op, held)
+                if commit:
+                    log.debug("%s wrote commit %s (held back: %s)", op, commit, held)
                     return Written(result, tx, commit if held else None)
                 index.db.rollback()
             raise StoreError("the state kept changing under this command", "run it again")
@@ -159,54 +174,53 @@ class Store:
             return self._with_index(attempt)
 
     def advance(self, old: str | None, new: str) -> bool:
-        """Move the ref to a descendant. False if it has left `old`, or `new` holds an invalid document."""
+        """Move the ref to a descendant. Return False if it has left `old`, or `new` holds an invalid document."""
         from turgit.store import commits
 
         def attempt(index: Index) -> bool:
             if self._refresh(index) != old:
                 return False
-            self._move(index, new)
+            self._move_index(index, new)
             return not index.damage() and commits.publish(self.repo, index, old, new, "sync")
 
         with self.local.lock("write", self.patience):
             return self._with_index(attempt)
 
     def _refresh(self, index: Index, with_history: bool = False) -> str | None:
-        """Open a write transaction on an index that reflects the ref."""
+        """Update the index to the ref, leave a write transaction open on it, and return the ref's commit."""
         while True:
             index.begin(write=True)
             tip = self.tip()
             if index.meta("commit") == tip:
                 break
-            self._move(index, tip)
+            self._move_index(index, tip)
             index.db.commit()  # so that a refused operation doesn't throw this work away
         if with_history:
-            from turgit.store import history
-
             history.catch_up(index, self.repo, tip)
         return tip
 
-    def _move(self, index: Index, commit: str | None) -> None:
+    def _move_index(self, index: Index, commit: str | None) -> None:
+        """Make the index reflect a commit, or empty it for None."""
         if commit is None:
             index.clear()
             return
-        from turgit.store.catch_up import catch_up
-
         catch_up(index, self.objects(), commit)
 
     def _with_index(self, attempt: Callable[[Index], R]) -> R:
-        """The index is only a cache. Whatever is wrong with it, the operation goes on with another."""
+        """Run `attempt` with the index. It is only a cache, so after a database error another one is tried."""
         failures: list[Exception] = []
         try:
             for open_index in self._indexes(failures):
                 try:
                     index = open_index()
                 except (sqlite3.Error, OSError) as error:
+                    log.debug("can't open the index: %s", error)
                     failures.append(error)
                     continue
                 try:
                     return attempt(index)
                 except sqlite3.Error as error:
+                    log.debug("the index failed: %s", error)
                     failures.append(error)
                 finally:
                     index.close()
@@ -222,8 +236,10 @@ class Store:
         raise StoreError(f"can't build the index: {failures[-1]}") from failures[-1]
 
     def _indexes(self, failures: list[Exception]) -> Iterator[Callable[[], Index]]:
+        """Yield ways to open an index: the file, a new file if that is corrupt, a copy in memory, an empty one."""
         yield lambda: index_file.on_disk(self.local, self.patience)
         if index_file.is_corruption(failures[-1]):
+            log.debug("rebuilding the index, which is corrupt")
             index_file.remove(self.local)
             yield lambda: index_file.on_disk(self.local, self.patience)
         yield lambda: index_file.in_memory(copy_of=self.local)

@@ -12,7 +12,7 @@ from turgit.model.kind import AnyKind, D, Doc, Document, Json, Kind, at
 from turgit.privacy import outgoing, secrets
 from turgit.store import codec, limits
 from turgit.store.index import Index
-from turgit.store.operation import Reach
+from turgit.store.reach import Reach
 from turgit.store.view import Context, View
 
 if TYPE_CHECKING:
@@ -22,6 +22,8 @@ _ID_LETTERS = "0123456789abcdefghjkmnpqrstvwxyz"  # none that is easily taken fo
 
 
 class Transaction(View):
+    """A view that also collects changes for one commit. Its queries see its own writes."""
+
     def __init__(
         self, repo: Repo, index: Index, commit: str | None, context: Context, objects: Callable[[], Objects]
     ) -> None:
@@ -38,35 +40,38 @@ class Transaction(View):
         self.changes: dict[str, bytes | None] = {}
         self.changed_tasks: dict[str, None] = {}
         self.afterwards: list[Callable[[], None]] = []
-        """What to note on this machine once the commit stands."""
+        """Steps to run once the commit stands, such as updating local records."""
         self._has_subject = False
         self._before: dict[str, Any] = {}
 
-    def did(self, deed: str, task_id: str | None = None) -> None:
-        """Describe what the caller did, such as "claims A". The first of these is the commit's subject."""
-        self.say(f"{self.me} {deed}")
+    def did(self, action: str, task_id: str | None = None) -> None:
+        """Record what the caller did, such as "claims A". The first call gives the commit's subject and main task."""
+        self.say(f"{self.me} {action}")
         if not self._has_subject:
-            self._has_subject, self.task_id = True, task_id
+            self._has_subject = True
+            self.task_id = task_id
             self.summaries.insert(0, self.summaries.pop())
 
     def say(self, summary: str) -> None:
-        """Describe a change that follows from what the caller did."""
+        """Add a line to the commit message, for a change that follows from what the caller did."""
         self.summaries.append(text.printable(outgoing.one_line(summary, 200)))
 
     def discard(self) -> None:
-        """Keep nothing of what was done so far, as a dry run must."""
+        """Drop all changes, follow-up steps and warnings so far, as a dry run must."""
         self.changes.clear()
         self.afterwards.clear()
         self.warnings.clear()
-        self.takes_hold, self.reach = False, Reach.LATER
+        self.takes_hold = False
+        self.reach = Reach.LATER
 
     def require_version(self, doc: Document | None, expected: int | None, what: str) -> None:
-        """Check `--if-version`. What doesn't exist yet has version 0."""
+        """Raise unless the document is at the version that `--if-version` expects. A missing one has version 0."""
         found = doc["version"] if doc else 0
         if expected is not None and found != expected:
             raise VersionConflictError(f"{what} is at version {found}, not {expected}", version=found)
 
     def new_id(self, kind: AnyKind, prefix: str, length: int = 10) -> str:
+        """Return an unused id: the prefix and `length` random characters."""
         while True:
             letters = "".join(_ID_LETTERS[byte % 32] for byte in self.context.random_bytes(length))
             if self.get(kind, prefix + letters) is None:
@@ -74,8 +79,9 @@ class Transaction(View):
 
     def put(self, kind: Kind[D, ...], given: D, *, keep_version: bool = False) -> D:
         """Store a document, and return it as stored. Its version rises once for the whole transaction."""
-        current = self.get(kind, name) if isinstance(name := at(given, kind.id_field), str) else None
-        doc: Document = self._masked(kind, codec.checked(kind, given, stored=current), current)
+        doc_id = given.get(kind.id_field) if isinstance(given, dict) else None
+        current = self.get(kind, doc_id) if isinstance(doc_id, str) else None
+        doc: Document = self._mask_document(kind, codec.checked(kind, given, stored=current), current)
         path = kind.path(kind.id_of(doc))
         before: Document | None = self._before.setdefault(path, current)
         if before and text.same(kind.stable(before), kind.stable(doc)):
@@ -90,8 +96,8 @@ class Transaction(View):
         return cast(D, doc)
 
     def as_stored(self, kind: Kind[D, ...], doc: Json, current: D | None) -> D:
-        """What `put` would make of a document, but for its version."""
-        return cast(D, self._masked(kind, codec.checked(kind, doc), current))
+        """Return a document as `put` would store it, validated and masked, but without a new version."""
+        return cast(D, self._mask_document(kind, codec.checked(kind, doc), current))
 
     def adopt(self, kind: AnyKind, doc: Any) -> None:
         """Store a valid document exactly as it is, as a merge or a repair must."""
@@ -105,6 +111,7 @@ class Transaction(View):
         self._record(kind, path, doc, codec.encode(doc))
 
     def _record(self, kind: AnyKind, path: str, doc: Document, data: bytes) -> None:
+        """Put a document in the index, and among the changes unless it is as it was before the transaction."""
         self.index.put(kind, doc)
         before: Document | None = self._before[path]
         if text.same(before, doc):
@@ -115,6 +122,7 @@ class Transaction(View):
             self.changed_tasks[kind.id_of(doc)] = None
 
     def delete(self, kind: AnyKind, doc: Json) -> None:
+        """Remove a document."""
         path = kind.path(kind.id_of(doc))
         if self._before.setdefault(path, self.index.get(kind, kind.id_of(doc))) is None:
             self.changes.pop(path, None)
@@ -123,7 +131,7 @@ class Transaction(View):
         self.index.delete(kind, kind.id_of(doc))
 
     def put_file(self, path: str, source: str) -> Doc:
-        """Store a file at the tree's root."""
+        """Validate, mask and store a file at the tree's root. Return its parsed content."""
         limits.check(source, path, limits.DOCUMENT)
         source = self.masked(source)
         file = codec.decode_file(path, source.encode())
@@ -135,11 +143,12 @@ class Transaction(View):
         return file[1]
 
     def put_bytes(self, path: str, data: bytes | None) -> None:
-        """Store or remove a file that is no valid document."""
+        """Store raw bytes at a path without validation, or with None remove the file."""
         self.index.set_damage(path, None)
         self.changes[path] = data
 
     def masked(self, value: str) -> str:
+        """Return a text with its secrets masked, and warn of each, unless `secrets.mask` is off."""
         if not self.setting("secrets.mask"):
             return value
         value, found = secrets.mask(value)
@@ -148,16 +157,19 @@ class Transaction(View):
         return value
 
     def refuse_secrets(self, value: str, what: str) -> None:
-        if self.setting("secrets.mask") and (found := secrets.mask(value)[1]):
+        """Raise if a text holds a secret. This is for commands and ids, which masking would break."""
+        found = secrets.mask(value)[1]
+        if found and self.setting("secrets.mask"):
             raise ValidationError(
                 f"{what} holds a secret ({found[0]}), and masking it there would break it",
                 "keep the secret in an environment variable; or, if it is none: tur config write secrets.mask false",
             )
 
-    def _masked(self, kind: AnyKind, doc: Any, current: Json | None) -> Any:
+    def _mask_document(self, kind: AnyKind, doc: Any, current: Json | None) -> Any:
+        """Return a document with new secrets masked, and with its id spelled as in the `current` version."""
         if current:
             doc[kind.id_field] = kind.id_of(current)
-        # One look at the whole spares most documents a look at each of their texts.
+        # Check the whole JSON first, so that most documents need no check of each string.
         if not self.setting("secrets.mask") or not secrets.may_hold_one(text.compact(doc)):
             return doc
         stored = set(secrets.strings(current))  # history has these already

@@ -11,6 +11,7 @@ from turgit.git import Repo
 
 
 def path(env: Mapping[str, str]) -> str:
+    """Return the folder of the user's store: under TUR_HOME, or else the platform's data folder."""
     home = env.get("TUR_HOME")
     if not home:
         import platformdirs
@@ -20,6 +21,7 @@ def path(env: Mapping[str, str]) -> str:
 
 
 def open_repo(env: Mapping[str, str], create: bool) -> Repo | None:
+    """Open the user's store. If it doesn't exist, create it or return None, as `create` says."""
     folder = path(env)
     env = git.without_repository(env)
     if not os.path.isdir(folder):
@@ -30,14 +32,14 @@ def open_repo(env: Mapping[str, str], create: bool) -> Repo | None:
 
 
 def _create(folder: str, env: Mapping[str, str]) -> None:
-    """It appears whole, by a rename, since another process may be making it too."""
+    """Create the bare repository under a temporary name and rename it, since another process may do the same."""
     import shutil
-    import tempfile
 
     hint = "set TUR_HOME to a folder that you can write to"
     try:
         os.makedirs(os.path.dirname(folder), exist_ok=True)
-        draft = tempfile.mkdtemp(prefix="tmp_", dir=os.path.dirname(folder))
+        draft = os.path.join(os.path.dirname(folder), f"tmp_{os.urandom(6).hex()}")
+        os.mkdir(draft, 0o700)
         try:
             made = git.run(["init", "--quiet", "--bare", "--template="], draft, env)
             if not made.ok:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, NamedTuple, overload
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar, cast, overload
 
 from turgit import text
 from turgit.errors import KeyNotFoundError, StoreError
@@ -14,23 +14,27 @@ from turgit.model.kind import AnyKind, D, Doc, Kind, Q, at
 from turgit.store import schema
 from turgit.store.index import Index
 from turgit.store.local import Local
-from turgit.store.operation import Reach
+from turgit.store.reach import Reach
 
 if TYPE_CHECKING:
     from turgit.model import settings as keys
     from turgit.store.objects import Objects
 
+T = TypeVar("T")
+
 
 class Caller(NamedTuple):
+    """The agent that runs an operation, and how that was determined."""
+
     id: str
     resolved_by: str
     harness: str | None = None
     person: bool = False
-    """A person who commits this agent's work."""
+    """The caller is a person who commits this agent's work."""
     harness_at_work: bool = False
     """That agent has a harness, whose leases the person's activity must not keep alive."""
     guessed_among: tuple[str, ...] = ()
-    """The agents at work here, when the caller might have been any of them and so is none."""
+    """The agents at work here, if the caller could have been any of them and so got an id of its own."""
     parent: str | None = None
     """For a subagent that is an agent of its own: the one that started it."""
     own_id: str | None = None
@@ -42,12 +46,12 @@ class Caller(NamedTuple):
 
     @property
     def is_named(self) -> bool:
-        """It gave its id, as against having it inferred."""
+        """Whether the caller gave its id with a flag or a variable, so that it was not inferred."""
         return self.resolved_by in ("flag", "environment")
 
 
 class Context(NamedTuple):
-    """What an operation gets from outside, so that a test can replay a race or an expiry."""
+    """What an operation needs from outside the store. Tests replace it to replay a race or an expiry."""
 
     clock: Callable[[], float]
     random_bytes: Callable[[int], bytes]
@@ -60,6 +64,8 @@ class Context(NamedTuple):
 
 
 class View:
+    """Read access to the documents and settings at one commit, for one caller at one moment."""
+
     def __init__(
         self, repo: Repo, index: Index, commit: str | None, context: Context, objects: Callable[[], Objects]
     ) -> None:
@@ -74,36 +80,44 @@ class View:
         self.reach = Reach.LATER
         """How soon other clones must hear of what is changed here."""
         self.is_past = False
-        self._answers: dict[str, Any] = {}
+        self._cache: dict[str, object] = {}
 
     @cached_property
     def caller(self) -> Caller:
+        """The caller, identified on first use."""
         return self.context.identify(self)
 
     @property
     def me(self) -> str:
+        """The caller's agent id."""
         return self.caller.id
 
     def is_me(self, agent_id: str | None) -> bool:
+        """Return whether an agent id is the caller's, in any letter case."""
         return agent_id is not None and agent_id.lower() == self.me.lower()
 
     @property
     def session_id(self) -> str | None:
-        """The caller's open session."""
+        """The id of the caller's open session, or None."""
         return self.context.session_of(self)
 
-    def once(self, question: str, answer: Callable[[], Any]) -> Any:
-        """For what is dear to work out, and holds for as long as one operation runs."""
-        if question not in self._answers:
-            self._answers[question] = answer()
-        return self._answers[question]
+    def once(self, key: str, compute: Callable[[], T]) -> T:
+        """Return the result of `compute`, cached under `key` for the life of this view.
+
+        A write that is retried gets a new view, so this suits what depends on the state. What git says about
+        a worktree must outlive a view, and is cached by `working_tree.remembered`.
+        """
+        if key not in self._cache:
+            self._cache[key] = compute()
+        return cast(T, self._cache[key])
 
     def warn(self, message: str) -> None:
-        """Warnings wait for the end, since an operation may run again after a lost swap."""
+        """Queue a warning. It is shown only at the end, since a write may run again after a lost swap."""
         if message not in self.warnings:
             self.warnings.append(message)
 
     def get(self, kind: Kind[D, ...], doc_id: str) -> D | None:
+        """Return a document by its id in any letter case, or None. Raise if its file is damaged."""
         doc = self.index.get(kind, doc_id)
         if doc is None:
             for path, reason in self.damage(kind).items():
@@ -112,39 +126,42 @@ class View:
         return doc
 
     def scan(self, kind: Kind[D, Q], /, *_: Q.args, **tags: Q.kwargs) -> Iterator[D]:
-        """The documents that carry all these tags, in their kind's order.
+        """Yield the documents that have all these tags, in their kind's order.
 
-        Name the rarest tag first. A later one that begins with `not_` must be absent.
+        Name the rarest tag first. A later tag that begins with `not_` must be absent.
         """
         return self.index.scan(kind, tags)
 
     def find(self, kind: Kind[D, Q], /, *_: Q.args, **tags: Q.kwargs) -> list[D]:
+        """Return the documents that `scan` yields, as a list."""
         return list(self.index.scan(kind, tags))
 
     def last(self, kind: Kind[D, Q], /, *_: Q.args, **tags: Q.kwargs) -> D | None:
+        """Return the last document with these tags in its kind's order, or None."""
         return next(self.index.scan(kind, {**tags, "reverse": True}), None)
 
     def count(self, kind: Kind[D, Q], /, *_: Q.args, **tags: Q.kwargs) -> int:
+        """Count the documents with these tags."""
         return self.index.count(kind, tags)
 
     def similar_ids(self, kind: AnyKind, doc_id: str) -> list[str]:
-        from difflib import get_close_matches
-
-        keys = get_close_matches(doc_id.lower()[:128], self.index.ids_near(kind, doc_id, 500), 3, 0.6)
+        """Return up to three existing ids that look like a misspelled one."""
+        keys = text.closest(doc_id.lower()[:128], self.index.ids_near(kind, doc_id, 500), 3)
         return [kind.id_of(doc) for key in keys if (doc := self.get(kind, key))]
 
     def not_found(self, kind: AnyKind, doc_id: str, lister: str) -> KeyNotFoundError:
-        """The error for a document that doesn't exist. `lister` is the command that lists those that do."""
+        """Return the error for a missing document. Its hint suggests a similar id, or else the command `lister`."""
         near = self.similar_ids(kind, doc_id)
         hint = f"did you mean {near[0]}?" if near else f"list them: {lister}"
         return KeyNotFoundError(f"there is no {kind.name} {text.one_line(doc_id, 130)}", hint, id=doc_id)
 
     def damage(self, kind: AnyKind | None = None) -> dict[str, str]:
+        """Return the reason for each invalid file by its path, optionally only for one kind."""
         found = self.index.damage()
         return {path: why for path, why in found.items() if kind is None or path.startswith(f"{kind.name}/")}
 
     def file(self, path: str) -> tuple[str, Doc]:
-        """The text and content of a file at the root. Empty if there is none."""
+        """Return the text and parsed content of a file at the tree's root. Both are empty if it is missing."""
         return self.index.file(path) or ("", {})
 
     @overload

@@ -1,4 +1,4 @@
-"""YAML, with its comments kept. Slow to import, so the index keeps the parsed form."""
+"""Reads and edits YAML with its comments kept. This is slow to import, so the index caches the parsed form."""
 
 from __future__ import annotations
 
@@ -65,11 +65,9 @@ def bounded_events(source: str, name: str, most_values: int, pure: bool = False)
                 f"{name} is nested too deeply: over {limits.NESTING} levels", "flatten it"
             )
         if values > most_values or characters > limits.YAML_TEXT:
-            what = (
-                f"{most_values:,} values"
-                if values > most_values
-                else f"{limits.size(limits.YAML_TEXT)} of text"
-            )
+            what = f"{limits.size(limits.YAML_TEXT)} of text"
+            if values > most_values:
+                what = f"{most_values:,} values"
             raise LimitExceededError(
                 f"{name} has over {what}, counting each alias as all that it stands for",
                 "shorten or split it, or use fewer aliases",
@@ -91,7 +89,7 @@ def check_limits(source: str, name: str, most_values: int = limits.YAML_VALUES) 
 
 
 def load(source: str, name: str, first_line: int = 1, most_values: int = limits.YAML_VALUES) -> Any:
-    """Parse into ruamel's editable form."""
+    """Parse YAML into ruamel's editable form, within the size limits."""
     check_limits(source, name, most_values)
     try:
         return YAML().load(source)
@@ -112,18 +110,19 @@ def syntax_error(error: Exception, source: str, name: str, first_line: int = 1) 
 
 
 def _hint(source: str) -> str:
-    """The two commonest causes can't be seen in an editor."""
+    """Return the hint for a syntax error. It names tabs and no-break spaces, which an editor doesn't show."""
     if re.search(r"(?m)^ *\t", source):
         return "indent with spaces, not tabs"
     return "replace its no-break spaces with plain ones" if "\xa0" in source else "correct that line"
 
 
 def parse(source: str, name: str, first_line: int = 1, most_values: int = limits.YAML_VALUES) -> Any:
-    """Parse into plain JSON values."""
+    """Parse YAML into plain JSON values, within the size limits."""
     return plain(load(source, name, first_line, most_values))
 
 
 def plain(value: Any) -> Any:
+    """Convert ruamel's values to plain JSON values. Dates become ISO strings."""
     if isinstance(value, dict):
         return {str(key): plain(inner) for key, inner in value.items()}
     if isinstance(value, list):
@@ -135,8 +134,10 @@ def plain(value: Any) -> Any:
     return next((base(value) for base in (int, float) if isinstance(value, base)), str(value))
 
 
-def dump(value: Any) -> str:
-    writer, out = YAML(), io.StringIO()
+def dump(value: object) -> str:
+    """Return a value as YAML text."""
+    writer = YAML()
+    out = io.StringIO()
     writer.width = 4096
     writer.indent(mapping=2, sequence=4, offset=2)
     writer.dump(value, out)
@@ -144,7 +145,7 @@ def dump(value: Any) -> str:
 
 
 def edited(source: str, name: str, wanted: dict[str, Any]) -> str:
-    """Rewrite a file so that it holds `wanted`, and touch only the lines that differ."""
+    """Return the YAML text changed to hold `wanted`. Only the lines that differ are touched."""
     tree = load(source, name)
     if not isinstance(tree, dict):  # ruamel drops the comments of a file that holds nothing else
         comments = [line for line in source.splitlines(keepends=True) if line.startswith("#")]
@@ -154,7 +155,7 @@ def edited(source: str, name: str, wanted: dict[str, Any]) -> str:
 
 
 def _assign(tree: dict[str, Any], wanted: dict[str, Any]) -> None:
-    """A key that a person spelled another way stays as it is, and so do the comments beside it."""
+    """Update a parsed mapping in place to hold `wanted`, keeping its comments and its spelling of keys."""
     spelled = {text.loosely(key): key for key in tree if key not in wanted}
     wanted = {
         key if key in tree else spelled.get(text.loosely(key), key): value for key, value in wanted.items()

@@ -1,0 +1,3 @@
+from tests.library import team
+
+__all__ = ["team"]

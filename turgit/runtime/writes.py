@@ -1,0 +1,174 @@
+"""Runs a write operation: adds the caller's heartbeat and warnings, and syncs as far as its reach asks."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from functools import cached_property
+from typing import TYPE_CHECKING, Generic, TypeVar
+
+from turgit import text
+from turgit.errors import LeaseLostError
+from turgit.git import working_tree
+from turgit.model.task import TASK
+from turgit.model.team import CONFLICT
+from turgit.runtime import inbox, sharing
+from turgit.runtime.identity import Identity
+from turgit.store.local import INIT
+from turgit.store.operation import Operation, Reach
+from turgit.store.store import Store, Written
+from turgit.store.transaction import Transaction
+from turgit.sync import record
+from turgit.tasks.claims import leases
+from turgit.team import agents
+
+if TYPE_CHECKING:
+    from turgit.sync.remote import Remote, Sharing
+
+R = TypeVar("R")
+# An agent's next claim mostly follows at once, and can take these along.
+_PUSH_MAY_WAIT = ("task.complete",)
+
+
+def run(
+    store: Store, identity: Identity, operation: Operation[..., R], change: Callable[[Transaction], R]
+) -> R:
+    """Commit `change`, which calls the operation, and return its result."""
+
+    def change_with_heartbeat(tx: Transaction) -> R:
+        result = change(tx)
+        if operation.begins_work:
+            _warn_if_unguarded(tx, is_shared=write.remote is not None)
+        if operation.work and tx.changes:
+            agents.heard_from(tx)
+            leases.renew(tx)
+            inbox.announce(tx, identity.gets_deliveries)
+            if isinstance(result, dict) and result.get("$schema") == TASK.schema_url:
+                result.update(tx.get(TASK, result["task_id"]) or {})  # with its lease renewed
+        return result
+
+    write = SharedWrite(store, operation, change_with_heartbeat)
+    if not operation.reads_worktree:
+        return write.run()
+    with working_tree.looking_ahead(store.repo):
+        return write.run()
+
+
+def _warn_if_unguarded(tx: Transaction, is_shared: bool) -> None:
+    """Warn if no hooks guard this clone's claims, or if a damaged file may hide a claim."""
+    if not tx.local.read(INIT):
+        local = "" if is_shared else "its state is local, and "
+        tx.warn(f"this clone never ran `tur init`: {local}no hooks guard its claims")
+    damaged = list(tx.damage())
+    if damaged:
+        tx.warn(
+            f"{text.some(damaged, 3)} can't be read, and may hold a claim; to mend that: tur doctor --fix"
+        )
+
+
+class SharedWrite(Generic[R]):
+    """One write, and the syncing around it."""
+
+    def __init__(
+        self, store: Store, operation: Operation[..., R], change: Callable[[Transaction], R]
+    ) -> None:
+        self.store = store
+        self.operation = operation
+        self.change = change
+
+    @cached_property
+    def _sharing(self) -> Sharing:
+        return sharing.look_up(self.store.repo)
+
+    @property
+    def remote(self) -> Remote | None:
+        """The remote that holds the shared state, or None."""
+        return self._sharing.remote
+
+    def run(self) -> R:
+        """Commit the change, pulling before and pushing after as its reach asks, and return its result."""
+        reach = self.operation.reach
+        if reach >= Reach.AROUND and self._sharing.awaited:
+            self._join(self._sharing.awaited, is_claim=reach is Reach.FIRST)
+        if reach is Reach.FIRST and self.remote:
+            return self._confirm(self.remote, None)
+        quick = None
+        if reach is Reach.AROUND and self.remote:
+            quick = sharing.quick_sync(self.store, self.remote)
+            quick.pull()
+        # What the write does decides how far it must reach. One to a task whose lease has lapsed is a claim.
+        written = self.store.transact(
+            self.operation.name, self.change, hold_back=lambda tx: _is_claim(tx) and self.remote is not None
+        )
+        if written.held_back and self.remote:
+            return self._confirm(self.remote, written)
+        result = written.finish()
+        if (_is_claim(written.tx) or reach is Reach.AROUND) and self.remote is None:
+            self._warn_if_left_out(written)
+        if written.tx.reach > Reach.LATER and self.remote:
+            quick = quick or sharing.quick_sync(self.store, self.remote)
+            quick.push(may_wait=self.operation.name in _PUSH_MAY_WAIT)
+            _require_kept(self.store, written.tx)
+        return result
+
+    def _join(self, remote: Remote, is_claim: bool) -> None:
+        """Adopt the state of a remote that could not be reached when this clone was set up."""
+        from turgit.sync import auto, manual
+
+        seconds = None if is_claim else auto.budget(self.store)
+        if seconds != 0:
+            manual.join_late(self.store, remote, seconds)
+            del self._sharing
+
+    def _warn_if_left_out(self, written: Written[R]) -> None:
+        """Warn, and mark a claim as unconfirmed, if this clone should share its state but doesn't."""
+        problem = record.why_unshared(self.store.local, self._sharing)
+        if problem:
+            from turgit.sync import confirm
+
+            confirm.leave_unconfirmed(self.store, written, problem, f". To mend it: {record.UNSHARED_ADVICE}")
+            if _is_claim(written.tx):
+                _mark_confirmed(written.result, confirmed=False)
+
+    def _confirm(self, remote: Remote, first: Written[R] | None) -> R:
+        """Have the remote accept the write before it counts. `first` is an attempt that is already written."""
+        from turgit.sync import clocks, confirm, engine
+
+        def attempt(hold_back: bool, on: str | None) -> Written[R]:
+            return self.store.transact(
+                self.operation.name, self.change, hold_back=lambda tx: hold_back, on=on
+            )
+
+        sync = engine.Engine(self.store, remote)
+        try:
+            result, confirmed = confirm.confirmed(sync, attempt, first)
+        finally:
+            sync.warn_of_conflicts()
+        clocks.remind(self.store)
+        _mark_confirmed(result, confirmed)
+        return result
+
+
+def _is_claim(tx: Transaction) -> bool:
+    return tx.takes_hold or tx.reach is Reach.FIRST
+
+
+def _mark_confirmed(result: object, confirmed: bool) -> None:
+    """Set `confirmed` on the task that a claim returned."""
+    claimed = result[0] if isinstance(result, tuple) else result
+    if isinstance(claimed, dict) and "task_id" in claimed:
+        claimed["confirmed"] = confirmed
+
+
+def _require_kept(store: Store, tx: Transaction) -> None:
+    """Raise if a sync has just dropped the status change that this transaction made.
+
+    The state is read again, since another process of this clone may have run that sync.
+    """
+    if not tx.task_id:
+        return
+    for conflict in store.read(lambda view: view.find(CONFLICT, untold=tx.me)):
+        is_about_status = conflict["task_id"] == tx.task_id and conflict["field"] == "status"
+        if is_about_status and conflict["timestamp"] >= tx.stamp:
+            raise LeaseLostError(
+                conflict["message"], f"see where it stands: tur task show {tx.task_id}", task_id=tx.task_id
+            )

@@ -15,7 +15,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import cache, cached_property
 
 from turgit import git_folder, log, processes, text
-from turgit.errors import NotARepositoryError, StoreError, TurError
+from turgit.errors import NotARepositoryError, StoreError
 
 STATE_REF = "refs/tur/state"
 FETCHED_REF = "refs/tur/fetched"

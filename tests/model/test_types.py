@@ -4,7 +4,7 @@ import ast
 import sys
 from pathlib import Path
 from types import NoneType, UnionType
-from typing import Any, Union, get_args, get_origin, get_type_hints, is_typeddict
+from typing import Any, Literal, Union, get_args, get_origin, get_type_hints, is_typeddict
 
 import pytest
 
@@ -23,6 +23,10 @@ def compare(hint, rule, where, filled=()):
     if hint is Any or not rule.keys() & {"type", "enum"}:
         return
     choices = get_args(hint) if get_origin(hint) in (Union, UnionType) else (hint,)
+    for each in choices:
+        if get_origin(each) is Literal:
+            assert set(get_args(each)) == set(rule["enum"]) - {None}, where
+    choices = [str if get_origin(each) is Literal else each for each in choices]
     allowed = rule.get("type", "string" if "enum" in rule else [])
     found = {"object" if is_typeddict(each) else JSON_TYPES[get_origin(each) or each] for each in choices}
     assert found == ({allowed} if isinstance(allowed, str) else set(allowed)), where

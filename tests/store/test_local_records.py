@@ -19,7 +19,9 @@ def test_no_two_records_share_a_name():
     places = defaultdict(list)
     for path in Path(turgit.__file__).parent.rglob("*.py"):
         source = path.read_text(encoding="utf-8")
-        if "Record" in source:
+        if (
+            "turgit.store.local import" in source or "local.Record" in source
+        ):  # other modules have other Records
             for call in filter(is_declaration, ast.walk(ast.parse(source))):
                 name = call.args[0] if call.args else call.keywords[0].value
                 places[ast.unparse(name).lower()].append(f"{path}:{call.lineno}")

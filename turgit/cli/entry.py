@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import contextlib
-import gc
 import io
 import os
 import sys
@@ -35,9 +34,6 @@ def _run_hook(args: list[str]) -> int:
 
 
 def _run_command(program: str, args: list[str]) -> int:
-    from turgit import git
-
-    git.find_repository_early()
     from turgit.cli.root import run
 
     return run(program, args)
@@ -45,8 +41,6 @@ def _run_command(program: str, args: list[str]) -> int:
 
 def _run_and_exit(run: Callable[[], int]) -> NoReturn:
     """Call `run` with UTF-8 output, flush that output, and exit with the code that `run` returns."""
-    # Most of a command's time goes into imports, which leave no garbage, so collect less often.
-    gc.set_threshold(200_000)
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(encoding="utf-8", errors="backslashreplace")

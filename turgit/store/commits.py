@@ -9,7 +9,10 @@ from turgit import log
 from turgit.git import Repo
 from turgit.store import history, packing, ref
 from turgit.store.index import Index
-from turgit.store.transaction import Transaction
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from turgit.store.transaction import Transaction
 
 _COMMITS_IN_A_SYNC = 4  # a guess, which only times the packing
 

@@ -17,6 +17,7 @@ from turgit.store.catch_up import catch_up
 from turgit.store.index import Index
 from turgit.store.local import PATIENCE, Local
 from turgit.store.view import Context, View
+from turgit.store import commits
 
 if TYPE_CHECKING:
     from turgit.store.objects import Objects
@@ -44,10 +45,6 @@ class Written(Generic[R]):
         return self.result
 
 
-def _load_libraries() -> None:
-    with contextlib.suppress(ImportError):  # the write imports them too, and reports it
-        import dulwich.objects  # noqa: F401
-        import fastjsonschema  # noqa: F401
 
 
 class Store:
@@ -121,15 +118,6 @@ class Store:
 
         self.objects()
 
-    @contextlib.contextmanager
-    def loading_libraries(self) -> Iterator[None]:
-        """Load the slowest part of that in the background, for a caller that mostly waits for git meanwhile."""
-        loader = threading.Thread(target=_load_libraries)
-        loader.start()
-        try:
-            yield
-        finally:
-            loader.join()
 
     def transact(
         self,
@@ -144,7 +132,6 @@ class Store:
         If `hold_back` returns true, the commit is written but the ref stays, so that a remote can accept it first.
         With `on`, the commit builds on that commit instead of the tip, and is always held back.
         """
-        from turgit.store import commits
         from turgit.store.transaction import Transaction
 
         self.get_ready_to_write()
@@ -175,8 +162,6 @@ class Store:
 
     def advance(self, old: str | None, new: str) -> bool:
         """Move the ref to a descendant. Return False if it has left `old`, or `new` holds an invalid document."""
-        from turgit.store import commits
-
         def attempt(index: Index) -> bool:
             if self._refresh(index) != old:
                 return False

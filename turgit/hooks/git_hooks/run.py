@@ -10,6 +10,7 @@ from importlib import import_module
 
 from turgit import failure, git, log
 from turgit.errors import NotARepositoryError, UsageError
+from turgit.runtime.workspace import Workspace
 
 # The module and the function of each hook.
 _HANDLERS = {
@@ -30,9 +31,6 @@ def run_git_hook(args: Sequence[str], original_env: dict[str, str]) -> int:
         # The shims take this exit code, 2, as the sign that turgit is installed.
         hint = f"one of: {', '.join(_HANDLERS)}; or a harness and its hook, such as: claude start"
         return failure.report(UsageError("name a hook", hint))
-    git.find_repository_early()
-    from turgit.runtime.workspace import Workspace  # git finds the repository while this loads
-
     hook = args[0]
     warnings: list[str] = []
     try:

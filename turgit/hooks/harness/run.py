@@ -60,10 +60,6 @@ def _answer(harness: str, hook: str) -> JsonObject | str | None:
     if hook in (base.DELIVER, base.PROMPT) and quick_check.has_nothing_to_do(call):
         log.debug("%s: skipped, since no file was written and no message is new", hook)
         return None
-    if hook not in (base.SHELL, base.MCP):
-        from turgit import git
-
-        git.find_repository_early(call.folder)  # git does that while the hook's module loads
     module, function = HOOKS[hook]
     answer: JsonObject | str | None = getattr(import_module(f"turgit.hooks.harness.{module}"), function)(call)
     return answer

@@ -27,7 +27,7 @@ if TYPE_CHECKING:
 def run(ws: WorkspaceProtocol, *, persona: str | None = None, token_budget: int | None = None) -> Woken:
     """Call first, and after compaction. Opens or resumes your session; the briefing says where work stands."""
     with working_tree.one_look():
-        with ws.store.loading_libraries(), log.ignoring(TurError):  # the write reports any error
+        with log.ignoring(TurError):  # the write reports any error
             ws.run(briefing.prefetch)
         woken = ws.run(wake, token_budget, persona)
     janitor.small_round(ws)

@@ -4,12 +4,12 @@ from __future__ import annotations
 
 import os
 import sqlite3
+from typing import TYPE_CHECKING
 
 from turgit import log
 from turgit.git import Repo
 from turgit.store import history, packing, ref
 from turgit.store.index import Index
-from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from turgit.store.transaction import Transaction

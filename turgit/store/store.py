@@ -2,9 +2,7 @@
 
 from __future__ import annotations
 
-import contextlib
 import sqlite3
-import threading
 from collections.abc import Callable, Iterator
 from typing import TYPE_CHECKING, Generic, TypeVar
 
@@ -12,12 +10,11 @@ from turgit import log
 from turgit.errors import DamagedObject, StoreError
 from turgit.git import STATE_REF, Repo
 from turgit.model import FORMAT_FILE
-from turgit.store import codec, history, index_file, ref
+from turgit.store import codec, commits, history, index_file, ref
 from turgit.store.catch_up import catch_up
 from turgit.store.index import Index
 from turgit.store.local import PATIENCE, Local
 from turgit.store.view import Context, View
-from turgit.store import commits
 
 if TYPE_CHECKING:
     from turgit.store.objects import Objects
@@ -43,8 +40,6 @@ class Written(Generic[R]):
         for warning in self.tx.warnings:
             self.tx.context.warn(warning)
         return self.result
-
-
 
 
 class Store:
@@ -118,7 +113,6 @@ class Store:
 
         self.objects()
 
-
     def transact(
         self,
         op: str,
@@ -162,6 +156,7 @@ class Store:
 
     def advance(self, old: str | None, new: str) -> bool:
         """Move the ref to a descendant. Return False if it has left `old`, or `new` holds an invalid document."""
+
         def attempt(index: Index) -> bool:
             if self._refresh(index) != old:
                 return False

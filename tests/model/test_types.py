@@ -27,7 +27,7 @@ def compare(hint, rule, where, filled=()):
         if get_origin(each) is Literal:
             assert set(get_args(each)) == set(rule["enum"]) - {None}, where
     choices = [str if get_origin(each) is Literal else each for each in choices]
-    allowed = rule.get("type", "string" if "enum" in rule else [])
+    allowed = rule.get("type") or {JSON_TYPES[type(value)] for value in rule["enum"]}
     found = {"object" if is_typeddict(each) else JSON_TYPES[get_origin(each) or each] for each in choices}
     assert found == ({allowed} if isinstance(allowed, str) else set(allowed)), where
     for each in choices:

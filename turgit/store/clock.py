@@ -7,11 +7,31 @@ neither of two clocks can tell which is right.
 from __future__ import annotations
 
 from functools import cached_property
-from typing import Any
+from typing import TypedDict
 
-from turgit.store.local import Local
+from turgit.store.local import Local, Record
 
-RECORD = "clocks"
+
+class Doubt(TypedDict):
+    """A suspected clock skew."""
+
+    how: str
+    lead: float  # how many seconds our clock seems to be ahead
+    agent: str | None  # whose commit showed it
+    since: float
+    until: float
+
+
+class Notes(TypedDict, total=False):
+    """What syncs have learned about the clocks."""
+
+    looked: float  # when a sync last began
+    fetched: float  # when we last had everything that the remote has
+    ends: dict[str, float]  # each lease's end by our clock, under `key` of its stored end
+    doubt: Doubt
+
+
+RECORD: Record[Notes] = Record("clocks")
 
 
 class Reading(float):
@@ -28,7 +48,7 @@ class Reading(float):
         return float, (float(self),)
 
     @cached_property
-    def notes(self) -> dict[str, Any]:
+    def notes(self) -> Notes:
         """The corrections, read on first use."""
         return self._local.read(RECORD)
 

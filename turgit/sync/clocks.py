@@ -9,13 +9,11 @@ from __future__ import annotations
 import contextlib
 import math
 from collections.abc import Iterator
-from typing import TypedDict
 
 from turgit import log, times
 from turgit.model.task import TASK, expiry, lease_seconds
 from turgit.model.team import ROLE
 from turgit.store import clock, history
-from turgit.store.local import Record
 from turgit.store.store import Store
 from turgit.store.view import View
 from turgit.tasks.claims import leases
@@ -28,26 +26,6 @@ _REMIND_FOR = 2 * times.HOUR
 
 # How a disagreement showed. A gap proves nothing, since the project may just have been idle.
 _AHEAD, _BEHIND, _GAP = "ahead", "behind", "gap"
-
-
-class _Doubt(TypedDict):
-    """A suspected clock skew."""
-
-    how: str
-    lead: float  # how many seconds our clock seems to be ahead
-    agent: str | None  # whose commit showed it
-    since: float
-    until: float
-
-
-class _Notes(TypedDict, total=False):
-    looked: float  # when a sync last began
-    fetched: float  # when we last had everything that the remote has
-    ends: dict[str, float]  # each lease's end by our clock, under `clock.key` of its stored end
-    doubt: _Doubt
-
-
-_RECORD: Record[_Notes] = Record("clocks")  # `store.clock` reads it
 
 
 def _stored_leases(view: View) -> dict[str, tuple[float, float]]:
@@ -64,9 +42,9 @@ def _stored_leases(view: View) -> dict[str, tuple[float, float]]:
 def check_for_jump(store: Store) -> None:
     """Before a sync, shift the leases' ends if our clock went back, or jumped by more than a long gap."""
     now = store.context.clock()
-    if abs(now - store.local.read(_RECORD).get("looked", 0)) < _MIN_UPDATE_INTERVAL:
+    if abs(now - store.local.read(clock.RECORD).get("looked", 0)) < _MIN_UPDATE_INTERVAL:
         return
-    with store.local.edit(_RECORD) as notes:
+    with store.local.edit(clock.RECORD) as notes:
         jump = now - notes.get("looked", now)
         notes["looked"] = now
         if jump < -_TOLERANCE or (jump > _LONG_GAP and "ends" in notes):
@@ -83,8 +61,8 @@ def check_for_jump(store: Store) -> None:
 def note_contact(store: Store) -> None:
     """Record that we have everything on the remote, so whatever arrives later was pushed after now."""
     now = store.context.clock()
-    if abs(now - store.local.read(_RECORD).get("fetched", 0)) >= _MIN_UPDATE_INTERVAL:
-        with store.local.edit(_RECORD) as notes:
+    if abs(now - store.local.read(clock.RECORD).get("fetched", 0)) >= _MIN_UPDATE_INTERVAL:
+        with store.local.edit(clock.RECORD) as notes:
             notes["fetched"] = now
 
 
@@ -99,7 +77,7 @@ def checking_skew(store: Store, ours: str | None, theirs: str) -> Iterator[None]
     if not arrived:
         return
     newest, author = max(arrived)
-    with store.local.edit(_RECORD) as notes:
+    with store.local.edit(clock.RECORD) as notes:
         last_fetch = notes.get("fetched", -math.inf)
         is_old = newest < now - _LONG_GAP
         how = None
@@ -128,7 +106,7 @@ def checking_skew(store: Store, ours: str | None, theirs: str) -> Iterator[None]
             del notes["doubt"]
 
 
-def _is_disproved(doubt: _Doubt | None, arrived: list[tuple[int, str]], now: float) -> bool:
+def _is_disproved(doubt: clock.Doubt | None, arrived: list[tuple[int, str]], now: float) -> bool:
     """Return whether a commit with the current time arrived: anybody's after a gap, else the suspect's."""
     return doubt is not None and any(
         abs(now - when) < _TOLERANCE and (doubt["how"] == _GAP or who == doubt["agent"])
@@ -136,14 +114,16 @@ def _is_disproved(doubt: _Doubt | None, arrived: list[tuple[int, str]], now: flo
     )
 
 
-def _record_doubt(store: Store, notes: _Notes, how: str, lead: float, agent: str | None, now: float) -> None:
+def _record_doubt(
+    store: Store, notes: clock.Notes, how: str, lead: float, agent: str | None, now: float
+) -> None:
     """Record and warn that our clock seems to be `lead` seconds ahead, unless that is within the tolerance."""
     if abs(lead) > _TOLERANCE:
         notes["doubt"] = {"how": how, "lead": lead, "agent": agent, "since": now, "until": now + _LONG_GAP}
         store.context.warn(_warning(notes["doubt"]))
 
 
-def _describe(doubt: _Doubt) -> str:
+def _describe(doubt: clock.Doubt) -> str:
     span = times.span(doubt["lead"])
     agent = doubt["agent"]
     if doubt["how"] == _AHEAD:
@@ -153,13 +133,13 @@ def _describe(doubt: _Doubt) -> str:
     return f"by this machine's clock, no other clone has been heard from for {span}"
 
 
-def _warning(doubt: _Doubt) -> str:
+def _warning(doubt: clock.Doubt) -> str:
     return f"{_describe(doubt)}. Other clones' leases are timed from their arrival here; {ADVICE}"
 
 
-def _current_doubt(store: Store) -> _Doubt | None:
+def _current_doubt(store: Store) -> clock.Doubt | None:
     """Return the recent doubt, if any. A gap stops mattering once the leases from before it have expired."""
-    notes = store.local.read(_RECORD)
+    notes = store.local.read(clock.RECORD)
     now = store.context.clock()
     found = notes.get("doubt")
     if found is None or not found["since"] <= now < found["since"] + _REMIND_FOR:

@@ -19,7 +19,6 @@ from turgit.exchange.entries import fold_word
 from turgit.exchange.trackers import taskmaster
 from turgit.exchange.trackers.backlog import folders
 from turgit.exchange.trackers.beads import issues
-from turgit.model.kind import Doc
 from turgit.store import limits
 
 
@@ -33,7 +32,7 @@ class Format(NamedTuple):
     """Whether the reader's `read` takes a path. Otherwise it takes a text and its name."""
     locate: Callable[[str], str | None] = lambda folder: None
     """Returns the path of the format's data in a folder, which may be a project's root."""
-    recognises: Callable[[set[str], Doc], bool] = lambda keys, first: False
+    recognises: Callable[[set[str], dict[str, object]], bool] = lambda keys, first: False
     """Returns whether JSON has this format, given the folded keys of the first few objects, and the first object."""
     endings: tuple[str, ...] = ()
     """The file name endings of a plan format."""
@@ -51,7 +50,7 @@ def _locate_tur(folder: str) -> str | None:
     return folder if sum(map(bool, markers)) > 1 or source_files.is_named(folder, ".tur") else None
 
 
-def _is_github(keys: set[str], first: Doc) -> bool:
+def _is_github(keys: set[str], first: dict[str, object]) -> bool:
     has_issue_url = bool(re.fullmatch(r".*/issues/\d+", str(first.get("url"))))
     return "status" not in keys and ("number" in keys or has_issue_url)
 

@@ -43,6 +43,7 @@ def _parse_free_form(value: str, day_first: bool | None) -> datetime:
     from dateutil import parser
 
     def offset(name: str | None, seconds: int | None) -> int | None:
+        """Return a zone's offset, and refuse a zone that is given only by name."""
         if name and seconds is None:
             raise ValueError("a zone's name may mean several offsets")
         return seconds

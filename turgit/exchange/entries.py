@@ -43,7 +43,7 @@ def as_list(value: object) -> list[Any]:
     return [] if value in (None, "") else [value]
 
 
-def require_shallow(value: Doc, where: str) -> None:
+def require_shallow(value: object, where: str) -> None:
     """Refuse JSON that is nested too deeply to be walked by recursion."""
     level: list[Any] = [value]
     for _ in range(limits.NESTING - 4):  # the stored document adds a few levels around it

@@ -12,7 +12,6 @@ from ruamel.yaml.main import CParser  # type: ignore[attr-defined]
 from ruamel.yaml.nodes import MappingNode, SequenceNode
 
 from turgit.errors import ValidationError
-from turgit.model.kind import Doc
 from turgit.store import limits, yaml_files
 
 _OPENING = re.compile(r"\s*---[ \t]*\n")
@@ -39,7 +38,7 @@ class _Composer(CParser or object):  # type: ignore[misc]
     descend_resolver = ascend_resolver = resolve
 
 
-def split(source: str, name: str) -> tuple[Doc, str] | None:
+def split(source: str, name: str) -> tuple[dict[str, object], str] | None:
     """Return the front matter's fields and the text after it, or None if the file has no front matter."""
     opening = _OPENING.match(source)
     if not opening:
@@ -55,7 +54,7 @@ def split(source: str, name: str) -> tuple[Doc, str] | None:
     ]
 
 
-def parse_lenient(source: str, name: str, first_line: int = 1) -> Doc:
+def parse_lenient(source: str, name: str, first_line: int = 1) -> dict[str, object]:
     """Parse a YAML mapping. If it is invalid, repair tabs and missing quotes, and try again."""
     limits.require_size(f"the YAML of {name}", len(source), limits.DOCUMENT)
     found = _parse_fast(source, name)
@@ -71,7 +70,7 @@ def _add_quotes(match: re.Match[str]) -> str:
     return match[0].removesuffix(value) + json.dumps(value)
 
 
-def _parse_fast(source: str, name: str) -> Doc | None:
+def _parse_fast(source: str, name: str) -> dict[str, object] | None:
     """Parse a simple YAML mapping quickly. Return None if it has anchors or errors, which need the full loader."""
     if "&" in source and re.search(r"[\s\[,]&\w", source):
         return None
@@ -105,7 +104,7 @@ def _node_value(node: Any) -> Any:
 
 def parse_strict(
     source: str, name: str, first_line: int = 1, max_values: int = limits.YAML_VALUES_OF_IMPORT
-) -> Doc:
+) -> dict[str, object]:
     """Parse a YAML mapping with the full loader. An empty text gives an empty mapping."""
     found = yaml_files.parse(source, name, first_line, max_values)
     if not isinstance(found, dict | None):

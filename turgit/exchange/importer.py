@@ -164,6 +164,7 @@ def _store_for_user(tx: Transaction, batch: Batch, records: list[Record], dry_ru
         return [CREATED] * len(records)
 
     def change(user_tx: Transaction) -> list[str]:
+        """Store the records in the user's transaction."""
         user_tx.did(f"imports {text.plural(len(records), 'document')} ({batch.format})")
         outcomes = _store_records(Writer(user_tx), batch, records)
         if dry_run:

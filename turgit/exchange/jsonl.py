@@ -36,7 +36,7 @@ _OTHER_TOOL_KEYS = {"issuetype", "acceptancecriteria", "schema", "number", "task
 _TIME = re.compile(r"\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d(\.\d+)?(Z|[+-]\d\d:\d\d)")
 
 
-def recognises(keys: set[str], first: Doc) -> bool:
+def recognises(keys: set[str], first: dict[str, object]) -> bool:
     """Return whether JSON with these folded keys and this first object is in turgit's format."""
     if "taskid" in map(fold_word, first) or "tur.dev" in str(first.get("$schema")).lower():
         return True

@@ -46,13 +46,13 @@ def field_of(key: str) -> str | None:
     return _field_by_alias().get(fold_word(key))
 
 
-def normalize_task(given: Doc) -> tuple[Doc, Doc]:
+def normalize_task(given: dict[str, object]) -> tuple[Doc, dict[str, object]]:
     """Return the task's known fields in the schema's form, and its unknown keys.
 
     An invalid value is passed through, so that validation can report it.
     """
     known: Doc = {}
-    unknown: Doc = {}
+    unknown: dict[str, object] = {}
     for key, value in given.items():
         name = field_of(key)
         if name is None or (name != key and (name in given or name in known)):

@@ -27,21 +27,21 @@ def match_link_case(tx: Transaction, records: list[Record]) -> list[Record]:
     arriving = {name.lower(): name for name in names if isinstance(name, str)}
 
     @cache
-    def spelled(name: str) -> str:
+    def stored_case(name: str) -> str:
         here = tx.index.get(TASK, name)
         return here["task_id"] if here else arriving.get(name.lower(), name)
 
-    def respelled(record: Record) -> Record:
+    def with_stored_case(record: Record) -> Record:
         task = record.of(TASK)
         parent = task.get("parent")
         depends_on = task.get("depends_on")
-        if isinstance(parent, str) and spelled(parent) != parent:
-            task = {**task, "parent": spelled(parent)}
-        if _is_text_list(depends_on) and any(spelled(name) != name for name in depends_on):
-            task = {**task, "depends_on": list(dict.fromkeys(map(spelled, depends_on)))}
+        if isinstance(parent, str) and stored_case(parent) != parent:
+            task = {**task, "parent": stored_case(parent)}
+        if _is_text_list(depends_on) and any(stored_case(name) != name for name in depends_on):
+            task = {**task, "depends_on": list(dict.fromkeys(map(stored_case, depends_on)))}
         return record if task is record.of(TASK) else replace(record, doc=dict(task))
 
-    return [respelled(record) if record.kind is TASK else record for record in records]
+    return [with_stored_case(record) if record.kind is TASK else record for record in records]
 
 
 def _is_text_list(value: object) -> TypeGuard[list[str]]:

@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
-from typing import Any
+from collections.abc import Mapping
+from typing import cast
 
 from turgit import text
-from turgit.model.kind import AnyKind
+from turgit.model.kind import AnyKind, D, Kind
 from turgit.model.task import TASK, Task
 from turgit.privacy import secrets
 from turgit.store import codec
@@ -23,7 +24,7 @@ class Writer:
         """The new tasks that are still as they were added, by their id in lower case."""
         self._added: dict[str, bytes | None] = {}
 
-    def add(self, kind: AnyKind, checked: Any, is_masked: bool = False) -> None:
+    def add(self, kind: Kind[D, ...], checked: D, is_masked: bool = False) -> None:
         """Add a new, validated document. Its secrets are masked, unless `is_masked` says that the reader did so."""
         if not is_masked and secrets.may_hold_one(text.compact(checked)):
             checked = self.tx.as_stored(kind, checked, None)
@@ -32,9 +33,9 @@ class Writer:
         self._added[path] = self.tx.changes[path]
         codec.require_fit(kind, checked, self._added[path] or b"")
         if kind is TASK:
-            self.tasks[TASK.id_of(checked).lower()] = checked
+            self.tasks[TASK.id_of(checked).lower()] = cast(Task, checked)
 
-    def replace(self, kind: AnyKind, doc: Any) -> None:
+    def replace(self, kind: AnyKind, doc: Mapping[str, object]) -> None:
         """Overwrite a stored document, keeping the version that `doc` has."""
         self.tx.put(kind, doc, keep_version=True)
         if kind is TASK:

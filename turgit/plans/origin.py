@@ -6,6 +6,8 @@ By these fingerprints, the next import can tell which values the plan changed.
 
 from __future__ import annotations
 
+from collections.abc import Mapping
+
 from turgit.exchange import sanitize
 from turgit.model.kind import Doc
 from turgit.model.task import Task
@@ -20,7 +22,7 @@ def fingerprint(value: object) -> str:
     return sanitize.digest(value)[:8]
 
 
-def source_of(task: Task) -> Doc:
+def source_of(task: Task) -> Mapping[str, object]:
     """Return what a plan's import recorded in the task, or {} if the task did not come from a plan."""
     if task.get("imported", {}).get("from") != PLAN:
         return {}

@@ -7,7 +7,6 @@ from dataclasses import dataclass, field
 from typing import TypedDict
 
 from turgit.exchange.batch import NewItem
-from turgit.model.kind import Doc
 from turgit.model.task import Baseline
 
 _GENERIC_ID = re.compile(r"[A-Za-z]?\d+(?:\.\d+)*[a-z]?")
@@ -27,7 +26,7 @@ class Fields(TypedDict, total=False):
     shared_files: list[str]
     verification_baseline: Baseline | None
     context_breadcrumbs: list[str]
-    source: Doc
+    source: dict[str, object]
 
 
 @dataclass(eq=False)

@@ -17,7 +17,7 @@ from turgit.exchange.entries import as_list
 from turgit.store import limits, yaml_files
 
 
-class YamlMapping(dict[str, Any]):
+class YamlMapping(dict[str, object]):
     """A YAML mapping that knows its own line and the lines of its keys."""
 
     line: int
@@ -40,6 +40,7 @@ def parse_documents(source: str, name: str) -> list[object]:
         return ValidationError(f"{name}, line {event.start_mark.line + 1}: {problem}", FIX_HINT)
 
     def read_value(event: Any, depth: int) -> object:
+        """Return the value that starts with this event, consuming its further events."""
         found: object
         if isinstance(event, events.ScalarEvent):
             is_null = not event.style and event.value in ("", "~", "null", "Null", "NULL")
@@ -63,6 +64,7 @@ def parse_documents(source: str, name: str) -> list[object]:
         return found
 
     def read_mapping(line: int, depth: int) -> YamlMapping:
+        """Read keys and values up to the end of a mapping, and apply its `<<` merges."""
         found = YamlMapping()
         found.line = line
         found.lines = {}

@@ -8,7 +8,6 @@ from turgit import text
 from turgit.errors import (
     VersionConflictError,
 )
-from turgit.model.kind import Doc
 
 _MISSING = object()
 
@@ -59,7 +58,9 @@ class Reverser(NamedTuple):
             raise self.conflict(field)
         return [*(each for each in now if each not in added), *(each for each in removed if each not in now)]
 
-    def _mapping(self, field: str, before: Doc, after: Doc, now: Doc) -> Doc:
+    def _mapping(
+        self, field: str, before: dict[str, object], after: dict[str, object], now: dict[str, object]
+    ) -> dict[str, object]:
         """Reverse the change to a mapping, key by key."""
         result = {}
         for name in {**now, **before}:

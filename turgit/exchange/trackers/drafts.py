@@ -10,7 +10,6 @@ from turgit import text
 from turgit.exchange import cycles, sanitize, statuses, task_aliases
 from turgit.exchange.batch import Batch, Record
 from turgit.exchange.entries import Entry, fold_word
-from turgit.model.kind import Doc
 from turgit.model.task import CLOSED, PENDING, TASK, Task
 from turgit.privacy import outgoing
 
@@ -27,7 +26,7 @@ class Draft:
     title: str
     status: str
     """The status in the source's own words."""
-    fields: Doc = field(default_factory=dict)
+    fields: dict[str, object] = field(default_factory=dict)
     """Further fields of the task. A `status` here overrides the one that follows from the source's."""
     depends_on: list[str] = field(default_factory=list)
     parent: str = ""

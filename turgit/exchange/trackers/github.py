@@ -131,7 +131,7 @@ def _add_links(issues: dict[str, Draft], prefix: str) -> None:
             draft.depends_on.append(name)
             if name not in issues and other.peek("state").upper() == "OPEN":
                 draft.defer(f"on GitHub it is blocked by {name}, which was not in the list")
-        for numbers in _DEPENDENCY_LINE.findall(draft.fields["objective"]):
+        for numbers in _DEPENDENCY_LINE.findall(str(draft.fields["objective"])):
             draft.depends_on += [f"{prefix}-{number}" for number in re.findall(r"\d+", numbers)]
         for name, _ in linked(draft, "parent"):
             draft.parent = name

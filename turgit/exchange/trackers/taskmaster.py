@@ -11,7 +11,6 @@ from turgit.exchange.batch import Batch
 from turgit.exchange.entries import Entry, as_text
 from turgit.exchange.trackers import drafts
 from turgit.exchange.trackers.drafts import Draft
-from turgit.model.kind import Doc
 from turgit.model.task import COMPLETED, IN_PROGRESS
 
 _FIELDS = (
@@ -28,12 +27,12 @@ def locate(folder: str) -> str | None:
     return source_files.first_file(folder, ".taskmaster/tasks/tasks.json", "tasks/tasks.json", "tasks.json")
 
 
-def recognises(keys: set[str], first: Doc) -> bool:
+def recognises(keys: set[str], first: dict[str, object]) -> bool:
     """Return whether the first JSON object is a Task Master file."""
     return any(isinstance(each, list | dict) for each in first.values()) and bool(_tags(first, "the file"))
 
 
-def _tags(content: Doc, where: str) -> dict[str, Entry]:
+def _tags(content: dict[str, object], where: str) -> dict[str, Entry]:
     """Return each tag that has a list of tasks. Old files have one list, which Task Master now calls `master`."""
     for candidates in ({"master": content}, content):
         entries = {tag: Entry(part, "tasks metadata", where) for tag, part in candidates.items()}
@@ -72,7 +71,7 @@ def read(source: str, name: str, batch: Batch) -> None:
     drafts.add_to_batch(batch, found, resolve)
 
 
-def _tag_metadata(tag: Entry) -> Doc:
+def _tag_metadata(tag: Entry) -> dict[str, object]:
     """Return a tag's metadata, without the counters that change with every edit."""
     given = tag.rest.get("metadata", tag.rest.get("meta"))
     entry = Entry(given, " ".join(("created", *_TAG_COUNTERS)), tag.where)
@@ -84,7 +83,7 @@ def _id_text(value: object) -> str:
     return as_text(value).removesuffix(".0")
 
 
-def _draft(batch: Batch, tag: str, number: int, entry: Entry, tag_metadata: Doc) -> Draft:
+def _draft(batch: Batch, tag: str, number: int, entry: Entry, tag_metadata: dict[str, object]) -> Draft:
     own = _id_text(entry.rest.pop("id", None))
     if not own:
         own = f"entry-{number}"
@@ -113,7 +112,7 @@ def _draft(batch: Batch, tag: str, number: int, entry: Entry, tag_metadata: Doc)
     return draft
 
 
-def _items(batch: Batch, subtasks: list[object], task: Draft) -> tuple[list[Doc], list[str]]:
+def _items(batch: Batch, subtasks: list[object], task: Draft) -> tuple[list[dict[str, object]], list[str]]:
     """Return subtasks as work items, and their longer texts as breadcrumbs, since an item shows only its title."""
     entries = [
         Entry(each if isinstance(each, dict) else {"title": each}, _FIELDS, task.entry.where)

@@ -28,6 +28,7 @@ def resolver(ids: list[str], configured_prefix: str) -> Callable[[str], str]:
     own_prefixes = {"", "task", _DRAFT, usual_prefix.lower(), *map(str.lower, used)}
 
     def resolve(link: str) -> str:
+        """Return the id that the link means, or the link itself if it has another project's prefix."""
         match = _ID.fullmatch(link)
         if link.lower() in known or not match or (match[1] or "").lower() not in own_prefixes:
             return link

@@ -61,7 +61,7 @@ def read(path: str, batch: Batch) -> None:
 def _promoted_drafts(found: list[Draft]) -> dict[str, str]:
     """Map the id of each promoted draft whose file was left behind to the id of the task that it became."""
 
-    def key(each: Draft) -> tuple[str, str | None]:
+    def key(each: Draft) -> tuple[str, object]:
         return each.title, each.fields["created_at"]
 
     tasks = {key(each): each.name for each in found if each.entry.rest["folder"] in ("tasks", "completed")}

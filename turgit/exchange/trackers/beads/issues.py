@@ -12,7 +12,6 @@ from turgit.exchange.entries import Entry, as_text, fold_word
 from turgit.exchange.trackers import checklists, drafts
 from turgit.exchange.trackers.beads import readiness
 from turgit.exchange.trackers.drafts import Draft
-from turgit.model.kind import Doc
 from turgit.model.memory import MEMORY, PROJECT_SCOPE
 
 _FIELDS = (
@@ -33,13 +32,13 @@ def locate(folder: str) -> str | None:
     )
 
 
-def recognises(keys: set[str], first: Doc) -> bool:
+def recognises(keys: set[str], first: dict[str, object]) -> bool:
     """Return whether the first JSON object is a Beads issue, memory or header."""
     own = {fold_word(key) for key in first}
     return "id" in own or own >= {"key", "value"} or "_type" in first or _is_header(first)
 
 
-def _is_header(fields: Doc) -> bool:
+def _is_header(fields: dict[str, object]) -> bool:
     return any(fold_word(key) == "schema" and "beads" in str(value).lower() for key, value in fields.items())
 
 

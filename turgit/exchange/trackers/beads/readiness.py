@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from turgit import times
 from turgit.exchange import import_limits, statuses
-from turgit.exchange.entries import fold_word
+from turgit.exchange.entries import as_list, fold_word
 from turgit.exchange.trackers.drafts import Draft
 from turgit.privacy import outgoing
 from turgit.store import schema
@@ -57,6 +57,11 @@ def _is_open(issue: Draft) -> bool:
     return not statuses.closed_status(issue.status)
 
 
+def _has_failed(issue: Draft) -> bool:
+    """Return whether the issue is closed with a reason that Beads counts as a failure."""
+    return not _is_open(issue) and any(map(_FAILED.match, as_list(issue.fields["context_breadcrumbs"])))
+
+
 def _has_flag(issue: Draft, flag: str) -> bool:
     return flag in issue.entry.rest and schema.BOOLEANS.get(issue.entry.peek(flag).lower(), True)
 
@@ -75,7 +80,7 @@ def _wait_for_children(wait: Wait, other: Draft | None, children: list[Draft]) -
 def _wait_for_failure(wait: Wait, other: Draft | None) -> None:
     """Make the issue depend on the other one, and defer it unless the other one was closed as failed."""
     wait.issue.depends_on.append(wait.other)
-    if other and (_is_open(other) or not any(map(_FAILED.match, other.fields["context_breadcrumbs"]))):
+    if other and not _has_failed(other):
         wait.issue.defer(f"in Beads it runs only if {outgoing.one_line(other.name, 130)} fails")
 
 

@@ -10,7 +10,6 @@ from turgit.exchange import front_matter, sanitize, source_files
 from turgit.exchange.batch import Batch, Record
 from turgit.exchange.entries import Entry, as_list, as_text
 from turgit.memory import persona
-from turgit.model.kind import Doc
 from turgit.model.memory import PERSONA
 from turgit.store import yaml_files
 
@@ -38,7 +37,7 @@ def read(roots: dict[str, bool], batch: Batch) -> list[PersonaFolder]:
     `roots` maps each `.tur` folder to whether it is the one in the user's home. The folder that the user named is
     first.
     """
-    listed: dict[str, Doc] = {}
+    listed: dict[str, dict[str, object]] = {}
     for root in reversed(roots):
         registry = yaml_entry(source_files.find(root, "personas.yaml"), "personas")
         for each in as_list(registry.rest.get("personas")):
@@ -88,7 +87,7 @@ def _add_persona(batch: Batch, entry: Entry, uuid: str, taken: set[str]) -> str:
         name = f"{name[: _MAX_NAME_LENGTH - 7]}-{sanitize.digest(uuid)[:6]}"
     if name != given:
         batch.warnings.append(f"{entry.where}: the persona is {name} here")
-    content: Doc = {
+    content: dict[str, object] = {
         "name": name,
         "version": entry.take_text("version") or "1",
         "aleph": entry.take_text("aleph"),

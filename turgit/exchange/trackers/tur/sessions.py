@@ -16,7 +16,6 @@ from turgit.exchange.entries import Entry, as_text
 from turgit.exchange.trackers import drafts
 from turgit.exchange.trackers.tur import tasks
 from turgit.exchange.trackers.tur.tasks import UNKNOWN_AGENT
-from turgit.model.kind import Doc
 from turgit.model.team import BOARD, EVERYONE, MESSAGE
 from turgit.store import limits
 from turgit.team import board, messages
@@ -92,7 +91,7 @@ def _add_message(batch: Batch, row: Entry, sequence: int, acks: dict[str, list[s
     if not content:
         batch.skip(row.where, "the message is empty")
         return
-    message: Doc = {
+    message: dict[str, object] = {
         "id": sanitize.as_id(name or f"signal-{sequence}"),
         "timestamp": row.take_time("timestamp") or dates.EPOCH,
         "sender": _agent_id(row.take_text("sender")),
@@ -121,7 +120,7 @@ def _take_vector_clock(row: Entry) -> dict[str, int]:
     return {_agent_id(name): count for name, count in clock.items()}
 
 
-def _read_tables(path: str, *names: str) -> list[list[Doc]]:
+def _read_tables(path: str, *names: str) -> list[list[dict[str, object]]]:
     """Return the rows of the named tables. It reads a copy, since even reading makes SQLite write, and Tur may be
     running.
     """
@@ -146,7 +145,7 @@ def _decode(data: bytes) -> str:
     return data.decode("utf-8", "replace")
 
 
-def _rows(db: sqlite3.Connection, table: str) -> list[Doc]:
+def _rows(db: sqlite3.Connection, table: str) -> list[dict[str, object]]:
     rows = db.execute(f"SELECT * FROM {table}")
     columns = [column[0] for column in rows.description]
     return [

@@ -8,7 +8,6 @@ from turgit.exchange import dates, sanitize, statuses
 from turgit.exchange.batch import Batch
 from turgit.exchange.entries import Entry, as_text
 from turgit.exchange.trackers.drafts import Draft
-from turgit.model.kind import Doc
 from turgit.model.task import COMPLETED, HANDOVER, TASK
 from turgit.privacy import secrets
 from turgit.store import schema
@@ -87,7 +86,7 @@ def _draft(batch: Batch, name: str, entry: Entry, updated_at: str) -> Draft:
     return draft
 
 
-def _item(given: object, where: str) -> Doc:
+def _item(given: object, where: str) -> dict[str, object]:
     entry = Entry.wrap(given, "title done", where)
     item = {
         "title": entry.take_text("title") or "(no title)",
@@ -108,9 +107,9 @@ def _take_targets(batch: Batch, name: str, entry: Entry) -> list[str]:
     return inside
 
 
-def _take_baseline(batch: Batch, name: str, entry: Entry) -> Doc | None:
+def _take_baseline(batch: Batch, name: str, entry: Entry) -> dict[str, object] | None:
     """Remove and return a task's baseline, unless it is invalid, too long or contains a secret."""
-    baseline: Doc | None = entry.rest.get("verification_baseline")
+    baseline: dict[str, object] | None = entry.rest.get("verification_baseline")
     if baseline is None:
         return None
     # A command that was masked or cut would run as something else.

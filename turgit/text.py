@@ -30,6 +30,7 @@ def decode(data: bytes | bytearray, source: str) -> str:
 
 
 def _finite(literal: str) -> float:
+    """Parse a JSON number, and reject NaN and infinity."""
     number = float(literal)
     if not math.isfinite(number):
         raise ValueError(f"{literal} is not a number that JSON can hold")

@@ -198,6 +198,7 @@ def diagnose(repo: Repo, done: Result, trace: Trace, seconds: float) -> Failure:
 
 
 def _says(pattern: str, output: str) -> bool:
+    """Return whether a pattern matches the output, in any letter case."""
     return re.search(pattern, output, re.IGNORECASE | re.MULTILINE) is not None
 
 

@@ -94,6 +94,7 @@ def comparable(path: str) -> str:
 
 @lru_cache(maxsize=8192)
 def _parts(path: str) -> tuple[str, ...]:
+    """Return a path's normalised components."""
     return tuple(part for part in comparable(path).split("/") if part not in ("", "."))
 
 

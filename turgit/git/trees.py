@@ -23,6 +23,7 @@ def quoted(path: str) -> bytes:
 
 
 def _data(content: bytes) -> bytes:
+    """Return content as a fast-import `data` command."""
     return b"data %d\n%b" % (len(content), content)
 
 

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from turgit import text
 from turgit.errors import EvidenceError, LandingError
-from turgit.git import merging, path_patterns
+from turgit.git import merging, path_patterns, transfers
 from turgit.landing import commits, queue
 from turgit.landing.checker import Check, Source
 from turgit.landing.queue import Outcome, OutcomeKind, Request
@@ -190,7 +190,7 @@ class _Builder:
         if is_here and not work["commit"] and trunk in self._refs.trunk_tips:
             return None  # `landing.current` has just looked for it
         if not is_here and work["branch"]:
-            self._refs.fetch(work["branch"], GIT_TIMEOUT_SECONDS)
+            transfers.fetch(self._refs, work["branch"], GIT_TIMEOUT_SECONDS)
         commit = landing_state.arrived_by(self._view, task, work, [trunk])
         if commit or repo.commit_of(head):
             return commit

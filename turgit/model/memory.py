@@ -19,6 +19,8 @@ class Provenance(TypedDict, total=False):
 
 
 class Memory(Document):
+    """Something learned, whose id is a hash of its content."""
+
     id: str
     type: str
     scope: str
@@ -46,6 +48,7 @@ class MemoryTags(Tags, total=False):
 
 
 def _digest(memory: Json, fields: tuple[str, ...]) -> str:
+    """Return a hash of these fields of a memory."""
     # 1 and 1.0 are one number, whichever a JSON tool has made of it.
     values = [float(memory[name]) if name == "confidence" else memory[name] for name in fields]
     return text.hex_digest(json.dumps(values, sort_keys=True).encode())
@@ -114,6 +117,8 @@ MEMORY = Kind(
 
 
 class Tombstone(Document):
+    """The record that a memory was forgotten."""
+
     id: str
     forgotten_by: NotRequired[str]
     forgotten_at: str
@@ -126,6 +131,8 @@ TOMBSTONE = Kind(
 
 
 class Concept(Document):
+    """A node of the concept graph."""
+
     id: str
     type: str
     content: str
@@ -142,6 +149,7 @@ class ConceptTags(Tags, total=False):
 
 
 def _concept_weight(base: Concept, side: Concept) -> int:
+    """Rank a side for the merge. A concept that is no longer active outranks one that is."""
     return side["status"] != "active"
 
 
@@ -175,6 +183,8 @@ def related(link: "Link", name: str) -> "Link":
 
 
 class Link(Document):
+    """An edge of the concept graph."""
+
     id: str
     source: str
     target: str

@@ -21,6 +21,8 @@ LANDED: Final = "landed"
 
 
 class Lease(TypedDict):
+    """An agent's claim, which expires unless it is renewed."""
+
     agent_id: str
     claimed_at: str
     renewed_at: NotRequired[str]
@@ -34,6 +36,8 @@ class TaskLease(Lease, total=False):
 
 
 class Item(TypedDict):
+    """One entry of a task's checklist."""
+
     id: int
     title: str
     done: bool
@@ -57,6 +61,8 @@ class Run(TypedDict):
 
 
 class Baseline(TypedDict, total=False):
+    """The command that verifies a task, and its first and last runs."""
+
     command: str
     expected_result: str | None
     last_run_exit_code: int | None
@@ -101,6 +107,8 @@ class Handover(_Offer, total=False):
 
 
 class Completion(TypedDict, total=False):
+    """Who completed a task, when, and at which commit."""
+
     agent_id: str
     at: str
     branch: str | None
@@ -110,6 +118,8 @@ class Completion(TypedDict, total=False):
 
 
 class Review(TypedDict):
+    """A verdict on a completed task's commits."""
+
     verdict: Literal["approved", "rejected"]
     by: str
     at: str
@@ -161,6 +171,8 @@ class Landing(TypedDict):
 
 
 class Override(TypedDict, total=False):
+    """One use of --force over another agent's lease."""
+
     by: str
     holder: str
     action: str
@@ -178,6 +190,8 @@ class EarlierWork(TypedDict):
 
 
 class Deferral(TypedDict, total=False):
+    """Why a task is put off, and until when."""
+
     until: str | None
     reason: str
     by: str
@@ -185,6 +199,8 @@ class Deferral(TypedDict, total=False):
 
 
 class Remark(TypedDict):
+    """A text with its author and time."""
+
     text: str
     by: str
     at: str
@@ -198,11 +214,15 @@ Imported = TypedDict("Imported", {"from": str, "digest": str}, total=False)
 
 
 class Parts(TypedDict):
+    """How many of a task's subtasks are done."""
+
     done: int
     total: int
 
 
 class Task(Document):
+    """A unit of work, as `schemas/task.v1.json` describes it."""
+
     task_id: str
     title: str
     status: Status
@@ -241,6 +261,8 @@ class Task(Document):
 
 
 class TaskTags(Tags, total=False):
+    """What tasks can be queried by."""
+
     status: Tag
     label: Tag
     depends_on: Tag
@@ -422,6 +444,7 @@ def _with_numbered_items(task: Task) -> Task:
 
 
 def _tags(task: Task) -> TaskTags:
+    """Return the tags that the index finds a task by."""
     tags = TaskTags(
         status=task["status"], label=task["labels"], depends_on=task["depends_on"], parent=task["parent"]
     )

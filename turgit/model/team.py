@@ -17,6 +17,8 @@ class Reading(TypedDict):
 
 
 class Agent(Document):
+    """A registered agent."""
+
     id: str
     harness: str | None
     status: str
@@ -39,6 +41,8 @@ AGENT = Kind(
 
 
 class Session(Document):
+    """The time from an agent's `wake` to its `sleep`."""
+
     id: str
     agent_id: str
     status: str
@@ -151,6 +155,8 @@ MESSAGE = Kind(
 
 
 class Conflict(Document):
+    """A change that lost when two clones' edits were merged."""
+
     id: str
     timestamp: str
     reason: str
@@ -183,6 +189,8 @@ CONFLICT = Kind(
 
 
 class BoardValue(Document):
+    """One entry of the shared key-value board."""
+
     id: str
     key: str
     value: Any
@@ -200,6 +208,8 @@ BOARD = Kind(
 
 
 class Role(Document, Lease):
+    """A lease on a role, such as the coordinator's."""
+
     id: str
 
 
@@ -219,6 +229,8 @@ ROLE = Kind(
 
 
 class Monitor(Document):
+    """A condition on a file or a command that an agent waits for."""
+
     id: str
     name: str
     agent_id: str

@@ -127,6 +127,7 @@ def spans(text: str) -> list[tuple[int, int]]:
 
 
 def _likely_shapes(text: str) -> Iterator[tuple[str, str]]:
+    """Yield the name and pattern of each kind of secret whose clue is in the text."""
     for name, clues, pattern in _SHAPES:
         if any(clue in text for clue in clues.split("|")):
             yield name, pattern

@@ -270,6 +270,7 @@ class Identity:
         return not row["ended"] and _is_recent(view, row)
 
     def _match(self, row: Row) -> int:
+        """Return how surely a row is the caller's own. Zero means that it is not."""
         return contexts.match(self.harness, row)
 
     def _rows(self) -> list[Row]:

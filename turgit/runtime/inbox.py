@@ -37,6 +37,7 @@ def is_direct(message: Message) -> bool:
 
 
 def _key(view: View, reader: str) -> str:
+    """Return the record's key for one reader of the caller."""
     return f"{view.me.lower()} {reader}"
 
 

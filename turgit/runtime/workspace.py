@@ -12,7 +12,7 @@ from turgit.git import STATE_REF, Repo, without_repository
 from turgit.model.team import AGENT
 from turgit.runtime import sharing
 from turgit.runtime.identity import Identity
-from turgit.store import revisions, user_store
+from turgit.store import user_store
 from turgit.store.clock import Reading
 from turgit.store.operation import Operation
 from turgit.store.store import Store
@@ -109,7 +109,11 @@ class Workspace:
 
         if operation.form == "query":
             revision = kwargs.get("at")
-            commit = None if revision is None else revisions.resolve(self.repo, str(revision))
+            commit = None
+            if revision is not None:
+                from turgit.store import revisions
+
+                commit = revisions.resolve(self.repo, str(revision))
             return self.store.read(call, commit, operation.history)
         from turgit.runtime import writes
 
@@ -169,5 +173,6 @@ def _is_below_gitmodules(folder: str) -> bool:
 
 
 def _session_of(view: View) -> str | None:
+    """Return the id of the caller's open session, or None."""
     agent = view.get(AGENT, view.me)
     return agent["session_id"] if agent else None

@@ -15,13 +15,14 @@ from turgit.runtime import inbox, sharing
 from turgit.runtime.identity import Identity
 from turgit.store.local import INIT
 from turgit.store.operation import Operation, Reach
-from turgit.store.store import Store, Written
+from turgit.store.store import Store
 from turgit.store.transaction import Transaction
 from turgit.sync import record
 from turgit.tasks.claims import leases
 from turgit.team import agents
 
 if TYPE_CHECKING:
+    from turgit.runtime.remote_writes import RemoteSteps
     from turgit.sync.remote import Remote, Sharing
 
 R = TypeVar("R")
@@ -88,9 +89,10 @@ class SharedWrite(Generic[R]):
         """Commit the change, pulling before and pushing after as its reach asks, and return its result."""
         reach = self.operation.reach
         if reach >= Reach.AROUND and self._sharing.awaited:
-            self._join(self._sharing.awaited, is_claim=reach is Reach.FIRST)
+            self._remote_steps().join(self._sharing.awaited, is_claim=reach is Reach.FIRST)
+            del self._sharing  # look it up again
         if reach is Reach.FIRST and self.remote:
-            return self._confirm(self.remote, None)
+            return self._remote_steps().write_confirmed(self.remote, None)
         quick = None
         if reach is Reach.AROUND and self.remote:
             quick = sharing.quick_sync(self.store, self.remote)
@@ -100,63 +102,27 @@ class SharedWrite(Generic[R]):
             self.operation.name, self.change, hold_back=lambda tx: _is_claim(tx) and self.remote is not None
         )
         if written.held_back and self.remote:
-            return self._confirm(self.remote, written)
+            return self._remote_steps().write_confirmed(self.remote, written)
         result = written.finish()
         if (_is_claim(written.tx) or reach is Reach.AROUND) and self.remote is None:
-            self._warn_if_left_out(written)
+            problem = record.why_unshared(self.store.local, self._sharing)
+            if problem:
+                self._remote_steps().warn_unshared(written, problem, _is_claim(written.tx))
         if written.tx.reach > Reach.LATER and self.remote:
             quick = quick or sharing.quick_sync(self.store, self.remote)
             quick.push(may_wait=self.operation.name in _PUSH_MAY_WAIT)
             _require_kept(self.store, written.tx)
         return result
 
-    def _join(self, remote: Remote, is_claim: bool) -> None:
-        """Adopt the state of a remote that could not be reached when this clone was set up."""
-        from turgit.sync import auto, manual
+    def _remote_steps(self) -> RemoteSteps[R]:
+        from turgit.runtime.remote_writes import RemoteSteps
 
-        seconds = None if is_claim else auto.budget(self.store)
-        if seconds != 0:
-            manual.join_late(self.store, remote, seconds)
-            del self._sharing
-
-    def _warn_if_left_out(self, written: Written[R]) -> None:
-        """Warn, and mark a claim as unconfirmed, if this clone should share its state but doesn't."""
-        problem = record.why_unshared(self.store.local, self._sharing)
-        if problem:
-            from turgit.sync import confirm
-
-            confirm.leave_unconfirmed(self.store, written, problem, f". To mend it: {record.UNSHARED_ADVICE}")
-            if _is_claim(written.tx):
-                _mark_confirmed(written.result, confirmed=False)
-
-    def _confirm(self, remote: Remote, first: Written[R] | None) -> R:
-        """Have the remote accept the write before it counts. `first` is an attempt that is already written."""
-        from turgit.sync import clocks, confirm, engine
-
-        def attempt(hold_back: bool, on: str | None) -> Written[R]:
-            return self.store.transact(
-                self.operation.name, self.change, hold_back=lambda tx: hold_back, on=on
-            )
-
-        sync = engine.Engine(self.store, remote)
-        try:
-            result, confirmed = confirm.confirmed(sync, attempt, first)
-        finally:
-            sync.warn_of_conflicts()
-        clocks.remind(self.store)
-        _mark_confirmed(result, confirmed)
-        return result
+        return RemoteSteps(self.store, self.operation.name, self.change)
 
 
 def _is_claim(tx: Transaction) -> bool:
+    """Return whether a transaction takes a task or a file, so that a remote must accept it first."""
     return tx.takes_hold or tx.reach is Reach.FIRST
-
-
-def _mark_confirmed(result: object, confirmed: bool) -> None:
-    """Set `confirmed` on the task that a claim returned."""
-    claimed = result[0] if isinstance(result, tuple) else result
-    if isinstance(claimed, dict) and "task_id" in claimed:
-        claimed["confirmed"] = confirmed
 
 
 def _require_kept(store: Store, tx: Transaction) -> None:

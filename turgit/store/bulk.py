@@ -27,6 +27,7 @@ class Change(NamedTuple):
 
 
 def _git(repo: Repo, *args: str, stdin: bytes | None = None) -> bytes:
+    """Run a git command that reads objects, and return its output. A failure raises `DamagedObject`."""
     done = repo.run("--no-replace-objects", *args, stdin=stdin, env=NEVER_LAZY)
     if not done.ok:
         raise DamagedObject(done.error.rpartition("\n")[2].removeprefix("fatal: "))

@@ -28,6 +28,7 @@ def catch_up(index: Index, objects: Objects, commit: str | None) -> None:
 
 
 def _apply(index: Index, objects: Objects, old: str | None, new: str | None) -> None:
+    """Update the index with each file that differs between two commits."""
     damaged = index.damage()
     for path, _, blob in objects.changes(old, new):
         if not model.locate(path) and path not in model.ROOT_FILES:

@@ -58,6 +58,7 @@ def write_durably(contents: Mapping[str, bytes], prefix: str) -> None:
 
 
 def _write_all(contents: Mapping[str, bytes], mode: int, prefix: str, durable: bool) -> None:
+    """Write each file under a temporary name, fsync them if `durable`, and rename them into place."""
     # The temporary names are unique, so a kill leaves no lock behind.
     drafts = {path: os.path.join(os.path.dirname(path), prefix + os.urandom(6).hex()) for path in contents}
     try:

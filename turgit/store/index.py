@@ -114,6 +114,7 @@ class Index:
         return schema.issuperset(_SCHEMA.values()) and self.meta("signature") == _SIGNATURE
 
     def _create(self) -> None:
+        """Drop and recreate all tables."""
         log.debug("creating the index anew: it is missing, or other code built it")
         for name, statement in _SCHEMA.items():
             self.db.execute(f"DROP TABLE IF EXISTS {name}")
@@ -157,6 +158,7 @@ class Index:
         return parsed(*row[2:]) if row else None
 
     def _row(self, kind: AnyKind, doc_id: str) -> Any:
+        """Return a document's row number, sort key, JSON and checksum, or None."""
         query = "SELECT n, sort, body, seal FROM docs WHERE kind = ? AND key = ?"
         return self.db.execute(query, (kind.name, _key(doc_id))).fetchone()
 
@@ -201,6 +203,7 @@ class Index:
         return islice(self._pages(kind, where, bool(where.get("reverse"))), where.get("limit"))
 
     def _pages(self, kind: Kind[D, ...], where: Json, reverse: bool) -> Iterator[D]:
+        """Yield the matching documents, reading them in pages of growing size."""
         source, values = self._source(kind, where, with_rows=True)
         low, high = where.get("since", ""), "\U0010ffff"
         page = 16
@@ -277,6 +280,7 @@ class Index:
 
 
 def _key(value: str) -> str:
+    """Return a value in the case-insensitive form that the index stores."""
     # A lookup may carry the invalid bytes of an argument, which SQLite would refuse.
     return value.lower() if value.isascii() else value.casefold().encode("utf-8", "replace").decode()
 
@@ -288,6 +292,7 @@ def tag_of(kind_name: str, name: str, value: str) -> str:
 
 
 def _tags(kind: AnyKind, doc: Json) -> set[str]:
+    """Return a document's tags as the index stores them."""
     tags: Json = kind.tags(doc)
     return {
         tag_of(kind.name, name, value)

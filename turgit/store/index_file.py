@@ -35,7 +35,8 @@ def is_corruption(error: Exception) -> bool:
 
 def require_whole(db: sqlite3.Connection) -> None:
     """Raise if SQLite's full integrity check fails. `quick_check` would pass a b-tree that has lost rows."""
-    if (verdict := db.execute("PRAGMA integrity_check").fetchone()[0]) != "ok":
+    verdict = db.execute("PRAGMA integrity_check").fetchone()[0]
+    if verdict != "ok":
         raise sqlite3.DatabaseError(verdict.splitlines()[-1])
 
 
@@ -80,6 +81,7 @@ def _hold_idle_connection(path: str, timeout: float) -> None:
 
 
 def _create(local: Local) -> None:
+    """Create an empty index file, unless another process just has."""
     path = local.path(NAME)
     files.make_folder(local.folder)
     with local.lock("index"):

@@ -137,6 +137,7 @@ def _close(descriptor: int) -> None:
 
 
 def _try_lock(descriptor: int) -> bool:
+    """Try to lock an open file without waiting, and return whether that worked."""
     try:
         if sys.platform == "win32":
             msvcrt.locking(descriptor, msvcrt.LK_NBLCK, 1)

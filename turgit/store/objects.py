@@ -62,6 +62,7 @@ class Objects:
         return data
 
     def _loose_or_packed(self, oid: str) -> tuple[int, bytes]:
+        """Read an object's type and content with dulwich, from its loose file or else from a pack."""
         if self._store is None:
             with contextlib.suppress(FileNotFoundError):
                 loose = ShaFile.from_path(self._path(oid), ObjectID(oid.encode()), object_format=self._format)
@@ -113,6 +114,7 @@ class Objects:
         return oid
 
     def _entries(self, tree: str | None) -> dict[bytes, tuple[int, ObjectID]]:
+        """Return the mode and id of each entry of a tree, by name."""
         return {name: (mode, oid) for name, mode, oid in self._read(tree, Tree).iteritems()} if tree else {}
 
     def changes(self, old: str | None, new: str | None) -> Iterator[tuple[str, str | None, str | None]]:
@@ -208,6 +210,7 @@ class Objects:
         return self._add(tree) if len(tree) else None
 
     def _write_loose(self) -> None:
+        """Write the queued objects as loose files, durably."""
         # Not `add_object`: it locks through a fixed name, which a killed writer leaves for good, and it
         # trusts an existing file that a crash may have left unsynced.
         contents = {
@@ -225,6 +228,7 @@ class Objects:
         files.sync_folder(self._folder)
 
     def _write_pack(self) -> None:
+        """Write the queued objects as one pack, durably."""
         from dulwich import pack
 
         data, index = io.BytesIO(), io.BytesIO()

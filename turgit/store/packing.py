@@ -68,6 +68,7 @@ def pack(repo: Repo) -> None:
 
 
 def _folder(repo: Repo) -> str:
+    """Return the repository's folder of packs."""
     return os.path.join(repo.common_dir, "objects", "pack")
 
 
@@ -112,6 +113,7 @@ def _merge_small_packs(repo: Repo, local: Local) -> None:
 
 
 def _remove(folder: str, name: str) -> None:
+    """Delete a pack's files."""
     for ending in (".idx", ".pack", ".rev"):
         with contextlib.suppress(FileNotFoundError):
             path = os.path.join(folder, name + ending)

@@ -21,6 +21,7 @@ from turgit.store.transaction import Transaction
 
 
 def _problems(store: Store) -> list[Problem]:
+    """Run the thorough integrity check, and return what it finds."""
     with integrity.checked(store, thorough=True) as (found, _):
         return found
 

@@ -10,7 +10,7 @@ from turgit import log
 from turgit.errors import DamagedObject, StoreError
 from turgit.git import STATE_REF, Repo
 from turgit.model import FORMAT_FILE
-from turgit.store import codec, commits, history, index_file, ref
+from turgit.store import codec, index_file, ref
 from turgit.store.catch_up import catch_up
 from turgit.store.index import Index
 from turgit.store.local import PATIENCE, Local
@@ -126,7 +126,7 @@ class Store:
         If `hold_back` returns true, the commit is written but the ref stays, so that a remote can accept it first.
         With `on`, the commit builds on that commit instead of the tip, and is always held back.
         """
-        from turgit.store.transaction import Transaction
+        from turgit.store import commits
 
         self.get_ready_to_write()
 
@@ -135,7 +135,7 @@ class Store:
                 tip = self._refresh(index)
                 if on and on != tip:
                     self._move_index(index, on)  # never committed
-                tx = Transaction(self.repo, index, on or tip, self.context, self.objects)
+                tx = commits.begin(self.repo, index, on or tip, self.context, self.objects)
                 _require_format(tx)
                 result = change(tx)
                 if not tx.changes and not tx.merged:
@@ -157,6 +157,8 @@ class Store:
     def advance(self, old: str | None, new: str) -> bool:
         """Move the ref to a descendant. Return False if it has left `old`, or `new` holds an invalid document."""
 
+        from turgit.store import commits
+
         def attempt(index: Index) -> bool:
             if self._refresh(index) != old:
                 return False
@@ -176,6 +178,8 @@ class Store:
             self._move_index(index, tip)
             index.db.commit()  # so that a refused operation doesn't throw this work away
         if with_history:
+            from turgit.store import history
+
             history.catch_up(index, self.repo, tip)
         return tip
 

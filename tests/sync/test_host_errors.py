@@ -8,7 +8,7 @@ import pytest
 from tests.sync.network import needs_sh, through_ssh
 from tests.sync.test_refusals import refused
 from turgit.errors import SyncError
-from turgit.git import Repo
+from turgit.git import Repo, transfers
 from turgit.git.branches import Branches
 
 pytestmark = [pytest.mark.slow, needs_sh]
@@ -138,7 +138,7 @@ def author(network):
 
 def push_trunk(clone, seconds=60):
     repo = Repo(clone.project.path)
-    return Branches(repo, None).push(repo.head, "main", seconds)
+    return transfers.push(Branches(repo, None), repo.head, "main", seconds)
 
 
 def own_hook(clone, script):
@@ -214,4 +214,4 @@ def test_an_unreachable_remote_is_transient_and_the_reasons_are_masked(author):
     through_ssh(author, f"echo 'no route for {TOKEN}' >&2; exit 255")
     failure = push_trunk(author)
     assert failure.is_transient and "no route for [REDACTED]" in failure.reason
-    assert Branches(Repo(author.project.path), None).fetch("main", 60) == "no route for [REDACTED]"
+    assert transfers.fetch(Branches(Repo(author.project.path), None), "main", 60) == "no route for [REDACTED]"

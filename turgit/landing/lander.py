@@ -8,6 +8,7 @@ from collections.abc import Mapping, Sequence
 from turgit import text
 from turgit.checks import test_ids
 from turgit.errors import EvidenceError, LandingError, StoreError
+from turgit.git import transfers
 from turgit.landing import batch, bisection, checker, moving, queue, stages
 from turgit.landing.batch import Batch, Entry
 from turgit.landing.bisection import Failure, Finding
@@ -75,7 +76,7 @@ class _Round:
         """Return the commit to build on: the remote's trunk for a push, and otherwise the newest that is known."""
         name = self._trunk_name
         if self._push:
-            why = self._refs.fetch(name, GIT_TIMEOUT_SECONDS)
+            why = transfers.fetch(self._refs, name, GIT_TIMEOUT_SECONDS)
             if why and "find remote ref" not in why:
                 hint = "try again, or land it here alone, without --push"
                 raise LandingError(f"can't fetch {name} from the remote: {why}", hint)

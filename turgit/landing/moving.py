@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from turgit import git, text
 from turgit.errors import LandingError
-from turgit.git import Repo, working_tree
+from turgit.git import Repo, transfers, working_tree
 from turgit.git.branches import Branches
 from turgit.store.operation import WorkspaceProtocol
 from turgit.worktrees import submodules
@@ -168,7 +168,7 @@ def _update_submodules(ws: WorkspaceProtocol, place: Repo, paths: list[str]) -> 
 def push(refs: Branches, trunk: str, old: str, new: str) -> bool:
     """Push a commit to the remote's trunk. Return False if someone else has moved that first."""
     for attempt in range(1, _PUSH_RETRIES + 1):
-        failure = refs.push(new, trunk, GIT_TIMEOUT_SECONDS)
+        failure = transfers.push(refs, new, trunk, GIT_TIMEOUT_SECONDS)
         if failure is None:
             return True
         if refs.again().on_remote(trunk) not in (old, None):

@@ -10,7 +10,7 @@ from typing import NamedTuple, Unpack
 
 from turgit import text
 from turgit.errors import LandingError, TurError, ValidationError
-from turgit.git import merging, path_patterns, working_tree
+from turgit.git import merging, path_patterns, transfers, working_tree
 from turgit.git.branches import Branches
 from turgit.model.results import Started
 from turgit.model.task import BLOCKED, TASK, Task, files_named_by, holder_id, landing_of, open_packet
@@ -64,7 +64,7 @@ def start_with(
     worktree_settings = ws.run(settings.read)
     settings.require_trusted_setup(ws.store.local, worktree_settings, trust, "tur task start")
     checkout.repair_moved(ws.repo, ws.store.local, worktree_settings)
-    if refs.on_remote(trunk) and (why := refs.fetch(trunk, seconds)):
+    if refs.on_remote(trunk) and (why := transfers.fetch(refs, trunk, seconds)):
         ws.warn(
             f"can't fetch {trunk}, so the branch starts from what this clone has: {text.one_line(why, 200)}"
         )
@@ -223,11 +223,12 @@ def _first_commit(view: View, task: Task, before: Task | None, seconds: float) -
 
     def is_here(head: str, branch: str | None) -> bool:
         return bool(
-            repo.commit_of(head) or (branch and not refs.fetch(branch, seconds) and repo.commit_of(head))
+            repo.commit_of(head)
+            or (branch and not transfers.fetch(refs, branch, seconds) and repo.commit_of(head))
         )
 
     if before and before.get("branch") == task["branch"] and refs.remote:
-        refs.fetch(task["branch"] or "", seconds)
+        transfers.fetch(refs, task["branch"] or "", seconds)
         commit = refs.again().on_remote(task["branch"]) or commit
     packet = before and before["handover"]
     if packet and (head := packet.get("head")):

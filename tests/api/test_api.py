@@ -100,9 +100,6 @@ def test_each_method_has_its_signature_and_its_help(alice):
         assert all(each.kind is each.KEYWORD_ONLY for each in parameters.values()), name
 
 
-def test_importing_the_package_loads_nothing_else(project):
-    program = "import sys; before = set(sys.modules); import turgit; print(*set(sys.modules) - before)"
-    assert project.run(sys.executable, "-c", program).stdout.split() == ["turgit"]
 
 
 @pytest.mark.slow

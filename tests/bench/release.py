@@ -1,4 +1,4 @@
-"""Times this checkout and the released commit side by side. Exit 1 if a command is over 10% slower here."""
+"""Times this checkout and an earlier commit side by side. Exit 1 if a command is over 10% slower here."""
 
 import argparse
 import json
@@ -10,10 +10,12 @@ from pathlib import Path
 
 from tests.bench import backlog, report, stopwatch, trackers
 from tests.bench.scratch import Scratch
-from tests.installs import ROOT, Release, Venv
+from tests.installs import LAST_RELEASE, ROOT, Release, Venv
+from tests.support import Project
 
 MOST = 1.1
 _EDIT = json.dumps({"session_id": "s", "tool_input": {"file_path": "src/auth/part0/api.py"}})
+_SHELL = json.dumps({"session_id": "s", "tool_name": "Bash", "tool_input": {"command": "ls src"}})
 # In this order, each round leaves the state ready for the next. `{n}` is the round's number.
 COMMANDS = """
 wake
@@ -31,6 +33,8 @@ note read
 guard src/auth/part0/api.py
 hook run pre-commit
 hook run claude edit
+hook run claude shell
+hook run claude deliver
 hook run claude status
 task verify
 task handover -n Next
@@ -39,6 +43,7 @@ task complete
 task reopen
 task cancel NEW-{n}
 status
+report
 agent whoami
 agent list
 agent heartbeat
@@ -76,13 +81,18 @@ def _repository(scratch, name, install):
 def main():
     parser = argparse.ArgumentParser(prog="python -m tests.bench.release", description=__doc__)
     parser.add_argument("--rounds", type=int, default=21)
-    rounds = parser.parse_args().rounds
+    parser.add_argument("--against", default=LAST_RELEASE, metavar="COMMIT", help="default: %(default)s")
+    options = parser.parse_args()
+    rounds = options.rounds
+    if Project(ROOT).git("cat-file", "-e", f"{options.against}^{{commit}}", code=None).returncode:
+        parser.error(f"this clone has no commit {options.against}")
     print(report.machine(), flush=True)
     with tempfile.TemporaryDirectory(prefix="tur-bench-", ignore_cleanup_errors=True) as folder:
         ours = Venv(Path(folder, "ours"))
         ours.install_beside_our_dependencies(ROOT)
         scratch = Scratch(folder, rounds)
-        repos = [_repository(scratch, "old", Release(Path(folder))), _repository(scratch, "new", ours)]
+        theirs = Release(Path(folder), options.against)
+        repos = [_repository(scratch, "old", theirs), _repository(scratch, "new", ours)]
         times = {command: ([], []) for command in COMMANDS.strip().splitlines()}
         for number in range(rounds + 1):
             for command, sides in times.items():
@@ -94,12 +104,13 @@ def main():
                     "tur",
                     *shlex.split(command.format(n=number)),
                 )
+                payload = _SHELL if command.endswith(" shell") else _EDIT
                 for side in (0, 1) if number % 2 else (1, 0):
-                    run = json.loads(repos[side].run(*watched, stdin=_EDIT))
+                    run = json.loads(repos[side].run(*watched, stdin=payload))
                     if run["code"]:
                         parser.exit(2, f"tur {command}: {run['output']}")
                     sides[side].append(run["seconds"])
-    print("\n| Command | Released, ms | Now, ms | Ratio |\n|---|--:|--:|--:|")
+    print(f"\n| Command | {options.against}, ms | Now, ms | Ratio |\n|---|--:|--:|--:|")
     ratios = []
     for command, sides in times.items():
         old, new = (statistics.median(each[1:]) for each in sides)  # the first round warms up

@@ -1,35 +1,63 @@
-"""Whatever worked with the released commit still works. It is built, and run beside this one."""
+"""Everything that the manual of the last release shows still works. That commit is built, and run beside this one."""
 
 import json
+import os
+import re
 import shlex
+import shutil
 import sys
 
 import pytest
 
 from tests.hook_support import add_remote
+from tests.installs import LAST_RELEASE, ROOT
 from tests.mcp.client import connect
-from tests.mcp.test_every_tool import TOUR
+from tests.mcp.test_every_tool import FIRST_NOTE, LANDING, LATEST_SNAPSHOT, TOUR
 from tests.store.test_released_formats import holds
 from tests.support import Project
 
 pytestmark = pytest.mark.slow
 
+# What was changed on purpose: the line that the comparison reports, and words of its upgrade step in the changelog.
+EXCEPTIONS = {}
+
+# Prints a line for each thing that a caller may rely on. Each version runs this with its own code.
 SURFACE = """
-import click, json
+import click, inspect, json, turgit
 from turgit.cli import root
 
-def walk(command, words):
+def describe(command, words):
+    print(f"{words}: command")
     arguments = [each for each in command.params if isinstance(each, click.Argument)]
-    flags = [each for each in command.params if each not in arguments]
-    yield words, {
-        "arguments": [[each.nargs, each.required] for each in arguments],
-        "flags": {name: [each.is_flag, each.multiple, each.required]
-            for each in flags for name in each.opts + each.secondary_opts},
-    }
+    print(f"{words}: requires {sum(each.required for each in arguments)} arguments")
+    for position, each in enumerate(arguments):
+        print(f"{words}: argument {position} takes {each.nargs}")
+    for each in command.params:
+        for name in [arguments.index(each)] if each in arguments else each.opts + each.secondary_opts:
+            if each not in arguments:
+                print(f"{words} {name}: flag={each.is_flag} multiple={each.multiple} required={each.required}")
+            for choice in getattr(each.type, "choices", ()):
+                print(f"{words} {name}: choice {choice}")
     for name in command.list_commands(None) if isinstance(command, click.Group) else ():
-        yield from walk(command.get_command(click.Context(command), name), f"{words} {name}")
+        describe(command.get_command(click.Context(command), name), f"{words} {name}")
 
-print(json.dumps({words: each for program in ("tur", "tur-adm") for words, each in walk(root.group(program), program)}))
+for program in ("tur", "tur-adm"):
+    describe(root.group(program), program)
+for name, error in vars(turgit.errors).items():
+    if isinstance(error, type) and issubclass(error, turgit.errors.TurError):
+        print(f"error {name}: exit code {error.exit_code}")
+for name in ("Task", "Note", "Message", "Memory", "Agent"):
+    for field in getattr(turgit, name).__annotations__:
+        print(f"type {name}: field {field}")
+with turgit.open(".", agent_id="alice") as tur:
+    for name in dir(turgit.Turgit):
+        if not name.startswith("_"):
+            parameters = inspect.signature(getattr(tur, name)).parameters.values()
+            print(f"method {name}: requires {[each.name for each in parameters if each.default is each.empty]}")
+            for each in parameters:
+                print(f"method {name}: takes {each.name}")
+    for key, value in tur.read_config().items():
+        print(f"setting {key}: default {json.dumps(value)}")
 """
 # An agent and its command. Those that must fail are among them.
 STORY = """
@@ -127,6 +155,52 @@ alice: tur-adm session list
 alice: tur-adm message inspect
 alice: tur-adm clean --dry-run
 """
+# The first release has none of these. A line may name its folder after the agent, and may be a shell command.
+LANDING_STORY = """
+alice: tur task start L -t Land --target src/b.py --shared README.md --baseline true --path ../L
+alice ../L: sh -c 'echo b = 2 > src/b.py && git commit -qam Change && echo draft >> README.md'
+alice ../L: tur snapshot take
+alice ../L: git checkout -q README.md
+alice: tur snapshot list --task L
+alice ../L: tur snapshot restore --file README.md
+alice ../L: git checkout -q README.md
+alice ../L: tur task ask "May it go?"
+alice: tur report --since 1d
+bob: tur task answer L Yes
+bob: tur task defer P --until 2w -n Later
+bob: tur task create D -t Deferred
+bob: tur task defer D --until 2w -n Later
+bob: tur undo --dry-run
+bob: tur undo
+alice: tur task forecast
+alice: tur task diff L --stat
+alice: tur task land L
+alice ../L: tur task verify
+alice ../L: tur task complete
+alice: tur task list --unlanded
+bob: tur task review L --approve -n Good
+alice: tur report
+alice: tur task land L --squash
+alice: tur task land --all
+alice: tur task create R -t Run --label run --baseline true
+alice: tur run --label run --land --json -- sh -c 'echo r > r.txt && git add r.txt && git commit -qm R'
+alice: tur report
+alice: tur task edit D
+alice: tur note retract n-missing
+alice: tur-adm persona view
+alice: tur-adm persona set reviewer
+alice: tur-adm purge Zwei --dry-run
+alice: tur-adm session end alice
+alice: tur setup claude --status-line
+alice: tur setup claude --remove
+alice: tur hook uninstall
+alice: tur hook install
+alice: tur completion bash
+alice: tur task list --no-such-flag
+"""
+# The pages of the released manual that have `sh` examples.
+PAGES = """README claims harnesses hook-setup importing landing memory plans running snapshots start storage supervising
+swarm sync workflow"""
 
 
 def fields(value, path=""):
@@ -138,72 +212,190 @@ def fields(value, path=""):
         yield from fields(inner, f"{path}[]")
 
 
+def assert_nothing_is_lost(lost):
+    assert sorted(set(lost) - EXCEPTIONS.keys()) == []
+
+
+def released_page(name):
+    path = "README.md" if name == "README" else f"docs/{name}.md"
+    return Project(ROOT).git("show", f"{LAST_RELEASE}:{path}").stdout
+
+
+def fenced(language, page):
+    return re.findall(rf"^```{language}\n(.*?)^```", page, re.MULTILINE | re.DOTALL)
+
+
+def create_project(folder):
+    project = Project.create(folder / "project")
+    add_remote(project)
+    project.write({"plan.jsonl": '{"task_id": "P", "title": "Planned"}\n'})
+    return project
+
+
+def play(project, line, env):
+    """Run a line of a story. Return its exit code, and the JSON of its result or error."""
+    who, command = line.split(": ", 1)
+    agent, _, folder = who.partition(" ")
+    words = shlex.split(command)
+    options = {"agent": agent, "env": {**env, "VISUAL": "true"}, "cwd": folder or "."}
+    if not words[0].startswith("tur"):
+        return project.run(*words, **options).returncode, None
+    if "--json" not in words:
+        words.append("--json")
+    done = project.run(*words, code=None, **options)
+    return done.returncode, json.loads(done.stderr.splitlines()[-1] if done.returncode else done.stdout)
+
+
+def assert_opens_whole(project, env):
+    """Today's code reads every document and operation that a release wrote, and can write to that state."""
+    documents, history = project.json("export", env=env), project.json("log", env=env)
+    assert len(documents) > 10 and len(history) > 40
+    assert holds(project.json("export"), documents)
+    assert holds(project.json("log")[-len(history) :], history)
+    assert project.json("verify", "--strict")["status"] == "ok"
+    assert project.json("task", "claim", "A", agent="carol")["status"] == "in_progress"
+
+
 @pytest.fixture
-def twins(tmp_path, release):
+def twins(tmp_path, last_release):
     """A repository for each version, with the variables that choose it."""
-    pairs = [
-        (Project.create(tmp_path / name / "project"), env)
-        for name, env in (("old", release.env), ("new", {}))
-    ]
-    for project, _ in pairs:
-        add_remote(project)
-        project.write({"plan.jsonl": '{"task_id": "P", "title": "Planned"}\n'})
-    return pairs
+    return [(create_project(tmp_path / "old"), last_release.env), (create_project(tmp_path / "new"), {})]
 
 
-def test_each_command_and_flag_is_still_there(project, release):
-    old, new = (
-        json.loads(project.run(python, "-c", SURFACE).stdout) for python in (release.python, sys.executable)
-    )
-    assert len(old) > 90
-    for words, then in old.items():
-        takes_several = then["arguments"] == [[1, True]] and new[words]["arguments"] == [[-1, True]]
-        assert takes_several or new[words]["arguments"] == then["arguments"], words
-        assert {name: new[words]["flags"].get(name) for name in then["flags"]} == then["flags"], words
+def test_each_exception_has_its_upgrade_step():
+    changelog = " ".join((ROOT / "CHANGELOG.md").read_text(encoding="utf-8").split())
+    steps = " ".join(re.findall(r"### Upgrading(.*?)###", changelog))
+    assert steps and [words for words in EXCEPTIONS.values() if words not in steps] == []
+
+
+def test_each_command_flag_error_type_method_and_default_is_still_there(project, last_release):
+    old = set(project.run(last_release.python, "-c", SURFACE).stdout.splitlines())
+    new = set(project.run(sys.executable, "-c", SURFACE).stdout.splitlines())
+    assert {line.split()[0] for line in old} >= {"tur", "tur-adm", "error", "type", "method", "setting"}
+    assert_nothing_is_lost(old - new)
+
+
+def test_each_documented_setting_takes_its_documented_values(project, last_release):
+    table = released_page("commands").partition("## Settings")[2]
+    rows = re.findall(r"(?m)^\| `(\S+)` \| `(.*?)` \| .*?(?:One of: (.*)\. )?\|$", table)
+    assert len(rows) == 24
+    for key, default, choices in rows:
+        for value in choices.split(", ") if choices else [default]:
+            written = project.json("config", "write", key, value)["value"]
+            assert json.dumps(written).strip('"') == value, key
 
 
 def test_each_command_gives_the_same_exit_code_error_type_and_json_fields(twins):
+    lost = []
+    for line in filter(None, (STORY + LANDING_STORY).splitlines()):
+        (old_code, then), (new_code, now) = (play(project, line, env) for project, env in twins)
+        assert new_code == old_code, (line, then, now)
+        assert not old_code or now["error_type"] == then["error_type"], line
+        lost += [f"{line} -> {field}" for field in set(fields(then)) - set(fields(now))]
+    assert_nothing_is_lost(lost)
+    for project, _ in twins:  # both stories got as far as the trunk
+        assert project.git("show", "main:src/b.py", "main:r.txt").stdout == "b = 2\nr\n"
+    assert_opens_whole(*twins[0])
+
+
+def test_the_state_of_the_first_release_opens_whole(tmp_path, release):
+    project = create_project(tmp_path)
     for line in STORY.strip().splitlines():
-        agent, command = line.split(": ", 1)
-        old, new = (
-            each.run(*shlex.split(command), "--json", agent=agent, env=env, code=None) for each, env in twins
-        )
-        assert new.returncode == old.returncode, (line, new.stderr)
-        then, now = (
-            json.loads(each.stderr.splitlines()[-1] if each.returncode else each.stdout)
-            for each in (old, new)
-        )
-        assert set(fields(then)) <= set(fields(now)), line
-        assert not old.returncode or now["error_type"] == then["error_type"], line
+        play(project, line, release.env)
+    assert_opens_whole(project, release.env)
 
 
 @pytest.mark.parametrize("tools", ["default", "all"])
-def test_each_tool_and_argument_is_still_there_and_gives_the_same_fields(twins, release, tools):
-    (old_project, old_env), (new_project, _) = twins
+def test_each_tool_and_argument_is_still_there_and_gives_the_same_fields(twins, last_release, tools):
+    (old_project, _), (new_project, _) = twins
     flags = ("--tools", tools, "--agent-id", "alice")
+    old_env = os.environ | last_release.env
     with (
-        connect(release.scripts / "tur-mcp", *flags, cwd=old_project.path) as old,
+        connect(last_release.scripts / "tur-mcp", *flags, cwd=old_project.path, env=old_env) as old,
         connect("tur-mcp", *flags, cwd=new_project.path) as new,
     ):
-        offered = new.tools()
-        for name, tool in old.tools().items():
+        released, offered = old.tools(), new.tools()
+        for name, tool in released.items():
             then, now = tool.input_schema, offered[name].input_schema
             assert then["properties"].keys() <= now["properties"].keys(), name
             assert set(now.get("required", ())) <= set(then.get("required", ())), name
             assert offered[name].annotations == tool.annotations, name
-        for name, *step in TOUR if tools == "all" else ():
+        if tools == "default":
+            return
+        lost, called = [], set()
+        for name, *step in TOUR + LANDING:
             if not step:
-                old_project.tur(*name, agent="bob", env=old_env), new_project.tur(*name, agent="bob")
-                continue
-            then, now = ({**call(name, **step[0]), "warnings": []} for call in (old, new))
-            assert set(fields(then)) <= set(fields(now)), name
+                for project, env in twins:
+                    if name[0] == "git":
+                        project.run(*name, agent="alice", env=env, cwd="../project.worktrees/L")
+                    else:
+                        project.tur(*name, agent="bob", env=env)
+            elif name in released and LATEST_SNAPSHOT not in step[0].values():
+                then, now = (call_tool(call, name, step[0]) for call in (old, new))
+                lost += [f"{name} -> {field}" for field in set(fields(then)) - set(fields(now))]
+                called.add(name)
+        assert called == released.keys()
+        assert_nothing_is_lost(lost)
 
 
-def test_an_old_and_a_new_clone_share_one_remote(project, release, tmp_path):
+def call_tool(call, name, arguments):
+    if FIRST_NOTE in arguments.values():
+        arguments = {"note_id": call("note", content="To take back.")["id"]}
+    return {**call(name, **arguments), "warnings": []}
+
+
+@pytest.mark.skipif(not shutil.which("sh"), reason="the examples are for a POSIX shell")
+@pytest.mark.parametrize("page", PAGES.split())
+def test_the_released_shell_examples_run(project, tmp_path, last_release, page):
+    examples = fenced("sh", released_page(page))
+    assert examples
+    for name in ("origin", "private"):
+        remote = Project.create(tmp_path / name, "--bare", commit=False)
+        project.git("remote", "add", name, remote.path)
+    project.git("push", "-q", "origin", "main")
+    project.run("sh", "-ec", "\n".join(examples))
+    assert project.json("verify", "--strict")["status"] == "ok"
+
+
+def test_the_released_python_examples_run(project, last_release):
+    program = "\n".join(fenced("python", released_page("python")))
+    assert project.run(sys.executable, "-c", program).stdout == "working on Document the rotation\n"
+
+
+def test_a_clone_keeps_its_trust_its_worktrees_and_its_identities(project, last_release):
+    old = {"env": last_release.env}
+    new = {"env": {"PATH": os.environ["PATH"]}}  # in a process of its own, as the release is
+    project.tur("init", **old)
+    for task_id, command, flags in (("OK", "git --version", ["--trust"]), ("NO", "git status", [])):
+        task = {"task_id": task_id, "title": "Imported", "verification_baseline": {"command": command}}
+        project.tur("import", "-", *flags, stdin=json.dumps(task), **old)
+    alice, bob = (
+        Project(project.json("task", "start", task_id, "--agent-id", agent, **old)["worktree"])
+        for task_id, agent in (("OK", "alice"), ("NO", "bob"))
+    )
+    alice.commit({"new.txt": "work\n"}, **old)
+    unnamed = project.json("agent", "whoami", **old)["id"]
+
+    # From here on no command says who is calling, and none has --trust.
+    assert [each.json("agent", "whoami", **new)["id"] for each in (alice, bob, project)] == [
+        "alice",
+        "bob",
+        unnamed,
+    ]
+    assert "--trust" in bob.refused("EvidenceError", "task", "verify", **new)["hint"]
+    assert alice.json("task", "start", **new)["worktree"] == str(alice.path)
+    alice.tur("task", "verify", **new)
+    alice.tur("task", "complete", **new)
+    project.tur("task", "land", "OK", **new)
+    assert (project.path / "new.txt").read_text() == "work\n"
+    assert not alice.path.exists() and bob.path.exists()  # landing removes only a worktree that `start` made
+
+
+def test_an_old_and_a_new_clone_share_one_remote(project, last_release, tmp_path):
     remote = add_remote(project)
     project.git("push", "-q", "origin", "main")
     project.git("clone", "-q", remote.path, tmp_path / "old")
-    new, old, bob = project, Project(tmp_path / "old"), {"agent": "bob", "env": release.env}
+    new, old, bob = project, Project(tmp_path / "old"), {"agent": "bob", "env": last_release.env}
     new.tur("init", agent="alice"), new.tur("sync", agent="alice"), old.tur("init", **bob)
 
     new.tur("task", "claim", "NEW", "-t", "Hers", "--target", "src/a.py", agent="alice")
@@ -213,7 +405,7 @@ def test_an_old_and_a_new_clone_share_one_remote(project, release, tmp_path):
     old.tur("task", "claim", "OLD", "-t", "His", "--target", "src/b.py", **bob)
     assert "claimed by bob" in new.tur("task", "claim", "OLD", agent="alice", code=1).stderr
 
-    # Each writes apart, the new one with fields that the old one has never seen, and the old one merges.
+    # Each writes apart, and the old one merges.
     nodes = [{"id": name, "type": "Concept", "content": name} for name in "ab"]
     graph = {"nodes": nodes, "edges": [{"source": "a", "target": "b", "type": "analogy_of"}]}
     new.tur("introspect", "--commit", json.dumps(graph), agent="alice")

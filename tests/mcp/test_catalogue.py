@@ -21,6 +21,7 @@ FOR_PEOPLE = (
     "ui",
     "demo",
     "run",
+    "exec",  # it becomes the given program, so it needs a shell
     "task edit",
     "completion",
 )

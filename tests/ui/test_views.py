@@ -29,12 +29,12 @@ def test_a_large_project_is_cut_to_what_matters_and_counted_in_full(team):
     assert column("completed", "", "BOB") == (1, ["T-0"])
 
     drawn = team.alice(graph.excerpt)
-    assert (drawn["total"], len(drawn["nodes"])) == (99, graph._MOST_NODES)
+    assert (drawn["total"], len(drawn["nodes"])) == (99, graph._MAX_NODES)
     assert {end for edge in drawn["edges"] for end in edge.values()} == set(ids(drawn["nodes"]))
     assert ids(team.alice(graph.excerpt, "t-99")["nodes"])[:2] == ["T-99", "T-98"]
 
     whole = team.alice(operation.changes, imported)
-    assert (len(whole["documents"]), whole["more"]) == (operation._MOST_DOCUMENTS, True)
+    assert (len(whole["documents"]), whole["more"]) == (operation._MAX_DOCUMENTS, True)
     (one,) = team.alice(operation.changes, imported, "T-99")["documents"]
     assert (one["id"], one["status"]) == ("T-99", "ADDED")
 

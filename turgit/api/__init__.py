@@ -1,9 +1,15 @@
-"""What agents and programs may call. Each line of `Turgit` makes an operation a Python method and an MCP tool."""
+"""The Python API, and the list of tools that the MCP server offers.
+
+Each `Tool` line of `Turgit` makes one operation both a Python method and an MCP tool. `tool` derives the name,
+description and JSON schema from the operation's signature, and `arguments` checks and converts what a caller sends.
+Every call gets a new workspace, so nothing stays open between calls.
+"""
 
 from __future__ import annotations
 
 import copy
 import os
+from collections.abc import Mapping
 from typing import Any, Self
 
 from turgit import failure
@@ -14,7 +20,6 @@ from turgit.git import Repo
 from turgit.landing import forecast, land, review
 from turgit.memory import changes, concepts, learning
 from turgit.memory import recall as recalling
-from turgit.model.kind import Doc
 from turgit.runtime.workspace import Workspace
 from turgit.session import context_report
 from turgit.session import sleep as sleeping
@@ -38,8 +43,8 @@ from turgit.team import agents, complexity, coordinator, messages, monitors, not
 from turgit.worktrees import baseline as verify_baseline
 from turgit.worktrees import start
 
-READS, ADDS, OVERWRITES, SAME, OUT, RUNS = Effect
-_REPLACES = OVERWRITES | OUT
+READS, ADDS, OVERWRITES, IDEMPOTENT, REACHES_OUT, RUNS = Effect
+_REPLACES = OVERWRITES | REACHES_OUT
 _ITEM_COMMANDS = "item add, item remove, item replace, item done, item start, item set, item update"
 
 
@@ -47,39 +52,43 @@ class Turgit:
     """One agent in one repository. Each call sees what any other process has written."""
 
     def __init__(self, path: str | os.PathLike[str] = ".", agent_id: str | None = None) -> None:
-        self._repo, self._agent_id = Repo(path), agent_id
+        self._repo = Repo(path)
+        self._agent_id = agent_id
         self.warnings: list[str] = []
-        """Those of the latest call: what a command would print on stderr."""
+        """The warnings of the latest call, which a command would print on stderr."""
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *error: object) -> None:
-        """Nothing stays open between calls, and leases run on."""
+        """Do nothing: no file stays open between calls, and leases continue."""
 
-    def _call(self, tool: Tool[..., R], given: Doc) -> R:
+    def _call(self, tool: Tool[..., R], given: Mapping[str, object]) -> R:
+        """Check the arguments, and run a tool's operation in a new workspace. Raise only TurError."""
         try:
-            given = tool.checked(arguments.as_json(given))
-            folder = given.pop("cwd", None)
-            ws = Workspace(
-                os.path.join(self._repo.cwd, folder) if folder else copy.copy(self._repo), self._agent_id
-            )
-            ws.by_tool, self.warnings = True, ws.warnings
-            return ws.run(tool.operation, **given)
+            checked = tool.checked(arguments.as_json(given))
+            folder = checked.pop("cwd", None)
+            place = os.path.join(self._repo.cwd, folder) if folder else copy.copy(self._repo)
+            ws = Workspace(place, self._agent_id)
+            ws.by_tool = True
+            self.warnings = ws.warnings
+            return ws.run(tool.operation, **checked)
         except TurError:
             raise
         except Exception as error:
             raise failure.as_tur_error(error) from error
 
     # Sessions, notes and plans.
-    wake = Tool(waking.run, "wake", ADDS | SAME | OUT, default=True)
-    sleep = Tool(sleeping.run, "sleep", ADDS | SAME | OUT, default=True, unlisted="token_budget")
+    wake = Tool(waking.run, "wake", ADDS | IDEMPOTENT | REACHES_OUT, default=True)
+    sleep = Tool(
+        sleeping.run, "sleep", ADDS | IDEMPOTENT | REACHES_OUT, default=True, unlisted="token_budget"
+    )
     status = Tool(overview.status, "status", READS, default=True)
     note = Tool(edit.write_note, "note write", ADDS, default=True)
     read_notes = Tool(notes.read, "note read", READS)
     show_plan = Tool(sessions.show, "plan show", READS)
-    write_plan = Tool(sessions.write_plan, "plan write", OVERWRITES | SAME)
-    set_mode = Tool(sessions.set_mode, "plan mode", ADDS | SAME)
+    write_plan = Tool(sessions.write_plan, "plan write", OVERWRITES | IDEMPOTENT)
+    set_mode = Tool(sessions.set_mode, "plan mode", ADDS | IDEMPOTENT)
     classify = Tool(complexity.judge, "plan classify", READS)
 
     # Tasks. Any write to one may claim it again, which the remote confirms.
@@ -90,22 +99,26 @@ class Turgit:
     claim_task = Tool(
         claims.claim_or_wait,
         "task claim",
-        _REPLACES | SAME,
+        _REPLACES | IDEMPOTENT,
         default=True,
         unlisted="if_version expect labels parent wait apply",
     )
-    next_task = Tool(queries.next_or_claim, "task next", ADDS | OUT)
-    edit_task = Tool(edit.update, "task update", _REPLACES | SAME)
-    check_task_item = Tool(items.check, "task check", ADDS | SAME | OUT, default=True, unlisted="if_version")
+    next_task = Tool(queries.next_or_claim, "task next", ADDS | REACHES_OUT)
+    edit_task = Tool(edit.update, "task update", _REPLACES | IDEMPOTENT)
+    check_task_item = Tool(
+        items.check, "task check", ADDS | IDEMPOTENT | REACHES_OUT, default=True, unlisted="if_version"
+    )
     update_tasks = Tool(items.edit, _ITEM_COMMANDS, _REPLACES, default=True)
     verify_task = Tool(
         verify_baseline.verify, "task verify", _REPLACES | RUNS, default=True, unlisted="if_version"
     )
     handover_task = Tool(
-        handover.hand_over, "task handover", _REPLACES | SAME, default=True, unlisted="if_version"
+        handover.hand_over, "task handover", _REPLACES | IDEMPOTENT, default=True, unlisted="if_version"
     )
-    accept_task = Tool(receive.accept, "task accept", _REPLACES | SAME, default=True, unlisted="if_version")
-    reject_task = Tool(receive.reject, "task reject", ADDS | OUT)
+    accept_task = Tool(
+        receive.accept, "task accept", _REPLACES | IDEMPOTENT, default=True, unlisted="if_version"
+    )
+    reject_task = Tool(receive.reject, "task reject", ADDS | REACHES_OUT)
     complete_task = Tool(finish.complete, "task complete", _REPLACES, default=True, unlisted="if_version")
     release_task = Tool(finish.release, "task release", _REPLACES)
     cancel_task = Tool(finish.cancel, "task cancel", _REPLACES)
@@ -115,18 +128,18 @@ class Turgit:
     start_task = Tool(
         start.start,
         "task start",
-        _REPLACES | SAME | RUNS,
+        _REPLACES | IDEMPOTENT | RUNS,
         default=True,
         unlisted="trust objective depends_on expect breadcrumbs priority labels parent",
     )
-    land_task = Tool(land.land, "task land", _REPLACES | SAME | RUNS, default=True, unlisted="mark")
+    land_task = Tool(land.land, "task land", _REPLACES | IDEMPOTENT | RUNS, default=True, unlisted="mark")
     forecast_tasks = Tool(forecast.forecast, "task forecast", READS)
     task_diff = Tool(review.diff, "task diff", READS)
     review_task = Tool(review.review, "task review", _REPLACES)
 
     # Decisions and mistakes.
-    ask = Tool(questions.ask, "task ask", ADDS | SAME | OUT, default=True)
-    answer = Tool(questions.answer, "task answer", ADDS | OUT)
+    ask = Tool(questions.ask, "task ask", ADDS | IDEMPOTENT | REACHES_OUT, default=True)
+    answer = Tool(questions.answer, "task answer", ADDS | REACHES_OUT)
     defer_task = Tool(questions.defer, "task defer", _REPLACES)
     report = Tool(reporting.report, "report", READS)
     undo = Tool(undoing.undo, "undo", _REPLACES)
@@ -134,13 +147,13 @@ class Turgit:
 
     # Uncommitted work.
     list_snapshots = Tool(commands.list_snapshots, "snapshot list", READS, page=20)
-    take_snapshot = Tool(commands.take, "snapshot take", ADDS | SAME)
+    take_snapshot = Tool(commands.take, "snapshot take", ADDS | IDEMPOTENT)
     restore_snapshot = Tool(commands.restore, "snapshot restore", OVERWRITES)
     show_snapshot = Tool(commands.show, "snapshot show", READS)
     drop_snapshot = Tool(commands.drop, "snapshot drop", OVERWRITES)
 
     # Memory.
-    learn = Tool(learning.learn, "learn, memory learn", ADDS | SAME, default=True)
+    learn = Tool(learning.learn, "learn, memory learn", ADDS | IDEMPOTENT, default=True)
     recall = Tool(
         recalling.recall,
         "recall, memory recall",
@@ -149,18 +162,18 @@ class Turgit:
         unlisted="all",
         for_model=recalling.with_past_work,
     )
-    introspect = Tool(concepts.introspect, "introspect, memory introspect", OVERWRITES | SAME)
+    introspect = Tool(concepts.introspect, "introspect, memory introspect", OVERWRITES | IDEMPOTENT)
     memory_diff = Tool(changes.memory_diff, "memory diff", READS, page=50)
 
     # Other agents. A wait for a message syncs, and a write to the board may claim a task.
-    send_message = Tool(messages.send, "message send", ADDS | OUT, default=True)
-    read_messages = Tool(messages.receive, "message read", READS | OUT, default=True, page=50)
-    ack_messages = Tool(messages.ack, "message ack", ADDS | SAME, default=True)
-    write_board = Tool(board.put, "board write", _REPLACES | SAME, default=True, unlisted="force")
+    send_message = Tool(messages.send, "message send", ADDS | REACHES_OUT, default=True)
+    read_messages = Tool(messages.receive, "message read", READS | REACHES_OUT, default=True, page=50)
+    ack_messages = Tool(messages.ack, "message ack", ADDS | IDEMPOTENT, default=True)
+    write_board = Tool(board.put, "board write", _REPLACES | IDEMPOTENT, default=True, unlisted="force")
     read_board = Tool(board.read, "board read", READS, default=True)
     list_board = Tool(board.list_entries, "board list", READS)
     clear_board = Tool(board.clear, "board clear", OVERWRITES)
-    register_agent = Tool(agents.register, "agent register", ADDS | SAME)
+    register_agent = Tool(agents.register, "agent register", ADDS | IDEMPOTENT)
     whoami = Tool(agents.whoami, "agent whoami", READS)
     list_agents = Tool(agents.list_agents, "agent list", READS)
     heartbeat = Tool(claims.heartbeat, "agent heartbeat", ADDS)
@@ -178,7 +191,7 @@ class Turgit:
     verify = Tool(verifying.verify, "verify, memory verify", READS)
     guard = Tool(guarding.check, "guard", READS)
     read_config = Tool(settings.read, "config list, config read", READS)
-    sync = Tool(manual.run, "sync", _REPLACES | SAME)
+    sync = Tool(manual.run, "sync", _REPLACES | IDEMPOTENT)
 
 
 TOOLS: dict[str, Tool[..., Any]] = {

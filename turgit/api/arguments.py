@@ -1,8 +1,7 @@
-"""A tool's arguments: their schemas, and reading them as models and clients really send them."""
+"""Builds the JSON schemas of tool arguments, and checks and converts the values that callers send."""
 
 from __future__ import annotations
 
-import contextlib
 import os
 import re
 from collections.abc import Iterable, Mapping, Sequence
@@ -11,8 +10,9 @@ from typing import Annotated, Any, Literal, Union, get_args, get_origin, get_typ
 
 from turgit import text
 from turgit.errors import ValidationError
-from turgit.model.kind import Doc
 from turgit.store import limits
+
+Schema = dict[str, Any]
 
 _TUR_NAMES = {
     "read_messages": ("unread_only", "all"),
@@ -27,8 +27,8 @@ _ANY_ENTRY = [{"type": "string"}, {"type": "number"}, _ANY_OBJECT]
 ANY = {"anyOf": [*_ANY_ENTRY, {"type": "boolean"}, {"type": "array", "items": {"anyOf": _ANY_ENTRY}}]}
 
 
-def schema_of(hint: Any) -> Doc:
-    """A model pays for every character of a schema, so ours are built lean."""
+def schema_of(hint: Any) -> Schema:
+    """Return the JSON schema for a type hint. It is kept small, because a model pays for every character."""
     origin, args = get_origin(hint), get_args(hint)
     if origin is Annotated:
         return {**schema_of(args[0]), "description": args[1]}
@@ -47,29 +47,28 @@ def schema_of(hint: Any) -> Doc:
     return ANY if hint is Any else {"type": _TYPES[hint]}
 
 
-def is_left_out(schema: Doc, value: Any, is_required: bool) -> bool:
-    """Models fill the arguments that they don't need with null or an empty string."""
+def is_left_out(schema: Schema, value: object, is_required: bool) -> bool:
+    """Return whether an argument counts as not given. Models send null or "" for those that they don't need."""
     if schema is ANY or not isinstance(value, str | None):
         return False
     if value is None or is_required:
         return value is None
-    return not value.strip() or (value == "null" and not _fits(schema, value))
+    return not value.strip() or (value == "null" and not _matches(schema, value))
 
 
-def read(name: str, schema: Doc, value: Any) -> Any:
-    """The value, as the schema wants it."""
+def read(name: str, schema: Schema, value: object) -> object:
+    """Return an argument converted to its schema's type. Raise an error if it is too large or doesn't match."""
     limits.check(value, name, 64 * limits.MIB)
     if schema is not ANY:
-        value = _converted(schema, value)
+        value = _convert(schema, value)
         limits.check(value, name, 64 * limits.MIB)  # JSON that came as text has only now been parsed
-    # No command line can hold one, so the operations hand their arguments to git and the OS unchecked.
-    if any(
-        isinstance(each, str) and "\0" in each for each in (value if isinstance(value, list) else [value])
-    ):
+    # A command line can't contain NUL, so operations pass their arguments to git and the OS without this check.
+    entries = value if isinstance(value, list) else [value]
+    if any(isinstance(each, str) and "\0" in each for each in entries):
         raise ValidationError(f"{name} holds a NUL character", "leave it out")
     if schema is ANY:
         return value
-    if not _fits(schema, value):
+    if not _matches(schema, value):
         wanted = text.compact({key: part for key, part in schema.items() if key != "description"})
         raise ValidationError(f"{name}: {text.one_line(text.compact(value), 60)} doesn't fit {wanted}")
     if isinstance(value, int | float) and not 0 <= value < 2**31:  # no tool has a use for others
@@ -77,64 +76,75 @@ def read(name: str, schema: Doc, value: Any) -> Any:
     return value
 
 
-def _converted(schema: Doc, value: Any) -> Any:
-    """What a value of the wrong type can only have meant. One that is unclear is left for the caller to refuse."""
+def _convert(schema: Schema, value: object) -> object:
+    """Convert a value of the wrong type if its meaning is clear, and otherwise return it unchanged."""
     by_type = {part["type"]: part for part in schema.get("anyOf", [schema])}
     if isinstance(value, str):
         value = _from_text(value, by_type)
     if isinstance(value, float) and value.is_integer():
         value = int(value)
-    if "array" in by_type and not by_type.keys() - {"array"} and type(value) in (str, int, dict):
-        # One entry stands for a list of one. But text that opens as a list does is a broken list.
-        value = value if isinstance(value, str) and re.match(r"""\s*\[\s*["'{]""", value) else [value]
+    # A single entry stands for a list of one, unless it is text that looks like a malformed list.
+    is_broken_list = isinstance(value, str) and re.match(r"""\s*\[\s*["'{]""", value)
+    if by_type.keys() == {"array"} and type(value) in (str, int, dict) and not is_broken_list:
+        value = [value]
     if isinstance(value, list) and "array" in by_type:
         entry = by_type["array"]["items"]
-        return [_converted(entry, each) for each in value if not is_left_out(entry, each, False)]
+        return [_convert(entry, each) for each in value if not is_left_out(entry, each, False)]
     if isinstance(value, dict) and "object" in by_type:
         return {key: each for key, each in value.items() if each != ""}
     # A fraction is not taken for text: the id 1.10 would arrive as 1.1, which is another task.
     return str(value) if type(value) is int and by_type.keys() == {"string"} else value
 
 
-def _from_text(value: str, by_type: dict[str, Doc]) -> Any:
-    """Some clients send every argument as text, and some only what is nested."""
-    if by_type.keys() != {"string"}:
-        with contextlib.suppress(ValidationError):
-            parsed = text.parse_json(value.lower() if "boolean" in by_type else value, "the argument")
-            if isinstance(parsed, list | dict):
-                return parsed if ("array" if isinstance(parsed, list) else "object") in by_type else value
-            if isinstance(parsed, int | float) and not by_type.keys() & {"string", "array"}:
-                return parsed
+def _from_text(value: str, by_type: dict[str, Schema]) -> object:
+    """Parse text as JSON if the schema wants another type. Some clients send every argument as text."""
+    if by_type.keys() == {"string"}:
+        return value
+    try:
+        parsed: object = text.parse_json(value.lower() if "boolean" in by_type else value, "the argument")
+    except ValidationError:
+        return value
+    if isinstance(parsed, list) and "array" in by_type:
+        return parsed
+    if isinstance(parsed, dict) and "object" in by_type:
+        return parsed
+    if isinstance(parsed, int | float) and not by_type.keys() & {"string", "array"}:
+        return parsed
     return value
 
 
-def _fits(schema: Doc, value: Any) -> bool:
-    """The inside of an object is for the operation to check, which words its errors better."""
+def _matches(schema: Schema, value: object) -> bool:
+    """Return whether a value has the schema's type. An object's fields are left for the operation to check."""
     if "anyOf" in schema:
-        return any(_fits(part, value) for part in schema["anyOf"])
+        return any(_matches(part, value) for part in schema["anyOf"])
     if "enum" in schema:
         return value in schema["enum"]
     if schema["type"] == "array":
-        return isinstance(value, list) and all(_fits(schema["items"], each) for each in value)
+        return isinstance(value, list) and all(_matches(schema["items"], each) for each in value)
     found = _TYPES.get(type(value))
     return found == schema["type"] or (found, schema["type"]) == ("integer", "number")
 
 
-def in_our_names(tool: str, given: Doc) -> Doc:
-    """Instructions that were written for Tur use its names for some arguments."""
-    ours = dict(given)
-    if (theirs := _TUR_NAMES.get(tool)) and (value := ours.pop(theirs[0], None)) is not None:
-        is_opposite = theirs[0] == "unread_only"
-        ours.setdefault(theirs[1], not read(theirs[0], {"type": "boolean"}, value) if is_opposite else value)
-    return ours
+def translate_tur_names(tool: str, given: Mapping[str, object]) -> dict[str, object]:
+    """Return the arguments with Tur's names replaced by turgit's, so that instructions written for Tur work."""
+    translated = dict(given)
+    if tool not in _TUR_NAMES:
+        return translated
+    old_name, new_name = _TUR_NAMES[tool]
+    value = translated.pop(old_name, None)
+    if value is not None:
+        if old_name == "unread_only":  # the opposite of `all`
+            value = not read(old_name, {"type": "boolean"}, value)
+        translated.setdefault(new_name, value)
+    return translated
 
 
-def as_json(value: Any, depth: int = 0) -> Any:
-    """A Python caller may give a tuple or a set for a list, and a path for text."""
+def as_json(value: object, depth: int = 0) -> Any:
+    """Convert a Python value to JSON types: tuples and sets become lists, and paths become text."""
     if isinstance(value, os.PathLike):
         return os.fsdecode(value)
     if depth > limits.NESTING + 1 or isinstance(value, str | int | float | None):
-        return value  # what is too deep is refused when it is read
+        return value  # `read` refuses a value that is nested too deeply
     if isinstance(value, Mapping) and all(isinstance(key, str) for key in value):
         return {key: as_json(inner, depth + 1) for key, inner in value.items()}
     if isinstance(value, Iterable) and not isinstance(value, Mapping | bytes | bytearray):

@@ -7,6 +7,7 @@ import os
 import re
 import sys
 from collections.abc import Callable, Iterable
+from difflib import get_close_matches
 from functools import cached_property
 from importlib import import_module
 from typing import Any, NamedTuple
@@ -242,8 +243,6 @@ class Group(click.Group):
     ) -> tuple[str | None, click.Command | None, list[str]]:
         """Find the subcommand. For an unknown name, raise UsageError and suggest the closest one."""
         if not ctx.resilient_parsing and self.get_command(ctx, args[0]) is None:
-            from difflib import get_close_matches
-
             matches = get_close_matches(_SYNONYMS.get(args[0], args[0][:50]), self.list_commands(ctx), 1)
             hint = f"see: {ctx.command_path} --help"
             if matches:

@@ -1,4 +1,4 @@
-"""Who a server's calls come from, and where they run."""
+"""Works out which agent a tool call comes from, and opens the workspace in which it runs."""
 
 from __future__ import annotations
 
@@ -8,12 +8,11 @@ import os
 from threading import Event
 from typing import ParamSpec, TypeVar
 
-from turgit import harnesses
+from turgit import harnesses, log
 from turgit.errors import NotARepositoryError, TurError
 from turgit.git import Repo
 from turgit.harnesses import instance
 from turgit.harnesses.instance import Instance
-from turgit.model.kind import Doc
 from turgit.runtime.workspace import Workspace
 from turgit.store.operation import Operation
 
@@ -22,20 +21,22 @@ R = TypeVar("R")
 
 
 class _CallWorkspace(Workspace):
-    """A thread can't be stopped, so a cancelled call stops itself at its next read. That ends every wait.
+    """A workspace whose next read fails once its call is cancelled, which ends any wait.
 
-    Its writes go on, so that a baseline that outlasts the client's patience is still recorded.
+    Writes still succeed, so that a baseline that outlasts the client's timeout is recorded.
     """
 
-    over: Event
+    cancelled: Event
 
     def run(self, operation: Operation[P, R], /, *args: P.args, **kwargs: P.kwargs) -> R:
-        if operation.form == "query" and self.over.is_set():
+        if operation.form == "query" and self.cancelled.is_set():
             raise TurError("the call was cancelled")
         return super().run(operation, *args, **kwargs)
 
 
 class Caller:
+    """The client of one server: its harness, and a cache of the repositories that it has used."""
+
     def __init__(self, folder: str, agent_id: str | None, harness_name: str | None) -> None:
         self._folder = folder
         self._agent_id = agent_id
@@ -43,30 +44,38 @@ class Caller:
         self._instance: Instance | None = None
         self._repos: dict[str, tuple[object, Repo]] = {}
 
-    def meet(self, client_name: str, meta: Doc) -> Instance:
-        """The harness that a call comes from, so that its server, shell and hooks are one agent."""
-        self._instance = found = self._instance or self._find(client_name)
-        session = harnesses.load(found.name).session_of_call(meta) if found.name in harnesses.NAMES else None
-        return found._replace(session=session) if session else found
+    def identify(self, client_name: str, meta: dict[str, object]) -> Instance:
+        """Return the harness process and session of a call, so that its server, shell and hooks count as one agent."""
+        if self._instance is None:
+            self._instance = self._find_harness(client_name)
+            log.debug("the client %r is %s", client_name, self._instance)
+        if self._instance.name in harnesses.NAMES:
+            session = harnesses.load(self._instance.name).session_of_call(meta)
+            if session:
+                return self._instance._replace(session=session)
+        return self._instance
 
-    def _find(self, client_name: str) -> Instance:
+    def _find_harness(self, client_name: str) -> Instance:
+        """Return the harness that started the server, from --harness, the client's name or the environment."""
         name = self._harness_name or next(
             (name for name in harnesses.NAMES if name in client_name.lower()), None
         )
         found = instance.find(harnesses.load(name), os.environ) if name else harnesses.detect(os.environ)
         if found is None:
-            # All that tells this client from another is the server that it started.
+            # An unknown client is identified by the server process that it started.
             return instance.of_process("mcp", os.getpid())
         if found.pid:
             return found._replace(session=None)  # the server outlives the session that it was started in
         return found if found.session else instance.of_process(found.name, os.getppid())
 
-    def workspace(self, harness: Instance, cwd: str | None, over: Event) -> Workspace:
-        """For one call. `over` is set once nobody waits for it."""
+    def workspace(self, harness: Instance, cwd: str | None, cancelled: Event) -> Workspace:
+        """Open the workspace for one call. Without `cwd`, it is the worktree that the agent last moved to, if any."""
         ws = self._workspace(harness, os.path.join(self._folder, cwd or ""))
-        if cwd is None and (moved := ws.identity.moved_to()):
+        moved = ws.identity.moved_to() if cwd is None else None
+        if moved:
+            log.debug("the agent has moved to %s", moved)
             ws = self._workspace(harness, moved)
-        ws.over = over
+        ws.cancelled = cancelled
         return ws
 
     def _workspace(self, harness: Instance, folder: str) -> _CallWorkspace:
@@ -76,26 +85,27 @@ class Caller:
         )
 
     def _repo(self, folder: str) -> Repo:
-        """Asking git each time would be most of a read's time."""
-        known, repo = self._repos.get(folder, (None, None))
-        mark = _mark(folder)
-        if repo is None or mark != known or not os.path.isdir(repo.git_dir):
+        """Return the repository around a folder. It is cached, since asking git would be most of a read's time."""
+        cached_fingerprint, repo = self._repos.get(folder, (None, None))
+        fingerprint = _fingerprint(folder)
+        if repo is None or fingerprint != cached_fingerprint or not os.path.isdir(repo.git_dir):
             try:
                 repo = Repo(folder)
             except NotARepositoryError as error:
                 hint = "pass the repository's path as cwd, or start the server in it: tur-mcp -C DIR"
                 raise NotARepositoryError(error.message, hint) from None
-            self._repos[folder] = mark, repo
+            self._repos[folder] = fingerprint, repo
         return repo
 
 
-def _mark(folder: str) -> object:
-    """Changes when the folder may have come to be in another repository: its nearest `.git`, as it is now."""
+def _fingerprint(folder: str) -> object:
+    """Return a value that changes when the nearest `.git` at or above a folder changes."""
     while os.path.isdir(folder):
         with contextlib.suppress(OSError):
             found = os.stat(os.path.join(folder, ".git"))
             return folder, found.st_ino, found.st_ctime_ns  # a new file often gets a deleted one's inode
-        if (parent := os.path.dirname(folder)) == folder:
+        parent = os.path.dirname(folder)
+        if parent == folder:
             break
         folder = parent
     return object()

@@ -1,4 +1,4 @@
-"""Where `tur-mcp` starts."""
+"""The entry point of `tur-mcp`."""
 
 from __future__ import annotations
 
@@ -14,7 +14,8 @@ from turgit.version import __version__
 
 
 def main() -> None:
-    # Python's own handling would wait for the thread that reads stdin. A write is whole or absent anyway.
+    """Parse the flags, and serve until the client disconnects."""
+    # Exit at once on Ctrl-C, since Python would wait for the thread that reads stdin. Writes are atomic.
     signal.signal(signal.SIGINT, signal.SIG_DFL)
     parser = argparse.ArgumentParser(
         prog="tur-mcp", description="turgit's MCP server. A client starts it over stdio."
@@ -42,11 +43,10 @@ def _serve(args: argparse.Namespace) -> None:
     if not os.path.isdir(args.folder):
         raise NotARepositoryError(f"there is no folder {args.folder}", "check the path")
     try:
-        from turgit.mcp.caller import Caller
         from turgit.mcp.server import Server
     except ImportError as error:
         raise TurError(f"the mcp package is unusable: {error}", 'pip install "mcp>=2.4,<3"') from None
-    server = Server(Caller(os.path.abspath(args.folder), args.agent_id, args.harness), args.tools == "all")
+    server = Server(os.path.abspath(args.folder), args.agent_id, args.harness, args.tools == "all")
     try:
         server.run()
     except* (BrokenPipeError, ConnectionResetError):

@@ -1,23 +1,26 @@
-"""The server, on the official SDK."""
+"""The MCP server, built on the official SDK: it lists the tools and runs their calls."""
 
 from __future__ import annotations
 
 import gc
 import threading
+from collections.abc import Callable
 from functools import partial
 from typing import Any
 
 from anyio import CapacityLimiter, to_thread
 from mcp import types
-from mcp.server.mcpserver import Context, MCPServer
+from mcp.server.mcpserver import MCPServer
 
-from turgit import failure, text
+from turgit import failure, log, text
 from turgit.api import TOOLS
 from turgit.api.tool import Effect, Tool
 from turgit.errors import UsageError
 from turgit.harnesses.instance import Instance
 from turgit.mcp import results, sampling
 from turgit.mcp.caller import Caller
+from turgit.mcp.results import ToolResult
+from turgit.mcp.sampling import CallContext
 from turgit.memory.inference import Sampler
 from turgit.model.kind import Doc
 from turgit.store import index_file
@@ -33,13 +36,14 @@ turgit keeps your tasks, claims and memory in this git repository, across sessio
 With no task_id, a tool means your active task. In another worktree, pass its path as cwd."""
 
 _SAMPLE = "sample"
-_ASK_A_MODEL = ("sleep", "introspect")
-_MOST_AT_ONCE = 64
+_SAMPLING_TOOLS = ("sleep", "introspect")
+_MAX_THREADS = 64
 
 
-def _result(value: Doc, is_error: bool = False) -> types.CallToolResult:
+def _result(value: ToolResult, is_error: bool = False) -> types.CallToolResult:
+    """Return a JSON object as an MCP result, both as text and as structured content."""
     line = text.json_line(value)
-    if "\\ud" in line:  # the SDK's writer would die of a lone surrogate, and the server with it
+    if "\\ud" in line:  # a lone surrogate would crash the SDK's writer, and so the server
         value = results.in_utf8(value)
         line = text.json_line(value)
     # Some clients show only the text, and some only the structure, so each holds the whole answer.
@@ -47,7 +51,8 @@ def _result(value: Doc, is_error: bool = False) -> types.CallToolResult:
     return types.CallToolResult(content=content, structured_content=value, is_error=is_error)
 
 
-def _listed(tool: Tool[..., Any], in_full: bool) -> types.Tool:
+def _definition(tool: Tool[..., object], in_full: bool) -> types.Tool:
+    """Return a tool's entry in the tool list: its name, description, schema and annotations."""
     reads = Effect.READS in tool.effects
     annotations = types.ToolAnnotations(
         read_only_hint=reads,
@@ -63,68 +68,88 @@ def _listed(tool: Tool[..., Any], in_full: bool) -> types.Tool:
     )
 
 
+def _can_sample(context: CallContext) -> bool:
+    capabilities = context.client_capabilities
+    return capabilities is not None and capabilities.sampling is not None
+
+
 class Server(MCPServer[Any]):
-    def __init__(self, caller: Caller, all_tools: bool) -> None:
+    """Serves turgit's tools to one client."""
+
+    def __init__(self, folder: str, agent_id: str | None, harness_name: str | None, all_tools: bool) -> None:
         super().__init__("turgit", instructions=INSTRUCTIONS, version=__version__, log_level="ERROR")
-        self._caller, self._all_tools = caller, all_tools
+        self._caller = Caller(folder, agent_id, harness_name)
+        self._all_tools = all_tools
         self._offered = {name: tool for name, tool in TOOLS.items() if all_tools or tool.is_default}
         self._sampling = sampling.Sampling()
         self.add_tool(sampling.sample, _SAMPLE, structured_output=False)
         # The SDK reads and writes the protocol in anyio's shared threads, which calls that wait would use up.
-        self._threads = CapacityLimiter(_MOST_AT_ONCE)
+        self._threads = CapacityLimiter(_MAX_THREADS)
         index_file.keep_open()
         gc.freeze()  # a full collection of the SDK's modules would stall a call
 
     async def list_tools(self) -> list[types.Tool]:
-        return [_listed(tool, self._all_tools) for tool in self._offered.values()]
+        """Return the definitions of the tools that are offered."""
+        return [_definition(tool, self._all_tools) for tool in self._offered.values()]
 
     async def call_tool(
-        self, name: str, arguments: dict[str, Any], context: Context[Any, Any] | None = None
+        self, name: str, arguments: dict[str, Any], context: CallContext | None = None
     ) -> types.CallToolResult | types.InputRequiredResult:
+        """Run a tool, and return its result or the JSON of its error."""
         try:
-            tool = self._offered.get(name)
-            if tool is None:
-                hint = (
-                    "start the server with --tools all"
-                    if name in TOOLS
-                    else f"the tools: {', '.join(self._offered)}"
-                )
-                raise UsageError(f"there is no tool {text.one_line(name, 60)}", hint)
+            tool = self._find_tool(name)
+            log.debug("calling %s with %s", name, ", ".join(arguments) or "no arguments")
             given = tool.checked(arguments)
-            client = context.session.client_params if context else None
-            meta = dict(context.request_context.meta or {}) if context else {}
-            call = partial(
-                self._call, self._caller.meet(client.client_info.name if client else "", meta), tool
-            )
-            capabilities = context.client_capabilities if context and name in _ASK_A_MODEL else None
-            if not (context and capabilities and capabilities.sampling is not None):
+            call = partial(self._call, self._identify(context), tool)
+            if context is None or name not in _SAMPLING_TOOLS or not _can_sample(context):
                 return _result(await call(given))
-            ask = partial(self._ask, context)
-            outcome = await self._sampling.call(call, ask, given, context)
+            outcome = await self._sampling.call(call, partial(self._ask, context), given, context)
             return outcome if isinstance(outcome, types.InputRequiredResult) else _result(outcome)
         except Exception as error:
+            log.debug("%s failed with %s: %s", name, type(error).__name__, error)
             return _result(failure.as_tur_error(error).envelope(), is_error=True)
 
+    def _find_tool(self, name: str) -> Tool[..., object]:
+        if name in self._offered:
+            return self._offered[name]
+        hint = f"the tools: {', '.join(self._offered)}"
+        if name in TOOLS:
+            hint = "start the server with --tools all"
+        raise UsageError(f"there is no tool {text.one_line(name, 60)}", hint)
+
+    def _identify(self, context: CallContext | None) -> Instance:
+        """Return the harness that a call comes from."""
+        if context is None:
+            return self._caller.identify("", {})
+        client = context.session.client_params
+        client_name = client.client_info.name if client else ""
+        return self._caller.identify(client_name, dict(context.request_context.meta or {}))
+
     async def _ask(
-        self, context: Context[Any, Any], prompt: str
+        self, context: CallContext, prompt: str
     ) -> types.CallToolResult | types.InputRequiredResult:
+        """Send a prompt to the client's model."""
         return await super().call_tool(_SAMPLE, {"prompt": prompt}, context)
 
     async def _call(
-        self, harness: Instance, tool: Tool[..., Any], given: Doc, sampler: Sampler | None = None
-    ) -> Doc:
-        over = threading.Event()
+        self, harness: Instance, tool: Tool[..., object], given: Doc, sampler: Sampler | None = None
+    ) -> ToolResult:
+        """Run a tool's operation in a thread, and return its result with any warnings."""
+        cancelled = threading.Event()
 
-        def call() -> Doc:
+        def call() -> ToolResult:
             arguments = dict(given)
-            ws = self._caller.workspace(harness, arguments.pop("cwd", None), over)
-            ws.sampler, ws.by_tool = sampler, True
+            ws = self._caller.workspace(harness, arguments.pop("cwd", None), cancelled)
+            ws.sampler = sampler
+            ws.by_tool = True
             # A model pays for all that it gets, so with no limit given a long list is cut, and says so.
-            if is_paged := tool.page and "limit" not in arguments:
+            is_paged = tool.page > 0 and "limit" not in arguments
+            if is_paged:
                 arguments["limit"] = tool.page + 1
-            result: Any = (
-                tool.for_model(ws, **arguments) if tool.for_model else ws.run(tool.operation, **arguments)
-            )
+            run: Callable[..., Any] = partial(ws.run, tool.operation)
+            if tool.for_model:
+                run = partial(tool.for_model, ws)
+            result = run(**arguments)
             if is_paged and len(result) > tool.page:
                 ws.warn(f"these are the first {tool.page}; for more, give a limit")
                 del result[tool.page :]
@@ -133,4 +158,4 @@ class Server(MCPServer[Any]):
         try:
             return await to_thread.run_sync(call, abandon_on_cancel=True, limiter=self._threads)
         finally:
-            over.set()
+            cancelled.set()

@@ -11,7 +11,6 @@ from typing import Any
 from turgit.api.tool import Effect, Tool
 from turgit.errors import KeyNotFoundError, ValidationError, VersionConflictError
 from turgit.landing import review
-from turgit.model.kind import Doc
 from turgit.model.task import Task, landing_of, open_questions
 from turgit.runtime.workspace import Workspace
 from turgit.store import yaml_files
@@ -28,13 +27,13 @@ from turgit.text import one_line
 
 @write("task.update")
 def _edit(tx: Transaction, *, task_id: str, fields: dict, if_version: int) -> Task:  # type: ignore[type-arg]
-    """As `task edit` does, it sets the fields that are given."""
+    """Set the given fields of a task, as `task edit` does."""
     return as_yaml.save(tx, task_id, yaml_files.dump(fields), "the form", if_version, False)
 
 
 @write("task.check")
 def _check(tx: Transaction, *, task_id: str, item: int, title: str, done: bool) -> Task:
-    """A tick is stale only if its item was reworded, however much else its holder has changed."""
+    """Check an item off. Refuse only if the item was reworded since it was shown, whatever else has changed."""
     if items.find(lookup.get(tx, task_id), item)["title"] != title:
         raise VersionConflictError(
             f"item {item} of {task_id} was reworded just now", "read it, and tick again"
@@ -44,7 +43,7 @@ def _check(tx: Transaction, *, task_id: str, item: int, title: str, done: bool) 
 
 @write("task.answer", questions.answer.reach)
 def _answer(tx: Transaction, *, task_id: str, text: str, asked_at: Sequence[str]) -> Task:
-    """An answer is stale only if the open questions are not those that were read."""
+    """Answer a task's questions, unless they are no longer those that were shown."""
     asked = [each["at"] for each in open_questions(lookup.get(tx, task_id))]
     if asked and asked != list(asked_at):
         raise VersionConflictError(f"the questions of {task_id} have changed", "read them, and answer again")
@@ -58,9 +57,10 @@ def _reassign(tx: Transaction, *, task_id: str, to: str, if_version: int, note: 
 
 @write("task.review", review.review.reach)
 def _review(tx: Transaction, *, task_id: str, head: str, approve: bool, note: str = "") -> Task:
-    """`head` is the commit whose diff was read. New commits don't change the task's version."""
+    """Approve or reject a task, unless it has commits after `head`, the commit whose diff was shown."""
     (task,) = landing_state.current(tx, [lookup.get(tx, task_id)])
-    if (work := landing_of(task)) and work["head"] != head:
+    work = landing_of(task)
+    if work and work["head"] != head:
         raise VersionConflictError(
             f"{task_id} has new commits since its diff was shown", "read the diff again", version=work["head"]
         )
@@ -74,11 +74,11 @@ def _mark_read(tx: Transaction, *, message_ids: Sequence[str]) -> None:
 
 @procedure
 def _sync(ws: WorkspaceProtocol) -> None:
-    """Only with the remote that this clone has already."""
+    """Sync with the remote that this clone already uses."""
     ws.run(manual.run)
 
 
-_OPERATIONS: dict[str, Operation[Any, Any]] = {
+_OPERATIONS: dict[str, Operation[..., Any]] = {
     "create": edit.create,
     "edit": _edit,
     "check": _check,
@@ -97,8 +97,8 @@ _OPERATIONS: dict[str, Operation[Any, Any]] = {
 }
 
 
-def run(ws: Workspace, name: str, given: object) -> Doc:
-    """The answer has the operation's warnings, and the id of the task that it was about."""
+def run(ws: Workspace, name: str, given: object) -> dict[str, object]:
+    """Run the named action. Return its warnings, and the id of the task that it changed."""
     if name not in _OPERATIONS:
         raise KeyNotFoundError(
             f"there is no action {one_line(name, 60)!r}", f"the actions: {', '.join(_OPERATIONS)}"
@@ -106,19 +106,19 @@ def run(ws: Workspace, name: str, given: object) -> Doc:
     if not isinstance(given, dict) or "cwd" in given:
         raise ValidationError("the body must be a JSON object of the action's arguments")
     # A tool reads arguments by their declared types.
-    tool: Tool[Any, Any] = Tool(_OPERATIONS[name], name, Effect.OVERWRITES)
+    tool: Tool[..., object] = Tool(_OPERATIONS[name], name, Effect.OVERWRITES)
     tool.name = name
-    result = ws.run(_by_a_person(tool.operation), **tool.checked(given))
+    result = ws.run(_as_person(tool.operation), **tool.checked(given))
     return {"task_id": (result or {}).get("task_id"), "warnings": ws.warnings}
 
 
-def _by_a_person(operation: Operation[Any, Any]) -> Operation[Any, Any]:
-    def in_charge(tx: Transaction, /, **arguments: Any) -> Any:
+def _as_person(operation: Operation[..., Any]) -> Operation[..., Any]:
+    """Return a write that may change any agent's task, and does not count as a heartbeat."""
+    if operation.form != "write":
+        return operation
+
+    def in_charge(tx: Transaction, /, **arguments: object) -> object:
         tx.caller = tx.caller._replace(in_charge=True)
         return operation(tx, **arguments)
 
-    return (
-        write(operation.name, operation.reach, work=False)(in_charge)
-        if operation.form == "write"
-        else operation
-    )
+    return write(operation.name, operation.reach, work=False)(in_charge)

@@ -1,4 +1,4 @@
-"""The routes. Each calls one operation. Those under /api/panel/ serve the page, and change with it."""
+"""The HTTP routes, and their results and errors as responses. Routes under /api/panel/ are only for the page."""
 
 from __future__ import annotations
 
@@ -9,25 +9,28 @@ from starlette.responses import Response
 
 from turgit import errors, text
 from turgit.errors import ValidationError
-from turgit.model.kind import Doc, at
 from turgit.runtime.workspace import Workspace
 from turgit.store import limits
 from turgit.tasks import queries
 from turgit.ui import steering
-from turgit.ui.views import board, epics, files, graph, inbox, operation, overview, task, team, timeline
+from turgit.ui.views import board, code, epics, files, graph, inbox, operation, overview, task, team, timeline
 
 _END_OF_TIME = 10**12
 
 
 class Call(NamedTuple):
+    """One request: its workspace, its path and query parameters, and its JSON body."""
+
     ws: Workspace
     params: dict[str, str]
     body: object
 
-    def word(self, name: str) -> str:
+    def string(self, name: str) -> str:
+        """Return a parameter, or "" if it is missing."""
         return self.params.get(name, "")
 
     def number(self, name: str, default: int) -> int:
+        """Return a parameter as a whole number, or `default` if it is missing."""
         given = self.params.get(name, str(default))
         if not (given.isascii() and given.isdigit() and len(given) < 14):
             raise ValidationError(f"{name} must be a whole number", "correct the URL")
@@ -37,38 +40,37 @@ class Call(NamedTuple):
 Handler = Callable[[Call], object]
 
 
-def _board(call: Call) -> list[Doc]:
+def _board(call: Call) -> object:
     lengths = {stage: call.number(stage, board.PAGE) for stage in board.STAGES}
-    return call.ws.run(board.columns, call.word("search"), call.word("agent"), lengths)
+    return call.ws.run(board.columns, call.string("search"), call.string("agent"), lengths)
 
 
-def _timeline(call: Call) -> Doc:
+def _timeline(call: Call) -> object:
     during = call.number("from", 0), call.number("to", _END_OF_TIME)
     return call.ws.run(
-        timeline.operations, call.word("search"), call.word("agent"), during, call.number("limit", 100)
+        timeline.operations, call.string("search"), call.string("agent"), during, call.number("limit", 100)
     )
 
 
-def _pulse(call: Call) -> Doc:
+def _pulse(call: Call) -> object:
+    """Return the state's commit and the time. The page polls this to see when to reload."""
     return {"commit": call.ws.store.tip(), "now": call.ws.clock()}
 
 
-def _code(call: Call) -> Doc:
-    from turgit.ui.views import code  # the first view has no use for diffs and merges
-
-    return call.ws.run(code.of_task, call.word("id"))
+def _code(call: Call) -> object:
+    return call.ws.run(code.of_task, call.string("id"))
 
 
-def _act(call: Call) -> Doc:
-    from turgit.ui import actions  # nor for the operations that write
+def _act(call: Call) -> object:
+    from turgit.ui import actions  # loading every write would delay the first view
 
-    return actions.run(call.ws, call.word("action"), call.body)
+    return actions.run(call.ws, call.string("action"), call.body)
 
 
 def _markdown(call: Call) -> object:
-    from turgit.ui import markdown  # the first view has no use for the parser
+    from turgit.ui import markdown  # the first view does not need the parser
 
-    source = at(call.body, "text") if isinstance(call.body, dict) else None
+    source = call.body.get("text") if isinstance(call.body, dict) else None
     if not isinstance(source, str):
         raise ValidationError("text must be a string", 'send {"text": "..."}')
     limits.check(source, "the text", limits.DOCUMENT)
@@ -78,37 +80,34 @@ def _markdown(call: Call) -> object:
 ROUTES: dict[str, dict[str, Handler]] = {
     "/api/tasks": {"GET": lambda call: call.ws.run(queries.list_tasks)},
     "/api/agents/{id}/state": {
-        "GET": lambda call: call.ws.run(steering.state, call.word("id")),
-        "PUT": lambda call: call.ws.run(steering.steer, call.word("id"), call.body),
+        "GET": lambda call: call.ws.run(steering.state, call.string("id")),
+        "PUT": lambda call: call.ws.run(steering.steer, call.string("id"), call.body),
     },
     "/api/panel/pulse": {"GET": _pulse},
     "/api/panel/totals": {"GET": lambda call: call.ws.run(overview.totals)},
     "/api/panel/attention": {"GET": lambda call: call.ws.run(overview.needs_a_person)},
     "/api/panel/board": {"GET": _board},
     "/api/panel/epics": {"GET": lambda call: call.ws.run(epics.open_epics)},
-    "/api/panel/task": {"GET": lambda call: call.ws.run(task.detail, call.word("id"))},
+    "/api/panel/task": {"GET": lambda call: call.ws.run(task.detail, call.string("id"))},
     "/api/panel/code": {"GET": _code},
     "/api/panel/agents": {"GET": lambda call: call.ws.run(team.members)},
     "/api/panel/inbox": {"GET": lambda call: call.ws.run(inbox.conversation, call.number("limit", 50))},
-    "/api/panel/graph": {"GET": lambda call: call.ws.run(graph.excerpt, call.word("around"))},
-    "/api/panel/files": {"GET": lambda call: call.ws.run(files.claims, call.word("search"))},
+    "/api/panel/graph": {"GET": lambda call: call.ws.run(graph.excerpt, call.string("around"))},
+    "/api/panel/files": {"GET": lambda call: call.ws.run(files.claims, call.string("search"))},
     "/api/panel/timeline": {"GET": _timeline},
     "/api/panel/operation": {
-        "GET": lambda call: call.ws.run(operation.changes, call.word("commit"), call.word("task"))
+        "GET": lambda call: call.ws.run(operation.changes, call.string("commit"), call.string("task"))
     },
     "/api/panel/do/{action}": {"POST": _act},
     "/api/panel/markdown": {"POST": _markdown},
 }
 
 
-# Results and errors as HTTP responses.
-
-
 class AccessError(errors.TurError):
     """The request lacks the token, or comes from another site."""
 
 
-_STATUS: dict[type[errors.TurError], int] = {
+_HTTP_STATUS: dict[type[errors.TurError], int] = {
     errors.UsageError: 400,
     errors.ValidationError: 400,
     errors.KeyNotFoundError: 404,
@@ -125,9 +124,11 @@ _STATUS: dict[type[errors.TurError], int] = {
 }
 
 
-def result(value: object, status: int = 200) -> Response:
+def json_response(value: object, status: int = 200) -> Response:
+    """Return a value as a JSON response."""
     return Response(text.json_line(value), status, media_type="application/json")
 
 
-def refusal(error: errors.TurError, status: int | None = None) -> Response:
-    return result(error.envelope(), status or _STATUS.get(type(error), 500))
+def error_response(error: errors.TurError, status: int | None = None) -> Response:
+    """Return an error as a JSON response, by default with the HTTP status of its type."""
+    return json_response(error.envelope(), status or _HTTP_STATUS.get(type(error), 500))

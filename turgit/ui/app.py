@@ -13,7 +13,7 @@ from starlette.responses import Response
 from starlette.routing import Route
 from starlette.types import ASGIApp
 
-from turgit import failure, text
+from turgit import failure, log, text
 from turgit.errors import KeyNotFoundError, UsageError
 from turgit.runtime.workspace import Workspace
 from turgit.store import limits
@@ -22,15 +22,16 @@ from turgit.ui.auth import Authorized
 
 _STATIC = Path(__file__).parent / "static"
 # Named here because Windows' registry may call a script plain text, which a browser then refuses to run.
-_TYPES = {".html": "text/html", ".css": "text/css", ".js": "text/javascript", ".svg": "image/svg+xml"}
-_MOST_BYTES = 8 * limits.MIB  # room for the longest plan and list of items, escaped
+_MEDIA_TYPES = {".html": "text/html", ".css": "text/css", ".js": "text/javascript", ".svg": "image/svg+xml"}
+_MAX_BODY_BYTES = 8 * limits.MIB  # room for the longest plan and list of items, escaped
 
 
 def build(workspace: Callable[[], Workspace], port: int, token: str) -> ASGIApp:
+    """Return the web application. `workspace` opens a new workspace for each request."""
     files = {
         f"/{file.relative_to(_STATIC).as_posix()}": file
         for file in _STATIC.rglob("*")
-        if file.suffix in _TYPES
+        if file.suffix in _MEDIA_TYPES
     }
     files["/"] = files.pop("/index.html")
     routes = [
@@ -46,18 +47,20 @@ def _file_route(path: str, file: Path) -> Route:
     content = file.read_bytes()
 
     async def endpoint(request: Request) -> Response:
-        return Response(content, media_type=_TYPES[file.suffix])
+        return Response(content, media_type=_MEDIA_TYPES[file.suffix])
 
     return Route(path, endpoint)
 
 
 def _api_route(path: str, handlers: dict[str, api.Handler], workspace: Callable[[], Workspace]) -> Route:
+    """Return a route that parses the JSON body, and runs the handler for the request's method in a thread."""
+
     def answer(request: Request, data: bytes) -> Response:
         method = "GET" if request.method == "HEAD" else request.method
         body = None if method == "GET" else text.parse_json(text.decode(data, "the body"), "the body")
         # A workspace is for one thread, so each request has its own.
         call = api.Call(workspace(), {**request.query_params, **request.path_params}, body)
-        response = api.result(handlers[method](call))
+        response = api.json_response(handlers[method](call))
         for warning in call.ws.warnings:
             response.headers.append(
                 "Tur-Warning", text.one_line(warning, 300).encode("unicode_escape").decode()
@@ -69,23 +72,25 @@ def _api_route(path: str, handlers: dict[str, api.Handler], workspace: Callable[
             data = bytearray()
             async for chunk in request.stream():
                 data += chunk
-                limits.require_size("the body", len(data), _MOST_BYTES)
+                limits.require_size("the body", len(data), _MAX_BODY_BYTES)
             return await run_in_threadpool(answer, request, bytes(data))
         except ClientDisconnect:
             return Response(status_code=400)
         except Exception as error:
-            return api.refusal(failure.as_tur_error(error))
+            log.debug("%s %s failed with %s: %s", request.method, path, type(error).__name__, error)
+            return api.error_response(failure.as_tur_error(error))
 
     return Route(path, endpoint, methods=list(handlers))
 
 
 async def _no_route(request: Request, error: Exception) -> Response:
+    """Answer a request for an unknown path or method with a JSON error."""
     assert isinstance(error, HTTPException)
     kind = KeyNotFoundError if error.status_code == 404 else UsageError
     problem = kind(
         f"there is no route {request.method} {text.one_line(request.url.path)}",
         "the routes: GET /api/tasks, and GET and PUT /api/agents/ID/state",
     )
-    response = api.refusal(problem, error.status_code)
+    response = api.error_response(problem, error.status_code)
     response.headers.update(error.headers or {})
     return response

@@ -1,4 +1,4 @@
-"""Who may come in. Any page in the user's browser can send requests to loopback, so that alone proves nothing."""
+"""Checks each request's token, host and origin, since any page in the user's browser can reach loopback."""
 
 from __future__ import annotations
 
@@ -8,7 +8,8 @@ from starlette.datastructures import Headers, MutableHeaders
 from starlette.responses import Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from turgit.ui.api import AccessError, refusal
+from turgit import log
+from turgit.ui.api import AccessError, error_response
 
 _POLICY = (
     "default-src 'none'",
@@ -28,16 +29,21 @@ _USE_THE_URL = "open the URL that `tur ui` printed"
 
 
 class Authorized:
+    """Middleware that refuses unauthorized requests, and adds security headers. Public paths need no token."""
+
     def __init__(self, app: ASGIApp, port: int, token: str, public: set[str]) -> None:
         self._app = app
-        endings = [f":{port}", *([""] if port == 80 else [])]
-        self._hosts = {name + ending for name in ("127.0.0.1", "localhost") for ending in endings}
+        self._hosts = {f"127.0.0.1:{port}", f"localhost:{port}"}
+        if port == 80:  # browsers leave the default port out
+            self._hosts |= {"127.0.0.1", "localhost"}
         self._token = token.encode()
-        self._public = public
+        self._public_paths = public
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         async def send_with_headers(message: Message) -> None:
             if message["type"] == "http.response.start":
+                # The query is not logged, since it may contain the token.
+                log.debug("%s %s: %s", scope["method"], scope["path"], message["status"])
                 MutableHeaders(scope=message).update(_HEADERS)
             await send(message)
 
@@ -45,17 +51,18 @@ class Authorized:
         await answer(scope, receive, send_with_headers)
 
     def _refusal(self, path: str, headers: Headers) -> Response | None:
+        """Return the error response for a request that is not allowed, or None."""
         host = headers.get("host", "").lower()
         if host not in self._hosts:  # another site's name may have been pointed at this address
-            return refusal(AccessError("the Host header does not name this panel", _USE_THE_URL), 403)
+            return error_response(AccessError("the Host header does not name this panel", _USE_THE_URL), 403)
         if any(origin != f"http://{host}" for origin in headers.getlist("origin")):
-            return refusal(AccessError("the request comes from another origin", _USE_THE_URL), 403)
+            return error_response(AccessError("the request comes from another origin", _USE_THE_URL), 403)
         scheme, _, token = headers.get("authorization", "").partition(" ")
-        if path in self._public or (
+        if path in self._public_paths or (
             scheme.lower() == "bearer" and compare_digest(token.strip().encode(), self._token)
         ):
             return None
         hint = "send `Authorization: Bearer TOKEN`, with the token in the URL that `tur ui` printed"
-        response = refusal(AccessError("the token is missing or wrong", hint), 401)
+        response = error_response(AccessError("the token is missing or wrong", hint), 401)
         response.headers["WWW-Authenticate"] = "Bearer"
         return response

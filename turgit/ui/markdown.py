@@ -2,25 +2,34 @@
 
 from __future__ import annotations
 
+from typing import TypedDict
+
 from markdown_it import MarkdownIt
 from markdown_it.token import Token
 
-from turgit.model.kind import Doc
-
 _PARSER = MarkdownIt("commonmark", {"html": False}).enable(["table", "strikethrough"])
 _SCHEMES = ("http://", "https://", "mailto:")
-_BOXES = {"[ ] ": "☐ ", "[x] ": "☑ ", "[X] ": "☑ "}
-_DEEPEST = 40
+_CHECKBOXES = {"[ ] ": "☐ ", "[x] ": "☑ ", "[X] ": "☑ "}
+_MAX_DEPTH = 40
 
-Node = Doc | str
+
+class Element(TypedDict):
+    """An HTML element."""
+
+    tag: str
+    attributes: dict[str, object]
+    children: list[Element | str]
+
+
+Node = Element | str
 
 
 def tree(source: str) -> list[Node]:
-    """Each node is text, or `{tag, attributes, children}`."""
+    """Parse Markdown into a list of elements and strings."""
     return _nodes(_PARSER.parse(source))
 
 
-def _element(tag: str, *children: Node, **attributes: object) -> Doc:
+def _element(tag: str, *children: Node, **attributes: object) -> Element:
     return {"tag": tag, "attributes": attributes, "children": list(children)}
 
 
@@ -33,37 +42,41 @@ def _nodes(tokens: list[Token]) -> list[Node]:
         elif token.nesting == 0:
             parent["children"] += _leaves(token)
             if parent["tag"] == "li":
-                _mark_step(parent)
-        elif token.hidden or len(stack) > _DEEPEST:  # its content goes straight into the parent
+                _draw_checkbox(parent)
+        elif token.hidden or len(stack) > _MAX_DEPTH:  # its content goes straight into the parent
             stack.append(parent)
         else:
             stack.append(_opened(token))
             parent["children"].append(stack[-1])
-    nodes: list[Node] = stack[0]["children"]
-    return nodes
+    return stack[0]["children"]
 
 
-def _opened(token: Token) -> Doc:
+def _opened(token: Token) -> Element:
+    """Return the empty element for an opening token."""
     if token.tag == "a":
         return _link(str(token.attrs["href"]))
     return _element("ol", start=token.attrs.get("start", 1)) if token.tag == "ol" else _element(token.tag)
 
 
-def _link(target: str, *children: Node) -> Doc:
-    """A relative link would lead into the panel, and other schemes may run things."""
+def _link(target: str, *children: Node) -> Element:
+    """Return a link for a web or mail address, and plain text for others, which could run code or lead into the
+    panel.
+    """
     if target.lower().startswith(_SCHEMES):
         return _element("a", *children, href=target, title=target, target="_blank", rel="noopener noreferrer")
     return _element("span", *children, title=target)
 
 
-def _mark_step(item: Doc) -> None:
+def _draw_checkbox(item: Element) -> None:
+    """Replace "[ ]" or "[x]" at the start of a list item with a checkbox character."""
     first = next(iter(item["children"]), None)
-    if isinstance(first, str) and first[:4] in _BOXES:
-        item["children"][0] = _BOXES[first[:4]] + first[4:]
+    if isinstance(first, str) and first[:4] in _CHECKBOXES:
+        item["children"][0] = _CHECKBOXES[first[:4]] + first[4:]
         item["attributes"]["class"] = "step"
 
 
 def _leaves(token: Token) -> list[Node]:
+    """Return the nodes for a token that neither opens nor closes an element."""
     match token.type:
         case "inline":
             return _nodes(token.children or [])

@@ -10,25 +10,26 @@ import signal
 import socket
 import sys
 import threading
+import webbrowser
 from collections.abc import Callable
 from pathlib import Path
 
 import uvicorn
 
-from turgit import failure
+from turgit import failure, log
 from turgit.errors import InternalError, ValidationError
 from turgit.git import Repo
 from turgit.runtime.workspace import Workspace
 from turgit.store import files, logs
-from turgit.store.local import Local
+from turgit.store.local import Local, Record
 from turgit.team import monitors
 from turgit.ui import app
 
 _HOST = "127.0.0.1"
-_MONITOR_PAUSE = 2.0
-_GRACE = 5
-_RECORD = "panel"
-_MOST_PORTS = 5
+_MONITOR_INTERVAL_SECONDS = 2.0
+_SHUTDOWN_SECONDS = 5
+_PORTS: Record[dict[str, list[int]]] = Record("panel")
+_MAX_PORTS = 5
 
 
 def serve(repo: Repo, author: str, port: int, announce: Callable[[str], None]) -> None:
@@ -39,9 +40,10 @@ def serve(repo: Repo, author: str, port: int, announce: Callable[[str], None]) -
     def workspace() -> Workspace:
         return Workspace(copy.copy(repo), author)  # a copy, since it caches the branch for one operation
 
-    workspace().store.read(lambda view: view.me)  # a bad id or unreadable state is best said at once
-    with _listen(port) if port else _listen_as_before(Local(repo.local_dir)) as listener:
-        port, token = listener.getsockname()[1], secrets.token_urlsafe(32)
+    workspace().store.read(lambda view: view.me)  # fail now for a bad id or an unreadable state
+    with _listen(port) if port else _listen_on_earlier_port(Local(repo.local_dir)) as listener:
+        port = listener.getsockname()[1]
+        token = secrets.token_urlsafe(32)
         config = uvicorn.Config(
             app.build(workspace, port, token),
             log_config=None,
@@ -51,7 +53,7 @@ def serve(repo: Repo, author: str, port: int, announce: Callable[[str], None]) -
             ws="none",
             proxy_headers=False,
             server_header=False,
-            timeout_graceful_shutdown=_GRACE,
+            timeout_graceful_shutdown=_SHUTDOWN_SECONDS,
         )
         server = uvicorn.Server(config)
         # Monitors get the main thread, so that Ctrl-C also ends a command that one of them is running.
@@ -67,11 +69,12 @@ def serve(repo: Repo, author: str, port: int, announce: Callable[[str], None]) -
         finally:
             server.should_exit = True
             with contextlib.suppress(KeyboardInterrupt):
-                serving.join(_GRACE)
+                serving.join(_SHUTDOWN_SECONDS)
     raise InternalError("the panel's server stopped by itself", "start it again: tur ui")
 
 
 def _listen(port: int) -> socket.socket:
+    """Return a socket that listens on a loopback port, or on any free one for 0."""
     try:
         listener = socket.create_server((_HOST, port))
     except OSError as error:
@@ -84,24 +87,25 @@ def _listen(port: int) -> socket.socket:
     return listener
 
 
-def _listen_as_before(local: Local) -> socket.socket:
-    """On an earlier run's port if one is free, since a browser keeps unsent text apart for each port."""
-    noted = local.read(_RECORD).get("ports")
-    earlier = (
-        [each for each in noted if type(each) is int and 0 < each < 2**16] if type(noted) is list else []
-    )
+def _listen_on_earlier_port(local: Local) -> socket.socket:
+    """Listen on a port of an earlier run if one is free, since the browser stores unsent drafts by port."""
+    saved = local.read(_PORTS).get("ports")
+    earlier = []
+    if isinstance(saved, list):
+        earlier = [each for each in saved if type(each) is int and 0 < each < 2**16]
     for port in earlier:
-        with contextlib.suppress(ValidationError):
+        with log.ignoring(ValidationError):
             return _listen(port)
     listener = _listen(0)
-    local.write(_RECORD, {"ports": [*earlier, listener.getsockname()[1]][-_MOST_PORTS:]})
+    local.write(_PORTS, {"ports": [*earlier, listener.getsockname()[1]][-_MAX_PORTS:]})
     return listener
 
 
 def _watch_monitors(workspace: Callable[[], Workspace], serving: threading.Thread) -> None:
+    """Evaluate the monitors at intervals, for as long as the server's thread runs."""
     last_failure = None
     while serving.is_alive():
-        serving.join(_MONITOR_PAUSE)
+        serving.join(_MONITOR_INTERVAL_SECONDS)
         try:
             workspace().run(monitors.check)
         except Exception as error:  # the page is worth serving without them
@@ -112,12 +116,10 @@ def _watch_monitors(workspace: Callable[[], Workspace], serving: threading.Threa
 
 def open_browser(url: str, local: Local, cleanup: contextlib.ExitStack) -> None:
     """Open the URL through a private page that redirects to it, since all users can read a command line."""
-    import webbrowser
-
     # With no display, `webbrowser` would start a text browser over our terminal.
     if sys.platform == "linux" and not any(map(os.environ.get, ("DISPLAY", "WAYLAND_DISPLAY", "BROWSER"))):
         return
-    with contextlib.suppress(OSError):  # where `.git` is read-only, the printed URL still works
+    with log.ignoring(OSError):  # where `.git` is read-only, the printed URL still works
         page = Path(local.path(f"panel-{os.getpid()}.html"))
         files.make_folder(local.folder)
         with logs.create_private(str(page)) as file:

@@ -7,7 +7,7 @@ from typing import TypedDict, cast
 
 from turgit import text, times
 from turgit.errors import TaskNotFoundError, ValidationError, VersionConflictError
-from turgit.model.kind import Doc
+from turgit.git import working_tree
 from turgit.model.task import TASK, Task, claimed_at, holder_id
 from turgit.model.team import AGENT, MESSAGE, Session
 from turgit.runtime import contexts
@@ -23,39 +23,41 @@ _FIELDS = {
     "tasks": (list, "a list of items"),
     "version": (int, "the number that was read"),
 }
-_QUOTE, _QUOTED = " The plan:\n", 8000
-_SHAPE = 'send such as {"plan": "...", "mode": "execute", "tasks": [{"text": "..."}], "version": 1}'
+_PLAN_HEADING = " The plan:\n"
+_MAX_QUOTED_CHARACTERS = 8000
+_FORMAT_HINT = 'send such as {"plan": "...", "mode": "execute", "tasks": [{"text": "..."}], "version": 1}'
 
 
 class State(TypedDict, total=False):
+    """An agent's mode, plan and checklist items, and a version that covers all three."""
+
     mode: str
     plan: str
-    tasks: list[Doc]
+    tasks: list[dict[str, object]]
     version: int
 
 
 def as_agent(view: View, agent_id: str) -> View:
-    """The state as that agent sees it. Only for reading: a change must carry its real author."""
+    """Return a view of the state as another agent sees it. Use it only to read: a change must have its real author."""
     # A lease may have come by an import, with no agent registered for it.
     known = agents.known_id(view, agent_id) or holder_id(view.last(TASK, holder=agent_id))
     if known is None:
         raise view.not_found(AGENT, agent_id, "tur agent list")
-    theirs = copy.copy(view)
-    theirs.caller = Caller(known, "flag")
+    agent_view = copy.copy(view)
+    agent_view.caller = Caller(known, "flag")
     if view.count(TASK, holder=known) + view.count(TASK, last_holder=known) > 1:
-        # The branch decides among its tasks, and the one that the panel was started on says nothing about that.
-        theirs.repo = copy.copy(view.repo)
-        theirs.repo.branch = _branch_of(view, known)
-    return theirs
+        # An agent's active task depends on its branch, which may differ from the panel's.
+        agent_view.repo = copy.copy(view.repo)
+        agent_view.repo.branch = _branch_of(view, known)
+    return agent_view
 
 
 def _branch_of(view: View, agent_id: str) -> str | None:
-    """The branch of the worktree in which the agent last worked, if that was in this clone."""
-    from turgit.git import working_tree
-
+    """Return the branch of the worktree in which the agent last worked, if that was in this clone."""
     rows = contexts.rows_of(view.local.read(contexts.RECORD))
     own = (row for row in rows if row["agent"].lower() == agent_id.lower())
-    if (latest := max(own, key=lambda row: row["seen"], default=None)) is None:
+    latest = max(own, key=lambda row: row["seen"], default=None)
+    if latest is None:
         return None
     branches: dict[str, str | None] = view.once("checkouts", lambda: dict(working_tree.checkouts(view.repo)))
     return branches.get(latest["worktree"])
@@ -63,22 +65,24 @@ def _branch_of(view: View, agent_id: str) -> str | None:
 
 @query
 def state(view: View, agent_id: str) -> State:
-    theirs = as_agent(view, agent_id)
-    session, task = sessions.show(theirs), lookup.active(theirs)
-    items = [
+    """Return an agent's mode, its plan, and the items of its active task."""
+    agent_view = as_agent(view, agent_id)
+    session = sessions.show(agent_view)
+    task = lookup.active(agent_view)
+    checklist: list[dict[str, object]] = [
         {"id": item["id"], "text": item["title"], "status": item["status"]}
         for item in (task["work_items"] if task else [])
     ]
     return {
         "mode": session["mode"],
         "plan": session["plan"],
-        "tasks": items,
-        "version": _version(sessions.current(theirs), task),
+        "tasks": checklist,
+        "version": _version(sessions.current(agent_view), task),
     }
 
 
 def _version(session: Session | None, task: Task | None) -> int:
-    """Rises with each change to the session or the task. When they began tells them from their successors."""
+    """Return a number that rises when the session or the task changes, or is replaced by a later one."""
     began = sum(times.seconds(each) for each in (session and session["started_at"], claimed_at(task)))
     # It stays below 2**53, and so is exact in JavaScript.
     return round(began * 1000) * 1000 + sum(int(each["version"]) for each in (session, task) if each)
@@ -88,72 +92,76 @@ def _version(session: Session | None, task: Task | None) -> int:
 def steer(tx: Transaction, agent_id: str, given: object) -> State:
     """Change the fields that are given, and tell the agent. Its leases and heartbeat stay as they are."""
     fields = _checked(given)
-    theirs, before = as_agent(tx, agent_id), state(tx, agent_id)
+    agent_view = as_agent(tx, agent_id)
+    before = state(tx, agent_id)
     if fields.get("version", before["version"]) != before["version"]:
         raise VersionConflictError(
-            f"the mode, plan or items of {theirs.me} have changed since that version was read",
+            f"the mode, plan or items of {agent_view.me} have changed since that version was read",
             "read the state again, then repeat the change with its version",
         )
     changed = cast(
         State, {name: value for name, value in fields.items() if not text.same(value, before.get(name))}
     )
     if "plan" in changed or "mode" in changed:
-        session = sessions.current(theirs) or _next_session(tx, theirs)
+        session = sessions.current(agent_view) or _next_session(tx, agent_view)
         sessions.edit(tx, session, changed.get("plan"), changed.get("mode"))
-    task = lookup.active(theirs)
+    task = lookup.active(agent_view)
     if "tasks" in changed:
         if task is None:
-            raise TaskNotFoundError(f"{theirs.me} holds no task, so it has no items", "leave `tasks` out")
+            raise TaskNotFoundError(f"{agent_view.me} holds no task, so it has no items", "leave `tasks` out")
         edited = items.with_items(task, changed["tasks"])
         transitions.save(tx, edited, f"the items of {task['task_id']} are set", follows=True)
     after = state(tx, agent_id)
     if {**after, "version": 0} == {**before, "version": 0}:
         tx.discard()
         return before
-    _announce(tx, theirs.me, before, after, task and task["task_id"])
+    _announce(tx, agent_view.me, before, after, task and task["task_id"])
     return after
 
 
 def _checked(given: object) -> State:
+    """Return a request's body as a `State`, or raise ValidationError."""
     if not isinstance(given, dict):
-        raise ValidationError("the state must be a JSON object", _SHAPE)
+        raise ValidationError("the state must be a JSON object", _FORMAT_HINT)
     for name, value in given.items():
         if name not in _FIELDS:
-            raise ValidationError(f"the state has no field {text.one_line(name, 60)!r}", _SHAPE)
+            raise ValidationError(f"the state has no field {text.one_line(name, 60)!r}", _FORMAT_HINT)
         kind, wanted = _FIELDS[name]
         if type(value) is not kind:
-            raise ValidationError(f"{name} must be {wanted}", _SHAPE)
+            raise ValidationError(f"{name} must be {wanted}", _FORMAT_HINT)
     return cast(State, given)
 
 
-def _next_session(tx: Transaction, theirs: View) -> Session:
+def _next_session(tx: Transaction, agent_view: View) -> Session:
     """Open the session that a sleeping agent's `wake` will resume. The agent sleeps on until then."""
-    session = sessions.begin(tx, theirs.me)
-    agent = tx.get(AGENT, theirs.me) or AGENT.blank | {"id": theirs.me}
+    session = sessions.begin(tx, agent_view.me)
+    agent = tx.get(AGENT, agent_view.me) or AGENT.blank | {"id": agent_view.me}
     tx.put(AGENT, agent | {"session_id": session["id"], "context": None})
     return session
 
 
 def _announce(tx: Transaction, agent_id: str, before: State, after: State, task_id: str | None) -> None:
-    """An agent in the middle of its work won't wake for a long while, but it does read its messages."""
-    told = {
+    """Send the agent a message that says what changed, since it may not call `wake` again for a long time."""
+    descriptions = {
         "plan": ("plan", "your plan (tur plan show)"),
         "mode": ("mode", f"your mode to {after['mode']}"),
         "tasks": ("items", f"the items of {task_id} (tur task show)"),
     }
     names, news = zip(
-        *(words for name, words in told.items() if before.get(name) != after.get(name)), strict=True
+        *(words for name, words in descriptions.items() if before.get(name) != after.get(name)), strict=True
     )
     about = task_id if "items" in names else None
     tx.did(f"changes the {' and '.join(names)} of {agent_id}", about)
     content = f"A person changed {' and '.join(news)}."
     if "plan" in names:
         for older in tx.find(MESSAGE, waits_for=agent_id, sender=tx.me):
-            if older.get("automatic") and _QUOTE in older["content"]:
-                tx.put(MESSAGE, older | {"content": older["content"].partition(_QUOTE)[0]})
+            if older.get("automatic") and _PLAN_HEADING in older["content"]:
+                tx.put(MESSAGE, older | {"content": older["content"].partition(_PLAN_HEADING)[0]})
         # A plan ends with its session. Should the agent sleep before it looks, the message still has it.
-        if after["plan"].strip() and not (
-            (agent := tx.get(AGENT, agent_id)) and agent["status"] == agents.IDLE
-        ):
-            content += _QUOTE + after["plan"][:_QUOTED] + "…" * (len(after["plan"]) > _QUOTED)
+        agent = tx.get(AGENT, agent_id)
+        is_asleep = agent is not None and agent["status"] == agents.IDLE
+        if after["plan"].strip() and not is_asleep:
+            content += _PLAN_HEADING + after["plan"][:_MAX_QUOTED_CHARACTERS]
+            if len(after["plan"]) > _MAX_QUOTED_CHARACTERS:
+                content += "…"
     messages.notify(tx, agent_id, content, about)

@@ -1,8 +1,7 @@
-"""A task in brief, as every view shows it."""
+"""Builds the card of a task: the summary that every view shows."""
 
 from __future__ import annotations
 
-from turgit.model.kind import Doc
 from turgit.model.task import (
     BLOCKED,
     CLOSED,
@@ -20,34 +19,42 @@ from turgit.tasks import describe, evidence, transitions
 from turgit.tasks.claims import leases
 from turgit.tasks.commits import landing_state
 from turgit.tasks.dependencies import epics
+from turgit.ui.views import PageData
 
 
 def is_lost(view: View, task: Task) -> bool:
-    """Whether its last holder's lease has ended, with nobody in its place."""
+    """Return whether an open task's lease has ended, and nobody else has claimed it."""
     found = leases.holder(task, view.now)
     return bool(found and found["how"] in ("expired", "had") and task["status"] not in CLOSED)
 
 
-def _evidence(task: Task) -> Doc | None:
+def _evidence(task: Task) -> PageData | None:
+    """Return the verdict and summary of the task's baseline, or None if it has none."""
     baseline = baseline_of(task)
     if not baseline.get("command"):
         return None
     code = baseline.get("last_run_exit_code")
-    verdict = "unverified" if code is None else "failed" if code else "passed"
-    if verdict == "passed" and baseline.get("stale"):
+    verdict = "passed"
+    if code is None:
+        verdict = "unverified"
+    elif code:
+        verdict = "failed"
+    elif baseline.get("stale"):
         verdict = "stale"
-    elif verdict == "passed" and completion_of(task).get("forced"):
+    elif completion_of(task).get("forced"):
         verdict = "forced"  # nobody checked that the run was about the files as they were completed
     return {"verdict": verdict, "summary": describe.baseline_result(task)}
 
 
-def card(view: View, task: Task) -> Doc:
-    return of_shown(view, evidence.with_staleness(view, landing_state.current(view, [task])[0]))
+def card(view: View, task: Task) -> PageData:
+    """Return a task's card, after refreshing its landing state and its baseline's staleness from git."""
+    return from_refreshed(view, evidence.with_staleness(view, landing_state.current(view, [task])[0]))
 
 
-def of_shown(view: View, task: Task) -> Doc:
-    """For a task to which git's news has been added already, as `task show` does."""
-    work, is_open = landing_of(task), task["status"] not in CLOSED
+def from_refreshed(view: View, task: Task) -> PageData:
+    """Return the card of a task that was already refreshed from git, as by `task show`."""
+    work = landing_of(task)
+    is_open = task["status"] not in CLOSED
     parts_done, parts = epics.progress(view, task["task_id"])
     return {
         **{

@@ -1,22 +1,22 @@
-"""Tasks that have parts, with how far those are."""
+"""The view of epics: tasks that have parts."""
 
 from __future__ import annotations
 
 from turgit.git import working_tree
-from turgit.model.kind import Doc
 from turgit.model.task import CLOSED, TASK
 from turgit.store.operation import query
 from turgit.store.view import View
 from turgit.tasks.dependencies import epics
-from turgit.ui.views import cards
+from turgit.ui.views import PageData, cards
 
-_MOST_EPICS, _MOST_PARTS = 100, 12
+_MAX_EPICS = 100
+_MAX_PARTS = 12
 
 
 @query
 @working_tree.one_look()
-def open_epics(view: View) -> Doc:
-    """Those that are open or have open parts, each with its first parts."""
+def open_epics(view: View) -> PageData:
+    """Return the epics that are open or have open parts, each with the cards of its first parts."""
     tasks = view.find(TASK)
     parents = {task["parent"].lower() for task in tasks if task["parent"]}
     found = [
@@ -29,10 +29,10 @@ def open_epics(view: View) -> Doc:
         {
             "card": cards.card(view, task),
             "parts": [
-                cards.card(view, part) for part in view.find(TASK, limit=_MOST_PARTS, parent=task["task_id"])
+                cards.card(view, part) for part in view.find(TASK, limit=_MAX_PARTS, parent=task["task_id"])
             ],
             "count": view.count(TASK, parent=task["task_id"]),
         }
-        for task in found[:_MOST_EPICS]
+        for task in found[:_MAX_EPICS]
     ]
     return {"epics": shown, "total": len(found)}

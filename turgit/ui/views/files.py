@@ -4,25 +4,24 @@ from __future__ import annotations
 
 from turgit.errors import ValidationError
 from turgit.git import path_patterns, working_tree
-from turgit.model.kind import Doc
 from turgit.model.task import TASK
 from turgit.store.operation import query
 from turgit.store.view import View
 from turgit.tasks.claims import leases
-from turgit.ui.views import cards
+from turgit.ui.views import PageData, cards
 
 
 @query
 @working_tree.one_look()
-def claims(view: View, typed: str = "") -> Doc:
-    """Each target under a live hold or a lost lease, by path; and who holds the path that was typed."""
+def claims(view: View, typed: str = "") -> PageData:
+    """Return the targets of held and lost tasks, sorted by path, and who holds the path `typed`."""
     guarding = {each.task["task_id"] for each in leases.guards(view)}
     lost = [
         task for task in (*leases.expired(view), *view.scan(TASK, lapsed="yes")) if cards.is_lost(view, task)
     ]
     tasks = [*(each.task for each in leases.holds(view)), *lost]
     shown = [(task, cards.card(view, task)) for task in tasks if task["target_files"]]
-    rows: list[Doc] = [
+    rows: list[PageData] = [
         {"path": path, "guarded": task["task_id"] in guarding, "task": card}
         for task, card in shown
         for path in task["target_files"]
@@ -33,7 +32,8 @@ def claims(view: View, typed: str = "") -> Doc:
     }
 
 
-def _who_holds(view: View, typed: str) -> Doc:
+def _who_holds(view: View, typed: str) -> PageData:
+    """Return the task that guards a path, or that the path is shared or outside the repository."""
     try:
         path = path_patterns.target(view.repo, typed)
     except ValidationError:

@@ -5,15 +5,15 @@ from __future__ import annotations
 import heapq
 from itertools import islice
 
-from turgit.model.kind import Doc
 from turgit.model.team import EVERYONE, MESSAGE
 from turgit.store.operation import query
 from turgit.store.view import View
+from turgit.ui.views import PageData
 
 
 @query
-def conversation(view: View, limit: int) -> Doc:
-    """Newest first: what was sent to the person or to everyone, and what the person wrote."""
+def conversation(view: View, limit: int) -> PageData:
+    """Return the person's own messages, and those sent to the person or to everyone, newest first."""
     written = (
         each
         for each in view.scan(MESSAGE, reverse=True, sender=view.me)

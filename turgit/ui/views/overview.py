@@ -6,7 +6,6 @@ import os
 
 from turgit import times
 from turgit.git import working_tree
-from turgit.model.kind import Doc
 from turgit.model.task import OPEN, TASK, open_questions
 from turgit.model.team import MESSAGE
 from turgit.store.operation import history_query, query
@@ -14,14 +13,15 @@ from turgit.store.view import View
 from turgit.supervise import report
 from turgit.sync import sync_status
 from turgit.tasks.claims import leases
-from turgit.ui.views import cards, remedies, team
+from turgit.ui.views import PageData, cards, remedies, team
 
 _SINCE = "12h"
-_MOST_ROWS = 200
+_MAX_ROWS = 200
 
 
 @history_query
-def totals(view: View) -> Doc:
+def totals(view: View) -> PageData:
+    """Return the names and counts that the page's frame shows on every view."""
     agents, others = team.names(view)
     return {
         "project": os.path.basename(view.repo.worktree or view.repo.common_dir),
@@ -41,11 +41,11 @@ def totals(view: View) -> Doc:
 
 @query
 @working_tree.one_look()
-def needs_a_person(view: View) -> Doc:
-    """`tur report`, and with each of its rows what the remedy needs to know of the task."""
+def needs_a_person(view: View) -> PageData:
+    """Return `tur report`, and add to each row its remedies, its task's card and its open questions."""
     found = report.report(view, since=_SINCE)
     rows = []
-    for row in found["attention"][:_MOST_ROWS]:
+    for row in found["attention"][:_MAX_ROWS]:
         task = view.get(TASK, row["task_id"]) if row["task_id"] else None
         asked = open_questions(task) if task and row["kind"] == "question" else []
         card = task and cards.card(view, task)

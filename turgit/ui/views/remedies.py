@@ -3,15 +3,12 @@
 from __future__ import annotations
 
 import shlex
-from typing import TYPE_CHECKING
 
-from turgit.model.kind import Doc
+from turgit.model.results import Attention
 from turgit.model.task import CLOSED, Task, is_deferred
 from turgit.store.view import View
 from turgit.tasks.claims import leases
-
-if TYPE_CHECKING:
-    from turgit.model.results import Attention
+from turgit.ui.views import PageData
 
 _BY_KIND = {
     "expired": ["reassign", "release"],
@@ -25,15 +22,20 @@ _BY_KIND = {
 
 
 def for_task(view: View, task: Task) -> list[str]:
+    """Return the names of the actions that apply to a task."""
     if task["status"] in CLOSED:
         return ["edit", "reopen"]
-    release = ["release"] if leases.holder(task, view.now) else []
-    return ["edit", "reassign", *release, "resume" if is_deferred(task, view.now) else "defer", "cancel"]
+    actions = ["edit", "reassign"]
+    if leases.holder(task, view.now):
+        actions.append("release")
+    actions.append("resume" if is_deferred(task, view.now) else "defer")
+    return [*actions, "cancel"]
 
 
-def for_row(row: Attention, task: Task | None) -> Doc:
-    """The remedies, and the message that one of them suggests. A question has none: its remedy is its answer."""
-    names, message = list(_BY_KIND.get(row["kind"], ())), None
+def for_row(row: Attention, task: Task | None) -> PageData:
+    """Return the actions for a row of the report, and a suggested message. A question has none: it needs an answer."""
+    names = list(_BY_KIND.get(row["kind"], ()))
+    message = None
     words = shlex.split(row["hint"])[1:]
     if words[:2] == ["message", "send"]:
         message = {"to": words[2], "content": words[3]}

@@ -6,7 +6,6 @@ from collections.abc import Iterable
 
 from turgit import times
 from turgit.git import working_tree
-from turgit.model.kind import Doc
 from turgit.model.task import CLOSED, TASK, Task, expiry, forcings
 from turgit.model.team import NOTE
 from turgit.store.operation import history_query
@@ -15,34 +14,35 @@ from turgit.supervise import operation_log
 from turgit.tasks import describe, lookup, queries
 from turgit.tasks.claims import leases
 from turgit.tasks.dependencies import epics
-from turgit.ui.views import cards, remedies, timeline
+from turgit.ui.views import PageData, cards, remedies, timeline
 
-_LISTED = 100
+_MAX_LISTED = 100
 
 
 @history_query
 @working_tree.one_look()
-def detail(view: View, task_id: str) -> Doc:
-    """`task` is just what `task show` gives."""
+def detail(view: View, task_id: str) -> PageData:
+    """Return a task as `task show` gives it, with its actions, related tasks, notes and history."""
     task = queries.as_shown(view, lookup.get(view, task_id))
-    task_id, lease = task["task_id"], task["manifestation"]
+    task_id = task["task_id"]
+    lease = task["manifestation"]
 
-    def briefly(others: Iterable[Task | None]) -> list[Doc]:
+    def cards_of(others: Iterable[Task | None]) -> list[PageData]:
         return [cards.card(view, other) for other in others if other]
 
     return {
         "task": task,
-        "card": cards.of_shown(view, task),
+        "card": cards.from_refreshed(view, task),
         "actions": remedies.for_task(view, task),
         "held_back": None if task["status"] in CLOSED else epics.held_back(view, task),
         "forcings": [{"at": at, "by": by, "what": what} for at, by, what in forcings(task)],
         "earlier_work": [describe.earlier_work(each) for each in task.get("earlier_work", ())],
-        "parts": briefly(view.find(TASK, limit=_LISTED, parent=task_id)),
-        "needs": briefly(view.get(TASK, other) for other in task["depends_on"]),
-        "needed_by": briefly(view.find(TASK, limit=_LISTED, depends_on=task_id)),
-        "notes": view.find(NOTE, limit=_LISTED, reverse=True, task=task_id),
+        "parts": cards_of(view.find(TASK, limit=_MAX_LISTED, parent=task_id)),
+        "needs": cards_of(view.get(TASK, other) for other in task["depends_on"]),
+        "needed_by": cards_of(view.find(TASK, limit=_MAX_LISTED, depends_on=task_id)),
+        "notes": view.find(NOTE, limit=_MAX_LISTED, reverse=True, task=task_id),
         "history": timeline.with_consequences(
-            view, operation_log.operations(view, task_id=task_id, limit=_LISTED), task_id
+            view, operation_log.operations(view, task_id=task_id, limit=_MAX_LISTED), task_id
         ),
         # A lease runs out without any operation, so history has no row for that until one records it.
         "ran_out_at": times.stamp(expiry(lease)) if lease and leases.is_expired(task, view.now) else None,

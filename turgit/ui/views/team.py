@@ -6,7 +6,6 @@ from itertools import islice
 
 from turgit import times
 from turgit.git import working_tree
-from turgit.model.kind import Doc
 from turgit.model.task import TASK, Task, holder_id, open_packet
 from turgit.model.team import AGENT, MESSAGE, MONITOR, SESSION, Agent
 from turgit.store import history
@@ -16,25 +15,32 @@ from turgit.tasks import lookup
 from turgit.tasks.claims import leases
 from turgit.team import agents, coordinator, monitors
 from turgit.ui import steering
-from turgit.ui.views import cards
+from turgit.ui.views import PageData, cards
 
-_LOOK_BACK = 200
-_AGENTS_DO = ("agent.register", "agent.heartbeat", "agent.context", "task.claim", "task.start", "task.accept")
+_RECENT_OPERATIONS = 200
+_AGENT_OPERATIONS = (
+    "agent.register",
+    "agent.heartbeat",
+    "agent.context",
+    "task.claim",
+    "task.start",
+    "task.accept",
+)
 
 
 def _is_agent(view: View, agent: Agent) -> bool:
-    """A write registers an author who gives a name, even a person who only plans. An agent has done more."""
+    """Return whether a registered name has done an agent's work. A person who only writes tasks is registered too."""
     name = agent["id"]
     if agent["harness"] or agent["capabilities"] or agent["session_id"] or view.last(SESSION, agent=name):
         return True
     if view.last(MONITOR, agent=name) or view.last(TASK, holder=name) or view.last(TASK, last_holder=name):
         return True
-    own = islice(history.entries(view.index, None, name), _LOOK_BACK)
-    return any(row["op"] in _AGENTS_DO for row, _ in own)
+    own = islice(history.entries(view.index, None, name), _RECENT_OPERATIONS)
+    return any(row["op"] in _AGENT_OPERATIONS for row, _ in own)
 
 
 def names(view: View) -> tuple[list[str], list[str]]:
-    """The agents, and the others who have written here. By name, so that nobody jumps about with a heartbeat."""
+    """Return the names of the agents, and of the other authors. Both are sorted, so that the page stays still."""
     registered = view.find(AGENT)
     involved = {each.agent_id.lower() for each in leases.holds(view)}
     involved |= {
@@ -48,7 +54,7 @@ def names(view: View) -> tuple[list[str], list[str]]:
 
 
 def _doing(view: View, agent: Agent, has_task: bool, has_lost: bool) -> str:
-    """Only a live lease makes an agent one at work."""
+    """Return one word for what an agent is doing. It is "working" only with a live lease."""
     is_active = agents.is_active(view, agent)
     if has_task and is_active:
         return "working"
@@ -61,21 +67,25 @@ def _doing(view: View, agent: Agent, has_task: bool, has_lost: bool) -> str:
 
 @history_query
 @working_tree.one_look()
-def members(view: View) -> list[Doc]:
-    """Every agent with its state, tasks and monitors. Those at work come first."""
+def members(view: View) -> list[PageData]:
+    """Return every agent with its state, tasks and monitors. Those that hold a task come first."""
     views = [steering.as_agent(view, agent_id) for agent_id in names(view)[0]]
-    leader, local = coordinator.current(view), view.local.read(monitors.RECORD)
+    leader = coordinator.current(view)
+    local = view.local.read(monitors.RECORD)
     offers = [(task, packet) for task in view.scan(TASK, offered="yes") if (packet := open_packet(task))]
 
-    def briefly(tasks: list[Task]) -> list[Doc]:
+    def cards_of(tasks: list[Task]) -> list[PageData]:
         return [cards.card(view, task) for task in tasks]
 
-    found: list[Doc] = []
-    for theirs, agent in zip(views, agents.with_status(view, [*map(agents.current, views)]), strict=True):
-        task, own = lookup.held(theirs), leases.own(theirs)
-        lost = [each for each in lookup.lapsed(theirs) if each not in own]
+    found: list[PageData] = []
+    for agent_view, agent in zip(views, agents.with_status(view, [*map(agents.current, views)]), strict=True):
+        task = lookup.held(agent_view)
+        own = leases.own(agent_view)
+        lost = [each for each in lookup.lapsed(agent_view) if each not in own]
         kept = [
-            each for each, _ in offers if (to := leases.hold(each, view.now)) and theirs.is_me(to.agent_id)
+            each
+            for each, _ in offers
+            if (to := leases.hold(each, view.now)) and agent_view.is_me(to.agent_id)
         ]
         watched = [
             {
@@ -90,13 +100,15 @@ def members(view: View) -> list[Doc]:
                 "agent": agent,
                 "heard_at": times.seconds(agent.get("last_heartbeat")) or None,
                 "doing": _doing(view, agent, task is not None, bool(lost)),
-                "coordinator": theirs.is_me(leader),
+                "coordinator": agent_view.is_me(leader),
                 "state": steering.state(view, agent["id"]),
                 "task": task and cards.card(view, task),
-                "other_tasks": briefly([each for each in own if each != task]),
-                "lost": briefly(lost),
-                "handing_over": briefly([each for each, packet in offers if theirs.is_me(packet["from"])]),
-                "offered": briefly(kept),
+                "other_tasks": cards_of([each for each in own if each != task]),
+                "lost": cards_of(lost),
+                "handing_over": cards_of(
+                    [each for each, packet in offers if agent_view.is_me(packet["from"])]
+                ),
+                "offered": cards_of(kept),
                 "unread": view.count(MESSAGE, waits_for=view.me, sender=agent["id"]),
                 "monitors": watched,
             }

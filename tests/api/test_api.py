@@ -100,8 +100,6 @@ def test_each_method_has_its_signature_and_its_help(alice):
         assert all(each.kind is each.KEYWORD_ONLY for each in parameters.values()), name
 
 
-
-
 @pytest.mark.slow
 def test_mypy_sees_each_signature_and_each_document(project):
     program = """import turgit

@@ -30,6 +30,7 @@ def _task_entry(key: str, task: Task, by: str | None, when: str | None) -> Board
 
 @history_query
 def _read_task(view: View, key: str) -> BoardEntry:
+    """Return the task for a key `task` or `task:<id>` as a board entry."""
     task_id = key.partition(":")[2]
     task = view.get(TASK, task_id) if ":" in key else queries.show(view)
     if task is None:

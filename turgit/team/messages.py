@@ -89,6 +89,7 @@ def send(
 
 
 def _check_rate_limit(tx: Transaction) -> None:
+    """Raise if the caller has reached `messages.per_minute`."""
     limit = int(tx.setting("messages.per_minute"))
     own = (each for each in tx.scan(MESSAGE, reverse=True, sender=tx.me) if not each.get("automatic"))
     recent = takewhile(

@@ -261,6 +261,7 @@ def _evaluate(ws: WorkspaceProtocol, watch: Watch, seconds: float) -> str | None
 
 
 def _match_in_file(path: str, pattern: re.Pattern[str] | None) -> str | None:
+    """Return the file's first line that matches. Without a pattern, only check that the file exists."""
     if pattern is None:
         return "the file exists" if os.path.exists(path) else None
     if not os.path.isfile(path):

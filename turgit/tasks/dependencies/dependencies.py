@@ -129,6 +129,7 @@ def _announce_blocked(tx: Transaction, hold: Hold) -> None:
 
 
 def _announce_unblocked(tx: Transaction, before: Task, after: Task) -> None:
+    """Notify the task's holder or recipient, or else the coordinator, that the task is unblocked."""
     task_id, holder = after["task_id"], holder_id(before)
     if holder and after["manifestation"]:
         messages.notify(tx, holder, f"{task_id} is unblocked, and your lease now guards its files.", task_id)

@@ -134,6 +134,7 @@ def apply(repo: Repo, carried: Sequence[Carried], hint: str) -> None:
 
 
 def _write(repo: Repo, each: Carried) -> None:
+    """Write or delete one file in the worktree."""
     root = working_tree.root(repo)
     full = os.path.join(root, each.path)
     if each.form in (DELETED, LINK) and os.path.lexists(full):

@@ -39,6 +39,7 @@ def run(repo: Repo, db: Database, ref: str, delete_ref: bool) -> None:
 
 
 def _copy_sighting(repo: Repo, db: Database, entry: str) -> None:
+    """Copy one commit of the old log, and its snapshot, into the database."""
     ids, _, facts = entry.partition("\n")
     log_commit, *parents = ids.split()
     if not parents:
@@ -60,6 +61,7 @@ def _copy_sighting(repo: Repo, db: Database, entry: str) -> None:
 
 
 def _files(repo: Repo, commit: str) -> dict[str, Version]:
+    """Return the files that an old snapshot's commit changes."""
     flags = ("-r", "-z", "--raw", "--root", "--no-abbrev", "--no-renames", "--no-commit-id")
     fields = repo.must("diff-tree", *flags, commit, "--").fields()
     files = {}

@@ -10,7 +10,6 @@ from importlib import import_module
 from turgit import harnesses, log
 from turgit.harnesses import base
 from turgit.harnesses.base import JsonObject
-from turgit.hooks.harness import quick_check
 from turgit.hooks.harness.call import HookCall
 
 # The module and the function of each hook.
@@ -57,9 +56,12 @@ def _answer(harness: str, hook: str) -> JsonObject | str | None:
     if hook not in (base.EDIT, base.STATUS) and not call.harness.has_hook(hook):
         log.debug("%s: skipped, since %s has no such hook", hook, call.harness.name)
         return None
-    if hook in (base.DELIVER, base.PROMPT) and quick_check.has_nothing_to_do(call):
-        log.debug("%s: skipped, since no file was written and no message is new", hook)
-        return None
+    if hook in (base.DELIVER, base.PROMPT):
+        from turgit.hooks.harness import quick_check
+
+        if quick_check.has_nothing_to_do(call):
+            log.debug("%s: skipped, since no file was written and no message is new", hook)
+            return None
     module, function = HOOKS[hook]
     answer: JsonObject | str | None = getattr(import_module(f"turgit.hooks.harness.{module}"), function)(call)
     return answer

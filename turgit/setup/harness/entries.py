@@ -31,6 +31,7 @@ def edits(harness: Harness, root: str, remove: bool, status_line: bool, warn: Wa
     server = harness.server_entry(_safe_tools())
 
     def warn_of_other_server(file: str) -> None:
+        """Warn that the file's server named tur is not turgit's."""
         warn(f"{file} has another server named tur, which was left as it is")
 
     add_server = partial(_add_server, server, warn_of_other_server)
@@ -81,6 +82,7 @@ def _json_edit(name: str, add_steps: list[Step], remove_steps: list[Step]) -> Ed
     """Return the edit that parses a JSON file, and runs one of the lists of steps on it."""
 
     def run_steps(steps: list[Step], text: str) -> str:
+        """Return the text after the steps have edited it."""
         config = JsonText(text, name)
         for step in steps:
             step(config)

@@ -11,11 +11,11 @@ from turgit.errors import StoreError, TurError
 from turgit.harnesses import base
 from turgit.harnesses.base import Harness
 from turgit.runtime.workspace import Workspace
-from turgit.setup import harness as harness_setup
 from turgit.setup import init
 from turgit.setup.git_hooks import installer, status
 from turgit.setup.git_hooks.status import HookStatus
 from turgit.store import repair
+from turgit.store.local import INIT
 from turgit.supervise import verify
 from turgit.sync import clocks, manual, record, sync_status
 from turgit.tasks.dependencies import dependencies
@@ -112,15 +112,23 @@ def _check_tools(ws: Workspace, root: str, hooks: list[HookStatus]) -> Iterator[
         is_caller = ws.identity.harness and ws.identity.harness.name == harness.name
         if is_caller or os.path.exists(os.path.join(root, harness.hooks_file)):
             yield _check_harness(harness, root, hooks)
-    with log.ignoring(TurError):  # the file is the user's, and no hook depends on it
-        outdated = harness_setup.outdated_instructions(root)
-        if outdated:
-            detail = f"{' and '.join(outdated)}: turgit's section is out of date"
-            yield _check(harness_setup.AGENTS_MD, False, detail, f"tur setup {harness_setup.AGENTS_MD}")
+    if os.path.exists(os.path.join(root, "AGENTS.md")):
+        yield from _check_agents_md(root)
     if os.path.isdir(os.path.join(root, ".jj")):
         detail = "jj runs no git hooks, so its commits and pushes are unguarded, and get no trailers"
         hint = "run `tur guard PATH...` before a commit, and on the server: tur hook install --server"
         yield _check("jj", False, detail, hint)
+
+
+def _check_agents_md(root: str) -> Iterator[Check]:
+    """Yield a failed check if the section from `tur setup agents-md` is there, but out of date."""
+    from turgit.setup.harness import AGENTS_MD, outdated_instructions
+
+    with log.ignoring(TurError):  # the file is the user's, and no hook depends on it
+        outdated = outdated_instructions(root)
+        if outdated:
+            detail = f"{' and '.join(outdated)}: turgit's section is out of date"
+            yield _check(AGENTS_MD, False, detail, f"tur setup {AGENTS_MD}")
 
 
 def _check_harness(harness: Harness, root: str, hooks: list[HookStatus]) -> Check:
@@ -134,6 +142,8 @@ def _check_harness(harness: Harness, root: str, hooks: list[HookStatus]) -> Chec
         return _check(
             name, not skips_gates, f"not set up, so its {what} unguarded, and it gets no briefing", setup
         )
+    from turgit.setup import harness as harness_setup
+
     try:
         outdated = harness_setup.outdated(harness, root)
     except TurError as error:
@@ -161,9 +171,7 @@ def _repair(ws: Workspace) -> list[str]:
     if user_store:
         fixed += [f"in the user's store: {line}" for line in repair.repair(user_store)]
     before = status.inspect(ws.repo)
-    wants_hooks = (
-        ws.store.local.read(init.INIT_RECORD).get("hooks", True) and ws.store.tip() and ws.repo.worktree
-    )
+    wants_hooks = ws.store.local.read(INIT).get("hooks", True) and ws.store.tip() and ws.repo.worktree
     if wants_hooks and not all(hook["fires"] for hook in before) and installer.install(ws.repo) != before:
         fixed.append("installed the hooks")
     return fixed

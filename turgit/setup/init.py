@@ -12,7 +12,7 @@ from turgit.runtime.workspace import Workspace
 from turgit.setup.git_hooks import installer, server, status
 from turgit.setup.git_hooks.status import HookStatus
 from turgit.store import settings
-from turgit.store.local import Record
+from turgit.store.local import INIT, Initialised
 from turgit.store.operation import write
 from turgit.store.transaction import Transaction
 from turgit.sync import manual
@@ -20,9 +20,6 @@ from turgit.worktrees import detection
 
 if TYPE_CHECKING:
     from turgit.model.results import Detected
-
-INIT_RECORD: Record[dict[str, bool]] = Record("init")
-"""It exists once `tur init` has run in this clone. Its key `hooks` says whether the user wants the git hooks."""
 
 
 class InitResult(TypedDict):
@@ -56,7 +53,7 @@ def init(
     git.require_version()
     adopted_from = manual.adopt(ws.store, remote, remote_ref, read_only)
     created = ws.run(create_state)
-    ws.store.local.write(INIT_RECORD, {"hooks": False})
+    ws.store.local.write(INIT, Initialised(hooks=False))
     return {
         "ref": git.STATE_REF,
         "commit": ws.store.tip(),
@@ -70,7 +67,7 @@ def init(
 def install_hooks(ws: Workspace) -> list[HookStatus]:
     """Install the git hooks. Warn about those that won't fire, and about tracked scripts that changed."""
     hooks = installer.install(ws.repo)
-    ws.store.local.write(INIT_RECORD, {"hooks": True})
+    ws.store.local.write(INIT, Initialised(hooks=True))
     for problem in hook_problems(hooks):
         ws.warn(problem)
     paths = [hook["path"] for hook in hooks if hook["path"]]
@@ -86,8 +83,8 @@ def install_hooks(ws: Workspace) -> list[HookStatus]:
 def uninstall_hooks(ws: Workspace) -> list[HookStatus]:
     """Remove the git hooks, and record that `tur doctor --fix` is not to install them again."""
     hooks = installer.uninstall(ws.repo)
-    if ws.store.local.read(INIT_RECORD):
-        ws.store.local.write(INIT_RECORD, {"hooks": False})
+    if ws.store.local.read(INIT):
+        ws.store.local.write(INIT, Initialised(hooks=False))
     return hooks
 
 

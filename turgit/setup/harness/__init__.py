@@ -17,7 +17,7 @@ from turgit.errors import NotARepositoryError, UsageError
 from turgit.harnesses.base import Harness
 from turgit.runtime.workspace import Workspace
 from turgit.setup.harness import agents_md, edits, entries
-from turgit.setup.init import INIT_RECORD
+from turgit.store.local import INIT
 
 AGENTS_MD = "agents-md"
 TARGETS = (*sorted(harnesses.NAMES), AGENTS_MD)
@@ -76,6 +76,6 @@ def _next_steps(ws: Workspace, harness: Harness) -> list[str]:
     git_folders = [each.replace(os.sep, "/") for each in dict.fromkeys((ws.repo.common_dir, ws.repo.git_dir))]
     notes = [f"Restart {harness.title}, and let it trust this project's server and hooks."]
     notes += harness.setup_notes(git_folders)
-    if not ws.store.local.read(INIT_RECORD):
+    if not ws.store.local.read(INIT):
         notes.append("Install the commit gate too: tur init")
     return notes

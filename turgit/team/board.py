@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import hashlib
 from typing import TYPE_CHECKING
 
 from turgit import text
@@ -19,8 +20,6 @@ def id_of(key: str) -> str:
     """Return the document id for a key: the key itself, or its hash if it can't be a file's name."""
     if text.is_id(key):
         return key
-    import hashlib
-
     return "key-" + hashlib.sha256(key.casefold().encode("utf-8", "replace")).hexdigest()[:24]
 
 

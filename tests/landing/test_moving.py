@@ -102,3 +102,43 @@ def test_a_chain_of_tasks_is_pushed_past_an_unpushed_commit(shop):
     assert remote.git("show", "main:src/a.py").stdout == "a = 3\n" and "wip.txt" not in files_on(
         remote, "main"
     )
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    "rewrite",
+    [
+        "git rebase -q origin/main",
+        "git rebase -q origin/main; git reset -q --soft origin/main; git commit -qm All",
+    ],
+)
+def test_an_unpushed_commit_is_not_published_after_an_agent_has_rewritten_it(shop, rewrite):
+    remote = shop.publish()
+    colleague = shop.clone("colleague", "--no-hooks")
+    colleague.commit({"theirs.txt": "x\n"})
+    colleague.git("push", "-q")
+    shop.commit({"wip.txt": "private\n"}, message="Not yet")
+    place = shop.begin("alice", "A")
+    place.commit(A2)
+    place.run("sh", "-ec", rewrite)
+    place.tur("task", "complete")
+    assert "Not yet" in shop.fails_to_land("A", "--push")["message"]
+
+    shop.tur("task", "create", "B", "-t", "By a runner", "--label", "run")
+    agent = f"echo x > b; git add b; git commit -qm Work; {rewrite}; tur task complete"
+    shop.tur("run", "--land", "--push", "--label", "run", "--", "sh", "-c", agent)
+    assert "b" in files_on(remote, "main")
+    assert "private" not in remote.git("cat-file", "--batch-all-objects", "--batch").stdout
+
+
+@pytest.mark.slow
+def test_what_a_persons_branch_had_before_the_claim_is_not_pushed(shop):
+    shop.publish()
+    shop.git("switch", "-qc", "experiment")
+    shop.commit({"wip.txt": "private\n"}, message="Not yet")
+    shop.tur("task", "claim", "A", "-t", "First")
+    shop.commit(A2)
+    shop.tur("task", "complete")
+    assert "Not yet" in shop.fails_to_land("A", "--push")["message"]
+    shop.git("push", "-q", "origin", "experiment^:refs/heads/experiment")
+    shop.tur("task", "land", "A", "--push")

@@ -272,3 +272,59 @@ def test_a_long_check_shows_its_progress_on_a_terminal_and_keeps_a_log(shop):
     assert b"1 s: almost there" in shown
     log = shown.decode().rpartition("The whole output is in ")[2].strip()
     assert read(shop, log).split()[:1000] == [str(number) for number in range(1, 1001)]
+
+
+@pytest.mark.parametrize(("batch", "bad_task"), [("1", False), ("32", True)])
+def test_a_fix_on_top_of_held_tasks_lands(shop, tmp_path, batch, bad_task):
+    Counted(shop, tmp_path, f"test -e fix && {{ {SOUND}; }}")
+    shop.tur("config", "write", "landing.batch", batch)
+    complete_on_branch(shop, "A", {"a": "x\n"})
+    complete_on_branch(shop, "B", {"b": "x\n"}, start="task/A")
+    assert land_all(shop)[0] == []
+    complete_on_branch(shop, "FIX", {"fix": "x\n"}, start="task/B")
+    complete_on_branch(shop, "C", {"bad-c" if bad_task else "c": "x\n"})
+    assert land_all(shop)[0] == ["A", "B", "FIX", "C"][: 4 - bad_task]
+
+
+@pytest.mark.slow
+def test_a_bad_task_does_not_land_beside_the_fix_for_a_trunk_that_never_passed(shop):
+    suite = "from src import a, b\n\ndef test_a():\n    assert a.a\n\ndef test_b():\n    assert b.b\n"
+    shop.commit({"test_shop.py": suite, "src/a.py": "a = (\n", ".gitignore": "__pycache__/\n"})
+    complete_on_branch(shop, "FIX", {"src/a.py": "a = 1\n"})
+    complete_on_branch(shop, "BAD", {"src/b.py": "b = 0\n"})
+    assert land_all(shop)[0] == ["FIX"]
+
+
+def test_a_check_that_fails_for_a_while_blames_nobody(shop, tmp_path):
+    Counted(shop, tmp_path, f"test $(wc -l < {tmp_path}/runs) -gt 3")
+    for task_id in "AB":
+        complete_on_branch(shop, task_id, {task_id: "x\n"})
+    assert land_all(shop) == (["A", "B"], {})
+
+
+def test_a_baseline_that_a_persons_commit_broke_holds_only_its_own_task(shop):
+    complete_on_branch(shop, "A", {"a": "x\n"}, "--baseline", "test ! -e broken")
+    complete_on_branch(shop, "B", {"b": "x\n"})
+    shop.commit({"broken": "x\n"})
+    landed, failed = land_all(shop)
+    assert landed == ["B"] and "main itself fails" in failed["A"] and shop.landing("A")["stage"] == "held"
+
+
+def test_the_report_shows_a_running_check_as_under_way(shop, tmp_path):
+    shop.tur("config", "write", "landing.check", f"tur -C {shop.path} report --json > {tmp_path}/report")
+    shop.done("alice", "A", {"a": "x\n"}).tur("task", "land")
+    seen = json.loads((tmp_path / "report").read_text())
+    assert seen["attention"] == [] and [each["task_id"] for each in seen["in_progress"]] == ["A"]
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("verb", ["reopen", "cancel"])
+def test_work_that_was_taken_back_does_not_land_under_another_task(guarded, verb):
+    guarded.done("alice", "A", {"src/a.py": "a = 'rejected'\n"})
+    guarded.done("bob", "SAME-FOLDER", {"src/b.py": "b = 2\n"}, "--target", "src/")
+    guarded.done("carol", "NEEDS-IT", {"c": "x\n"}, "--depends-on", "A")
+    guarded.tur("task", "reopen", "A", agent="dave")
+    if verb == "cancel":
+        guarded.tur("task", "cancel", "A", agent="dave")
+    assert land_all(guarded)[0] == ["SAME-FOLDER", "NEEDS-IT"][: 1 + (verb == "cancel")]
+    assert read(guarded, "src/a.py") == "a = 1\n" and "Do A" not in guarded.git("log", "main").stdout

@@ -44,3 +44,12 @@ def test_a_run_waits_for_a_person_to_finish_a_bisect(shop):
     shop.git("bisect", "reset")
     process.communicate(timeout=120)
     assert process.returncode == 0 and (shop.path / "A").exists()
+
+
+def test_a_run_starts_a_fix_that_needs_the_files_of_held_work(shop):
+    shop.tur("config", "write", "landing.check", "test -e FIX")
+    create(shop, "A")
+    shop.tur("run", "--land", "--", "sh", "-c", WORK, code=1)
+    shop.tur("task", "create", "FIX", "-t", "Fix the trunk", "--target", "A", "--target", "FIX")
+    shop.tur("run", "--land", "--", "sh", "-c", WORK)
+    assert shop.unlanded() == [] and (shop.path / "FIX").exists()

@@ -1,11 +1,13 @@
-"""What an agent at work should hear about the code: work that it lacks, and conflicts that are coming."""
+"""Warns an agent at work about code that its checkout lacks, and about conflicts that are coming."""
 
 from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
 from turgit import text
+from turgit.git import path_patterns
 from turgit.model.task import TASK, UNLANDED, Task
+from turgit.store.local import Record
 from turgit.store.operation import query, write
 from turgit.store.view import View
 from turgit.tasks import lookup
@@ -15,17 +17,20 @@ from turgit.tasks.commits import branch_names
 if TYPE_CHECKING:
     from turgit.store.transaction import Transaction
 
-_RECORD = "advised"
+_GIVEN: Record[dict[str, list[str]]] = Record("advised", max_keys=100)
+"""The warnings that a hook last gave, by agent and task."""
 
 
 def may_collide(view: View, task: Task) -> bool:
-    """A look at the index alone, which spares a team that works on one branch the cost of asking git."""
+    """Return whether any work is on a branch of its own. If not, git need not be asked about conflicts."""
     if branch_names.is_topic(task.get("branch")) or view.last(TASK, landing=UNLANDED):
         return True
     return any(branch_names.is_topic(other.get("branch")) for other in leases.claimed(view))
 
 
 def on_code(view: View, task: Task) -> list[str]:
+    """Return the warnings about a task's code: work that it lacks, and conflicts with other work."""
+    # Every commit's hook loads this module, and few get this far.
     from turgit.tasks.dependencies import dependencies
 
     found = dependencies.warnings(view, task)
@@ -38,51 +43,55 @@ def on_code(view: View, task: Task) -> list[str]:
 
 @query
 def news(view: View) -> list[str]:
-    """The advice on the caller's task that no hook has given it yet."""
+    """Return the warnings about the caller's task that no hook has given it yet."""
     task = lookup.held(view)
     if task is None or not may_collide(view, task):
         return []
-    found, key = on_code(view, task), f"{view.me} {task['task_id']}"
-    with view.local.edit(_RECORD, most=100) as record:
-        told, record[key] = record.pop(key, []), found
-    return [each for each in found if each not in told]
+    warnings = on_code(view, task)
+    key = f"{view.me} {task['task_id']}"
+    with view.local.edit(_GIVEN) as given:
+        earlier = given.pop(key, [])
+        given[key] = warnings
+    return [each for each in warnings if each not in earlier]
 
 
 @query
 def mended_task(view: View, files: list[str]) -> Task | None:
-    """The caller's unlanded task that a commit of these files on this branch belongs to, if it does."""
+    """Return the caller's completed, unlanded task that a commit of these files on this branch belongs to."""
     from turgit.tasks.commits import landing_state
 
-    held, own = lookup.active(view), landing_state.owning_this_branch(view)
-    if held is None or (
-        not branch_names.belongs(held, view.repo.branch) and branch_names.is_topic(held.get("branch"))
-    ):
-        return next(
-            (task for task in own if task["landing"] or set(files) & set(landing_state.files_of(task))), None
+    candidates = landing_state.owning_this_branch(view)
+    active = lookup.active(view)
+    works_elsewhere = (
+        active
+        and branch_names.is_topic(active.get("branch"))
+        and not branch_names.belongs(active, view.repo.branch)
+    )
+    if active is None or works_elsewhere:
+        touched = (
+            each for each in candidates if each["landing"] or set(files) & set(landing_state.files_of(each))
         )
-    # It has gone on to another task here, so only a commit of nothing but the earlier one's files is a mending.
-    from turgit.git import path_patterns
-
-    if (
-        any(path_patterns.any_covers(held["target_files"], name) for name in files)
-        or not held["target_files"]
-    ):
+        return next(touched, None)
+    # The caller has gone on to another task here, so the commit must hold nothing but the earlier task's files.
+    targets = active["target_files"]
+    if not files or not targets or any(path_patterns.any_covers(targets, name) for name in files):
         return None
-    return next((task for task in own if files and set(files) <= set(landing_state.files_of(task))), None)
+    return next((each for each in candidates if set(files) <= set(landing_state.files_of(each))), None)
 
 
 @write("task.mend")
 def tell_holders(tx: Transaction, task_id: str, files: list[str]) -> None:
-    """Whoever now holds a file of an unlanded task must learn that it changes again."""
+    """Tell the agents who now hold these files that an unlanded task has changed them again."""
     from turgit.team import messages
 
     guards = leases.Guards(each for each in leases.guards(tx, files) if not tx.is_me(each.agent_id))
-    owners = {name: owner.task for name in files if (owner := guards.owner(name))}
+    owners = {name: guards.owner(name) for name in files}
     for holder in guards:
-        if theirs := [name for name, task in owners.items() if task is holder.task]:
+        theirs = [name for name, owner in owners.items() if owner and owner.task is holder.task]
+        if theirs:
             tx.did(f"mends {task_id}")
-            words = (
+            message = (
                 f"{tx.me} changed {text.some(theirs)} again, "
                 f"for the unlanded {task_id}. To get that: git merge {tx.repo.branch}"
             )
-            messages.notify(tx, holder.agent_id, words, holder.task["task_id"], "warn")
+            messages.notify(tx, holder.agent_id, message, holder.task["task_id"], "warn")

@@ -4,15 +4,16 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple, Unpack
 
 from turgit import text
 from turgit.errors import EvidenceError, LandingError
 from turgit.git import merging, path_patterns, transfers
-from turgit.landing import commits, queue
+from turgit.landing import commits, foreign_commits, queue
 from turgit.landing.checker import Check, Source
 from turgit.landing.queue import Outcome, OutcomeKind, Request
 from turgit.model.task import (
+    CLOSED,
     COMPLETED,
     TASK,
     Landing,
@@ -28,6 +29,9 @@ from turgit.tasks.commits import landing_state, own_commits
 from turgit.tasks.dependencies import epics
 from turgit.worktrees import settings
 from turgit.worktrees.settings import GIT_TIMEOUT_SECONDS
+
+if TYPE_CHECKING:
+    from turgit.errors import Details
 
 _EARLIER_BASELINES = 20
 
@@ -64,19 +68,22 @@ class Batch:
 class _Refusal(Exception):
     """A task can't join the batch."""
 
-    def __init__(self, kind: OutcomeKind, message: str, hint: str, **details: object) -> None:
+    def __init__(self, kind: OutcomeKind, message: str, hint: str, **details: Unpack[Details]) -> None:
         self.outcome: Outcome = {"kind": kind, "message": message, "hint": hint, "details": details}
 
 
 @query
-def build(view: View, requests: Mapping[str, Request], trunk: str) -> Batch:
+def build(view: View, requests: Mapping[str, Request], trunk: str, only: str | None = None) -> Batch:
     """Merge as many of the requested tasks as fit in a batch, each after the work that it builds on.
 
-    A task that is neither merged nor refused waits for the next batch.
+    A task that is neither merged nor refused waits for the next batch. With `only`, the batch has just that task
+    and the work that it builds on.
     """
     builder = _Builder(view, requests, trunk)
-    for task_id in requests:
-        builder.add(task_id)
+    for task_id, request in requests.items():
+        has_room = len(builder.batch.entries) < view.setting("landing.batch")
+        if only in (None, task_id) and (has_room or not queue.is_held(request)):
+            builder.add(task_id)
     return builder.batch
 
 
@@ -127,7 +134,9 @@ class _Builder:
             )
 
     def _is_full(self) -> bool:
-        return bool(len(self.batch.entries) >= self._view.setting("landing.batch"))
+        """Return whether the batch is full. Held tasks don't count, or a fix that builds on them would never fit."""
+        waiting = [each for each in self.batch.entries if not queue.is_held(self._requests[each.task_id])]
+        return len(waiting) >= self._view.setting("landing.batch")
 
     def _add(self, task_id: str) -> None:
         task, work = self._work_of(task_id)
@@ -140,7 +149,9 @@ class _Builder:
             self.batch.refused[task_id] = obstacle
             return
 
-        not_on_trunk = self._commits("--topo-order", work["head"], f"^{self.batch.trunk}")
+        not_on_trunk = foreign_commits.list_commits(
+            self._repo, "--topo-order", work["head"], f"^{self.batch.trunk}"
+        )
         builds_on = self._builds_on(task, set(not_on_trunk[1:]))
         for other in builds_on:
             if other in self._requests:
@@ -158,11 +169,12 @@ class _Builder:
 
         baselines = self._baselines(task, work)
         commit = self._merge(task, work, not_on_trunk)
-        if commit:
-            self.batch.entries.append(Entry(task, work, commit, baselines, builds_on))
-
-    def _commits(self, *arguments: str) -> list[str]:
-        return self._repo.run("rev-list", "--ignore-missing", *arguments, "--").text.split()
+        if commit is None:
+            return
+        if self._requests[task_id]["push"]:
+            landed = [self.batch.tip, *(each.work["head"] for each in self.batch.entries)]
+            foreign_commits.require_nothing_private(self._refs, task_id, work, landed, commit)
+        self.batch.entries.append(Entry(task, work, commit, baselines, builds_on))
 
     def _work_of(self, task_id: str) -> tuple[Task, Landing]:
         stored = self._view.get(TASK, task_id)
@@ -222,8 +234,13 @@ class _Builder:
             each.work["head"] for each in self.batch.entries if each.work["head"] in not_on_trunk[1:]
         ]
         already_in += landing_state.squashed_under(self._view, task, head, self.batch.trunk)
-        foreign = self._foreign_commits(task, work, already_in)
-        merged = merging.merge(repo, merging.having(repo, tip, [*already_in, *foreign[:1]]), head)
+        foreign = foreign_commits.from_local_trunk(self._refs, work, [tip, *already_in])
+        if foreign:
+            self._require_prerequisites_pushed(task, not_on_trunk)
+        if len(not_on_trunk) > 1:
+            foreign += self._abandoned_work(task, work, [tip, *already_in, *foreign[:1]])
+        left_out = foreign_commits.tips_of(repo, foreign)
+        merged = merging.merge(repo, merging.having(repo, tip, [*already_in, *left_out]), head)
         if merged.conflicts and self.batch.entries:
             return None  # the task that it conflicts with may yet fail its checks
         if merged.conflicts:
@@ -237,57 +254,50 @@ class _Builder:
         method = self._requests[task_id]["method"]
         if foreign:
             self._view.warn(
-                f"{task_id} lands without {self._describe(foreign[0])}, which its branch began on"
+                f"{task_id} lands without {foreign_commits.describe(self._repo, foreign[0])}, which its branch began on"
             )
         elif method == "merge":
             return writer.merge(merged.tree, tip, head)
-        own = commits.listed(repo, head, [tip, *already_in, *foreign[:1]])
+        own = commits.listed(repo, head, [tip, *already_in, *left_out])
         rebased = None if method == "squash" else writer.rebase(merged.tree, tip, own)
         if rebased is None and method == "rebase":
             self._view.warn(f"{task_id} lands as one commit, since its commits can't be replayed one by one")
         return rebased or writer.squash(merged.tree, tip, own)
 
-    def _describe(self, commit: str) -> str:
-        return self._repo.run("log", "-1", "--no-show-signature", "--format=%h (%s)", commit, "--").text
-
     def _needs_foreign(self, task: Task, work: Landing, foreign: str) -> _Refusal:
         message = (
-            f"{task['task_id']} builds on {self._describe(foreign)}, "
+            f"{task['task_id']} builds on {foreign_commits.describe(self._repo, foreign)}, "
             "which is not its own work and is not on the trunk that it lands on"
         )
         rebase = f"git rebase --onto {self.batch.trunk[:12]} {foreign[:12]}"
         return _Refusal(
-            "blocked", message, f"publish that commit first, or on {work['branch']}: {rebase}", commit=foreign
+            "blocked", message, f"land or push that commit first, or on {work['branch']}: {rebase}", commit=foreign
         )
 
-    def _foreign_commits(self, task: Task, work: Landing, already_in: list[str]) -> list[str]:
-        """Return the commits of the local trunk that the branch has and the batch lacks, the newest first.
+    def _abandoned_work(self, task: Task, work: Landing, landed: list[str]) -> list[str]:
+        """Return other tasks' commits under this one's that will never land: they were reopened, cancelled or amended."""
+        task_id = task["task_id"]
+        owners = foreign_commits.of_other_tasks(self._repo, task_id, work, landed)
+        for name in dict.fromkeys(owners.values()):
+            other = self._view.get(TASK, name)
+            if other and other["status"] not in CLOSED and epics.needs(self._view, task, other):
+                message = f"{task_id} builds on {name}, which is being worked on again"
+                raise _Refusal("waiting", message, f"land it after {name}: tur task land --all", other=name)
+        return list(owners)
 
-        They are somebody's unpushed commits, or ones that a reset has dropped, and must not land with the task.
-        """
-        head = work["head"]
-        outside = [f"^{each}" for each in (self.batch.tip, *already_in)]
-        own = self._commits("--first-parent", head, f"^{work.get('base', head)}")
-        others = [each for each in self._commits("--topo-order", head, *outside) if each not in own]
-        if not others:
-            return []
-        trunk_ref = f"refs/heads/{self._refs.trunk}"
-        earlier_tips = self._commits("--walk-reflogs", "-200", trunk_ref)
-        was_on_trunk = set(self._commits("--first-parent", trunk_ref, *earlier_tips, *outside))
-        foreign = [each for each in others if each in was_on_trunk]
-        for other in (
-            landing_state.current(self._view, own_commits.prerequisites(self._view, task)) if foreign else ()
-        ):
+    def _require_prerequisites_pushed(self, task: Task, not_on_trunk: list[str]) -> None:
+        """Refuse a task whose prerequisite has landed only on the local trunk, and so would be left out."""
+        for other in landing_state.current(self._view, own_commits.prerequisites(self._view, task)):
             theirs = landing_of(other)
+            is_below = theirs and (theirs["head"] in not_on_trunk or theirs["commit"] in not_on_trunk)
             if (
                 theirs
-                and theirs["head"] in others
+                and is_below
                 and not landing_state.arrived_by(self._view, other, theirs, [self.batch.tip])
             ):
                 name = other["task_id"]
                 message = f"{task['task_id']} builds on {name}, which has landed only in this clone"
                 raise _Refusal("waiting", message, f"tur task land {name} --push", other=name)
-        return foreign
 
     def _conflict(self, task: Task, work: Landing, files: list[str]) -> _Refusal:
         refs = self._refs

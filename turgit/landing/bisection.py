@@ -1,6 +1,7 @@
 """Finds how much of a batch may land, and what is to blame for the rest.
 
-A task is blamed only if the commit before it passes a check, and its own commit fails that check twice.
+A task is blamed only if the commit before it passes a check, and its own commit fails that check twice, once
+of them after that pass.
 """
 
 from __future__ import annotations
@@ -45,57 +46,55 @@ def search(checker: Checker, batch: Batch, project_checks: Sequence[Check], need
     failure = None
     while good:
         checks = checks_for(good, project_checks)
-        failing = _first_failing(
-            checker, [SETUP, *checks] if checks or needs_checkout else [], good[-1].commit
-        )
-        if failing is None:
+        checks = [SETUP, *checks] if checks or needs_checkout else []
+        tip = good[-1].commit
+        # One retry is cheaper than a bisection. A single task gets its retry after the trunk's run instead.
+        judge = checker.confirmed if len(good) > 1 else checker.verdict
+        failing = next((check for check in checks if not judge(check, tip).passed), None)
+        if failing:
+            found = _blame(checker, failing, good)
+            if found:
+                failure = found
+                good = good[: good.index(found.culprit)] if found.culprit else []
+        elif len(good) > 1 and any(checker.verdict(check, tip).hides_change for check in checks):
+            # One task may have fixed the trunk's failure, and another caused a new one.
+            good = good[: len(good) // 2]
+            failure = None
+        else:
             break
-        failure = _blame(checker, failing, good)
-        good = good[: good.index(failure.culprit)] if failure.culprit else []
 
     if failure and failure.culprit and not good and failure.check.source is Source.OWN_BASELINE:
         # A baseline is meant to fail without its task, so only the project's checks can show that the trunk is sound.
-        failing = _first_failing(checker, project_checks, batch.trunk)
+        failing = next((each for each in project_checks if not checker.confirmed(each, batch.trunk).passed), None)
         if failing:
             failure = Failure(failing, checker.verdict(failing, batch.trunk), None)
     return Finding(good, failure)
 
 
-def _first_failing(checker: Checker, checks: Sequence[Check], commit: str) -> Check | None:
-    return next((check for check in checks if not checker.confirmed(check, commit).passed), None)
-
-
-def _blame(checker: Checker, check: Check, entries: list[Entry]) -> Failure:
-    """Find the first task whose commit fails a check. The last one's is known to."""
-    low = 0
+def _blame(checker: Checker, check: Check, entries: list[Entry]) -> Failure | None:
+    """Find the first task whose commit fails a check, given that the last one's did. None if that was flaky."""
+    first = 0
     if check.source is Source.OWN_BASELINE:
-        low = [entry.task_id for entry in entries].index(check.task_id or "")
-    first_checked = low
-    while True:
+        first = [entry.task_id for entry in entries].index(check.task_id or "")
+    last = len(entries) - 1
+    low, high = first, last
+    while low <= last:
         index = bisect.bisect_left(
-            entries,
-            True,
-            low,
-            len(entries) - 1,
-            key=lambda entry: not checker.verdict(check, entry.commit).passed,
+            entries, True, low, high, key=lambda entry: not checker.verdict(check, entry.commit).passed
         )
-        verdict = checker.confirmed(check, entries[index].commit)
+        # A remembered pass proves nothing here: a service may have gone down since, and then every commit fails.
+        if index > first and not checker.confirmed(check, entries[index - 1].commit, must_run=True).passed:
+            low, high = first, index - 1
+            continue
+        if index == 0 and check.source is not Source.OWN_BASELINE:
+            on_trunk = checker.confirmed(check, checker.trunk, must_run=True)
+            if not on_trunk.passed:
+                return Failure(check, on_trunk, None)
+        verdict = checker.retry(check, entries[index].commit)
         if not verdict.passed:
-            break
-        low = index + 1  # that failure was flaky, so the fault lies later
-
-    # A remembered pass proves nothing here: a service may have gone down since, and then every commit fails.
-    while (
-        index > first_checked
-        and not checker.confirmed(check, entries[index - 1].commit, must_run=True).passed
-    ):
-        index -= 1
-        verdict = checker.verdict(check, entries[index].commit)
-    if index == 0 and check.source is not Source.OWN_BASELINE:
-        on_trunk = checker.confirmed(check, checker.trunk, must_run=True)
-        if not on_trunk.passed:
-            return Failure(check, on_trunk, None)
-    return Failure(check, verdict, entries[index])
+            return Failure(check, verdict, entries[index])
+        low, high = index + 1, last  # that failure was flaky, so any fault lies later
+    return None
 
 
 def find_partner(repo: Repo, checker: Checker, check: Check, culprit: Entry, trunk: str) -> str | None:

@@ -8,22 +8,30 @@ from __future__ import annotations
 
 import hashlib
 from enum import Enum, auto
-from typing import NamedTuple
+from typing import NamedTuple, TypedDict
 
-from turgit import text, times
+from turgit import log, text, times
 from turgit.checks import test_counts, test_ids
 from turgit.model.task import CheckResult, Gap
 from turgit.privacy import outgoing
+from turgit.store.local import Record
 from turgit.store.operation import WorkspaceProtocol, query
 from turgit.store.view import View
 from turgit.worktrees import detection, environment, settings
 from turgit.worktrees.landing_checkout import CheckRun, LandingCheckout
 
 SET_A_CHECK = "tur config write landing.check COMMAND"
-_PASSES = "check-passes"
-_HAS_PASSED = "checks-that-passed"
 _PASS_SECONDS = times.DAY
 """A pass is not trusted for ever, since it also depends on tools and services that turgit can't see."""
+
+
+class _Pass(TypedDict):
+    at: float
+    seconds: float
+
+
+_PASSES: Record[dict[str, _Pass]] = Record("check-passes", max_keys=500)
+_HAS_PASSED: Record[dict[str, bool]] = Record("checks-that-passed", max_keys=200)
 
 
 class Source(Enum):
@@ -63,10 +71,12 @@ class Verdict(NamedTuple):
     gaps: tuple[Gap, ...] = ()
     failure: str = ""
     """How the command failed: its ending, the command, and the end of its output."""
-    log: str | None = None
+    log_path: str | None = None
     timed_out: bool = False
     tests: test_ids.TestRun | None = None
     remedy: str = "fix it"
+    hides_change: bool = False
+    """The commit passes only because the trunk fails too, although it fails in another way."""
 
 
 @query
@@ -114,14 +124,21 @@ class Checker:
         if key not in self._verdicts or (must_run and key in self._remembered):
             self._remembered.discard(key)
             self._verdicts[key] = self._judge(check, commit, must_run)
+            log.debug(
+                "%s on %s: passed=%s", check.command or "the set-up", commit[:10], self._verdicts[key].passed
+            )
         return self._verdicts[key]
 
     def confirmed(self, check: Check, commit: str, must_run: bool = False) -> Verdict:
         """Return the verdict, after one retry if it is a failure."""
-        key = (check, commit)
         verdict = self.verdict(check, commit, must_run)
-        if verdict.passed or key in self._failed_twice:
+        if verdict.passed or (check, commit) in self._failed_twice:
             return verdict
+        return self.retry(check, commit)
+
+    def retry(self, check: Check, commit: str) -> Verdict:
+        """Run a check again on a commit that has failed it. If it now passes, it is flaky."""
+        key = (check, commit)
         self.checkout.forget_failed_setup()
         verdict = self._verdicts[key] = self._judge(check, commit, must_run=True)
         if verdict.passed:
@@ -188,11 +205,11 @@ class Checker:
     def _passed(self, check: Check, run: CheckRun, cache_key: str) -> Verdict:
         result = _result(check, run.result.seconds, passed=True)
         if check.source is Source.DETECTED:
-            with self._local.edit(_HAS_PASSED, most=200) as commands:
+            with self._local.edit(_HAS_PASSED) as commands:
                 commands[check.command] = True
             if check.only_builds or test_counts.read(run.result.output).get("passed") == 0:
                 return Verdict(True, result, (_gap(f"`{check.command}` passed, but ran no test"),))
-        with self._local.edit(_PASSES, most=500) as passes:
+        with self._local.edit(_PASSES) as passes:
             passes[cache_key] = {"at": self._ws.clock(), "seconds": run.result.seconds}
         return Verdict(True, result)
 
@@ -220,28 +237,29 @@ class Checker:
             return _failed(check, run)
 
         before = test_ids.read(on_trunk.result.output)
+        after = test_ids.read(run.result.output)
+        hides_change = (before.failed, before.errors) != (after.failed, after.errors)
         if before.is_comparable:
-            after = test_ids.read(run.result.output)
             broken = test_ids.regressions(before, after)
             if broken:
                 return _failed(check, run, broken)
             reason = (
                 f"the trunk fails tests too, so these failures did not count: {text.some(list(after.failed))}"
             )
-            return Verdict(True, result, ({"reason": reason, "hint": f"fix those tests, or: {SET_A_CHECK}"},))
+            return Verdict(True, result, ({"reason": reason, "hint": f"fix those tests, or: {SET_A_CHECK}"},), hides_change=hides_change)
 
         gap = _gap(
             f"`{check.command}` fails on the trunk too ({on_trunk.result.ending}){_cause(on_trunk.result.output)}"
         )
         if not check.steps:
-            return Verdict(True, None, (gap,))
+            return Verdict(True, None, (gap,), hides_change=hides_change)
         verdicts = [
             self._judge(check._replace(command=step, steps=()), commit, must_run=True) for step in check.steps
         ]
         failures = [each for each in verdicts if not each.passed]
         results = [each.result for each in verdicts if each.result]
         gaps = tuple(gap for each in verdicts for gap in each.gaps)
-        return failures[0] if failures else Verdict(True, results[-1] if results else None, gaps or (gap,))
+        return failures[0] if failures else Verdict(True, results[-1] if results else None, gaps or (gap,), hides_change=hides_change)
 
 
 def _result(check: Check, seconds: float, passed: bool) -> CheckResult:
@@ -270,7 +288,7 @@ def _failed(check: Check, run: CheckRun, broken_tests: list[str] | None = None) 
         passed=False,
         result=_result(check, run.result.seconds, passed=False),
         failure="\n".join(lines).strip(),
-        log=run.log,
+        log_path=run.log_path,
         timed_out=run.result.timed_out,
         tests=test_ids.read(output),
     )

@@ -96,7 +96,8 @@ class Writer:
             replayed = merging.merge(repo, merging.having(repo, tip, commit.parent.split()), commit.id)
             if replayed.conflicts:
                 return None
-            if replayed.tree != tip_tree:  # as in `git rebase`, a change that is already there is dropped
+            # As in `git rebase`, a change that is already there is dropped, but an empty commit stays.
+            if replayed.tree != tip_tree or repo.run("diff-tree", "--quiet", commit.parent, commit.id).ok:
                 message = self._through_hook(self._with_own_trailers(commit))
                 tip = merging.commit(
                     repo, replayed.tree, [tip], message, self._lander, commit.author_variables
@@ -123,7 +124,7 @@ class Writer:
         subject = text.one_line(message.partition("\n")[0])
         said = outgoing.tail(done.error, lines=15, characters=1500)
         raise LandingError(
-            f"the commit-msg hook refuses the message of {self._task['task_id']} ({subject}):\n{said}".strip(),
+            f"the commit-msg hook refuses the message of {self._task['task_id']} ({subject}): {said}".strip(),
             "reword the task's commits, as with `git commit --amend`, and land again",
             check="commit-msg",
         )

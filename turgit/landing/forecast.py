@@ -1,4 +1,4 @@
-"""`tur task forecast`: asks git which pieces of unfinished and unlanded work will really collide."""
+"""`tur task forecast`: asks git which pieces of unfinished and unlanded work will conflict."""
 
 from __future__ import annotations
 
@@ -6,10 +6,11 @@ import os
 from itertools import combinations
 from typing import TYPE_CHECKING, NamedTuple
 
-from turgit import git, text
+from turgit import git, log, text
 from turgit.errors import NotARepositoryError, StoreError
 from turgit.git import Repo, merging, path_patterns, working_tree
 from turgit.model.task import TASK, Task, files_named_by, landing_of
+from turgit.store.local import Record
 from turgit.store.operation import query
 from turgit.store.view import View
 from turgit.tasks import lookup
@@ -19,18 +20,40 @@ from turgit.tasks.commits import landing_state, own_commits
 if TYPE_CHECKING:
     from turgit.model.results import Forecast
 
-_RECORD = "forecast"
-"""Answers of git's that depend on nothing but the commits in their keys, and each task's latest uncommitted work."""
+_CACHE: Record[dict[str, list[str]]] = Record("forecast", max_keys=2000)
+"""git's answers, keyed by the commits that they depend on, and each task's uncommitted work as last seen."""
 
 
-class _Side(NamedTuple):
+class _Branch(NamedTuple):
+    """A task that is in progress or unlanded, and its last commit."""
+
+    task: Task
+    name: str | None
+    tip: str | None
+
+
+class _Work(NamedTuple):
+    """What a task has changed so far."""
+
     task: Task
     branch: str | None
     tip: str
-    """Its last commit."""
     commit: str
-    """The same, with its uncommitted work on top."""
+    """The tip, with the uncommitted changes on top."""
     files: list[str]
+
+
+class _Overlap(NamedTuple):
+    """Files that a task and another task, or the trunk, have both changed."""
+
+    work: _Work
+    other_id: str | None
+    other_commit: str
+    files: list[str]
+
+    @property
+    def cache_key(self) -> str:
+        return f"{self.other_commit} {self.work.commit}"
 
 
 @query
@@ -39,139 +62,170 @@ def forecast(view: View, *, task_id: str | None = None) -> list[Forecast]:
 
     `other` is null for the trunk. Uncommitted work in this clone's worktrees counts.
     """
-    return _forecast(view, task_id and lookup.get(view, task_id)["task_id"], looks_everywhere=True)
+    only = lookup.get(view, task_id)["task_id"] if task_id else None
+    return _forecast(view, only, reads_every_worktree=True)
 
 
 def as_last_seen(view: View) -> list[Forecast]:
-    """The same for all tasks, with uncommitted work as the agents' own hooks last saw it. It reads no worktree."""
-    return _forecast(view, None, looks_everywhere=False)
+    """Return the forecast for all tasks without reading a worktree: uncommitted work is as the hooks last saw it."""
+    return _forecast(view, None, reads_every_worktree=False)
 
 
 def warnings(view: View, task: Task) -> list[str]:
-    """The conflicts of one task. To be quick, it takes others' uncommitted work as their own hooks last saw it."""
-    found, refs = [], own_commits.branches(view)
-    for each in _forecast(view, task["task_id"], looks_everywhere=False):
+    """Return a warning for each conflict that a task will have. Other tasks' worktrees are not read."""
+    found = []
+    trunk = own_commits.branches(view).trunk
+    for each in _forecast(view, task["task_id"], reads_every_worktree=False):
         if each["conflicts"]:
             step = (
                 f"agree with {each['other']}'s author who goes first"
                 if each["other"]
-                else f"git merge {refs.trunk}"
+                else f"git merge {trunk}"
             )
-            found.append(
-                f"{each['task_id']} will conflict with {each['other'] or refs.trunk} "
-                f"in {text.some(each['conflicts'], 3)}; {step}"
-            )
+            files = text.some(each["conflicts"], 3)
+            found.append(f"{each['task_id']} will conflict with {each['other'] or trunk} in {files}; {step}")
     return found
 
 
-def _forecast(view: View, only: str | None, looks_everywhere: bool) -> list[Forecast]:
-    refs, repo = own_commits.branches(view), view.repo
-    if (trunk := refs.newest(refs.trunk)) is None:
+def _forecast(view: View, only: str | None, reads_every_worktree: bool) -> list[Forecast]:
+    """Return the forecast for the task `only`, or for all tasks. The worktree of `only` is always read."""
+    refs = own_commits.branches(view)
+    trunk = refs.newest(refs.trunk)
+    if trunk is None:
         return []
-    known = view.local.read(_RECORD)
-    before = dict(known)
-    sides = _sides(view, known, only, looks_everywhere)
-    pairs: list[tuple[_Side, _Side | None, list[str]]] = []
-    for first, second in combinations(sorted(sides, key=lambda side: side.task["task_id"] != only), 2):
-        shared = sorted(set(first.files) & set(second.files)) if only in (None, first.task["task_id"]) else []
-        if shared and first.branch != second.branch:
-            pairs.append((first, second, shared))
-    for side in (each for each in sides if only in (None, each.task["task_id"])):
-        if (key := f"trunk {side.tip} {trunk}") not in known:
-            ours = merging.having(repo, trunk, landing_state.squashed_under(view, side.task, side.tip, trunk))
-            known[key] = [
-                ours,
-                repo.run(
-                    "diff", "--name-only", "--no-renames", "--no-relative", "-z", f"{side.tip}...{ours}", "--"
-                ).fields(),
-            ]
-        if shared := sorted(set(side.files) & set(known[key][1])):
-            pairs.append((side, None, shared))
+    cache = view.local.read(_CACHE)
+    cached_before = dict(cache)
+    branches = _branches(view)
+    to_read = [each for each in branches if reads_every_worktree or each.task["task_id"] == only]
+    _read_worktrees(view, cache, to_read, branches)
+    works = list(filter(None, (_work_of(view, cache, each) for each in branches)))
 
-    questions = [
-        (second.commit if second else known[f"trunk {first.tip} {trunk}"][0], first.commit)
-        for first, second, _ in pairs
-    ]
-    open_ones = [pair for pair in questions if " ".join(pair) not in known]
-    known |= dict(zip(map(" ".join, open_ones), merging.conflicts_of(repo, open_ones), strict=True))
-    if news := {key: value for key, value in known.items() if before.get(key) != value}:
-        with view.local.edit(_RECORD, most=2000) as record:
-            record.update(news)
-    # Two branches may also clash in what they took from the trunk, which is no doing of either task.
+    overlaps = _between_tasks(works, only)
+    for work in works:
+        if only in (None, work.task["task_id"]):
+            overlaps += _with_trunk(view, cache, work, trunk)
+    unknown = [each for each in overlaps if each.cache_key not in cache]
+    answers = merging.conflicts_of(view.repo, [(each.other_commit, each.work.commit) for each in unknown])
+    cache |= {each.cache_key: conflicts for each, conflicts in zip(unknown, answers, strict=True)}
+    new_entries = {key: value for key, value in cache.items() if cached_before.get(key) != value}
+    if new_entries:
+        with view.local.edit(_CACHE) as stored:
+            stored.update(new_entries)
+    # Two branches may also conflict in what they took from the trunk, which is neither task's doing.
     return [
         {
-            "task_id": first.task["task_id"],
-            "other": second and second.task["task_id"],
-            "files": shared,
-            "conflicts": [name for name in known[" ".join(question)] if name in shared],
+            "task_id": each.work.task["task_id"],
+            "other": each.other_id,
+            "files": each.files,
+            "conflicts": [name for name in cache[each.cache_key] if name in each.files],
         }
-        for (first, second, shared), question in zip(pairs, questions, strict=True)
+        for each in overlaps
     ]
 
 
-def _sides(view: View, known: dict[str, list[str]], only: str | None, looks_everywhere: bool) -> list[_Side]:
+def _between_tasks(works: list[_Work], only: str | None) -> list[_Overlap]:
+    """Return the overlaps between tasks on different branches."""
+    overlaps = []
+    for first, second in combinations(sorted(works, key=lambda work: work.task["task_id"] != only), 2):
+        if only in (None, first.task["task_id"]) and first.branch != second.branch:
+            files = sorted(set(first.files) & set(second.files))
+            if files:
+                overlaps.append(_Overlap(first, second.task["task_id"], second.commit, files))
+    return overlaps
+
+
+def _with_trunk(view: View, cache: dict[str, list[str]], work: _Work, trunk: str) -> list[_Overlap]:
+    """Return the overlap between a task and what the trunk has gained since its branch began, if there is one."""
+    key = f"changed on trunk {work.tip} {trunk}"
+    if key not in cache:
+        ours = merging.having(
+            view.repo, trunk, landing_state.squashed_under(view, work.task, work.tip, trunk)
+        )
+        flags = ("--name-only", "--no-renames", "--no-relative", "-z")
+        cache[key] = [ours, *view.repo.run("diff", *flags, f"{work.tip}...{ours}", "--").fields()]
+    ours, *changed = cache[key]
+    files = sorted(set(work.files) & set(changed))
+    return [_Overlap(work, None, ours, files)] if files else []
+
+
+def _branches(view: View) -> list[_Branch]:
     refs = own_commits.branches(view)
     begun = {task["task_id"]: task for task in (*leases.claimed(view), *view.scan(TASK, offered="yes"))}
-    tips = [(task, task.get("branch"), refs.newest(task.get("branch"))) for task in begun.values()]
-    tips += [
-        (task, work["branch"], work["head"])
-        for task in landing_state.unlanded(view)
-        if (work := landing_of(task))
-    ]
+    branches = [_Branch(task, task.get("branch"), refs.newest(task.get("branch"))) for task in begun.values()]
+    for task in landing_state.unlanded(view):
+        landing = landing_of(task)
+        if landing:
+            branches.append(_Branch(task, landing["branch"], landing["head"]))
+    return branches
 
-    places = {
-        each.branch: each.path
-        for each in working_tree.checkouts(view.repo)
-        if each.branch and os.path.isdir(each.path)
+
+def _read_worktrees(
+    view: View, cache: dict[str, list[str]], wanted: list[_Branch], branches: list[_Branch]
+) -> None:
+    """Put the uncommitted work of the wanted tasks in the cache."""
+    if not wanted:
+        return
+    trunk = own_commits.branches(view).trunk
+    folders = {
+        each.branch: each.path for each in working_tree.checkouts(view.repo) if os.path.isdir(each.path)
     }
 
-    def look(task: Task, branch: str | None, tip: str | None) -> None:
-        if tip and branch in places and (looks_everywhere or task["task_id"] == only):
-            # Several tasks may share one worktree, as on the trunk. Each then answers for the files that it names.
-            is_alone = branch != refs.trunk and sum(each == branch for _, each, _ in tips) == 1
-            named = ["**"] if is_alone else files_named_by(task)
-            if is_alone and (work := landing_of(task)):
-                # It is completed, so it can only be mended. Reading its whole worktree would be the slowest part.
-                named = [*files_named_by(task), *work["files"]]
-            known[f"latest {task['task_id']}"] = _uncommitted(view.repo, places[branch], tip, named)
+    def read(branch: _Branch) -> None:
+        if not (branch.tip and branch.name and branch.name in folders):
+            return
+        # Several tasks may share one worktree, as on the trunk. Each then answers for the files that it names.
+        targets = files_named_by(branch.task)
+        if branch.name != trunk and [each.name for each in branches].count(branch.name) == 1:
+            landing = landing_of(branch.task)
+            # Reading the whole worktree is slow, and a completed task can only change its own files.
+            targets = [*targets, *landing["files"]] if landing else ["**"]
+        cache[f"latest {branch.task['task_id']}"] = _uncommitted(
+            view.repo, folders[branch.name], branch.tip, targets
+        )
 
-    if looks_everywhere:
-        from concurrent.futures import ThreadPoolExecutor
+    if len(wanted) == 1:
+        read(wanted[0])
+        return
+    from concurrent.futures import ThreadPoolExecutor  # slow to import, and hooks read one worktree at most
 
-        with ThreadPoolExecutor(min(2 * (os.cpu_count() or 1), 8)) as pool:
-            list(pool.map(lambda each: look(*each), tips))
-    for each in () if looks_everywhere else tips:
-        look(*each)
-
-    sides = []
-    for task, branch, tip in tips:
-        if tip is None:
-            continue
-        task_id, work = task["task_id"], landing_of(task)
-        if (key := f"files {task_id} {tip} {refs.trunk_tips}") not in known:
-            own = (
-                own_commits.own_work(view, task, tip) if work is None and tip not in refs.trunk_tips else None
-            )
-            known[key] = (
-                (work["files"] if view.repo.commit_of(tip) else []) if work else own.files if own else []
-            )
-        made_on, commit, *changed = known.get(f"latest {task_id}") or ["", ""]
-        commit, changed = (commit, changed) if made_on == tip else (tip, [])
-        if files := sorted({*known[key], *changed}):
-            sides.append(_Side(task, branch, tip, commit, files))
-    return sides
+    with ThreadPoolExecutor(min(2 * (os.cpu_count() or 1), 8)) as pool:
+        list(pool.map(read, wanted))
 
 
-def _uncommitted(repo: Repo, path: str, tip: str, named: list[str]) -> list[str]:
-    """The tip, a commit on it with the worktree's changes, and their files. Empty if there are none."""
-    try:
-        there = repo if path == repo.worktree else Repo(path, git.without_repository(repo.env))
-        seen = working_tree.uncommitted(there, named)
-        changed = [
-            each for each in seen if not each.is_submodule and path_patterns.any_covers(named, each.path)
+def _work_of(view: View, cache: dict[str, list[str]], branch: _Branch) -> _Work | None:
+    """Return what a task has changed, committed or not, or None if that is nothing."""
+    task, name, tip = branch
+    if tip is None:
+        return None
+    key = f"files {task['task_id']} {tip} {own_commits.branches(view).trunk_tips}"
+    if key not in cache:
+        cache[key] = _committed_files(view, task, tip)
+    made_on, commit, *uncommitted = cache.get(f"latest {task['task_id']}") or ["", ""]
+    if made_on != tip:
+        commit, uncommitted = tip, []
+    files = sorted({*cache[key], *uncommitted})
+    return _Work(task, name, tip, commit, files) if files else None
+
+
+def _committed_files(view: View, task: Task, tip: str) -> list[str]:
+    landing = landing_of(task)
+    if landing:
+        return landing["files"] if view.repo.commit_of(tip) else []
+    if tip in own_commits.branches(view).trunk_tips:
+        return []
+    own = own_commits.own_work(view, task, tip)
+    return own.files if own else []
+
+
+def _uncommitted(repo: Repo, folder: str, tip: str, targets: list[str]) -> list[str]:
+    """Return the tip, a commit on it with a worktree's changes, and their files. Empty if there are none."""
+    with log.ignoring(NotARepositoryError, StoreError, OSError):  # the worktree is being made or removed
+        there = repo if folder == repo.worktree else Repo(folder, git.without_repository(repo.env))
+        changes = [
+            each
+            for each in working_tree.uncommitted(there, targets)
+            if not each.is_submodule and path_patterns.any_covers(targets, each.path)
         ]
-        if changed and there.head == tip:
-            return [tip, working_tree.as_commit(there, changed), *(each.path for each in changed)]
-    except (NotARepositoryError, StoreError, OSError):  # it is being made, changed or removed
-        pass
+        if changes and there.head == tip:
+            return [tip, working_tree.as_commit(there, changes), *(each.path for each in changes)]
     return []

@@ -13,6 +13,7 @@ from turgit.errors import InvalidTransitionError, LandingError, TaskNotFoundErro
 from turgit.landing import lander, queue, stages
 from turgit.landing.queue import Outcome
 from turgit.model.results import Landed
+from turgit.model.settings import LandingMethod
 from turgit.model.task import COMPLETED, Task, completion_of
 from turgit.store.operation import WorkspaceProtocol, procedure, query
 from turgit.store.view import View
@@ -67,7 +68,7 @@ def request(
     """Put completed tasks in this clone's landing queue."""
     ws.run(query(own_commits.branches)).require_trunk()
     checkout.repair_moved(ws.repo, ws.store.local, ws.run(settings.read))
-    method: queue.Method = "squash" if squash else ws.run(query(lambda view: view.setting("landing.method")))
+    method: LandingMethod = "squash" if squash else ws.run(query(lambda view: view.setting("landing.method")))
     ws.run(stages.set_stage, task_ids, "queued")
     queue.add(ws.store.local, task_ids, {"method": method, "push": push, "trust": trust}, ws.clock())
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 import contextlib
 from collections.abc import Mapping, Sequence
 
-from turgit import text
+from turgit import log, text
 from turgit.checks import test_ids
 from turgit.errors import EvidenceError, LandingError, StoreError
 from turgit.git import transfers
@@ -14,7 +14,7 @@ from turgit.landing.batch import Batch, Entry
 from turgit.landing.bisection import Failure, Finding
 from turgit.landing.checker import SETUP, Check, Checker, Source
 from turgit.landing.queue import Outcome, Request
-from turgit.model.task import TASK, CheckResult, Gap
+from turgit.model.task import LANDED, TASK, CheckResult, Gap, landing_of
 from turgit.store.operation import WorkspaceProtocol, query
 from turgit.store.view import View
 from turgit.tasks.commits import landing_state, own_commits
@@ -61,6 +61,7 @@ class _Round:
         unfinished = list(self._requests)
         try:
             built = self._ws.run(batch.build, self._requests, self._current_trunk())
+            log.debug("the batch on %s: %s", built.trunk[:10], [entry.task_id for entry in built.entries])
             self._record_landed(built.already_landed)
             self._refuse(built.refused)
             unfinished = [entry.task_id for entry in built.entries]
@@ -126,15 +127,14 @@ class _Round:
         return bool(refused)
 
     def _find_fix(self, judge: Checker, built: Batch, failure: Failure) -> Finding:
-        """Look for a task that makes a failing trunk pass by itself, since a faulty one in the batch may hide it."""
+        """Look for a task that makes a failing trunk pass, since a faulty one in the batch may hide it."""
         before = failure.verdict.tests
         after = judge.verdict(failure.check, built.tip).tests
         if not (before and after and test_ids.still_fails(before, after)):
             for entry in built.entries:
-                request = self._requests[entry.task_id]
-                if entry.builds_on or request["held_on"] == built.trunk or len(built.entries) == 1:
+                if self._requests[entry.task_id]["held_on"] == built.trunk or len(built.entries) == 1:
                     continue
-                alone = self._ws.run(batch.build, {entry.task_id: request}, built.trunk)
+                alone = self._ws.run(batch.build, self._requests, built.trunk, only=entry.task_id)
                 if alone.entries and judge.verdict(failure.check, alone.tip).passed:
                     return bisection.search(judge, alone, self._project_checks, needs_checkout=True)
         return Finding([], failure)
@@ -215,7 +215,10 @@ class _Round:
         culprit = failure.culprit
         if culprit is None:
             outcome = self._trunk_fails(failure)
-            self._refuse({entry.task_id: outcome for entry in built.entries}, checks, held_on=built.trunk)
+            task_ids = [entry.task_id for entry in built.entries]
+            if all(queue.is_held(self._requests[each]) for each in task_ids):  # the new ones didn't fit beside them
+                task_ids = [each for each, request in queue.read(self._local).items() if each in self._requests and _is_open(request)]
+            self._refuse(dict.fromkeys(task_ids, outcome), checks, held_on=built.trunk)
         elif judge.install_failure and failure.check.source is Source.OWN_BASELINE:
             install = judge.install_failure
             message = (
@@ -240,21 +243,24 @@ class _Round:
             hint = f"fix {name}, or land a task that does; then: tur task land --all{_log_note(failure)}"
         return queue.outcome_of("held", LandingError(message, hint, trunk=name))
 
+    def _trunk_broke(self, judge: Checker, check: Check, commit: str) -> bool:
+        """Return whether a check passes just before a commit of the trunk, and fails with it."""
+        parent = self._ws.repo.commit_of(f"{commit}^")
+        return bool(parent and judge.verdict(check, parent).passed and not judge.confirmed(check, commit).passed)
+
     def _task_fails(self, judge: Checker, failure: Failure, culprit: Entry, trunk: str) -> Outcome:
         check = failure.check
         verdict = failure.verdict
         task_id = culprit.task_id
         other = check.task_id if check.task_id != task_id else None
         where = "the trunk"
-        if other is None:
-            partner = bisection.find_partner(self._ws.repo, judge, check, culprit, trunk)
-            if partner:
-                shape = "--format=%(trailers:key=Tur-Task,valueonly,separator=%x20)"
-                other = (
-                    self._ws.repo.run("log", "-1", "--no-show-signature", shape, partner, "--").text.strip()
-                    or None
-                )
-                where = f"the trunk, and only together with {other or f'the commit {partner[:10]}'}"
+        partner = None if other else bisection.find_partner(self._ws.repo, judge, check, culprit, trunk)
+        if partner:
+            other = self._ws.run(_task_landed_by, partner)
+            # A baseline may simply be the project's tests, and then a person's commit may have broken them.
+            if other is None and check.source is Source.OWN_BASELINE and self._trunk_broke(judge, check, partner):
+                return self._trunk_fails(Failure(check, judge.verdict(check, partner), None))
+            where = f"the trunk, and only together with {other or f'the commit {partner[:10]}'}"
         judge.checkout.show(culprit.commit)
 
         what = (
@@ -264,7 +270,8 @@ class _Round:
         )
         hint = (
             f"on {culprit.work['branch']}: merge the trunk, {verdict.remedy}, commit, and land again. "
-            f"The merge that failed is in {judge.checkout.path}{_log_note(failure)}"
+            f"The merge that failed is the commit {culprit.commit[:12]}, and is in {judge.checkout.path} "
+ f"until the next check{_log_note(failure)}"
         )
         if check is SETUP:
             hint += ". If the command is wrong, set worktree.setup"
@@ -288,7 +295,7 @@ def _name_of(check: Check, task_id: str | None) -> str:
 
 
 def _log_note(failure: Failure) -> str:
-    return f". The whole output is in {failure.verdict.log}" if failure.verdict.log else ""
+    return f". The whole output is in {failure.verdict.log_path}" if failure.verdict.log_path else ""
 
 
 @query
@@ -296,3 +303,13 @@ def _branches_in_use(view: View, branches: list[str | None]) -> set[str | None]:
     """Return those of these branches on which another task is open, or waits to land."""
     waiting = {task.get("branch") for task in landing_state.unlanded(view)}
     return {branch for branch in branches if branch in waiting or view.last(TASK, branch=branch or "")}
+
+
+@query
+def _task_landed_by(view: View, commit: str) -> str | None:
+    """Return the landed task that a commit of the trunk names in its trailer."""
+    shape = "--format=%(trailers:key=Tur-Task,valueonly,separator=%x20)"
+    names = view.repo.run("log", "-1", "--no-show-signature", shape, commit, "--").text.split()
+    task = view.get(TASK, names[-1]) if names else None
+    work = landing_of(landing_state.current(view, [task])[0]) if task else None
+    return task["task_id"] if task and work and work["state"] == LANDED else None

@@ -2,16 +2,18 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Mapping, Sequence
-from typing import Any, Literal, TypedDict
+from typing import TYPE_CHECKING, Literal, TypedDict
 
-from turgit import times
+from turgit import processes, times
 from turgit.errors import EvidenceError, LandingError, TurError
-from turgit.store.local import Local
+from turgit.store.local import Local, Record
 
-_RECORD = "landing-queue"
+if TYPE_CHECKING:
+    from turgit.errors import Details
+    from turgit.model.settings import LandingMethod
 
-Method = Literal["merge", "squash", "rebase"]
 OutcomeKind = Literal["landed", "faulty", "held", "waiting", "blocked", "untrusted"]
 """
 - faulty: the task conflicts or fails a check, which an agent can fix.
@@ -26,23 +28,26 @@ class Outcome(TypedDict):
     kind: OutcomeKind
     message: str
     hint: str
-    details: dict[str, Any]
+    details: Details
 
 
 class Options(TypedDict):
-    method: Method
+    method: LandingMethod
     push: bool
     trust: bool
 
 
 class Request(Options):
     at: float
+    pid: int
+    """The process that made the request."""
     outcome: Outcome | None
     """None while the request waits for a round."""
     held_on: str | None
     """The commit of a failing trunk that this task was tried on, and did not fix."""
 
 
+_RECORD: Record[dict[str, Request]] = Record("landing-queue")
 LANDED: Outcome = {"kind": "landed", "message": "", "hint": "", "details": {}}
 
 
@@ -50,13 +55,14 @@ def outcome_of(kind: OutcomeKind, error: TurError) -> Outcome:
     """Return an error as an outcome that can be stored."""
     if isinstance(error, EvidenceError):
         kind = "untrusted"
-    return {"kind": kind, "message": error.message, "hint": error.hint, "details": dict(error.details)}
+    return {"kind": kind, "message": error.message, "hint": error.hint, "details": error.details}
 
 
 def as_error(task_id: str, outcome: Outcome) -> TurError:
     """Return the error that `tur task land` gives for an outcome."""
     error_type = EvidenceError if outcome["kind"] == "untrusted" else LandingError
-    return error_type(outcome["message"], outcome["hint"], **{"task_id": task_id, **outcome["details"]})
+    details: Details = {"task_id": task_id}
+    return error_type(outcome["message"], outcome["hint"], **(details | outcome["details"]))
 
 
 def read(local: Local) -> dict[str, Request]:
@@ -65,7 +71,13 @@ def read(local: Local) -> dict[str, Request]:
 
 
 def is_held(request: Request) -> bool:
+    """Return whether a request waits for the trunk to be fixed or freed."""
     return request["outcome"] is not None and request["outcome"]["kind"] == "held"
+
+
+def is_under_way(request: Request) -> bool:
+    """Return whether a request waits for its outcome, and the command that made it is still running."""
+    return request["outcome"] is None and processes.is_running(request["pid"], None)
 
 
 def add(local: Local, task_ids: Sequence[str], options: Options, now: float) -> None:
@@ -78,7 +90,7 @@ def add(local: Local, task_ids: Sequence[str], options: Options, now: float) -> 
         for task_id in task_ids:
             if task_id in requests and requests[task_id]["outcome"]:
                 del requests[task_id]
-            requests[task_id] = Request(**options, at=now, outcome=None, held_on=None)
+            requests[task_id] = Request(**options, at=now, pid=os.getpid(), outcome=None, held_on=None)
 
 
 def withdraw(local: Local, task_ids: Sequence[str]) -> None:

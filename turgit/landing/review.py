@@ -1,75 +1,76 @@
-"""A task's own code changes, and a verdict on them."""
+"""`tur task diff` and `tur task review`: showing a task's own change, and approving or rejecting it."""
 
 from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from turgit import git, text
+from turgit import text
 from turgit.errors import InvalidTransitionError, LandingError, UsageError
-from turgit.git import Repo, path_patterns, working_tree
-from turgit.model.task import TASK, UNLANDED, Review, Task, author_of, files_named_by, landing_of
+from turgit.git import path_patterns, working_tree
+from turgit.model.task import TASK, UNLANDED, Landing, Review, Task, author_of, files_named_by, landing_of
 from turgit.store.operation import Reach, query, write
 from turgit.store.transaction import Transaction
 from turgit.store.view import View
 from turgit.tasks import lookup
 from turgit.tasks.commits import landing_state, own_commits
+from turgit.tasks.commits.own_commits import Work
 from turgit.team import messages
 
 if TYPE_CHECKING:
     from turgit.model.results import CodeDiff
 
+_MAX_PATHS = 500
+
 
 @query
 def diff(view: View, *, task_id: str | None = None, stat: bool = False) -> CodeDiff:
     """A task's own code changes, without the work that it was built on. For an open task, uncommitted ones too."""
-    meant = (
-        next(iter(landing_state.owning_this_branch(view)), None)
-        if task_id is None and not lookup.held(view)
-        else None
+    owning = landing_state.owning_this_branch(view) if task_id is None and not lookup.held(view) else []
+    (task,) = landing_state.current(view, owning[:1] or [lookup.to_write(view, task_id)])
+    work = landing_of(task)
+    base, head, files = _completed_change(view, task, work) if work else _unfinished_change(view, task)
+    patch = b""
+    if files:
+        flags = ("--no-ext-diff", "--no-color", "--no-relative", "--stat" if stat else "--patch")
+        paths = files if len(files) < _MAX_PATHS else []
+        patch = view.repo.must("--literal-pathspecs", "diff", *flags, base, head, "--", *paths).data
+    return {"task_id": task["task_id"], "files": files, "diff": patch.decode("utf-8", "replace")}
+
+
+def _completed_change(view: View, task: Task, work: Landing) -> Work:
+    """Return the commits to compare for a completed task, and its files."""
+    repo = view.repo
+    base = work.get("base", work["head"])
+    head = work["head"]
+    if not repo.commit_of(head) and work["commit"] and not work.get("marked"):
+        base, head = f"{work['commit']}^", work["commit"]  # only its squash is here
+    if not (repo.commit_of(head) and repo.commit_of(base)):
+        hint = f"git fetch {own_commits.branches(view).remote or 'origin'} {work['branch']}"
+        raise LandingError(
+            f"the commits of {task['task_id']} are not in this clone", hint, task_id=task["task_id"]
+        )
+    return Work(own_commits.net_base(view, base, head), head, work["files"])
+
+
+def _unfinished_change(view: View, task: Task) -> Work:
+    """Return the commits to compare for an open task, with its uncommitted changes, and its files."""
+    refs = own_commits.branches(view)
+    branch = task.get("branch")
+    tip = refs.newest(branch)
+    if tip is None:
+        return Work("", "", [])
+    own = own_commits.own_work(view, task, tip) or own_commits.work_on_trunk(view, task, tip)
+    committed = (
+        Work(own_commits.net_base(view, own.base, own.head), tip, own.files) if own else Work(tip, tip, [])
     )
-    (task,) = landing_state.current(view, [meant or lookup.to_write(view, task_id)])
-    repo, refs, work = view.repo, own_commits.branches(view), landing_of(task)
-    files: list[str] = []
-    if work:
-        base, head, files = work.get("base", work["head"]), work["head"], work["files"]
-        if not repo.commit_of(head) and work["commit"] and not work.get("marked"):
-            base, head = f"{work['commit']}^", work["commit"]  # only its squash is here
-        if not (repo.commit_of(head) and repo.commit_of(base)):
-            raise LandingError(
-                f"the commits of {task['task_id']} are not in this clone",
-                f"git fetch {refs.remote or 'origin'} {work['branch']}",
-                task_id=task["task_id"],
-            )
-        base = own_commits.net_base(view, base, head)
-    else:
-        base = head = refs.newest(task.get("branch")) or ""
-        if own := head and (
-            own_commits.own_work(view, task, head) or own_commits.work_on_trunk(view, task, head)
-        ):
-            base, files = own_commits.net_base(view, own.base, own.head), own.files
-        for place in (
-            each for each in working_tree.checkouts(repo) if head and each.branch == task.get("branch")
-        ):
-            there, named = Repo(place.path, git.without_repository(repo.env)), files_named_by(task)
-            changed = [
-                each
-                for each in working_tree.uncommitted(there)
-                if not each.is_submodule
-                and (place.branch != refs.trunk or path_patterns.any_covers(named, each.path))
-            ]
-            head, files = (
-                working_tree.as_commit(there, changed),
-                sorted({*files, *(each.path for each in changed)}),
-            )
-    flags = ("--no-ext-diff", "--no-color", "--no-relative", "--stat" if stat else "--patch")
-    shown = (
-        repo.must(
-            "--literal-pathspecs", "diff", *flags, base, head, "--", *(files if len(files) < 500 else ())
-        ).data
-        if files
-        else b""
-    )
-    return {"task_id": task["task_id"], "files": files, "diff": shown.decode("utf-8", "replace")}
+    there = working_tree.of_branch(view.repo, branch)
+    if there is None:
+        return committed
+    changes = [each for each in working_tree.uncommitted(there) if not each.is_submodule]
+    if branch == refs.trunk:  # several tasks may share that checkout
+        changes = [each for each in changes if path_patterns.any_covers(files_named_by(task), each.path)]
+    files = sorted({*committed.files, *(each.path for each in changes)})
+    return Work(committed.base, working_tree.as_commit(there, changes), files)
 
 
 @write("task.review", Reach.AROUND)
@@ -80,7 +81,9 @@ def review(
     if approve == reject:
         raise UsageError("a review either approves or rejects", "give --approve or --reject")
     (task,) = landing_state.current(tx, [lookup.get(tx, task_id)])
-    task_id, work, author = task["task_id"], landing_of(task), author_of(task)
+    task_id = task["task_id"]
+    work = landing_of(task)
+    author = author_of(task)
     if work is None or work["state"] != UNLANDED:
         raise InvalidTransitionError(
             f"{task_id} is not waiting to land", "see which are: tur task list --unlanded", task_id=task_id

@@ -33,6 +33,8 @@ Do the task {task_id}, here in its worktree. You hold it already, and nobody is 
 
 
 class Ending(NamedTuple):
+    """How an agent's command ended."""
+
     words: str
     """How the command ended, as the next agent is told."""
     exit_code: int | None = None
@@ -43,8 +45,8 @@ class Ending(NamedTuple):
 
 
 @query
-def _is_anothers(view: View, task_id: str) -> bool:
-    """A person has given the task to another agent, or has cancelled it."""
+def _was_taken_away(view: View, task_id: str) -> bool:
+    """Return whether a person has given the task to another agent, or has cancelled it."""
     task = lookup.get(view, task_id)
     kept = leases.hold(task, view.now)
     return task["status"] == CANCELLED or bool(
@@ -110,10 +112,10 @@ def _supervise(
 
 
 def _keep_alive(ws: WorkspaceProtocol, task_id: str) -> bool:
-    """True if the task is no longer the agent's to work on."""
+    """Take a snapshot and renew the lease. Return True if the task is no longer the agent's."""
     with contextlib.suppress(TurError, OSError):  # the next round tries again
         ws.run(saved_work.keep)
         if ws.run(query(leases.any_due)):
             ws.run(claims.heartbeat)
-        return ws.run(_is_anothers, task_id)
+        return ws.run(_was_taken_away, task_id)
     return False

@@ -1,8 +1,7 @@
-"""The runner's loop. Each slot is a thread that takes a task, and sees it through one agent after another."""
+"""The runner's loop. Each slot is a thread that takes a task, and runs one agent after another on it."""
 
 from __future__ import annotations
 
-import contextlib
 import math
 import os
 import shutil
@@ -12,7 +11,7 @@ from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Literal, NamedTuple
 
-from turgit import failure, text
+from turgit import failure, log, text
 from turgit.errors import EvidenceError, RunError, SyncError, TurError
 from turgit.git import without_repository, working_tree
 from turgit.landing.queue import Outcome
@@ -33,7 +32,8 @@ from turgit.worktrees.environment import Environment
 
 _AT_ONCE_SECONDS = 15
 """A command that fails within this time, and has changed nothing, may not work at all."""
-_DUDS_AT_FIRST, _DUDS_LATER = 3, 10
+_QUICK_FAILURES_AT_FIRST = 3
+_QUICK_FAILURES_LATER = 10
 """How many of those in a row stop the run: before any command has worked, and afterwards."""
 _IDLE_SECONDS = 5
 _QUEUED = "(queued)"
@@ -41,6 +41,8 @@ _QUEUED = "(queued)"
 
 
 class Orders(NamedTuple):
+    """The options of `tur run`."""
+
     command: Sequence[str]
     agents: int = 1
     label: str | None = None
@@ -60,18 +62,22 @@ class _Queued(NamedTuple):
 class Run:
     def __init__(self, ws: Workspace, orders: Orders, show: Callable[[int | None, str], None]) -> None:
         """`show` gets a line to print, and the number of the slot that it is about, if any."""
-        self.ws, self.orders, self.show = ws, orders._replace(command=_found(ws, orders.command)), show
+        self.ws, self.orders, self.show = (
+            ws,
+            orders._replace(command=_with_absolute_program(ws, orders.command)),
+            show,
+        )
         self.show_status: Callable[[str], None] = lambda line: None
         """Gets the progress of a long check or install. An empty line means that it has ended."""
         self.stop = threading.Event()
-        self.ledger = RunRecords(ws.store.local)
+        self.records = RunRecords(ws.store.local)
         self.outcome: RunOutcome = {"completed": [], "landed": [], "failed": [], "waiting": []}
         self.home = checkout.home(ws.repo)
-        self._turn = threading.Condition()
+        self._changed = threading.Condition()
         """Guards all that follows. One slot at a time looks for work, and an idle one waits on it."""
         self._busy = 0
         self._landings = Landings(
-            partial(self._as, None), orders.push, orders.trust, self._on_landing, self._turn
+            partial(self._workspace, None), orders.push, orders.trust, self._on_landing, self._changed
         )
         self._queued: dict[str, _Queued] = {}
         """The tasks in the landing queue that have no outcome yet, or are held."""
@@ -79,14 +85,15 @@ class Run:
         """Work that a landing's outcome has left for a slot."""
         self._is_over = False
         self._fatal: TurError | None = None
-        self._passed_over: set[str] = set()
+        self._unstartable: set[str] = set()
         """Tasks that can't be started, until something else has been finished."""
         self._tried_to_land: set[str] = set()
-        self._duds: list[tuple[str, Ending]] = []
+        self._quick_failures: list[tuple[str, Ending]] = []
         self._has_worked = False
-        self._company_at = -math.inf
+        self._other_runner_seen_at = -math.inf
 
     def run(self) -> RunOutcome:
+        """Work until no task is left or `stop` is set. Raise `RunError` if any task could not be finished."""
         ws, orders = self.ws, self.orders
         ws.run(query(own_commits.branches)).require_trunk()
         settings.require_trusted_setup(ws.store.local, ws.run(settings.read), orders.trust, "tur run")
@@ -105,7 +112,7 @@ class Run:
             self._note("waiting", task_id)
             self._retire(queued.agent_id)
 
-        outcome, first = self.outcome, self._as(None)
+        outcome, first = self.outcome, self._workspace(None)
         waiting = dict.fromkeys([*outcome["waiting"], *first.run(steps.still_open, orders.label)])
         outcome["waiting"] = [
             each for each in waiting if each not in (*outcome["failed"], *outcome["landed"])
@@ -119,8 +126,8 @@ class Run:
             raise RunError(f"{text.some(outcome['failed'], 20)} could not be finished", **outcome)
         return outcome
 
-    def _as(self, agent_id: str | None, folder: str | None = None) -> Workspace:
-        """Each thread needs workspaces of its own."""
+    def _workspace(self, agent_id: str | None, folder: str | None = None) -> Workspace:
+        """Open a workspace as one of the run's agents, or as the runner. Threads can't share one."""
         ws = Workspace(
             folder or self.home,
             agent_id or "runner",
@@ -141,73 +148,78 @@ class Run:
     # Finding work.
 
     def _serve(self, slot: int) -> None:
+        """Run one slot's jobs until there are no more."""
         try:
-            while job := self._next_job(slot):
+            for job in iter(partial(self._next_job, slot), None):
                 try:
                     job()
                 finally:
-                    with self._turn:
+                    with self._changed:
                         self._busy -= 1
-                        self._turn.notify_all()
+                        self._changed.notify_all()
         except Exception as error:
             self._fatal = self._fatal or failure.as_tur_error(error)
         finally:
-            with self._turn:
+            with self._changed:
                 self._is_over = True
-                self._turn.notify_all()
+                self._changed.notify_all()
 
     def _next_job(self, slot: int) -> Callable[[], None] | None:
-        """None once nothing is ready, and nothing runs that could make something ready."""
+        """Wait for a slot's next job. Return None once nothing is ready, and nothing runs that could change that."""
         has_synced = False
-        with self._turn:
+        with self._changed:
             while not (self.stop.is_set() or self._is_over):
-                if job := None if self._is_in_doubt() else self._find_job(slot):
+                job = None if self._command_seems_broken() else self._find_job(slot)
+                if job:
                     self._busy += 1
                     return job
                 if self._landings.error:
                     raise self._landings.error
                 if self._busy or self._landings.is_busy():
-                    self._turn.wait(1 if self._queued else _IDLE_SECONDS)
-                elif self._is_in_doubt():
-                    raise self._does_not_work()
+                    self._changed.wait(1 if self._queued else _IDLE_SECONDS)
+                elif self._command_seems_broken():
+                    raise self._broken_command_error()
                 elif self._waits_for_another_runner():
                     has_synced = False
-                    self._turn.wait(1)
-                    self._as(None).sync_briefly()
+                    self._changed.wait(1)
+                    self._workspace(None).sync_briefly()
                 elif has_synced:
                     break
                 else:  # one last look, with what other clones have done
-                    self._as(None).sync_briefly()
-                    self._passed_over.clear()
+                    self._workspace(None).sync_briefly()
+                    self._unstartable.clear()
                     has_synced = True
         return None
 
     def _waits_for_another_runner(self) -> bool:
-        """Its work may make more of ours ready. It may be between two tasks, so a quiet moment doesn't count."""
-        ws, label = self._as(None), self.orders.label
+        """Return whether another runner was at work a moment ago, and may yet make some of our tasks ready."""
+        ws, label = self._workspace(None), self.orders.label
         if ws.run(steps.waits_for_work, label) and (
-            self.ledger.has_company() or ws.run(steps.is_a_runner_at_work)
+            self.records.has_other_runner() or ws.run(steps.is_a_runner_at_work)
         ):
-            self._company_at = time.monotonic()
-        return time.monotonic() - self._company_at < _IDLE_SECONDS and ws.run(steps.waits_for_work, label)
+            self._other_runner_seen_at = time.monotonic()
+        return time.monotonic() - self._other_runner_seen_at < _IDLE_SECONDS and ws.run(
+            steps.waits_for_work, label
+        )
 
     def _find_job(self, slot: int) -> Callable[[], None] | None:
+        """Return a refused landing to fix, a dead runner's task, work to queue, or a ready task, in that order."""
         if self._follow_ups:
             return partial(self._follow_ups.pop(0), slot)
-        orders, ws = self.orders, self._as(None)
-        orphan = self.ledger.adopt() or self.ledger.adopt_again(
+        orders, ws = self.orders, self._workspace(None)
+        orphan = self.records.adopt() or self.records.adopt_again(
             lambda agent_id, task_id: ws.run(steps.holds, agent_id, task_id)
         )
         if orphan:
-            return partial(self._see_through, slot, *orphan, None)
+            return partial(self._work_on, slot, *orphan, None)
         for task_id in ws.run(steps.needed_landings, orders.label) if orders.land else ():
-            if task_id not in self._tried_to_land and task_id not in self.ledger.tasks():
+            if task_id not in self._tried_to_land and task_id not in self.records.tasks():
                 self._tried_to_land.add(task_id)
-                return partial(self._land_anothers, task_id)
+                return partial(self._queue_earlier_work, task_id)
         # While the command may not work at all, each task that has not tried it comes before one that has.
-        for avoided in ({task_id for task_id, _ in self._duds if not self._has_worked}, set()):
+        for avoided in ({task_id for task_id, _ in self._quick_failures if not self._has_worked}, set()):
             while True:
-                unwanted = avoided | self._passed_over | self.ledger.tasks()
+                unwanted = avoided | self._unstartable | self.records.tasks()
 
                 def is_wanted(task: Task, unwanted: set[str] = unwanted) -> bool:
                     return task["task_id"] not in unwanted
@@ -219,35 +231,36 @@ class Run:
         return None
 
     def _start_best(self, slot: int, is_wanted: Callable[[Task], bool]) -> Callable[[], None] | None:
+        """Start the best wanted task for a new agent, and return the job that works on it."""
         agent_id, orders = self._new_agent(), self.orders
-        ws, chosen, claims = self._as(agent_id), [], []
+        ws, chosen, claims = self._workspace(agent_id), [], []
 
         def note_choice(task_id: str) -> None:
             chosen.append(task_id)
-            self.ledger.enter(agent_id, task_id)
+            self.records.add_agent(agent_id, task_id)
 
         def claim() -> start.Claimed | None:
             claims.append(ws.run(steps.take_best, orders.label, is_wanted, orders.land, note_choice))
             return claims[-1]
 
         try:
-            started = start.start_with(ws, claim, None, orders.trust)
+            started = start.start_with(ws, claim, None, orders.trust, will_push=orders.push)
         except TurError as error:
             if not chosen or isinstance(error, SyncError):
                 raise
             self.show(slot, f"{chosen[-1]} can't be started: {error.message}")
-            self._passed_over.add(chosen[-1])
+            self._unstartable.add(chosen[-1])
             started = None
         if started:
             return partial(
-                self._see_through,
+                self._work_on,
                 slot,
                 agent_id,
                 started["task_id"],
                 started,
                 claims[-1] and claims[-1].before,
             )
-        self.ledger.leave(agent_id)
+        self.records.remove_agent(agent_id)
         if (
             chosen
             and claims
@@ -261,14 +274,16 @@ class Run:
 
     # Whether the command works at all.
 
-    def _is_in_doubt(self) -> bool:
-        return len(self._duds) >= (_DUDS_LATER if self._has_worked else _DUDS_AT_FIRST)
+    def _command_seems_broken(self) -> bool:
+        return len(self._quick_failures) >= (
+            _QUICK_FAILURES_LATER if self._has_worked else _QUICK_FAILURES_AT_FIRST
+        )
 
-    def _does_not_work(self) -> RunError:
-        last = self._duds[-1][1]
+    def _broken_command_error(self) -> RunError:
+        last = self._quick_failures[-1][1]
         output = "\n".join(last.output.split("\n")[-10:])
         message = (
-            f"the command {last.words} at once, {len(self._duds)} times in a row, "
+            f"the command {last.words} at once, {len(self._quick_failures)} times in a row, "
             f"so the run has stopped\n{output}"
         )
         return RunError(
@@ -278,24 +293,24 @@ class Run:
     def _is_free_try(
         self, there: WorkspaceProtocol, started: Started, head: str | None, ending: Ending
     ) -> bool:
-        """A failure that may be the command's own fault counts as no attempt, until some command has worked."""
+        """Note whether an attempt failed at once. Return True, so it doesn't count, if no command has worked yet."""
         task_id = started["task_id"]
         there.repo.refresh()
-        is_dud = (
+        is_quick_failure = (
             bool(ending.exit_code)
             and ending.seconds < _AT_ONCE_SECONDS
             and os.path.isdir(started["worktree"])
             and there.run(query(lookup.get), task_id)["version"] == started["version"]
-            and _state_of(there) == head
+            and _worktree_fingerprint(there) == head
         )
-        with self._turn:
-            self._duds = [*self._duds, (task_id, ending)] if is_dud else []
-            self._has_worked |= not is_dud
+        with self._changed:
+            self._quick_failures = [*self._quick_failures, (task_id, ending)] if is_quick_failure else []
+            self._has_worked |= not is_quick_failure
             return not self._has_worked
 
     # One task.
 
-    def _see_through(
+    def _work_on(
         self,
         slot: int,
         agent_id: str,
@@ -312,9 +327,9 @@ class Run:
         while True:
             ending = Ending("was ended when its runner was killed")
             if started:
-                there = self._as(agent_id, started["worktree"])
+                there = self._workspace(agent_id, started["worktree"])
                 self._enter_environment(slot, there)
-                state = _state_of(there)
+                state = _worktree_fingerprint(there)
                 ending = self._attempt(slot, there, agent_id, started)
                 if self._is_free_try(there, started, state, ending):
                     self._give_back(agent_id, started, before)
@@ -328,20 +343,20 @@ class Run:
             refusal, counts = None, False
             if successor is None:
                 return
-            agent_id, before = successor, self._as(None).run(query(lookup.get), task_id)
+            agent_id, before = successor, self._workspace(None).run(query(lookup.get), task_id)
             try:
-                started = self._as(agent_id).run(start.start, task_id=task_id, trust=self.orders.trust)
+                started = self._workspace(agent_id).run(start.start, task_id=task_id, trust=self.orders.trust)
             except TurError as error:
                 self.show(slot, f"{task_id} can't be started again: {error.message}")
-                self._passed_over.add(task_id)
+                self._unstartable.add(task_id)
                 started = None
 
     def _retire(self, agent_id: str | None) -> None:
         """End an agent's session, and take it off this clone's record of agents at work."""
         if agent_id:
-            with contextlib.suppress(TurError):
-                self._as(agent_id).run(sleep.sleep_at_once)
-            self.ledger.leave(agent_id)
+            with log.ignoring(TurError):
+                self._workspace(agent_id).run(sleep.sleep_at_once)
+            self.records.remove_agent(agent_id)
 
     def _enter_environment(self, slot: int, there: Workspace) -> None:
         """Install the worktree's dependencies, and give the agent's workspace their variables."""
@@ -359,25 +374,28 @@ class Run:
     def _attempt(self, slot: int, there: WorkspaceProtocol, agent_id: str, started: Started) -> Ending:
         if self.orders.trust and (command := baseline_of(started).get("command")):
             trust.allow(there.store.local, command)
-        log = os.path.join(there.store.local.path(logs.FOLDER), f"{started['task_id']}-{agent_id}.log")
-        self.show(slot, f"{started['task_id']}: {agent_id} is at work; its output goes to {log}")
-        return attempt.run(there, agent_id, started, self.orders.command, self.orders.seconds, log, self.stop)
+        log_path = os.path.join(there.store.local.path(logs.FOLDER), f"{started['task_id']}-{agent_id}.log")
+        self.show(slot, f"{started['task_id']}: {agent_id} is at work; its output goes to {log_path}")
+        return attempt.run(
+            there, agent_id, started, self.orders.command, self.orders.seconds, log_path, self.stop
+        )
 
     def _give_back(self, agent_id: str, started: Started, before: Task | None) -> None:
-        ws = self._as(agent_id)
+        """Release a task whose agent never began, and remove the worktree that was made for it."""
+        ws = self._workspace(agent_id)
         ws.run(start.give_back, started["task_id"], before)
         ws.run(sleep.sleep_at_once)
         if not (before and before.get("branch")):
             removal.remove_finished(
                 ws, started["task_id"], ws.repo.commit_of(f"refs/heads/{started['branch']}") or ""
             )
-        self.ledger.leave(agent_id)
+        self.records.remove_agent(agent_id)
 
     def _settle(
         self, slot: int, agent_id: str, task_id: str, ending: Ending, counts: bool, refusal: Outcome | None
     ) -> str | None:
-        """The task's state decides what follows. It returns the agent that is to go on, if any."""
-        ws = self._as(agent_id)
+        """Queue, finish or hand over a task after its agent has ended. Return the next agent's id, if there is one."""
+        ws = self._workspace(agent_id)
         task = ws.run(queries.show, task_id=task_id)
         if task is None or not ws.run(steps.is_mine, task):
             self.show(slot, f"{task_id} is no longer this runner's")
@@ -387,7 +405,8 @@ class Run:
         )
         if task["status"] == COMPLETED:
             uncommitted = ws.run(steps.left_uncommitted, task)
-            if refusal:
+            work = landing_of(task)
+            if refusal and not (work and work["state"] == LANDED):
                 hint = refusal["hint"].replace("and land again", "and complete it again")
                 why = f"{agent_id} completed it, but it did not land: {refusal['message']}\nNext: {hint}"
             elif uncommitted:
@@ -404,14 +423,16 @@ class Run:
                 return None
 
         is_last = (
-            counts and not open_questions(task) and self.ledger.count_attempt(task_id) >= self.orders.attempts
+            counts
+            and not open_questions(task)
+            and self.records.count_attempt(task_id) >= self.orders.attempts
         )
         goes_on = not (
             is_last
             or open_questions(task)
             or self.stop.is_set()
-            or self._is_in_doubt()
-            or task_id in self._passed_over
+            or self._command_seems_broken()
+            or task_id in self._unstartable
         )
         successor, question = self._new_agent() if goes_on else None, None
         if is_last:
@@ -420,13 +441,13 @@ class Run:
                 f"What should the next agent do? {why}"
             )
         if successor:
-            self.ledger.enter(successor, task_id)
+            self.records.add_agent(successor, task_id)
         place = working_tree.of_branch(ws.repo, task.get("branch"))
-        is_kept = self._as(agent_id, place.root if place else None).run(
+        is_kept = self._workspace(agent_id, place.root if place else None).run(
             steps.pass_on, task_id, why, successor, question
         )
         if is_last:
-            self.ledger.forget_attempts(task_id)
+            self.records.forget_attempts(task_id)
             self._note("failed", task_id)
         then = (
             "it has a question for you"
@@ -437,7 +458,7 @@ class Run:
         )
         self.show(slot, f"{task_id}: {text.one_line(why.partition(' Its last output')[0], 160)} Now {then}.")
         if successor and not is_kept:
-            self.ledger.leave(successor)
+            self.records.remove_agent(successor)
         return successor if is_kept else None
 
     def _finish_without_landing(self, slot: int, ws: Workspace, task: Task) -> None:
@@ -452,20 +473,20 @@ class Run:
 
     def _note_completed(self, task_id: str) -> None:
         self._note("completed", task_id)
-        self.ledger.forget_attempts(task_id)
-        self._passed_over.clear()
+        self.records.forget_attempts(task_id)
+        self._unstartable.clear()
 
     # Landing.
 
     def _queue(self, task_id: str, queued: _Queued) -> None:
-        with self._turn:
+        with self._changed:
             self._tried_to_land.add(task_id)
             self._queued[task_id] = queued
         self._landings.add(task_id)
 
-    def _land_anothers(self, task_id: str) -> None:
+    def _queue_earlier_work(self, task_id: str) -> None:
         """Queue work that was completed outside this run, if its commits are in this clone."""
-        ws = self._as(None)
+        ws = self._workspace(None)
         task = ws.run(queries.show, task_id=task_id)
         work = task and landing_of(task)
         if work and work["state"] != LANDED and ws.repo.commit_of(work["head"]):
@@ -488,11 +509,11 @@ class Run:
             return
         if kind != "faulty":
             self._retire(agent_id)
-        with self._turn:
+        with self._changed:
             del self._queued[task_id]
             if agent_id and kind == "faulty":
                 retry = partial(
-                    self._see_through,
+                    self._work_on,
                     agent_id=agent_id,
                     task_id=task_id,
                     started=None,
@@ -500,19 +521,19 @@ class Run:
                     counts=counts,
                 )
                 self._follow_ups.append(retry)
-            self._turn.notify_all()
+            self._changed.notify_all()
 
 
-def _state_of(there: WorkspaceProtocol) -> str:
-    """Changes when anything is committed or edited in a worktree."""
+def _worktree_fingerprint(there: WorkspaceProtocol) -> str:
+    """Return a text that changes when anything is committed or edited in a worktree."""
     changed = [each.path for each in working_tree.uncommitted(there.repo)]
     return (
         f"{there.repo.head} {changed} {working_tree.fingerprint(working_tree.blob_ids(there.repo, changed))}"
     )
 
 
-def _found(ws: Workspace, command: Sequence[str]) -> list[str]:
-    """The command runs in another folder, where a relative path might mean nothing."""
+def _with_absolute_program(ws: Workspace, command: Sequence[str]) -> list[str]:
+    """Return the command with its program's absolute path, since it runs in another folder."""
     if (program := shutil.which(command[0], path=ws.env.get("PATH"))) is None:
         what = "can't be run: it is not executable" if os.path.isfile(command[0]) else "was not found"
         empty: RunOutcome = {"completed": [], "landed": [], "failed": [], "waiting": []}

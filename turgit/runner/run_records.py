@@ -6,63 +6,73 @@ import os
 from collections.abc import Callable
 
 from turgit import processes
-from turgit.store.local import Local
+from turgit.store.local import Local, Record
 
-_AGENTS, _ADOPTED, _ATTEMPTS = "runner-agents", "runner-adopted", "runner-attempts"
+_AGENTS: Record[dict[str, tuple[str, int, int | None]]] = Record("runner-agents")
+"""For each agent at work: its task, and its runner's pid and start time."""
+_ADOPTED: Record[dict[str, str]] = Record("runner-adopted", max_keys=100)
+"""The task of each agent that was taken over from a dead runner."""
+_ATTEMPTS: Record[dict[str, int]] = Record("runner-attempts", max_keys=5000)
 
 
 class RunRecords:
+    """One runner's access to the records that all runners of a clone share."""
+
     def __init__(self, local: Local) -> None:
         self._local = local
-        me = processes.describe(os.getpid())
-        self._runner = [os.getpid(), me and me.born]
+        self._pid = os.getpid()
+        process = processes.describe(self._pid)
+        self._started = process.born if process else None
 
-    def enter(self, agent_id: str, task_id: str) -> None:
-        """Call it before the agent takes the task."""
-        with self._local.edit(_AGENTS) as record:
-            record[agent_id] = [task_id, *self._runner]
+    def add_agent(self, agent_id: str, task_id: str) -> None:
+        """Record an agent as this runner's. Call it before the agent takes the task."""
+        with self._local.edit(_AGENTS) as agents:
+            agents[agent_id] = (task_id, self._pid, self._started)
 
-    def leave(self, agent_id: str) -> None:
-        with self._local.edit(_AGENTS) as record:
-            record.pop(agent_id, None)
+    def remove_agent(self, agent_id: str) -> None:
+        """Record that an agent is no longer at work."""
+        with self._local.edit(_AGENTS) as agents:
+            agents.pop(agent_id, None)
 
     def adopt(self) -> tuple[str, str] | None:
-        """An agent, and its task, whose runner has died. It is this runner's from now on."""
-        with self._local.edit(_AGENTS) as record:
-            for agent_id, (task_id, pid, born) in record.items():
-                if not processes.is_running(pid, born):
-                    record[agent_id] = [task_id, *self._runner]
-                    with self._local.edit(_ADOPTED, most=100) as adopted:
+        """Take over one agent whose runner has died, and return it with its task."""
+        with self._local.edit(_AGENTS) as agents:
+            for agent_id, (task_id, pid, started) in agents.items():
+                if not processes.is_running(pid, started):
+                    agents[agent_id] = (task_id, self._pid, self._started)
+                    with self._local.edit(_ADOPTED) as adopted:
                         adopted[agent_id] = task_id
                     return agent_id, task_id
         return None
 
     def adopt_again(self, holds: Callable[[str, str], bool]) -> tuple[str, str] | None:
-        """An agent that was adopted and let go, yet `holds` its task.
+        """Take over one agent that was adopted and retired, but turns out to hold its task. Return both.
 
-        A runner may be killed while its claim is on the way to the remote, and this clone hears of that only later.
+        A runner may be killed while its claim is on the way to the remote, and this clone learns that only later.
         """
-        with self._local.edit(_AGENTS) as record:
+        with self._local.edit(_AGENTS) as agents:
             for agent_id, task_id in self._local.read(_ADOPTED).items():
-                if agent_id not in record and holds(agent_id, task_id):
-                    record[agent_id] = [task_id, *self._runner]
+                if agent_id not in agents and holds(agent_id, task_id):
+                    agents[agent_id] = (task_id, self._pid, self._started)
                     return agent_id, task_id
         return None
 
     def tasks(self) -> set[str]:
-        """Those that some runner in this clone is dealing with."""
+        """Return the tasks that some runner in this clone is dealing with."""
         return {task_id for task_id, _, _ in self._local.read(_AGENTS).values()}
 
-    def has_company(self) -> bool:
-        """Whether another runner in this clone has an agent at work."""
-        return any(runner != self._runner for _, *runner in self._local.read(_AGENTS).values())
+    def has_other_runner(self) -> bool:
+        """Return whether another runner in this clone has an agent at work."""
+        runners = {(pid, started) for _, pid, started in self._local.read(_AGENTS).values()}
+        return bool(runners - {(self._pid, self._started)})
 
     def count_attempt(self, task_id: str) -> int:
-        with self._local.edit(_ATTEMPTS, most=5000) as record:
-            count: int = record.pop(task_id, 0) + 1
-            record[task_id] = count
-        return count
+        """Add one to a task's attempts, and return their number."""
+        with self._local.edit(_ATTEMPTS) as attempts:
+            attempts[task_id] = attempts.pop(task_id, 0) + 1
+            return attempts[task_id]
 
     def forget_attempts(self, task_id: str) -> None:
-        with self._local.edit(_ATTEMPTS) as record:
-            record.pop(task_id, None)
+        """Reset a task's attempts to none."""
+        with self._local.edit(_ATTEMPTS) as attempts:
+            attempts.pop(task_id, None)

@@ -39,20 +39,27 @@ AGENT_PREFIX = "run-"
 def choose(
     view: View, label: str | None, is_wanted: Callable[[Task], bool], after_landing: bool
 ) -> Task | None:
-    """Never a task whose uncommitted work would be lost. With `after_landing`, none that needs unlanded work."""
+    """Return the best ready task that is wanted, and whose uncommitted work is not in another clone.
+
+    With `after_landing`, a task that needs unlanded work is skipped.
+    """
     ready = (
         task
         for task in readiness.ready_tasks(view, label)
         if is_wanted(task) and not takeover.is_in_another_clone(view, task)
     )
-    return next(
-        (task for task in ready if not (after_landing and landing_state.earlier_work(view, task))), None
-    )
+    return next((task for task in ready if not (after_landing and _waits_for_landing(view, task))), None)
+
+
+def _waits_for_landing(view: View, task: Task) -> bool:
+    """Return whether a task needs unlanded work. Held work doesn't count, since this task may fix the trunk."""
+    needed = filter(None, map(landing_of, landing_state.earlier_work(view, task)))
+    return any(work.get("stage") != "held" for work in needed)
 
 
 @query
 def needed_landings(view: View, label: str | None) -> list[str]:
-    """The unlanded work that ready tasks wait for."""
+    """Return the unlanded tasks that pending tasks wait for."""
     if not landing_state.unlanded(view):
         return []
     pending = view.scan(TASK, label=label, status=PENDING, limit=500)
@@ -65,7 +72,7 @@ def needed_landings(view: View, label: str | None) -> list[str]:
 
 @query
 def is_only_a_heading(view: View, task: Task) -> bool:
-    """An epic whose parts are done, and that has no work of its own for an agent."""
+    """Return whether a ready task is an epic with no files, items or baseline of its own."""
     has_work = files_named_by(task) or task["work_items"] or baseline_of(task).get("command")
     return not has_work and epics.progress(view, task["task_id"])[1] > 0
 
@@ -78,7 +85,10 @@ def take_best(
     after_landing: bool,
     chosen: Callable[[str], None],
 ) -> start.Claimed | None:
-    """It chooses inside the write, which runs again if another clone was quicker."""
+    """Claim the best wanted task, or complete it if it is only a heading. `chosen` is told its id first.
+
+    The choice is made inside the write, which runs again if another clone was quicker.
+    """
     if (task := choose(tx, label, is_wanted, after_landing)) is None:
         return None
     chosen(task["task_id"])
@@ -91,7 +101,7 @@ def take_best(
 
 @query
 def is_mine(view: View, task: Task) -> bool:
-    """Whether the caller was the last to work on it, or it is kept for the caller, and nobody else has it."""
+    """Return whether the caller was the last to work on a task, or it is reserved for the caller."""
     if task["status"] in CLOSED:
         return task["status"] == COMPLETED and view.is_me(author_of(task))
     packet = open_packet(task)
@@ -106,13 +116,14 @@ def is_mine(view: View, task: Task) -> bool:
 
 @query
 def holds(view: View, agent_id: str, task_id: str) -> bool:
+    """Return whether an agent has the lease on an open task."""
     task = view.get(TASK, task_id)
     return bool(task and task["status"] not in CLOSED and holder_id(task) == agent_id)
 
 
 @query
 def left_uncommitted(view: View, task: Task) -> list[str]:
-    """A completed task's changes that would never land. New files outside its targets may be the run's litter."""
+    """Return a completed task's uncommitted files, except new ones outside its targets, which tools may have left."""
     place, named = working_tree.of_branch(view.repo, task.get("branch")), files_named_by(task)
     changes = working_tree.uncommitted(place) if place else []
     has_commits = landing_of(queries.as_shown(view, task))
@@ -161,12 +172,13 @@ def pass_on(tx: Transaction, task_id: str, why: str, to: str | None, question: s
 
 @query
 def waits_for_work(view: View, label: str | None) -> bool:
+    """Return whether any task with this label is pending or blocked."""
     return any(view.last(TASK, status=status, label=label) for status in (PENDING, BLOCKED))
 
 
 @query
 def is_a_runner_at_work(view: View) -> bool:
-    """In any clone. One that was killed counts only until its agents' leases would have been renewed."""
+    """Return whether a runner in any clone has an agent whose lease was renewed on time."""
     lately = (
         each
         for each in leases.holds(view)
@@ -177,4 +189,5 @@ def is_a_runner_at_work(view: View) -> bool:
 
 @query
 def still_open(view: View, label: str | None) -> list[str]:
+    """Return the ids of the open tasks with this label."""
     return [task["task_id"] for status in OPEN for task in view.scan(TASK, label=label, status=status)]

@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING, Annotated
 
 from turgit import text, times
+from turgit.landing import queue
 from turgit.model.task import (
     LANDED,
     TASK,
@@ -28,7 +29,7 @@ from turgit.store.view import View
 from turgit.sync import sync_status
 from turgit.tasks import describe
 from turgit.tasks.claims import leases
-from turgit.tasks.commits import branch_names, landing_state
+from turgit.tasks.commits import branch_names, landing_state, own_commits
 from turgit.worktrees import kept
 
 if TYPE_CHECKING:
@@ -63,10 +64,21 @@ def report(view: View, *, since: Annotated[str, "e.g. 2d"] = "12h") -> Report:
             _headline(each.task, each.agent_id, times.stamp(each.since))
             for each in leases.holds(view)
             if each.task["manifestation"]
-        ],
+        ] + _being_landed(view),
         "unchecked": _unchecked([*recorded, *seen_in_git], start),
         "kept": kept.listing(view.local),
     }
+
+
+def _being_landed(view: View) -> list[Headline]:
+    """Return the tasks that a running command of this clone has queued, or is checking."""
+    waiting = landing_state.unlanded(view)
+    requests = queue.read(view.local) if waiting else {}
+    return [
+        _headline(task, "landing", times.stamp(requests[task["task_id"]]["at"]))
+        for task in waiting
+        if task["task_id"] in requests and queue.is_under_way(requests[task["task_id"]])
+    ]
 
 
 def _unchecked(landed: list[Task], start: float) -> list[Unchecked]:
@@ -82,6 +94,7 @@ def _unchecked(landed: list[Task], start: float) -> list[Unchecked]:
 
 
 def _days(view: View, start: float) -> list[str]:
+    """Return each date from `start` to today, as the index's tags spell it."""
     return [
         times.stamp(day * times.DAY)[:10]
         for day in range(int(start // times.DAY), int(view.now // times.DAY) + 1)
@@ -101,6 +114,7 @@ def _latest_first(rows: list[Headline], start: float) -> list[Headline]:
 
 
 def _row(kind: str, task: Task | None, agent_id: str | None, summary: str, *command: str) -> Attention:
+    """Return a row of the report whose hint is this `tur` command."""
     return {
         "kind": kind,
         "task_id": task and task["task_id"],
@@ -111,7 +125,10 @@ def _row(kind: str, task: Task | None, agent_id: str | None, summary: str, *comm
 
 
 def attention(view: View, start: float) -> list[Attention]:
-    """What has stopped comes first. Only a use of force, and a conflict in a sync, grow too old to be listed."""
+    """Return everything that needs a person, with stopped work first.
+
+    Past events, such as a use of force, are listed only if they happened after `start`.
+    """
     return [
         *_questions(view),
         *_held(view),
@@ -135,6 +152,7 @@ def _questions(view: View) -> Iterator[Attention]:
 
 
 def _left_tasks(view: View) -> Iterator[Attention]:
+    """Yield a row for each task that was handed over or whose lease ran out, and that nobody has taken."""
     for task in (*leases.expired(view), *view.scan(TASK, lapsed="yes"), *view.scan(TASK, offered="yes")):
         if open_questions(task) or is_deferred(task, view.now):
             continue
@@ -160,6 +178,7 @@ def _left_tasks(view: View) -> Iterator[Attention]:
 
 
 def _failing(view: View) -> Iterator[Attention]:
+    """Yield a row for each open task whose baseline failed when it last ran."""
     for task in view.scan(TASK, failing="yes"):
         if (run := baseline_of(task).get("last_run")) and not is_deferred(task, view.now):
             names = text.some(run.get("failing", []), 2)
@@ -168,6 +187,7 @@ def _failing(view: View) -> Iterator[Attention]:
 
 
 def _conflicts(view: View) -> Iterator[Attention]:
+    """Yield a row for each task that will conflict with another task or the trunk."""
     if not (
         landing_state.unlanded(view)
         or any(branch_names.is_topic(task.get("branch")) for task in leases.claimed(view))
@@ -193,6 +213,9 @@ def _held(view: View) -> Iterator[Attention]:
     ]
     if held:
         cause = (held[-1][1]["error"] or "").partition("\n")[0]
+        request = queue.read(view.local).get(held[-1][0]["task_id"])
+        if request and request["held_on"] and request["held_on"] not in own_commits.branches(view).trunk_tips:
+            cause = f"the trunk has moved since it last failed; then, {cause}"
         waiting = text.some([task["task_id"] for task, _ in held])
         yield _row(
             "trunk", None, None, f"{cause}. Once that is fixed, {waiting} can land", "task", "land", "--all"
@@ -215,9 +238,11 @@ def _flaky(view: View, start: float) -> Iterator[Attention]:
 
 
 def _unlanded(view: View) -> Iterator[Attention]:
+    """Yield a row for each completed task that has not landed, unless the trunk holds it."""
+    being_landed = [each["task_id"] for each in _being_landed(view)]
     for task in landing_state.unlanded(view):
         work = landing_of(task)
-        if work and work.get("stage") != "held":
+        if work and work.get("stage") != "held" and task["task_id"] not in being_landed:
             review, summary, step = (
                 work["review"],
                 f"{text.one_line(task['title'], 60)!r} waits to land",
@@ -227,12 +252,15 @@ def _unlanded(view: View) -> Iterator[Attention]:
                 summary, step = f"{review['by']} rejected it: {review['note']}", "reopen"
             elif not review and view.setting("landing.review"):
                 summary, step = f"{summary}, and needs a review", "diff"
+            elif work.get("stage") in ("queued", "checking"):
+                summary = f"{summary}: its landing was interrupted, or runs in another clone"
             elif work["error"]:
                 summary = f"it did not land: {work['error'].partition(chr(10))[0]}"
             yield _row("unlanded", task, author_of(task), summary, "task", step, task["task_id"])
 
 
 def _forced(view: View, start: float) -> Iterator[Attention]:
+    """Yield a row for each use of --force since `start`."""
     tasks = {task["task_id"]: task for day in _days(view, start) for task in view.scan(TASK, forced_on=day)}
     for task_id, task in tasks.items():
         for at, agent_id, what in forcings(task):
@@ -241,6 +269,7 @@ def _forced(view: View, start: float) -> Iterator[Attention]:
 
 
 def _sync(view: View, start: float) -> Iterator[Attention]:
+    """Yield a row if the sync is failing, and one for each conflict that it has recorded since `start`."""
     status = sync_status.status(view)
     if status["last_error"] or status["unconfirmed"]:
         yield _row("sync", None, None, sync_status.describe(status), "sync")

@@ -27,7 +27,7 @@ _TAIL_LINES, _TAIL_CHARACTERS = 40, 3000
 def _may_verify(
     tx: Transaction, task_id: str | None, force: bool, if_version: int | None
 ) -> tuple[Task, float]:
-    """Refuses before a long run what would be refused after it. Nothing that it does is kept."""
+    """Check, without storing anything, that the caller may verify a task. Return the task and the timeout."""
     task = permissions.to_change(tx, lookup.to_write(tx, task_id), "verify", force, if_version)
     tx.discard()
     return task, tx.setting("verify.timeout")
@@ -77,6 +77,7 @@ def verify(
 
 
 def _run(environment: Environment, task: Task, command: str, timeout: float) -> Run:
+    """Run a baseline, and return its result with a fingerprint of the files that it tested."""
     ws = environment.ws
     before, tracked = working_tree.contents(ws.repo, tested_files(task))
     try:

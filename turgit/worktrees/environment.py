@@ -9,28 +9,26 @@ import re
 import shutil
 from collections.abc import Mapping, Sequence
 from functools import cached_property
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
-from turgit import git, processes, text, times
+from turgit import git, log, processes, text, times
 from turgit.checks import process
 from turgit.errors import LandingError
 from turgit.git import Repo, working_tree
 from turgit.git.branches import Branches
 from turgit.privacy import outgoing
 from turgit.store import logs, trust
+from turgit.store.local import Local, Record
 from turgit.store.operation import WorkspaceProtocol
 from turgit.toolchains import registry
 from turgit.toolchains.files import Files
 from turgit.toolchains.project import Machine, Project, checkout_containing, moved_to, prepend_to_path
 from turgit.worktrees import checkout, ports, records, settings, shared_hooks, unsaved
 
-if TYPE_CHECKING:
-    from turgit.store.local import Local
-
 _SEARCH_PATHS = ("PATH", "PYTHONPATH", "NODE_PATH", "GOWORK", "LD_LIBRARY_PATH", "DYLD_LIBRARY_PATH")
 _OWN_PROGRAMS = ("tur", "tur-adm", "tur-mcp", "git-tur")
 _SERVICE_MARKER = "TUR_SETUP_OF"
-_SHOWN = "shown-commands"
+_SHOWN: Record[dict[str, bool]] = Record("shown-commands", max_keys=200)
 
 
 class SetupFailure(NamedTuple):
@@ -67,7 +65,7 @@ def machine_of(repo: Repo, local: Local) -> Machine:
 
 def announce(ws: WorkspaceProtocol, what: str, command: str, key: str) -> None:
     """Show a detected command before it first runs in this clone."""
-    with ws.store.local.edit(_SHOWN, most=200) as shown:
+    with ws.store.local.edit(_SHOWN) as shown:
         is_new = command not in shown
         shown[command] = True
     if is_new:
@@ -242,6 +240,7 @@ class Environment:
                 project.finish_install(self.root)
         except LandingError as error:
             failure = SetupFailure("the environment can't be made", error.message, "", is_detected=True)
+        log.debug("set up %s: %s", self.root, failure.summary if failure else "done")
         if failure:
             records.update(self.local, self.root, install_error=failure.message)
         else:
@@ -287,7 +286,7 @@ class Environment:
 
         def on_output(output: str) -> None:
             nonlocal recent
-            log.write(output)
+            log_file.write(output)
             recent = (recent + output)[-500:]
 
         def on_wait(seconds: float) -> None:
@@ -298,8 +297,8 @@ class Environment:
                 what = f"{self.label or owner}: {purpose} `{text.one_line(command, 30)}`"
                 self.ws.show_status(f"{what}, {times.span(shown_seconds)}: {last_line}")
 
-        with logs.open_log(self.local, f"{owner}-{purpose}-{os.urandom(3).hex()}") as log:
-            self.last_log = log.path
+        with logs.open_log(self.local, f"{owner}-{purpose}-{os.urandom(3).hex()}") as log_file:
+            self.last_log = log_file.path
             try:
                 return process.run(
                     command, self.root, env, self.settings.limits, on_output, keep_services, on_wait

@@ -6,15 +6,25 @@ import contextlib
 import os
 import shutil
 from collections.abc import Sequence
+from typing import TYPE_CHECKING, TypedDict
 
 from turgit import git, text, times
 from turgit.git import Repo
-from turgit.model.results import KeptFiles
-from turgit.store.local import Local
+from turgit.store.local import Local, Record
 from turgit.store.operation import WorkspaceProtocol
 from turgit.store.view import View
 
-_RECORD = "kept"
+if TYPE_CHECKING:
+    from turgit.model.results import KeptFiles
+
+
+class _Rescue(TypedDict):
+    name: str
+    at: str
+    files: list[str]
+
+
+_RECORD: Record[dict[str, _Rescue]] = Record("kept")
 
 
 def move(ws: WorkspaceProtocol, there: Repo, name: str, paths: Sequence[str]) -> None:
@@ -33,7 +43,7 @@ def move(ws: WorkspaceProtocol, there: Repo, name: str, paths: Sequence[str]) ->
             moved.append(os.path.relpath(target, folder))
     finally:
         with ws.store.local.edit(_RECORD) as record:
-            earlier = record.get(folder, {}).get("files", [])
+            earlier = record[folder]["files"] if folder in record else []
             record[folder] = {"name": name, "at": times.stamp(ws.clock()), "files": [*earlier, *moved]}
     ws.warn(f"kept {text.some(moved, 10)} in {folder}, since git has no copy of them")
 

@@ -7,7 +7,7 @@ import os
 import shutil
 from typing import NamedTuple, Self
 
-from turgit import git
+from turgit import git, log
 from turgit.checks import process
 from turgit.git import Repo
 from turgit.store import user_store
@@ -19,14 +19,14 @@ from turgit.worktrees.environment import Environment, SetupFailure
 from turgit.worktrees.settings import GIT_TIMEOUT_SECONDS
 
 NAME = "_landing"
-_VOLATILE_VARIABLES = ("PWD", "OLDPWD", "SHLVL", "_", "TUR_AGENT_ID", "TUR_TASK_ID")
+_VOLATILE_VARIABLES = ("PWD", "OLDPWD", "SHLVL", "_", "TUR_AGENT_ID", "TUR_TASK_ID", log.VARIABLE)
 
 
 class CheckRun(NamedTuple):
     result: process.Result
     changed_files: list[str]
     """The tracked files that the command changed. If there are any, it has failed."""
-    log: str | None
+    log_path: str | None
 
     @property
     def passed(self) -> bool:
@@ -210,6 +210,7 @@ class LandingCheckout:
             and record.get("dependency_signature") == signature
         )
         builds = record.get("install_builds") or any(each.install_builds() for each in environment.projects)
+        log.debug("dependencies are current: %s; the install builds: %s", is_current, builds)
         if is_current and not builds and not self._settings.setup:
             records.update(self._local, self.path, needs_teardown=True)
             return None

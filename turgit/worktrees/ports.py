@@ -10,9 +10,10 @@ from collections.abc import Mapping
 
 from turgit.errors import StoreError
 from turgit.store import user_store
-from turgit.store.local import Local
+from turgit.store.local import Local, Record
 
 PORTS_PER_WORKTREE = 10
+_RESERVED: Record[dict[str, int]] = Record("ports")
 # Above the usual ports of servers, and below the range from which systems take outgoing ports.
 _FIRST_PORTS = range(20000, 32000, PORTS_PER_WORKTREE)
 
@@ -22,12 +23,12 @@ def reserve(path: str, env: Mapping[str, str]) -> int:
     home = Local(os.path.dirname(user_store.path(env)))
     with contextlib.suppress(OSError):  # a sandbox may allow no writes there
         os.makedirs(home.folder, exist_ok=True)
-    with home.edit("ports") as reserved:
+    with home.edit(_RESERVED) as reserved:
         for removed in [each for each in reserved if not os.path.isdir(each)]:
             del reserved[removed]
         if path not in reserved:
             reserved[path] = _choose(path, set(reserved.values()))
-        return int(reserved[path])
+        return reserved[path]
 
 
 def _choose(path: str, taken: set[int]) -> int:

@@ -4,9 +4,7 @@ from __future__ import annotations
 
 from typing import Literal, TypedDict, Unpack
 
-from turgit.store.local import Local
-
-_NAME = "worktrees"
+from turgit.store.local import Local, Record
 
 
 class Worktree(TypedDict, total=False):
@@ -34,8 +32,12 @@ class Worktree(TypedDict, total=False):
     """What the landing checkout was last set to."""
 
 
+_WORKTREES: Record[dict[str, Worktree]] = Record("worktrees")
+
+
 def read_all(local: Local) -> dict[str, Worktree]:
-    return local.read(_NAME)
+    """Return the record of every managed worktree."""
+    return local.read(_WORKTREES)
 
 
 def get(local: Local, path: str) -> Worktree:
@@ -44,10 +46,12 @@ def get(local: Local, path: str) -> Worktree:
 
 
 def update(local: Local, path: str, **changes: Unpack[Worktree]) -> None:
-    with local.edit(_NAME) as record:
-        record[path] = record.get(path, {}) | changes
+    """Change some fields of a worktree's record, creating it if needed."""
+    with local.edit(_WORKTREES) as record:
+        record[path] = record.get(path, Worktree()) | changes
 
 
 def remove(local: Local, path: str) -> None:
-    with local.edit(_NAME) as record:
+    """Stop managing a worktree."""
+    with local.edit(_WORKTREES) as record:
         record.pop(path, None)

@@ -10,15 +10,22 @@ from typing import TypedDict
 from turgit import processes
 from turgit.git import Repo
 from turgit.store import files
-from turgit.store.local import Local
-
-_RECORD = "hooks-before-install"
+from turgit.store.local import Local, Record
 
 
 class _Hooks(TypedDict):
     path_setting: str | None
     scripts: dict[str, tuple[int, str]]
     """The mode and content of each file in the hooks folder."""
+
+
+class _Installs(TypedDict, total=False):
+    hooks: _Hooks
+    installs: dict[str, int]
+    """The process of each running install, by its worktree."""
+
+
+_RECORD: Record[_Installs] = Record("hooks-before-install")
 
 
 @contextlib.contextmanager
@@ -34,7 +41,7 @@ def preserved(repo: Repo, local: Local) -> Iterator[None]:
         if not running:
             record["hooks"] = _read(repo)
         record["installs"] = running | {repo.root: os.getpid()}
-        before: _Hooks = record["hooks"]
+        before = record["hooks"]
     try:
         yield
     finally:
@@ -42,7 +49,7 @@ def preserved(repo: Repo, local: Local) -> Iterator[None]:
             _restore(repo, before)
             record.get("installs", {}).pop(repo.root, None)
             if not record.get("installs"):
-                record.clear()
+                record.pop("hooks", None)
 
 
 def _read(repo: Repo) -> _Hooks:

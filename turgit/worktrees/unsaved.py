@@ -7,19 +7,20 @@ again, unless it has changed since.
 from __future__ import annotations
 
 import contextlib
+import hashlib
 import os
 from collections.abc import Iterator, Sequence
 
 from turgit.git import Repo, working_tree
-from turgit.store.local import Local
+from turgit.store.local import Local, Record
 from turgit.worktrees import submodules
 from turgit.worktrees.checkout import STRICT
 
-_OUTPUTS = "tur-outputs"
 DELETED = "deleted"
 
 Listing = dict[str, str]
 """For each path, a signature that changes when the file does."""
+_OUTPUTS: Record[Listing] = Record("tur-outputs")
 
 
 def untracked(repo: Repo, skipped: Sequence[str]) -> Listing:
@@ -84,8 +85,6 @@ def signature(path: str) -> str:
 
 def folder_signature(folders: Sequence[str]) -> str:
     """Return a digest of the names, sizes and times of all files in these folders, apart from bytecode."""
-    import hashlib
-
     digest = hashlib.sha256()
     pending = list(folders)
     while pending:
@@ -110,6 +109,7 @@ def outputs(repo: Repo) -> Listing:
 
 
 def set_outputs(repo: Repo, listing: Listing) -> None:
+    """Record which files tools have written in a worktree."""
     Local(repo.git_dir).write(_OUTPUTS, listing)
 
 

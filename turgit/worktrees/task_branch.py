@@ -1,0 +1,185 @@
+"""Chooses a task's branch, and the commit that a new branch starts from."""
+
+from __future__ import annotations
+
+import re
+from typing import NamedTuple
+
+from turgit import text
+from turgit.errors import LandingError
+from turgit.git import merging, transfers
+from turgit.model.task import TASK, Landing, Task, landing_of
+from turgit.store.operation import query
+from turgit.store.view import View
+from turgit.tasks.commits import branch_names, landing_state, own_commits, progress
+from turgit.tasks.dependencies import epics
+from turgit.tasks.handover import takeover
+
+
+class _Obstacle(NamedTuple):
+    """Why a new branch can't include an earlier task's unlanded work."""
+
+    problem: str
+    hint: str
+    files: list[str]
+
+
+def safe_name(task: Task) -> str:
+    """Return the task's id without the dots that the name of a ref can't have."""
+    return re.sub(r"^\.|\.(?=\.|$|lock$)", "_", task["task_id"])
+
+
+def name_for(view: View, task: Task, before: Task | None) -> str:
+    """Return the branch on which the task was begun, if that is its own, or else the name for a new branch."""
+    refs = own_commits.branches(view)
+    begun_on = before.get("branch") if before else None
+    work = takeover.latest(task)
+    if (
+        work
+        and branch_names.is_topic(work["branch"])
+        and not progress.commits(view, task, refs.local(begun_on))
+    ):
+        begun_on = work[
+            "branch"
+        ]  # a claim from another branch has moved the task, and nothing was done there
+    if begun_on and begun_on != refs.trunk and _is_own_branch(view, task, begun_on):
+        return begun_on
+
+    name = view.setting("worktree.branch").replace("{id}", safe_name(task))
+    parts = name.split("/")
+    prefixes = ["/".join(parts[:count]) for count in range(1, len(parts))]
+    # git can't have both a branch `task` and a branch `task/ID`.
+    if any(refs.local(prefix) or refs.on_remote(prefix) for prefix in prefixes):
+        return name.replace("/", "-")
+    return name
+
+
+def _is_own_branch(view: View, task: Task, branch: str) -> bool:
+    """Return whether a branch is named after the task, or is a topic branch that no other task uses."""
+    if not branch_names.is_topic(branch) or not view.repo.run("check-ref-format", "--branch", branch).ok:
+        return False
+    unlanded = [each for each in landing_state.unlanded(view) if each.get("branch") == branch]
+    users = {each["task_id"] for each in (*view.scan(TASK, branch=branch), *unlanded)}
+    return users <= {task["task_id"]} or branch_names.names(branch, task["task_id"])
+
+
+@query
+def first_commit(view: View, task: Task, before: Task | None, will_push: bool) -> str:
+    """Return the commit for a new branch: the task's own earlier work, or the trunk with the work that it needs."""
+    commit = _trunk_with_landed_work(view, will_push)
+    earlier = _own_earlier_commit(view, task, before, commit)
+    if earlier:
+        return earlier
+    for other in landing_state.earlier_work(view, task):
+        work = landing_of(other)
+        assert work is not None
+        result = _with_unlanded_work(view, task, commit, other, work)
+        if isinstance(result, str):
+            commit = result
+        elif epics.needs(view, task, other):
+            message = f"{task['task_id']} needs {other['task_id']}, but {result.problem}"
+            raise LandingError(
+                message, result.hint, task_id=task["task_id"], other=other["task_id"], files=result.files
+            )
+        else:
+            view.warn(f"{result.problem}, so {task['task_id']} starts without it; {result.hint}")
+    return commit
+
+
+def _trunk_with_landed_work(view: View, will_push: bool) -> str:
+    """Return a commit of the trunk that has every landed task, where the local and the remote trunk differ.
+
+    Work that will be pushed starts without a person's unpushed commits, so that it can't publish them.
+    """
+    refs = own_commits.branches(view)
+    name = refs.require_trunk()
+    newest = refs.newest(name) or ""
+    on_remote = refs.on_remote(name)
+    if on_remote is None or on_remote == newest:
+        return newest
+
+    def has_tasks(tip: str, other: str) -> bool:
+        return bool(view.repo.run("rev-list", "-1", "--grep=^Tur-Task: ", tip, f"^{other}", "--").text)
+
+    if will_push and not has_tasks(newest, on_remote):
+        return on_remote
+    if not has_tasks(on_remote, newest):
+        return newest
+    merged = merging.merge(view.repo, newest, on_remote)
+    if merged.conflicts:
+        return on_remote
+    return merging.commit(
+        view.repo, merged.tree, [newest, on_remote], f"Merge {refs.remote}/{name}\n", view.me
+    )
+
+
+def _fetch_if_missing(view: View, commit: str, branch: str | None) -> bool:
+    """Return whether a commit is in this clone, after fetching its branch if it was not."""
+    if branch and not view.repo.commit_of(commit):
+        transfers.fetch(own_commits.branches(view), branch, view.setting("sync.timeout"))
+    return view.repo.commit_of(commit) is not None
+
+
+def _own_earlier_commit(view: View, task: Task, before: Task | None, trunk: str) -> str | None:
+    """Return where the task's earlier work ends: on the remote, in a handover, or under a snapshot."""
+    refs = own_commits.branches(view)
+    pushed = None
+    if before and before.get("branch") == task["branch"] and refs.remote:
+        transfers.fetch(refs, task["branch"] or "", view.setting("sync.timeout"))
+        pushed = refs.again().on_remote(task["branch"])
+    handover = before["handover"] if before else None
+    head = handover.get("head") if handover else None
+    if handover and head:
+        if not _fetch_if_missing(view, head, handover.get("branch")):
+            message = f"the commits of {task['task_id']} ({head[:10]}) are not in this clone"
+            hint = f"ask {handover['from']} to push it: git push origin {handover.get('branch')}"
+            raise LandingError(message, hint, task_id=task["task_id"])
+        # Carried changes only fit the commit that they were made on.
+        if handover.get("changes") or not view.repo.is_ancestor(head, pushed or trunk):
+            return head
+    if pushed and pushed != trunk:
+        return pushed
+    return _base_of_left_work(view, task, trunk)
+
+
+def _base_of_left_work(view: View, task: Task, trunk: str) -> str | None:
+    """Return the commit that an earlier holder's work needs under it, or None if the trunk will do."""
+    work = takeover.latest(task)
+    if work:
+        base, uncommitted = takeover.left_behind(view, task, work["agent_id"], work["branch"])
+    else:
+        base, uncommitted = takeover.left_behind(view, task, view.me, task.get("branch"))
+    head = base if uncommitted else None
+    if work and work["commits"] and work["head"]:
+        head = work["head"]
+    if not head or not view.repo.commit_of(head):
+        return None
+    if not view.repo.is_ancestor(head, trunk):
+        return head
+    changed_since = view.repo.must(
+        "diff-tree", "-r", "-z", "--name-only", "--no-renames", head, trunk, "--"
+    ).fields()
+    return head if {each.path for each in uncommitted} & set(changed_since) else None
+
+
+def _with_unlanded_work(view: View, task: Task, commit: str, other: Task, work: Landing) -> str | _Obstacle:
+    """Return a commit that has both `commit` and another task's unlanded work, or why there is none."""
+    repo = view.repo
+    name = other["task_id"]
+    head = work["head"]
+    if not _fetch_if_missing(view, head, work["branch"]):
+        problem = f"the commits of {name} ({head[:10]}) are not in this clone"
+        return _Obstacle(
+            problem, f"ask its author to push them: git push origin {work['branch']}", work["files"]
+        )
+    if repo.is_ancestor(head, commit):
+        return commit
+    if repo.is_ancestor(commit, head):
+        return head
+    ours = merging.having(repo, commit, landing_state.squashed_under(view, other, head, commit))
+    merged = merging.merge(repo, ours, head)
+    if merged.conflicts:
+        problem = f"{name} conflicts with the rest in {text.some(merged.conflicts)}"
+        return _Obstacle(problem, f"have it fixed and landed first: tur task land {name}", merged.conflicts)
+    message = f"Merge {name}, which {task['task_id']} builds on\n"
+    return merging.commit(repo, merged.tree, [commit, head], message, view.me)

@@ -103,7 +103,8 @@ def main():
             ("`land --all`, 16 tasks, one of them bad", one_bad_task, 10, None),
         ]
         print(
-            f"\nThe floor is {floor * 1000:.0f} ms.\n\n" "| Case | Version | Checks | Seconds | Target |\n|---|---|--:|--:|---|"
+            f"\nThe floor is {floor * 1000:.0f} ms.\n\n"
+            "| Case | Version | Checks | Seconds | Target |\n|---|---|--:|--:|---|"
         )
         is_missed = False
         for title, measure, most_runs, most_seconds in cases:

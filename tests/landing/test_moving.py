@@ -68,7 +68,7 @@ def test_a_dropped_commit_does_not_return_with_a_task_that_began_on_it(shop):
 def test_a_push_publishes_the_task_without_a_persons_unpushed_commit(shop, how):
     remote = shop.publish()
     if how == "merged it in":
-        shop.begin("alice", "A").commit({"README.md": "begun\n"})
+        shop.begin("alice", "A").commit({"README.md": "begun\n"}, message="Begin")
     shop.commit({"wip.txt": "private\n"})
     place = shop.begin("alice", "A")
     place.git("merge", "-q", "main")

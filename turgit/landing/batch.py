@@ -271,11 +271,14 @@ class _Builder:
         )
         rebase = f"git rebase --onto {self.batch.trunk[:12]} {foreign[:12]}"
         return _Refusal(
-            "blocked", message, f"land or push that commit first, or on {work['branch']}: {rebase}", commit=foreign
+            "blocked",
+            message,
+            f"land or push that commit first, or on {work['branch']}: {rebase}",
+            commit=foreign,
         )
 
     def _abandoned_work(self, task: Task, work: Landing, landed: list[str]) -> list[str]:
-        """Return other tasks' commits under this one's that will never land: they were reopened, cancelled or amended."""
+        """Return the commits under this task's that belong to a reopened, cancelled or amended task."""
         task_id = task["task_id"]
         owners = foreign_commits.of_other_tasks(self._repo, task_id, work, landed)
         for name in dict.fromkeys(owners.values()):

@@ -65,7 +65,9 @@ def search(checker: Checker, batch: Batch, project_checks: Sequence[Check], need
 
     if failure and failure.culprit and not good and failure.check.source is Source.OWN_BASELINE:
         # A baseline is meant to fail without its task, so only the project's checks can show that the trunk is sound.
-        failing = next((each for each in project_checks if not checker.confirmed(each, batch.trunk).passed), None)
+        failing = next(
+            (each for each in project_checks if not checker.confirmed(each, batch.trunk).passed), None
+        )
         if failing:
             failure = Failure(failing, checker.verdict(failing, batch.trunk), None)
     return Finding(good, failure)

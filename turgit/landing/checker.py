@@ -246,7 +246,12 @@ class Checker:
             reason = (
                 f"the trunk fails tests too, so these failures did not count: {text.some(list(after.failed))}"
             )
-            return Verdict(True, result, ({"reason": reason, "hint": f"fix those tests, or: {SET_A_CHECK}"},), hides_change=hides_change)
+            return Verdict(
+                True,
+                result,
+                ({"reason": reason, "hint": f"fix those tests, or: {SET_A_CHECK}"},),
+                hides_change=hides_change,
+            )
 
         gap = _gap(
             f"`{check.command}` fails on the trunk too ({on_trunk.result.ending}){_cause(on_trunk.result.output)}"
@@ -259,7 +264,11 @@ class Checker:
         failures = [each for each in verdicts if not each.passed]
         results = [each.result for each in verdicts if each.result]
         gaps = tuple(gap for each in verdicts for gap in each.gaps)
-        return failures[0] if failures else Verdict(True, results[-1] if results else None, gaps or (gap,), hides_change=hides_change)
+        return (
+            failures[0]
+            if failures
+            else Verdict(True, results[-1] if results else None, gaps or (gap,), hides_change=hides_change)
+        )
 
 
 def _result(check: Check, seconds: float, passed: bool) -> CheckResult:

@@ -216,8 +216,14 @@ class _Round:
         if culprit is None:
             outcome = self._trunk_fails(failure)
             task_ids = [entry.task_id for entry in built.entries]
-            if all(queue.is_held(self._requests[each]) for each in task_ids):  # the new ones didn't fit beside them
-                task_ids = [each for each, request in queue.read(self._local).items() if each in self._requests and _is_open(request)]
+            if all(
+                queue.is_held(self._requests[each]) for each in task_ids
+            ):  # the new ones didn't fit beside them
+                task_ids = [
+                    each
+                    for each, request in queue.read(self._local).items()
+                    if each in self._requests and _is_open(request)
+                ]
             self._refuse(dict.fromkeys(task_ids, outcome), checks, held_on=built.trunk)
         elif judge.install_failure and failure.check.source is Source.OWN_BASELINE:
             install = judge.install_failure
@@ -246,7 +252,9 @@ class _Round:
     def _trunk_broke(self, judge: Checker, check: Check, commit: str) -> bool:
         """Return whether a check passes just before a commit of the trunk, and fails with it."""
         parent = self._ws.repo.commit_of(f"{commit}^")
-        return bool(parent and judge.verdict(check, parent).passed and not judge.confirmed(check, commit).passed)
+        return bool(
+            parent and judge.verdict(check, parent).passed and not judge.confirmed(check, commit).passed
+        )
 
     def _task_fails(self, judge: Checker, failure: Failure, culprit: Entry, trunk: str) -> Outcome:
         check = failure.check
@@ -258,7 +266,11 @@ class _Round:
         if partner:
             other = self._ws.run(_task_landed_by, partner)
             # A baseline may simply be the project's tests, and then a person's commit may have broken them.
-            if other is None and check.source is Source.OWN_BASELINE and self._trunk_broke(judge, check, partner):
+            if (
+                other is None
+                and check.source is Source.OWN_BASELINE
+                and self._trunk_broke(judge, check, partner)
+            ):
                 return self._trunk_fails(Failure(check, judge.verdict(check, partner), None))
             where = f"the trunk, and only together with {other or f'the commit {partner[:10]}'}"
         judge.checkout.show(culprit.commit)
@@ -271,7 +283,7 @@ class _Round:
         hint = (
             f"on {culprit.work['branch']}: merge the trunk, {verdict.remedy}, commit, and land again. "
             f"The merge that failed is the commit {culprit.commit[:12]}, and is in {judge.checkout.path} "
- f"until the next check{_log_note(failure)}"
+            f"until the next check{_log_note(failure)}"
         )
         if check is SETUP:
             hint += ". If the command is wrong, set worktree.setup"

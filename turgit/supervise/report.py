@@ -64,7 +64,8 @@ def report(view: View, *, since: Annotated[str, "e.g. 2d"] = "12h") -> Report:
             _headline(each.task, each.agent_id, times.stamp(each.since))
             for each in leases.holds(view)
             if each.task["manifestation"]
-        ] + _being_landed(view),
+        ]
+        + _being_landed(view),
         "unchecked": _unchecked([*recorded, *seen_in_git], start),
         "kept": kept.listing(view.local),
     }

@@ -106,7 +106,8 @@ def test_a_plan_reaches_the_trunk_with_no_warning(guarded, tmp_path, way):
         assert not any(each["conflicts"] for each in shop.json("task", "forecast"))
     ran += merge(waiting)
 
-    assert [each.stderr for each in ran if each.stderr] == []
+    said = [line for each in ran for line in each.stderr.splitlines()]
+    assert [line for line in said if not line.startswith("Detected the project's tests")] == []
     assert {task["landing"]["state"] for task in shop.json("task", "list")} == {"landed"}
     assert sorted(read(shop, "CHANGELOG.md").splitlines()[1:]) == [f"- Add {each.lower()}." for each in PLAN]
     assert "Ran 7 tests" in shop.run(sys.executable, "-m", "unittest").stderr

@@ -23,7 +23,6 @@ from turgit.tasks import describe, lookup, transitions
 from turgit.tasks.claims import leases
 from turgit.tasks.commits import branch_names, own_commits, progress
 from turgit.tasks.dependencies import epics
-from turgit.tasks.handover import takeover
 from turgit.team import agents, notes
 from turgit.worktrees import records
 
@@ -186,6 +185,8 @@ def _code_entries(view: View, task: Task) -> Iterator[Entry]:
         if not view.is_me(work["agent_id"]):
             yield inline("Before you, ", describe.earlier_work(work), "earlier_work", 300, rank=0.5)
     if earlier_work and not is_elsewhere:
+        from turgit.tasks.handover import takeover  # loads the snapshots, which most wakes don't need
+
         step = takeover.next_step(view, task)
         if step:
             yield Entry(step)

@@ -56,11 +56,10 @@ def edits(harness: Harness, root: str, remove: bool, status_line: bool, warn: Wa
 
 def _safe_tools() -> list[str]:
     """Return the default MCP tools that change the state, but run no command."""
-    from turgit.api import TOOLS  # this loads every operation
-    from turgit.api.tool import Effect
+    from turgit.api import TOOLS, tool  # this loads every operation
 
-    unwanted = Effect.READS | Effect.RUNS
-    return [tool.name for tool in TOOLS.values() if tool.is_default and not tool.effects & unwanted]
+    unwanted = tool.Effect.READS | tool.Effect.RUNS
+    return [each.name for each in TOOLS.values() if each.is_default and not each.effects & unwanted]
 
 
 def _plugin_edit(harness: Harness) -> Edit:

@@ -167,7 +167,6 @@ alice ../L: git checkout -q README.md
 alice ../L: tur task ask "May it go?"
 alice: tur report --since 1d
 bob: tur task answer L Yes
-bob: tur task defer P --until 2w -n Later
 bob: tur task create D -t Deferred
 bob: tur task defer D --until 2w -n Later
 bob: tur undo --dry-run
@@ -182,14 +181,15 @@ bob: tur task review L --approve -n Good
 alice: tur report
 alice: tur task land L --squash
 alice: tur task land --all
-alice: tur task create R -t Run --label run --baseline true
-alice: tur run --label run --land --json -- sh -c 'echo r > r.txt && git add r.txt && git commit -qm R'
+alice: tur task create R -t Run --label run
+alice: tur run --label run --land --json -- sh -c 'git rm -q src/a.py && git commit -qm R && tur task complete'
 alice: tur report
 alice: tur task edit D
 alice: tur note retract n-missing
 alice: tur-adm persona view
 alice: tur-adm persona set reviewer
 alice: tur-adm purge Zwei --dry-run
+alice: tur wake
 alice: tur-adm session end alice
 alice: tur setup claude --status-line
 alice: tur setup claude --remove
@@ -294,7 +294,7 @@ def test_each_command_gives_the_same_exit_code_error_type_and_json_fields(twins)
         lost += [f"{line} -> {field}" for field in set(fields(then)) - set(fields(now))]
     assert_nothing_is_lost(lost)
     for project, _ in twins:  # both stories got as far as the trunk
-        assert project.git("show", "main:src/b.py", "main:r.txt").stdout == "b = 2\nr\n"
+        assert project.git("grep", "-h", "", "main", "--", "src").stdout == "b = 2\n"
     assert_opens_whole(*twins[0])
 
 

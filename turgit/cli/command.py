@@ -6,8 +6,7 @@ import keyword
 import os
 import re
 import sys
-from collections.abc import Callable, Iterable
-from difflib import get_close_matches
+from collections.abc import Callable, Iterable, Sequence
 from functools import cached_property
 from importlib import import_module
 from typing import Any, NamedTuple
@@ -20,6 +19,7 @@ from turgit.errors import UsageError
 from turgit.runtime.workspace import Workspace
 from turgit.store.operation import Operation, P, R
 
+Decorator = Callable[[Any], Any]
 _FLAG = re.compile(r"--?[A-Za-z][\w.-]*|--[A-Za-z][\w-]*=.*", re.DOTALL)
 _ESCAPE = "\0"  # no real argument can contain it
 
@@ -192,6 +192,35 @@ def define(
     return (group.command if group else click.command)(name, cls=Command, example=example, params=list(more))
 
 
+def add_parameters(parameters: Sequence[Decorator], function: Callable[P, R]) -> Callable[P, R]:
+    """Decorate a function with click arguments and options, which its help then lists in this order."""
+    for parameter in reversed(parameters):
+        function = parameter(function)
+    return function
+
+
+def declare(
+    name: str,
+    handler: str,
+    help: str,
+    example: str,
+    parameters: list[Decorator],
+    group: click.Group | None = None,
+) -> click.Command:
+    """Return a command that imports its function only when it runs, so that its help and completion stay quick.
+
+    `handler` is the function's full dotted name.
+    """
+    module_name, _, function_name = handler.rpartition(".")
+
+    def run(call: Call, **options: object) -> Output | None:
+        output: Output | None = getattr(import_module(module_name), function_name)(call, **options)
+        return output
+
+    run.__doc__ = help
+    return define(name, example, group)(add_parameters(parameters, run))
+
+
 # Groups of commands.
 
 
@@ -243,6 +272,8 @@ class Group(click.Group):
     ) -> tuple[str | None, click.Command | None, list[str]]:
         """Find the subcommand. For an unknown name, raise UsageError and suggest the closest one."""
         if not ctx.resilient_parsing and self.get_command(ctx, args[0]) is None:
+            from difflib import get_close_matches
+
             matches = get_close_matches(_SYNONYMS.get(args[0], args[0][:50]), self.list_commands(ctx), 1)
             hint = f"see: {ctx.command_path} --help"
             if matches:

@@ -2,14 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import TYPE_CHECKING, Literal
 
 import click
 
 from turgit import text
-from turgit.cli import params
-from turgit.cli.command import Output
+from turgit.cli.command import Output, add_parameters
 from turgit.cli.style import Styled
 
 if TYPE_CHECKING:
@@ -20,7 +19,7 @@ _COLOURS = {"ADDED": "green", "REMOVED": "red"}
 _HEADLINE_FIELDS = ("title", "content", "value", "epilogue")
 
 
-def range_flags(function: params.F) -> params.F:
+def range_flags(function: Callable[..., Output]) -> Callable[..., Output]:
     """Add the arguments and flags that choose which two states are compared."""
     parameters = [
         click.argument("base", required=False),
@@ -30,7 +29,7 @@ def range_flags(function: params.F) -> params.F:
         ),
         click.option("--since", metavar="TIME", help="Start this long ago, such as 2h or 3d."),
     ]
-    return params.apply(parameters, function)
+    return add_parameters(parameters, function)
 
 
 def lines(changes: Sequence[Change]) -> Iterator[str]:

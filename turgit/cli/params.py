@@ -5,7 +5,7 @@ from __future__ import annotations
 import functools
 import os
 import sys
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from typing import Any, TypeVar
 
 import click
@@ -19,7 +19,6 @@ from turgit.store import limits
 from turgit.store.view import View
 
 F = TypeVar("F", bound=Callable[..., Any])
-Decorator = Callable[[Any], Any]
 _MAX_COMPLETIONS = 200
 _MAX_JSON_BYTES = 64 * limits.MIB  # a batch holds many documents
 
@@ -31,13 +30,6 @@ def read_stdin(limit: int = 4 * limits.DOCUMENT) -> str:
         raise UsageError("only one argument can be read from stdin", "pass the others as text")
     state["turgit.stdin_used"] = True
     return limits.read_stream(sys.stdin.buffer, "stdin", limit)
-
-
-def apply(parameters: Sequence[Decorator], function: F) -> F:
-    """Decorate a function with click arguments and options, which its help then lists in this order."""
-    for parameter in reversed(parameters):
-        function = parameter(function)
-    return function
 
 
 class _Text(click.ParamType):  # type: ignore[type-arg]

@@ -8,7 +8,7 @@ import click
 
 from turgit import text
 from turgit.cli import params
-from turgit.cli.command import Call, Group, Output, define
+from turgit.cli.command import Call, Decorator, Group, Output, add_parameters, define
 from turgit.tasks import describe, items
 
 command = Group("item", help="Edit a task's checklist. An item keeps its number for good.")
@@ -18,7 +18,7 @@ _TEXT = click.argument("text", metavar="TEXT", type=params.TEXT)
 _JSON = click.argument("items", metavar="JSON", type=params.JSON_TEXT)
 
 
-def _declare(name: items.Action, summary: str, example: str, *arguments: params.Decorator) -> None:
+def _declare(name: items.Action, summary: str, example: str, *arguments: Decorator) -> None:
     """Add a subcommand that runs `items.edit` with its name as the action."""
 
     def run(call: Call, **options: Any) -> Output:
@@ -34,7 +34,7 @@ def _declare(name: items.Action, summary: str, example: str, *arguments: params.
         return Output(task, lines)
 
     run.__doc__ = summary
-    params.apply([*arguments, params.task_flag, params.force, params.if_version], run)
+    add_parameters([*arguments, params.task_flag, params.force, params.if_version], run)
     define(name, f"tur item {name} {example}", command)(run)
 
 

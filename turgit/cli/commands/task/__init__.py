@@ -6,12 +6,10 @@ commands runs, so help, shell completion and reads do not load the code for writ
 
 from __future__ import annotations
 
-from importlib import import_module
-
 import click
 
 from turgit.cli import output, params
-from turgit.cli.command import Call, Group, Output, define
+from turgit.cli.command import Decorator, Group, declare
 from turgit.cli.params import TEXT, complete_path, complete_task_id
 
 command = Group(
@@ -82,17 +80,9 @@ _trust = params.shared(
 _required_id = click.argument("task_id", metavar="ID", shell_complete=complete_task_id)
 
 
-def _declare(name: str, handler: str, help: str, example: str, parameters: list[params.Decorator]) -> None:
+def _declare(name: str, handler: str, help: str, example: str, parameters: list[Decorator]) -> None:
     """Add a subcommand. `handler` names the function that runs it, as MODULE.FUNCTION in this folder."""
-    module_name, function_name = handler.split(".")
-
-    def run(call: Call, **options: object) -> Output:
-        module = import_module(f"{__name__}.{module_name}")
-        output: Output = getattr(module, function_name)(call, **options)
-        return output
-
-    run.__doc__ = help
-    define(name, example, command)(params.apply(parameters, run))
+    declare(name, f"{__name__}.{handler}", help, example, parameters, command)
 
 
 _declare(

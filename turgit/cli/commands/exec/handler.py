@@ -1,4 +1,4 @@
-"""The `tur exec` command."""
+"""Runs `tur exec`."""
 
 from __future__ import annotations
 
@@ -8,22 +8,13 @@ import signal
 import subprocess
 import sys
 
-import click
-
-from turgit.cli.command import Call, define
+from turgit.cli.command import Call
 from turgit.errors import EvidenceError, UsageError
 from turgit.worktrees.environment import Environment
 
 
-@define("exec", "tur exec -- pytest -q\ntur exec -- npm run dev")
-@click.option("--trust", is_flag=True, help="Allow a set-up or dependencies that came from another clone.")
-@click.argument("words", metavar="-- COMMAND...", nargs=-1, required=True)
-def command(call: Call, words: tuple[str, ...], trust: bool) -> None:
-    """Run a command in this worktree's environment.
-
-    It gets the worktree's own dependencies, which are installed first if need be, and TUR_PORT and PORT. The exit
-    code is the command's.
-    """
+def run(call: Call, words: tuple[str, ...], trust: bool) -> None:
+    """Install the worktree's dependencies if needed, and replace this process with the command."""
     ws = call.ws
     environment = Environment(ws, ws.repo)
     try:
@@ -45,6 +36,3 @@ def command(call: Call, words: tuple[str, ...], trust: bool) -> None:
         sys.exit(subprocess.call([program, *words[1:]], env=env))
     signal.signal(signal.SIGPIPE, signal.SIG_DFL)  # Python ignores it, and the command would inherit that
     os.execve(program, list(words), env)
-
-
-command.allow_interspersed_args = False  # flags after the program's name are its own

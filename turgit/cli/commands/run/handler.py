@@ -1,4 +1,4 @@
-"""The `tur run` command."""
+"""Runs `tur run`."""
 
 from __future__ import annotations
 
@@ -10,9 +10,9 @@ import threading
 import click
 
 from turgit import failure, text
-from turgit.cli import params
-from turgit.cli.command import Call, Output, define
+from turgit.cli.command import Call, Output
 from turgit.errors import UsageError
+from turgit.runner.run import Orders, Run
 
 
 class _Display:
@@ -59,24 +59,7 @@ class _Display:
             self._drawn_rows = 0
 
 
-@define("run", "tur run --agents 3 --land -- claude -p --allowedTools Bash,Edit,Write,mcp__tur")
-@click.option(
-    "--agents", type=click.IntRange(1, 256), default=1, metavar="N", help="How many run at once. Default: 1."
-)
-@click.option("--label", metavar="L", help="Only tasks with this label.")
-@click.option(
-    "--attempts",
-    type=click.IntRange(1, 1000),
-    default=2,
-    metavar="N",
-    help="Agents for one task. Default: 2.",
-)
-@click.option("--timeout", type=params.SECONDS, metavar="MINUTES", help="End an agent after this long.")
-@click.option("--land", is_flag=True, help="Land each task that is completed.")
-@click.option("--push", is_flag=True, help="With --land: build on the remote's trunk, and push.")
-@click.option("--trust", is_flag=True, help="Allow commands that came from another clone or an import.")
-@click.argument("words", metavar="-- COMMAND...", nargs=-1, required=True)
-def command(
+def run(
     call: Call,
     words: tuple[str, ...],
     agents: int,
@@ -87,32 +70,26 @@ def command(
     push: bool,
     trust: bool,
 ) -> Output:
-    """Give each ready task to an agent, in its worktree, until none is left.
-
-    COMMAND gets the briefing on stdin. An agent that fails is replaced, and after the last attempt the task gets a
-    question for you. Ctrl-C ends the agents and hands their tasks over.
-    """
-    from turgit.runner.run import Orders, Run
-
+    """Start the runner, show its events until it ends, and print what it completed."""
     if push and not land:
         raise UsageError("only a landing is pushed", "add --land")
     lines = _Display(agents, is_silent=call.as_json)
-    run = Run(
+    runner = Run(
         call.ws,
         Orders(words, agents, label, attempts, timeout and timeout * 60, land, push, trust),
         lines.show,
     )
-    run.show_status = lines.show_status
+    runner.show_status = lines.show_status
     old_handlers = {
-        each: signal.signal(each, lambda *_: run.stop.set()) for each in (signal.SIGINT, signal.SIGTERM)
+        each: signal.signal(each, lambda *_: runner.stop.set()) for each in (signal.SIGINT, signal.SIGTERM)
     }
     try:
-        outcome = run.run()
+        outcome = runner.run()
     finally:
         lines.clear()
         for each, handler in old_handlers.items():
             signal.signal(each, handler)
-    if run.stop.is_set():
+    if runner.stop.is_set():
         failure.say("Stopped. To go on, run it again.")
         raise click.Abort
     counts = {

@@ -19,7 +19,10 @@ from tests.support import Project
 pytestmark = pytest.mark.slow
 
 # What was changed on purpose: the line that the comparison reports, and words of its upgrade step in the changelog.
-EXCEPTIONS = {}
+EXCEPTIONS = {
+    "harness hook rebrief": "The harness hook `rebrief` is gone.",
+    "git show SNAPSHOT": "Use `tur snapshot show ID` in place of `git show ID`.",
+}
 
 # Prints a line for each thing that a caller may rely on. Each version runs this with its own code.
 SURFACE = """
@@ -283,6 +286,25 @@ def test_each_documented_setting_takes_its_documented_values(project, last_relea
         for value in choices.split(", ") if choices else [default]:
             written = project.json("config", "write", key, value)["value"]
             assert json.dumps(written).strip('"') == value, key
+
+
+def test_each_documented_harness_hook_still_runs(project, last_release):
+    table = released_page("harnesses").partition("| Hook | When |")[2].partition("\n\n")[0]
+    names = re.findall(r"(?m)^\| `(\w+)`", table) + re.findall(r"`(\w+)` is another name", table)
+    assert len(names) == 13
+    project.tur("init")
+    payload = json.dumps({"session_id": "s", "cwd": str(project.path), "tool_input": {"command": "ls"}})
+    errors = {name: project.tur("hook", "run", "claude", name, stdin=payload).stderr for name in names}
+    assert_nothing_is_lost(f"harness hook {name}" for name in names if errors[name])
+
+
+def test_git_shows_a_snapshot_or_tur_does(project):
+    project.tur("task", "claim", "A", "-t", "Work", "--target", "src/", agent="alice")
+    project.write({"src/a.py": "a = 2\n"})
+    snapshot = project.json("snapshot", "take", agent="alice")["id"]
+    assert "+a = 2" in project.tur("snapshot", "show", snapshot).stdout
+    if project.git("show", snapshot, code=None).returncode:
+        assert_nothing_is_lost(["git show SNAPSHOT"])
 
 
 def test_each_command_gives_the_same_exit_code_error_type_and_json_fields(twins):

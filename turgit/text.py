@@ -69,7 +69,7 @@ def json_line(value: object) -> str:
     return line.translate(_JSON_ESCAPES).encode("utf-8", "backslashreplace").decode()
 
 
-def same(first: object, second: object) -> bool:
+def json_equal(first: object, second: object) -> bool:
     """Return whether two values are equal as JSON. Unlike in Python, `True` differs from `1`."""
     return bool(first == second) and json.dumps(first, sort_keys=True) == json.dumps(second, sort_keys=True)
 
@@ -97,7 +97,7 @@ def plural(count: int, noun: str) -> str:
     return f"{count} {noun[:-1]}ies" if re.search("[^aeiou]y$", noun) else f"{count} {noun}s"
 
 
-def some(names: list[str], limit: int = 5) -> str:
+def list_first(names: list[str], limit: int = 5) -> str:
     """List the first few names, and count the rest."""
     rest = f" and {len(names) - limit} more" if len(names) > limit else ""
     return ", ".join(names[:limit]) + rest
@@ -108,7 +108,7 @@ def mermaid_label(words: str) -> str:
     return re.sub(r"[^\w .,:()/-]", lambda match: f"#{ord(match[0])};", words)
 
 
-def loosely(word: object) -> str:
+def normalize_key(word: object) -> str:
     """Return a key or a choice in lower case without spaces, dashes and underscores, to compare spellings."""
     return re.sub(r"[\s_-]", "", str(word)).lower()
 

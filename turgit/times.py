@@ -52,7 +52,7 @@ def short(stamp: str) -> str:
     return stamp[:16].replace("T", " ")
 
 
-def ticks(seconds: float | None, longest_pause: float) -> Iterator[float]:
+def poll(seconds: float | None, longest_pause: float) -> Iterator[float]:
     """Drive a polling loop: yield the seconds left, first at once and then after growing pauses, until the timeout."""
     deadline = math.inf if seconds is None else time.monotonic() + seconds
     pause = 0.05

@@ -6,7 +6,7 @@ import time
 
 from tests.bench.relevance.scoring import MEMORIES
 from turgit import times
-from turgit.model.memory import MEMORY, sealed
+from turgit.model.memory import MEMORY, with_id_and_hash
 
 _SENTENCES = [each for text in MEMORIES.values() for each in re.split(r"(?<=\.) ", " ".join(text.split()))]
 
@@ -23,4 +23,4 @@ def documents(count):
             "content": f"{' '.join(chance.sample(_SENTENCES, length))} See ticket {number}.",
             "created_at": times.stamp(now - 900 * (count - number)),
         }
-        yield sealed(memory)
+        yield with_id_and_hash(memory)

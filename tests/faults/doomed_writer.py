@@ -7,7 +7,7 @@ from itertools import count
 from turgit.errors import StoreError
 from turgit.runtime.workspace import Workspace
 from turgit.store import index_file, packing
-from turgit.sync import manual
+from turgit.sync import sync_and_join
 from turgit.tasks import finish
 from turgit.tasks.claims import claims
 from turgit.tasks.edit import write_note
@@ -29,7 +29,7 @@ def main(name, activity):
             ws.run(finish.complete, task_id=mark)
             acknowledge(f"complete {mark}")
         elif activity == "sync":
-            manual.sync(ws.store)
+            sync_and_join.sync(ws.store)
         elif activity == "pack":
             with contextlib.suppress(StoreError):  # the detached packer is at it
                 packing.pack(ws.repo)

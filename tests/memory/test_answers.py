@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 from tests.memory.steps import stored
 from turgit.errors import TurError, ValidationError
-from turgit.memory import answers
+from turgit.memory import model_answers
 from turgit.session import sleep, wake
 
 ONE, TWO = {"type": "fact", "content": "Use {a}, [b] and http://c,]"}, {"type": "insight", "content": "two"}
@@ -35,12 +35,12 @@ FORMS = {
 
 @pytest.mark.parametrize("answer", FORMS.values(), ids=FORMS)
 def test_an_answer_is_read_as_models_give_it(answer):
-    assert answers.memories([answer]) == [ONE, TWO]
+    assert model_answers.memories([answer]) == [ONE, TWO]
 
 
 @pytest.mark.parametrize("answer", ["[]", '{"memories": []}', "```json\n[]\n```", "Nothing to keep: []"])
 def test_an_empty_answer_is_an_answer(answer):
-    assert answers.memories([answer]) == []
+    assert model_answers.memories([answer]) == []
 
 
 BROKEN = {
@@ -59,7 +59,7 @@ BROKEN = {
 @pytest.mark.parametrize("answer", BROKEN.values(), ids=BROKEN)
 def test_half_an_answer_never_passes_for_a_whole_one(answer):
     with pytest.raises(ValidationError):
-        answers.memories([answer])
+        model_answers.memories([answer])
 
 
 @settings(max_examples=150)
@@ -69,7 +69,7 @@ def test_half_an_answer_never_passes_for_a_whole_one(answer):
 )
 def test_any_content_comes_through_unchanged(contents, frame):
     entries = [{"content": content} for content in contents]
-    assert answers.memories([frame.format(json.dumps(entries, ensure_ascii=False))]) == entries
+    assert model_answers.memories([frame.format(json.dumps(entries, ensure_ascii=False))]) == entries
 
 
 @settings(max_examples=200)
@@ -80,7 +80,7 @@ def test_any_content_comes_through_unchanged(contents, frame):
 )
 def test_any_text_gives_entries_or_an_error_of_ours(answer):
     try:
-        entries = answers.memories([answer]) + answers.graph([answer])["nodes"]
+        entries = model_answers.memories([answer]) + model_answers.graph([answer])["nodes"]
     except TurError as error:
         assert error.hint
     else:
@@ -127,4 +127,4 @@ def test_a_graph_may_come_a_line_at_a_time():
         json.dumps([edge, node]),
         f"So: {json.dumps(graph)}.",
     ):
-        assert answers.graph([answer]) == graph
+        assert model_answers.graph([answer]) == graph

@@ -28,7 +28,10 @@ def active(agent):
 def test_the_default_needs_no_setting_up_and_can_be_exported(team):
     default = team.alice(persona.get)
     assert all(rule in briefing(team.alice) for rule in default["principles"])
-    assert team.alice(persona.store, persona.as_yaml(default), "file")["principles"] == default["principles"]
+    assert (
+        team.alice(persona.import_yaml, persona.as_yaml(default), "file")["principles"]
+        == default["principles"]
+    )
 
 
 @pytest.mark.parametrize(
@@ -37,7 +40,7 @@ def test_the_default_needs_no_setting_up_and_can_be_exported(team):
     ids=["as typed", "fenced", "no-break spaces"],
 )
 def test_an_imported_persona_is_the_constitution_and_keeps_its_comments(team, source):
-    team.alice(persona.store, source, "file")
+    team.alice(persona.import_yaml, source, "file")
     text = briefing(team.bob)
     for line in (
         "(reviewer)",
@@ -55,13 +58,13 @@ def test_a_bad_file_is_refused_by_its_name(team):
     for source in ("", "- a list", "name: [", "name: x\nprinciples: one", "name: ' '", "name: x\nname: y"):
         assert (
             "mine.yaml"
-            in team.refused(ValidationError, team.alice, persona.store, source, "mine.yaml").message
+            in team.refused(ValidationError, team.alice, persona.import_yaml, source, "mine.yaml").message
         )
     assert "default" in team.refused(KeyNotFoundError, team.alice, wake.wake, None, "nobody").hint
 
 
 def test_switching_keeps_the_other_persona(team):
-    team.alice(persona.store, SOURCE, "file")
+    team.alice(persona.import_yaml, SOURCE, "file")
     team.alice(persona.create, "构建者", None, ["Ship it."], False)
     assert active(team.bob) == "构建者"
     team.refused(ValidationError, team.alice, persona.create, "reviewer", "Another aim", [], False)
@@ -73,7 +76,7 @@ def test_switching_keeps_the_other_persona(team):
 
 def test_a_users_persona_spans_projects_and_gives_way_to_a_projects_own(team, tmp_path):
     other = Team(Project.create(tmp_path / "other", commit=False)).alice
-    team.alice(persona.store, SOURCE, "file", True)
+    team.alice(persona.import_yaml, SOURCE, "file", True)
     assert active(other) == "default"
     team.alice(persona.create, "local", None, [], False)
     team.alice(persona.choose, "reviewer", True)
@@ -86,7 +89,7 @@ def test_a_users_persona_spans_projects_and_gives_way_to_a_projects_own(team, tm
 
 
 def test_a_session_keeps_its_persona_and_so_do_its_memories(team):
-    team.alice(persona.store, SOURCE, "file", True)
+    team.alice(persona.import_yaml, SOURCE, "file", True)
     team.alice(wake.wake, None, "reviewer")
     learn(team.alice, "lore while awake", scope="persona")
     assert (active(team.alice), active(team.bob)) == ("reviewer", "default")

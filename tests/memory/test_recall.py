@@ -122,7 +122,7 @@ def test_a_concept_falls_with_its_memories(team, effort):
 def test_the_diagram_keeps_stored_text_as_text(team):
     memory = learn(team.alice, 'cache "]) --> x\nclick m0 <script>')
     draw(team.alice, [node("end", memory), node("b")], ["end depends_on b"])
-    diagram = team.alice(recall.drawn, "cache", 5, 3)["mermaid"]
+    diagram = team.alice(recall.recall_with_diagram, "cache", 5, 3)["mermaid"]
     assert (
         diagram.startswith("flowchart LR\n") and "m0 -.- c0" in diagram and "c0 -->|depends_on| c1" in diagram
     )

@@ -8,7 +8,7 @@ import pytest
 
 from tests.planted import BEGIN, TOKEN, key_lines
 from turgit.privacy import outgoing
-from turgit.store import logs
+from turgit.store import log_files
 from turgit.store.local import Local
 
 
@@ -89,14 +89,14 @@ def test_the_values_of_secret_variables_are_masked_whatever_their_shape(monkeypa
 
 
 def test_a_long_log_keeps_its_start_and_its_end(tmp_path):
-    with logs.open_log(Local(str(tmp_path / "tur")), "agent") as log:
+    with log_files.open_log(Local(str(tmp_path / "tur")), "agent") as log:
         log.write("first\n")
         assert os.path.getsize(log.path) == 6
         for _ in range(200):
             log.write("é" * 50_000 + "\n")
         log.write("last\n")
     kept = (tmp_path / "tur/logs/agent.log").read_text(encoding="utf-8")
-    assert os.path.getsize(log.path) <= logs.MAX_BYTES
+    assert os.path.getsize(log.path) <= log_files.MAX_BYTES
     assert kept.startswith("first\n")
     assert kept.endswith("last\n")
     assert kept.count("bytes of output were left out") == 1
@@ -106,13 +106,13 @@ def test_a_long_log_keeps_its_start_and_its_end(tmp_path):
 def test_logs_are_private_even_in_an_open_folder(tmp_path):
     (tmp_path / "logs").mkdir(0o755)
     (tmp_path / "logs/agent.log").touch(0o644)
-    with logs.open_log(Local(str(tmp_path)), "agent") as log:
+    with log_files.open_log(Local(str(tmp_path)), "agent") as log:
         assert stat.S_IMODE(os.stat(log.path).st_mode) == 0o600
     assert stat.S_IMODE((tmp_path / "logs").stat().st_mode) == 0o700
 
 
 def test_a_log_that_cannot_be_created_takes_writes(tmp_path):
     (tmp_path / "tur").touch()
-    with logs.open_log(Local(str(tmp_path / "tur")), "agent") as log:
+    with log_files.open_log(Local(str(tmp_path / "tur")), "agent") as log:
         log.write("lost")
     assert not os.path.exists(log.path)

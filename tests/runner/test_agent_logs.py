@@ -6,7 +6,7 @@ import stat
 import pytest
 
 from tests.planted import Planter, all_objects
-from turgit.store import logs
+from turgit.store import log_files
 
 pytestmark = pytest.mark.slow
 
@@ -31,9 +31,9 @@ def test_a_key_that_a_failing_agent_prints_is_in_neither_the_state_nor_the_log(s
 def test_an_agent_that_prints_without_end_leaves_a_capped_log(shop):
     shop.tur("task", "create", "A", "-t", "Job A")
     finish = "echo x > a.txt; git add -A; git commit -qm Done; tur task complete > /dev/null"
-    run(shop, f"echo first; yes retrying | head -c {3 * logs.MAX_BYTES}; {finish}; echo last")
+    run(shop, f"echo first; yes retrying | head -c {3 * log_files.MAX_BYTES}; {finish}; echo last")
     log = next(shop.path.glob(".git/tur/logs/A-*.log")).read_bytes()
-    assert len(log) <= logs.MAX_BYTES
+    assert len(log) <= log_files.MAX_BYTES
     assert log.startswith(b"first\n")
     assert log.endswith(b"last\n")
 

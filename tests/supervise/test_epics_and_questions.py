@@ -22,7 +22,7 @@ def test_parents_govern_what_is_ready(team):
     team.alice.create("PART", parent="EPIC")
     team.alice.create("STEP", parent="PART")
     assert ready(team) == ["FIRST"]
-    assert "STEP is a part of EPIC, which is blocked" in team.bob(readiness.in_the_way)
+    assert "STEP is a part of EPIC, which is blocked" in team.bob(readiness.reasons_not_ready)
     team.alice(finish.cancel, task_id="FIRST")
     assert ready(team) == ["STEP"]
     team.alice(questions.defer, task_id="EPIC", until="2h")
@@ -97,7 +97,7 @@ def test_a_deferral_lasts_until_its_time_or_until_it_is_cleared(team):
     )
     team.alice(questions.defer, task_id="T", reason="Not now.")
     team.wait(10**6)
-    assert team.bob(readiness.in_the_way) == ["T is deferred: Not now."]
+    assert team.bob(readiness.reasons_not_ready) == ["T is deferred: Not now."]
     team.alice(questions.defer, task_id="T", clear=True)
     assert ready(team) == ["T"]
 

@@ -5,7 +5,7 @@ from turgit.model import KINDS
 from turgit.runtime.workspace import Workspace
 from turgit.session import wake
 from turgit.session.sleep import sleep
-from turgit.store import diff, logs, settings
+from turgit.store import diff, log_files, settings
 from turgit.supervise import janitor
 from turgit.tasks.handover import handover
 from turgit.team import agents, messages, monitors, sessions
@@ -104,14 +104,14 @@ def test_a_session_is_ended_for_its_agent_and_its_lease_runs_on(team):
 def test_logs_and_abandoned_prompts_go_after_the_retention(team):
     local = team.alice.ws.store.local
     team.alice.create("T")
-    with logs.open_log(local, "old"), logs.open_log(local, "recent") as recent:
+    with log_files.open_log(local, "old"), log_files.open_log(local, "recent") as recent:
         (team.local / "killed.prompt").write_text("the briefing")
     team.wait(WEEK + 1)
     os.utime(recent.path, (team.now, team.now))
     assert team.alice(janitor.clean, dry_run=True)["logs"] == ["killed.prompt", "old.log"]
-    assert len(logs.private_files(local)) == 3
-    janitor.small_round(team.alice.ws)
-    assert logs.private_files(local) == [recent.path]
+    assert len(log_files.private_files(local)) == 3
+    janitor.clean_if_due(team.alice.ws)
+    assert log_files.private_files(local) == [recent.path]
     team.wait(WEEK + 1)
     assert team.alice(janitor.clean)["logs"] == ["recent.log"]
-    assert logs.private_files(local) == []
+    assert log_files.private_files(local) == []

@@ -141,6 +141,6 @@ def test_random_operations_are_undone_or_refused(team, seed):
             assert agent(diff.diff, base=f"{commit}~", type=kinds) == [], team.out("show", "-s", commit)
         left = {(each.agent_id, each.task["task_id"]) for each in agent(query(leases.holds))}
         assert all(who == agent.ws.identity.caller.id for who, _ in holds - left)
-        assert agent(query(lambda view: list(dependencies.broken(view)))) == []
+        assert agent(query(lambda view: list(dependencies.rule_violations(view)))) == []
     assert undone > 10 and team.alice(verify.verify)["status"] == "ok"
     assert_sound(team.project)

@@ -13,7 +13,7 @@ from turgit.model import KINDS
 from turgit.setup import init
 from turgit.store import settings
 from turgit.supervise import verify
-from turgit.sync import manual, sync_status
+from turgit.sync import sync_and_join, sync_status
 from turgit.team import conflicts, messages
 
 needs_sh = pytest.mark.skipif(sys.platform == "win32", reason="the stand-in for ssh is a shell script")
@@ -40,7 +40,7 @@ class Clone(Agent):
     def sync(self, remote=None, remote_ref=None):
         self.now += 0.01
         self.warnings.clear()
-        return manual.sync(self.ws.store, remote, remote_ref)
+        return sync_and_join.sync(self.ws.store, remote, remote_ref)
 
     def set(self, key, value):
         return self(settings.change, key, str(value))
@@ -157,6 +157,7 @@ def eventually(condition):
 def is_syncing(project):
     """Whether a background sync runs in the clone."""
     return any(
-        "turgit.runtime.syncer" in (each.info["cmdline"] or ()) and each.info["cwd"] == str(project.path)
+        "turgit.runtime.background_sync" in (each.info["cmdline"] or ())
+        and each.info["cwd"] == str(project.path)
         for each in psutil.process_iter(["cmdline", "cwd"])
     )

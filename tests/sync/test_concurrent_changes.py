@@ -66,7 +66,7 @@ def test_an_edit_made_while_the_remote_confirms_is_not_overwritten(pair):
 def test_two_personas_that_are_too_long_together_leave_the_remotes(pair):
     for clone in pair:
         rules = "".join(f"  - {clone.name} rule {n}\n" for n in range(60))
-        clone(persona.store, f"name: team\nprinciples:\n{rules}", "persona.yaml")
+        clone(persona.import_yaml, f"name: team\nprinciples:\n{rules}", "persona.yaml")
     alice, bob = pair
     (conflict,) = alice.network.converge(alice, bob)
     assert conflict["lost"]["principles"][0] == "bob rule 0"

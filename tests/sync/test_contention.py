@@ -15,7 +15,7 @@ from tests.library import REF, lines
 from tests.sync.network import eventually, needs_sh, through_ssh
 from turgit.errors import LeaseLostError
 from turgit.sync.backoff import Pace
-from turgit.sync.queue import Queue
+from turgit.sync.push_queue import Queue
 from turgit.tasks import finish
 from turgit.tasks.handover import handover, receive
 

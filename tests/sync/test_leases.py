@@ -174,11 +174,11 @@ def test_renewals_reach_the_remote_by_themselves(network, pair, where):
         alice = type(bob)(network, "alice", bob.project)
     network.wait(10)
     alice(edit.write_note, content="Early, so nothing is due.")
-    assert alice.ws.store.local.read(record.NAME).get("started") != alice.now
+    assert alice.ws.store.local.read(record.RECORD).get("started") != alice.now
     if where == "without the local records":
         shutil.rmtree(alice.ws.repo.local_dir)
     network.wait(11)
     alice(edit.write_note, content="A third of the pushed lease is spent.")
-    eventually(lambda: alice.ws.store.local.read(record.NAME).get("tip") == alice.tip())
+    eventually(lambda: alice.ws.store.local.read(record.RECORD).get("tip") == alice.tip())
     renewed = alice.show("T")["manifestation"]["renewed_at"]
     assert renewed in network.remote.git("show", f"tur/state:{TASK.path('T')}").stdout

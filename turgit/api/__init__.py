@@ -32,7 +32,7 @@ from turgit.supervise import operation_log
 from turgit.supervise import report as reporting
 from turgit.supervise import undo as undoing
 from turgit.supervise import verify as verifying
-from turgit.sync import manual
+from turgit.sync import sync_and_join
 from turgit.tasks import board, edit, finish, items, queries, questions
 from turgit.tasks.claims import claims
 from turgit.tasks.claims import guard as guarding
@@ -191,7 +191,7 @@ class Turgit:
     verify = Tool(verifying.verify, "verify, memory verify", READS)
     guard = Tool(guarding.check, "guard", READS)
     read_config = Tool(settings.read, "config list, config read", READS)
-    sync = Tool(manual.run, "sync", _REPLACES | IDEMPOTENT)
+    sync = Tool(sync_and_join.run, "sync", _REPLACES | IDEMPOTENT)
 
 
 TOOLS: dict[str, Tool[..., Any]] = {

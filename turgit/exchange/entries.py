@@ -18,7 +18,7 @@ from turgit.store import limits
 @lru_cache(maxsize=1024)
 def fold_word(word: str) -> str:
     """Return a word in a form for comparing, in which `Won't do.` and `wontdo` are equal."""
-    return text.loosely(re.sub("['\u2019]", "", unicodedata.normalize("NFKC", word))).rstrip(".")
+    return text.normalize_key(re.sub("['\u2019]", "", unicodedata.normalize("NFKC", word))).rstrip(".")
 
 
 @cache

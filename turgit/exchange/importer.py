@@ -121,7 +121,7 @@ def store(
         "warnings": batch.warnings,
         "tasks": summaries,
         "trusted": commands if trust else [],
-        "untrusted": [] if trust else trusted.lacking(tx.local, commands),
+        "untrusted": [] if trust else trusted.untrusted(tx.local, commands),
     }
 
 
@@ -218,7 +218,7 @@ def _store_by_version(writer: Writer, record: Record) -> str:
         return CREATED
     doc = current | record.doc
     doc = _normalize_edited_task(tx, doc, current) if kind is TASK else tx.as_stored(kind, doc, current)
-    if text.same(kind.stable(doc), kind.stable(current)):
+    if text.json_equal(kind.stable(doc), kind.stable(current)):
         return UNCHANGED
     if record.doc.get("version", 1) <= current["version"] and not _only_imports_changed(tx, record, current):
         return "it differs from the one here, which is no older and stays"

@@ -53,7 +53,7 @@ def read(source: str, name: str, batch: Batch | None = None) -> Batch:
         url = next((value[key] for key in ("$schema", "$Schema", "$SCHEMA") if key in value), TASK.schema_url)
         known = url.strip().lower() if isinstance(url, str) else None
         if known == FILE_SCHEMA:
-            batch.files.update(_decode_file(schema.as_spelled("file.v1.json", value), where))
+            batch.files.update(_decode_file(schema.normalize_spelling("file.v1.json", value), where))
         elif known in _KIND_BY_SCHEMA:
             kind = _KIND_BY_SCHEMA[known]
             # An export must come back as it was, with the fields of any later version.
@@ -83,7 +83,9 @@ def _hand_written_task(given: Doc, where: str, unknown: dict[str, list[str]], ti
 def _normalize(kind: AnyKind, given: Doc, url: str) -> Doc:
     """Return the document with its keys, enum values and times spelled as its schema has them."""
     rules = schema.load(kind.schema_file)
-    doc: Doc = given if _matches_spelling(rules, given) else schema.as_spelled(kind.schema_file, given)
+    doc: Doc = (
+        given if _matches_spelling(rules, given) else schema.normalize_spelling(kind.schema_file, given)
+    )
     if url != kind.schema_url:
         doc["$schema"] = kind.schema_url
     _normalize_times(rules, doc)

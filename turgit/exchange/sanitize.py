@@ -9,7 +9,7 @@ from typing import cast
 from turgit import text
 from turgit.exchange.batch import Batch, Record
 from turgit.model.kind import D, Doc
-from turgit.model.memory import MEMORY, PROJECT_SCOPE, Memory, sealed
+from turgit.model.memory import MEMORY, PROJECT_SCOPE, Memory, with_id_and_hash
 from turgit.model.task import Task
 from turgit.privacy import secrets
 from turgit.store import codec, limits
@@ -49,9 +49,9 @@ def _mask_and_repair(batch: Batch, value: D, as_json: str, where: str, for_user:
     """Return the value with secrets masked and lone surrogates replaced. `as_json` is the value serialized."""
     if not as_json.isascii() and re.search("[\ud800-\udfff]", as_json):
         batch.warnings.append(f"{where}: replaced characters that are not valid Unicode")
-        value = secrets.each_string(value, lambda each: re.sub("[\ud800-\udfff]", "\ufffd", each))
-    if secrets.may_hold_one(as_json):
-        value = secrets.each_string(value, lambda each: batch.masked(each, where, for_user))
+        value = secrets.map_strings(value, lambda each: re.sub("[\ud800-\udfff]", "\ufffd", each))
+    if secrets.may_contain_secret(as_json):
+        value = secrets.map_strings(value, lambda each: batch.masked(each, where, for_user))
     return value
 
 
@@ -81,7 +81,7 @@ def _split_long_texts(value: object) -> object:
 def fit_document(batch: Batch, doc: D, where: str, for_user: bool = False) -> D:
     """Return a document with secrets masked and long texts cut. For a task, use `fit_task`."""
     doc = _mask_and_repair(batch, doc, text.compact(doc), where, for_user)
-    short: D = secrets.each_string(doc, cut)
+    short: D = secrets.map_strings(doc, cut)
     if short != doc:
         batch.warnings.append(f"{where}: cut a text to {limits.size(limits.TEXT)}")
     return short
@@ -102,7 +102,7 @@ def fit_task(batch: Batch, task: Task) -> Doc:
         doc["work_items"] = doc["work_items"][:_MAX_ITEMS]
     if is_large:
         for field, value in doc.items():
-            short = value if field == "source" else secrets.each_string(value, cut)
+            short = value if field == "source" else secrets.map_strings(value, cut)
             if short != value:
                 uncut.setdefault(field, value)
                 doc[field] = short
@@ -142,4 +142,4 @@ def memory_record(batch: Batch, memory: Memory, where: str) -> Record:
         memory = {**memory, "tags": memory["tags"][:_MAX_TAGS]}
     # The user's store has settings of its own, and masks unless they say otherwise.
     memory = fit_document(batch, memory, where, memory["scope"] != PROJECT_SCOPE)
-    return Record(MEMORY, dict(sealed(memory)), where)
+    return Record(MEMORY, dict(with_id_and_hash(memory)), where)

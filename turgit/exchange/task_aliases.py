@@ -120,7 +120,7 @@ def _normalize_item(given: object) -> object:
 def unknown_key_warnings(places: dict[str, list[str]], consequence: str) -> list[str]:
     """Return a warning for each unknown key. `places` lists where each key was seen."""
     return [
-        f"{text.some(found, 1)}: the key {text.one_line(key, 40)!r} is not read, and {consequence}"
+        f"{text.list_first(found, 1)}: the key {text.one_line(key, 40)!r} is not read, and {consequence}"
         for key, found in places.items()
     ]
 

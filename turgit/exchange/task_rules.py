@@ -98,7 +98,7 @@ def restore(writer: Writer, held_before: set[str], break_cycles: bool) -> list[s
                 )
             warnings.append(warning)
     is_all_new = not warnings and len(added) == tx.count(TASK)
-    dependencies.settle(tx, _with_doubtful_status(added) if is_all_new else changed)
+    dependencies.update_blocked(tx, _with_doubtful_status(added) if is_all_new else changed)
     if any(each.task["task_id"] in tx.changed_tasks for each in leases.guards(tx)):
         warnings += _end_overlapping_leases(tx, held_before)
     for task_id, missing in _links_to_missing_tasks(tx, graphs["depends_on"]):
@@ -162,4 +162,4 @@ def _links_to_missing_tasks(tx: Transaction, graph: Graph) -> Iterator[tuple[str
     for task_id, others in graph.items():
         missing = [other for other in others if other not in graph and tx.get(TASK, other) is None]
         if missing:
-            yield task_id, text.some(missing)
+            yield task_id, text.list_first(missing)

@@ -26,12 +26,12 @@ class Writer:
 
     def add(self, kind: Kind[D, ...], checked: D, is_masked: bool = False) -> None:
         """Add a new, validated document. Its secrets are masked, unless `is_masked` says that the reader did so."""
-        if not is_masked and secrets.may_hold_one(text.compact(checked)):
+        if not is_masked and secrets.may_contain_secret(text.compact(checked)):
             checked = self.tx.as_stored(kind, checked, None)
         self.tx.adopt(kind, checked)
         path = kind.path(kind.id_of(checked))
         self._added[path] = self.tx.changes[path]
-        codec.require_fit(kind, checked, self._added[path] or b"")
+        codec.require_within_limit(kind, checked, self._added[path] or b"")
         if kind is TASK:
             self.tasks[TASK.id_of(checked).lower()] = cast(Task, checked)
 

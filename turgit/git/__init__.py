@@ -47,7 +47,7 @@ _FIXED_ENV = {
     **{f"GIT_{way}_PATHSPECS": "0" for way in ("LITERAL", "GLOB", "NOGLOB", "ICASE")},
 }
 # A partial clone would fetch what it lacks by itself, and a commit without its contents.
-NEVER_LAZY = {"GIT_NO_LAZY_FETCH": "1"}
+NO_LAZY_FETCH = {"GIT_NO_LAZY_FETCH": "1"}
 
 
 class Result:

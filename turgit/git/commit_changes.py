@@ -71,7 +71,7 @@ def staged(repo: Repo, merging: Sequence[str] = ()) -> dict[str, str]:
     return _paths(repo, repo.must("diff", "--cached", *_DIFF).fields())
 
 
-def made_by(repo: Repo, commits: Sequence[Commit]) -> Iterator[tuple[Commit, list[str]]]:
+def paths_by_commit(repo: Repo, commits: Sequence[Commit]) -> Iterator[tuple[Commit, list[str]]]:
     """Yield each commit with the paths that it changes. All commits but merges share one git process."""
     plain = "".join(f"{each.id}\n" for each in commits if len(each.parents) < 2)
     listing = []
@@ -91,7 +91,7 @@ def made_by(repo: Repo, commits: Sequence[Commit]) -> Iterator[tuple[Commit, lis
             yield each, list(_paths(repo, raw.get(each.id, [])))
 
 
-def cut_off(repo: Repo) -> set[str]:
+def shallow_boundary(repo: Repo) -> set[str]:
     """Return the boundary commits of a shallow clone. They lack parents, and so seem to add every file."""
     with contextlib.suppress(OSError), open(os.path.join(repo.common_dir, "shallow")) as file:
         return set(file.read().split())

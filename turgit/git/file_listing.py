@@ -23,7 +23,7 @@ class Listing:
         self._repo = repo
         self._trunk = trunk
         self._branches = branches
-        self._read: dict[str, list[str]] = working_tree.remembered(("listing", repo.common_dir), dict)
+        self._read: dict[str, list[str]] = working_tree.cached(("listing", repo.common_dir), dict)
 
     def __call__(self, folder: str) -> list[str]:
         """Return the sorted files in a folder. A cached listing of a parent folder is reused."""
@@ -41,17 +41,17 @@ class Listing:
         """Return, sorted, all the files that a target covers, and perhaps some more."""
 
         def sift() -> list[str]:
-            telltale = path_patterns.telltale(target)
+            telltale = path_patterns.required_text(target)
             return [path for path in self(path_patterns.folder_of(target)) if telltale in path]
 
-        return working_tree.remembered(("likely", self._repo.common_dir, target), sift)
+        return working_tree.cached(("likely", self._repo.common_dir, target), sift)
 
     def _ask_git(self, pathspec: str) -> list[str]:
         """Return the files that match a pathspec in all worktrees and relevant branches, with duplicates."""
         repo = self._repo
         found = []
-        refs = working_tree.remembered(("branches", repo.common_dir), lambda: Branches(repo, self._trunk))
-        places = working_tree.remembered(("checkouts", repo.common_dir), lambda: working_tree.checkouts(repo))
+        refs = working_tree.cached(("branches", repo.common_dir), lambda: Branches(repo, self._trunk))
+        places = working_tree.cached(("checkouts", repo.common_dir), lambda: working_tree.checkouts(repo))
         places = [each for each in places if os.path.lexists(os.path.join(each.path, ".git"))]
         for place in places:
             command = ("ls-files", "-z", "--cached", "--others", "--exclude-standard", "--", pathspec)

@@ -68,7 +68,7 @@ def _commits(
         yield commit.decode(), message, _lines(patch)
 
 
-def merged_by(repo: Repo, head: str, tip: str) -> str | None:
+def find_merge_commit(repo: Repo, head: str, tip: str) -> str | None:
     """Return the trunk's commit that merged a head, the head itself after a fast-forward, or None if not merged."""
     if not repo.is_ancestor(head, tip):
         return None
@@ -79,7 +79,9 @@ def merged_by(repo: Repo, head: str, tip: str) -> str | None:
     return first[0] if first and first[1] != head else head
 
 
-def copied_by(repo: Repo, tip: str, base: str, head: str, files: Sequence[str], task_id: str) -> str | None:
+def find_rebased_or_squashed(
+    repo: Repo, tip: str, base: str, head: str, files: Sequence[str], task_id: str
+) -> str | None:
     """Return the first trunk commit that contains all changes of `base..head` after a rebase or squash, or None."""
     wanted = None
     tries = 0
@@ -107,7 +109,7 @@ def copied_by(repo: Repo, tip: str, base: str, head: str, files: Sequence[str], 
     return None
 
 
-def squashed_by(
+def find_by_patch_id(
     repo: Repo, tip: str, base: str, patch: str, files: Sequence[str], task_id: str
 ) -> str | None:
     """Find the squash commit by its patch id, when the branch is not in this clone."""

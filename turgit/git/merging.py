@@ -107,7 +107,7 @@ def commit(
     ).text
 
 
-def having(repo: Repo, commit: str, heads: Sequence[str]) -> str:
+def with_extra_parents(repo: Repo, commit: str, heads: Sequence[str]) -> str:
     """Return a scratch commit with this commit's tree, and these squashed heads as extra parents.
 
     Without them, a branch that was built on such a head would conflict with the very work that it was built on.

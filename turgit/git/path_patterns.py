@@ -105,7 +105,7 @@ def _literal_prefix(pattern: str) -> tuple[str, ...]:
 
 
 @lru_cache(maxsize=8192)
-def telltale(pattern: str) -> str:
+def required_text(pattern: str) -> str:
     """Return literal text that every path covered by a pattern must contain, for a quick check before matching."""
     pieces = (
         piece
@@ -120,7 +120,7 @@ def covers(pattern: str, path: str) -> bool:
     wanted, parts = _parts(pattern), _parts(path)
     if not is_glob(pattern):
         return parts[: len(wanted)] == wanted
-    if telltale(pattern) not in comparable(path):
+    if required_text(pattern) not in comparable(path):
         return False
     # Every number of the path's parts that the pattern so far can match. No backtracking, so no blow-up.
     reached = {0}
@@ -156,7 +156,9 @@ class Matcher(Generic[T]):
         """Return the (target, value) pairs whose target covers a path."""
         plain = comparable(path)
         return [
-            pair for pair in self._above(_parts(path)) if telltale(pair[0]) in plain and covers(pair[0], path)
+            pair
+            for pair in self._above(_parts(path))
+            if required_text(pair[0]) in plain and covers(pair[0], path)
         ]
 
     @cached_property
@@ -174,7 +176,7 @@ class Matcher(Generic[T]):
         return [*self._above(prefix), *(pair for other in below for pair in self._at[other])]
 
 
-def within_reach(pairs: list[tuple[str, T]], target: str, files: Sequence[str]) -> list[tuple[str, T]]:
+def overlap_candidates(pairs: list[tuple[str, T]], target: str, files: Sequence[str]) -> list[tuple[str, T]]:
     """Return the pairs without those that can't overlap a target, given all the files that it may cover.
 
     Those that stay begin with a folder of the target or of one of the files, or may themselves be covered by it.
@@ -182,7 +184,7 @@ def within_reach(pairs: list[tuple[str, T]], target: str, files: Sequence[str]) 
     if len(files) > len(pairs):
         return pairs
     folders = {parts[:depth] for parts in map(_parts, [target, *files]) for depth in range(len(parts) + 1)}
-    needed = telltale(target)
+    needed = required_text(target)
     return [pair for pair in pairs if _literal_prefix(pair[0]) in folders or needed in comparable(pair[0])]
 
 
@@ -202,9 +204,9 @@ def overlap(
     if files is None:
         return None
     for first, second in product(ours, theirs):
-        folder = common_ground(first, second)
+        folder = shared_folder(first, second)
         if folder is not None:
-            one, other = sorted((telltale(first), telltale(second)), key=len, reverse=True)
+            one, other = sorted((required_text(first), required_text(second)), key=len, reverse=True)
             for path in [path for path in files(folder) if one in path and other in path]:
                 if covers(first, path) and covers(second, path):
                     return path
@@ -216,7 +218,7 @@ def folder_of(target: str) -> str:
     return "/".join(_literal_prefix(target))
 
 
-def common_ground(first: str, second: str) -> str | None:
+def shared_folder(first: str, second: str) -> str | None:
     """Return the folder that holds any files which two targets share. None if neither is a glob, or they can't
     meet.
     """

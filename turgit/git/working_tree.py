@@ -10,7 +10,7 @@ from typing import Any, NamedTuple, TypeVar, cast
 
 from turgit import log, text
 from turgit.errors import NotARepositoryError
-from turgit.git import Repo, path_patterns, trees, without_repository
+from turgit.git import Repo, fast_import, path_patterns, without_repository
 
 T = TypeVar("T")
 _STATUS = ("status", "--porcelain=v2", "-z", "--no-renames", "--untracked-files=all")
@@ -37,8 +37,8 @@ _cache: ContextVar[dict[object, Any] | None] = ContextVar("working_tree_cache", 
 
 
 @contextlib.contextmanager
-def one_look() -> Iterator[None]:
-    """Cache git's answers about worktrees inside the block. Code that edits files there must call `forget_looks`."""
+def caching() -> Iterator[None]:
+    """Cache git's answers about worktrees inside the block. Code that edits files there must call `clear_cache`."""
     token = _cache.set({} if _cache.get() is None else _cache.get())
     try:
         yield
@@ -47,9 +47,9 @@ def one_look() -> Iterator[None]:
 
 
 @contextlib.contextmanager
-def looking_ahead(repo: Repo) -> Iterator[None]:
-    """Cache like `one_look`, and start `git status` in the background while the caller does other things."""
-    with one_look(), contextlib.ExitStack() as stack:
+def prefetching_status(repo: Repo) -> Iterator[None]:
+    """Cache like `caching`, and start `git status` in the background while the caller does other things."""
+    with caching(), contextlib.ExitStack() as stack:
         cache = _cache.get()
         if cache is not None and repo.worktree and ("uncommitted", repo.worktree) not in cache:
             cache["begun", repo.worktree] = stack.enter_context(repo.started(*_STATUS))
@@ -57,13 +57,13 @@ def looking_ahead(repo: Repo) -> Iterator[None]:
         yield
 
 
-def forget_looks() -> None:
+def clear_cache() -> None:
     """Clear the cached answers after files were edited."""
     (_cache.get() or {}).clear()
 
 
-def remembered(question: object, answer: Callable[[], T]) -> T:
-    """Return the result of `answer`, cached under the key `question` while inside `one_look`."""
+def cached(question: object, answer: Callable[[], T]) -> T:
+    """Return the result of `answer`, cached under the key `question` while inside `caching`."""
     cache = _cache.get()
     if cache is None:
         return answer()
@@ -103,7 +103,7 @@ def uncommitted(repo: Repo, targets: Sequence[str] = ()) -> list[Change]:
     With `targets`, paths outside them may be left out.
     """
     scope = () if ("uncommitted", root(repo)) in (_cache.get() or ()) else _scope(targets)
-    return remembered(("uncommitted", root(repo), *scope), lambda: _uncommitted(repo, scope))
+    return cached(("uncommitted", root(repo), *scope), lambda: _uncommitted(repo, scope))
 
 
 def _scope(targets: Sequence[str]) -> tuple[str, ...]:
@@ -160,7 +160,7 @@ def blob_ids(repo: Repo, names: Sequence[str], store: bool = False) -> dict[str,
         elif os.path.isfile(full):
             plain.append(name)
     if plain:
-        listing = b"".join(trees.quoted(name) + b"\n" for name in plain)
+        listing = b"".join(fast_import.quoted(name) + b"\n" for name in plain)
         flags = ["-w"] if store else []
         hashed = repo.must("hash-object", *flags, "--stdin-paths", stdin=listing)
         found.update(zip(plain, hashed.text.split(), strict=True))
@@ -169,7 +169,7 @@ def blob_ids(repo: Repo, names: Sequence[str], store: bool = False) -> dict[str,
 
 def contents(repo: Repo, targets: Sequence[str]) -> tuple[dict[str, str], set[str]]:
     """Return the blob id of each file in the targets, or with none in the worktree, and the set that git tracks."""
-    return remembered(("contents", root(repo), *targets), lambda: _contents(repo, targets))
+    return cached(("contents", root(repo), *targets), lambda: _contents(repo, targets))
 
 
 def _contents(repo: Repo, targets: Sequence[str]) -> tuple[dict[str, str], set[str]]:
@@ -234,7 +234,7 @@ def checkouts(repo: Repo) -> list[Checkout]:
     ]
 
 
-def other(repo: Repo, path: str | None) -> Repo | None:
+def open_worktree(repo: Repo, path: str | None) -> Repo | None:
     """Open the worktree of this repository at a path. None if it is gone, or belongs to another repository."""
     if path == repo.worktree:
         return repo if path else None
@@ -246,11 +246,11 @@ def other(repo: Repo, path: str | None) -> Repo | None:
     return None
 
 
-def of_branch(repo: Repo, branch: str | None) -> Repo | None:
+def open_for_branch(repo: Repo, branch: str | None) -> Repo | None:
     """Open the worktree in which a branch is checked out, or return None."""
     if branch == repo.branch:
-        return other(repo, repo.worktree)
-    return other(
+        return open_worktree(repo, repo.worktree)
+    return open_worktree(
         repo, next((each.path for each in checkouts(repo) if branch and each.branch == branch), None)
     )
 
@@ -258,13 +258,13 @@ def of_branch(repo: Repo, branch: str | None) -> Repo | None:
 def as_commit(repo: Repo, changed: Sequence[Change]) -> str:
     """Make an unreferenced commit of these changes on top of HEAD, and return its id."""
     blobs = blob_ids(repo, [each.path for each in changed], store=True)
-    entries: dict[str, trees.Entry] = {}
+    entries: dict[str, fast_import.Entry] = {}
     for each in changed:
         full = os.path.join(root(repo), each.path)
         if each.path not in blobs:
             entries[each.path] = None
         elif os.path.islink(full):
-            entries[each.path] = trees.LINK, os.fsencode(os.readlink(full))
+            entries[each.path] = fast_import.LINK, os.fsencode(os.readlink(full))
         else:
-            entries[each.path] = each.mode or trees.FILE, blobs[each.path]
-    return trees.commit(repo, repo.head, entries) if entries else repo.head or "HEAD"
+            entries[each.path] = each.mode or fast_import.FILE, blobs[each.path]
+    return fast_import.commit(repo, repo.head, entries) if entries else repo.head or "HEAD"

@@ -40,7 +40,7 @@ def record(ws: Workspace, committing: bool = False) -> None:
 def _caller_state(view: View, committing: bool) -> tuple[bool, bool]:
     """Return whether a lease or a branch has to be written, and whether the caller is a registered agent."""
     needs_write = not view.caller.harness_at_work and (
-        leases.any_due(view) or (committing and _task_on_new_branch(view) is not None)
+        leases.any_renewal_due(view) or (committing and _task_on_new_branch(view) is not None)
     )
     return needs_write, view.get(AGENT, view.me) is not None
 
@@ -61,7 +61,7 @@ def _task_on_new_branch(view: View) -> Task | None:
     task = lookup.held(view)
     if task is None:
         return None
-    branch = branch_names.on_work(task, view.repo.branch)
+    branch = branch_names.branch_after_work(task, view.repo.branch)
     if branch == task.get("branch"):
         return None
     return {**task, "branch": branch}

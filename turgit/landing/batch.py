@@ -117,7 +117,7 @@ class _Builder:
         self._unlanded = landing_state.unlanded(view)
         # Tasks that git shows as landed, although no write has recorded that yet.
         recorded_unlanded = landing_state.current(view, view.find(TASK, landing="unlanded"))
-        self._newly_landed = [task for task in recorded_unlanded if landing_state.is_settled(task)]
+        self._newly_landed = [task for task in recorded_unlanded if landing_state.is_final(task)]
 
     def add(self, task_id: str) -> None:
         """Merge a task into the batch, refuse it, or leave it for the next batch."""
@@ -162,7 +162,7 @@ class _Builder:
         if self._is_full() or (coming and self.batch.entries):
             return
         if missing:
-            message = f"{task_id} builds on {text.some(missing)}, which must land first"
+            message = f"{task_id} builds on {text.list_first(missing)}, which must land first"
             raise _Refusal(
                 "waiting", message, f"tur task land {missing[0]}; or: tur task land --all", other=missing[0]
             )
@@ -184,7 +184,7 @@ class _Builder:
                 "waiting", f"{task_id} is {status} now, so it did not land", f"see: tur task show {task_id}"
             )
         (task,) = landing_state.current(self._view, [stored])
-        work = landing_of(task) or landing_state.worked_out(self._view, task)
+        work = landing_of(task) or landing_state.compute_landing(self._view, task)
         if work is None:
             branch = completion_of(task).get("branch") or "a branch"
             hint = f"commit its work on {branch}; if it has none, there is nothing to do"
@@ -203,7 +203,7 @@ class _Builder:
             return None  # `landing.current` has just looked for it
         if not is_here and work["branch"]:
             transfers.fetch(self._refs, work["branch"], GIT_TIMEOUT_SECONDS)
-        commit = landing_state.arrived_by(self._view, task, work, [trunk])
+        commit = landing_state.find_landing_commit(self._view, task, work, [trunk])
         if commit or repo.commit_of(head):
             return commit
         task_id = task["task_id"]
@@ -233,14 +233,14 @@ class _Builder:
         already_in = [
             each.work["head"] for each in self.batch.entries if each.work["head"] in not_on_trunk[1:]
         ]
-        already_in += landing_state.squashed_under(self._view, task, head, self.batch.trunk)
+        already_in += landing_state.squashed_ancestors(self._view, task, head, self.batch.trunk)
         foreign = foreign_commits.from_local_trunk(self._refs, work, [tip, *already_in])
         if foreign:
             self._require_prerequisites_pushed(task, not_on_trunk)
         if len(not_on_trunk) > 1:
             foreign += self._abandoned_work(task, work, [tip, *already_in, *foreign[:1]])
         left_out = foreign_commits.tips_of(repo, foreign)
-        merged = merging.merge(repo, merging.having(repo, tip, [*already_in, *left_out]), head)
+        merged = merging.merge(repo, merging.with_extra_parents(repo, tip, [*already_in, *left_out]), head)
         if merged.conflicts and self.batch.entries:
             return None  # the task that it conflicts with may yet fail its checks
         if merged.conflicts:
@@ -296,7 +296,7 @@ class _Builder:
             if (
                 theirs
                 and is_below
-                and not landing_state.arrived_by(self._view, other, theirs, [self.batch.tip])
+                and not landing_state.find_landing_commit(self._view, other, theirs, [self.batch.tip])
             ):
                 name = other["task_id"]
                 message = f"{task['task_id']} builds on {name}, which has landed only in this clone"
@@ -314,7 +314,7 @@ class _Builder:
         if all(path_patterns.any_covers(shared, name) for name in files):
             hint += ". For a file that everyone adds lines to, `merge=union` in .gitattributes avoids this"
         partner = f"{other} on {refs.trunk}" if other else refs.trunk
-        message = f"{task['task_id']} conflicts with {partner} in {text.some(files)}"
+        message = f"{task['task_id']} conflicts with {partner} in {text.list_first(files)}"
         return _Refusal("faulty", message, hint, files=files, other=other)
 
     def _is_missing_from(self, landed: Task, head: str) -> bool:

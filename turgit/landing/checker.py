@@ -231,7 +231,7 @@ class Checker:
             return _failed(check, run)
         result = _result(check, run.result.seconds, passed=True)
         if run.result.exit_code == 0:
-            gap = _gap(f"`{check.command}` rewrites {text.some(run.changed_files)}, on the trunk too")
+            gap = _gap(f"`{check.command}` rewrites {text.list_first(run.changed_files)}, on the trunk too")
             return Verdict(True, result, (gap,))
         if on_trunk.result.exit_code == 0:
             return _failed(check, run)
@@ -244,7 +244,8 @@ class Checker:
             if broken:
                 return _failed(check, run, broken)
             reason = (
-                f"the trunk fails tests too, so these failures did not count: {text.some(list(after.failed))}"
+                f"the trunk fails tests too, so these failures did not count: "
+                f"{text.list_first(list(after.failed))}"
             )
             return Verdict(
                 True,
@@ -283,15 +284,13 @@ def _failed(check: Check, run: CheckRun, broken_tests: list[str] | None = None) 
     output = run.result.output
     ending = run.result.ending
     if run.result.exit_code == 0:
-        ending = (
-            f"it changed {text.some(run.changed_files)}, which must be committed as the check leaves them"
-        )
+        ending = f"it changed {text.list_first(run.changed_files)}, which must be committed as the check leaves them"
     lines = [f"({ending}): {text.one_line(check.command)}"]
     failed_tests = test_ids.failing(output)
     if broken_tests:
-        lines.append(f"These don't fail on the trunk: {text.some(broken_tests)}")
+        lines.append(f"These don't fail on the trunk: {text.list_first(broken_tests)}")
     elif failed_tests:
-        lines.append(f"Failed: {text.some(failed_tests)}")
+        lines.append(f"Failed: {text.list_first(failed_tests)}")
     lines.append(outgoing.tail(test_ids.without_passes(output), lines=20, characters=2000))
     return Verdict(
         passed=False,

@@ -93,7 +93,9 @@ class Writer:
         tip = trunk
         tip_tree = repo.must("rev-parse", f"{trunk}^{{tree}}").text
         for commit in commits:
-            replayed = merging.merge(repo, merging.having(repo, tip, commit.parent.split()), commit.id)
+            replayed = merging.merge(
+                repo, merging.with_extra_parents(repo, tip, commit.parent.split()), commit.id
+            )
             if replayed.conflicts:
                 return None
             # As in `git rebase`, a change that is already there is dropped, but an empty commit stays.

@@ -82,7 +82,7 @@ def warnings(view: View, task: Task) -> list[str]:
                 if each["other"]
                 else f"git merge {trunk}"
             )
-            files = text.some(each["conflicts"], 3)
+            files = text.list_first(each["conflicts"], 3)
             found.append(f"{each['task_id']} will conflict with {each['other'] or trunk} in {files}; {step}")
     return found
 
@@ -138,8 +138,8 @@ def _with_trunk(view: View, cache: dict[str, list[str]], work: _Work, trunk: str
     """Return the overlap between a task and what the trunk has gained since its branch began, if there is one."""
     key = f"changed on trunk {work.tip} {trunk}"
     if key not in cache:
-        ours = merging.having(
-            view.repo, trunk, landing_state.squashed_under(view, work.task, work.tip, trunk)
+        ours = merging.with_extra_parents(
+            view.repo, trunk, landing_state.squashed_ancestors(view, work.task, work.tip, trunk)
         )
         flags = ("--name-only", "--no-renames", "--no-relative", "-z")
         cache[key] = [ours, *view.repo.run("diff", *flags, f"{work.tip}...{ours}", "--").fields()]

@@ -81,7 +81,7 @@ def require_nothing_private(
 
 def _before_the_claim(refs: Branches, task_id: str, work: Landing, landed: Sequence[str]) -> str | None:
     """Return an unpublished commit that a person's own branch had before the task was claimed on it."""
-    if branch_names.names(work["branch"], task_id) or "base" not in work:
+    if branch_names.contains_task_id(work["branch"], task_id) or "base" not in work:
         return None
     left_out = from_local_trunk(refs, work, landed)
     unpublished = list_commits(

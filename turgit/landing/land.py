@@ -136,8 +136,8 @@ def _summary(outcomes: dict[str, Outcome]) -> Landed:
             reasons.setdefault(outcome["message"], []).append(task_id)
     if not reasons:
         return result
-    lines = [f"{text.some(task_ids, 20)}: {message}" for message, task_ids in reasons.items()]
-    message = "\n".join([f"landed {text.some(result['landed'], 20) or 'nothing'}, but not:", *lines])
+    lines = [f"{text.list_first(task_ids, 20)}: {message}" for message, task_ids in reasons.items()]
+    message = "\n".join([f"landed {text.list_first(result['landed'], 20) or 'nothing'}, but not:", *lines])
     first = result["failed"][0]["task_id"]
     raise LandingError(message, f"for {first}: {outcomes[first]['hint']}", **result)
 

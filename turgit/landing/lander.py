@@ -98,7 +98,7 @@ class _Round:
         moves_submodule = " 160000 " in ws.repo.must("diff-tree", "-r", built.trunk, built.tip).text
         is_allowed = any(self._requests[task_id]["trust"] for task_id in task_ids)
         with LandingCheckout(ws, is_allowed, f"tur task land {task_ids[0]}") as checkout:
-            checkout.label = text.some(task_ids, 3)
+            checkout.label = text.list_first(task_ids, 3)
             judge = Checker(ws, checkout, built.trunk, task_ids[0] if len(task_ids) == 1 else None)
             finding = bisection.search(judge, built, self._project_checks, moves_submodule)
             trunk_failure = finding.failure if finding.failure and finding.failure.culprit is None else None
@@ -153,7 +153,7 @@ class _Round:
             moving.follow_remote(ws, self._refs.again(), name)
         elif not moving.advance(ws, name, self._refs.local(name), tip):
             return False
-        ws.run(query(landing_state.keep_unlanded), self._refs, tip, set(results))
+        ws.run(query(landing_state.revalidate_cache), self._refs, tip, set(results))
 
         for task_id, each in results.items():
             for gap in each.unchecked:

@@ -78,7 +78,7 @@ class Obstacle(NamedTuple):
 
 def in_the_way(repo: Repo, trunk: str, old: str, new: str) -> Obstacle | None:
     """Return the uncommitted files, ignored ones too, that moving the trunk from `old` to `new` would overwrite."""
-    place = working_tree.of_branch(repo, trunk)
+    place = working_tree.open_for_branch(repo, trunk)
     if place is None:
         return None
     changed = place.must("diff-tree", "-r", "-z", "--name-only", "--no-renames", old, new).fields()
@@ -100,7 +100,10 @@ def in_the_way(repo: Repo, trunk: str, old: str, new: str) -> Obstacle | None:
 
 
 def overwrite_error(trunk: str, folder: str | None, files: list[str]) -> LandingError:
-    message = f"{trunk} is checked out in {folder}, where landing would overwrite the uncommitted {text.some(files)}"
+    message = (
+        f"{trunk} is checked out in {folder}, where landing would overwrite the "
+        f"uncommitted {text.list_first(files)}"
+    )
     return LandingError(message, "commit or stash that, and land again", files=files, path=folder)
 
 
@@ -110,7 +113,7 @@ def advance(ws: WorkspaceProtocol, trunk: str, old: str | None, new: str) -> boo
     ref = f"refs/heads/{trunk}"
     for _ in range(_LOCK_RETRIES):
         require_idle(repo, trunk)
-        place = working_tree.of_branch(repo, trunk)
+        place = working_tree.open_for_branch(repo, trunk)
         in_step = _submodules_in_step(place) if place else []
         # A fast-forward would also succeed from an older commit, and bring back what a person has dropped.
         if repo.commit_of(ref) != old:
@@ -161,7 +164,7 @@ def _update_submodules(ws: WorkspaceProtocol, place: Repo, paths: list[str]) -> 
         update = ("--literal-pathspecs", "submodule", "update", "--quiet", "--recursive", "--", *behind)
         if not place.run(*git.NO_HOOKS, *update, timeout=GIT_TIMEOUT_SECONDS).ok:
             ws.warn(
-                f"{text.some(behind)} in {place.root} is behind the trunk; to update it: git submodule update"
+                f"{text.list_first(behind)} in {place.root} is behind the trunk; to update it: git submodule update"
             )
 
 

@@ -25,8 +25,8 @@ _MAX_PATHS = 500
 @query
 def diff(view: View, *, task_id: str | None = None, stat: bool = False) -> CodeDiff:
     """A task's own code changes, without the work that it was built on. For an open task, uncommitted ones too."""
-    owning = landing_state.owning_this_branch(view) if task_id is None and not lookup.held(view) else []
-    (task,) = landing_state.current(view, owning[:1] or [lookup.to_write(view, task_id)])
+    owning = landing_state.own_unlanded_on_branch(view) if task_id is None and not lookup.held(view) else []
+    (task,) = landing_state.current(view, owning[:1] or [lookup.named_or_active(view, task_id)])
     work = landing_of(task)
     base, head, files = _completed_change(view, task, work) if work else _unfinished_change(view, task)
     patch = b""
@@ -63,7 +63,7 @@ def _unfinished_change(view: View, task: Task) -> Work:
     committed = (
         Work(own_commits.net_base(view, own.base, own.head), tip, own.files) if own else Work(tip, tip, [])
     )
-    there = working_tree.of_branch(view.repo, branch)
+    there = working_tree.open_for_branch(view.repo, branch)
     if there is None:
         return committed
     changes = [each for each in working_tree.uncommitted(there) if not each.is_submodule]

@@ -61,7 +61,7 @@ def set_stage(tx: Transaction, task_ids: Sequence[str], stage: Stage | None) -> 
             changed.append(task_id)
     if changed:
         verb = {"queued": "queues", "checking": "checks"}.get(stage or "", "stops landing")
-        tx.did(f"{verb} {text.some(changed)}", changed[0] if len(changed) == 1 else None)
+        tx.did(f"{verb} {text.list_first(changed)}", changed[0] if len(changed) == 1 else None)
 
 
 @write("task.land", Reach.AROUND)
@@ -81,7 +81,7 @@ def confirm(tx: Transaction, entries: Sequence[Entry], results: Mapping[str, Res
             return False
         checks, unchecked, flaky = results[entry.task_id]
         tx.put(TASK, task | {"landing": work | {"checks": checks, "unchecked": unchecked, "flaky": flaky}})
-    tx.did(f"has checked {text.some([entry.task_id for entry in entries])}")
+    tx.did(f"has checked {text.list_first([entry.task_id for entry in entries])}")
     return True
 
 

@@ -12,7 +12,7 @@ from mcp.server.mcpserver.exceptions import ToolError
 from turgit import log, text
 from turgit.errors import TurError
 from turgit.mcp.results import with_warnings
-from turgit.memory.inference import Sampler
+from turgit.memory.prompts import Sampler
 from turgit.model.kind import Doc
 
 CallContext = Context[Any, Any]

@@ -21,7 +21,7 @@ from turgit.mcp import results, sampling
 from turgit.mcp.caller import Caller
 from turgit.mcp.results import ToolResult
 from turgit.mcp.sampling import CallContext
-from turgit.memory.inference import Sampler
+from turgit.memory.prompts import Sampler
 from turgit.model.kind import Doc
 from turgit.store import index_file
 from turgit.version import __version__

@@ -6,8 +6,8 @@ from itertools import islice
 from typing import TYPE_CHECKING
 
 from turgit import text
-from turgit.memory import inference
-from turgit.memory.inference import Part, Request
+from turgit.memory import prompts
+from turgit.memory.prompts import Part, Request
 from turgit.model.memory import CONCEPT, LINK, MEMORY, relation
 from turgit.store.operation import query
 from turgit.store.view import View
@@ -70,4 +70,4 @@ def build(
     reply_command = (
         "introspect(graph={...})" if by_tool else f"tur memory introspect --agent-id {view.me} --commit -"
     )
-    return inference.prepare(view, _JOB, parts, ANSWER_SCHEMA, reply_command, budget)
+    return prompts.prepare(view, _JOB, parts, ANSWER_SCHEMA, reply_command, budget)

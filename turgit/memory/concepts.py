@@ -8,10 +8,10 @@ from typing import TYPE_CHECKING, Annotated, TypedDict
 
 from turgit import text
 from turgit.errors import ValidationError
-from turgit.memory import answers, concept_prompt, refutation
+from turgit.memory import concept_prompt, model_answers, refutation
 from turgit.memory.concept_prompt import ANSWER_SCHEMA
 from turgit.model.kind import Doc
-from turgit.model.memory import CONCEPT, DECAY_FLOOR, LINK, MEMORY, Concept, Link, related
+from turgit.model.memory import CONCEPT, DECAY_FLOOR, LINK, MEMORY, Concept, Link, with_relation
 from turgit.store import limits, schema
 from turgit.store.operation import WorkspaceProtocol, procedure, write
 from turgit.store.transaction import Transaction
@@ -67,7 +67,7 @@ def link_id_of(source: str, kind: str, target: str) -> str:
 def merge_answer(tx: Transaction, answer: Doc) -> Introspected:
     """Add a model's nodes and edges, and work out what they refute. If one entry is wrong, none is stored."""
     limits.check(answer, "the answer")
-    answer = schema.as_spelled(ANSWER_SCHEMA, answer)
+    answer = schema.normalize_spelling(ANSWER_SCHEMA, answer)
     schema.validate(ANSWER_SCHEMA, answer, "the answer")
     nodes = [_put_node(tx, node, f"nodes[{n}]") for n, node in enumerate(answer.get("nodes", []))]
     edges = [_put_edge(tx, edge, f"edges[{n}]") for n, edge in enumerate(answer.get("edges", []))]
@@ -123,7 +123,7 @@ def _put_edge(tx: Transaction, edge: GivenEdge, where: str) -> Link:
         raise ValidationError(f"{where} leads from {source} to itself", "drop the edge; nothing was stored")
     link_id = link_id_of(source, edge["type"], target)
     link = (tx.get(LINK, link_id) or LINK.blank) | {"id": link_id, "source": source, "target": target}
-    return tx.put(LINK, related(link, edge["type"]) | {"confidence": edge.get("confidence", 1.0)})
+    return tx.put(LINK, with_relation(link, edge["type"]) | {"confidence": edge.get("confidence", 1.0)})
 
 
 def decay(tx: Transaction) -> None:
@@ -156,4 +156,4 @@ def introspect(
         if ws.sampler is None:
             return {**nothing, "delegation": request.delegation, "budget": request.report}
         graph = ws.sampler(request.sampling_prompt)
-    return ws.run(merge_answer, answers.graph([graph]))
+    return ws.run(merge_answer, model_answers.graph([graph]))

@@ -9,7 +9,7 @@ from turgit import text
 from turgit.errors import KeyNotFoundError, TurError, ValidationError
 from turgit.memory import memories, persona, staleness
 from turgit.model.kind import Doc
-from turgit.model.memory import MEMORY, PROJECT_SCOPE, Memory, sealed
+from turgit.model.memory import MEMORY, PROJECT_SCOPE, Memory, with_id_and_hash
 from turgit.model.team import SESSION
 from turgit.store import codec, limits, schema
 from turgit.store.transaction import Transaction
@@ -36,7 +36,7 @@ class _Checked(GivenMemory, total=False):
 def from_entry(tx: Transaction, given: Doc, session_id: str | None, where: str) -> Memory:
     """Validate the given fields and return the memory with its id. `where` names the entry in errors."""
     limits.check(given, where)
-    entry: _Checked = schema.as_spelled(ANSWER_SCHEMA, {"memories": [given]})["memories"][0]
+    entry: _Checked = schema.normalize_spelling(ANSWER_SCHEMA, {"memories": [given]})["memories"][0]
     try:
         schema.validate(ANSWER_SCHEMA, {"memories": [entry]}, "")
         old = memories.get(tx, entry["supersedes"]) if entry.get("supersedes") else None
@@ -63,7 +63,7 @@ def from_entry(tx: Transaction, given: Doc, session_id: str | None, where: str) 
         "file_digest": digest,
         "supersedes": old["id"] if old else None,
     }
-    memory = codec.checked(MEMORY, sealed(memory), where)
+    memory = codec.checked(MEMORY, with_id_and_hash(memory), where)
     if memory["id"] == memory["supersedes"]:
         raise ValidationError(
             f"{where} is the very memory that it should supersede", "change its text, or drop the id"

@@ -111,7 +111,9 @@ def _warn_of_similar(tx: Transaction, draft: Memory) -> None:
         return
     twins = [each["id"] for each in similar.restatements(tx, draft)]
     if twins:
-        tx.warn(f"this restates memory {text.some(twins)}. To replace that, add --supersedes {twins[0]}")
+        tx.warn(
+            f"this restates memory {text.list_first(twins)}. To replace that, add --supersedes {twins[0]}"
+        )
         return
     other = similar.likely_contradiction(tx, draft)
     if other:

@@ -89,7 +89,7 @@ def get(view: View, name: str | None = None) -> ShownPersona:
     known = _all_personas(view)
     persona = _active(view, known) if name is None else _find(known, name)
     if persona is None:
-        names = text.some([each["name"] for each in known], 10)
+        names = text.list_first([each["name"] for each in known], 10)
         raise KeyNotFoundError(f"there is no persona {text.one_line(name or '', 60)}", f"there are: {names}")
     return persona
 
@@ -147,11 +147,11 @@ def create(
         "principles": principles or DEFAULT["principles"],
         "protocols": DEFAULT["protocols"],
     }
-    return existing or store(tx, _dump_yaml(content), "the persona", for_user)
+    return existing or import_yaml(tx, _dump_yaml(content), "the persona", for_user)
 
 
 @write("persona.import", work=False)
-def store(tx: Transaction, source: str, origin: str, for_user: bool = False) -> ShownPersona:
+def import_yaml(tx: Transaction, source: str, origin: str, for_user: bool = False) -> ShownPersona:
     """Make a YAML file the project's persona, or keep it in the user's store."""
     limits.check(source, origin, limits.DOCUMENT)
     fenced = _FENCED.fullmatch(source.strip())
@@ -211,7 +211,7 @@ def choose(tx: Transaction, name: str, for_user: bool = False) -> ShownPersona:
                 f"here agents still wake as {active['name']}; to change that too, run it without --global"
             )
     elif persona["store"] == PROJECT:
-        store(tx, as_yaml(persona), PERSONA_FILE)
+        import_yaml(tx, as_yaml(persona), PERSONA_FILE)
     else:
         tx.afterwards.append(lambda: tx.local.write(_CHOICE, {"name": persona["name"]}))
     return persona

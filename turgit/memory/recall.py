@@ -21,7 +21,7 @@ from turgit.team import notes
 if TYPE_CHECKING:
     from turgit.model.results import Recalled
 
-DEEP = 5  # the effort that `--deep` stands for
+DEEP_EFFORT = 5  # the effort that `--deep` stands for
 _MIN_CANDIDATES = 100
 _CONCEPT_WEIGHT = 0.7  # a concept restates memories, which come first
 _HOP_WEIGHT = 0.6  # what is left of a score after one edge
@@ -175,13 +175,13 @@ def past_work(view: View, question: str, limit: int = 5) -> list[Recalled]:
 def with_past_work(ws: WorkspaceProtocol, **given: Any) -> Doc:
     """Run `recall` for the MCP tool, which returns past work under a key of its own."""
     given["all"] = True
-    memories, work = in_sections(ws.run(recall, **given))
+    memories, work = split_past_work(ws.run(recall, **given))
     if work:
         return {"result": memories, "past_work": work}
     return {"result": memories}
 
 
-def in_sections(results: list[Recalled]) -> tuple[list[Recalled], list[Recalled]]:
+def split_past_work(results: list[Recalled]) -> tuple[list[Recalled], list[Recalled]]:
     """Split results into memories and past work."""
     memories = [each for each in results if "task_id" not in each]
     work = [each for each in results if "task_id" in each]
@@ -226,7 +226,7 @@ def _follow_graph(view: View, seeds: list[Scored], hops: int) -> Iterator[Scored
 
 
 @query
-def drawn(view: View, question: str, limit: int = 5, effort: int = 0) -> Doc:
+def recall_with_diagram(view: View, question: str, limit: int = 5, effort: int = 0) -> Doc:
     """Return the results, and a Mermaid diagram that links them to their concepts."""
     results = recall(view, query=question, limit=limit, effort=effort)
     concepts = {

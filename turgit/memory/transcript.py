@@ -10,7 +10,7 @@ from turgit import text
 from turgit.privacy import outgoing
 from turgit.store import limits
 
-MOST = 8 * limits.MIB
+MAX_BYTES = 8 * limits.MIB
 _MAX_TURN_CHARS = 1500
 _SPEAKERS = {"user": "user", "human": "user", "user_message": "user"} | dict.fromkeys(
     ("assistant", "gemini", "model", "agent_message"), "assistant"
@@ -22,11 +22,13 @@ def load(path: str) -> str:
     with limits.reading(path), open(path, "rb") as file:
         opening = file.read(4)
         # A pipe, as a shell's `<(…)` makes, has no size. Any encoding's characters start at a multiple of four.
-        skipped = max(os.fstat(file.fileno()).st_size - MOST, 0) // 4 * 4
+        skipped = max(os.fstat(file.fileno()).st_size - MAX_BYTES, 0) // 4 * 4
         if skipped:
             file.seek(skipped)
         data = opening + file.read(limits.IMPORT)
-    log = data.decode(json.detect_encoding(opening), "replace")[-MOST:]  # a tool's output may hold any bytes
+    log = data.decode(json.detect_encoding(opening), "replace")[
+        -MAX_BYTES:
+    ]  # a tool's output may hold any bytes
     if skipped:
         return log.partition("\n")[2] or log  # the first line is incomplete
     return log

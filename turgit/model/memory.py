@@ -54,7 +54,7 @@ def _digest(memory: Json, fields: tuple[str, ...]) -> str:
     return text.hex_digest(json.dumps(values, sort_keys=True).encode())
 
 
-def sealed(given: Json) -> Memory:
+def with_id_and_hash(given: Json) -> Memory:
     """Return a new memory with its id and its hash, both computed from its content."""
     memory = MEMORY.fill(given)
     return {**memory, "id": _digest(memory, _ID_FIELDS)[:16], "hash": _digest(memory, _HASHED_FIELDS)}
@@ -62,7 +62,7 @@ def sealed(given: Json) -> Memory:
 
 def _check(memory: Memory) -> str | None:
     """Return a complaint if a memory's id or hash doesn't match its content."""
-    whole = sealed(memory)
+    whole = with_id_and_hash(memory)
     intact = (whole["id"], whole["hash"]) == (memory["id"], memory["hash"])
     return None if intact else "its hash doesn't match its content, so it was edited"
 
@@ -168,7 +168,7 @@ DECAY_FLOOR = 0.1
 VERDICTS = ("refuted_by", "superseded_by")
 
 
-LIKENESSES = ("metaphor_for", "analogy_of")
+ANALOGY_RELATIONS = ("metaphor_for", "analogy_of")
 """The schema has no such link types, so these are stored as the `relation` of a link of type `refines`."""
 
 
@@ -177,9 +177,11 @@ def relation(link: "Link") -> str:
     return link.get("relation", link["type"])
 
 
-def related(link: "Link", name: str) -> "Link":
+def with_relation(link: "Link", name: str) -> "Link":
     """Return a link with its meaning set to `name`."""
-    return link | {"type": "refines", "relation": name} if name in LIKENESSES else link | {"type": name}
+    return (
+        link | {"type": "refines", "relation": name} if name in ANALOGY_RELATIONS else link | {"type": name}
+    )
 
 
 class Link(Document):

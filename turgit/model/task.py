@@ -310,7 +310,7 @@ def recipient(task: Task) -> str | None:
     return task["handover"].get("to") if task["handover"] else None
 
 
-def open_packet(task: Task) -> Handover | None:
+def open_handover(task: Task) -> Handover | None:
     """Return the task's handover if it still waits to be taken, or None."""
     packet = task["handover"]
     return packet if packet and packet["state"] == "open" and task["status"] not in CLOSED else None
@@ -361,7 +361,7 @@ def open_questions(task: Task) -> list[Question]:
     return [each for each in task.get("questions", ()) if not each["answer"]]
 
 
-def forcings(task: Task) -> list[tuple[str, str, str]]:
+def forced_actions(task: Task) -> list[tuple[str, str, str]]:
     """Return the time, the agent and a description of each use of --force on the task."""
     found = [
         (
@@ -449,7 +449,7 @@ def _tags(task: Task) -> TaskTags:
         status=task["status"], label=task["labels"], depends_on=task["depends_on"], parent=task["parent"]
     )
     if task.get("overrides") or completion_of(task).get("forced"):
-        tags["forced_on"] = [at[:10] for at, _, _ in forcings(task)]
+        tags["forced_on"] = [at[:10] for at, _, _ in forced_actions(task)]
     if "imported" in task and (task["status"] not in CLOSED or task["manifestation"]):
         tags["imported_from"] = task["imported"].get("from")
     return tags | (_closed_tags(task) if task["status"] in CLOSED else _open_tags(task))
@@ -474,7 +474,7 @@ def _closed_tags(task: Task) -> TaskTags:
 
 def _open_tags(task: Task) -> TaskTags:
     """Return the tags that only open tasks have, so that closed tasks cost a gate nothing."""
-    waits = open_packet(task)
+    waits = open_handover(task)
     last = baseline_of(task).get("last_run")
     is_claimed = task["manifestation"] or (waits and recipient(task))
     return {

@@ -75,7 +75,7 @@ def store_task(writer: Writer, given: Task, warnings: list[str]) -> str:
         warnings.append(
             f"{name} is open in the plan, and stays {current['status']}; to undo that: tur task reopen {name}"
         )
-    is_same = text.same(merged, current)
+    is_same = text.json_equal(merged, current)
     merged["source"] = {**task["source"], "planned": now}
     if is_same and merged["source"] == current["source"]:
         return UNCHANGED

@@ -224,7 +224,8 @@ class IdAssigner:
         started = [task["task_id"] for _, task in pairs if task["status"] in CLOSED or task["manifestation"]]
         if started:
             raise ValidationError(
-                f"{pairs[0][0].where}: this seems to be another plan than the one that gave {text.some(started, 3)}",
+                f"{pairs[0][0].where}: this seems to be another plan than the one that gave "
+                f"{text.list_first(started, 3)}",
                 "give it ids of its own with --prefix NAME; nothing was imported",
             )
 

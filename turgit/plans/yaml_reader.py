@@ -95,7 +95,7 @@ def _step(entry: object, child_keys: list[str], name: str, line: int, unknown: d
         hint = "add `title:`, or put quotes around a title that has a colon; nothing was imported"
         raise ValidationError(f"{where}: a task needs a title", hint)
     task_id = known.pop("task_id", "")
-    fields: Fields = schema.as_spelled(TASK.schema_file, yaml_files.plain(known))
+    fields: Fields = schema.normalize_spelling(TASK.schema_file, yaml_files.plain(known))
     if not isinstance(task_id, str):
         raise ValidationError(f"{places['task_id']}: an id is one word", FIX_HINT)
     if rest:

@@ -126,7 +126,7 @@ class StreamMasker:
         line_start = max(held.rfind("\n"), held.rfind("\r")) + 1
         cut = max(line_start, held.rfind(" ") + 1)
         words = held[line_start:cut]
-        if "-----" in words or secrets.may_hold_one(words):
+        if "-----" in words or secrets.may_contain_secret(words):
             cut = line_start
         key_start = private_keys.unfinished_start(held[:cut])
         if key_start < cut:

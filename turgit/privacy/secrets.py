@@ -97,7 +97,7 @@ _KEY_CLUE = "PRIVATE KEY"
 _CLUES = [_KEY_CLUE, *(clue for _, clues, _ in _SHAPES for clue in clues.split("|"))]
 
 
-def may_hold_one(text: str) -> bool:
+def may_contain_secret(text: str) -> bool:
     """Return whether JSON text may contain a secret. It checks only the clues, since escapes would hide a pattern."""
     return any(map(text.replace("https://tur.dev/", "").__contains__, _CLUES))
 
@@ -148,14 +148,14 @@ def strings(value: object) -> Iterator[str]:
             yield from strings(inner)
 
 
-def each_string(value: Any, change: Callable[[str], str]) -> Any:
+def map_strings(value: Any, change: Callable[[str], str]) -> Any:
     """Return a copy of a JSON value with `change` applied to every string, including its keys."""
     if isinstance(value, str):
         return change(value)
     if isinstance(value, dict):
         return {change(key): _under(key, inner, change) for key, inner in value.items()}
     if isinstance(value, list):
-        return [each_string(inner, change) for inner in value]
+        return [map_strings(inner, change) for inner in value]
     return value
 
 
@@ -164,4 +164,4 @@ def _under(key: str, value: Any, change: Callable[[str], str]) -> Any:
     if isinstance(value, str) and re.search(r"(?i)(authorization|secret_?access_?key|session_?token)$", key):
         changed = change(f"{key}: {value}")
         return changed.removeprefix(f"{key}: ") if changed.startswith(f"{key}: ") else change(value)
-    return each_string(value, change)
+    return map_strings(value, change)

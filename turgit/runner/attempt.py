@@ -14,12 +14,12 @@ from turgit.checks.process import Supervised
 from turgit.errors import TurError
 from turgit.model.task import CANCELLED, Task, baseline_of, lease_seconds
 from turgit.session import wake
-from turgit.store import logs
+from turgit.store import log_files
 from turgit.store.operation import WorkspaceProtocol, query
 from turgit.store.view import View
 from turgit.tasks import lookup
 from turgit.tasks.claims import claims, leases
-from turgit.tasks.snapshots import saved_work
+from turgit.tasks.snapshots import automatic
 
 _LONGEST_PAUSE = 30.0
 _TAIL_CHARACTERS = 2000
@@ -80,8 +80,8 @@ def run(
         tail = (tail + masked)[-_TAIL_CHARACTERS:]
 
     with (
-        logs.prompt_file(local, name, words) as prompt,
-        logs.open_log(local, name) as agent_log,
+        log_files.prompt_file(local, name, words) as prompt,
+        log_files.open_log(local, name) as agent_log,
         Supervised(command, ws.repo.root, env, keep, prompt) as agent,
     ):
         why = _supervise(ws, task, agent, seconds, stop)
@@ -114,8 +114,8 @@ def _supervise(
 def _keep_alive(ws: WorkspaceProtocol, task_id: str) -> bool:
     """Take a snapshot and renew the lease. Return True if the task is no longer the agent's."""
     with contextlib.suppress(TurError, OSError):  # the next round tries again
-        ws.run(saved_work.keep)
-        if ws.run(query(leases.any_due)):
+        ws.run(automatic.take_snapshot)
+        if ws.run(query(leases.any_renewal_due)):
             ws.run(claims.heartbeat)
         return ws.run(_was_taken_away, task_id)
     return False

@@ -23,7 +23,7 @@ from turgit.runner.landings import Landings
 from turgit.runner.run_records import RunRecords
 from turgit.runtime.workspace import Workspace
 from turgit.session import sleep
-from turgit.store import logs, trust
+from turgit.store import log_files, trust
 from turgit.store.operation import WorkspaceProtocol, query
 from turgit.tasks import lookup, queries
 from turgit.tasks.commits import own_commits
@@ -123,7 +123,7 @@ class Run:
         if held and not self.stop.is_set():
             raise RunError(f"nothing more can land, since {held['message']}", held["hint"], **outcome)
         if outcome["failed"]:
-            raise RunError(f"{text.some(outcome['failed'], 20)} could not be finished", **outcome)
+            raise RunError(f"{text.list_first(outcome['failed'], 20)} could not be finished", **outcome)
         return outcome
 
     def _workspace(self, agent_id: str | None, folder: str | None = None) -> Workspace:
@@ -269,7 +269,7 @@ class Run:
         ):
             self._note("completed", chosen[-1])
             self.show(slot, f"{chosen[-1]} is completed, since all of its parts are")
-            ws.run(sleep.sleep_at_once)
+            ws.run(sleep.sleep_without_sync)
         return None
 
     # Whether the command works at all.
@@ -355,7 +355,7 @@ class Run:
         """End an agent's session, and take it off this clone's record of agents at work."""
         if agent_id:
             with log.ignoring(TurError):
-                self._workspace(agent_id).run(sleep.sleep_at_once)
+                self._workspace(agent_id).run(sleep.sleep_without_sync)
             self.records.remove_agent(agent_id)
 
     def _enter_environment(self, slot: int, there: Workspace) -> None:
@@ -374,7 +374,9 @@ class Run:
     def _attempt(self, slot: int, there: WorkspaceProtocol, agent_id: str, started: Started) -> Ending:
         if self.orders.trust and (command := baseline_of(started).get("command")):
             trust.allow(there.store.local, command)
-        log_path = os.path.join(there.store.local.path(logs.FOLDER), f"{started['task_id']}-{agent_id}.log")
+        log_path = os.path.join(
+            there.store.local.path(log_files.FOLDER), f"{started['task_id']}-{agent_id}.log"
+        )
         self.show(slot, f"{started['task_id']}: {agent_id} is at work; its output goes to {log_path}")
         return attempt.run(
             there, agent_id, started, self.orders.command, self.orders.seconds, log_path, self.stop
@@ -384,7 +386,7 @@ class Run:
         """Release a task whose agent never began, and remove the worktree that was made for it."""
         ws = self._workspace(agent_id)
         ws.run(start.give_back, started["task_id"], before)
-        ws.run(sleep.sleep_at_once)
+        ws.run(sleep.sleep_without_sync)
         if not (before and before.get("branch")):
             removal.remove_finished(
                 ws, started["task_id"], ws.repo.commit_of(f"refs/heads/{started['branch']}") or ""
@@ -411,7 +413,7 @@ class Run:
                 why = f"{agent_id} completed it, but it did not land: {refusal['message']}\nNext: {hint}"
             elif uncommitted:
                 why = (
-                    f"{agent_id} completed it, but left {text.some(uncommitted, 10)} uncommitted. "
+                    f"{agent_id} completed it, but left {text.list_first(uncommitted, 10)} uncommitted. "
                     "Commit or discard that, and complete it again."
                 )
             elif self.orders.land and landing_of(task):
@@ -442,7 +444,7 @@ class Run:
             )
         if successor:
             self.records.add_agent(successor, task_id)
-        place = working_tree.of_branch(ws.repo, task.get("branch"))
+        place = working_tree.open_for_branch(ws.repo, task.get("branch"))
         is_kept = self._workspace(agent_id, place.root if place else None).run(
             steps.pass_on, task_id, why, successor, question
         )

@@ -19,7 +19,7 @@ from turgit.model.task import (
     files_named_by,
     holder_id,
     landing_of,
-    open_packet,
+    open_handover,
     recipient,
 )
 from turgit.store.operation import Reach, query, write
@@ -104,7 +104,7 @@ def is_mine(view: View, task: Task) -> bool:
     """Return whether the caller was the last to work on a task, or it is reserved for the caller."""
     if task["status"] in CLOSED:
         return task["status"] == COMPLETED and view.is_me(author_of(task))
-    packet = open_packet(task)
+    packet = open_handover(task)
     names = (
         [holder_id(task)]
         if task["manifestation"]
@@ -124,7 +124,7 @@ def holds(view: View, agent_id: str, task_id: str) -> bool:
 @query
 def left_uncommitted(view: View, task: Task) -> list[str]:
     """Return a completed task's uncommitted files, except new ones outside its targets, which tools may have left."""
-    place, named = working_tree.of_branch(view.repo, task.get("branch")), files_named_by(task)
+    place, named = working_tree.open_for_branch(view.repo, task.get("branch")), files_named_by(task)
     changes = working_tree.uncommitted(place) if place else []
     has_commits = landing_of(queries.as_shown(view, task))
     return [
@@ -142,7 +142,7 @@ def pass_on(tx: Transaction, task_id: str, why: str, to: str | None, question: s
         return False
     if task["status"] == COMPLETED:
         task = finish.reopen(tx, task_id=task_id)
-    packet = open_packet(task)
+    packet = open_handover(task)
     if packet and not tx.is_me(packet["from"]):  # it was kept for the caller, who never began
         transitions.save(
             tx,
@@ -182,7 +182,7 @@ def is_a_runner_at_work(view: View) -> bool:
     lately = (
         each
         for each in leases.holds(view)
-        if (lease := each.task["manifestation"]) and view.now < leases.due_at(lease) + times.MINUTE
+        if (lease := each.task["manifestation"]) and view.now < leases.renewal_due_at(lease) + times.MINUTE
     )
     return any(each.agent_id.startswith(AGENT_PREFIX) for each in lately)
 

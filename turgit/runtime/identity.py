@@ -13,8 +13,8 @@ from turgit.errors import ValidationError
 from turgit.git import Repo
 from turgit.model.task import TASK
 from turgit.model.team import AGENT
-from turgit.runtime import contexts
-from turgit.runtime.contexts import Row
+from turgit.runtime import agent_bindings
+from turgit.runtime.agent_bindings import Row
 from turgit.store.local import Local
 from turgit.store.view import Caller, View
 from turgit.tasks.claims import leases
@@ -47,8 +47,8 @@ class Identity:
         self.caller: Caller | None = None
 
     @cached_property
-    def _place(self) -> contexts.Place:
-        return contexts.Place.of(self._repo)
+    def _place(self) -> agent_bindings.Place:
+        return agent_bindings.Place.of(self._repo)
 
     def resolve(self, view: View) -> Caller:
         """Return the caller, and keep it in `self.caller`."""
@@ -58,10 +58,16 @@ class Identity:
             caller = self._infer(view, self._rows())
         else:
             # Under the lock, or two fresh harnesses would both take over one that has died.
-            with self._local.edit(contexts.RECORD) as record:
-                caller = self._infer(view, contexts.rows_of(record))
-                contexts.note(record, caller.id, self._place, self.harness, True, parent=caller.parent)
-            if caller.parent and view.get(AGENT, caller.id) is None and leases.own(view, caller.parent):
+            with self._local.edit(agent_bindings.RECORD) as record:
+                caller = self._infer(view, agent_bindings.rows_of(record))
+                agent_bindings.upsert_row(
+                    record, caller.id, self._place, self.harness, True, parent=caller.parent
+                )
+            if (
+                caller.parent
+                and view.get(AGENT, caller.id) is None
+                and leases.held_tasks(view, caller.parent)
+            ):
                 caller = Caller(caller.parent, "parent", own_id=caller.id)
         is_at_work = cache(lambda agent_id: self._is_at_work(view, agent_id))
         self.caller = caller._replace(
@@ -79,16 +85,20 @@ class Identity:
             return
         bound = caller.resolved_by in ("new", "context", "branch")
         if bound or worked_at:
-            with self._local.edit(contexts.RECORD) as record:
-                contexts.note(record, caller.own_id or caller.id, self._place, self.harness, bound, worked_at)
+            with self._local.edit(agent_bindings.RECORD) as record:
+                agent_bindings.upsert_row(
+                    record, caller.own_id or caller.id, self._place, self.harness, bound, worked_at
+                )
 
     def settle(self, agent_id: str, now: float) -> None:
         """Bind this harness or shell to an agent id in this worktree, replacing its earlier bindings."""
-        with self._local.edit(contexts.RECORD) as record:
+        with self._local.edit(agent_bindings.RECORD) as record:
             record["rows"] = [
-                row for row in contexts.rows_of(record) if not (self._place.holds(row) and self._match(row))
+                row
+                for row in agent_bindings.rows_of(record)
+                if not (self._place.holds(row) and self._match(row))
             ]
-            contexts.note(record, agent_id, self._place, self.harness, True, now)
+            agent_bindings.upsert_row(record, agent_id, self._place, self.harness, True, now)
 
     def is_agent(self) -> bool:
         """Return whether the caller named itself or runs in a harness, unlike a person who uses plain git."""
@@ -115,9 +125,9 @@ class Identity:
 
     def harness_ended(self) -> None:
         """Mark the rows of the caller's harness as ended."""
-        with self._local.edit(contexts.RECORD) as record:
-            for row in contexts.rows_of(record):
-                if self._match(row) > contexts.MAYBE:
+        with self._local.edit(agent_bindings.RECORD) as record:
+            for row in agent_bindings.rows_of(record):
+                if self._match(row) > agent_bindings.MAYBE:
                     row["ended"] = True
 
     def _as_named(self, view: View, name: str) -> Caller:
@@ -148,7 +158,7 @@ class Identity:
             if bound and bound["agent"] == home and not bound.get("main"):
                 bound = None  # it was taken for the main conversation, before there were subagents
 
-        if bound and (not self._is_person_in_git_hook or leases.own(view, bound["agent"])):
+        if bound and (not self._is_person_in_git_hook or leases.held_tasks(view, bound["agent"])):
             parent = bound.get("parent")
             return Caller(bound["agent"], "context", parent=parent if isinstance(parent, str) else None)
         caller = self._by_worktree(view, rows, bound)
@@ -187,7 +197,9 @@ class Identity:
         found = [
             agent_id
             for agent_id in {row["agent"] for row in elsewhere if row["bound"] or self.harness}
-            if any(branch_names.belongs(task, self._repo.branch) for task in leases.own(view, agent_id))
+            if any(
+                branch_names.belongs(task, self._repo.branch) for task in leases.held_tasks(view, agent_id)
+            )
         ]
         return found[0] if len(found) == 1 else None
 
@@ -207,11 +219,11 @@ class Identity:
             seen = [row for row in seen if row["agent"] in inheritable]
         # A person's own shell has an id too, which must not count as a second agent beside the one they help.
         seen = [
-            row for row in seen if row["harness"] or not row["bound"] or leases.own(view, row["agent"])
+            row for row in seen if row["harness"] or not row["bound"] or leases.held_tasks(view, row["agent"])
         ] or seen
         last_first = list(dict.fromkeys(row["agent"] for row in sorted(seen, key=lambda row: -row["seen"])))
         recent = {row["agent"] for row in seen if _is_recent(view, row)}
-        at_work = [agent for agent in last_first if agent in recent or leases.own(view, agent)]
+        at_work = [agent for agent in last_first if agent in recent or leases.held_tasks(view, agent)]
 
         if self._is_person_in_git_hook and len(at_work) == 1:
             harnessed = any(row["harness"] for row in seen if row["agent"] == at_work[0])
@@ -231,7 +243,7 @@ class Identity:
         if row["bound"] or self._match(row):
             return True
         left_a_task = view.last(TASK, holder=agent_id) or view.last(TASK, last_holder=agent_id)
-        return bool(left_a_task) and not leases.own(view, agent_id)
+        return bool(left_a_task) and not leases.held_tasks(view, agent_id)
 
     def _new_id(self) -> str:
         """Return a new agent id. It is a hash of the context, so it stays the same where no binding can be stored."""
@@ -246,14 +258,17 @@ class Identity:
 
     def _was_replaced(self, view: View, row: Row, rows: list[Row]) -> bool:
         """Return whether this is a resumed session whose agent another running harness has taken over."""
-        return self._match(row) == contexts.SAME_SESSION and self._runs_elsewhere(view, row["agent"], rows)
+        return self._match(row) == agent_bindings.SAME_SESSION and self._runs_elsewhere(
+            view, row["agent"], rows
+        )
 
     def _runs_elsewhere(self, view: View, agent_id: str, rows: list[Row]) -> bool:
         """Return whether another running harness process works as this agent."""
         return any(
             self._is_running(view, row)
             for row in rows
-            if row["agent"] == agent_id and self._match(row) in (contexts.OTHER, contexts.SAME_SESSION)
+            if row["agent"] == agent_id
+            and self._match(row) in (agent_bindings.OTHER, agent_bindings.SAME_SESSION)
         )
 
     def _is_at_work(self, view: View, agent_id: str) -> bool:
@@ -271,10 +286,10 @@ class Identity:
 
     def _match(self, row: Row) -> int:
         """Return how surely a row is the caller's own. Zero means that it is not."""
-        return contexts.match(self.harness, row)
+        return agent_bindings.match(self.harness, row)
 
     def _rows(self) -> list[Row]:
-        return contexts.rows_of(self._local.read(contexts.RECORD))
+        return agent_bindings.rows_of(self._local.read(agent_bindings.RECORD))
 
 
 def _is_recent(view: View, row: Row) -> bool:

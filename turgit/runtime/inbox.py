@@ -76,31 +76,31 @@ def has_new_direct(view: View, reader: str) -> bool:
     return any(is_direct(each) and each["id"] not in shown for each in _waiting(view))
 
 
-def start_afresh(view: View, reader: str, has_seen: Callable[[Message], bool]) -> None:
+def reset_reader(view: View, reader: str, has_seen: Callable[[Message], bool]) -> None:
     """Reset what a reader has been shown to the messages that `has_seen` accepts, as after a new briefing."""
     with view.local.edit(_RECORD) as record:
         _store(record, _key(view, reader), filter(has_seen, _waiting(view)))
 
 
-def lend(view: View) -> None:
+def save_main_reader(view: View) -> None:
     """Save what the main conversation has been shown, before a subagent reads under the same name."""
     _copy(view, MAIN, _SET_ASIDE)
 
 
-def take_back(view: View) -> None:
-    """Restore what `lend` saved, so that messages shown only to the subagent are new to its parent."""
+def restore_main_reader(view: View) -> None:
+    """Restore what `save_main_reader` saved, so that messages shown only to the subagent are new to its parent."""
     _copy(view, _SET_ASIDE, MAIN)
 
 
 def _copy(view: View, source: str, target: str) -> None:
     """Make one reader's shown messages those of another."""
     shown = _shown(view.local.read(_RECORD), _key(view, source))
-    start_afresh(view, target, lambda message: message["id"] in shown)
+    reset_reader(view, target, lambda message: message["id"] in shown)
 
 
 def count_as_announced(view: View) -> None:
     """Record that the caller knows of all waiting messages, so that no warning announces them."""
-    start_afresh(view, _ANNOUNCED, lambda message: True)
+    reset_reader(view, _ANNOUNCED, lambda message: True)
 
 
 def announce(tx: Transaction, gets_deliveries: Callable[[str], bool]) -> None:

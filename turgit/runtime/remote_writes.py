@@ -7,7 +7,7 @@ from typing import Generic, TypeVar
 
 from turgit.store.store import Store, Written
 from turgit.store.transaction import Transaction
-from turgit.sync import auto, clocks, confirm, manual, record
+from turgit.sync import auto, clock_skew, confirm_claims, record, sync_and_join
 from turgit.sync.engine import Engine
 from turgit.sync.remote import Remote
 
@@ -24,13 +24,15 @@ class RemoteSteps(Generic[R]):
 
     def join(self, remote: Remote, is_claim: bool) -> None:
         """Try to adopt the state of a remote that could not be reached when this clone was set up."""
-        seconds = None if is_claim else auto.budget(self._store)
+        seconds = None if is_claim else auto.time_budget(self._store)
         if seconds != 0:
-            manual.join_late(self._store, remote, seconds)
+            sync_and_join.retry_join(self._store, remote, seconds)
 
     def warn_unshared(self, written: Written[R], problem: str, is_claim: bool) -> None:
         """Warn that a write stays in this clone although state should be shared, and mark a claim unconfirmed."""
-        confirm.leave_unconfirmed(self._store, written, problem, f". To mend it: {record.UNSHARED_ADVICE}")
+        confirm_claims.leave_unconfirmed(
+            self._store, written, problem, f". To mend it: {record.UNSHARED_ADVICE}"
+        )
         if is_claim:
             _mark_confirmed(written.result, confirmed=False)
 
@@ -42,10 +44,10 @@ class RemoteSteps(Generic[R]):
 
         engine = Engine(self._store, remote)
         try:
-            result, confirmed = confirm.confirmed(engine, attempt, first)
+            result, confirmed = confirm_claims.run_confirmed(engine, attempt, first)
         finally:
             engine.warn_of_conflicts()
-        clocks.remind(self._store)
+        clock_skew.warn_of_skew(self._store)
         _mark_confirmed(result, confirmed)
         return result
 

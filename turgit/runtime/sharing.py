@@ -11,7 +11,7 @@ from turgit.store.store import Store
 from turgit.sync import record
 
 if TYPE_CHECKING:
-    from turgit.sync.auto import QuickSync
+    from turgit.sync.auto import AutoSync
     from turgit.sync.remote import Remote, Sharing
 
 
@@ -22,22 +22,22 @@ def look_up(repo: Repo) -> Sharing:
     return remote.sharing(repo)
 
 
-def quick_sync(store: Store, remote: Remote) -> QuickSync:
+def quick_sync(store: Store, remote: Remote) -> AutoSync:
     """Return a sync with a short timeout. Only a clone that has a remote loads the code for it."""
-    from turgit.sync.auto import QuickSync
+    from turgit.sync.auto import AutoSync
 
-    return QuickSync(store, remote)
+    return AutoSync(store, remote)
 
 
-def pass_renewals_on(store: Store, agent_id: str, now: float) -> None:
+def sync_renewals_if_due(store: Store, agent_id: str, now: float) -> None:
     """Start a background sync if one is due, so that other clones never see a working agent's lease expire."""
-    if record.take_turn(store.local, agent_id, store.tip, now):
+    if record.should_push_renewals(store.local, agent_id, store.tip, now):
         sync_in_background(store)
 
 
-def listen(store: Store, now: float) -> None:
+def fetch_if_due(store: Store, now: float) -> None:
     """Start a background sync if one is due, so that other clones' messages reach an agent that is at work."""
-    if record.take_turn_to_listen(store.local, now):
+    if record.should_fetch_messages(store.local, now):
         sync_in_background(store)
 
 

@@ -126,7 +126,7 @@ class Workspace:
         """Record that the caller has just worked, and sync its lease renewals if that is due."""
         self.identity.remember(self.clock())
         if self.identity.caller:
-            sharing.pass_renewals_on(self.store, self.identity.caller.id, self.clock())
+            sharing.sync_renewals_if_due(self.store, self.identity.caller.id, self.clock())
 
     def sync_briefly(self) -> None:
         """Pull and push the state with a short timeout, if it is shared."""

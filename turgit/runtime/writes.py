@@ -40,7 +40,7 @@ def run(
         if operation.begins_work:
             _warn_if_unguarded(tx, is_shared=write.remote is not None)
         if operation.work and tx.changes:
-            agents.heard_from(tx)
+            agents.record_heartbeat(tx)
             leases.renew(tx)
             inbox.announce(tx, identity.gets_deliveries)
             if isinstance(result, dict) and result.get("$schema") == TASK.schema_url:
@@ -50,7 +50,7 @@ def run(
     write = SharedWrite(store, operation, change_with_heartbeat)
     if not operation.reads_worktree:
         return write.run()
-    with working_tree.looking_ahead(store.repo):
+    with working_tree.prefetching_status(store.repo):
         return write.run()
 
 
@@ -62,7 +62,7 @@ def _warn_if_unguarded(tx: Transaction, is_shared: bool) -> None:
     damaged = list(tx.damage())
     if damaged:
         tx.warn(
-            f"{text.some(damaged, 3)} can't be read, and may hold a claim; to mend that: tur doctor --fix"
+            f"{text.list_first(damaged, 3)} can't be read, and may hold a claim; to mend that: tur doctor --fix"
         )
 
 

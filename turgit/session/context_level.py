@@ -52,5 +52,8 @@ def checkpoint(tx: Transaction, occasion: str) -> Note | None:
     with log.ignoring(NotARepositoryError):
         changed = [text.printable(change.path) for change in working_tree.uncommitted(tx.repo)]
     head = (tx.repo.head or "no commit")[:10]
-    facts = f"on {tx.repo.branch or 'a detached HEAD'} at {head}; uncommitted: {text.some(changed, 20) or 'nothing'}"
+    facts = (
+        f"on {tx.repo.branch or 'a detached HEAD'} at {head}; uncommitted: "
+        f"{text.list_first(changed, 20) or 'nothing'}"
+    )
     return notes.replace_checkpoint(tx, occasion, facts, task["task_id"] if task else None)

@@ -26,7 +26,7 @@ def report(tx: Transaction, *, percent: float) -> ContextReport:
     before = agents.current(tx).get("context")
     tx.did(f"has used {percent:g}% of its context ({level})")
     agents.save(tx, {**agents.current(tx), "context": {"percent": percent, "level": level}})
-    tasks = leases.own(tx)
+    tasks = leases.held_tasks(tx)
     ids = [task["task_id"] for task in tasks]
     is_new_level = not before or before.get("automatic") or before["level"] not in (level, RED)
     if level == YELLOW:
@@ -42,10 +42,10 @@ def report(tx: Transaction, *, percent: float) -> ContextReport:
             handover.hand_over(tx, task_id=task_id, note=f"{tx.me} ran out of context ({percent:g}% used).")
         if ids:
             tx.warn(
-                f"handed over {text.some(ids)}. Add what only you know: tur task handover -n NOTE --with-changes"
+                f"handed over {text.list_first(ids)}. Add what only you know: tur task handover -n NOTE --with-changes"
             )
     if level != GREEN and (is_new_level or (level == RED and ids)):
-        work = f"{'It handed over' if level == RED else 'It holds'} {text.some(ids) or 'no task'}."
+        work = f"{'It handed over' if level == RED else 'It holds'} {text.list_first(ids) or 'no task'}."
         coordinator.alert(
             tx, f"{tx.me} has used {percent:g}% of its context ({level}). {work}", next(iter(ids), None)
         )

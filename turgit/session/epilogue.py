@@ -6,14 +6,14 @@ from itertools import takewhile
 from typing import TYPE_CHECKING
 
 from turgit import text, times
-from turgit.model.task import TASK, Task, holder_id, open_packet
+from turgit.model.task import TASK, Task, holder_id, open_handover
 from turgit.model.team import NOTE, Note
 from turgit.store import history
 from turgit.store.transaction import Transaction
 from turgit.store.view import View
 from turgit.tasks import describe
 from turgit.tasks.claims import leases
-from turgit.team.notes import in_epilogue
+from turgit.team.notes import epilogue_line
 
 if TYPE_CHECKING:
     from turgit.model.results import LogRow
@@ -48,7 +48,7 @@ def tasks_worked_on(tx: Transaction, since: str) -> list[Task]:
 
 def compose(view: View, note: str | None, tasks: list[Task], notes: list[Note]) -> str:
     """Return the epilogue: the closing note, a line for each task, and the latest notes."""
-    tasks = list({task["task_id"]: task for task in (*leases.own(view), *tasks)}.values())
+    tasks = list({task["task_id"]: task for task in (*leases.held_tasks(view), *tasks)}.values())
     lines = [note.strip()] if note and note.strip() else []
     for task in tasks[:_MAX_TASKS]:
         done = describe.progress(task)
@@ -58,7 +58,7 @@ def compose(view: View, note: str | None, tasks: list[Task], notes: list[Note]) 
         holder = holder_id(task)
         if holder and not view.is_me(holder):
             line += f", by {holder}"
-        packet = open_packet(task)
+        packet = open_handover(task)
         if packet and packet.get("note"):
             line += f" ({text.one_line(packet['note'], 200)})"
         lines.append(line)
@@ -68,5 +68,5 @@ def compose(view: View, note: str | None, tasks: list[Task], notes: list[Note]) 
         lines.append(
             f"- {text.plural(len(notes) - _MAX_NOTES, 'earlier note')}: tur note read --include-previous"
         )
-    lines += map(in_epilogue, notes[-_MAX_NOTES:])
+    lines += map(epilogue_line, notes[-_MAX_NOTES:])
     return "\n".join(lines)

@@ -6,9 +6,9 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 from turgit.errors import ValidationError
-from turgit.memory import answers, concepts, learning
+from turgit.memory import concepts, learning, model_answers
 from turgit.memory.drafts import GivenMemory
-from turgit.memory.inference import Request
+from turgit.memory.prompts import Request
 from turgit.model.kind import Doc
 from turgit.model.team import SESSION, Session
 from turgit.session import epilogue, sleep_prompt
@@ -16,7 +16,7 @@ from turgit.store import limits
 from turgit.store.operation import Reach, WorkspaceProtocol, procedure, query, write
 from turgit.store.transaction import Transaction
 from turgit.store.view import View
-from turgit.tasks.snapshots import saved_work
+from turgit.tasks.snapshots import automatic
 from turgit.team import sessions
 
 if TYPE_CHECKING:
@@ -35,14 +35,14 @@ def run(
 ) -> Slept:
     """End your session with a last note and any lasting lessons. If `delegation` comes back, follow its prompt."""
     if memories is not None:
-        return ws.run(sleep_with_memories, answers.memories([memories]), note, session_id)
+        return ws.run(sleep_with_memories, model_answers.memories([memories]), note, session_id)
     slept = ws.run(sleep, note, session_id)
     request = ws.run(_memory_prompt, slept["session_id"], transcript, token_budget, ws.by_tool)
     if request is None:
         return slept
     if ws.sampler is None:
         return {**slept, "delegation": request.delegation, "budget": request.report}
-    entries = answers.memories([ws.sampler(request.sampling_prompt)])
+    entries = model_answers.memories([ws.sampler(request.sampling_prompt)])
     return ws.run(sleep_with_memories, entries, None, slept["session_id"])
 
 
@@ -57,7 +57,7 @@ def _memory_prompt(
 def sleep(tx: Transaction, note: str | None = None, session_id: str | None = None) -> Slept:
     """End the caller's session and write its epilogue. Its leases stay in force."""
     limits.check(note, "the note")
-    saved_work.keep_afterwards(tx)
+    automatic.snapshot_afterwards(tx)
     session = _require_session(tx, session_id) if session_id else None
     if session is None or (session["status"] == sessions.OPEN and tx.is_me(session["agent_id"])):
         session = _end_session(tx, note)
@@ -77,7 +77,7 @@ def sleep(tx: Transaction, note: str | None = None, session_id: str | None = Non
 
 
 @write("session.sleep")
-def sleep_at_once(tx: Transaction) -> None:
+def sleep_without_sync(tx: Transaction) -> None:
     """End the caller's session without syncing, for a caller that can't wait for the remote."""
     sleep(tx)
     tx.reach = Reach.LATER

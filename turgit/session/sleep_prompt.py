@@ -6,8 +6,8 @@ from itertools import takewhile
 from typing import TYPE_CHECKING
 
 from turgit import text
-from turgit.memory import drafts, inference, transcript
-from turgit.memory.inference import Part, Request
+from turgit.memory import drafts, prompts, transcript
+from turgit.memory.prompts import Part, Request
 from turgit.model.memory import MEMORY
 from turgit.model.task import TASK, Task, baseline_of
 from turgit.model.team import NOTE, Session
@@ -59,7 +59,7 @@ def build(view: View, session: Session, log: str, budget: int | None, by_tool: b
     reply_command = f"tur sleep --session {session['id']} --agent-id {view.me} --commit -"
     if by_tool:
         reply_command = f'sleep(session_id="{session["id"]}", memories=[...])'
-    return inference.prepare(view, _JOB, parts, drafts.ANSWER_SCHEMA, reply_command, budget)
+    return prompts.prepare(view, _JOB, parts, drafts.ANSWER_SCHEMA, reply_command, budget)
 
 
 def _task_lines(task: Task) -> list[str]:

@@ -26,11 +26,11 @@ if TYPE_CHECKING:
 @procedure
 def run(ws: WorkspaceProtocol, *, persona: str | None = None, token_budget: int | None = None) -> Woken:
     """Call first, and after compaction. Opens or resumes your session; the briefing says where work stands."""
-    with working_tree.one_look():
+    with working_tree.caching():
         with log.ignoring(TurError):  # the write reports any error
             ws.run(briefing.prefetch)
         woken = ws.run(wake, token_budget, persona)
-    janitor.small_round(ws)
+    janitor.clean_if_due(ws)
     return woken
 
 
@@ -41,9 +41,9 @@ def wake(tx: Transaction, budget: int | None = None, persona_name: str | None = 
     session = sessions.open_or_resume(tx)
     if persona_name is not None:
         session = tx.put(SESSION, session | {"persona": persona.get(tx, persona_name)["name"]})
-    claims.heal(tx)
+    claims.end_expired_leases(tx)
     landing_state.record(tx)
-    if tx.changes or leases.any_due(tx):
+    if tx.changes or leases.any_renewal_due(tx):
         leases.renew(tx)
     task = queries.show(tx)
     fitted, report = briefing.build(tx, session, task, budget)

@@ -17,7 +17,7 @@ from turgit.setup.git_hooks.status import HookStatus
 from turgit.store import repair
 from turgit.store.local import INIT
 from turgit.supervise import verify
-from turgit.sync import clocks, manual, record, sync_status
+from turgit.sync import clock_skew, record, sync_and_join, sync_status
 from turgit.tasks.dependencies import dependencies
 from turgit.team import agents
 from turgit.version import __version__
@@ -87,7 +87,7 @@ def _check_git(ws: Workspace) -> Iterator[Check]:
 def _check_state(ws: Workspace) -> list[Check]:
     """Check that every stored document is readable and valid."""
     try:
-        damage, broken, documents = verify.inspect(ws.store)
+        damage, broken, documents = verify.find_problems(ws.store)
     except TurError as error:
         return [_check("state", False, error.message, error.hint)]
     if damage or broken:
@@ -99,11 +99,11 @@ def _check_sync(ws: Workspace, sync: SyncStatus) -> Iterator[Check]:
     """Check that the state has reached the remote, and that this machine's clock agrees with the others."""
     is_synced = not sync["last_error"] and (sync["read_only"] or not sync["unsynced"])
     default_hint = "tur sync" if sync["remote"] else record.UNSHARED_ADVICE
-    hint = ws.store.local.read(record.NAME).get("hint") or default_hint
+    hint = ws.store.local.read(record.RECORD).get("hint") or default_hint
     yield _check("sync", is_synced, sync_status.describe(sync), hint)
-    clock_problem = clocks.doubt(ws.store)
+    clock_problem = clock_skew.describe_skew(ws.store)
     if clock_problem:
-        yield _check("clock", False, clock_problem, clocks.ADVICE)
+        yield _check("clock", False, clock_problem, clock_skew.ADVICE)
 
 
 def _check_tools(ws: Workspace, root: str, hooks: list[HookStatus]) -> Iterator[Check]:
@@ -166,7 +166,7 @@ def _check_harness(harness: Harness, root: str, hooks: list[HookStatus]) -> Chec
 
 def _repair(ws: Workspace) -> list[str]:
     """Repair the project's and the user's store, and reinstall missing hooks. Return a line for each repair."""
-    fixed = repair.repair(ws.store, lambda: manual.refetch(ws.store)) + ws.run(dependencies.mend)
+    fixed = repair.repair(ws.store, lambda: sync_and_join.refetch(ws.store)) + ws.run(dependencies.repair)
     user_store = ws.user_store()
     if user_store:
         fixed += [f"in the user's store: {line}" for line in repair.repair(user_store)]

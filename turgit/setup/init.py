@@ -15,7 +15,7 @@ from turgit.store import settings
 from turgit.store.local import INIT, Initialised
 from turgit.store.operation import write
 from turgit.store.transaction import Transaction
-from turgit.sync import manual
+from turgit.sync import sync_and_join
 from turgit.worktrees import detection
 
 if TYPE_CHECKING:
@@ -51,7 +51,7 @@ def init(
 ) -> InitResult:
     """Adopt the remote's state, or else create one, and install the git hooks."""
     git.require_version()
-    adopted_from = manual.adopt(ws.store, remote, remote_ref, read_only)
+    adopted_from = sync_and_join.join(ws.store, remote, remote_ref, read_only)
     created = ws.run(create_state)
     ws.store.local.write(INIT, Initialised(hooks=False))
     return {
@@ -76,7 +76,9 @@ def install_hooks(ws: Workspace) -> list[HookStatus]:
     if paths:
         changed = [line[3:] for line in ws.repo.run("status", "--porcelain", "-z", "--", *paths).fields()]
         if changed:
-            ws.warn(f"{text.some(changed)} changed, to call turgit; commit that, and the team has it too")
+            ws.warn(
+                f"{text.list_first(changed)} changed, to call turgit; commit that, and the team has it too"
+            )
     return hooks
 
 

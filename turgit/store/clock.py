@@ -58,7 +58,7 @@ def key(until: float) -> str:
     return f"{until:.3f}"
 
 
-def by_ours(until: float, now: float) -> float:
+def corrected_end(until: float, now: float) -> float:
     """Return when a lease with the stored end time `until` ends by this clone's clock."""
     ends = now.notes.get("ends") if isinstance(now, Reading) else None
     return float(ends.get(key(until), until)) if ends else until

@@ -47,7 +47,7 @@ def checked(kind: Kind[D, ...], doc: object, what: str | None = None, stored: Js
     return whole
 
 
-def require_fit(kind: AnyKind, doc: Json, data: bytes) -> None:
+def require_within_limit(kind: AnyKind, doc: Json, data: bytes) -> None:
     """Raise if an encoded document is over its size limit."""
     # A long text may fill the limit by itself, before JSON has escaped it.
     room = 3 * limits.DOCUMENT if kind.long else limits.DOCUMENT
@@ -75,7 +75,7 @@ def decode_file(path: str, data: bytes, name: str | None = None) -> tuple[str, D
     else:
         from turgit.store import yaml_files
 
-        content = schema.as_spelled(ROOT_FILES[path], yaml_files.parse(source, name) or {})
+        content = schema.normalize_spelling(ROOT_FILES[path], yaml_files.parse(source, name) or {})
     limits.check(content, name)
     schema.validate(ROOT_FILES[path], content, name)
     return source, content

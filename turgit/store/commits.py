@@ -35,7 +35,7 @@ def commit(tx: Transaction, op: str, hold_back: bool) -> str | None:
     """
     main_task = [tx.task_id] if tx.task_id else []
     task_ids = list(dict.fromkeys([*main_task, *tx.changed_tasks]))
-    if len(task_ids) > history.MOST_TRAILERS:
+    if len(task_ids) > history.MAX_TRAILERS:
         task_ids = [] if tx.merged else [*main_task, history.MANY]
     subject, *more = tx.summaries or [f"{tx.me} runs {op.replace('.', ' ')}"]
     summaries = [f"{op.partition('.')[0]}: {subject}", *more]

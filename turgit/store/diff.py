@@ -9,7 +9,7 @@ from turgit import model, text
 from turgit.errors import TurError, ValidationError
 from turgit.model import FORMAT_FILE, KINDS, ROOT_FILES
 from turgit.model.kind import Doc
-from turgit.store import bulk, codec
+from turgit.store import bulk_reads, codec
 from turgit.store.operation import history_query
 from turgit.store.revisions import span
 from turgit.store.view import View
@@ -73,12 +73,12 @@ def entries(pairs: Iterable[Sides]) -> Iterator[Change]:
 def documents(view: View, old: str | None, new: str | None, types: Sequence[str] = TYPES) -> Iterator[Sides]:
     """Yield both sides of each document that differs between two commits, without versions and heartbeats."""
     places = [*(name for name in types if name in KINDS), *(_FILES[name] for name in types if name in _FILES)]
-    changed = bulk.changes(view.repo, old, new, places)
+    changed = bulk_reads.changes(view.repo, old, new, places)
     changed = [each for each in changed if model.locate(each.path) or each.path in ROOT_FILES]
     # The index has the present state validated already, and that is most of the cost of reading a file.
     is_indexed = new == view.commit and not view.damage()
     wanted = [blob for each in changed for blob in (each.old, None if is_indexed else each.new) if blob]
-    contents = bulk.blobs(view.repo, wanted)
+    contents = bulk_reads.blobs(view.repo, wanted)
     for path, old_blob, new_blob in changed:
         before = content(path, next(contents)) if old_blob else None
         after = None
@@ -117,7 +117,7 @@ def field_changes(before: Doc, after: Doc, prefix: str = "") -> list[FieldChange
     changes: list[FieldChange] = []
     for name in {**after, **before}:
         old, new = before.get(name), after.get(name)
-        if name in _HIDDEN_FIELDS or text.same(old, new) or (old in _EMPTY and new in _EMPTY):
+        if name in _HIDDEN_FIELDS or text.json_equal(old, new) or (old in _EMPTY and new in _EMPTY):
             continue
         field = prefix + name
         if _numbered(old) and _numbered(new) and old and new:

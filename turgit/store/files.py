@@ -45,7 +45,7 @@ def sync_folder(path: str) -> None:
         os.close(descriptor)
 
 
-def write_whole(path: str, data: bytes, *, mode: int = 0o666) -> None:
+def write_atomically(path: str, data: bytes, *, mode: int = 0o666) -> None:
     """Write a file atomically, through a temporary file and a rename."""
     _write_all({path: data}, mode, "tmp_", durable=False)
 

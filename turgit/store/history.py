@@ -7,13 +7,13 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from turgit import text, times
 from turgit.git import Repo
-from turgit.store.index import Index, parsed, sealed
+from turgit.store.index import Index, parse_row, with_checksum
 
 if TYPE_CHECKING:
     from turgit.model.results import LogRow
 
 PROJECT_TRAILER = "Tur-Project"
-MOST_TRAILERS = 50
+MAX_TRAILERS = 50
 MANY = "*"
 """Stands for the tasks of a commit that changed too many to name."""
 
@@ -30,7 +30,7 @@ class Entry(NamedTuple):
     def message(self) -> str:
         """Return the commit message: a subject, a list of further changes, and trailers."""
         subject, *more = self.summaries
-        body = [f"- {line}" for line in more[:MOST_TRAILERS]]
+        body = [f"- {line}" for line in more[:MAX_TRAILERS]]
         trailers = [
             f"Tur-Op: {self.op}",
             *(f"Tur-Task: {task_id}" for task_id in self.task_ids),
@@ -67,7 +67,7 @@ def append(index: Index, commit: str, when: float, entry: Entry) -> None:
         "session_id": entry.session_id,
         "summary": entry.summaries[0],
     }
-    n = index.db.execute("INSERT INTO history VALUES (NULL, ?, ?)", sealed(row)).lastrowid
+    n = index.db.execute("INSERT INTO history VALUES (NULL, ?, ?)", with_checksum(row)).lastrowid
     tags = {f"agent {entry.agent_id}".lower(), *(f"task {task_id}".lower() for task_id in entry.task_ids)}
     index.db.executemany("INSERT INTO mentions VALUES (?, ?)", [(tag, n) for tag in tags])
     if entry.session_id:
@@ -116,7 +116,7 @@ def entries(index: Index, task_id: str | None, agent_id: str | None) -> Iterator
     else:
         query, values = "SELECT body, seal, 0 FROM history", []
     for body, seal, vague in index.db.execute(f"{query} ORDER BY n DESC", values):
-        row: LogRow = parsed(body, seal)
+        row: LogRow = parse_row(body, seal)
         if not agent_id or row["agent_id"].lower() == agent_id.lower():
             yield row, not vague
 
@@ -134,4 +134,4 @@ def session_starts(
     rows = index.db.execute(
         f"SELECT id, body, seal FROM ({query}) JOIN history USING (n) ORDER BY n DESC", (value, limit)
     )
-    return [(found, parsed(body, seal)["commit"]) for found, body, seal in rows]
+    return [(found, parse_row(body, seal)["commit"]) for found, body, seal in rows]

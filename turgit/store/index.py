@@ -54,22 +54,22 @@ _SCHEMA = {
 _DECODER = json.JSONDecoder()
 
 
-def sealed(doc: Json) -> tuple[str, int]:
+def with_checksum(doc: Json) -> tuple[str, int]:
     """Return a row's JSON and its checksum. Without that, a write could carry a corrupt row into the state."""
     body = text.compact(doc)
     return body, crc32(body.encode())
 
 
-def intact(body: str, seal: int) -> str:
+def verified_json(body: str, seal: int) -> str:
     """Return a row's JSON, or raise a database error if it doesn't match its checksum."""
     if type(body) is not str or crc32(body.encode()) != seal:
         raise sqlite3.DatabaseError("a row doesn't match its checksum")
     return body
 
 
-def parsed(body: str, seal: int) -> Any:
+def parse_row(body: str, seal: int) -> Any:
     """Verify a row's checksum, and parse its JSON."""
-    return _DECODER.raw_decode(intact(body, seal))[0]
+    return _DECODER.raw_decode(verified_json(body, seal))[0]
 
 
 class Entry(NamedTuple):
@@ -155,7 +155,7 @@ class Index:
     def get(self, kind: Kind[D, ...], doc_id: str) -> D | None:
         """Return a document by its id in any letter case, or None."""
         row = self._row(kind, doc_id)
-        return parsed(*row[2:]) if row else None
+        return parse_row(*row[2:]) if row else None
 
     def _row(self, kind: AnyKind, doc_id: str) -> Any:
         """Return a document's row number, sort key, JSON and checksum, or None."""
@@ -166,7 +166,7 @@ class Index:
         """Add or replace a document, with its tags and search text."""
         key, sort, tags, terms = entry_for(kind, doc)
         self.delete(kind, key)
-        row = (kind.name, key, sort, *sealed(doc))
+        row = (kind.name, key, sort, *with_checksum(doc))
         n = self.db.execute("INSERT INTO docs VALUES (NULL, ?, ?, ?, ?, ?)", row).lastrowid
         self.db.executemany("INSERT INTO tags VALUES (?, ?, ?)", [(tag, sort, n) for tag in tags])
         if kind.prose and (prose := kind.prose(doc)):
@@ -186,7 +186,7 @@ class Index:
         if row is None:
             return
         n, sort, body, seal = row
-        tags = [(tag, sort) for tag in _tags(kind, parsed(body, seal))]
+        tags = [(tag, sort) for tag in _tags(kind, parse_row(body, seal))]
         self.db.executemany("DELETE FROM tags WHERE tag = ? AND sort = ?", tags)
         self.db.execute("DELETE FROM docs WHERE n = ?", (n,))
         if kind.prose:
@@ -211,7 +211,7 @@ class Index:
             query = f"SELECT main.sort, body, seal {source} AND main.sort > ? AND main.sort < ? ORDER BY 1"
             rows = self.db.execute(f"{query} {'DESC' if reverse else ''} LIMIT {page}", (*values, low, high))
             found = rows.fetchall()
-            yield from (parsed(body, seal) for _, body, seal in found)
+            yield from (parse_row(body, seal) for _, body, seal in found)
             if len(found) < page:
                 return
             low, high = (low, found[-1][0]) if reverse else (found[-1][0], high)
@@ -221,7 +221,7 @@ class Index:
         """Return the sort key and unparsed JSON of each document with these tags, in order."""
         source, values = self._source(kind, where, with_rows=True)
         rows = self.db.execute(f"SELECT main.sort, body, seal {source} ORDER BY 1", values)
-        return [(sort, intact(body, seal)) for sort, body, seal in rows]
+        return [(sort, verified_json(body, seal)) for sort, body, seal in rows]
 
     def count(self, kind: AnyKind, where: Json) -> int:
         """Count the documents with these tags."""
@@ -258,14 +258,14 @@ class Index:
     def file(self, path: str) -> tuple[str, Doc] | None:
         """Return the text and parsed content of a file at the tree's root, or None."""
         row = self.db.execute("SELECT body, seal FROM files WHERE path = ?", (path,)).fetchone()
-        file = parsed(*row) if row else None
+        file = parse_row(*row) if row else None
         return (file["source"], file["content"]) if file else None
 
     def set_file(self, path: str, file: tuple[str, Doc] | None) -> None:
         """Store the text and parsed content of a file at the tree's root, or with None remove it."""
         self.db.execute("DELETE FROM files WHERE path = ?", (path,))
         if file:
-            row = sealed({"source": file[0], "content": file[1]})
+            row = with_checksum({"source": file[0], "content": file[1]})
             self.db.execute("INSERT INTO files VALUES (?, ?, ?)", (path, *row))
 
     def damage(self) -> dict[str, str]:
@@ -342,7 +342,7 @@ def search(index: Index, terms: Sequence[str], limit: int) -> Found:
     query = f"SELECT kind, body, seal, (SELECT terms FROM words WHERE rowid = n) FROM ({best}) JOIN docs USING (n)"
     rows = index.db.execute(query, (expression, limit))
     try:
-        hits = [Hit(KINDS[kind], parsed(body, seal), words.split()) for kind, body, seal, words in rows]
+        hits = [Hit(KINDS[kind], parse_row(body, seal), words.split()) for kind, body, seal, words in rows]
     except (KeyError, AttributeError) as error:
         raise sqlite3.DatabaseError("the words of the index are damaged") from error
     return Found(hits, frequencies, texts, total)
@@ -357,4 +357,4 @@ def search_prose(index: Index, words: Sequence[str], limit: int) -> list[tuple[A
     )
     query = f"SELECT kind, body, seal, score, passage FROM ({best}) JOIN docs USING (n) ORDER BY score DESC"
     rows = index.db.execute(query, (expression, limit)) if words else ()
-    return [(KINDS[kind], parsed(body, seal), score, passage) for kind, body, seal, score, passage in rows]
+    return [(KINDS[kind], parse_row(body, seal), score, passage) for kind, body, seal, score, passage in rows]

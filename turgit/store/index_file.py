@@ -11,7 +11,7 @@ from collections.abc import Iterator
 
 from turgit.store import files
 from turgit.store.index import Index
-from turgit.store.local import PATIENCE, Local
+from turgit.store.local import LOCK_TIMEOUT_SECONDS, Local
 
 NAME = "index.db"
 _idle_connections: dict[str, tuple[int, sqlite3.Connection]] | None = None
@@ -33,7 +33,7 @@ def is_corruption(error: Exception) -> bool:
     return isinstance(error, sqlite3.Error) and not name.startswith(inaccessible)
 
 
-def require_whole(db: sqlite3.Connection) -> None:
+def check_integrity(db: sqlite3.Connection) -> None:
     """Raise if SQLite's full integrity check fails. `quick_check` would pass a b-tree that has lost rows."""
     verdict = db.execute("PRAGMA integrity_check").fetchone()[0]
     if verdict != "ok":
@@ -50,7 +50,7 @@ def reading_schema() -> Iterator[None]:
 
 
 @reading_schema()
-def on_disk(local: Local, patience: float = PATIENCE) -> Index:
+def on_disk(local: Local, patience: float = LOCK_TIMEOUT_SECONDS) -> Index:
     """Open the index file, creating it if needed. `patience` is the timeout for its lock, in seconds."""
     path = local.path(NAME)
     if not os.path.exists(path):

@@ -14,9 +14,9 @@ from turgit import log, model, text
 from turgit.errors import DamagedObject, StoreError, TurError
 from turgit.git import STATE_REF, Repo
 from turgit.model import FORMAT_FILE, KINDS, ROOT_FILES, SET_ASIDE
-from turgit.store import bulk, codec, index_file, schema
-from turgit.store.catch_up import catch_up
-from turgit.store.index import Index, entry_for, parsed
+from turgit.store import bulk_reads, codec, index_file, schema
+from turgit.store.index import Index, entry_for, parse_row
+from turgit.store.index_update import catch_up
 from turgit.store.local import Local
 from turgit.store.store import Store
 
@@ -123,7 +123,7 @@ def _find_vanished(store: Store, index: Index, tip: str) -> Iterator[Problem]:
             if (found := model.locate(path))
             and not (index.get(*found) or index.get(KINDS[kind.tombstone], found[1]))
         ]
-        aside = bulk.changes(store.repo, None, tip, [SET_ASIDE]) if gone else []
+        aside = bulk_reads.changes(store.repo, None, tip, [SET_ASIDE]) if gone else []
         kept = {each.path.split("/", 2)[-1] for each in aside}
         for path, doc_id in gone:
             if path not in kept:
@@ -138,7 +138,7 @@ def _check_index(store: Store, fresh: Index) -> Iterator[Problem]:
     try:
         with index_file.reading_schema(), contextlib.closing(sqlite3.connect(path, timeout=30)) as db:
             db.execute("BEGIN")
-            index_file.require_whole(db)
+            index_file.check_integrity(db)
             query = "SELECT value FROM meta WHERE name IN ('commit', 'signature') ORDER BY name"
             if db.execute(query).fetchall() != fresh.db.execute(query).fetchall():
                 return
@@ -155,7 +155,7 @@ def _same_row(kept: tuple[Any, ...] | None, fresh: tuple[Any, ...] | None) -> bo
     """Return whether two index rows are equal, ignoring the order of keys in a JSON body."""
     if kept == fresh or not kept or not fresh or not isinstance(fresh[-1], int):
         return kept == fresh
-    return kept[:-2] == fresh[:-2] and text.same(parsed(*kept[-2:]), parsed(*fresh[-2:]))
+    return kept[:-2] == fresh[:-2] and text.json_equal(parse_row(*kept[-2:]), parse_row(*fresh[-2:]))
 
 
 _COMPARED = (
@@ -189,18 +189,20 @@ def sound_index(repo: Repo, tip: str) -> Index | None:
 def _rows_agree(repo: Repo, tip: str, index: Index) -> bool:
     """Return whether the index's rows, tags and terms are exactly those of a commit's files."""
     db = index.db
-    index_file.require_whole(db)
-    listing = [(path, blob) for path, _, blob in bulk.changes(repo, None, tip) if blob]
+    index_file.check_integrity(db)
+    listing = [(path, blob) for path, _, blob in bulk_reads.changes(repo, None, tip) if blob]
     rows = {
         (kind, key): rest
         for kind, key, *rest in db.execute("SELECT kind, key, n, sort, body, seal FROM docs")
     }
     files = {
-        path: parsed(*rest)["source"] for path, *rest in db.execute("SELECT path, body, seal FROM files")
+        path: parse_row(*rest)["source"] for path, *rest in db.execute("SELECT path, body, seal FROM files")
     }
     tags: set[tuple[str, str, int]] = set()
     terms: dict[int, str] = {}
-    for (path, blob), data in zip(listing, bulk.blobs(repo, [blob for _, blob in listing]), strict=True):
+    for (path, blob), data in zip(
+        listing, bulk_reads.blobs(repo, [blob for _, blob in listing]), strict=True
+    ):
         if repo.blob_id(data) != blob:
             return False
         found = model.locate(path)
@@ -211,7 +213,7 @@ def _rows_agree(repo: Repo, tip: str, index: Index) -> bool:
             n, sort, body, seal = rows.pop((kind.name, entry.key))
             if (
                 sort != entry.sort
-                or parsed(body, seal) != doc
+                or parse_row(body, seal) != doc
                 or kind.path(kind.id_of(doc)) != path
                 or kind.check(doc)
             ):

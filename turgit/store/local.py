@@ -19,7 +19,7 @@ if sys.platform == "win32":
 else:
     import fcntl
 
-PATIENCE = 120.0
+LOCK_TIMEOUT_SECONDS = 120.0
 """The default timeout for a lock, in seconds."""
 
 T = TypeVar("T", bound=Mapping[str, object])
@@ -80,7 +80,7 @@ class Local:
         # Commands must go on where `.git` is read-only, as in a harness's sandbox.
         with log.ignoring(OSError):
             files.make_folder(self.folder)
-            files.write_whole(self.path(f"{name}.json"), json.dumps(value).encode())
+            files.write_atomically(self.path(f"{name}.json"), json.dumps(value).encode())
 
     @overload
     def edit(self, record: Record[T]) -> contextlib.AbstractContextManager[T]: ...
@@ -105,7 +105,7 @@ class Local:
                 self.write(record, value)
 
     @contextlib.contextmanager
-    def lock(self, name: str, patience: float = PATIENCE) -> Iterator[None]:
+    def lock(self, name: str, patience: float = LOCK_TIMEOUT_SECONDS) -> Iterator[None]:
         """Hold a named lock between processes, waiting up to `patience` seconds. The OS frees a dead process's
         lock.
 

@@ -13,7 +13,7 @@ from dulwich.object_format import get_object_format
 from dulwich.objects import Blob, Commit, ObjectID, ShaFile, Tree, object_class
 
 from turgit.errors import DamagedObject
-from turgit.git import NEVER_LAZY, Repo
+from turgit.git import NO_LAZY_FETCH, Repo
 from turgit.store import files, packing
 
 if TYPE_CHECKING:
@@ -79,7 +79,7 @@ class Objects:
     def _ask_git(self, oid: str) -> tuple[int, bytes] | None:
         """Read an object's type and content with `git cat-file`. Return None if git can't."""
         question = ("--no-replace-objects", "cat-file", "--batch=%(objecttype)")
-        answer = self._repo.run(*question, stdin=oid.encode(), env=NEVER_LAZY)
+        answer = self._repo.run(*question, stdin=oid.encode(), env=NO_LAZY_FETCH)
         type_name, _, data = answer.data.removesuffix(b"\n").partition(b"\n")
         found = object_class(type_name)
         return (found.type_num, data) if answer.ok and found else None

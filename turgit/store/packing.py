@@ -15,11 +15,11 @@ from typing import TypedDict
 from turgit import log
 from turgit.errors import TurError
 from turgit.git import Repo
-from turgit.store import detach, files, ref
+from turgit.store import background_process, files, ref
 from turgit.store.index import Index
 from turgit.store.local import Local, Record
 
-EVERY = 100  # commits
+COMMITS_PER_PACK = 100  # commits
 _MAX_PACKS = 6
 
 
@@ -42,13 +42,13 @@ def remember(repo: Repo, name: str) -> None:
 def count_commits(index: Index, more: int) -> bool:
     """Add to the count of commits since the last packing, and return whether it is time to pack."""
     count = (index.meta("unpacked") or 0) + more
-    index.set_meta("unpacked", count % EVERY)
-    return count >= EVERY
+    index.set_meta("unpacked", count % COMMITS_PER_PACK)
+    return count >= COMMITS_PER_PACK
 
 
 def start(repo: Repo) -> None:
     """Start packing in a background process."""
-    detach.start(repo, __name__)
+    background_process.start(repo, __name__)
 
 
 def pack(repo: Repo) -> None:
@@ -56,7 +56,7 @@ def pack(repo: Repo) -> None:
     local = Local(repo.local_dir)
     with local.lock("packing", patience=0):
         tip = ref.read(repo)
-        if tip is None or ref.is_collecting(repo):
+        if tip is None or ref.is_gc_running(repo):
             return
         done = local.read(_PACKS).get("tip")
         revisions = [tip, *([f"^{done}"] if done and repo.commit_of(done) else [])]
@@ -123,6 +123,6 @@ def _remove(folder: str, name: str) -> None:
 
 
 if __name__ == "__main__":
-    detach.lower_priority()
+    background_process.lower_priority()
     with log.ignoring(TurError, OSError):  # the next round takes up what this one left
         pack(Repo(os.getcwd()))

@@ -42,7 +42,7 @@ def read(repo: Repo) -> str | None:
     return None
 
 
-def logged(repo: Repo) -> list[tuple[str, str]]:
+def reflog_moves(repo: Repo) -> list[tuple[str, str]]:
     """Return the (old, new) moves from the reflog's file, which git won't read once the ref is broken or gone."""
     try:
         with open(os.path.join(repo.common_dir, "logs", STATE_REF), "rb") as reflog:
@@ -52,12 +52,12 @@ def logged(repo: Repo) -> list[tuple[str, str]]:
     return [(fields[0], fields[1]) for fields in lines if len(fields) > 1]
 
 
-def require_none_lost(repo: Repo) -> None:
+def require_not_vanished(repo: Repo) -> None:
     """Raise if the ref is missing by accident. git deletes a reflog with its ref, so a leftover reflog shows that."""
     if os.path.isfile(os.path.join(repo.common_dir, STATE_REF)):
         return  # a server's link to the branch that will hold the state
     # The first write logs its move before it makes the ref, and may be killed in between, or still running.
-    if any(old.strip("0") for old, _ in logged(repo)) and read(repo) is None:
+    if any(old.strip("0") for old, _ in reflog_moves(repo)) and read(repo) is None:
         raise StoreError(
             f"{STATE_REF} has vanished, though its reflog is still there",
             f"restore it: tur doctor --fix; or, to start afresh: git update-ref -d {STATE_REF}",
@@ -86,7 +86,7 @@ def swap(repo: Repo, old: str | None, new: str, reason: str) -> bool:
     return True
 
 
-def run_patiently(repo: Repo, *args: str) -> None:
+def run_with_lock_retry(repo: Repo, *args: str) -> None:
     """Run a git command that locks one of our refs. Retry while the ref is locked, and remove stale locks."""
     deadline = time.monotonic() + _LOCK_TIMEOUT_SECONDS
     while not (result := repo.run(*args)).ok:
@@ -103,7 +103,7 @@ def is_locked(error: str) -> bool:
     return "File exists" in error or "cannot lock references" in error
 
 
-def is_collecting(repo: Repo) -> bool:
+def is_gc_running(repo: Repo) -> bool:
     """Return whether `git gc` is running in this repository."""
     try:
         with open(os.path.join(repo.common_dir, "gc.pid"), "rb") as file:
@@ -116,7 +116,7 @@ def is_collecting(repo: Repo) -> bool:
 def clear_stale_locks(repo: Repo) -> None:
     """Delete the lock files that killed processes left on our refs, and pause briefly before a retry."""
     # `git gc` may hold a lock for long, as it goes through the reflog.
-    for name, stale_after in () if is_collecting(repo) else _STALE_AFTER_SECONDS.items():
+    for name, stale_after in () if is_gc_running(repo) else _STALE_AFTER_SECONDS.items():
         path = os.path.join(repo.common_dir, name)
         with contextlib.suppress(FileNotFoundError, NotADirectoryError):
             if abs(time.time() - os.stat(path).st_mtime) > stale_after:

@@ -13,8 +13,8 @@ from turgit.errors import DamagedObject, StoreError, TurError
 from turgit.git import NO_HOOKS, STATE_REF
 from turgit.model import FORMAT_FILE, KINDS, ROOT_FILES, SET_ASIDE
 from turgit.store import codec, files, index_file, integrity, ref
-from turgit.store.catch_up import reflect
 from turgit.store.index import Index
+from turgit.store.index_update import index_path
 from turgit.store.integrity import INDEX, OBJECT, REF, Problem
 from turgit.store.store import Store
 from turgit.store.transaction import Transaction
@@ -116,7 +116,7 @@ def _salvage(tx: Transaction, broken: str) -> list[str]:
 
 def _put(tx: Transaction, path: str, data: bytes | None) -> None:
     """Store a file as it is, if it is valid, or remove it."""
-    reflect(tx.index, path, data)
+    index_path(tx.index, path, data)
     tx.put_bytes(path, data)
 
 
@@ -138,7 +138,7 @@ def _old_index(store: Store) -> Index:
     with contextlib.ExitStack() as stack, log.ignoring(sqlite3.Error):
         index = stack.enter_context(contextlib.closing(index_file.in_memory(copy_of=store.local)))
         index.drop_corrupt_rows()
-        index_file.require_whole(index.db)
+        index_file.check_integrity(index.db)
         stack.pop_all()
         return index
     return index_file.in_memory()
@@ -208,7 +208,7 @@ def is_sound(store: Store, commit: str) -> bool:
 def _candidates(store: Store, indexed_commit: str | None) -> Iterator[str]:
     """Yield the commits that the ref may have pointed at, the latest first."""
     repo = store.repo
-    yield from (new for _, new in reversed(ref.logged(repo)))
+    yield from (new for _, new in reversed(ref.reflog_moves(repo)))
     yield from repo.run("log", "--walk-reflogs", "--format=%H", STATE_REF, "--").text.split()
     if indexed_commit:
         yield indexed_commit

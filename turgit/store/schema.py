@@ -138,7 +138,7 @@ def _in_order(part: dict[str, Any], value: Any) -> Any:
     return value
 
 
-def as_spelled(name: str, value: Any) -> Any:
+def normalize_spelling(name: str, value: Any) -> Any:
     """Return a value with loosely written keys, choices, booleans and numbers converted to the schema's spelling."""
     return _as_spelled(_inlined(name), value)
 
@@ -146,7 +146,10 @@ def as_spelled(name: str, value: Any) -> Any:
 def _convert_text(rule: dict[str, Any], value: str) -> object:
     """Return a text as the choice, boolean, number or list that its rule expects, or else unchanged."""
     if "enum" in rule:
-        return next((choice for choice in rule["enum"] if text.loosely(choice) == text.loosely(value)), value)
+        return next(
+            (choice for choice in rule["enum"] if text.normalize_key(choice) == text.normalize_key(value)),
+            value,
+        )
     if rule.get("type") == "boolean":
         return BOOLEANS.get(value.strip().lower(), value)
     if rule.get("type") in ("integer", "number") and re.fullmatch(r" *[0-9]{1,9}(\.[0-9]+)? *", value):
@@ -162,9 +165,9 @@ def _as_spelled(part: dict[str, Any], value: Any) -> Any:
     if isinstance(value, list) and "items" in part:
         return [_as_spelled(part["items"], inner) for inner in value]
     if isinstance(value, dict) and "properties" in part:
-        known = {text.loosely(key): key for key in part["properties"] if key not in value}
+        known = {text.normalize_key(key): key for key in part["properties"] if key not in value}
         renamed = {
-            key if key in part["properties"] else known.get(text.loosely(key), key): inner
+            key if key in part["properties"] else known.get(text.normalize_key(key), key): inner
             for key, inner in value.items()
         }
         return {key: _as_spelled(part["properties"].get(key, {}), inner) for key, inner in renamed.items()}

@@ -56,7 +56,7 @@ def change(tx: Transaction, key: str, typed: str) -> Doc:
     if key in _COMMAND_KEYS and isinstance(value, str):
         tx.refuse_secrets(value, key)
         trust.grant(tx, value)
-    if not text.same(wanted, content):
+    if not text.json_equal(wanted, content):
         tx.put_file(CONFIG_FILE, yaml_files.edited(source or HEADER, CONFIG_FILE, wanted))
         tx.did(f"sets {key} to {json.dumps(value)}")
     return {"key": key, "value": value}

@@ -11,9 +11,9 @@ from turgit.errors import DamagedObject, StoreError
 from turgit.git import STATE_REF, Repo
 from turgit.model import FORMAT_FILE
 from turgit.store import codec, index_file, ref
-from turgit.store.catch_up import catch_up
 from turgit.store.index import Index
-from turgit.store.local import PATIENCE, Local
+from turgit.store.index_update import catch_up
+from turgit.store.local import LOCK_TIMEOUT_SECONDS, Local
 from turgit.store.view import Context, View
 
 if TYPE_CHECKING:
@@ -49,7 +49,7 @@ class Store:
         self.repo = repo
         self.context = context
         self.local = Local(repo.local_dir)
-        self.patience = PATIENCE
+        self.patience = LOCK_TIMEOUT_SECONDS
         """How long it waits for this clone's other processes."""
         self._objects: Objects | None = None
 
@@ -57,7 +57,7 @@ class Store:
         """Return the commit that holds the state, or None before the first write."""
         commit = ref.read(self.repo)
         if commit is None:
-            ref.require_none_lost(self.repo)
+            ref.require_not_vanished(self.repo)
         return commit
 
     def objects(self) -> Objects:

@@ -84,14 +84,14 @@ class Transaction(View):
         doc: Document = self._mask_document(kind, codec.checked(kind, given, stored=current), current)
         path = kind.path(kind.id_of(doc))
         before: Document | None = self._before.setdefault(path, current)
-        if before and text.same(kind.stable(before), kind.stable(doc)):
+        if before and text.json_equal(kind.stable(before), kind.stable(doc)):
             doc["version"] = before["version"]
         elif before:
             doc["version"] = max(before["version"] + 1, doc["version"] if keep_version else 0)
         elif not keep_version:
             doc["version"] = 1
         data = codec.encode(doc)
-        codec.require_fit(kind, doc, data)
+        codec.require_within_limit(kind, doc, data)
         self._record(kind, path, doc, data)
         return cast(D, doc)
 
@@ -114,7 +114,7 @@ class Transaction(View):
         """Put a document in the index, and among the changes unless it is as it was before the transaction."""
         self.index.put(kind, doc)
         before: Document | None = self._before[path]
-        if text.same(before, doc):
+        if text.json_equal(before, doc):
             self.changes.pop(path, None)
             return
         self.changes[path] = data
@@ -170,11 +170,11 @@ class Transaction(View):
         if current:
             doc[kind.id_field] = kind.id_of(current)
         # Check the whole JSON first, so that most documents need no check of each string.
-        if not self.setting("secrets.mask") or not secrets.may_hold_one(text.compact(doc)):
+        if not self.setting("secrets.mask") or not secrets.may_contain_secret(text.compact(doc)):
             return doc
         stored = set(secrets.strings(current))  # history has these already
         for path in (kind.id_field, *kind.verbatim):
             for value in set(secrets.strings(at(doc, path))) - stored:
                 self.refuse_secrets(value, f"the {kind.name}'s {path}")
-        masked: Doc = secrets.each_string(doc, lambda value: value if value in stored else self.masked(value))
+        masked: Doc = secrets.map_strings(doc, lambda value: value if value in stored else self.masked(value))
         return doc if masked == doc else codec.checked(kind, masked)

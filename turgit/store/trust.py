@@ -18,7 +18,7 @@ def is_trusted(local: Local, command: str) -> bool:
     return _digest(command) in local.read(_RECORD)
 
 
-def lacking(local: Local, commands: list[str]) -> list[str]:
+def untrusted(local: Local, commands: list[str]) -> list[str]:
     """Return the commands that are not trusted yet."""
     record = local.read(_RECORD) if commands else {}
     return [command for command in commands if _digest(command) not in record]

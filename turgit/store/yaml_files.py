@@ -156,9 +156,10 @@ def edited(source: str, name: str, wanted: dict[str, Any]) -> str:
 
 def _assign(tree: dict[str, Any], wanted: dict[str, Any]) -> None:
     """Update a parsed mapping in place to hold `wanted`, keeping its comments and its spelling of keys."""
-    spelled = {text.loosely(key): key for key in tree if key not in wanted}
+    spelled = {text.normalize_key(key): key for key in tree if key not in wanted}
     wanted = {
-        key if key in tree else spelled.get(text.loosely(key), key): value for key, value in wanted.items()
+        key if key in tree else spelled.get(text.normalize_key(key), key): value
+        for key, value in wanted.items()
     }
     for key in [key for key in tree if key not in wanted]:
         del tree[key]

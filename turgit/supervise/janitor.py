@@ -14,7 +14,7 @@ from turgit.errors import TurError
 from turgit.model.kind import AnyKind, D, Doc, Json, Kind
 from turgit.model.task import TASK
 from turgit.model.team import AGENT, MESSAGE, MONITOR, SESSION
-from turgit.store import clock, logs
+from turgit.store import clock, log_files
 from turgit.store.local import Record
 from turgit.store.operation import WorkspaceProtocol, query, write
 from turgit.store.transaction import Transaction
@@ -96,14 +96,14 @@ def clean(tx: Transaction, dry_run: bool = False, dose: int | None = None) -> Do
 
 def _drop_logs(view: View, dry_run: bool = False) -> list[str]:
     cutoff = view.now - times.duration(view.setting("janitor.retention"))
-    return logs.drop_older(view.local, cutoff, dry_run)
+    return log_files.drop_older(view.local, cutoff, dry_run)
 
 
 @query
 def _drop_snapshots(view: View, dry_run: bool = False) -> list[str]:
-    from turgit.tasks.snapshots import saved_work  # most runs of `wake` don't need it
+    from turgit.tasks.snapshots import automatic  # most runs of `wake` don't need it
 
-    return saved_work.drop_old(view, dry_run)
+    return automatic.drop_old(view, dry_run)
 
 
 @query
@@ -120,7 +120,7 @@ def _clean_local_if_due(view: View) -> bool:
     return next(_expired(view, 5 * _BATCH_SIZE), None) is not None
 
 
-def small_round(ws: WorkspaceProtocol) -> None:
+def clean_if_due(ws: WorkspaceProtocol) -> None:
     """Run a limited clean-up in a commit of its own, if one is due. Errors are ignored, so that `wake` does not
     fail.
     """

@@ -15,12 +15,12 @@ from turgit.model.task import (
     author_of,
     baseline_of,
     completion_of,
-    forcings,
+    forced_actions,
     gaps_of,
     holder_id,
     is_deferred,
     landing_of,
-    open_packet,
+    open_handover,
     open_questions,
 )
 from turgit.model.team import CONFLICT
@@ -46,7 +46,7 @@ def report(view: View, *, since: Annotated[str, "e.g. 2d"] = "12h") -> Report:
     recorded = [task for day in _days(view, start) for task in view.scan(TASK, landed_on=day)]
     seen_in_git = [
         task
-        for task in landing_state.current(view, landing_state.in_doubt(view))
+        for task in landing_state.current(view, landing_state.possibly_unlanded(view))
         if (work := landing_of(task)) and work["state"] == LANDED
     ]
     landed = [
@@ -159,7 +159,7 @@ def _left_tasks(view: View) -> Iterator[Attention]:
             continue
         task_id, title = task["task_id"], text.one_line(task["title"], 60)
         step: tuple[str, ...] = ("task", "start", task_id)
-        if packet := open_packet(task):
+        if packet := open_handover(task):
             kept = leases.hold(task, view.now)
             waited = times.span(view.now - times.seconds(packet["created_at"]))
             summary = (
@@ -182,7 +182,7 @@ def _failing(view: View) -> Iterator[Attention]:
     """Yield a row for each open task whose baseline failed when it last ran."""
     for task in view.scan(TASK, failing="yes"):
         if (run := baseline_of(task).get("last_run")) and not is_deferred(task, view.now):
-            names = text.some(run.get("failing", []), 2)
+            names = text.list_first(run.get("failing", []), 2)
             summary = f"its baseline {describe.run(run)}{names and ': '}{names}"
             yield _row("failing", task, run.get("agent_id"), summary, "task", "show", task["task_id"])
 
@@ -198,7 +198,9 @@ def _conflicts(view: View) -> Iterator[Attention]:
 
     for each in forecast.as_last_seen(view):
         if each["conflicts"] and (task := view.get(TASK, each["task_id"])):
-            summary = f"it conflicts with {each['other'] or 'the trunk'} in {text.some(each['conflicts'], 3)}"
+            summary = (
+                f"it conflicts with {each['other'] or 'the trunk'} in {text.list_first(each['conflicts'], 3)}"
+            )
             agent_id = author_of(task) or task["last_holder"]
             words = f"{task['task_id']} conflicts with {each['other'] or 'the trunk'}: merge that in."
             step = ("message", "send", agent_id, words) if agent_id else ("task", "forecast", task["task_id"])
@@ -217,7 +219,7 @@ def _held(view: View) -> Iterator[Attention]:
         request = queue.read(view.local).get(held[-1][0]["task_id"])
         if request and request["held_on"] and request["held_on"] not in own_commits.branches(view).trunk_tips:
             cause = f"the trunk has moved since it last failed; then, {cause}"
-        waiting = text.some([task["task_id"] for task, _ in held])
+        waiting = text.list_first([task["task_id"] for task, _ in held])
         yield _row(
             "trunk", None, None, f"{cause}. Once that is fixed, {waiting} can land", "task", "land", "--all"
         )
@@ -264,7 +266,7 @@ def _forced(view: View, start: float) -> Iterator[Attention]:
     """Yield a row for each use of --force since `start`."""
     tasks = {task["task_id"]: task for day in _days(view, start) for task in view.scan(TASK, forced_on=day)}
     for task_id, task in tasks.items():
-        for at, agent_id, what in forcings(task):
+        for at, agent_id, what in forced_actions(task):
             if times.seconds(at) >= start:
                 yield _row("forced", task, agent_id, f"{agent_id} {what}", "log", "--task", task_id)
 

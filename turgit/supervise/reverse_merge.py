@@ -15,7 +15,7 @@ _MISSING = object()
 def _same(first: object, second: object) -> bool:
     if first is _MISSING or second is _MISSING:
         return first is second
-    return text.same(first, second)
+    return text.json_equal(first, second)
 
 
 class Reverser(NamedTuple):

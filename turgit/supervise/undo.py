@@ -99,7 +99,7 @@ def _reverse(tx: Transaction, row: LogRow, dry_run: bool) -> Undone:
         if located:
             kind = located[0]
             before, after = (codec.decode_path(path, objects.blob(blob)) if blob else None for blob in blobs)
-            if not text.same(_without_volatile(kind, before), _without_volatile(kind, after)):
+            if not text.json_equal(_without_volatile(kind, before), _without_volatile(kind, after)):
                 changed.append(_Change(kind, before, after, tx.get(*located)))
         elif path in ROOT_FILES and path != FORMAT_FILE:
             shown.append(_reverse_file(tx, path, *(objects.blob(blob) if blob else None for blob in blobs)))
@@ -249,7 +249,7 @@ def _check_leases(tx: Transaction, now: Task | None, wanted: Task | None) -> Non
         and wanted["status"] == now["status"]
     ):
         return
-    acquire.require_free_files(tx, transitions.settled(tx, wanted))
+    acquire.require_free_files(tx, transitions.with_derived_status(tx, wanted))
 
 
 def _check_links_and_settle(tx: Transaction, task_ids: list[str]) -> None:
@@ -260,7 +260,7 @@ def _check_links_and_settle(tx: Transaction, task_ids: list[str]) -> None:
         referring = (*tx.find(TASK, depends_on=task_id), *tx.find(TASK, parent=task_id))
         others = [each["task_id"] for each in referring]
         if others:
-            message = f"that would remove {task_id}, which {text.some(others)} now refers to"
+            message = f"that would remove {task_id}, which {text.list_first(others)} now refers to"
             raise DependencyError(message, f"cancel it instead: tur task cancel {task_id}", task_id=task_id)
     for field in dependencies.LINKS:
         chain = dependencies.cycle(tx, task_ids, field)
@@ -269,7 +269,7 @@ def _check_links_and_settle(tx: Transaction, task_ids: list[str]) -> None:
                 f"that would make a cycle: {' -> '.join(chain)}", "drop one of these links first", cycle=chain
             )
     held = {each.task["task_id"]: each for each in leases.holds(tx) if not tx.is_me(each.agent_id)}
-    dependencies.settle(tx, task_ids)
+    dependencies.update_blocked(tx, task_ids)
     lost = sorted(held.keys() - {each.task["task_id"] for each in leases.holds(tx)})
     if lost:
         message = (

@@ -20,11 +20,13 @@ if TYPE_CHECKING:
 _MAX_SHOWN = 20
 
 
-def inspect(store: Store, thorough: bool = False) -> tuple[list[Problem], list[Problem], int]:
+def find_problems(store: Store, thorough: bool = False) -> tuple[list[Problem], list[Problem], int]:
     """Return the damage in the project's and the user's store, the broken task rules, and the number of documents."""
     with integrity.checked(store, thorough) as (damage, index):
         view = View(store.repo, index, index.meta("commit"), store.context, store.objects)
-        broken = [] if damage else [Problem("rule", message) for message in dependencies.broken(view)]
+        broken = (
+            [] if damage else [Problem("rule", message) for message in dependencies.rule_violations(view)]
+        )
         documents = sum(view.count(kind) for kind in KINDS.values())
     user = store.context.user_store(False)
     if user:
@@ -37,7 +39,7 @@ def inspect(store: Store, thorough: bool = False) -> tuple[list[Problem], list[P
 def verify(ws: WorkspaceProtocol, *, strict: bool = False) -> Soundness:
     """Check the stored state for damage. A broken rule is a warning, or with `strict` counts as damage."""
     store = ws.store
-    damage, broken, documents = inspect(store, thorough=strict)
+    damage, broken, documents = find_problems(store, thorough=strict)
     problems = damage + broken if strict else damage
     if problems:
         message = "\n".join(each.message for each in problems[:_MAX_SHOWN])

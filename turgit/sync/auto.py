@@ -12,13 +12,13 @@ from turgit.store.store import Store
 from turgit.sync import background, record
 from turgit.sync.backoff import Pace
 from turgit.sync.engine import Engine
-from turgit.sync.failures import OutOfReach
+from turgit.sync.failures import RemoteUnreachable
 from turgit.sync.remote import Remote
 
 _MAX_SECONDS = 3.0
 
 
-def budget(store: Store) -> float:
+def time_budget(store: Store) -> float:
     """Return the seconds that one command's automatic syncs may take, or 0 if they are turned off."""
     enabled, timeout = store.read(lambda view: (view.setting("sync.auto"), view.setting("sync.timeout")))
     if not enabled:
@@ -26,13 +26,13 @@ def budget(store: Store) -> float:
     return float(min(_MAX_SECONDS - 0.3, timeout))  # ending a hung git takes a moment too
 
 
-class QuickSync:
+class AutoSync:
     """Runs the automatic syncs of one command, which share one time budget."""
 
     def __init__(self, store: Store, remote: Remote) -> None:
         self.store = store
         self.remote = remote
-        self._seconds_left = budget(store)
+        self._seconds_left = time_budget(store)
 
     def pull(self, is_patient: bool = False) -> None:
         """Fetch and merge. With `is_patient`, ignore the time budget while the remote keeps sending data."""
@@ -61,7 +61,7 @@ class QuickSync:
         self._run_step(push, self._seconds_left)
 
     def _remote_tip(self) -> str | None:
-        return self.store.local.read(record.NAME).get("tip")
+        return self.store.local.read(record.RECORD).get("tip")
 
     def _run_step(
         self,
@@ -81,7 +81,7 @@ class QuickSync:
         problem = None
         try:
             step(engine)
-        except OutOfReach as error:
+        except RemoteUnreachable as error:
             problem = f"({error}); to try again: tur sync"
             if error.timed_out:
                 problem = f"yet ({error}); it goes on in the background"

@@ -6,7 +6,7 @@ from typing import TypedDict
 
 from turgit import log
 from turgit.errors import StoreError
-from turgit.store import detach
+from turgit.store import background_process
 from turgit.store.local import Record
 from turgit.store.store import Store
 
@@ -35,6 +35,9 @@ def request(store: Store, *, pull: bool = False, may_wait: bool = False) -> None
     log.debug("starting a background sync")
     # A detached process can't identify the agent from its harness, so it gets the id as an argument.
     agent_id = store.read(lambda view: view.me)
-    detach.start(
-        store.repo, "turgit.runtime.syncer", agent_id, str(_WAIT_FOR_CLAIM_SECONDS if may_wait else 0)
+    background_process.start(
+        store.repo,
+        "turgit.runtime.background_sync",
+        agent_id,
+        str(_WAIT_FOR_CLAIM_SECONDS if may_wait else 0),
     )

@@ -6,7 +6,7 @@ import contextlib
 import time
 
 from turgit.store.store import Store
-from turgit.sync import manual, record, remote
+from turgit.sync import record, remote, sync_and_join
 from turgit.sync.background import QUEUED_LOCK, REQUESTS
 from turgit.sync.engine import Engine
 
@@ -16,7 +16,7 @@ def serve(store: Store, delay: float) -> None:
 
     awaited = remote.sharing(store.repo).awaited
     if awaited:
-        manual.join_late(store, awaited)
+        sync_and_join.retry_join(store, awaited)
     shared = remote.configured(store.repo)
     if shared is None:
         return

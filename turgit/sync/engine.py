@@ -19,12 +19,12 @@ from turgit.model.team import Conflict
 from turgit.store import codec, history
 from turgit.store.store import Store
 from turgit.store.transaction import Transaction
-from turgit.sync import clocks, queue, record
+from turgit.sync import clock_skew, push_queue, record
 from turgit.sync.backoff import Pace
-from turgit.sync.failures import OutOfReach, push_error
+from turgit.sync.failures import RemoteUnreachable, push_error
 from turgit.sync.merge import Merge
-from turgit.sync.queue import Batch, Queue
-from turgit.sync.remote import OTHER_REF_HINT, Patience, Remote
+from turgit.sync.push_queue import Batch, Queue
+from turgit.sync.remote import OTHER_REF_HINT, Remote, Timeouts
 from turgit.sync.task_rules import TaskRules
 
 _MAX_STALLS = 3  # rejections in a row while the remote stands still
@@ -52,7 +52,7 @@ class Engine:
         self.queue = Queue(store.local)
         self._started = time.monotonic()
         silence = store.read(lambda view: view.setting("sync.timeout"))
-        self.patience = Patience(silence, self._started + seconds)
+        self.patience = Timeouts(silence, self._started + seconds)
         self.theirs: str | None = None
         """The remote's commit, as last seen."""
         self.pulled = 0
@@ -77,15 +77,15 @@ class Engine:
     @contextlib.contextmanager
     def lock(self, is_done: Callable[[], bool] = lambda: False) -> Iterator[bool]:
         """Hold this clone's sync lock, and record a failure. Yields False if another process did our work."""
-        clocks.check_for_jump(self.store)
+        clock_skew.check_for_jump(self.store)
         with self.queue.lock(self.patience.deadline, is_done) as must_sync:
             try:
                 yield must_sync
-            except (OutOfReach, SyncError) as error:
+            except (RemoteUnreachable, SyncError) as error:
                 log.debug("the sync failed: %s", error)
                 record.record_failure(self.store.local, error)
                 if (
-                    isinstance(error, OutOfReach)
+                    isinstance(error, RemoteUnreachable)
                     and error.timed_out
                     and self.patience.deadline == _NO_DEADLINE
                 ):
@@ -99,7 +99,7 @@ class Engine:
             if must_sync:
                 self.pull()
 
-    def pull(self, patience: Patience | None = None) -> None:
+    def pull(self, patience: Timeouts | None = None) -> None:
         """Fetch the remote's state and merge it into ours."""
         self._waiting_at_fetch = self.queue.waiting()
         asked_at = time.time()
@@ -111,14 +111,14 @@ class Engine:
         if self.theirs:
             self.vet(self.theirs)
             self.integrate(self.theirs)
-        if self.store.local.read(record.NAME).get("unforgotten"):
+        if self.store.local.read(record.RECORD).get("unforgotten"):
             from turgit.sync.purge import (
                 local_history,  # purges are rare, and a claim must not load their code
             )
 
             local_history.delete_old_history(self.store, self.remote)
         self.store.read(lambda view: record.record_fetch(view, self.theirs, self.remote.read_only))
-        clocks.note_contact(self.store)
+        clock_skew.note_contact(self.store)
         self._pace.record_success(asked_at, seconds)
         self._has_fetched = True
         self._waiting_at_good_fetch = self._waiting_at_fetch
@@ -141,7 +141,7 @@ class Engine:
         if not behind:
             return
         try:
-            with contextlib.nullcontext() if is_own else clocks.checking_skew(store, ours, theirs):
+            with contextlib.nullcontext() if is_own else clock_skew.checking_skew(store, ours, theirs):
                 if ahead or not store.advance(ours, theirs):
                     self.conflicts += store.write("sync.merge", lambda tx: self._merge(tx, theirs))
                 else:
@@ -207,12 +207,12 @@ class Engine:
                 log.debug("nothing to push")
                 return 0
             exclude_previous = [f"^{self.theirs}"] if self.theirs else []
-            outcome = queue.ACCEPTED if self._push_batch(batch, head) else queue.LOST
+            outcome = push_queue.ACCEPTED if self._push_batch(batch, head) else push_queue.LOST
             log.debug("the push of %s was %s", head, outcome)
             self.queue.announce(batch, outcome)
             if proposal:
                 proposal.record_outcome(batch.id, outcome)
-            if outcome == queue.LOST:
+            if outcome == push_queue.LOST:
                 continue
             if proposal:
                 return 0
@@ -229,7 +229,7 @@ class Engine:
         """Push the batch's commits and move the local ref to them. Return whether the remote accepted them."""
         try:
             is_accepted = self.offer(head)
-        except OutOfReach:
+        except RemoteUnreachable:
             # Keep these exact commits, so that they aren't duplicated if the push did arrive.
             if head != batch.base:
                 self.store.advance(batch.base, head)
@@ -244,7 +244,7 @@ class Engine:
         started = time.monotonic()
         try:
             failure = self.remote.push(commit, self.patience, self.theirs if self.must_replace else None)
-        except OutOfReach as error:
+        except RemoteUnreachable as error:
             if time.monotonic() > self.patience.deadline:
                 raise
             log.debug("the push got no reply (%s): checking whether it arrived", error)
@@ -281,7 +281,7 @@ class Engine:
         log.debug("retrying the push after %s stalls and %s declines", self._stalls, self._declines)
         return False
 
-    def _has_arrived(self, commit: str, patience: Patience) -> bool:
+    def _has_arrived(self, commit: str, patience: Timeouts) -> bool:
         """Pull, and return whether the remote has the commit."""
         self.pull(patience)
         return self.theirs is not None and self.store.repo.is_ancestor(commit, self.theirs)
@@ -295,7 +295,7 @@ class Engine:
         jitter = self.store.context.random_bytes(1)[0] / 255
         pause = self._pace.pause(time.monotonic() - self._started, jitter)
         if time.monotonic() + pause > self.patience.deadline:
-            raise OutOfReach("other clones keep pushing first", timed_out=True)
+            raise RemoteUnreachable("other clones keep pushing first", timed_out=True)
         log.debug("backing off for %.2f s", pause)
         time.sleep(pause)
 
@@ -310,7 +310,7 @@ class Engine:
         with log.ignoring(StoreError):
             # Read at the remote's commit, since a renewal made here meanwhile has not been pushed.
             self.store.read(record.record_push, self.theirs)
-            clocks.note_contact(self.store)
+            clock_skew.note_contact(self.store)
         if self._accepted:
             self._pace.record_success(*self._accepted)
 

@@ -13,7 +13,7 @@ from turgit.store import ref
 _READ_ONLY_HINT = "if this clone may push only its own branch: tur sync --read-only"
 
 
-class OutOfReach(Exception):
+class RemoteUnreachable(Exception):
     """The remote is unreachable, or did not answer in time."""
 
     def __init__(self, reason: str, timed_out: bool = False) -> None:
@@ -28,7 +28,7 @@ def fetch_error(failure: Failure, remote: str) -> Exception:
     if failure.cause in ACCESS_REMEDIES:
         hint = ACCESS_REMEDIES[failure.cause].format(remote=remote, action="read")
         return SyncError(f"{remote} refused the fetch: {failure.reason}", hint, remote=remote)
-    return OutOfReach(failure.reason)
+    return RemoteUnreachable(failure.reason)
 
 
 def is_final(failure: Failure) -> bool:

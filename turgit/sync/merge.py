@@ -27,7 +27,9 @@ class Rules(Generic[D]):
         """Return whether the changes to the kind's `unit` fields conflict regardless of their weights."""
         return False
 
-    def describe_lost_unit(self, doc_id: str, author: str | None, clash: Clash) -> conflicts.Found | None:
+    def describe_lost_unit(
+        self, doc_id: str, author: str | None, clash: Clash
+    ) -> conflicts.NewConflict | None:
         """Return the conflict to record when our `unit` fields lose, or None for the general wording."""
         return None
 
@@ -35,7 +37,9 @@ class Rules(Generic[D]):
         """Return the agent to notify when the document is renamed."""
         return None
 
-    def restore(self, sides: Sides, arrived: list[tuple[str, D | None, D | None]]) -> list[conflicts.Found]:
+    def restore(
+        self, sides: Sides, arrived: list[tuple[str, D | None, D | None]]
+    ) -> list[conflicts.NewConflict]:
         """Repair rules that span documents. `arrived` has (id, ours, theirs) for each remote change."""
         return []
 
@@ -48,7 +52,7 @@ class Merge:
         self.rules: Mapping[str, Rules[Any]] = defaultdict(Rules, rules)
         base = tx.repo.run("merge-base", tx.commit, theirs).text if tx.commit else ""
         self.sides = Sides(tx, base or None, theirs)
-        self.conflicts: list[conflicts.Found] = []
+        self.conflicts: list[conflicts.NewConflict] = []
         self._old_paths: dict[str, str] = {}
         self._arrived: dict[str, list[tuple[str, Any, Any]]] = {name: [] for name in rules}
 
@@ -105,7 +109,7 @@ class Merge:
             self.tx.put_bytes(path, None)
         name, doc_id = (found[0].name, found[1]) if found else ("file", path)
         message = f"the remote's {name} {doc_id} is invalid, and was set aside as {aside}: {why}"
-        self.conflicts.append(conflicts.Found("invalid", name, doc_id, message))
+        self.conflicts.append(conflicts.NewConflict("invalid", name, doc_id, message))
 
     def _merge_document(self, kind: AnyKind, doc_id: str, base: Doc | None, theirs: Doc | None) -> None:
         """Merge one document. `base` or `theirs` is None where that side doesn't have it."""
@@ -113,7 +117,7 @@ class Merge:
         ours = tx.index.get(kind, doc_id)
         self._arrived.get(kind.name, []).append((doc_id, ours, theirs))
         if theirs is None:
-            if ours and base and (kind.merge.removal_wins or text.same(ours, base)):
+            if ours and base and (kind.merge.removal_wins or text.json_equal(ours, base)):
                 tx.delete(kind, ours)
             elif ours:
                 log.debug("keeping %s %s, which the remote removed and we changed", kind.name, doc_id)
@@ -122,7 +126,7 @@ class Merge:
                 tx.adopt(kind, theirs)
             else:
                 log.debug("%s %s stays removed, though the remote changed it", kind.name, doc_id)
-        elif text.same(ours, base) or text.same(ours, theirs):
+        elif text.json_equal(ours, base) or text.json_equal(ours, theirs):
             tx.adopt(kind, theirs)
         else:
             merger = Merger(kind)
@@ -130,7 +134,7 @@ class Merge:
             log.debug("both sides changed %s %s (contested: %s)", kind.name, doc_id, contested)
             try:
                 merged = codec.checked(kind, merger.document(base, ours, theirs, contested))
-                codec.require_fit(kind, merged, codec.encode(merged))
+                codec.require_within_limit(kind, merged, codec.encode(merged))
             except TurError:  # each side is valid, but together they are over a limit
                 merged = {**theirs, "version": max(ours["version"], theirs["version"]) + 1}
                 merger.clashes = [Clash("", ours, None)]
@@ -154,7 +158,7 @@ class Merge:
                 both = theirs | {"format": newest, "epoch": len(purges), "purges": purges}
                 self.tx.put_file(path, codec.encode(both).decode())
                 return
-            if path == FORMAT_FILE or text.same(merged, theirs):
+            if path == FORMAT_FILE or text.json_equal(merged, theirs):
                 self.tx.put_file(path, source)
             else:
                 from turgit.store import yaml_files  # slow to import, and seldom needed
@@ -165,7 +169,7 @@ class Merge:
             merger.clashes = [Clash("", ours, None)]
         self.conflicts += [self._describe_clash(_YAML, path, path, clash) for clash in merger.clashes]
 
-    def _describe_clash(self, kind: AnyKind, doc_id: str, path: str, clash: Clash) -> conflicts.Found:
+    def _describe_clash(self, kind: AnyKind, doc_id: str, path: str, clash: Clash) -> conflicts.NewConflict:
         """Return the conflict for a clash, addressed to the agent whose change lost."""
         fields: tuple[str, ...] = ()
         if clash.is_unit:
@@ -181,7 +185,9 @@ class Merge:
         message = f"both clones changed {what}{kind.name} {doc_id}, and the remote's value stands"
         if clash.field:
             message += f": {text.one_line(text.compact(clash.kept), 60)}"
-        return conflicts.Found("edit", kind.name, doc_id, message, loser, clash.field, clash.lost, clash.kept)
+        return conflicts.NewConflict(
+            "edit", kind.name, doc_id, message, loser, clash.field, clash.lost, clash.kept
+        )
 
     def _rename_on_id_collision(self, kind: AnyKind, doc_id: str, path: str, blob: str | None) -> None:
         """If both clones gave this id to different things, rename ours and update references to it."""
@@ -208,7 +214,7 @@ class Merge:
         message = f"the remote has another {kind.name} {doc_id}, so {text.one_line(ours[field], 60)!r} is now {new_id}"
         owner = self.rules[kind.name].owner(ours) or self.sides.author(kind.path(old_id))
         self.conflicts.append(
-            conflicts.Found("rename", kind.name, new_id, message, owner, kind.id_field, old_id, new_id)
+            conflicts.NewConflict("rename", kind.name, new_id, message, owner, kind.id_field, old_id, new_id)
         )
 
 
@@ -277,6 +283,6 @@ class Sides:
         for line in listing.text.splitlines():
             commit, _, agent_id = line.partition(" ")
             parent = next(iter(self.objects.parents(commit)), None)
-            if not text.same(values(commit), values(parent)) and text.is_id(agent_id):
+            if not text.json_equal(values(commit), values(parent)) and text.is_id(agent_id):
                 return agent_id
         return None

@@ -13,7 +13,7 @@ from turgit.sync.merge import Sides
 from turgit.tasks import transitions
 from turgit.tasks.claims import leases
 from turgit.tasks.claims.leases import Hold
-from turgit.team.conflicts import Found
+from turgit.team.conflicts import NewConflict
 
 _BEFORE_ANY_EXPIRY = -math.inf
 
@@ -38,7 +38,10 @@ def _find_overlap(sides: Sides, files: Callable[[str], list[str]]) -> tuple[Hold
         }
         for other in (each for each in near.values() if each.agent_id.lower() != ours.agent_id.lower()):
             older, newer = (ours, other) if ours.since < other.since else (other, ours)
-            targets = leases.locked(sides.tx, older.task), leases.locked(sides.tx, newer.task)
+            targets = (
+                leases.exclusive_targets(sides.tx, older.task),
+                leases.exclusive_targets(sides.tx, newer.task),
+            )
             path = path_patterns.overlap(*targets, files)
             if not path:
                 continue
@@ -82,7 +85,7 @@ def _is_as_on_remote(sides: Sides, hold: Hold) -> bool:
     )
 
 
-def resolve(sides: Sides) -> Iterator[Found]:
+def resolve(sides: Sides) -> Iterator[NewConflict]:
     """Evict or narrow the loser of each pair of overlapping claims, and yield the conflicts to record."""
     tx = sides.tx
     files = leases.known_files(tx)
@@ -115,9 +118,9 @@ def resolve(sides: Sides) -> Iterator[Found]:
         elif known is not None and clashing and not set(clashing) & set(known):
             # Only the targets are new. They go, and the confirmed claim stays.
             tx.put(TASK, task | {"target_files": [t for t in task["target_files"] if t not in clashing]})
-            message = f"{taken}, so {task_id} no longer names {text.some(clashing)}"
+            message = f"{taken}, so {task_id} no longer names {text.list_first(clashing)}"
             author = sides.author(TASK.path(task_id), ("target_files",))
-            yield Found("edit", TASK.name, task_id, message, author, "target_files", clashing)
+            yield NewConflict("edit", TASK.name, task_id, message, author, "target_files", clashing)
         else:
             transitions.evict(tx, task, f"{path} is claimed by {winner.agent_id}")
             message = f"{taken}, so {loser.agent_id} loses {task_id}"
@@ -127,4 +130,6 @@ def resolve(sides: Sides) -> Iterator[Found]:
                 "handover": task["handover"],
             }
             kept = winner.task["manifestation"]
-            yield Found("claim", TASK.name, task_id, message, loser.agent_id, "manifestation", lost, kept)
+            yield NewConflict(
+                "claim", TASK.name, task_id, message, loser.agent_id, "manifestation", lost, kept
+            )

@@ -30,7 +30,7 @@ class SyncRecord(TypedDict, total=False):
     unforgotten: bool  # a purge has yet to delete what leads to the old history
 
 
-NAME: Record[SyncRecord] = Record("sync")
+RECORD: Record[SyncRecord] = Record("sync")
 UNSHARED_ADVICE = "tur sync; or, to work alone on purpose: git config tur.remote ''"
 
 
@@ -41,7 +41,7 @@ def _renewal_deadlines(view: View) -> dict[str, list[float]]:
         lease = hold.task["manifestation"]
         if lease:
             agent_id = hold.agent_id.lower()
-            entry = [leases.due_at(lease), lease_seconds(lease)]
+            entry = [leases.renewal_due_at(lease), lease_seconds(lease)]
             due[agent_id] = min(entry, due.get(agent_id, entry))
     return due
 
@@ -53,7 +53,7 @@ def _note_success(record: SyncRecord, now: float) -> None:
 def record_push(view: View) -> None:
     """Record that the remote is at this view's commit, which confirms every claim and renewal up to it."""
     commit = view.commit or ""
-    with view.local.edit(NAME) as record:
+    with view.local.edit(RECORD) as record:
         waiting = record.get("unconfirmed", {})
         record["unconfirmed"] = {
             task: made for task, made in waiting.items() if not view.repo.is_ancestor(made, commit)
@@ -68,7 +68,7 @@ def record_fetch(view: View, commit: str | None, is_read_only: bool) -> None:
     if commit and commit == view.commit:
         record_push(view)
         return
-    with view.local.edit(NAME) as record:
+    with view.local.edit(RECORD) as record:
         # An agent may bring a lease from another clone, and its renewals here must be passed on too.
         record["due"] = _renewal_deadlines(view) | record.get("due", {})
         record["tip"] = commit or ""
@@ -81,20 +81,20 @@ def record_fetch(view: View, commit: str | None, is_read_only: bool) -> None:
 
 def record_failure(local: Local, error: Exception) -> None:
     """Record why a sync failed, for `tur status` and `tur doctor`."""
-    with local.edit(NAME) as record:
+    with local.edit(RECORD) as record:
         record["error"] = str(error)
         record["hint"] = error.hint if isinstance(error, SyncError) else None
 
 
 def nothing_to_join(local: Local) -> None:
     """Clear the error and the unconfirmed claims: the remote has no state, so no other clone can win them."""
-    with local.edit(NAME) as record:
+    with local.edit(RECORD) as record:
         record.update({"unconfirmed": {}, "error": None, "hint": None})
 
 
 def is_pushed(store: Store, commit: str) -> bool:
     """Return whether the remote had the commit at the last sync."""
-    known = store.local.read(NAME).get("tip", "")
+    known = store.local.read(RECORD).get("tip", "")
     return bool(known) and (known == commit or store.repo.is_ancestor(commit, known))
 
 
@@ -102,7 +102,7 @@ def why_unshared(local: Local, sharing: Sharing) -> str | None:
     """Return why this clone is not shared although it should be, or None."""
     if sharing.remote or sharing.is_declined:
         return None
-    record = local.read(NAME)
+    record = local.read(RECORD)
     if sharing.awaited:
         why = f" ({record['error']})" if record.get("error") else ""
         return f"this clone has yet to join the state that {sharing.awaited.label} may have{why}"
@@ -111,13 +111,13 @@ def why_unshared(local: Local, sharing: Sharing) -> str | None:
 
 def mark_unconfirmed(view: View, task_id: str) -> None:
     """Record the caller's claim as unconfirmed, and make a background sync due at once."""
-    with view.local.edit(NAME) as record:
+    with view.local.edit(RECORD) as record:
         record.setdefault("unconfirmed", {})[task_id] = view.commit or ""
         length = _renewal_deadlines(view).get(view.me.lower(), [0, times.HOUR])[1]
         record.setdefault("due", {})[view.me.lower()] = [view.now, length]
 
 
-def take_turn(local: Local, agent_id: str, tip: Callable[[], str | None], now: float) -> bool:
+def should_push_renewals(local: Local, agent_id: str, tip: Callable[[], str | None], now: float) -> bool:
     """Return whether to start a sync that pushes this agent's lease renewals. Each True starts a cooldown."""
 
     def is_due(record: SyncRecord) -> bool:
@@ -130,18 +130,18 @@ def take_turn(local: Local, agent_id: str, tip: Callable[[], str | None], now: f
         cooldown = min(lease_length / 20, times.MINUTE)
         return now >= due_at and idle_seconds >= cooldown and record.get("tip") != tip()
 
-    if not is_due(local.read(NAME)):  # the usual case needs no lock
+    if not is_due(local.read(RECORD)):  # the usual case needs no lock
         return False
-    with local.edit(NAME) as record:
+    with local.edit(RECORD) as record:
         if not is_due(record):
             return False
         record["started"] = now
     return True
 
 
-def take_turn_to_listen(local: Local, now: float) -> bool:
+def should_fetch_messages(local: Local, now: float) -> bool:
     """Return whether to start a background fetch: True if no sync has started or ended in the last minute."""
-    with local.edit(NAME) as record:
+    with local.edit(RECORD) as record:
         last = max(record.get("started", 0), times.seconds(record.get("at")))
         if abs(now - last) < times.MINUTE:
             return False
@@ -151,4 +151,4 @@ def take_turn_to_listen(local: Local, now: float) -> bool:
 
 def unconfirmed(view: View) -> list[str]:
     """Return the ids of the tasks whose claims the remote has not confirmed."""
-    return list(view.local.read(NAME).get("unconfirmed", {}))
+    return list(view.local.read(RECORD).get("unconfirmed", {}))

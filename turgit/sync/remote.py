@@ -18,7 +18,7 @@ from turgit.git.host_errors import Cause, Failure
 from turgit.privacy import secrets
 from turgit.store import ref
 from turgit.sync import failures
-from turgit.sync.failures import OutOfReach
+from turgit.sync.failures import RemoteUnreachable
 
 _FSYNC_OPTIONS = ("-c", "core.fsync=objects", "-c", "core.fsyncMethod=batch")
 _FETCH_FLAGS = (
@@ -35,7 +35,7 @@ DOWNLOAD_PREFIX = host_errors.SCRATCH_PREFIX
 OTHER_REF_HINT = "choose another ref: git config tur.remoteRef NAME"
 
 
-class Patience(NamedTuple):
+class Timeouts(NamedTuple):
     """The timeouts of a connection."""
 
     silence: float
@@ -58,7 +58,7 @@ class Remote(NamedTuple):
         return secrets.mask(self.name)[0]
 
     def _connect(
-        self, patience: Patience, args: tuple[str, ...], is_download: bool, trace: host_errors.Trace
+        self, patience: Timeouts, args: tuple[str, ...], is_download: bool, trace: host_errors.Trace
     ) -> Result:
         """Run git once, and raise OutOfReach if it stalls or passes the deadline.
 
@@ -66,7 +66,7 @@ class Remote(NamedTuple):
         download, and that file's growth counts as progress.
         """
         copy = os.path.join(self.repo.local_dir, DOWNLOAD_PREFIX + os.urandom(6).hex())
-        env = self.repo.env | host_errors.NEVER_PROMPT | git.NEVER_LAZY | trace.env
+        env = self.repo.env | host_errors.NEVER_PROMPT | git.NO_LAZY_FETCH | trace.env
         if is_download:
             env["GIT_TRACE_PACKFILE"] = copy
         last_size = 0
@@ -80,7 +80,7 @@ class Remote(NamedTuple):
             if size != last_size:
                 last_size, last_progress = size, now
             if now - last_progress > patience.silence or now > patience.deadline:
-                raise OutOfReach("no answer in time", timed_out=True)
+                raise RemoteUnreachable("no answer in time", timed_out=True)
 
         try:
             return git.run_watched((*git.NO_HOOKS, *args), self.repo.root, env, watch)
@@ -89,7 +89,7 @@ class Remote(NamedTuple):
                 os.unlink(copy)
 
     def _run(
-        self, patience: Patience, *args: str, is_download: bool = False
+        self, patience: Timeouts, *args: str, is_download: bool = False
     ) -> tuple[Result, Failure | None]:
         """Run git, retrying while the remote is busy. Return the result, and the diagnosis if it failed."""
         # Checked only here, so that a bad setting fails the sync and no other command.
@@ -108,12 +108,12 @@ class Remote(NamedTuple):
                 return done, failure
             wait = pause * (1 + os.urandom(1)[0] / 255)
             if time.monotonic() + wait > retry_until:
-                raise OutOfReach(failure.reason, timed_out=True)
+                raise RemoteUnreachable(failure.reason, timed_out=True)
             log.debug("%s is busy (%s): retrying in %.2f s", self.label, failure.reason, wait)
             time.sleep(wait)
             pause *= 1.6
 
-    def fetch(self, patience: Patience, *extra_flags: str) -> str | None:
+    def fetch(self, patience: Timeouts, *extra_flags: str) -> str | None:
         """Fetch the remote's state and return its commit, or None if the remote has no state."""
         fetch = (
             *_FSYNC_OPTIONS,
@@ -158,7 +158,7 @@ class Remote(NamedTuple):
         )
         return any(line.startswith("?") for line in listing.text.split("\n"))
 
-    def push(self, commit: str, patience: Patience, replacing: str | None = None) -> Failure | None:
+    def push(self, commit: str, patience: Timeouts, replacing: str | None = None) -> Failure | None:
         """Push a commit. Return None if accepted, or a failure that is worth a retry; raise on any other.
 
         A purge passes `replacing`, which forces the push if the remote is still at that commit.
@@ -173,7 +173,7 @@ class Remote(NamedTuple):
             raise failures.push_error(failure, self.label, self.ref)
         return failure
 
-    def branch_tips(self, patience: Patience) -> list[str]:
+    def branch_tips(self, patience: Timeouts) -> list[str]:
         """Return the commits of the remote's branches, except a branch that holds the state."""
         done, failure = self._run(patience, "ls-remote", "--heads", "--", self.name)
         if failure:
@@ -181,7 +181,7 @@ class Remote(NamedTuple):
         pairs = (line.partition("\t") for line in done.text.splitlines())
         return [commit for commit, _, name in pairs if name != self.ref]
 
-    def shares_history_with(self, commit: str, patience: Patience) -> bool:
+    def shares_history_with(self, commit: str, patience: Timeouts) -> bool:
         """Return whether the remote has this commit or an ancestor. False if the server is too old to say."""
         ask = ("fetch", "--negotiate-only", "--no-recurse-submodules", f"--negotiation-tip={commit}")
         done, _ = self._run(patience, *ask, "--", self.name)

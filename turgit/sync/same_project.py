@@ -12,19 +12,19 @@ from turgit.store import history
 from turgit.store.store import Store
 from turgit.sync import record
 from turgit.sync import remote as remotes
-from turgit.sync.remote import Patience, Remote
+from turgit.sync.remote import Remote, Timeouts
 
 _MAX_COMMITS_COMPARED = 200
 
 
-def require_same_project(store: Store, remote: Remote, theirs: str, patience: Patience) -> None:
+def require_same_project(store: Store, remote: Remote, theirs: str, patience: Timeouts) -> None:
     """Raise SyncError if the remote's state seems to belong to another project."""
     repo = store.repo
     ours = store.tip()
     if ours and repo.run("merge-base", ours, theirs).ok:
         return
     shared = remotes.configured(repo)
-    if shared and store.local.read(record.NAME).get("tip"):
+    if shared and store.local.read(record.RECORD).get("tip"):
         reason = f"it has no history in common with the state that this clone shares through {shared.label}"
     elif _is_about_other_code(repo, remote, theirs, patience):
         reason = "its code has no commit in common with this clone's"
@@ -45,7 +45,7 @@ def is_other_project_error(error: SyncError) -> bool:
     return "unrelated" in error.details
 
 
-def _is_about_other_code(repo: Repo, remote: Remote, theirs: str, patience: Patience) -> bool:
+def _is_about_other_code(repo: Repo, remote: Remote, theirs: str, patience: Timeouts) -> bool:
     """Return whether the remote names commits of its project's code, and none is related to ours."""
     if repo.head is None:
         return False
@@ -76,7 +76,7 @@ def _ref_tips(repo: Repo, prefix: str) -> list[str]:
 def _any_is_ours(repo: Repo, commits: list[str]) -> bool:
     """Return whether any commit shares history with a local branch. Just having it could be due to a fetch."""
     asked = "".join(f"{each}\n" for each in dict.fromkeys(commits) if each.isalnum())
-    listing = repo.run("cat-file", "--batch-check", stdin=asked.encode(), env=git.NEVER_LAZY).text
+    listing = repo.run("cat-file", "--batch-check", stdin=asked.encode(), env=git.NO_LAZY_FETCH).text
     present = [line.split()[0] for line in listing.splitlines() if " commit " in line]
     ours = [repo.head or "HEAD", *_ref_tips(repo, "refs/heads/")]
     return any(repo.run("merge-base", each, *ours).ok for each in present[:_MAX_COMMITS_COMPARED])

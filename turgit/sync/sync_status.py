@@ -21,7 +21,7 @@ def status(view: View) -> SyncStatus:
 
     sharing = remote.sharing(view.repo)
     shared = sharing.remote
-    saved = view.local.read(record.NAME) if shared or sharing.awaited else {}
+    saved = view.local.read(record.RECORD) if shared or sharing.awaited else {}
     count = ""
     if shared:
         tip = saved.get("tip", FETCHED_REF)
@@ -52,7 +52,7 @@ def describe(sync: SyncStatus) -> str:
     else:
         line = f"all pushed to {sync['remote']}"
     if sync["unconfirmed"]:
-        line += f"; unconfirmed claims: {text.some(sync['unconfirmed'])}"
+        line += f"; unconfirmed claims: {text.list_first(sync['unconfirmed'])}"
     if sync["last_error"]:
         line += f"; the last try failed: {sync['last_error']}"
     return line

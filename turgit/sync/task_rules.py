@@ -14,7 +14,7 @@ from turgit.sync.three_way import Clash
 from turgit.tasks import items
 from turgit.tasks.claims import leases
 from turgit.tasks.dependencies import dependencies
-from turgit.team.conflicts import Found
+from turgit.team.conflicts import NewConflict
 
 
 class TaskRules(Rules[Task]):
@@ -33,7 +33,7 @@ class TaskRules(Rules[Task]):
             return author.lower() != _holder(base)
         return _was_renewed(base, ours) and _was_taken(base, theirs)
 
-    def describe_lost_unit(self, doc_id: str, author: str | None, clash: Clash) -> Found:
+    def describe_lost_unit(self, doc_id: str, author: str | None, clash: Clash) -> NewConflict:
         """Return the conflict for a task that both clones claimed, handed over or closed."""
         ours = cast(Task, clash.lost)
         kept = cast(Task, clash.kept)
@@ -45,13 +45,13 @@ class TaskRules(Rules[Task]):
             dropped = f"the claim of {loser}"
         message = f"{doc_id} is {remote_state} on the remote, so {dropped} is dropped"
         reason = "claim" if is_claim else "edit"
-        return Found(reason, TASK.name, doc_id, message, loser or author, clash.field, ours, kept)
+        return NewConflict(reason, TASK.name, doc_id, message, loser or author, clash.field, ours, kept)
 
     def owner(self, doc: Task) -> str | None:
         """Return the task's holder."""
         return holder_id(doc)
 
-    def restore(self, sides: Sides, arrived: list[tuple[str, Task | None, Task | None]]) -> list[Found]:
+    def restore(self, sides: Sides, arrived: list[tuple[str, Task | None, Task | None]]) -> list[NewConflict]:
         """Break cycles, keep one started item per task, update blocked tasks, and resolve overlapping claims."""
         tx = sides.tx
         task_ids = [task_id for task_id, _, _ in arrived]
@@ -66,7 +66,7 @@ class TaskRules(Rules[Task]):
             started = [item for item in task["work_items"] if item["status"] == IN_PROGRESS]
             for item in started[1:]:
                 task = tx.put(TASK, items.replaced(task, items.with_status(item, PENDING)))
-        dependencies.settle(tx, [*task_ids, *(each.document for each in found)])
+        dependencies.update_blocked(tx, [*task_ids, *(each.document for each in found)])
         return [*found, *overlapping_claims.resolve(sides)]
 
 
@@ -86,7 +86,7 @@ def _was_taken(base: Task, side: Task) -> bool:
     return TASK.merge.weight(base, side) == DELIBERATE
 
 
-def _break_cycles(sides: Sides, task_ids: list[str], field: dependencies.Field) -> Iterator[Found]:
+def _break_cycles(sides: Sides, task_ids: list[str], field: dependencies.Field) -> Iterator[NewConflict]:
     """Drop one link of each cycle, preferring a link that the remote lacks. Yield a conflict for each."""
     tx = sides.tx
 
@@ -101,7 +101,7 @@ def _break_cycles(sides: Sides, task_ids: list[str], field: dependencies.Field) 
         dropped = next(link for link in dependencies.links(task, field) if link.lower() == other)
         tx.put(TASK, dependencies.without_link(task, field, other))
         message = f"{field} {dropped} of {task_id} is dropped, since it would close a cycle"
-        yield Found(
+        yield NewConflict(
             "cycle", TASK.name, task_id, message, sides.author(TASK.path(task_id), (field,)), field, dropped
         )
 

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple, cast
 
 from turgit import log
 from turgit.model.kind import DELIBERATE, AnyKind, Doc
-from turgit.text import same
+from turgit.text import json_equal
 
 _ABSENT = object()
 
@@ -21,7 +21,7 @@ class Clash(NamedTuple):
 
 
 def _same(first: object, second: object) -> bool:
-    return first is second if first is _ABSENT or second is _ABSENT else same(first, second)
+    return first is second if first is _ABSENT or second is _ABSENT else json_equal(first, second)
 
 
 def _or_none(value: object) -> object:
@@ -56,11 +56,11 @@ class Merger:
         if rule.numbered:
             merged |= self._numbered(base, ours, theirs, *rule.numbered)
         old, mine, other, result = map(kind.stable, (base, ours, theirs, merged))
-        both_edited = not (same(old, mine) or same(old, other) or same(mine, other))
+        both_edited = not (json_equal(old, mine) or json_equal(old, other) or json_equal(mine, other))
         # One version must never stand for two contents, as it would when a renewal undoes an expiry.
         newest = max(ours["version"], theirs["version"])
         undone = any(
-            doc["version"] == newest and not same(kind.stable(doc), result) for doc in (ours, theirs)
+            doc["version"] == newest and not json_equal(kind.stable(doc), result) for doc in (ours, theirs)
         )
         merged["version"] = newest + 1 if both_edited or undone else newest
         return merged
@@ -97,11 +97,11 @@ class Merger:
         old, mine, other = (
             {name: side[name] for name in self.rule.unit if name in side} for side in (base, ours, theirs)
         )
-        if same(old, mine) or same(mine, other):
+        if json_equal(old, mine) or json_equal(mine, other):
             return other
-        if same(old, other):
+        if json_equal(old, other):
             return mine
-        if same(self.kind.stable(mine), self.kind.stable(other)):
+        if json_equal(self.kind.stable(mine), self.kind.stable(other)):
             both: Doc = self.value("", old, mine, other)  # they differ only in their heartbeats
             return both
         weight = self.rule.weight(base, ours)

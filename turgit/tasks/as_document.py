@@ -111,7 +111,7 @@ def _create(tx: Transaction, given: Task, force: bool) -> Task:
     task = _edited(tx, new_task(tx, given["task_id"], given["title"]), given)
     if (lease := given.get("manifestation")) and given.get("status") != PENDING:
         task["manifestation"] = _checked_lease(tx, task["task_id"], lease)
-    task = transitions.settled(tx, task)
+    task = transitions.with_derived_status(tx, task)
     acquire.require_free_files(tx, task, force)
     task = transitions.save(tx, task, "it is new", follows=True)
     dependencies.update_dependents(tx, task)
@@ -133,7 +133,7 @@ def _checked_lease(tx: Transaction, task_id: str, lease: TaskLease) -> TaskLease
 
 
 def _update(tx: Transaction, old: Task, given: Task, force: bool) -> Task:
-    task = permissions.to_change(tx, old, "update", force)
+    task = permissions.authorize_change(tx, old, "update", force)
     holder = _named_holder(given)
     if holder and not tx.is_me(holder) and holder != holder_id(old):
         hint = f"hand it over instead: tur task handover {old['task_id']} --to {holder}"

@@ -71,7 +71,9 @@ def save(tx: Transaction, task_id: str, source: str, name: str, version: int, fo
             f"{name} holds no keys and values", "write a line such as `title: Rotate tokens`"
         )
     if unknown := [key for key in given if key not in known]:
-        raise ValidationError(f"{name}: a task has no {text.some(unknown)}", f"its keys: {', '.join(known)}")
+        raise ValidationError(
+            f"{name}: a task has no {text.list_first(unknown)}", f"its keys: {', '.join(known)}"
+        )
     given |= {key: _as_text(given[key]) for key in _TEXTS if key in given}
     given |= {key: _as_list(given[key]) for key in (*_LISTS, "work_items") if key in given}
     changed = {key: value for key, value in given.items() if value != known[key]}

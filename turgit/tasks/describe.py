@@ -90,7 +90,7 @@ def earlier_work(work: EarlierWork) -> str:
     if work["commits"]:
         facts.append(f"{text.plural(len(work['commits']), 'commit')}, the last {work['commits'][0]}")
     if work["uncommitted"]:
-        facts.append(f"uncommitted: {text.some(work['uncommitted'], 10)}")
+        facts.append(f"uncommitted: {text.list_first(work['uncommitted'], 10)}")
     return "; ".join(facts)
 
 

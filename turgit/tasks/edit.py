@@ -15,7 +15,7 @@ from turgit.tasks import describe, evidence, lookup, transitions
 from turgit.tasks.claims import acquire, permissions
 from turgit.tasks.dependencies import dependencies
 from turgit.tasks.fields import Fields, new_task, with_fields
-from turgit.tasks.snapshots import saved_work
+from turgit.tasks.snapshots import automatic
 from turgit.team import notes
 
 
@@ -47,7 +47,9 @@ def update(
     **fields: Unpack[Fields],
 ) -> Task:
     """Change a task's fields. Lists are added to, and `clear` empties a text."""
-    task = permissions.to_change(tx, lookup.to_write(tx, task_id), "update", force, if_version, resume=False)
+    task = permissions.authorize_change(
+        tx, lookup.named_or_active(tx, task_id), "update", force, if_version, resume=False
+    )
 
     def without(
         field: Literal["target_files", "shared_files", "depends_on", "labels"], unwanted: Sequence[str]
@@ -93,14 +95,14 @@ def store_edit(tx: Transaction, before: Task, after: Task, force: bool = False) 
 def write_note(tx: Transaction, *, content: str, task_id: str | None = None) -> Note:
     """Write down a finding or decision, for whoever continues the task."""
     task = lookup.get(tx, task_id) if task_id is not None else lookup.active(tx)
-    saved_work.keep_afterwards(tx)
+    automatic.snapshot_afterwards(tx)
     return notes.add(tx, content, task and task["task_id"])
 
 
 @write("task.verify")
 def record_run(tx: Transaction, task_id: str, run: Run, force: bool = False) -> Task:
     """Store the result of running a task's baseline."""
-    task = permissions.to_change(tx, lookup.get(tx, task_id), "verify", force)
+    task = permissions.authorize_change(tx, lookup.get(tx, task_id), "verify", force)
     if evidence.command_of(task) != run["command"]:
         raise EvidenceError(f"the baseline of {task_id} was changed while it ran")
     run = {**run, "at": tx.stamp, "agent_id": tx.me}

@@ -71,6 +71,6 @@ def with_staleness(view: View, task: Task) -> Task:
         return task
 
     with log.ignoring(TurError):
-        if (place := progress.place_of(view, task)) and is_stale(place, task):
+        if (place := progress.worktree_of(view, task)) and is_stale(place, task):
             return {**task, "verification_baseline": baseline_of(task) | {"stale": True}}
     return task

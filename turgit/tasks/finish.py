@@ -14,7 +14,7 @@ from turgit.model.task import (
     Task,
     completion_of,
     files_named_by,
-    open_packet,
+    open_handover,
 )
 from turgit.store.operation import Reach, write
 from turgit.store.transaction import Transaction
@@ -31,7 +31,9 @@ def complete(
     tx: Transaction, *, task_id: str | None = None, force: bool = False, if_version: int | None = None
 ) -> Task:
     """Finish your task. If it has a baseline, verify_task must have passed on the files as they are now."""
-    task = permissions.to_change(tx, lookup.to_write(tx, task_id), "complete", force, if_version)
+    task = permissions.authorize_change(
+        tx, lookup.named_or_active(tx, task_id), "complete", force, if_version
+    )
     task = permissions.require_lease(tx, task, force)
     transitions.require(tx, task, "complete")
     if not force:
@@ -39,10 +41,10 @@ def complete(
     still_open = [str(item["id"]) for item in task["work_items"] if not item["done"]]
     if still_open:
         tx.warn(
-            f"{task['task_id']} has {text.plural(len(still_open), 'open item')}: {text.some(still_open, 10)}"
+            f"{task['task_id']} has {text.plural(len(still_open), 'open item')}: {text.list_first(still_open, 10)}"
         )
     if parts := epics.open_parts(tx, task):
-        tx.warn(f"{task['task_id']} has open parts: {text.some(parts, 10)}")
+        tx.warn(f"{task['task_id']} has open parts: {text.list_first(parts, 10)}")
     # It may be completed from another worktree than the one with its branch.
     elsewhere = task.get("branch") != tx.repo.branch and branch_names.is_topic(task.get("branch"))
     tip = own_commits.branches(tx).local(task.get("branch")) if elsewhere else None
@@ -53,11 +55,11 @@ def complete(
     completion["uncommitted"] = left = _uncommitted_files(tx, task, branch)
     if left:
         tx.warn(
-            f"{task['task_id']} has uncommitted changes in {text.some(left)}. "
+            f"{task['task_id']} has uncommitted changes in {text.list_first(left)}. "
             "Commit them now, and they still belong to it"
         )
     task = {**task, "status": COMPLETED, "completion": completion, "last_holder": None, "landing": None}
-    task["landing"] = work = landing_state.worked_out(tx, task)
+    task["landing"] = work = landing_state.compute_landing(tx, task)
     if work and work["state"] != UNLANDED:
         work["landed_at"] = tx.stamp
     elif work:
@@ -67,9 +69,9 @@ def complete(
 
 def _uncommitted_files(view: View, task: Task, branch: str | None) -> list[str]:
     """Return the task's uncommitted files in the worktree that has this branch."""
-    repo = working_tree.of_branch(view.repo, branch)
+    repo = working_tree.open_for_branch(view.repo, branch)
     named = files_named_by(task)
-    is_own_branch = branch_names.names(branch, task["task_id"])
+    is_own_branch = branch_names.contains_task_id(branch, task["task_id"])
     if repo is None or not (named or is_own_branch):
         return []
     changed = (each.path for each in working_tree.uncommitted(repo))
@@ -93,13 +95,13 @@ def release(
     tx: Transaction, *, task_id: str | None = None, force: bool = False, if_version: int | None = None
 ) -> Task:
     """Give a task back, so that anyone may claim it."""
-    task = lookup.to_write(tx, task_id)
+    task = lookup.named_or_active(tx, task_id)
     was_mine = any(other["task_id"] == task["task_id"] for other in lookup.lapsed(tx))
-    task = permissions.to_change(tx, task, "release", force, if_version, resume=False)
+    task = permissions.authorize_change(tx, task, "release", force, if_version, resume=False)
     in_charge = tx.caller.in_charge
     if not (was_mine or (in_charge and task["last_holder"])):
         transitions.require(tx, task, "release")
-        packet = open_packet(task)
+        packet = open_handover(task)
         may_withdraw = packet and (force or in_charge or tx.is_me(packet["from"]))
         if not may_withdraw:
             permissions.require_lease(tx, task)
@@ -113,7 +115,9 @@ def cancel(
     tx: Transaction, *, task_id: str | None = None, force: bool = False, if_version: int | None = None
 ) -> Task:
     """Drop a task. It no longer blocks others."""
-    task = permissions.to_change(tx, lookup.to_write(tx, task_id), "cancel", force, if_version, resume=False)
+    task = permissions.authorize_change(
+        tx, lookup.named_or_active(tx, task_id), "cancel", force, if_version, resume=False
+    )
     transitions.require(tx, task, "cancel")
     return _save_and_update_dependents(tx, {**_without_holder(tx, task), "status": CANCELLED}, "cancels")
 
@@ -123,7 +127,7 @@ def reopen(tx: Transaction, *, task_id: str | None = None, if_version: int | Non
     """Make a completed or cancelled task pending. With no id, the one that you completed last."""
     finished = tx.scan(TASK, finished_by=tx.me) if task_id is None else ()
     task = max(finished, key=lambda each: completion_of(each).get("at", ""), default=None)
-    task = task or lookup.to_write(tx, task_id)
+    task = task or lookup.named_or_active(tx, task_id)
     tx.require_version(task, if_version, task["task_id"])
     transitions.require(tx, task, "reopen")
     return _save_and_update_dependents(

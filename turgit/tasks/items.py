@@ -12,7 +12,7 @@ from turgit.store.operation import write
 from turgit.store.transaction import Transaction
 from turgit.tasks import lookup, transitions
 from turgit.tasks.claims import permissions
-from turgit.tasks.snapshots import saved_work
+from turgit.tasks.snapshots import automatic
 
 
 def find(task: Task, wanted: str | int) -> Item:
@@ -31,7 +31,7 @@ def find(task: Task, wanted: str | int) -> Item:
         raise KeyNotFoundError(
             f"{task['task_id']} has no item {shown!r}", f"see: tur task show {task['task_id']}"
         )
-    choices = text.some([f"{item['id']} ({text.one_line(item['title'], 40)})" for item in found])
+    choices = text.list_first([f"{item['id']} ({text.one_line(item['title'], 40)})" for item in found])
     raise ValidationError(f"{shown!r} fits several items: {choices}", "give the item's number")
 
 
@@ -56,11 +56,11 @@ def check(
     if_version: int | None = None,
 ) -> Task:
     """Check off an item of your task."""
-    task = permissions.to_change(tx, lookup.to_write(tx, task_id), "check", force, if_version)
+    task = permissions.authorize_change(tx, lookup.named_or_active(tx, task_id), "check", force, if_version)
     found = find(task, item)
     if found["done"] != done:
         task = replaced(task, with_status(found, COMPLETED if done else PENDING))
-    saved_work.keep_afterwards(tx)
+    automatic.snapshot_afterwards(tx)
     verb = "checks" if done else "unchecks"
     return transitions.save(tx, task, f"{verb} item {found['id']} of {task['task_id']}")
 
@@ -236,7 +236,7 @@ def edit(
         raise UsageError(f"there is no action {action[:40]!r}", hint)
     if missing := [name for name in needs.split() if given[name] is None]:
         raise UsageError(f"`{action}` needs {' and '.join(missing)}", hint)
-    task = permissions.to_change(tx, lookup.to_write(tx, task_id), "update", force, if_version)
+    task = permissions.authorize_change(tx, lookup.named_or_active(tx, task_id), "update", force, if_version)
     if action == "add":
         added = Item(id=task["next_item_id"], title=text or "", done=False, status=PENDING)
         task = {**task, "work_items": [*task["work_items"], added]}

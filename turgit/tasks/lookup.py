@@ -10,7 +10,7 @@ from turgit.model.task import (
     Task,
     claimed_at,
     is_deferred,
-    open_packet,
+    open_handover,
     open_questions,
     recipient,
 )
@@ -55,7 +55,7 @@ def _best_for_branch(view: View, tasks: list[Task]) -> Task | None:
 
 def held(view: View) -> Task | None:
     """Return the task that the caller holds. Of several, prefer this branch's, then the latest claim."""
-    return _best_for_branch(view, leases.own(view))
+    return _best_for_branch(view, leases.held_tasks(view))
 
 
 def lapsed(view: View) -> list[Task]:
@@ -78,9 +78,9 @@ def active(view: View) -> Task | None:
     )
 
 
-def lacking(view: View, task: Task) -> list[str]:
+def missing_capabilities(view: View, task: Task) -> list[str]:
     """Return the capabilities that the task's handover needs, and that the caller has not registered."""
-    packet = open_packet(task)
+    packet = open_handover(task)
     needs = packet.get("needs", []) if packet else []
     able = {name.casefold() for name in agents.current(view)["capabilities"]} if needs else set()
     return [name for name in needs if name.casefold() not in able]
@@ -97,10 +97,10 @@ def offered(view: View) -> list[Task]:
     return sorted(found, key=lambda task: not view.is_me(recipient(task)))
 
 
-def relay(view: View) -> Task | None:
+def best_handover(view: View) -> Task | None:
     """Return the handover that a command without an id refers to. One that needs a missing capability is last."""
     ready = (task for task in offered(view) if not (open_questions(task) or is_deferred(task, view.now)))
-    return min(ready, key=lambda task: bool(lacking(view, task)), default=None)
+    return min(ready, key=lambda task: bool(missing_capabilities(view, task)), default=None)
 
 
 def _no_task_error(view: View) -> TaskNotFoundError:
@@ -110,7 +110,7 @@ def _no_task_error(view: View) -> TaskNotFoundError:
     return TaskNotFoundError(f"{view.me} holds no task", hint)
 
 
-def to_write(view: View, task_id: str | None) -> Task:
+def named_or_active(view: View, task_id: str | None) -> Task:
     """Return the named task, or the caller's active one, or one that it has lost, so that it learns of the loss."""
     task = get(view, task_id) if task_id is not None else active(view) or _best_for_branch(view, lapsed(view))
     if task is None:

@@ -19,7 +19,7 @@ from turgit.model.task import (
     author_of,
     baseline_of,
     completion_of,
-    open_packet,
+    open_handover,
     recipient,
 )
 from turgit.store.operation import WorkspaceProtocol, procedure, query
@@ -32,7 +32,11 @@ from turgit.tasks.dependencies import epics
 @query
 def show(view: View, *, task_id: str | None = None, at: str | None = None) -> Task | None:
     """A task in full; by default your active one, else a handover open to you."""
-    task = lookup.get(view, task_id) if task_id is not None else lookup.active(view) or lookup.relay(view)
+    task = (
+        lookup.get(view, task_id)
+        if task_id is not None
+        else lookup.active(view) or lookup.best_handover(view)
+    )
     return task and as_shown(view, task)
 
 
@@ -47,7 +51,7 @@ def as_shown(view: View, task: Task) -> Task:
         from turgit.tasks import evidence
 
         task = evidence.with_staleness(view, task)
-    had_holder = task["manifestation"] or task["last_holder"] or open_packet(task)
+    had_holder = task["manifestation"] or task["last_holder"] or open_handover(task)
     if had_holder and not leases.hold(task, view.now) and not view.is_past:
         from turgit.tasks.handover import takeover
 
@@ -152,7 +156,7 @@ def _own_tasks(view: View) -> list[Task]:
     """Return the tasks that the caller holds, may claim again, or has been handed."""
     resumable = [task for task in lookup.lapsed(view) if not leases.hold(task, view.now)]
     kept = [task for task in view.scan(TASK, offered="yes") if view.is_me(recipient(task))]
-    return list({task["task_id"]: task for task in leases.own(view) + resumable + kept}.values())
+    return list({task["task_id"]: task for task in leases.held_tasks(view) + resumable + kept}.values())
 
 
 def code_commits(repo: Repo, task: Task, limit: int = 10) -> list[str]:

@@ -32,7 +32,7 @@ def ask(tx: Transaction, *, text: str, task_id: str | None = None) -> Task:
 
     Until then, the task is not handed out. Its holder keeps it, and may go on with what it can.
     """
-    task = lookup.to_write(tx, task_id)
+    task = lookup.named_or_active(tx, task_id)
     task_id = task["task_id"]
     _require_open(task, "ask about")
     if any(each["text"] == tx.masked(text) for each in open_questions(task)):

@@ -8,7 +8,7 @@ from itertools import islice
 from typing import TYPE_CHECKING
 
 from turgit import text, times
-from turgit.model.task import HANDOVER, IN_PROGRESS, OPEN, PENDING, TASK, Task, open_packet, recipient
+from turgit.model.task import HANDOVER, IN_PROGRESS, OPEN, PENDING, TASK, Task, open_handover, recipient
 from turgit.store.operation import query
 from turgit.store.view import View
 from turgit.tasks import lookup, transitions
@@ -29,14 +29,14 @@ def _unlanded_blockers(view: View, task: Task) -> list[Task]:
 
 
 def _why_not_ready(view: View, task: Task, guards: leases.Guards) -> str:
-    waits = transitions.unfinished(view, task)
+    waits = transitions.open_dependencies(view, task)
     if waits:
-        return f"waits for {text.some(waits, 3)}"
+        return f"waits for {text.list_first(waits, 3)}"
     hold = leases.hold(task, view.now)
     if hold:
         how = "held by" if task["manifestation"] else "kept for"
         return f"is {how} {hold.agent_id}, {times.span(hold.until - view.now)} left"
-    reason = epics.held_back(view, task)
+    reason = epics.why_held_back(view, task)
     if reason:
         return reason
     collisions = leases.collisions(view, task, view.me, guards)
@@ -45,12 +45,15 @@ def _why_not_ready(view: View, task: Task, guards: leases.Guards) -> str:
         return f"needs {path}, which is claimed by {other.describe(view.now)}"
     unlanded = [each["task_id"] for each in _unlanded_blockers(view, task)]
     if unlanded:
-        return f"waits for {text.some(unlanded, 3)} to land: tur task land {unlanded[0]}"
-    return f"needs capabilities that you have not registered: {text.some(lookup.lacking(view, task))}"
+        return f"waits for {text.list_first(unlanded, 3)} to land: tur task land {unlanded[0]}"
+    return (
+        f"needs capabilities that you have not registered: "
+        f"{text.list_first(lookup.missing_capabilities(view, task))}"
+    )
 
 
 @query
-def in_the_way(view: View, label: str | None = None) -> list[str]:
+def reasons_not_ready(view: View, label: str | None = None) -> list[str]:
     """Return a sentence for each of the first ten open tasks that says why it is not ready."""
     guards = leases.guards(view)
     by_status = (view.scan(TASK, label=label or None, status=each, limit=20) for each in OPEN)
@@ -66,13 +69,15 @@ def ready_tasks(view: View, label: str | None = None) -> Iterator[Task]:
 
     def rank(task: Task) -> tuple[bool, int, bool]:
         return (
-            not (open_packet(task) and view.is_me(recipient(task))),
+            not (open_handover(task) and view.is_me(recipient(task))),
             task["priority"],
             task["status"] == PENDING,
         )
 
     begun = [
-        task for task in lookup.offered(view) if task["status"] == HANDOVER and not lookup.lacking(view, task)
+        task
+        for task in lookup.offered(view)
+        if task["status"] == HANDOVER and not lookup.missing_capabilities(view, task)
     ]
     begun += [task for task in leases.expired(view) if task["status"] == IN_PROGRESS]
     pending = view.scan(TASK, label=label or None, status=PENDING)
@@ -80,7 +85,7 @@ def ready_tasks(view: View, label: str | None = None) -> Iterator[Task]:
     for task in heapq.merge(sorted(begun, key=rank), pending, key=rank):
         if (
             has_label(task, label)
-            and not epics.held_back(view, task)
+            and not epics.why_held_back(view, task)
             and not leases.collisions(view, task, view.me, guards)
             and not _unlanded_blockers(view, task)
         ):
@@ -94,7 +99,7 @@ def next_task(view: View, label: str | None = None) -> Task | None:
 
 
 @query
-def look_ahead(view: View, count: int, label: str | None = None) -> None:
+def prefetch_files(view: View, count: int, label: str | None = None) -> None:
     """Cache the file listing that the first `count` ready tasks need, before the write lock is taken."""
     if view.last(TASK, has_glob="yes"):
         list(islice(ready_tasks(view, label), count))

@@ -18,7 +18,7 @@ from turgit.model.task import (
     Status,
     Task,
     holder_id,
-    open_packet,
+    open_handover,
 )
 from turgit.store.view import View
 from turgit.tasks.claims import leases
@@ -44,9 +44,9 @@ def require(view: View, task: Task, action: str) -> None:
     task_id, status = task["task_id"], task["status"]
     if status in ALLOWED_FROM[action]:
         return
-    if status == BLOCKED and action == "complete" and (waits := unfinished(view, task)):
+    if status == BLOCKED and action == "complete" and (waits := open_dependencies(view, task)):
         raise DependencyError(
-            f"{task_id} waits for {text.some(waits)}",
+            f"{task_id} waits for {text.list_first(waits)}",
             f"see: tur task show {waits[0]}",
             task_id=task_id,
             waits_for=waits,
@@ -59,24 +59,24 @@ def require(view: View, task: Task, action: str) -> None:
     )
 
 
-def unfinished(view: View, task: Task) -> list[str]:
+def open_dependencies(view: View, task: Task) -> list[str]:
     """Return the ids of the task's open dependencies. A missing task, as after an import, is ignored."""
     others = (view.get(TASK, other) for other in task["depends_on"])
     return [other["task_id"] for other in others if other and other["status"] not in CLOSED]
 
 
-def settled(view: View, task: Task) -> Task:
+def with_derived_status(view: View, task: Task) -> Task:
     """Return the task with the status that follows from its dependencies, handover and lease."""
     if task["status"] in CLOSED:
         return task
-    return {**task, "status": BLOCKED if unfinished(view, task) else unblocked_status(task)}
+    return {**task, "status": BLOCKED if open_dependencies(view, task) else unblocked_status(task)}
 
 
 def unblocked_status(task: Task) -> Status:
     """Return the status that an open task has when no dependency blocks it."""
     if task["manifestation"]:
         return IN_PROGRESS
-    return HANDOVER if open_packet(task) else PENDING
+    return HANDOVER if open_handover(task) else PENDING
 
 
 def save(tx: Transaction, task: Task, summary: str, follows: bool = False) -> Task:
@@ -85,8 +85,8 @@ def save(tx: Transaction, task: Task, summary: str, follows: bool = False) -> Ta
     `follows` marks the change as a consequence of the operation, and not as what the caller asked for.
     """
     before = tx.get(TASK, task["task_id"])
-    stored = tx.put(TASK, settled(tx, _with_target_times(tx, before, task)))
-    if before is None or not text.same(TASK.stable(before), TASK.stable(stored)):
+    stored = tx.put(TASK, with_derived_status(tx, _with_target_times(tx, before, task)))
+    if before is None or not text.json_equal(TASK.stable(before), TASK.stable(stored)):
         if follows:
             tx.say(summary)
         else:
@@ -121,7 +121,7 @@ def without_recipient(task: Task) -> Task:
 
 def with_packet_closed(tx: Transaction, task: Task, state: HandoverState) -> Task:
     """Return the task with its open handover, if any, marked as accepted, rejected or withdrawn."""
-    packet = open_packet(task)
+    packet = open_handover(task)
     if packet is None:
         return task
     return {**task, "handover": {**packet, "state": state, "closed_by": tx.me, "closed_at": tx.stamp}}

@@ -54,7 +54,7 @@ def _is_person_planning(tx: Transaction) -> bool:
     return bool(tx.changes) and all(path.startswith(f"{TASK.name}/") for path in tx.changes)
 
 
-def heard_from(tx: Transaction) -> None:
+def record_heartbeat(tx: Transaction) -> None:
     """Register the caller or update its heartbeat, and mark it as ready if it was idle."""
     if _is_person_planning(tx):
         return
@@ -68,7 +68,7 @@ def with_status(view: View, found: list[Agent]) -> list[Agent]:
     for task in view.scan(TASK, offered="yes"):
         if packet := task["handover"]:
             giving.add(packet["from"].lower())
-            if (kept_for := recipient(task)) and kept_until(packet) > view.now:
+            if (kept_for := recipient(task)) and reserved_until(packet) > view.now:
                 getting.add(kept_for.lower())
 
     def status(agent: Agent) -> str:
@@ -81,7 +81,7 @@ def with_status(view: View, found: list[Agent]) -> list[Agent]:
     return [{**agent, "status": status(agent)} for agent in found]
 
 
-def kept_until(packet: Handover) -> float:
+def reserved_until(packet: Handover) -> float:
     """Return the time until which a handover is reserved for its recipient."""
     return times.seconds(packet["created_at"]) + float(packet.get("reserved_minutes", 60)) * times.MINUTE
 

@@ -59,7 +59,7 @@ def put(tx: Transaction, key: str, value: object, if_version: int | None) -> Boa
     tx.require_version(old, if_version, f"board key {key}")
     new = tx.as_stored(BOARD, (old or BOARD.blank | {"id": id_of(key), "key": key}) | {"value": value}, old)
     # With --if-version the write must count even so, or two writers of one value would both win.
-    if old and if_version is None and text.same(old["value"], new["value"]):
+    if old and if_version is None and text.json_equal(old["value"], new["value"]):
         return old
     tx.did(f"writes {key}")
     return tx.put(BOARD, new | {"updated_by": tx.me, "updated_at": tx.stamp})

@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from turgit.store.transaction import Transaction
 
 
-class Found(NamedTuple):
+class NewConflict(NamedTuple):
     """A conflict that a merge has found, before it is stored."""
 
     reason: str
@@ -29,7 +29,7 @@ class Found(NamedTuple):
     kept: object = None
 
 
-def record(tx: Transaction, found: Found) -> Conflict:
+def record(tx: Transaction, found: NewConflict) -> Conflict:
     """Store a conflict, and notify the agent whose change was lost."""
     conflict = CONFLICT.fill(found._asdict()) | {
         "id": tx.new_id(CONFLICT, "c-"),

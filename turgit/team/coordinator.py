@@ -21,7 +21,7 @@ _ID = "coordinator"
 def lease(view: View) -> Role | None:
     """Return the coordinator's unexpired lease, if there is one."""
     role = view.get(ROLE, _ID)
-    return role if role and clock.by_ours(expiry(role), view.now) > view.now else None
+    return role if role and clock.corrected_end(expiry(role), view.now) > view.now else None
 
 
 def current(view: View) -> str | None:
@@ -52,7 +52,7 @@ def take(tx: Transaction, force: bool = False) -> Role:
     role = lease(tx)
     if role and not tx.is_me(role["agent_id"]):
         if not force:
-            left = times.span(clock.by_ours(expiry(role), tx.now) - tx.now)
+            left = times.span(clock.corrected_end(expiry(role), tx.now) - tx.now)
             hint = f'ask: tur message send {role["agent_id"]} "...", or override with --force'
             raise TaskClaimedError(
                 f"{role['agent_id']} is the coordinator ({left} left)", hint, holder=role["agent_id"]

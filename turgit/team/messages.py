@@ -179,7 +179,7 @@ def inspect(view: View, name: str | None = None) -> list[Message]:
 def wait_for_message(ws: WorkspaceProtocol, seconds: float) -> None:
     """Return as soon as the caller has an unread message, from this clone or another, or the time is up."""
     synced = None
-    for _ in times.ticks(seconds, 0.2):
+    for _ in times.poll(seconds, 0.2):
         if ws.run(read, limit=1):
             return
         if synced is None or time.monotonic() - synced >= _SYNC_INTERVAL_SECONDS:

@@ -200,7 +200,7 @@ def wait_for(ws: WorkspaceProtocol, *, name: str, timeout: float | None = 50, tr
             f"monitor {name} was made in another clone, and waits until {condition(monitor)}",
             "wait for it there" + ("" if monitor["type"] == "pid" else "; or evaluate it here, with --trust"),
         )
-    for left in times.ticks(timeout, 1.0):
+    for left in times.poll(timeout, 1.0):
         # A command that hangs must not outlast the wait by much.
         seconds = min(max(left, 1), _COMMAND_SECONDS)
         monitor = next(iter(_evaluate_all(ws, [ws.run(named, name)], False, seconds)), monitor)

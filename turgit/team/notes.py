@@ -95,12 +95,12 @@ def retract(tx: Transaction, *, note_id: str) -> Note:
     tx.did(f"retracts the note {note['id']}", note["task_id"])
     for session in tx.find(SESSION, agent=note["sender"], since=note["timestamp"], limit=3):
         lines = (session["epilogue"] or "").split("\n")
-        if in_epilogue(note) in lines:
-            lines.remove(in_epilogue(note))
+        if epilogue_line(note) in lines:
+            lines.remove(epilogue_line(note))
             tx.put(SESSION, session | {"epilogue": "\n".join(lines) or None})
     return note
 
 
-def in_epilogue(note: Note) -> str:
+def epilogue_line(note: Note) -> str:
     """Return the line that stands for a note in a session's epilogue."""
     return f"- Note: {text.one_line(note['content'], 300)}"

@@ -29,7 +29,7 @@ def open_or_resume(tx: Transaction) -> Session:
     """Return the caller's open session, starting one if necessary."""
     if session := current(tx):
         if agents.current(tx)["status"] == agents.IDLE:  # a person opened this session for it, as it slept
-            agents.heard_from(tx)
+            agents.record_heartbeat(tx)
         return session
     session = begin(tx, tx.me)
     agents.save(

@@ -17,7 +17,7 @@ from turgit.store import yaml_files
 from turgit.store.operation import Operation, WorkspaceProtocol, procedure, write
 from turgit.store.transaction import Transaction
 from turgit.supervise import undo
-from turgit.sync import manual
+from turgit.sync import sync_and_join
 from turgit.tasks import as_yaml, edit, finish, items, lookup, questions
 from turgit.tasks.commits import landing_state
 from turgit.tasks.handover import handover
@@ -75,7 +75,7 @@ def _mark_read(tx: Transaction, *, message_ids: Sequence[str]) -> None:
 @procedure
 def _sync(ws: WorkspaceProtocol) -> None:
     """Sync with the remote that this clone already uses."""
-    ws.run(manual.run)
+    ws.run(sync_and_join.run)
 
 
 _OPERATIONS: dict[str, Operation[..., Any]] = {

@@ -20,7 +20,7 @@ from turgit import failure, log
 from turgit.errors import InternalError, ValidationError
 from turgit.git import Repo
 from turgit.runtime.workspace import Workspace
-from turgit.store import files, logs
+from turgit.store import files, log_files
 from turgit.store.local import Local, Record
 from turgit.team import monitors
 from turgit.ui import app
@@ -122,7 +122,7 @@ def open_browser(url: str, local: Local, cleanup: contextlib.ExitStack) -> None:
     with log.ignoring(OSError):  # where `.git` is read-only, the printed URL still works
         page = Path(local.path(f"panel-{os.getpid()}.html"))
         files.make_folder(local.folder)
-        with logs.create_private(str(page)) as file:
+        with log_files.create_private(str(page)) as file:
             file.write(f'<meta http-equiv="refresh" content="0; url={url}">'.encode())
         cleanup.callback(page.unlink, missing_ok=True)
         threading.Thread(target=webbrowser.open, args=(page.as_uri(),), daemon=True).start()

@@ -10,7 +10,7 @@ from turgit.errors import TaskNotFoundError, ValidationError, VersionConflictErr
 from turgit.git import working_tree
 from turgit.model.task import TASK, Task, claimed_at, holder_id
 from turgit.model.team import AGENT, MESSAGE, Session
-from turgit.runtime import contexts
+from turgit.runtime import agent_bindings
 from turgit.store.operation import Reach, query, write
 from turgit.store.transaction import Transaction
 from turgit.store.view import Caller, View
@@ -54,7 +54,7 @@ def as_agent(view: View, agent_id: str) -> View:
 
 def _branch_of(view: View, agent_id: str) -> str | None:
     """Return the branch of the worktree in which the agent last worked, if that was in this clone."""
-    rows = contexts.rows_of(view.local.read(contexts.RECORD))
+    rows = agent_bindings.rows_of(view.local.read(agent_bindings.RECORD))
     own = (row for row in rows if row["agent"].lower() == agent_id.lower())
     latest = max(own, key=lambda row: row["seen"], default=None)
     if latest is None:
@@ -100,7 +100,7 @@ def steer(tx: Transaction, agent_id: str, given: object) -> State:
             "read the state again, then repeat the change with its version",
         )
     changed = cast(
-        State, {name: value for name, value in fields.items() if not text.same(value, before.get(name))}
+        State, {name: value for name, value in fields.items() if not text.json_equal(value, before.get(name))}
     )
     if "plan" in changed or "mode" in changed:
         session = sessions.current(agent_view) or _next_session(tx, agent_view)

@@ -17,7 +17,7 @@ from turgit.tasks import describe, lookup
 from turgit.tasks.claims import permissions, renames
 from turgit.tasks.edit import record_run
 from turgit.tasks.evidence import command_of, tested_files
-from turgit.tasks.snapshots import saved_work
+from turgit.tasks.snapshots import automatic
 from turgit.worktrees.environment import Environment
 
 _TAIL_LINES, _TAIL_CHARACTERS = 40, 3000
@@ -28,7 +28,7 @@ def _may_verify(
     tx: Transaction, task_id: str | None, force: bool, if_version: int | None
 ) -> tuple[Task, float]:
     """Check, without storing anything, that the caller may verify a task. Return the task and the timeout."""
-    task = permissions.to_change(tx, lookup.to_write(tx, task_id), "verify", force, if_version)
+    task = permissions.authorize_change(tx, lookup.named_or_active(tx, task_id), "verify", force, if_version)
     tx.discard()
     return task, tx.setting("verify.timeout")
 
@@ -44,7 +44,7 @@ def verify(
     if_version: int | None = None,
 ) -> Task:
     """Run the task's baseline command, and record the result as evidence."""
-    with working_tree.looking_ahead(ws.repo):
+    with working_tree.prefetching_status(ws.repo):
         ws.run(_may_verify, task_id, force, if_version)
         renames.follow(ws)
         task, default_timeout = ws.run(_may_verify, task_id, force, None)
@@ -58,7 +58,7 @@ def verify(
                 task_id=task_id,
                 command=command,
             )
-        ws.run(saved_work.keep)  # first, since the command may do anything to the files
+        ws.run(automatic.take_snapshot)  # first, since the command may do anything to the files
     environment = Environment(ws, ws.repo, task_id)
     failure = environment.ensure_installed(trust, f"tur task verify {task_id}")
     if failure:  # the baseline may not need the dependencies, and fixing them may be the task
@@ -91,7 +91,7 @@ def _run(environment: Environment, task: Task, command: str, timeout: float) -> 
     after, _ = working_tree.contents(ws.repo, tested_files(task))
     # What the run itself leaves behind is no edit. But a tracked file that changed was not tested as it is.
     if edited := sorted(path for path in tracked if before.get(path) != after.get(path)):
-        ws.warn(f"{text.some(edited, 3)} changed during the run, so its result is stale already")
+        ws.warn(f"{text.list_first(edited, 3)} changed during the run, so its result is stale already")
     expected = baseline_of(task).get("expected_result")
     if expected and ran.exit_code == 0 and expected.casefold() not in ran.output.casefold():
         ws.warn(f"the output doesn't say {text.one_line(expected, 60)!r}, which the task expects")

@@ -46,7 +46,7 @@ def create(repo: Repo, local: Local, path: str, branch: str | None, commit: str,
     A worktree whose creation was interrupted is completed. One that the user made is adopted as it is.
     """
     record = records.get(local, path)
-    there = working_tree.other(repo, path)
+    there = working_tree.open_worktree(repo, path)
     if there is None:
         there = _add(repo, local, path, branch, commit, task_id)
     elif not record:

@@ -17,7 +17,7 @@ from turgit.errors import LandingError
 from turgit.git import Repo, working_tree
 from turgit.git.branches import Branches
 from turgit.privacy import outgoing
-from turgit.store import logs, trust
+from turgit.store import log_files, trust
 from turgit.store.local import Local, Record
 from turgit.store.operation import WorkspaceProtocol
 from turgit.toolchains import registry
@@ -297,7 +297,7 @@ class Environment:
                 what = f"{self.label or owner}: {purpose} `{text.one_line(command, 30)}`"
                 self.ws.show_status(f"{what}, {times.span(shown_seconds)}: {last_line}")
 
-        with logs.open_log(self.local, f"{owner}-{purpose}-{os.urandom(3).hex()}") as log_file:
+        with log_files.open_log(self.local, f"{owner}-{purpose}-{os.urandom(3).hex()}") as log_file:
             self.last_log = log_file.path
             try:
                 return process.run(
@@ -340,7 +340,9 @@ class Environment:
             return
         for commit in _foreign_commits(self.repo, Branches(self.repo, self.settings.trunk), revision, paths):
             names = self.repo.run("diff-tree", "-r", "-z", "--name-only", "--no-commit-id", commit).fields()
-            what = f"a change to the dependencies ({text.some([each for each in names if each in paths])})"
+            what = (
+                f"a change to the dependencies ({text.list_first([each for each in names if each in paths])})"
+            )
             settings.require_trust(self.local, f"git show {commit}", what, is_allowed, retry_command)
 
     def copy_files(self) -> None:

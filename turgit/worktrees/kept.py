@@ -45,7 +45,7 @@ def move(ws: WorkspaceProtocol, there: Repo, name: str, paths: Sequence[str]) ->
         with ws.store.local.edit(_RECORD) as record:
             earlier = record[folder]["files"] if folder in record else []
             record[folder] = {"name": name, "at": times.stamp(ws.clock()), "files": [*earlier, *moved]}
-    ws.warn(f"kept {text.some(moved, 10)} in {folder}, since git has no copy of them")
+    ws.warn(f"kept {text.list_first(moved, 10)} in {folder}, since git has no copy of them")
 
 
 def _free_name(path: str) -> str:

@@ -24,7 +24,7 @@ def remove_finished(ws: WorkspaceProtocol, task_id: str, head: str) -> None:
     for path, record in records.read_all(local).items():
         if record.get("task_id") != task_id:
             continue
-        there = working_tree.other(repo, path)
+        there = working_tree.open_worktree(repo, path)
         if record.get("adopted"):
             if there:
                 Environment(ws, there).tear_down()
@@ -73,7 +73,7 @@ def _remove_worktree(ws: WorkspaceProtocol, there: Repo, task_id: str, branch: s
     unsaved_paths = _unsaved_paths(environment)
     unfinished = _own_targets(there, unsaved_paths, ws.run(_targets_of, task_id))
     if unfinished:
-        return f"{text.some(unfinished)}, among the task's own files, is not committed"
+        return f"{text.list_first(unfinished)}, among the task's own files, is not committed"
 
     environment.tear_down()
     if environment.settings.teardown:

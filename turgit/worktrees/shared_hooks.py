@@ -78,4 +78,4 @@ def _restore(repo: Repo, before: _Hooks) -> None:
         os.unlink(os.path.join(folder, name))
     for name, (mode, content) in before["scripts"].items():
         if now["scripts"].get(name) != (mode, content):
-            files.write_whole(os.path.join(folder, name), content.encode("latin-1"), mode=mode)
+            files.write_atomically(os.path.join(folder, name), content.encode("latin-1"), mode=mode)

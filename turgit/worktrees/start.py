@@ -10,7 +10,7 @@ from turgit import log, text
 from turgit.errors import LandingError, TurError
 from turgit.git import transfers, working_tree
 from turgit.model.results import Started
-from turgit.model.task import BLOCKED, TASK, Task, holder_id, open_packet
+from turgit.model.task import BLOCKED, TASK, Task, holder_id, open_handover
 from turgit.store.operation import Reach, WorkspaceProtocol, procedure, query, write
 from turgit.store.transaction import Transaction
 from turgit.tasks import lookup, readiness, transitions
@@ -46,9 +46,9 @@ def start(
 
     def claim() -> Claimed | None:
         if task_id or title:
-            ws.run(claims.look_ahead, task_id, fields)
+            ws.run(claims.prefetch_files, task_id, fields)
         else:
-            ws.run(readiness.look_ahead, 1)
+            ws.run(readiness.prefetch_files, 1)
         return ws.run(take, task_id, title, fields)
 
     return start_with(ws, claim, path, trust)
@@ -73,7 +73,7 @@ def start_with(
             ws.warn(
                 f"can't fetch {trunk}, so the branch starts from what this clone has: {text.one_line(why, 200)}"
             )
-    with working_tree.one_look():
+    with working_tree.caching():
         claimed = claim()
     if claimed is None:
         return None
@@ -106,7 +106,7 @@ def take(tx: Transaction, task_id: str | None, title: str | None, fields: Fields
         task_id = best["task_id"]
     task_id = tx.new_id(TASK, "t-", 6) if task_id is None else task_id
     before = tx.get(TASK, task_id)
-    task = claims.take_up(
+    task = claims.create_or_claim(
         tx, before, task_id, title, fields, branch=lambda task: task_branch.name_for(tx, task, before)
     )
     return Claimed(task, before)
@@ -120,7 +120,9 @@ def _provide(
     local = ws.store.local
     checkouts = working_tree.checkouts(ws.repo)
     in_use = [
-        each.path for each in checkouts if each.branch == branch and working_tree.other(ws.repo, each.path)
+        each.path
+        for each in checkouts
+        if each.branch == branch and working_tree.open_worktree(ws.repo, each.path)
     ]
     unfinished = [
         path
@@ -139,7 +141,7 @@ def _provide(
     if in_use and path == checkouts[0].path:
         return path  # the user's own checkout, which is used as it is
 
-    occupant = None if in_use else working_tree.other(ws.repo, path)
+    occupant = None if in_use else working_tree.open_worktree(ws.repo, path)
     if occupant:
         message = f"{path} is the worktree of {occupant.branch or 'other work'}"
         raise LandingError(
@@ -155,7 +157,7 @@ def _provide(
 def _set_up(ws: WorkspaceProtocol, path: str, trust: bool) -> None:
     """Give a new worktree its submodules, copies and environment. A detected install is left for later."""
     record = records.get(ws.store.local, path)
-    there = working_tree.other(ws.repo, path)
+    there = working_tree.open_worktree(ws.repo, path)
     if not record or there is None:
         return
     environment = Environment(ws, there)
@@ -185,6 +187,6 @@ def give_back(tx: Transaction, task_id: str, before: Task | None) -> None:
     task = lookup.get(tx, task_id)
     if tx.is_me(holder_id(task)) and not tx.is_me(holder_id(before)):
         task = task | {"manifestation": None, "branch": before and before.get("branch")}
-        if before and open_packet(before):
+        if before and open_handover(before):
             task["handover"] = before["handover"]
         transitions.save(tx, task, f"releases {task_id}, which could not be started")

@@ -60,7 +60,7 @@ def _is_own_branch(view: View, task: Task, branch: str) -> bool:
         return False
     unlanded = [each for each in landing_state.unlanded(view) if each.get("branch") == branch]
     users = {each["task_id"] for each in (*view.scan(TASK, branch=branch), *unlanded)}
-    return users <= {task["task_id"]} or branch_names.names(branch, task["task_id"])
+    return users <= {task["task_id"]} or branch_names.contains_task_id(branch, task["task_id"])
 
 
 @query
@@ -146,9 +146,9 @@ def _base_of_left_work(view: View, task: Task, trunk: str) -> str | None:
     """Return the commit that an earlier holder's work needs under it, or None if the trunk will do."""
     work = takeover.latest(task)
     if work:
-        base, uncommitted = takeover.left_behind(view, task, work["agent_id"], work["branch"])
+        base, uncommitted = takeover.uncommitted_work(view, task, work["agent_id"], work["branch"])
     else:
-        base, uncommitted = takeover.left_behind(view, task, view.me, task.get("branch"))
+        base, uncommitted = takeover.uncommitted_work(view, task, view.me, task.get("branch"))
     head = base if uncommitted else None
     if work and work["commits"] and work["head"]:
         head = work["head"]
@@ -176,10 +176,12 @@ def _with_unlanded_work(view: View, task: Task, commit: str, other: Task, work: 
         return commit
     if repo.is_ancestor(commit, head):
         return head
-    ours = merging.having(repo, commit, landing_state.squashed_under(view, other, head, commit))
+    ours = merging.with_extra_parents(
+        repo, commit, landing_state.squashed_ancestors(view, other, head, commit)
+    )
     merged = merging.merge(repo, ours, head)
     if merged.conflicts:
-        problem = f"{name} conflicts with the rest in {text.some(merged.conflicts)}"
+        problem = f"{name} conflicts with the rest in {text.list_first(merged.conflicts)}"
         return _Obstacle(problem, f"have it fixed and landed first: tur task land {name}", merged.conflicts)
     message = f"Merge {name}, which {task['task_id']} builds on\n"
     return merging.commit(repo, merged.tree, [commit, head], message, view.me)

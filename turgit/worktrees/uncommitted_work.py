@@ -9,7 +9,7 @@ from turgit.model.task import Task, files_named_by
 from turgit.store.operation import WorkspaceProtocol, query
 from turgit.store.view import View
 from turgit.tasks.handover import receive, takeover
-from turgit.tasks.snapshots import file_copies, saved_work, storage
+from turgit.tasks.snapshots import automatic, file_copies, storage
 from turgit.worktrees import records
 
 
@@ -40,7 +40,7 @@ def _copy_from_checkout(caller: WorkspaceProtocol, there: WorkspaceProtocol, tas
         hint = f"commit or discard those in {caller.repo.root}, and run this again"
         file_copies.apply(there.repo, file_copies.to_apply(there.repo, copies, hint), hint)
         caller.warn(
-            f"copied the uncommitted {text.some([each.path for each in copies])} to the new worktree. "
+            f"copied the uncommitted {text.list_first([each.path for each in copies])} to the new worktree. "
             "Discard them here, or they will be in the way of the landing"
         )
 
@@ -59,7 +59,9 @@ def _restore_snapshot(view: View, task: Task, is_new_worktree: bool) -> None:
     else:
         return
     try:
-        missing = file_copies.to_apply(view.repo, takeover.left_behind(view, task, agent_id, branch)[1], "")
+        missing = file_copies.to_apply(
+            view.repo, takeover.uncommitted_work(view, task, agent_id, branch)[1], ""
+        )
     except ValidationError as error:
         view.warn(
             f"the uncommitted work of {agent_id} is not restored: "
@@ -69,6 +71,6 @@ def _restore_snapshot(view: View, task: Task, is_new_worktree: bool) -> None:
     file_copies.apply(view.repo, missing, "fix that, and run this again")
     if missing:
         view.warn(
-            f"restored the uncommitted work of {agent_id}: {text.some([each.path for each in missing], 10)}"
+            f"restored the uncommitted work of {agent_id}: {text.list_first([each.path for each in missing], 10)}"
         )
-    saved_work.keep(view)
+    automatic.take_snapshot(view)

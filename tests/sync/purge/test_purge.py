@@ -13,7 +13,7 @@ from tests.library import REF, Team, assert_sound, ids
 from tests.support import Project
 from tests.sync.network import Network, needs_sh, through_ssh
 from turgit.errors import SyncError, TaskClaimedError, ValidationError
-from turgit.store import logs
+from turgit.store import log_files
 from turgit.sync.purge.run import purge
 from turgit.tasks import edit
 
@@ -279,7 +279,7 @@ def test_it_leaves_local_files_even_if_history_never_held_it(project):
     padding = "é" * (4 * 2**20 - 2)  # the text spans two blocks of the scan
     (team.local / "logs").mkdir()
     (team.local / "logs/long.log").write_text(f"{padding}{SECRET} é {SECRET}", encoding="utf-8")
-    with logs.open_log(store.local, f"X-{SECRET}") as running:
+    with log_files.open_log(store.local, f"X-{SECRET}") as running:
         running.write(f"before {SECRET}\n")
         assert len(purge(store, SECRET, dry_run=True)["local_files"]) == 5
         assert holds(team.project)
@@ -292,7 +292,7 @@ def test_it_leaves_local_files_even_if_history_never_held_it(project):
 
 def test_a_clone_that_follows_a_purge_cleans_its_logs(leaked):
     alice, bob = leaked
-    with logs.open_log(bob.ws.store.local, "agent") as log:
+    with log_files.open_log(bob.ws.store.local, "agent") as log:
         log.write(SECRET)
     run(alice)
     bob.sync()

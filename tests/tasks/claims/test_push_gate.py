@@ -10,7 +10,7 @@ from tests.hook_support import add_remote
 from tests.library import Agent, Team
 from tests.support import Project
 from turgit.errors import FileClaimedError, TurError
-from turgit.sync import manual
+from turgit.sync import sync_and_join
 from turgit.tasks import finish
 from turgit.tasks.claims import guard, renames
 
@@ -89,7 +89,7 @@ def test_a_shallow_checkout_says_that_history_is_missing(world, tmp_path):
         world.bob,
         "for n in 1 2 3; do echo $n > free; git add .; git commit -qm $n; done; git push -q origin his",
     )
-    world.alice(manual.run)
+    world.alice(sync_and_join.run)
     world.project.git(
         "clone", "-q", "--depth=1", "--no-single-branch", f"file://{world.remote.path}", tmp_path / "ci"
     )
@@ -111,7 +111,7 @@ def test_own_work_is_never_refused_and_no_change_to_anothers_file_is_pushed(proj
     project.write({name: "".join(f"{name} {n}\n" for n in range(200)) for name in names})
     project.run("sh", "-c", "git add .; git commit -qm Files")
     world = World(project)
-    world.alice(manual.run)
+    world.alice(sync_and_join.run)
     project.git("clone", "-q", world.remote.path, tmp_path / "clone")
     Project(tmp_path / "clone").run("sh", "-c", "git switch -qc carol; tur init --no-hooks")
     places = {
@@ -126,7 +126,7 @@ def test_own_work_is_never_refused_and_no_change_to_anothers_file_is_pushed(proj
         who = chance.choice(list(agents))
         agent, trailer = agents[who], f"--trailer 'Tur-Agent: {who}'"
         for each in (*agents.values(), agent):
-            each(manual.run)
+            each(sync_and_join.run)
         name = chance.choice([each for each in sorted(os.listdir(places[who])) if each.startswith("f")])
         is_others = holders.get(name, (who,))[0] != who
         action = chance.choice(

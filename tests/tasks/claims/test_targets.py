@@ -64,9 +64,9 @@ def test_the_shortcut_among_many_claims_finds_the_same_overlaps():
         likely = [
             path
             for path in inside(files, path_patterns.folder_of(ours))
-            if path_patterns.telltale(ours) in path
+            if path_patterns.required_text(ours) in path
         ]
-        kept = path_patterns.within_reach([(each, None) for each in others], ours, likely)
+        kept = path_patterns.overlap_candidates([(each, None) for each in others], ours, likely)
         quick = {each: path_patterns.overlap([ours], [each], partial(inside, likely)) for each, _ in kept}
         assert [quick.get(each) for each in others] == [
             path_patterns.overlap([ours], [each], partial(inside, files)) for each in others

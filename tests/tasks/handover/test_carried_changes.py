@@ -134,7 +134,7 @@ def test_a_conflict_changes_nothing(team, tmp_path, clash):
 @pytest.mark.parametrize(
     "error, content",
     [
-        (errors.LimitExceededError, b"x" * (file_copies.MOST + 1)),
+        (errors.LimitExceededError, b"x" * (file_copies.MAX_BYTES + 1)),
         (errors.ValidationError, b"ghp_" + b"a" * 36),
     ],
     ids=["too large", "a secret"],

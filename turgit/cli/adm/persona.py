@@ -107,4 +107,4 @@ def import_(call: Call, path: str, for_user: bool) -> Output:
         path = "stdin"
     else:
         source = limits.read_text(path, limits.DOCUMENT)
-    return _stored(call.run(persona.store, source, path, for_user))
+    return _stored(call.run(persona.import_yaml, source, path, for_user))

@@ -28,9 +28,9 @@ def command(call: Call, words: str, dry_run: bool) -> Output:
         else:
             yield "The state's history doesn't hold that text. Letter case counts."
         if done["files"]:
-            yield f"  {text.some(done['files'], 10)}"
+            yield f"  {text.list_first(done['files'], 10)}"
         if done["local_files"]:
-            yield f"{verb} it in local files: {text.some(done['local_files'], 10)}"
+            yield f"{verb} it in local files: {text.list_first(done['local_files'], 10)}"
         if done["user_store_commits"]:
             yield f"{verb} it in {text.plural(done['user_store_commits'], 'commit')} of your own store."
         if not (done["commits"] or done["local_files"] or done["user_store_commits"]):

@@ -10,7 +10,7 @@ from turgit import text
 from turgit.cli import params
 from turgit.cli.command import Call, Output, define
 from turgit.cli.commit_flag import commit_flag
-from turgit.memory import answers, concepts
+from turgit.memory import concepts, model_answers
 from turgit.memory.concepts import GivenGraph
 
 
@@ -20,14 +20,14 @@ from turgit.memory.concepts import GivenGraph
 @params.budget
 def command(call: Call, commit: list[str], all: bool, token_budget: int | None) -> Output:
     """Build the concept graph: get a prompt, and commit the answer to it."""
-    graph = cast(GivenGraph, answers.graph(commit)) if commit else None
+    graph = cast(GivenGraph, model_answers.graph(commit)) if commit else None
     done = call.run(concepts.introspect, graph=graph, all=all, token_budget=token_budget)
     if commit:
         line = (
             f"Stored {text.plural(len(done['nodes']), 'node')} and {text.plural(len(done['edges']), 'edge')}."
         )
         if done["refuted"]:
-            line += f" Refuted: {text.some(done['refuted'])}."
+            line += f" Refuted: {text.list_first(done['refuted'])}."
         return Output(done, line)
     if done["delegation"]:
         return Output(done, done["delegation"]["prompt"])

@@ -11,7 +11,7 @@ from turgit.cli import params
 from turgit.cli.command import Call, Output, define, ignored
 from turgit.cli.commit_flag import commit_flag
 from turgit.errors import UsageError
-from turgit.memory import answers, learning
+from turgit.memory import learning, model_answers
 
 
 @define(
@@ -34,17 +34,17 @@ def command(call: Call, content: str | None, commit: list[str], **options: Any) 
     """Keep something for later sessions. With --commit, the flags fill in what an entry leaves out."""
     if content is not None and call.as_json and not commit:
         payload = params.JSON_TEXT.convert(content, None, None) if content.endswith(".json") else content
-        if answers.is_batch(payload):
+        if model_answers.is_batch(payload):
             content = None
             commit = [payload]
         else:
-            entry = answers.one_memory(payload)
+            entry = model_answers.one_memory(payload)
             if entry:
                 content = entry["content"]
                 options = {name: entry.get(name, value) for name, value in options.items()}
     if commit and content is None:
         defaults = _defaults(options)
-        entries = [{**defaults, **entry} for entry in answers.memories(commit)]
+        entries = [{**defaults, **entry} for entry in model_answers.memories(commit)]
         memories = call.run(learning.learn_many, entries)
         return Output(memories, f"Stored {text.plural(len(memories), 'memory')}.")
     if commit or content is None:

@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 @click.option(
     "-e", "--effort", type=int, default=0, metavar="0-10", help="How far to follow the concept graph."
 )
-@click.option("--deep", is_flag=True, help=f"An effort of {recall.DEEP}.")
+@click.option("--deep", is_flag=True, help=f"An effort of {recall.DEEP_EFFORT}.")
 @click.option("--mermaid", is_flag=True, help="Draw the result.")
 @click.option("--all", is_flag=True, help="With --json: notes, handovers and closed tasks too.")
 def command(
@@ -30,12 +30,12 @@ def command(
     """Find memories, notes, handovers and closed tasks by a question in plain words."""
     question = " ".join(query)
     if deep and not effort:
-        effort = recall.DEEP
+        effort = recall.DEEP_EFFORT
     if mermaid:
-        drawn = call.run(recall.drawn, question, limit, effort)
+        drawn = call.run(recall.recall_with_diagram, question, limit, effort)
         return Output(drawn, drawn["mermaid"])
     found = call.run(recall.recall, query=question, limit=limit, effort=effort, all=all or not call.as_json)
-    return Output(found, lambda: _plain(*recall.in_sections(found)))
+    return Output(found, lambda: _plain(*recall.split_past_work(found)))
 
 
 def _plain(memories: list[Recalled], past_work: list[Recalled]) -> Iterator[str]:

@@ -59,12 +59,14 @@ def _plain(found: Report, since: str) -> Iterator[str]:
     on_trunk = set(landed)
     completed = [each["task_id"] for each in found["completed"] if each["task_id"] not in on_trunk]
     under_way = [f"{each['task_id']} ({each['agent_id']})" for each in found["in_progress"]]
-    yield f"Landed in the last {since}: {text.some(landed, 8) or 'nothing'}"
+    yield f"Landed in the last {since}: {text.list_first(landed, 8) or 'nothing'}"
     for gap in found["unchecked"][:_MAX_UNCHECKED]:
-        yield Styled(("Unchecked: ", "yellow"), (f"{text.some(gap['task_ids'], 8)}: {gap['reason']}", None))
+        yield Styled(
+            ("Unchecked: ", "yellow"), (f"{text.list_first(gap['task_ids'], 8)}: {gap['reason']}", None)
+        )
         yield Styled((" " * 11 + gap["hint"], "dim"))
     for kept in found["kept"]:
-        yield f"Kept from {kept['name']}: {text.some(kept['files'])}, in {kept['path']}"
+        yield f"Kept from {kept['name']}: {text.list_first(kept['files'])}, in {kept['path']}"
     if completed:
-        yield f"Also completed: {text.some(completed, 8)}"
-    yield f"Under way: {text.some(under_way) or 'nothing'}"
+        yield f"Also completed: {text.list_first(completed, 8)}"
+    yield f"Under way: {text.list_first(under_way) or 'nothing'}"

@@ -11,7 +11,7 @@ from turgit import text
 from turgit.cli import params
 from turgit.cli.command import Call, Output, define
 from turgit.cli.commit_flag import commit_flag
-from turgit.memory import answers, transcript
+from turgit.memory import model_answers, transcript
 from turgit.session import sleep
 from turgit.store import limits
 
@@ -31,7 +31,7 @@ def command(call: Call, log: str | None, commit: list[str], **options: Any) -> O
 
     LOG is a transcript to draw memories from: a file, `-`, or the text itself.
     """
-    memories: Any = answers.memories(commit) if commit else None
+    memories: Any = model_answers.memories(commit) if commit else None
     slept = call.run(sleep.run, memories=memories, transcript=_transcript(log or ""), **options)
     lines = [f"Session {slept['session_id']} has ended."]
     if commit:
@@ -46,7 +46,7 @@ def command(call: Call, log: str | None, commit: list[str], **options: Any) -> O
 def _transcript(log: str) -> str:
     """Return the transcript that the LOG argument stands for: stdin, a file, or the text itself."""
     if log == "-":
-        return params.read_stdin(limits.IMPORT)[-transcript.MOST :]
+        return params.read_stdin(limits.IMPORT)[-transcript.MAX_BYTES :]
     looks_like_file = len(log.split()) == 1 and (
         log.lower().endswith((".jsonl", ".json", ".txt", ".log", ".md")) or os.path.isabs(log)
     )

@@ -57,9 +57,9 @@ def list_(call: Call, task_id: str | None, limit: int | None) -> Output:
 
 def _files(snapshot: Snapshot) -> str:
     """Name some of the files in a snapshot, and some that were left out."""
-    files = text.some(snapshot["files"])
+    files = text.list_first(snapshot["files"])
     if snapshot["left_out"]:
-        files += f"; left out: {text.some(snapshot['left_out'], 3)}"
+        files += f"; left out: {text.list_first(snapshot['left_out'], 3)}"
     return files
 
 
@@ -89,7 +89,7 @@ def restore(call: Call, snapshot_id: str | None, task_id: str | None, files: tup
     What they overwrite goes into a snapshot first.
     """
     found = call.run(commands.restore, snapshot_id=snapshot_id, task_id=task_id, files=files)
-    return Output(found, f"Restored from {found['id']}: {text.some(found['files'], 20)}")
+    return Output(found, f"Restored from {found['id']}: {text.list_first(found['files'], 20)}")
 
 
 @define("show", "tur snapshot show 3f2a9c1e07b4", command)

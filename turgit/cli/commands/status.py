@@ -42,17 +42,19 @@ def _plain(found: Status, now: float) -> Iterator[str]:
             line += ": " + text.one_line(", ".join(lease["target_files"]))
         yield line
     if found["agents"]:
-        yield "Agents: " + text.some(
+        yield "Agents: " + text.list_first(
             [_describe_agent(agent, found["coordinator"]) for agent in found["agents"]], 20
         )
     if found["handovers"]:
-        yield f"Handovers open to you: {text.some(found['handovers'])}"
+        yield f"Handovers open to you: {text.list_first(found['handovers'])}"
     if found["unread_messages"]:
         yield f"Unread messages: {found['unread_messages']} (tur message read)"
     if found["board_keys"]:
         yield f"Board: {text.plural(found['board_keys'], 'key')} (tur board list)"
     if found["monitors"]:
-        yield "Monitors: " + text.some([f"{each['name']} ({each['status']})" for each in found["monitors"]])
+        yield "Monitors: " + text.list_first(
+            [f"{each['name']} ({each['status']})" for each in found["monitors"]]
+        )
     if found["latest_note"]:
         yield f"Notes: {found['note_count']}, the latest: {text.one_line(found['latest_note'])}"
     if any(found["memories"].values()):

@@ -10,7 +10,7 @@ from turgit import text, times
 from turgit.cli import params
 from turgit.cli.command import Call, Output, define
 from turgit.model.team import Conflict
-from turgit.sync import manual
+from turgit.sync import sync_and_join
 from turgit.team import conflicts
 
 
@@ -26,7 +26,7 @@ def command(
     if list_conflicts:
         found = call.run(conflicts.list_conflicts)
         return Output(found, lambda: _conflict_lines(found) if found else ["No conflicts."])
-    done = manual.sync(call.ws.store, remote, remote_ref, read_only=read_only, force=force)
+    done = sync_and_join.sync(call.ws.store, remote, remote_ref, read_only=read_only, force=force)
     summary = f"Synced with {done['remote']}: pulled {done['pulled']}, pushed {done['pushed']}."
     return Output(done, [summary, *_conflict_lines(done["conflicts"])])
 

@@ -86,7 +86,7 @@ def add_to_batch(
             remarks.setdefault(remark, []).append(each.task_id)
         batch.records.append(Record(TASK, sanitize.fit_task(batch, task), each.entry.where))
     batch.warnings += [
-        f"{batch.masked(remark, names[0])}: {text.some(names)}" for remark, names in remarks.items()
+        f"{batch.masked(remark, names[0])}: {text.list_first(names)}" for remark, names in remarks.items()
     ]
 
 

@@ -6,7 +6,7 @@ import os
 from collections.abc import Sequence
 
 from turgit.hooks import activity
-from turgit.landing import advice
+from turgit.landing import agent_warnings
 from turgit.model.task import holder_id
 from turgit.runtime.workspace import Workspace
 from turgit.store.operation import query
@@ -27,7 +27,7 @@ def post_checkout(ws: Workspace, args: Sequence[str]) -> None:
     if branch_flag != "1" or any(map(os.path.isdir, rebase_folders)):
         return
     ws.run(_show_tasks)
-    for warning in ws.run(advice.news):
+    for warning in ws.run(agent_warnings.new_warnings):
         ws.warn(f"warning: {warning}")
     is_new_worktree = not previous_head.strip("0")  # nobody works there yet
     if not is_new_worktree and ws.identity.caller and ws.identity.caller.resolved_by != "new":

@@ -8,7 +8,7 @@ from turgit import log
 from turgit.errors import TurError
 from turgit.git import commit_changes
 from turgit.hooks import activity
-from turgit.landing import advice
+from turgit.landing import agent_warnings
 from turgit.model.task import TASK, UNLANDED, Task
 from turgit.runtime.workspace import Workspace
 from turgit.store.operation import query
@@ -37,13 +37,13 @@ def _check(ws: Workspace, staged: dict[str, str]) -> None:
         with log.ignoring(TurError):  # nothing after the check may hold a commit up
             task = unlanded_task_of_commit(ws, paths)
             if task:
-                ws.run(advice.tell_holders, task["task_id"], paths)
+                ws.run(agent_warnings.tell_holders, task["task_id"], paths)
             deleted = [path for path in staged if staged[path] == "D"]
             if deleted and "A" in staged.values():
                 from turgit.tasks.claims import renames
 
                 renames.follow(ws, deleted)
-            for warning in ws.run(advice.news):
+            for warning in ws.run(agent_warnings.new_warnings):
                 ws.warn(f"warning: {warning}")
     finally:
         activity.record(ws, committing=True)  # an agent whose commit is refused is still at work
@@ -55,7 +55,7 @@ def unlanded_task_of_commit(ws: Workspace, paths: list[str] | None = None) -> Ta
         return None
     if paths is None:
         paths = list(commit_changes.staged(ws.repo))
-    return ws.run(advice.mended_task, paths)
+    return ws.run(agent_warnings.task_being_fixed, paths)
 
 
 @query

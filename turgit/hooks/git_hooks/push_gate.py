@@ -12,7 +12,7 @@ from turgit.errors import TurError, ValidationError
 from turgit.hooks import activity
 from turgit.runtime import sharing
 from turgit.runtime.workspace import Workspace
-from turgit.sync import foreign_pushes
+from turgit.sync import mirror_guard
 from turgit.tasks.claims import guard
 
 
@@ -21,7 +21,7 @@ def pre_push(ws: Workspace, args: Sequence[str]) -> None:
     updates = _read_updates(ws)
     if any(update[0] == "refs/tur/snapshots" for update in updates):
         _refuse_old_snapshots(ws)
-    foreign_pushes.check(ws.repo, updates, args)
+    mirror_guard.check(ws.repo, updates, args)
     code_updates = [
         update for update in updates if not any(ref.startswith("refs/tur/") for ref in update[::2])
     ]

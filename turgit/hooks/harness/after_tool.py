@@ -9,11 +9,11 @@ from turgit.harnesses.base import PROMPT, JsonObject
 from turgit.hooks import activity
 from turgit.hooks.harness import auto_snapshots, messages, records, verdicts, workspaces
 from turgit.hooks.harness.call import HookCall
-from turgit.landing import advice
+from turgit.landing import agent_warnings
 from turgit.runtime import sharing
 
 
-@working_tree.one_look()
+@working_tree.caching()
 def after_tool_or_prompt(call: HookCall) -> JsonObject | None:
     """Take a snapshot, renew the leases, and show the agent its new messages and warnings."""
     ws = workspaces.open_with_state(call)
@@ -43,11 +43,11 @@ def after_tool_or_prompt(call: HookCall) -> JsonObject | None:
 
     # 5. Fetch from other clones in the background, if that is due.
     with log.ignoring(TurError):
-        sharing.listen(ws.store, ws.clock())
+        sharing.fetch_if_due(ws.store, ws.clock())
 
     # 6. Warn if the agent's changes would conflict with other work.
     with log.ignoring(TurError):
-        warnings += ws.run(advice.news)
+        warnings += ws.run(agent_warnings.new_warnings)
     return call.add_context(new_messages, verdicts.format_warnings(warnings))
 
 

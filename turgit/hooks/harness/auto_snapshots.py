@@ -12,7 +12,7 @@ from turgit.harnesses.base import STOP
 from turgit.hooks.harness import tool_start, workspaces
 from turgit.hooks.harness.call import HookCall
 from turgit.runtime.workspace import Workspace
-from turgit.tasks.snapshots import saved_work
+from turgit.tasks.snapshots import automatic
 
 _MAX_PATHS = 200
 
@@ -22,21 +22,21 @@ def after_tool(call: HookCall, ws: Workspace) -> None:
     with log.ignoring(TurError, OSError):
         if not call.shell_command and call.harness.edited_files(call.payload):
             for edited, paths in workspaces.of_edited_files(call, ws).items():
-                edited.run(saved_work.after_tool, paths, None)
+                edited.run(automatic.after_tool, paths, None)
                 ws.warnings += [each for each in edited.warnings if each not in ws.warnings]
             return
         started = tool_start.pop_time(call)
         own, others = _own_and_other_worktrees(ws)
         for worktree in own:
-            worktree.run(saved_work.after_tool, [], started)
-        ws.run(saved_work.keep_worktrees, _reached_by_command(call, ws, others))
+            worktree.run(automatic.after_tool, [], started)
+        ws.run(automatic.snapshot_worktrees, _reached_by_command(call, ws, others))
         tool_start.mark_snapshot(call)
 
 
 def at_start(call: HookCall, ws: Workspace) -> None:
     """Snapshot the worktree as a session starts, without a task, since the changes may be a person's."""
     with log.ignoring(TurError, OSError):
-        ws.run(saved_work.keep_unclaimed)
+        ws.run(automatic.snapshot_without_task)
         tool_start.mark_snapshot(call)
 
 
@@ -45,9 +45,9 @@ def at_pause(call: HookCall, ws: Workspace) -> None:
     with log.ignoring(TurError, OSError):
         own, others = _own_and_other_worktrees(ws)
         for worktree in own:
-            worktree.run(saved_work.keep, "none")  # the agent would not see a warning now
+            worktree.run(automatic.take_snapshot, "none")  # the agent would not see a warning now
         if call.hook == STOP:  # a script may have written to any worktree, and the other hooks have no time
-            ws.run(saved_work.keep_worktrees, others)
+            ws.run(automatic.snapshot_worktrees, others)
         tool_start.pop_time(call)  # a command that the user declined never ended
         tool_start.mark_snapshot(call)
 
@@ -60,7 +60,7 @@ def _own_and_other_worktrees(ws: Workspace) -> tuple[list[Workspace], list[str]]
     own = [ws] if ws.repo.worktree else []
     if not os.path.isdir(os.path.join(ws.repo.common_dir, "worktrees")):
         return own, []
-    task_branches = ws.run(saved_work.task_branches)
+    task_branches = ws.run(automatic.task_branches)
     others = []
     for checkout in working_tree.checkouts(ws.repo):
         if checkout.path == ws.repo.worktree or not os.path.lexists(os.path.join(checkout.path, ".git")):

@@ -10,7 +10,7 @@ from turgit.session import context_level
 _LOCK_TIMEOUT_SECONDS = 5.0
 
 
-@working_tree.one_look()
+@working_tree.caching()
 def write_checkpoint(call: HookCall) -> None:
     """Take snapshots and write a checkpoint note. If no event will follow, request a new briefing."""
     ws = workspaces.open_with_state(call)

@@ -12,7 +12,7 @@ from turgit.hooks.harness.call import HookCall
 from turgit.runtime.workspace import Workspace
 from turgit.store.operation import query
 from turgit.tasks.claims import edit_guards
-from turgit.tasks.snapshots import saved_work
+from turgit.tasks.snapshots import automatic
 
 
 def check(call: HookCall) -> tuple[bool, JsonObject | None]:
@@ -22,8 +22,8 @@ def check(call: HookCall) -> tuple[bool, JsonObject | None]:
         return False, None
     takes_stash_at_once = shell_parser.takes_stash_at_once(call.shell_command)
     try:
-        with working_tree.one_look():
-            ws.run(saved_work.keep)
+        with working_tree.caching():
+            ws.run(automatic.take_snapshot)
             for folder, words in shell_parser.git_commands(call.shell_command, call.shell_folder):
                 _check_git_command(ws, folder, words, takes_stash_at_once)
     except FileClaimedError as refusal:
@@ -44,7 +44,7 @@ def _check_git_command(ws: Workspace, folder: str, words: list[str], takes_stash
     if repo.common_dir != ws.repo.common_dir or repo.worktree is None:
         return
     if repo.worktree != ws.repo.worktree:
-        ws.elsewhere(repo.root).run(saved_work.keep_unclaimed)
+        ws.elsewhere(repo.root).run(automatic.snapshot_without_task)
 
     danger = stashes.danger_of(repo, command, takes_stash_at_once)
     if danger:

@@ -33,7 +33,7 @@ def check_edit(call: HookCall) -> JsonObject | None:
 def _check_paths(call: HookCall, ws: Workspace, paths: list[str]) -> None:
     """Raise unless the harness may edit the paths, as its agent in that worktree or as the one in its own."""
     try:
-        ws.run(guard.check_paths, paths, guard.LEAVE_IT)
+        ws.run(guard.check_paths, paths, guard.UNSTAGED_FILE_ADVICE)
     except FileClaimedError:
         # A harness has an agent for each worktree. One that reaches into another worktree keeps its own claims.
         if workspaces.agent_worktree(call) == ws.repo.worktree:
@@ -41,5 +41,5 @@ def _check_paths(call: HookCall, ws: Workspace, paths: list[str]) -> None:
         home = workspaces.open_with_state(call)
         if home is None or home.repo.common_dir != ws.repo.common_dir:
             raise
-        home.run(guard.check_paths, paths, guard.LEAVE_IT)
+        home.run(guard.check_paths, paths, guard.UNSTAGED_FILE_ADVICE)
         activity.record(home)

@@ -11,7 +11,7 @@ from turgit.hooks.harness import records
 from turgit.hooks.harness.call import HookCall
 from turgit.model.team import EVERYONE, MESSAGE, Message
 from turgit.runtime import inbox
-from turgit.store import index, peek
+from turgit.store import index, index_peek
 from turgit.store.operation import query
 from turgit.store.view import View
 
@@ -30,11 +30,11 @@ def take_new(view: View, call: HookCall) -> str:
         return all(part in payload_text() for part in (message["id"], *first_words))
 
     if call.harness.ends_subagent(call.payload):
-        inbox.take_back(view)
+        inbox.restore_main_reader(view)
     new, remaining = inbox.take(view, call.subagent or inbox.MAIN, _MAX_MESSAGES, is_in_tool_result)
     if not remaining:
         tags = [index.tag_of(MESSAGE.name, "to", recipient) for recipient in (view.me, EVERYONE)]
-        records.cache_inbox(call, view.local, tags, peek.summary(view.index.db, tags))
+        records.cache_inbox(call, view.local, tags, index_peek.summary(view.index.db, tags))
     return _format(new, remaining)
 
 

@@ -11,7 +11,7 @@ import time
 
 from turgit import git_folder, log
 from turgit.hooks.harness.call import HookCall
-from turgit.store import peek
+from turgit.store import index_peek
 
 CACHE_NAME = "quiet"
 _CACHE_SECONDS = 60
@@ -29,5 +29,5 @@ def has_nothing_to_do(call: HookCall) -> bool:
         with open(os.path.join(common_dir, "tur", f"{CACHE_NAME}.json"), "rb") as file:
             folder, cached_at, tags, summary = json.load(file)[call.caller_key]
         if folder == call.folder and 0 <= time.time() - cached_at < _CACHE_SECONDS:
-            return bool(peek.present_summary(common_dir, tags) == summary)
+            return bool(index_peek.current_summary(common_dir, tags) == summary)
     return False

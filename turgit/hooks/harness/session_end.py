@@ -14,7 +14,7 @@ from turgit.team import agents
 _LOCK_TIMEOUT_SECONDS = 0.5
 
 
-@working_tree.one_look()
+@working_tree.caching()
 def end_session(call: HookCall) -> None:
     """Take snapshots and close the agent's session. A harness waits a second or two, so no memories are asked for."""
     ws = workspaces.open_with_state(call)
@@ -25,7 +25,7 @@ def end_session(call: HookCall) -> None:
         auto_snapshots.at_pause(call, ws)
         _hand_over_on_usage_limit(call, ws)
         if ws.run(agents.whoami)["session_id"]:
-            ws.run(sleep.sleep_at_once)
+            ws.run(sleep.sleep_without_sync)
             sharing.sync_in_background(ws.store)
     finally:
         ws.identity.harness_ended()  # last, since sleeping counts as a sign of life

@@ -28,7 +28,7 @@ def start_session(call: HookCall) -> JsonObject | None:
         return None
     if not (ws.store.tip() or call.configured.is_set_up(ws.repo.worktree)):
         return None  # a hook in the user's own settings must not create state in every repository
-    with working_tree.one_look():
+    with working_tree.caching():
         answer = brief(call, ws, compacted=call.payload.get("source") == "compact")
         auto_snapshots.at_start(call, ws)
     if call.harness.prompts_first:  # only now, since the prompt's hook may be running beside this one
@@ -81,14 +81,14 @@ def _budget_and_context(view: View) -> tuple[int, bool]:
 @query
 def _mark_messages_shown(view: View, content: str) -> None:
     """Mark all messages as shown, except direct ones that the briefing left out. Those follow the next tool."""
-    inbox.start_afresh(view, inbox.MAIN, lambda each: each["id"] in content or not inbox.is_direct(each))
+    inbox.reset_reader(view, inbox.MAIN, lambda each: each["id"] in content or not inbox.is_direct(each))
 
 
 @query
 def _subagent_briefing(view: View, subagent: str | None) -> str:
     """Return a subagent's briefing, and leave the messages that already wait to its parent."""
     if subagent:
-        inbox.start_afresh(view, subagent, lambda message: True)
+        inbox.reset_reader(view, subagent, lambda message: True)
     else:
-        inbox.lend(view)
+        inbox.save_main_reader(view)
     return briefing.for_subagent(view)

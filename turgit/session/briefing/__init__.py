@@ -72,10 +72,10 @@ def build(view: View, session: Session, task: Task | None, limit: int | None) ->
 def prefetch(view: View) -> None:
     """Cache what the briefing reads from the worktree, so that the write lock is held only briefly."""
     task = queries.show(view)
-    place = progress.place_of(view, task) if task else None
+    place = progress.worktree_of(view, task) if task else None
     if task and place:
         progress.uncommitted(view, task, place)
-    readiness.look_ahead(view, SHORT_LIST + 1)
+    readiness.prefetch_files(view, SHORT_LIST + 1)
 
 
 def for_subagent(view: View) -> str:

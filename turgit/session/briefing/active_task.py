@@ -7,14 +7,14 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 from turgit import text, times
-from turgit.landing import advice
+from turgit.landing import agent_warnings
 from turgit.model.task import (
     CLOSED,
     TASK,
     Run,
     Task,
     baseline_of,
-    open_packet,
+    open_handover,
 )
 from turgit.session.briefing.layout import LONG_LIST, Entry, Section, inline, quoted
 from turgit.store.view import View
@@ -57,14 +57,16 @@ def _status_line(view: View, task: Task) -> str:
     hold = leases.hold(task, view.now)
     if task["manifestation"] and hold:
         return f"{task['status']}, yours for {times.span(hold.until - view.now)}"
-    packet = open_packet(task)
+    packet = open_handover(task)
     if not packet:
         return "your lease ran out. Your next write to it claims it again"
     if agents.is_exhausted(view):
         step = "Your context is full, so leave it"
-    elif lookup.lacking(view, task):
+    elif lookup.missing_capabilities(view, task):
         step = "You have not registered what it needs. If you are able: tur agent register --capability NAME"
-    elif branch_names.names(task.get("branch"), task_id) and task.get("branch") != view.repo.branch:
+    elif (
+        branch_names.contains_task_id(task.get("branch"), task_id) and task.get("branch") != view.repo.branch
+    ):
         step = f"Take it, with its worktree: tur task start {task_id}"
     elif packet.get("changes"):
         step = f"Take it: tur task accept {task_id} --apply"
@@ -79,9 +81,9 @@ def _header_entries(view: View, task: Task) -> Iterator[Entry]:
     yield Entry(f"Status: {_status_line(view, task)}")
     if task["task_id"] in record.unconfirmed(view):
         yield Entry("WARNING: the claim is unconfirmed, and another clone may win it. Run: tur sync")
-    waits_for = transitions.unfinished(view, task)
+    waits_for = transitions.open_dependencies(view, task)
     if waits_for:
-        yield Entry(f"Waits for: {text.some(waits_for, 3)}")
+        yield Entry(f"Waits for: {text.list_first(waits_for, 3)}")
     branch = task.get("branch")
     if branch:
         yield inline("Branch: ", branch, width=80)
@@ -166,7 +168,7 @@ def _error_lines(run: Run) -> str:
 
 def _code_entries(view: View, task: Task) -> Iterator[Entry]:
     """Yield the state of the task's code: its worktree, earlier agents' work, commits and uncommitted files."""
-    place = progress.place_of(view, task)
+    place = progress.worktree_of(view, task)
     branch = task.get("branch")
     is_elsewhere = place is not None and place.root != view.repo.root
     if place:
@@ -200,7 +202,7 @@ def _code_entries(view: View, task: Task) -> Iterator[Entry]:
     if changed:
         paths = ", ".join(changed[:200])
         yield inline(f"Uncommitted ({len(changed)}): ", paths, "uncommitted_files", 240, rank=0.5)
-    for warning in advice.on_code(view, task):
+    for warning in agent_warnings.code_warnings(view, task):
         yield inline("WARNING: ", warning, "warnings", 320)
 
 

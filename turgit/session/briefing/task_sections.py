@@ -13,7 +13,7 @@ from turgit.model.task import (
     author_of,
     completion_of,
     landing_of,
-    open_packet,
+    open_handover,
 )
 from turgit.session.briefing.layout import LONG_LIST, SHORT_LIST, Entry, Section, inline, quoted
 from turgit.store.view import View
@@ -28,19 +28,19 @@ if TYPE_CHECKING:
 def other_work(view: View, active: Task | None) -> Section:
     """Return the section with handovers offered to the caller, and its other held or expired tasks."""
     lapsed = list(lookup.lapsed(view))
-    tasks = {task["task_id"]: task for task in (*lookup.offered(view), *leases.own(view), *lapsed)}
+    tasks = {task["task_id"]: task for task in (*lookup.offered(view), *leases.held_tasks(view), *lapsed)}
     lost = {task["task_id"] for task in lapsed}
     if active:
         tasks.pop(active["task_id"], None)
     entries = []
     for task in islice(tasks.values(), LONG_LIST):
         label = f"- {text.printable(describe.line(task, view.now, 60))}"
-        missing = lookup.lacking(view, task)
+        missing = lookup.missing_capabilities(view, task)
         if missing:
             label += f" needs {text.printable(text.one_line(', '.join(missing), 60))}"
         elif leases.hold(task, view.now) and task["task_id"] in lost:
             label += " was yours, and another agent has it now"
-        packet = open_packet(task)
+        packet = open_handover(task)
         note = packet.get("note") if packet else None
         entries.append(quoted(label, note, "handovers") if note else Entry(label, "other_tasks"))
     return Section(

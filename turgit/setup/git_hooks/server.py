@@ -50,7 +50,7 @@ def install(repo: Repo) -> list[HookStatus]:
     _link_state_ref(repo)
     try:
         files.make_folder(os.path.dirname(path))
-        files.write_whole(path, resources.read("hooks", _NAME).encode(), mode=0o777)
+        files.write_atomically(path, resources.read("hooks", _NAME).encode(), mode=0o777)
     except OSError as error:
         raise StoreError(
             f"can't write {path}: {error.strerror}", "run it as the repository's owner"

@@ -56,7 +56,7 @@ class Commit(NamedTuple):
 
 def _git(repo: Repo, *args: str, lines: Sequence[str] = ()) -> git.Result:
     stdin = "".join(f"{line}\n" for line in lines).encode()
-    return repo.must("--no-replace-objects", *args, stdin=stdin, env=git.NEVER_LAZY)
+    return repo.must("--no-replace-objects", *args, stdin=stdin, env=git.NO_LAZY_FETCH)
 
 
 def listing(repo: Repo, tip: str, known: Sequence[str]) -> list[tuple[int, list[str]]]:

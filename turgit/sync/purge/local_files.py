@@ -7,7 +7,7 @@ import glob
 import os
 
 from turgit.errors import StoreError
-from turgit.store import limits, logs
+from turgit.store import limits, log_files
 from turgit.store.local import Local, Record
 from turgit.sync.purge.scrub import MARK, Scrubber, as_bytes, as_text
 
@@ -36,7 +36,7 @@ def scrub_records(local: Local, scrubber: Scrubber, dry_run: bool = False) -> li
 
 def scrub_logs(local: Local, scrubber: Scrubber, dry_run: bool = False) -> list[str]:
     """Replace the text in logs, prompts and drafts, and in their names. Return their new paths."""
-    paths = logs.private_files(local)
+    paths = log_files.private_files(local)
     for pattern in _DRAFTS:
         paths += map(local.path, glob.glob(pattern, root_dir=local.folder))
     found = []

@@ -44,7 +44,7 @@ def align(store: Store, theirs: str, our_purges: list[Purge], their_purges: list
 
 def mark_cleanup_pending(store: Store) -> None:
     """Record that the old history must be deleted, so that the next sync does it if we are killed first."""
-    with store.local.edit(record.NAME) as sync_record:
+    with store.local.edit(record.RECORD) as sync_record:
         sync_record["unforgotten"] = True
 
 
@@ -70,7 +70,7 @@ def replace_history(
             if ref.swap(store.repo, tip, head, "purge"):
                 break
     local_files.scrub_records(store.local, rewriter.scrubber)
-    with store.local.edit(record.NAME) as sync_record:
+    with store.local.edit(record.RECORD) as sync_record:
         sync_record["unconfirmed"] = dict.fromkeys(sync_record.get("unconfirmed", {}), head)
 
 
@@ -86,11 +86,11 @@ def delete_old_history(store: Store, remote: Remote | None) -> None:
         if repo.run("reflog", "exists", STATE_REF).ok:
             steps.append(("reflog", "expire", "--expire=all", "--expire-unreachable=all", STATE_REF))
         for step in steps:
-            ref.run_patiently(repo, *NO_HOOKS, *step)
+            ref.run_with_lock_retry(repo, *NO_HOOKS, *step)
         index_file.remove(store.local)
     for pattern in ("corrupt-*", f"{DOWNLOAD_PREFIX}*"):
         for name in glob.glob(pattern, root_dir=store.local.folder):
             with log.ignoring(OSError):
                 os.unlink(store.local.path(name))
-    with store.local.edit(record.NAME) as sync_record:
+    with store.local.edit(record.RECORD) as sync_record:
         sync_record.pop("unforgotten", None)

@@ -12,10 +12,10 @@ from turgit.errors import StoreError, SyncError, ValidationError
 from turgit.model import FORMAT_FILE, ROOT_FILES, SET_ASIDE
 from turgit.store import attachments, codec, history, limits, schema
 from turgit.store.store import Store
-from turgit.sync import manual, record
+from turgit.sync import record, sync_and_join
 from turgit.sync import remote as remotes
 from turgit.sync.engine import Engine
-from turgit.sync.failures import OutOfReach
+from turgit.sync.failures import RemoteUnreachable
 from turgit.sync.purge import local_files, local_history, scrub
 from turgit.sync.purge.rewrite import LONGER_HINT, Rewriter
 
@@ -66,8 +66,8 @@ def purge(store: Store, secret: str, dry_run: bool = False) -> Purged:
     else:
         try:
             _purge_everywhere(Engine(store, remote), rewriter)
-        except OutOfReach as error:
-            raise manual.unreachable_error(remote, error) from None
+        except RemoteUnreachable as error:
+            raise sync_and_join.unreachable_error(remote, error) from None
     if not dry_run:
         _scrub_local_files(store, rewriter)  # a log may hold a text that history never did
         if user_store:
@@ -155,7 +155,7 @@ def _format_words() -> Iterator[str]:
 def _try_fetch(engine: Engine) -> str | None:
     try:
         return engine.remote.fetch(engine.patience)
-    except (OutOfReach, SyncError) as error:
+    except (RemoteUnreachable, SyncError) as error:
         engine.store.context.warn(f"only this clone was searched, and not {engine.remote.label} ({error})")
         return None
 

@@ -171,7 +171,7 @@ class Scrubber:
             kind, doc_id = found
             if kind is memory.MEMORY:
                 with contextlib.suppress(*_UNREADABLE):
-                    changed = memory.sealed(changed)
+                    changed = memory.with_id_and_hash(changed)
                     doc_id = self._renamed[content["id"]] = changed["id"]
             path = kind.path(doc_id)
         encoded = json.dumps(changed, ensure_ascii=False, indent=2) + "\n"

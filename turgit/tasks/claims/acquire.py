@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 from turgit import log, text, times
 from turgit.errors import CapabilityError, FileClaimedError, TaskClaimedError
 from turgit.git import path_patterns
-from turgit.model.task import BLOCKED, Override, Task, TaskLease, holder_id, open_packet
+from turgit.model.task import BLOCKED, Override, Task, TaskLease, holder_id, open_handover
 from turgit.store.transaction import Transaction
 from turgit.store.view import Caller, View
 from turgit.tasks import lookup, transitions
@@ -24,10 +24,10 @@ if TYPE_CHECKING:
 def begin_work(tx: Transaction, task: Task, is_renewal: bool = False) -> None:
     """Warn the new holder of anything in the task's way, and update its session's plan mode."""
     if task["status"] == BLOCKED:
-        waits = text.some(transitions.unfinished(tx, task))
+        waits = text.list_first(transitions.open_dependencies(tx, task))
         tx.warn(f"{task['task_id']} waits for {waits}, and guards no files until then")
     if not is_renewal:
-        reason = epics.held_back(tx, task)
+        reason = epics.why_held_back(tx, task)
         if reason and not epics.open_parts(tx, task, 1):
             tx.warn(f"{task['task_id']} {reason}")
         edit_guards.warn_of_edits_in(tx, task)
@@ -56,11 +56,11 @@ def override(tx: Transaction, task: Task, other: Hold, action: str) -> Task:
 
 
 def _require_capabilities(view: View, task: Task) -> None:
-    missing = lookup.lacking(view, task)
+    missing = lookup.missing_capabilities(view, task)
     if missing:
         flags = " ".join(f"--capability {name}" for name in missing)
         raise CapabilityError(
-            f"{task['task_id']} needs {text.some(missing)}, which {view.me} has not registered",
+            f"{task['task_id']} needs {text.list_first(missing)}, which {view.me} has not registered",
             f"leave it to another agent; or, if you are able: tur agent register {flags}",
             task_id=task["task_id"],
             needs=missing,
@@ -69,7 +69,7 @@ def _require_capabilities(view: View, task: Task) -> None:
 
 def _with_previous_holders_work(view: View, task: Task) -> Task:
     """Return the task with a record of where its previous holder left off, if that was another agent."""
-    packet = open_packet(task)
+    packet = open_handover(task)
     previous = holder_id(task) or task["last_holder"] or (packet["from"] if packet else None)
     if previous is None or view.is_me(previous):
         return task
@@ -113,10 +113,10 @@ def take(
         **transitions.with_packet_closed(tx, task, "accepted"),
         "manifestation": lease,
         "last_holder": None if tx.is_me(task["last_holder"]) else task["last_holder"],
-        "branch": branch_names.on_claim(task, tx.repo.branch),
+        "branch": branch_names.branch_after_claim(task, tx.repo.branch),
         "target_files": path_patterns.with_links_followed(tx.repo, task["target_files"]),
     }
-    task = transitions.settled(tx, task)
+    task = transitions.with_derived_status(tx, task)
     if with_files:
         require_free_files(tx, task, force)
     return task

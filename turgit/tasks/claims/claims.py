@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Annotated, Unpack
 from turgit import log, text
 from turgit.errors import TaskNotFoundError, TurError, ValidationError
 from turgit.git import path_patterns, working_tree
-from turgit.model.task import CLOSED, TASK, Task, holder_id, open_packet
+from turgit.model.task import CLOSED, TASK, Task, holder_id, open_handover
 from turgit.store.operation import Reach, WorkspaceProtocol, procedure, query, write
 from turgit.store.transaction import Transaction
 from turgit.store.view import View
@@ -45,9 +45,9 @@ def claim(
         tx.warn(
             f"this branch is for {name}, which keeps its title. To change that: tur task update {name} --title TEXT"
         )
-    task = take_up(tx, existing, task_id, title, fields, ttl_minutes, force)
+    task = create_or_claim(tx, existing, task_id, title, fields, ttl_minutes, force)
     inherits_work = task.get("earlier_work") and not tx.is_me(holder_id(existing))
-    if apply or inherits_work or (existing and open_packet(existing)):
+    if apply or inherits_work or (existing and open_handover(existing)):
         from turgit.tasks.handover import receive
 
         task = receive.after_claim(tx, existing, task, apply)
@@ -55,7 +55,7 @@ def claim(
     return task
 
 
-def take_up(
+def create_or_claim(
     tx: Transaction,
     existing: Task | None,
     task_id: str | None,
@@ -96,9 +96,9 @@ def claim_or_wait(
 ) -> Task:
     """Lease a task and its files before editing. With a title, a new task is created. Call again to add to it."""
 
-    @working_tree.one_look()
+    @working_tree.caching()
     def attempt() -> Task:
-        ws.run(look_ahead, task_id, fields)
+        ws.run(prefetch_files, task_id, fields)
         return ws.run(
             claim,
             task_id=task_id,
@@ -121,7 +121,7 @@ def claim_or_wait(
 
 
 @query
-def look_ahead(view: View, task_id: str | None, fields: Fields) -> None:
+def prefetch_files(view: View, task_id: str | None, fields: Fields) -> None:
     """Cache the file listing that a claim with globs needs, before the write lock is taken."""
     targets = fields.get("target_files") or ()
     if not any(map(path_patterns.is_glob, targets)) and not view.last(TASK, has_glob="yes"):
@@ -145,7 +145,7 @@ def _implied_task(tx: Transaction, title: str | None) -> Task | None:
     """Return the existing task that a claim without an id refers to, or None if the claim creates one."""
     named = branch_names.named_task(tx, tx.repo.branch)
     if title is None:
-        return named or lookup.active(tx) or lookup.relay(tx)
+        return named or lookup.active(tx) or lookup.best_handover(tx)
     if named and named["status"] not in CLOSED:
         # Any word of a branch's name may be some task's id. Only the branch's own ticket overrules a title.
         is_ticket = named["task_id"].lower() == (branch_names.id_from(tx.repo.branch) or "").lower()
@@ -182,13 +182,13 @@ def claim_next(tx: Transaction, ttl: float | None = None, label: str | None = No
 def heartbeat(tx: Transaction) -> Heartbeat:
     """Renew your leases. Every other write does that too."""
     renewed = [task["task_id"] for task in leases.renew(tx)]
-    tx.did(f"renews {text.some(renewed)}" if renewed else "is alive")
+    tx.did(f"renews {text.list_first(renewed)}" if renewed else "is alive")
     for task in lookup.lapsed(tx):
         tx.warn(f"your lease on {task['task_id']} has ended, and a heartbeat doesn't revive it")
     return {**agents.save(tx, agents.current(tx) | {"last_heartbeat": tx.stamp}), "renewed": renewed}
 
 
-def heal(tx: Transaction) -> None:
+def end_expired_leases(tx: Transaction) -> None:
     """End every expired lease and handover reservation, so that those tasks are open to all."""
     for task in leases.claimed(tx):
         if leases.hold(task, tx.now) is None:
@@ -201,9 +201,9 @@ def claim_next_or_wait(
 ) -> Task | None:
     """Claim the best ready task, waiting up to `wait` seconds for one."""
 
-    @working_tree.one_look()
+    @working_tree.caching()
     def attempt() -> Task | None:
-        ws.run(readiness.look_ahead, 1, label)
+        ws.run(readiness.prefetch_files, 1, label)
         return ws.run(claim_next, ttl, label)
 
     if not wait:

@@ -16,12 +16,12 @@ from turgit.tasks.claims.edit_records import Edit
 _WARNED: Record[dict[str, bool]] = Record("told-of-edits", max_keys=500)
 
 
-def of_others(view: View) -> list[Edit]:
+def edits_of_others(view: View) -> list[Edit]:
     """Return the recorded edits of other active agents, except those for a task that the caller now holds."""
     if not view.setting("claims.edits") or view.setting("claims.enforce") == "off":
         return []
     found = [each for each in edit_records.recorded(view.repo) if not view.is_me(each.agent_id)]
-    held = {task["task_id"] for task in leases.own(view)} if found else ()
+    held = {task["task_id"] for task in leases.held_tasks(view)} if found else ()
     return [each for each in found if each.task_id not in held and view.caller.is_at_work(each.agent_id)]
 
 
@@ -39,7 +39,7 @@ def _still_uncommitted(repo: Repo, found: Sequence[Edit]) -> list[Edit]:
 
     confirmed = []
     for folder in dict.fromkeys(each.worktree for each in found):
-        worktree = working_tree.other(repo, folder)
+        worktree = working_tree.open_worktree(repo, folder)
         if worktree:
             edits = [each for each in found if each.worktree == worktree.root]
             confirmed += edit_records.still_uncommitted(edits, working_tree.uncommitted(worktree))
@@ -52,8 +52,8 @@ def _refuse(view: View, found: Sequence[Edit], consequence: str, advice: str) ->
         return
     agent_id = found[0].agent_id
     files = list(dict.fromkeys(each.path for each in found))
-    whose = text.some(list(dict.fromkeys(each.agent_id for each in found)))
-    message = f"{text.some(files)}: {whose} has uncommitted edits there, in this worktree{consequence}"
+    whose = text.list_first(list(dict.fromkeys(each.agent_id for each in found)))
+    message = f"{text.list_first(files)}: {whose} has uncommitted edits there, in this worktree{consequence}"
     if view.setting("claims.enforce") == "warn":
         return view.warn(message)
     hint = f'{advice}, or ask: tur message send {agent_id} "..."; for a worktree of your own: tur task start'
@@ -95,7 +95,7 @@ def check(view: View, found: Sequence[Edit], names: Sequence[str], advice: str) 
 
 def check_discarding(view: View, place: Repo, discarded: Callable[[], set[str]], command: str) -> None:
     """Refuse a git command that would discard another agent's edits in a worktree."""
-    edits = _still_uncommitted(place, [each for each in of_others(view) if each.worktree == place.root])
+    edits = _still_uncommitted(place, [each for each in edits_of_others(view) if each.worktree == place.root])
     if edits:
         paths = discarded()
         lost = [each for each in edits if each.path in paths]
@@ -107,6 +107,8 @@ def warn_of_edits_in(view: View, task: Task) -> None:
     """Warn of other agents' uncommitted edits to the task's targets, which the claim now overrules."""
     if not task["target_files"]:
         return
-    edits = [each for each in of_others(view) if path_patterns.any_covers(task["target_files"], each.path)]
+    edits = [
+        each for each in edits_of_others(view) if path_patterns.any_covers(task["target_files"], each.path)
+    ]
     for each in _still_uncommitted(view.repo, edits)[:5]:
         view.warn(f"{each.agent_id} has uncommitted edits in {each.path}, in {each.worktree}")

@@ -30,7 +30,7 @@ if TYPE_CHECKING:
     from turgit.errors import Details
     from turgit.model.results import Verdict
 
-LEAVE_IT = "leave it alone"
+UNSTAGED_FILE_ADVICE = "leave it alone"
 """The advice for a file that is not staged."""
 
 
@@ -99,7 +99,9 @@ def check(view: View, *, paths: Sequence[str] = (), range: Annotated[str, "A..B"
         raise UsageError("paths and a range don't go together", "give one or the other")
     if range is not None:
         return check_range(view, range)
-    return check_paths(view, files_named(view.repo, paths), LEAVE_IT) if paths else check_paths(view)
+    return (
+        check_paths(view, files_named(view.repo, paths), UNSTAGED_FILE_ADVICE) if paths else check_paths(view)
+    )
 
 
 @query
@@ -116,7 +118,7 @@ def check_paths(view: View, paths: Sequence[str] | None = None, undo: str = "uns
     verdict = _check_claims(view, mode, names(), undo) if must_check else _verdict(view, mode, [], "", {})
     # A person who commits by hand may take in any agent's work.
     if view.caller.is_named or view.caller.harness:
-        edits = edit_guards.of_others(view)
+        edits = edit_guards.edits_of_others(view)
         if edits:
             edit_guards.check(view, edits, names(), undo)
     return verdict
@@ -136,9 +138,9 @@ def _check_claims(view: View, mode: str, names: list[str], undo: str) -> Verdict
     claimed = [path for path, hold in owners.items() if hold and path not in exempt]
     if view.caller.person and claimed:
         view.warn(
-            f"{text.some(claimed, 3)}: claimed by {view.me}, the only agent here; committing as its work"
+            f"{text.list_first(claimed, 3)}: claimed by {view.me}, the only agent here; committing as its work"
         )
-    own_tasks = leases.own(view) if unclaimed else []
+    own_tasks = leases.held_tasks(view) if unclaimed else []
     own_shared = [name for task in own_tasks for name in task["shared_files"]]
     unclaimed = [path for path in unclaimed if path not in exempt and not any_covers(own_shared, path)]
     problems = [f"{path} is not claimed by {view.me}, and claims.enforce is strict" for path in unclaimed]
@@ -163,7 +165,7 @@ def check_commits(
     oldest_unsigned = None
     listed = commit_changes.in_range(view.repo, revisions)
     shared = view.setting("claims.shared")
-    cut_off = commit_changes.cut_off(view.repo) & {each.id for each in listed}
+    cut_off = commit_changes.shallow_boundary(view.repo) & {each.id for each in listed}
     if cut_off and not made_here and mode != "off":
         raise KeyNotFoundError(
             f"this clone is shallow, and history is missing before {min(cut_off)[:10]}, so the range can't be judged",
@@ -173,7 +175,7 @@ def check_commits(
     recent = [
         each for each in listed if max(each.authored, each.committed) >= oldest and each.id not in cut_off
     ]
-    for commit, names in commit_changes.made_by(view.repo, recent):
+    for commit, names in commit_changes.paths_by_commit(view.repo, recent):
         author = commit.agent_id or (view.me if pusher_counts else "")
         for path in names:
             holder = guards.owner(path)
@@ -256,7 +258,9 @@ def _in_own_unlanded_work(view: View, paths: list[str]) -> set[str]:
         return set()
     from turgit.tasks.commits import landing_state
 
-    own = {name for task in landing_state.owning_this_branch(view) for name in landing_state.files_of(task)}
+    own = {
+        name for task in landing_state.own_unlanded_on_branch(view) for name in landing_state.files_of(task)
+    }
     return own.intersection(paths)
 
 

@@ -18,7 +18,7 @@ from turgit.model.task import (
     expiry,
     folders_above,
     lease_seconds,
-    open_packet,
+    open_handover,
     recipient,
 )
 from turgit.store import clock
@@ -67,23 +67,23 @@ def hold(task: Task, now: float) -> Hold | None:
     if task["status"] in CLOSED:
         return None
     lease = task["manifestation"]
-    packet = open_packet(task)
+    packet = open_handover(task)
     reserved_for = recipient(task)
     if lease:
         since = times.seconds(lease.get("guarding_since") or lease["claimed_at"])
         found = Hold(task, lease["agent_id"], since, expiry(lease))
     elif packet and reserved_for:
-        found = Hold(task, reserved_for, times.seconds(packet["created_at"]), agents.kept_until(packet))
+        found = Hold(task, reserved_for, times.seconds(packet["created_at"]), agents.reserved_until(packet))
     else:
         return None
-    found = found._replace(until=clock.by_ours(found.until, now))
+    found = found._replace(until=clock.corrected_end(found.until, now))
     return found if found.until > now else None
 
 
 def is_expired(task: Task, now: float) -> bool:
     """Return whether an open task has a lease that has run out."""
     lease = task["manifestation"]
-    return bool(task["status"] not in CLOSED and lease and clock.by_ours(expiry(lease), now) <= now)
+    return bool(task["status"] not in CLOSED and lease and clock.corrected_end(expiry(lease), now) <= now)
 
 
 def claimed(view: View) -> list[Task]:
@@ -140,7 +140,7 @@ def guards(view: View, near: Sequence[str] | None = None) -> Guards:
     return Guards(each for each in found if each.task["target_files"] and each.task["status"] != BLOCKED)
 
 
-def locked(view: View, task: Task) -> list[str]:
+def exclusive_targets(view: View, task: Task) -> list[str]:
     """Return the task's targets, without those that `claims.shared` keeps open to all."""
     shared = view.setting("claims.shared")
     return [each for each in task["target_files"] if not path_patterns.any_covers(shared, each)]
@@ -178,7 +178,7 @@ def collisions(
     A new target is also checked against the files that exist. One that the task guards already is compared only as
     a pattern, as all are with `by_shape`. So a new file that matches two claims does not end the newer claim.
     """
-    targets = locked(view, task)
+    targets = exclusive_targets(view, task)
     if not targets:
         return []
     if among is None:
@@ -194,7 +194,7 @@ def collisions(
             if not (shared and path_patterns.any_covers(shared, theirs))
         ]
         may_overlap = (
-            theirs for theirs, _ in near if path_patterns.common_ground(target, theirs) is not None
+            theirs for theirs, _ in near if path_patterns.shared_folder(target, theirs) is not None
         )
         candidates = len(list(islice(may_overlap, 3)))
         files: Callable[[str], list[str]] | None = None
@@ -205,7 +205,7 @@ def collisions(
 
                 likely = listing.likely_for(target)
                 files = partial(inside, likely)
-                near = path_patterns.within_reach(near, target, likely)
+                near = path_patterns.overlap_candidates(near, target, likely)
         for theirs, other in near:
             if other.task["task_id"] not in found:
                 path = path_patterns.overlap([target], [theirs], files)
@@ -214,21 +214,23 @@ def collisions(
     return sorted(found.values(), key=lambda each: each[0].since)
 
 
-def own(view: View, agent_id: str | None = None) -> list[Task]:
+def held_tasks(view: View, agent_id: str | None = None) -> list[Task]:
     """Return the tasks on which an agent, by default the caller, has an unexpired lease."""
     return [task for task in view.scan(TASK, holder=agent_id or view.me) if not is_expired(task, view.now)]
 
 
-def due_at(lease: Lease) -> float:
+def renewal_due_at(lease: Lease) -> float:
     """Return the time from which a lease is worth renewing with a commit or a sync of its own."""
     return expiry(lease) - lease_seconds(lease) * (1 - _RENEW_AFTER_FRACTION)
 
 
-def any_due(view: View) -> bool:
+def any_renewal_due(view: View) -> bool:
     """Return whether any of the caller's leases, including the coordinator's role, is due for renewal."""
     role = coordinator.lease(view)
-    held = [*(task["manifestation"] for task in own(view)), role]
-    return any(lease and view.is_me(lease["agent_id"]) and due_at(lease) <= view.now for lease in held)
+    held = [*(task["manifestation"] for task in held_tasks(view)), role]
+    return any(
+        lease and view.is_me(lease["agent_id"]) and renewal_due_at(lease) <= view.now for lease in held
+    )
 
 
 def renew(tx: Transaction) -> list[Task]:
@@ -236,7 +238,7 @@ def renew(tx: Transaction) -> list[Task]:
     coordinator.renew(tx)
     return [
         tx.put(TASK, task | {"manifestation": {**lease, "renewed_at": tx.stamp}})
-        for task in own(tx)
+        for task in held_tasks(tx)
         if (lease := task["manifestation"])
     ]
 
@@ -248,6 +250,6 @@ def holder(task: Task, now: float) -> Holder | None:
         return {"agent_id": kept.agent_id, "how": how, "until": kept.until}
     if lease := task["manifestation"]:
         return {"agent_id": lease["agent_id"], "how": "expired" if is_expired(task, now) else "did"}
-    if packet := open_packet(task):
+    if packet := open_handover(task):
         return {"agent_id": packet["from"], "how": "offers"}
     return {"agent_id": task["last_holder"], "how": "had"} if task["last_holder"] else None

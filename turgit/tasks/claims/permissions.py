@@ -19,7 +19,7 @@ if TYPE_CHECKING:
     pass
 
 
-def to_change(
+def authorize_change(
     tx: Transaction,
     task: Task,
     action: str,
@@ -39,7 +39,7 @@ def to_change(
     hold = leases.hold(task, tx.now)
     if hold is None:
         if task["manifestation"]:
-            task = transitions.settled(tx, transitions.without_lease(task))
+            task = transitions.with_derived_status(tx, transitions.without_lease(task))
         if not (resume and is_lapsed(tx, task)):
             return task
         if force and leases.collisions(tx, task, tx.me):
@@ -48,7 +48,7 @@ def to_change(
         return acquire.take(tx, task, force=force)
     if tx.is_me(hold.agent_id):
         if task["manifestation"]:
-            return {**task, "branch": branch_names.on_work(task, tx.repo.branch)}
+            return {**task, "branch": branch_names.branch_after_work(task, tx.repo.branch)}
         return task
     if not task["manifestation"] and task["handover"] and tx.is_me(task["handover"]["from"]):
         return task  # the author of a handover may change the task until the recipient accepts
@@ -71,7 +71,7 @@ def is_lapsed(view: View, task: Task) -> bool:
 def require_lease(tx: Transaction, task: Task, force: bool = False) -> Task:
     """Raise unless an open task has a lease. With `force`, take the lease instead, without the files.
 
-    Call this after `to_change`, for actions that only a holder may take and that end the lease.
+    Call this after `authorize_change`, for actions that only a holder may take and that end the lease.
     """
     if task["manifestation"] or task["status"] in CLOSED:
         return task

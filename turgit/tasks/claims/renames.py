@@ -41,7 +41,7 @@ def _renames_since_claim(view: View, task: Task) -> _Renames:
     return found
 
 
-def followed(view: View, task: Task, renames: _Renames | None = None) -> Task:
+def with_renamed_files(view: View, task: Task, renames: _Renames | None = None) -> Task:
     """Return the task with the new names of its renamed files added, unless another agent holds those."""
     locked, shared = list(task["target_files"]), list(task["shared_files"])
     renames = _renames_since_claim(view, task) if renames is None else renames
@@ -60,22 +60,22 @@ def followed(view: View, task: Task, renames: _Renames | None = None) -> Task:
 @query
 def _unrecorded_renames(view: View, deleted: Sequence[str] | None) -> _Renames:
     """Return the renames if they would change one of the caller's tasks, and otherwise nothing."""
-    tasks = leases.own(view)
+    tasks = leases.held_tasks(view)
     if deleted is None:
         renames = [pair for task in tasks for pair in _renames_since_claim(view, task)]
     elif any(path_patterns.any_covers(files_named_by(task), path) for task in tasks for path in deleted):
         renames = _git_renames(view.repo, "--cached")
     else:
         return []
-    return renames if any(followed(view, task, renames) != task for task in tasks) else []
+    return renames if any(with_renamed_files(view, task, renames) != task for task in tasks) else []
 
 
 @write("task.update")
 def _record_renames(tx: Transaction, renames: _Renames) -> None:
-    for task in leases.own(tx):
-        after = followed(tx, task, renames)
+    for task in leases.held_tasks(tx):
+        after = with_renamed_files(tx, task, renames)
         if names := [each for each in files_named_by(after) if each not in files_named_by(task)]:
-            tx.warn(f"{task['task_id']} now covers {text.some(names)} too, after a rename")
+            tx.warn(f"{task['task_id']} now covers {text.list_first(names)} too, after a rename")
             transitions.save(tx, after, f"follows a rename in {task['task_id']}")
 
 

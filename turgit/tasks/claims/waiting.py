@@ -43,7 +43,7 @@ def until_claimed(
     tried_tip = None
     next_retry = 0.0
     with _queued(ws, task_id, targets) as is_first:
-        for left in times.ticks(seconds, 0.2):
+        for left in times.poll(seconds, 0.2):
             is_last_try = left <= 0
             is_due = time.monotonic() >= next_retry or ws.store.tip() != tried_tip
             if not (is_last_try or (is_due and is_first())):

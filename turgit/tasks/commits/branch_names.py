@@ -16,7 +16,7 @@ def is_topic(branch: str | None) -> bool:
     return branch is not None and branch not in _TRUNKS
 
 
-def names(branch: str | None, task_id: str) -> bool:
+def contains_task_id(branch: str | None, task_id: str) -> bool:
     """Return whether a topic branch's name contains the task's id as whole words."""
     return is_topic(branch) and task_id.lower() in _word_sequences(branch or "")
 
@@ -46,19 +46,19 @@ def id_from(branch: str | None) -> str | None:
 
 def belongs(task: Task, branch: str | None) -> bool:
     """Return whether a topic branch is recorded in the task, or named after it."""
-    return is_topic(branch) and (task.get("branch") == branch or names(branch, task["task_id"]))
+    return is_topic(branch) and (task.get("branch") == branch or contains_task_id(branch, task["task_id"]))
 
 
-def on_claim(task: Task, branch: str | None) -> str | None:
+def branch_after_claim(task: Task, branch: str | None) -> str | None:
     """Return the branch to record when a task is claimed from `branch`. The trunk never replaces a recorded one."""
     return branch if is_topic(branch) else task.get("branch") or branch
 
 
-def on_work(task: Task, branch: str | None) -> str | None:
+def branch_after_work(task: Task, branch: str | None) -> str | None:
     """Return the branch to record when the holder works on `branch`.
 
     A task follows its holder from the trunk to a topic branch, but not back, and not to an unrelated one.
     """
     recorded = task.get("branch")
-    follows = is_topic(branch) and (not is_topic(recorded) or names(branch, task["task_id"]))
+    follows = is_topic(branch) and (not is_topic(recorded) or contains_task_id(branch, task["task_id"]))
     return branch if follows else recorded

@@ -92,7 +92,7 @@ def _with_later_commits(view: View, task: Task, landing: Landing) -> Landing:
     return _new_landing(view, task, landing["branch"], work)
 
 
-def arrived_by(view: View, task: Task, landing: Landing, tips: Sequence[str]) -> str | None:
+def find_landing_commit(view: View, task: Task, landing: Landing, tips: Sequence[str]) -> str | None:
     """Return the commit that merged, squashed or copied the task's work into one of `tips`, if any did."""
     from turgit.git import merge_detection
 
@@ -102,32 +102,36 @@ def arrived_by(view: View, task: Task, landing: Landing, tips: Sequence[str]) ->
     base = landing.get("base", head)
     if not repo.commit_of(head):
         patch_id = landing.get("patch", "")
-        return _first(merge_detection.squashed_by(repo, tip, base, patch_id, files, task_id) for tip in tips)
-    merge = _first(merge_detection.merged_by(repo, head, tip) for tip in tips)
+        return _first(
+            merge_detection.find_by_patch_id(repo, tip, base, patch_id, files, task_id) for tip in tips
+        )
+    merge = _first(merge_detection.find_merge_commit(repo, head, tip) for tip in tips)
     if merge:
         return merge
     if not files or base == head or not repo.commit_of(base):
         return None
     base = own_commits.net_base(view, base, head)
-    return _first(merge_detection.copied_by(repo, tip, base, head, files, task_id) for tip in tips)
+    return _first(
+        merge_detection.find_rebased_or_squashed(repo, tip, base, head, files, task_id) for tip in tips
+    )
 
 
 def _as_landed(landing: Landing, commit: str | None) -> Landing:
     return {**landing, "state": LANDED, "stage": None, "commit": commit, "error": None}
 
 
-def worked_out(view: View, task: Task) -> Landing | None:
+def compute_landing(view: View, task: Task) -> Landing | None:
     """Compute the task's landing from git, without the cache. Return None if the task has no commits."""
     recorded = landing_of(task)
     landing = _with_later_commits(view, task, recorded) if recorded else _first_landing(view, task)
     if landing is None:
         return None
-    commit = arrived_by(view, task, landing, own_commits.branches(view).trunk_tips)
+    commit = find_landing_commit(view, task, landing, own_commits.branches(view).trunk_tips)
     log.debug("%s at %s reached the trunk by: %s", task["task_id"], landing["head"], commit)
     return _as_landed(landing, commit) if commit else landing
 
 
-def is_settled(task: Task) -> bool:
+def is_final(task: Task) -> bool:
     """Return whether the task's landing state is final, so that git need not be asked."""
     if landing := landing_of(task):
         return landing["state"] == LANDED
@@ -141,18 +145,18 @@ def _is_valid(entry: object, key: str) -> bool:
 
 def current(view: View, tasks: Sequence[Task]) -> list[Task]:
     """Return the tasks with their landing as git shows it. An answer is cached until a branch moves."""
-    if view.is_past or all(map(is_settled, tasks)):
+    if view.is_past or all(map(is_final, tasks)):
         return list(tasks)
     refs = own_commits.branches(view)
     cache = view.local.read(_CACHE)
     computed: dict[str, list[str | Landing | None]] = {}
     found = []
     for task in tasks:
-        if not is_settled(task):
+        if not is_final(task):
             task_id = task["task_id"]
             key = _cache_key(task, refs)
             if not _is_valid(cache.get(task_id), key):
-                cache[task_id] = computed[task_id] = [key, worked_out(view, task)]
+                cache[task_id] = computed[task_id] = [key, compute_landing(view, task)]
             landing = cast(Landing | None, cache[task_id][1])
             task = {**task, "landing": _with_recorded_progress(landing, landing_of(task))}
         found.append(task)
@@ -163,7 +167,7 @@ def current(view: View, tasks: Sequence[Task]) -> list[Task]:
 
 
 def _cache_key(task: Task, refs: Branches) -> str:
-    """Return everything that `worked_out` depends on."""
+    """Return everything that `compute_landing` depends on."""
     recorded = landing_of(task)
     commits = recorded and [recorded["head"], recorded.get("base"), recorded["branch"]]
     branch = completion_of(task).get("branch")
@@ -181,7 +185,7 @@ def _with_recorded_progress(cached: Landing | None, recorded: Landing | None) ->
     return recorded
 
 
-def keep_unlanded(view: View, before: Branches, new_tip: str, landed: Collection[str]) -> None:
+def revalidate_cache(view: View, before: Branches, new_tip: str, landed: Collection[str]) -> None:
     """Keep the cached answers of the other tasks valid, after turgit itself has moved the trunk to `new_tip`.
 
     Otherwise each batch would ask git again about every task that still waits.
@@ -190,7 +194,7 @@ def keep_unlanded(view: View, before: Branches, new_tip: str, landed: Collection
     if not set(after.trunk_tips) <= {new_tip, *before.trunk_tips}:
         return  # somebody else has moved the trunk too
     with view.local.edit(_CACHE) as cache:
-        for task in in_doubt(view):
+        for task in possibly_unlanded(view):
             task_id = task["task_id"]
             if task_id in landed or not _is_valid(cache.get(task_id), _cache_key(task, before)):
                 continue
@@ -201,21 +205,21 @@ def keep_unlanded(view: View, before: Branches, new_tip: str, landed: Collection
                 cache[task_id][0] = _cache_key(task, after)
 
 
-def in_doubt(view: View) -> list[Task]:
+def possibly_unlanded(view: View) -> list[Task]:
     """Return the completed tasks that are stored as unlanded, or whose commit may still come."""
     return [*view.scan(TASK, landing=UNLANDED), *view.scan(TASK, landing=AWAITED)]
 
 
 def unlanded(view: View) -> list[Task]:
     """Return the completed tasks that git shows as unlanded, in the order of their completion."""
-    found: list[Task] = view.once("unlanded", lambda: current(view, in_doubt(view)))
+    found: list[Task] = view.once("unlanded", lambda: current(view, possibly_unlanded(view)))
     waiting = (task for task in found if (landing := landing_of(task)) and landing["state"] == UNLANDED)
     return sorted(waiting, key=lambda task: completion_of(task).get("at", ""))
 
 
 def record(tx: Transaction) -> None:
     """Store the landing that git shows for each completed task whose landing is not final."""
-    stored = in_doubt(tx)
+    stored = possibly_unlanded(tx)
     for old, task in zip(stored, current(tx, stored), strict=True):
         landing = task["landing"]
         if not landing and not _is_just_completed(tx, task):
@@ -243,15 +247,15 @@ def files_of(task: Task) -> list[str]:
     return [*committed, *completion_of(task).get("uncommitted", ())]
 
 
-def owning_this_branch(view: View) -> list[Task]:
+def own_unlanded_on_branch(view: View) -> list[Task]:
     """Return the caller's completed but unlanded tasks on the current branch, latest first."""
     candidates = [
         task
-        for task in in_doubt(view)
+        for task in possibly_unlanded(view)
         if view.is_me(author_of(task)) and completion_of(task).get("branch") == view.repo.branch
         if landing_of(task) or _is_just_completed(view, task)
     ]
-    own = (task for task in current(view, candidates) if not is_settled(task))
+    own = (task for task in current(view, candidates) if not is_final(task))
     return sorted(own, key=lambda task: completion_of(task).get("at", ""), reverse=True)
 
 
@@ -272,7 +276,7 @@ def earlier_work(view: View, task: Task) -> list[Task]:
     ]
 
 
-def lacking(view: View, task: Task) -> list[str]:
+def missing_work_warnings(view: View, task: Task) -> list[str]:
     """Return a warning for each completed task whose code this task needs, and its checkout does not have."""
     needed = (*current(view, own_commits.prerequisites(view, task)), *earlier_work(view, task))
     repo = view.repo
@@ -291,15 +295,15 @@ def lacking(view: View, task: Task) -> list[str]:
             is_local = refs.trunk and repo.is_ancestor(landing["commit"] or head, f"refs/heads/{refs.trunk}")
             command = f"git merge {refs.trunk}" if is_local else f"{pull} {refs.trunk}"
             found.append(f"{name} has landed, but its code is not in this checkout yet. To get it: {command}")
-        elif not arrived_by(view, other, landing, [here]):
+        elif not find_landing_commit(view, other, landing, [here]):
             source = branch if refs.local(branch) == head else head[:12]
             command = f"git merge {source}" if repo.commit_of(head) else f"{pull} {branch}"
-            what = f"{name} changed {text.some(landing['files'], 3)} on {branch or head[:10]}"
+            what = f"{name} changed {text.list_first(landing['files'], 3)} on {branch or head[:10]}"
             found.append(f"{what}, and that unlanded code is not in this checkout yet. To get it: {command}")
     return found
 
 
-def squashed_under(view: View, task: Task, head: str, tip: str) -> list[str]:
+def squashed_ancestors(view: View, task: Task, head: str, tip: str) -> list[str]:
     """Return the heads of the tasks that `head` was built on, and that landed in `tip` as a squash or a copy."""
     commits = view.repo.run("rev-list", f"-{own_commits.MAX_COMMITS}", head, f"^{tip}", "--").text.split()
     found = (view.last(TASK, landing_head=commit) for commit in commits)

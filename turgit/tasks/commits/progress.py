@@ -13,7 +13,7 @@ from turgit.tasks.commits import branch_names, own_commits
 
 def is_own_branch(view: View, task: Task, branch: str | None) -> bool:
     """Return whether the branch is used for this task alone."""
-    if branch_names.names(branch, task["task_id"]):
+    if branch_names.contains_task_id(branch, task["task_id"]):
         return True
     is_dedicated = branch_names.is_topic(branch) and branch != view.setting("landing.trunk")
     return is_dedicated and all(
@@ -21,15 +21,15 @@ def is_own_branch(view: View, task: Task, branch: str | None) -> bool:
     )
 
 
-def place_of(view: View, task: Task) -> Repo | None:
+def worktree_of(view: View, task: Task) -> Repo | None:
     """Return the worktree in which the task is worked on, if this clone has it."""
     branch = task.get("branch")
     is_mine = view.is_me(holder_id(task) or task["last_holder"])
     if is_mine and not branch_names.is_topic(branch):
-        return working_tree.other(view.repo, view.repo.worktree)
+        return working_tree.open_worktree(view.repo, view.repo.worktree)
     if not (is_mine or branch_names.is_topic(branch)) and view.context.is_shared():
         return None  # every clone has the trunk, so the work may be in another clone
-    return working_tree.of_branch(view.repo, branch)
+    return working_tree.open_for_branch(view.repo, branch)
 
 
 def commits(view: View, task: Task, tip: str | None, limit: int = 20) -> list[str]:
@@ -45,7 +45,7 @@ def commits(view: View, task: Task, tip: str | None, limit: int = 20) -> list[st
     bounds = [f"^{each}" for each in own_commits.branches(view).trunk_tips] if is_dedicated else [since]
     shape = "--format=%(trailers:key=Tur-Task,valueonly,separator=%x20)|%h %s"
     command = ("log", "--no-merges", "--no-show-signature", "-z", "-500", shape, *bounds, tip, "--")
-    log = working_tree.remembered(command, lambda: view.repo.run(*command))
+    log = working_tree.cached(command, lambda: view.repo.run(*command))
     names = {task["task_id"].lower(), *([""] if is_dedicated else [])}
     rows = (each.partition("|") for each in log.fields())
     return [

@@ -18,7 +18,7 @@ from turgit.model.task import (
     Task,
     claimed_at,
     holder_id,
-    open_packet,
+    open_handover,
     recipient,
 )
 from turgit.store.operation import write
@@ -87,7 +87,7 @@ def checked_link(view: View, task_id: str, other_id: str, field: Field) -> str:
 
 def refresh(tx: Transaction, task: Task, holder_acts: bool = False) -> Task:
     """Block or unblock a task whose dependencies changed. The caller stores it."""
-    after = transitions.settled(tx, task)
+    after = transitions.with_derived_status(tx, task)
     if task["status"] != BLOCKED or after["status"] == BLOCKED:
         return after
     hold = leases.hold(after, tx.now)
@@ -98,7 +98,7 @@ def refresh(tx: Transaction, task: Task, holder_acts: bool = False) -> Task:
         after = {**after, "manifestation": guarding} if may_keep_files else transitions.without_lease(after)
     elif hold and not may_keep_files:
         after = transitions.without_recipient(after)
-    return transitions.settled(tx, after)
+    return transitions.with_derived_status(tx, after)
 
 
 def _update_all(tx: Transaction, tasks: Iterable[Task]) -> None:
@@ -121,7 +121,7 @@ def _update_all(tx: Transaction, tasks: Iterable[Task]) -> None:
 
 def _announce_blocked(tx: Transaction, hold: Hold) -> None:
     task_id = hold.task["task_id"]
-    waits = text.some(transitions.unfinished(tx, hold.task))
+    waits = text.list_first(transitions.open_dependencies(tx, hold.task))
     words = f"now waits for {waits} again, and guards no files until then"
     tx.warn(f"{task_id}, which {hold.agent_id} holds, {words}")
     if not tx.is_me(hold.agent_id):
@@ -138,7 +138,7 @@ def _announce_unblocked(tx: Transaction, before: Task, after: Task) -> None:
         messages.notify(
             tx, holder, f"{task_id} is unblocked, but {why}. Claim it again when you can.", task_id
         )
-    elif open_packet(after) and (kept_for := recipient(after)):
+    elif open_handover(after) and (kept_for := recipient(after)):
         messages.notify(tx, kept_for, f"{task_id}, which was handed over to you, is unblocked.", task_id)
     else:
         coordinator.alert(tx, f"{task_id} is unblocked, and nobody holds it.", task_id, "inform")
@@ -155,7 +155,7 @@ def warnings(view: View, task: Task) -> list[str]:
     if task["depends_on"] or view.last(TASK, landing=UNLANDED) or view.last(TASK, landing="awaited"):
         from turgit.tasks.commits import landing_state
 
-        found = landing_state.lacking(view, task)
+        found = landing_state.missing_work_warnings(view, task)
     for other_id in task["depends_on"][:20]:
         other = view.get(TASK, other_id)
         if other and other["status"] == CANCELLED:
@@ -186,7 +186,7 @@ def _cycle_in(graph: dict[str, list[str]]) -> list[str] | None:
     return None
 
 
-def settle(tx: Transaction, task_ids: Iterable[str]) -> None:
+def update_blocked(tx: Transaction, task_ids: Iterable[str]) -> None:
     """Bring `blocked` up to date for these tasks, and for those that depend on them."""
     own = {task_id.lower() for task_id in task_ids}
     # If most tasks changed, one scan of the open tasks is quicker than finding the dependents of each.
@@ -210,7 +210,7 @@ def double_claims(view: View) -> Iterator[tuple[Hold, Hold, str]]:
                 yield older, newer, path
 
 
-def broken(view: View) -> Iterator[str]:
+def rule_violations(view: View) -> Iterator[str]:
     """Yield a sentence for each wrong status, cycle and file with two holders."""
     # One pass, which keeps little of each task: there may be 100,000.
     graphs: dict[Field, dict[str, list[str]]] = {field: {} for field in LINKS}
@@ -235,7 +235,7 @@ def broken(view: View) -> Iterator[str]:
 
 
 @write("doctor.fix", work=False)
-def mend(tx: Transaction) -> list[str]:
+def repair(tx: Transaction) -> list[str]:
     """Repair cycles, wrong statuses and files with two holders. Return a description of each change."""
     task_ids = [task["task_id"] for task in tx.scan(TASK)]
     for field in LINKS:
@@ -244,7 +244,7 @@ def mend(tx: Transaction) -> list[str]:
             transitions.save(
                 tx, task, f"dropped {field} {chain[1]} of {task['task_id']}: a cycle", follows=True
             )
-    settle(tx, task_ids)
+    update_blocked(tx, task_ids)
     while double := next(double_claims(tx), None):
         older, newer, path = double
         transitions.evict(tx, newer.task, f"{path} is claimed by {older.agent_id}")

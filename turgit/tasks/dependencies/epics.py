@@ -84,7 +84,7 @@ def deferral(task: Task) -> str:
     return description
 
 
-def held_back(view: View, task: Task) -> str | None:
+def why_held_back(view: View, task: Task) -> str | None:
     """Return why a task is not ready (a question, a deferral, its parent or its open parts), or None.
 
     Such a task can still be claimed by its id.

@@ -22,7 +22,7 @@ from turgit.store import attachments, limits
 from turgit.store.transaction import Transaction
 from turgit.store.view import View
 from turgit.tasks.snapshots import file_copies
-from turgit.tasks.snapshots.file_copies import DELETED, EXECUTABLE, FILE, LINK, MOST, Carried
+from turgit.tasks.snapshots.file_copies import DELETED, EXECUTABLE, FILE, LINK, MAX_BYTES, FileCopy
 
 _MAX_LISTED = 200
 
@@ -53,7 +53,7 @@ def pack(
         else:
             left.append(change.path)
     if left:
-        tx.warn(f"not carried, since they are not this task's, or no plain files: {text.some(left)}")
+        tx.warn(f"not carried, since they are not this task's, or no plain files: {text.list_first(left)}")
     entries = _entries(tx, wanted)
     left += [change.path for change in wanted if change.path not in entries]
     if not entries:
@@ -86,9 +86,9 @@ def _entries(tx: Transaction, changes: Sequence[Change]) -> dict[str, _Entry]:
             carried = carried._replace(data=stored)
             entry["filter"] = filter_name
         size += len(carried.data)
-        if size > MOST:
+        if size > MAX_BYTES:
             raise LimitExceededError(
-                f"the uncommitted changes are over the limit of {limits.size(MOST)}, at {change.path}",
+                f"the uncommitted changes are over the limit of {limits.size(MAX_BYTES)}, at {change.path}",
                 "commit or ignore the large files, or narrow the task's targets",
             )
         _refuse_new_secrets(tx, carried)
@@ -97,7 +97,7 @@ def _entries(tx: Transaction, changes: Sequence[Change]) -> dict[str, _Entry]:
         reason = "fails or is not set up in this clone"
         if name in filters.POINTER_FILTERS:
             reason = "keeps their content outside git, so commit and push them"
-        tx.warn(f"not carried, since git's filter {name} {reason}: {text.some(paths)}")
+        tx.warn(f"not carried, since git's filter {name} {reason}: {text.list_first(paths)}")
     return entries
 
 
@@ -105,8 +105,8 @@ def _as_stored(repo: Repo, filter_name: str, path: str) -> bytes | None:
     """Return a filtered file as git would store it, or None if it can't travel."""
     if filter_name in filters.POINTER_FILTERS:
         return None
-    if os.path.getsize(os.path.join(working_tree.root(repo), path)) > MOST:
-        return bytes(MOST + 1)  # the caller refuses it, so the filter need not run
+    if os.path.getsize(os.path.join(working_tree.root(repo), path)) > MAX_BYTES:
+        return bytes(MAX_BYTES + 1)  # the caller refuses it, so the filter need not run
     blob = filters.clean(repo, filter_name, path)
     if blob is None:
         return None
@@ -130,7 +130,7 @@ def _inherited(tx: Transaction, earlier: Changes, own: Container[str], amends: b
             replaced.append(entry["path"])
     if replaced:
         tx.warn(
-            f"your version replaces the earlier changes, which nobody applied, to {text.some(replaced)}; "
+            f"your version replaces the earlier changes, which nobody applied, to {text.list_first(replaced)}; "
             f"those stay in: git show tur/state:{attachments.path(earlier['attachment'])}"
         )
     return kept
@@ -141,7 +141,7 @@ def _shortened_list(names: list[str]) -> list[str]:
     return [text.printable(name) for name in names[:_MAX_LISTED]] + more
 
 
-def _refuse_new_secrets(tx: Transaction, carried: Carried) -> None:
+def _refuse_new_secrets(tx: Transaction, carried: FileCopy) -> None:
     """Refuse a file with a secret that its committed version lacks."""
     content = _searchable(carried.data)
     spans = secrets.spans(content)
@@ -170,7 +170,7 @@ def is_safe(path: object) -> bool:
     return not any(re.fullmatch(r"(\.git|git~\d+)?[. ]*", part, re.IGNORECASE) for part in parts)
 
 
-def unpack(view: View, changes: Changes) -> list[Carried]:
+def unpack(view: View, changes: Changes) -> list[FileCopy]:
     """Return the carried files as they belong in this worktree, after their smudge filters."""
     bundle = _read_bundle(view, changes)
     attributes = [each.data for _, each in bundle if os.path.basename(each.path) == ".gitattributes"]
@@ -182,11 +182,11 @@ def unpack(view: View, changes: Changes) -> list[Carried]:
     return carried
 
 
-def _read_bundle(view: View, changes: Changes) -> list[tuple[_Entry, Carried]]:
+def _read_bundle(view: View, changes: Changes) -> list[tuple[_Entry, FileCopy]]:
     """Return each entry of a bundle, with the file as it is stored."""
     try:
         bundle = [
-            (entry, Carried(entry["path"], entry["base"], entry["form"], base64.b64decode(entry["data"])))
+            (entry, FileCopy(entry["path"], entry["base"], entry["form"], base64.b64decode(entry["data"])))
             for entry in json.loads(attachments.read(view, changes["attachment"]))["files"]
         ]
     except (ValueError, TypeError, KeyError, RecursionError) as error:
@@ -204,7 +204,7 @@ def _read_bundle(view: View, changes: Changes) -> list[tuple[_Entry, Carried]]:
     return bundle
 
 
-def _checked_out(repo: Repo, stored: Carried, filter_name: str, attributes: Sequence[bytes]) -> bytes:
+def _checked_out(repo: Repo, stored: FileCopy, filter_name: str, attributes: Sequence[bytes]) -> bytes:
     """Return what a checkout would write for a filtered file. `attributes` are the carried `.gitattributes`."""
     path = stored.path
     if repo.worktree is None:

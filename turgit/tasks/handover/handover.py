@@ -17,7 +17,7 @@ from turgit.model.task import (
     baseline_of,
     files_named_by,
     holder_id,
-    open_packet,
+    open_handover,
     recipient,
 )
 from turgit.model.team import AGENT
@@ -28,7 +28,7 @@ from turgit.store.view import View
 from turgit.tasks import describe, finish, lookup, transitions
 from turgit.tasks.claims import acquire, leases, permissions, renames
 from turgit.tasks.handover import carried_changes, takeover
-from turgit.tasks.snapshots import saved_work
+from turgit.tasks.snapshots import automatic
 from turgit.team import agents, coordinator, messages
 
 
@@ -92,7 +92,7 @@ def _offered_task(tx: Transaction, task: Task, force: bool, coordinating: bool) 
     # A lapsed task whose files have gone to another agent can't be claimed again, but may still be passed on.
     stranded = was_mine and not hold and leases.collisions(tx, task, tx.me)
     if not stranded and (not coordinating or tx.is_me(hold.agent_id if hold else task["last_holder"])):
-        task = permissions.require_lease(tx, permissions.to_change(tx, task, "handover", force), force)
+        task = permissions.require_lease(tx, permissions.authorize_change(tx, task, "handover", force), force)
     elif hold:
         role = "a person" if tx.caller.in_charge else "the coordinator"
         message = f"{tx.me}, {role}, handed over your task {task_id}."
@@ -110,7 +110,7 @@ def _offered_task(tx: Transaction, task: Task, force: bool, coordinating: bool) 
 def _latest_own_offer(view: View) -> Task | None:
     """Return the task that the caller handed over last, among those that still wait."""
     waiting = view.scan(TASK, offered="yes")
-    own = [task for task in waiting if (packet := open_packet(task)) and view.is_me(packet["from"])]
+    own = [task for task in waiting if (packet := open_handover(task)) and view.is_me(packet["from"])]
     return max(own, key=lambda task: packet_of(task)["created_at"], default=None)
 
 
@@ -132,21 +132,21 @@ def hand_over(
     It gives up the lease, and leaves a packet for whoever takes the task. Run again, it amends the packet.
     """
     task = None if task_id else lookup.held(tx) or _latest_own_offer(tx)
-    task = task or lookup.to_write(tx, task_id)
+    task = task or lookup.named_or_active(tx, task_id)
     tx.require_version(task, if_version, task["task_id"])
     task_id = task["task_id"]
     hold = leases.hold(task, tx.now)
-    waiting = open_packet(task)
+    waiting = open_handover(task)
     coordinating = tx.caller.in_charge or tx.is_me(coordinator.current(tx))
     if tx.is_me(holder_id(task)):
-        task = renames.followed(tx, task)
+        task = renames.with_renamed_files(tx, task)
     # Only this clone can see the uncommitted work, and another may take the task as soon as it hears of this write.
     task = takeover.with_earlier_work(tx, task)
     amends = bool(waiting and (coordinating or tx.is_me(waiting["from"])))
     if not amends:
         task = _offered_task(tx, task, force, coordinating)
         if not with_changes and (earlier := packet_of(task)["changes"]):
-            tx.warn(f"it still carries changes that nobody applied: {text.some(earlier['taken'])}")
+            tx.warn(f"it still carries changes that nobody applied: {text.list_first(earlier['taken'])}")
     packet = _amended_packet(tx, task, note, to, needs, results, with_changes, amends)
     if to and packet["to"] and (hold is None or packet["to"] != recipient(task)):
         packet["created_at"] = tx.stamp
@@ -154,13 +154,13 @@ def hand_over(
         codec.checked(TASK, {**task, "handover": packet})
         message = f"{task_id} is handed over to you. Take it with `tur task accept {task_id}`, or reject it."
         messages.notify(tx, packet["to"], message, task_id, "delegate")
-    task = transitions.settled(tx, {**task, "handover": packet})
+    task = transitions.with_derived_status(tx, {**task, "handover": packet})
     # A reservation claims the files for the recipient. The author may also hold them through another task.
     if hold is None or (packet["to"] and leases.collisions(tx, task, packet["to"])):
         acquire.require_free_files(tx, task, force)
     finish.warn_if_unpushed(tx, task, packet.get("head"), packet.get("branch"))
     if tx.is_me(packet["from"]) and packet.get("branch") == tx.repo.branch:
-        saved_work.keep_afterwards(tx, task_id)
+        automatic.snapshot_afterwards(tx, task_id)
     verb = "amends the handover of" if waiting else "hands over"
     return transitions.save(tx, task, f"{verb} {task_id}" + (f" to {packet['to']}" if packet["to"] else ""))
 
@@ -212,7 +212,7 @@ def _amended_packet(
 @write("task.handover")
 def offer_all(tx: Transaction, reason: str) -> None:
     """Hand all of the caller's tasks over, from a hook that sees it stop. This does not wait for a remote."""
-    for task_id in [task["task_id"] for task in leases.own(tx)]:
+    for task_id in [task["task_id"] for task in leases.held_tasks(tx)]:
         hand_over(tx, task_id=task_id, note=f"{tx.me} {reason}.")
         message = (
             f"You {reason}, so {task_id} was offered to others. If it is still free: tur task claim {task_id}"

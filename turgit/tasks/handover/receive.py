@@ -12,7 +12,7 @@ from turgit.errors import (
     TaskNotFoundError,
     ValidationError,
 )
-from turgit.model.task import Changes, Handover, Task, holder_id, open_packet
+from turgit.model.task import Changes, Handover, Task, holder_id, open_handover
 from turgit.privacy import outgoing
 from turgit.store.operation import Reach, write
 from turgit.store.transaction import Transaction
@@ -27,14 +27,14 @@ from turgit.team import messages
 
 def _offered_task(view: View, task_id: str | None) -> Task:
     """Return the named task, or else the best handover that is open to the caller."""
-    task = lookup.get(view, task_id) if task_id is not None else lookup.relay(view)
+    task = lookup.get(view, task_id) if task_id is not None else lookup.best_handover(view)
     if task is None:
         raise TaskNotFoundError(f"no handover is open to {view.me}", "see: tur task list --status handover")
     return task
 
 
 def _require_packet(view: View, task: Task, action: str) -> Handover:
-    if packet := open_packet(task):
+    if packet := open_handover(task):
         transitions.require(view, task, action)
         return packet
     message = f"can't {action} {task['task_id']}: no handover waits ({describe.line(task, view.now)})"
@@ -151,7 +151,7 @@ def _warn_of_carried_changes(tx: Transaction, task_id: str) -> None:
 
 def after_claim(tx: Transaction, before: Task | None, task: Task, apply: bool) -> Task:
     """Tell a task's new holder about earlier work on it. With `apply`, restore the uncommitted part here."""
-    packet = open_packet(before) if before else None
+    packet = open_handover(before) if before else None
     if apply:
         task = _restore_changes(tx, task)
     elif packet and packet.get("changes"):

@@ -5,14 +5,14 @@ from __future__ import annotations
 from turgit import log, text
 from turgit.errors import TurError
 from turgit.git import Repo, path_patterns, working_tree
-from turgit.model.task import EarlierWork, Task, files_named_by, holder_id, open_packet
+from turgit.model.task import EarlierWork, Task, files_named_by, holder_id, open_handover
 from turgit.store.local import Record
 from turgit.store.transaction import Transaction
 from turgit.store.view import View
 from turgit.tasks.claims import edit_records, leases
 from turgit.tasks.commits import branch_names, own_commits, progress
-from turgit.tasks.snapshots import file_copies, limits, saved_work, storage
-from turgit.tasks.snapshots.file_copies import Carried
+from turgit.tasks.snapshots import automatic, file_copies, limits, storage
+from turgit.tasks.snapshots.file_copies import FileCopy
 
 _MAX_HOLDERS = 10
 _MAX_FILES = 100
@@ -21,13 +21,13 @@ _SEEN_HERE: Record[dict[str, bool]] = Record("work-left-here", max_keys=1000)
 
 
 def _last_worker(task: Task) -> str | None:
-    packet = open_packet(task)
+    packet = open_handover(task)
     return holder_id(task) or (packet["from"] if packet else task["last_holder"])
 
 
-def left_behind(
+def uncommitted_work(
     view: View, task: Task, agent_id: str, branch: str | None
-) -> tuple[str | None, list[Carried]]:
+) -> tuple[str | None, list[FileCopy]]:
     """Return the commit that an agent last worked on for a task, and its uncommitted files.
 
     Those are its last snapshot, without what it has committed since, and with anything newer in its worktree.
@@ -36,10 +36,10 @@ def left_behind(
     seen = next(iter(storage.sightings(repo, 1, agent_id=agent_id, task_id=task["task_id"])), None)
     if seen:
         branch = seen["branch"]
-        place = working_tree.other(repo, seen["worktree"])
+        place = working_tree.open_worktree(repo, seen["worktree"])
     else:
         # Without a snapshot, only a branch of its own shows that the changes in a worktree are the agent's.
-        place = working_tree.of_branch(repo, branch) if branch_names.is_topic(branch) else None
+        place = working_tree.open_for_branch(repo, branch) if branch_names.is_topic(branch) else None
     is_own_branch = progress.is_own_branch(view, task, branch)
     named = files_named_by(task)
     edited = set(seen["edited"] if seen else ())
@@ -74,7 +74,7 @@ def left_behind(
         changes, _ = limits.without_crowded_folders(working_tree.uncommitted(place), edited)
         live = [each for each in changes if is_agents_file(each.path) and not each.is_submodule]
         read = (file_copies.read(place, each) for each in live)
-        found |= {each.path: each for each in read if len(each.data) <= file_copies.MOST}
+        found |= {each.path: each for each in read if len(each.data) <= file_copies.MAX_BYTES}
         if live:
             base = place.head
     return base, [each for _, each in sorted(found.items()) if each.base or each.form != file_copies.DELETED]
@@ -92,11 +92,11 @@ def _committed_files(repo: Repo, tip: str | None, since: list[str], agent_id: st
 def _describe_work(view: View, task: Task, agent_id: str) -> EarlierWork | None:
     """Return the record of an agent's branch, commits and uncommitted files, or None if it left nothing."""
     branch = task.get("branch")
-    packet = open_packet(task)
+    packet = open_handover(task)
     base = None
-    carried: list[Carried] = []
+    carried: list[FileCopy] = []
     with log.ignoring(TurError):  # a worktree that can't be read is no reason to refuse the task
-        base, carried = left_behind(view, task, agent_id, branch)
+        base, carried = uncommitted_work(view, task, agent_id, branch)
     if carried:
         _note_was_here(view, task, agent_id)
     head = own_commits.branches(view).newest(branch) or base or (packet and packet.get("head"))
@@ -118,7 +118,7 @@ def with_earlier_work(view: View, task: Task) -> Task:
     if agent_id is None:
         return task
     question = ("earlier work", view.repo.root, text.compact(task))
-    work = working_tree.remembered(question, lambda: _describe_work(view, task, agent_id))
+    work = working_tree.cached(question, lambda: _describe_work(view, task, agent_id))
     earlier = [each for each in task.get("earlier_work", []) if each["agent_id"] != agent_id]
     has_record = len(earlier) < len(task.get("earlier_work", []))
     if work is None:
@@ -132,13 +132,13 @@ def with_earlier_work(view: View, task: Task) -> Task:
 def is_in_another_clone(view: View, task: Task) -> bool:
     """Return whether the last holder left uncommitted work that neither this clone nor a handover has."""
     work = latest(task)
-    packet = open_packet(task)
+    packet = open_handover(task)
     changes = packet.get("changes") if packet else None
     carried = changes["taken"] if changes else []
     if work is None or set(work["uncommitted"]) <= set(carried):
         return False
     agent_id = work["agent_id"]
-    return not (_was_here(view, task, agent_id) or left_behind(view, task, agent_id, work["branch"])[1])
+    return not (_was_here(view, task, agent_id) or uncommitted_work(view, task, agent_id, work["branch"])[1])
 
 
 def _note_was_here(view: View, task: Task, agent_id: str) -> None:
@@ -169,7 +169,7 @@ def next_step(view: View, task: Task) -> str:
         return f"To go on from there: tur task start {task_id}"
     if not work["uncommitted"] or _caller_had_files(view, task, work):
         return ""
-    carried = left_behind(view, task, work["agent_id"], work["branch"])[1]
+    carried = uncommitted_work(view, task, work["agent_id"], work["branch"])[1]
     if not carried:
         return "This clone has no snapshot of those files."
     if file_copies.is_present(view.repo, carried):
@@ -191,7 +191,7 @@ def apply_afterwards(tx: Transaction, task: Task) -> bool:
     work = latest(task)
     task_id = task["task_id"]
     agent_id, branch = (work["agent_id"], work["branch"]) if work else (tx.me, task.get("branch"))
-    base, carried = left_behind(tx, task, agent_id, branch)
+    base, carried = uncommitted_work(tx, task, agent_id, branch)
     if not carried:
         return False
     where = f"{branch or 'commit'} at {(base or '')[:10]}"
@@ -200,11 +200,11 @@ def apply_afterwards(tx: Transaction, task: Task) -> bool:
     )
     again = f"{task_id} is yours; mend that, and get the rest: tur task claim {task_id} --apply"
     write_afterwards(tx, carried, hint, again)
-    saved_work.keep_afterwards(tx, task_id)
+    automatic.snapshot_afterwards(tx, task_id)
     return True
 
 
-def write_afterwards(tx: Transaction, carried: list[Carried], clash_hint: str, retry_hint: str) -> None:
+def write_afterwards(tx: Transaction, carried: list[FileCopy], clash_hint: str, retry_hint: str) -> None:
     """Raise now if the files would overwrite anything, and otherwise write them after the transaction."""
     file_copies.to_apply(tx.repo, carried, clash_hint)
     # Check again then, because a file may be edited while the remote confirms the claim.

@@ -5,7 +5,7 @@ Restoring a snapshot's files needs no commit. Taking over a task does, and its b
 
 from __future__ import annotations
 
-from turgit.git import NEVER_LAZY, Repo
+from turgit.git import NO_LAZY_FETCH, Repo
 from turgit.tasks.snapshots import limits
 from turgit.tasks.snapshots.database import Database
 
@@ -23,10 +23,10 @@ def save(repo: Repo, db: Database, head: str | None) -> None:
         return
     excluded = [f"^{each[1:]}" for each in listed if each.startswith("-")]
     revisions = "\n".join([head, *excluded, ""]).encode()
-    size = repo.run("rev-list", "--objects", "--disk-usage", "--stdin", stdin=revisions, env=NEVER_LAZY)
+    size = repo.run("rev-list", "--objects", "--disk-usage", "--stdin", stdin=revisions, env=NO_LAZY_FETCH)
     if not size.ok or int(size.text) > limits.BASE_BYTES:
         return
-    pack = repo.run("pack-objects", "--revs", "--thin", "--stdout", "-q", stdin=revisions, env=NEVER_LAZY)
+    pack = repo.run("pack-objects", "--revs", "--thin", "--stdout", "-q", stdin=revisions, env=NO_LAZY_FETCH)
     if not pack.ok:
         return
     blob = f"pack-{head}"

@@ -13,7 +13,7 @@ from turgit.git import Repo, path_patterns, working_tree
 from turgit.store.operation import query
 from turgit.store.view import View
 from turgit.tasks import lookup
-from turgit.tasks.snapshots import file_copies, patch, saved_work, storage
+from turgit.tasks.snapshots import automatic, file_copies, patch, storage
 from turgit.tasks.snapshots.database import EVICTED, Database
 from turgit.tasks.snapshots.storage import Report
 
@@ -27,7 +27,7 @@ def _described(db: Database, snapshot_id: str, task_id: str | None = None) -> Sn
     files = db.files(snapshot_id)
     evicted = [path for path in files if files[path].mode == EVICTED]
     return {
-        "id": snapshot_id[: saved_work.ID_LENGTH],
+        "id": snapshot_id[: automatic.ID_LENGTH],
         "timestamp": first["timestamp"],
         "agent_id": first["agent_id"],
         "task_id": first["task_id"],
@@ -57,8 +57,8 @@ def list_snapshots(view: View, *, task_id: str | None = None, limit: int | None 
 
 
 def _take_or_fail(view: View, report: Report, named: Sequence[str] = ()) -> storage.Taken:
-    own = saved_work.own_edits(view.repo, view.me)
-    return storage.take(view.repo, view.me, saved_work.task_id_here(view), view.now, own, named, report)
+    own = automatic.own_edits(view.repo, view.me)
+    return storage.take(view.repo, view.me, automatic.task_id_here(view), view.now, own, named, report)
 
 
 @query
@@ -136,9 +136,9 @@ def restore(
     hint = "move that away, or leave it out with --file PATH, and restore again"
     missing = file_copies.to_apply(repo, carried, hint, may_overwrite=_recoverable(view, names))
     file_copies.apply(repo, missing, "mend that, and restore again")
-    saved_work.keep(view)
+    automatic.take_snapshot(view)
     if chosen["left_out"] and not wanted:
-        view.warn(f"this snapshot does not hold {text.some(chosen['left_out'])}")
+        view.warn(f"this snapshot does not hold {text.list_first(chosen['left_out'])}")
     return chosen | {"files": names}
 
 
@@ -152,7 +152,7 @@ def _recoverable(view: View, names: list[str]) -> set[str]:
             saved = db.files(snapshot_id).keys() & set(names)
         if saved:
             view.warn(
-                f"what {text.some(sorted(saved), 3)} held is in the snapshot {snapshot_id[: saved_work.ID_LENGTH]}"
+                f"what {text.list_first(sorted(saved), 3)} held is in the snapshot {snapshot_id[: automatic.ID_LENGTH]}"
             )
     return saved | _committed(repo, [name for name in names if name not in saved])
 

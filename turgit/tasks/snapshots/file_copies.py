@@ -15,11 +15,11 @@ from turgit.git import Repo, working_tree
 from turgit.git.working_tree import Change
 from turgit.store import files, limits
 
-MOST = 10 * limits.MIB
+MAX_BYTES = 10 * limits.MIB
 FILE, EXECUTABLE, LINK, DELETED = "file", "executable", "link", "deleted"
 
 
-class Carried(NamedTuple):
+class FileCopy(NamedTuple):
     """A copy of one uncommitted file, from a snapshot, a handover or another worktree."""
 
     path: str
@@ -29,29 +29,29 @@ class Carried(NamedTuple):
     data: bytes
 
 
-def read(repo: Repo, change: Change) -> Carried:
-    """Return a copy of a changed file. If it is larger than `MOST`, the copy is cut one byte after that."""
+def read(repo: Repo, change: Change) -> FileCopy:
+    """Return a copy of a changed file. If it is larger than `MAX_BYTES`, the copy is cut one byte after that."""
     full = working_tree.locate(repo, change.path)
     if full and os.path.islink(full):
-        return Carried(change.path, change.base, LINK, os.fsencode(os.readlink(full)))
+        return FileCopy(change.path, change.base, LINK, os.fsencode(os.readlink(full)))
     if not (full and os.path.isfile(full)):
-        return Carried(change.path, change.base, DELETED, b"")
+        return FileCopy(change.path, change.base, DELETED, b"")
     try:
         with open(full, "rb") as file:
             form = EXECUTABLE if os.fstat(file.fileno()).st_mode & stat.S_IXUSR else FILE
-            return Carried(change.path, change.base, form, file.read(MOST + 1))
+            return FileCopy(change.path, change.base, form, file.read(MAX_BYTES + 1))
     except OSError as error:
         raise ValidationError(f"can't read {change.path}: {error.strerror}", "make it readable") from None
 
 
-def is_present(repo: Repo, carried: Sequence[Carried]) -> bool:
+def is_present(repo: Repo, carried: Sequence[FileCopy]) -> bool:
     """Return whether this worktree already has all of these files, exactly as they are."""
     return repo.worktree is not None and all(read(repo, Change(*each[:2])) == each for each in carried)
 
 
 def to_apply(
-    repo: Repo, carried: Sequence[Carried], hint: str, may_overwrite: Container[str] | None = None
-) -> list[Carried]:
+    repo: Repo, carried: Sequence[FileCopy], hint: str, may_overwrite: Container[str] | None = None
+) -> list[FileCopy]:
     """Return the copies that this worktree lacks. Raise if any would overwrite work, or can't be written.
 
     By default a file may be overwritten if it equals the copy's base. If given, `may_overwrite` decides instead.
@@ -62,7 +62,7 @@ def to_apply(
     wanted = [each for each in carried if not is_present(repo, [each])]
     present = working_tree.blob_ids(repo, [each.path for each in wanted])
 
-    def is_blocked(each: Carried) -> bool:
+    def is_blocked(each: FileCopy) -> bool:
         # A link on the way could lead anywhere, and a file there is in the way.
         for folder in (each.path[: found.start()] for found in re.finditer("/", each.path)):
             if folder.casefold() in written:
@@ -71,7 +71,7 @@ def to_apply(
                 return True
         return _is_folder_in_way(repo, each.path, deleted)
 
-    def would_lose(each: Carried) -> bool:
+    def would_lose(each: FileCopy) -> bool:
         if may_overwrite is None:
             return present.get(each.path) != each.base
         return each.path in present and each.path not in may_overwrite
@@ -81,14 +81,14 @@ def to_apply(
     ]
     if clashes:
         raise ValidationError(
-            f"the carried changes would overwrite what is here in {text.some(clashes)}; nothing was changed",
+            f"the carried changes would overwrite what is here in {text.list_first(clashes)}; nothing was changed",
             hint,
             files=clashes,
         )
     locked = [each.path for each in wanted if not _is_writable(os.path.join(root, each.path))]
     if locked:
         raise StoreError(
-            f"can't write {text.some(locked)}; nothing was changed",
+            f"can't write {text.list_first(locked)}; nothing was changed",
             "make the folder writable, and try again",
             files=locked,
         )
@@ -123,9 +123,9 @@ def _is_writable(full: str) -> bool:
     return os.access(folder, os.W_OK)
 
 
-def apply(repo: Repo, carried: Sequence[Carried], hint: str) -> None:
+def apply(repo: Repo, carried: Sequence[FileCopy], hint: str) -> None:
     """Write the copies into the worktree, deletions first. Check them with `to_apply` beforehand."""
-    working_tree.forget_looks()
+    working_tree.clear_cache()
     for each in sorted(carried, key=lambda each: each.form != DELETED):
         try:
             _write(repo, each)
@@ -133,7 +133,7 @@ def apply(repo: Repo, carried: Sequence[Carried], hint: str) -> None:
             raise StoreError(f"{each.path} can't be written: {error.strerror or error}", hint) from None
 
 
-def _write(repo: Repo, each: Carried) -> None:
+def _write(repo: Repo, each: FileCopy) -> None:
     """Write or delete one file in the worktree."""
     root = working_tree.root(repo)
     full = os.path.join(root, each.path)
@@ -150,4 +150,4 @@ def _write(repo: Repo, each: Carried) -> None:
     if each.form == LINK:
         os.symlink(os.fsdecode(each.data), full)
     else:
-        files.write_whole(full, each.data, mode=0o777 if each.form == EXECUTABLE else 0o666)
+        files.write_atomically(full, each.data, mode=0o777 if each.form == EXECUTABLE else 0o666)

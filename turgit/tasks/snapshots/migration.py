@@ -10,8 +10,8 @@ import json
 
 from turgit import log
 from turgit.errors import DamagedObject, StoreError
-from turgit.git import NO_HOOKS, Repo, trees
-from turgit.store import bulk
+from turgit.git import NO_HOOKS, Repo, fast_import
+from turgit.store import bulk_reads
 from turgit.store.local import Local
 from turgit.tasks.snapshots import bases
 from turgit.tasks.snapshots.database import LOCK_TIMEOUT_SECONDS, Database, Sighting, Version
@@ -68,7 +68,7 @@ def _files(repo: Repo, commit: str) -> dict[str, Version]:
     for facts, path in zip(fields[::2], fields[1::2], strict=True):
         _, mode, old, blob, _ = facts.split()
         base = old if old.strip("0") else None
-        if mode in (trees.FILE, trees.EXECUTABLE, trees.LINK):
+        if mode in (fast_import.FILE, fast_import.EXECUTABLE, fast_import.LINK):
             files[path] = Version(mode, blob, base)
         else:
             files[path] = Version(None, None, base)
@@ -77,5 +77,5 @@ def _files(repo: Repo, commit: str) -> dict[str, Version]:
 
 def _copy_blobs(repo: Repo, db: Database, blobs: set[str]) -> None:
     missing = [blob for blob in blobs if not db.has_blob(blob)]
-    for blob, data in zip(missing, bulk.blobs(repo, missing), strict=True):
+    for blob, data in zip(missing, bulk_reads.blobs(repo, missing), strict=True):
         db.add_blob(blob, data)

@@ -7,14 +7,14 @@ import os
 import tempfile
 from collections.abc import Mapping
 
-from turgit.git import NEVER_LAZY, Repo, trees
+from turgit.git import NO_LAZY_FETCH, Repo, fast_import
 from turgit.tasks.snapshots.database import EVICTED, Database, Version
 
 
 def of_files(repo: Repo, db: Database, files: Mapping[str, Version], head: str | None) -> str:
     """Return the patch from each file's committed version. If git no longer has that, the file is shown as new."""
-    listing = repo.run("ls-tree", "-r", "-z", "--full-tree", head or "HEAD", env=NEVER_LAZY).fields()
-    before: dict[str, trees.Entry] = {}
+    listing = repo.run("ls-tree", "-r", "-z", "--full-tree", head or "HEAD", env=NO_LAZY_FETCH).fields()
+    before: dict[str, fast_import.Entry] = {}
     for line in listing:
         facts, _, path = line.partition("\t")
         mode, kind, blob = facts.split()
@@ -28,5 +28,5 @@ def of_files(repo: Repo, db: Database, files: Mapping[str, Version], head: str |
             file.write(os.fsencode(os.path.join(repo.common_dir, "objects")) + b"\n")
         scratch = copy.copy(repo)
         scratch.env = {**repo.env, "GIT_OBJECT_DIRECTORY": objects}
-        sides = [trees.commit(scratch, None, entries) for entries in (before, after)]
+        sides = [fast_import.commit(scratch, None, entries) for entries in (before, after)]
         return scratch.must("diff-tree", "-p", "--binary", *sides, "--").data.decode(errors="replace")

@@ -11,7 +11,7 @@ import time
 from collections.abc import Collection, Mapping, Sequence
 
 from turgit import git_folder
-from turgit.git import Repo, trees, without_repository, working_tree
+from turgit.git import Repo, fast_import, without_repository, working_tree
 from turgit.git.working_tree import Change
 from turgit.tasks.snapshots import limits
 from turgit.tasks.snapshots.database import Database, Version
@@ -129,14 +129,14 @@ def _hidden_changes(repo: Repo, names: Collection[str]) -> list[Change]:
 
 def _mode(change: Change, facts: os.stat_result) -> str:
     if stat.S_ISLNK(facts.st_mode):
-        return trees.LINK
+        return fast_import.LINK
     if change.mode:
         return change.mode
-    return trees.EXECUTABLE if facts.st_mode & stat.S_IXUSR else trees.FILE
+    return fast_import.EXECUTABLE if facts.st_mode & stat.S_IXUSR else fast_import.FILE
 
 
 def _bytes_of(full: str, mode: str) -> bytes:
-    if mode == trees.LINK and os.path.islink(full):
+    if mode == fast_import.LINK and os.path.islink(full):
         return os.fsencode(os.readlink(full))
     with open(full, "rb") as file:
         return file.read()

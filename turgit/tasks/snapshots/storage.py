@@ -12,7 +12,7 @@ from typing import Literal, NamedTuple
 
 from turgit import log, text, times
 from turgit.errors import StoreError
-from turgit.git import Repo, trees, working_tree
+from turgit.git import Repo, fast_import, working_tree
 from turgit.tasks.snapshots import bases, database, file_copies, limits, migration
 from turgit.tasks.snapshots.database import EVICTED, Database, Sighting
 from turgit.tasks.snapshots.scan import Scan
@@ -162,11 +162,13 @@ def _warnings(
     for name, reason in left_out.items():
         if os.fsencode(name) in news:
             by_reason.setdefault(reason, []).append(name)
-    warnings = [f"snapshots leave out {text.some(names)}: {reason}" for reason, names in by_reason.items()]
+    warnings = [
+        f"snapshots leave out {text.list_first(names)}: {reason}" for reason, names in by_reason.items()
+    ]
     trimmed = [name for name in trimmed if os.fsencode(f"/{name}") in news]
     if trimmed:
         warnings.append(
-            f"snapshots keep only the latest versions of {text.some(trimmed)}: the versions of one file may take "
+            f"snapshots keep only the latest versions of {text.list_first(trimmed)}: the versions of one file may take "
             f"{limits.FILE_HISTORY_BYTES // limits.MIB} MiB; if it is generated, add it to .gitignore"
         )
     return warnings
@@ -223,12 +225,12 @@ def have_held(repo: Repo, snapshot_ids: Collection[str], names: Collection[str])
 
 def contents(
     repo: Repo, snapshot_id: str, is_wanted: Callable[[str], bool], with_submodules: bool = True
-) -> list[file_copies.Carried]:
+) -> list[file_copies.FileCopy]:
     """Return a snapshot's wanted files, with their content."""
     forms = {
-        trees.FILE: file_copies.FILE,
-        trees.EXECUTABLE: file_copies.EXECUTABLE,
-        trees.LINK: file_copies.LINK,
+        fast_import.FILE: file_copies.FILE,
+        fast_import.EXECUTABLE: file_copies.EXECUTABLE,
+        fast_import.LINK: file_copies.LINK,
     }
     found = []
     with opened(repo) as db:
@@ -241,10 +243,10 @@ def contents(
                 continue
             if version.mode and version.blob:
                 found.append(
-                    file_copies.Carried(path, version.base, forms[version.mode], db.blob(version.blob))
+                    file_copies.FileCopy(path, version.base, forms[version.mode], db.blob(version.blob))
                 )
             else:
-                found.append(file_copies.Carried(path, version.base, file_copies.DELETED, b""))
+                found.append(file_copies.FileCopy(path, version.base, file_copies.DELETED, b""))
     return found
 
 

@@ -21,7 +21,7 @@ _RECENT_OPERATIONS = 500
 
 
 @history_query
-@working_tree.one_look()
+@working_tree.caching()
 def columns(
     view: View, search: str = "", agent_id: str = "", limits: Mapping[str, int] = {}
 ) -> list[PageData]:

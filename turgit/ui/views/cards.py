@@ -80,5 +80,5 @@ def from_refreshed(view: View, task: Task) -> PageData:
             "unchecked": gaps_of(work),
             "stage": work.get("stage"),
         },
-        "waits_for": transitions.unfinished(view, task) if task["status"] == BLOCKED else [],
+        "waits_for": transitions.open_dependencies(view, task) if task["status"] == BLOCKED else [],
     }

@@ -19,7 +19,7 @@ _MAX_SNAPSHOTS = 20
 
 
 @query
-@working_tree.one_look()
+@working_tree.caching()
 def of_task(view: View, task_id: str) -> PageData:
     """Return a task's landing state, the start of its diff, its forecast conflicts and its snapshots."""
     (task,) = landing_state.current(view, [lookup.get(view, task_id)])

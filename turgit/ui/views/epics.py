@@ -14,7 +14,7 @@ _MAX_PARTS = 12
 
 
 @query
-@working_tree.one_look()
+@working_tree.caching()
 def open_epics(view: View) -> PageData:
     """Return the epics that are open or have open parts, each with the cards of its first parts."""
     tasks = view.find(TASK)

@@ -12,7 +12,7 @@ from turgit.ui.views import PageData, cards
 
 
 @query
-@working_tree.one_look()
+@working_tree.caching()
 def claims(view: View, typed: str = "") -> PageData:
     """Return the targets of held and lost tasks, sorted by path, and who holds the path `typed`."""
     guarding = {each.task["task_id"] for each in leases.guards(view)}

@@ -40,7 +40,7 @@ def totals(view: View) -> PageData:
 
 
 @query
-@working_tree.one_look()
+@working_tree.caching()
 def needs_a_person(view: View) -> PageData:
     """Return `tur report`, and add to each row its remedies, its task's card and its open questions."""
     found = report.report(view, since=_SINCE)

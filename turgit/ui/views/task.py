@@ -6,7 +6,7 @@ from collections.abc import Iterable
 
 from turgit import times
 from turgit.git import working_tree
-from turgit.model.task import CLOSED, TASK, Task, expiry, forcings
+from turgit.model.task import CLOSED, TASK, Task, expiry, forced_actions
 from turgit.model.team import NOTE
 from turgit.store.operation import history_query
 from turgit.store.view import View
@@ -20,7 +20,7 @@ _MAX_LISTED = 100
 
 
 @history_query
-@working_tree.one_look()
+@working_tree.caching()
 def detail(view: View, task_id: str) -> PageData:
     """Return a task as `task show` gives it, with its actions, related tasks, notes and history."""
     task = queries.as_shown(view, lookup.get(view, task_id))
@@ -34,8 +34,8 @@ def detail(view: View, task_id: str) -> PageData:
         "task": task,
         "card": cards.from_refreshed(view, task),
         "actions": remedies.for_task(view, task),
-        "held_back": None if task["status"] in CLOSED else epics.held_back(view, task),
-        "forcings": [{"at": at, "by": by, "what": what} for at, by, what in forcings(task)],
+        "held_back": None if task["status"] in CLOSED else epics.why_held_back(view, task),
+        "forcings": [{"at": at, "by": by, "what": what} for at, by, what in forced_actions(task)],
         "earlier_work": [describe.earlier_work(each) for each in task.get("earlier_work", ())],
         "parts": cards_of(view.find(TASK, limit=_MAX_LISTED, parent=task_id)),
         "needs": cards_of(view.get(TASK, other) for other in task["depends_on"]),

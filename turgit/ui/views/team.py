@@ -6,7 +6,7 @@ from itertools import islice
 
 from turgit import times
 from turgit.git import working_tree
-from turgit.model.task import TASK, Task, holder_id, open_packet
+from turgit.model.task import TASK, Task, holder_id, open_handover
 from turgit.model.team import AGENT, MESSAGE, MONITOR, SESSION, Agent
 from turgit.store import history
 from turgit.store.operation import history_query
@@ -44,7 +44,7 @@ def names(view: View) -> tuple[list[str], list[str]]:
     registered = view.find(AGENT)
     involved = {each.agent_id.lower() for each in leases.holds(view)}
     involved |= {
-        packet["from"].lower() for task in view.scan(TASK, offered="yes") if (packet := open_packet(task))
+        packet["from"].lower() for task in view.scan(TASK, offered="yes") if (packet := open_handover(task))
     }
     working = [each["id"] for each in registered if each["id"].lower() in involved or _is_agent(view, each)]
     # A lease may have come by an import, with no agent registered for it.
@@ -66,13 +66,13 @@ def _doing(view: View, agent: Agent, has_task: bool, has_lost: bool) -> str:
 
 
 @history_query
-@working_tree.one_look()
+@working_tree.caching()
 def members(view: View) -> list[PageData]:
     """Return every agent with its state, tasks and monitors. Those that hold a task come first."""
     views = [steering.as_agent(view, agent_id) for agent_id in names(view)[0]]
     leader = coordinator.current(view)
     local = view.local.read(monitors.RECORD)
-    offers = [(task, packet) for task in view.scan(TASK, offered="yes") if (packet := open_packet(task))]
+    offers = [(task, packet) for task in view.scan(TASK, offered="yes") if (packet := open_handover(task))]
 
     def cards_of(tasks: list[Task]) -> list[PageData]:
         return [cards.card(view, task) for task in tasks]
@@ -80,7 +80,7 @@ def members(view: View) -> list[PageData]:
     found: list[PageData] = []
     for agent_view, agent in zip(views, agents.with_status(view, [*map(agents.current, views)]), strict=True):
         task = lookup.held(agent_view)
-        own = leases.own(agent_view)
+        own = leases.held_tasks(agent_view)
         lost = [each for each in lookup.lapsed(agent_view) if each not in own]
         kept = [
             each

@@ -97,5 +97,5 @@ def run(
         "Landed": outcome["landed"],
         "Waiting (see: tur report)": outcome["waiting"],
     }
-    summary = [f"{name}: {text.some(ids, 20)}" for name, ids in counts.items() if ids]
+    summary = [f"{name}: {text.list_first(ids, 20)}" for name, ids in counts.items() if ids]
     return Output(outcome, summary or "No task is ready.")

@@ -8,7 +8,7 @@ from turgit import text, times
 from turgit.cli import output
 from turgit.cli.command import Call, Output
 from turgit.cli.style import Styled, table
-from turgit.model.task import Task, baseline_of, forcings, gaps_of, is_deferred, landing_of
+from turgit.model.task import Task, baseline_of, forced_actions, gaps_of, is_deferred, landing_of
 from turgit.store.operation import Operation
 from turgit.tasks import describe
 from turgit.tasks.dependencies import epics
@@ -65,7 +65,7 @@ def _definition(task: Task, now: float) -> Iterator[tuple[str, str | None]]:
         yield "Parts", f"{parts['done']}/{parts['total']} done"
     if is_deferred(task, now):
         yield "Set aside", epics.deferral(task)
-    yield "Forced", "\n".join(f"{who} {what}, {times.short(at)}" for at, who, what in forcings(task))
+    yield "Forced", "\n".join(f"{who} {what}, {times.short(at)}" for at, who, what in forced_actions(task))
     yield "Depends on", ", ".join(task["depends_on"])
     yield "Labels", ", ".join(task["labels"])
     yield "Files", ", ".join(task["target_files"])

@@ -22,7 +22,7 @@ def edit_task(call: Call, task_id: str, force: bool) -> Output:
     task = call.run(query(lookup.get), task_id)
     path = call.ws.store.local.path(f"edit-{task['task_id']}-v{task['version']}.yaml")
     if not os.path.exists(path):
-        files.write_whole(path, as_yaml.shown(task).encode())
+        files.write_atomically(path, as_yaml.shown(task).encode())
     try:
         click.edit(filename=path)
         source = limits.read_text(path, limits.DOCUMENT)

@@ -21,5 +21,5 @@ def hand_over(call: Call, **options: Any) -> Output:
     if options["with_changes"] and task["handover"]:
         changes = task["handover"].get("changes")
         if changes:
-            lines.append(f"Carried: {text.some(changes['taken'], 20)}")
+            lines.append(f"Carried: {text.list_first(changes['taken'], 20)}")
     return Output(task, lines)

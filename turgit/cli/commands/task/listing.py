@@ -35,7 +35,7 @@ def none_ready(call: Call, label: str | None) -> Output:
     """Return an empty result, whose plain output says why no task is ready."""
 
     def plain() -> list[str]:
-        return ["No task is ready.", *(f"  {line}" for line in call.run(readiness.in_the_way, label))]
+        return ["No task is ready.", *(f"  {line}" for line in call.run(readiness.reasons_not_ready, label))]
 
     return Output(None, plain)
 

@@ -17,8 +17,8 @@ def forecast(call: Call, task_id: str | None) -> Output:
     """List the pairs of tasks that change the same files, with their merge conflicts."""
 
     def row(pair: Forecast) -> list[str]:
-        conflicts = text.some(pair["conflicts"], 3) or "none"
-        return [pair["task_id"], pair["other"] or "the trunk", conflicts, text.some(pair["files"])]
+        conflicts = text.list_first(pair["conflicts"], 3) or "none"
+        return [pair["task_id"], pair["other"] or "the trunk", conflicts, text.list_first(pair["files"])]
 
     found = call.run(forecasts.forecast, task_id=task_id)
     return output.tabled(

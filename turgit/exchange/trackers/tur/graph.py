@@ -14,7 +14,7 @@ from turgit.exchange.trackers.tur.memories import is_fraction
 from turgit.exchange.trackers.tur.personas import PersonaFolder, yaml_entry
 from turgit.memory import concepts
 from turgit.model.kind import AnyKind
-from turgit.model.memory import CONCEPT, LIKENESSES, LINK, related
+from turgit.model.memory import ANALOGY_RELATIONS, CONCEPT, LINK, with_relation
 from turgit.store import schema
 
 
@@ -108,7 +108,7 @@ def _link(batch: Batch, edge: Entry, nodes: dict[str, Record]) -> Record | None:
     shown = text.one_line(" ".join(edge.peek(name) for name in ("source", "type", "target")), 200)
     source = nodes.get(edge.take_text("source"))
     target = nodes.get(edge.take_text("target"))
-    is_likeness = edge.normalize("type", ",".join(LIKENESSES)) in LIKENESSES
+    is_likeness = edge.normalize("type", ",".join(ANALOGY_RELATIONS)) in ANALOGY_RELATIONS
     kind = edge.take_text("type") if is_likeness else _take_enum(edge, LINK, "type")
     if source is None or target is None or source is target:
         batch.skip(shown or edge.where, "a link needs two concepts")
@@ -123,7 +123,7 @@ def _link(batch: Batch, edge: Entry, nodes: dict[str, Record]) -> Record | None:
             **edge.rest,  # a link's `source` is one of its ends, so unread fields stay at the top level
             "id": concepts.link_id_of(ends["source"], kind, ends["target"]),
             **ends,
-            **related(LINK.blank, kind),
+            **with_relation(LINK.blank, kind),
             "confidence": float(confidence),
         }
         doc = {name: value for name, value in doc.items() if name not in ("version", "decayed_at", "$schema")}

@@ -47,7 +47,7 @@ def read(places: list[PersonaFolder], batch: Batch) -> dict[str, Record]:
     batch.records += kept.values()
     pending = [name for name, record in kept.items() if status(record.of(MEMORY)) == "pending"]
     if pending:
-        batch.warnings.append(f"core memories wait for `tur-adm memory approve`: {text.some(pending)}")
+        batch.warnings.append(f"core memories wait for `tur-adm memory approve`: {text.list_first(pending)}")
     return found
 
 

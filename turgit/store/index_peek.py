@@ -15,7 +15,7 @@ def summary(db: sqlite3.Connection, tags: Sequence[str]) -> str:
     return ascii([db.execute(query, (tag,)).fetchone() for tag in tags])
 
 
-def present_summary(common: str, tags: Sequence[str]) -> str | None:
+def current_summary(common: str, tags: Sequence[str]) -> str | None:
     """Return `summary` for the index in a git folder, or None if that index is missing, busy or outdated."""
     path = os.path.join(common, "tur", "index.db")
     if not os.path.exists(path):

@@ -13,8 +13,8 @@ from turgit.store.store import Store
 from turgit.sync import record, same_project
 from turgit.sync import remote as remotes
 from turgit.sync.engine import Engine
-from turgit.sync.failures import OutOfReach
-from turgit.sync.remote import Patience, Remote
+from turgit.sync.failures import RemoteUnreachable
+from turgit.sync.remote import Remote, Timeouts
 from turgit.team import conflicts
 
 if TYPE_CHECKING:
@@ -33,7 +33,7 @@ def _vetting_engine(store: Store, remote: Remote, is_named: bool) -> Engine:
     return engine
 
 
-def unreachable_error(remote: Remote, error: OutOfReach) -> SyncError:
+def unreachable_error(remote: Remote, error: RemoteUnreachable) -> SyncError:
     """Return the error that an explicit command shows when the remote is unreachable."""
     hint = f"work goes on here. Check the remote with `git ls-remote {remote.label}`, then run this again"
     return SyncError(f"can't reach {remote.label}: {error}", hint, remote=remote.label)
@@ -61,7 +61,7 @@ def sync(
             engine.pull()
             remotes.adopt(remote)
             pushed = 0 if remote.read_only else engine.push()
-    except OutOfReach as error:
+    except RemoteUnreachable as error:
         raise unreachable_error(remote, error) from None
     if remote.read_only and not read_only:
         store.context.warn(
@@ -70,7 +70,7 @@ def sync(
     return {"remote": remote.label, "pulled": engine.pulled, "pushed": pushed, "conflicts": engine.conflicts}
 
 
-def adopt(store: Store, name: str | None, remote_ref: str | None, read_only: bool = False) -> str | None:
+def join(store: Store, name: str | None, remote_ref: str | None, read_only: bool = False) -> str | None:
     """Merge the remote's state without pushing. Return the remote's name, or None if no state was joined."""
     remote = remotes.choose(store.repo, name, remote_ref)
     if remote is None:
@@ -83,7 +83,7 @@ def adopt(store: Store, name: str | None, remote_ref: str | None, read_only: boo
     is_joined = False
     try:
         is_joined = _join(engine)
-    except (OutOfReach, SyncError) as error:
+    except (RemoteUnreachable, SyncError) as error:
         if isinstance(error, SyncError) and same_project.is_other_project_error(error):
             raise
         remotes.mark_joining(remote)
@@ -112,12 +112,12 @@ def _join(engine: Engine) -> bool:
     return True
 
 
-def join_late(store: Store, remote: Remote, seconds: float | None = None) -> None:
+def retry_join(store: Store, remote: Remote, seconds: float | None = None) -> None:
     """Retry joining a remote that `tur init` could not reach. A failure is recorded, and not raised."""
     engine = _vetting_engine(store, remote, is_named=False)
     if seconds is not None:
         engine.patience = engine.patience._replace(deadline=time.monotonic() + seconds)
-    with log.ignoring(OutOfReach, SyncError):
+    with log.ignoring(RemoteUnreachable, SyncError):
         if _join(engine):
             store.context.warn(f"{remote.label} has answered, and the state is shared through it from now on")
 
@@ -128,8 +128,8 @@ def refetch(store: Store) -> str | None:
     if remote is None:
         return None
     try:
-        return remote.label if remote.fetch(Patience(_REFETCH_TIMEOUT_SECONDS), "--refetch") else None
-    except (OutOfReach, SyncError) as error:
+        return remote.label if remote.fetch(Timeouts(_REFETCH_TIMEOUT_SECONDS), "--refetch") else None
+    except (RemoteUnreachable, SyncError) as error:
         raise SyncError(
             f"this clone has lost objects of the state, and can't fetch them again: {error}",
             "repeat it once the remote answers. To repair without it, and lose what only it has: "

@@ -149,13 +149,13 @@ def _current_doubt(store: Store) -> clock.Doubt | None:
     return found
 
 
-def doubt(store: Store) -> str | None:
+def describe_skew(store: Store) -> str | None:
     """Return a description of the suspected clock skew, or None."""
     found = _current_doubt(store)
     return _describe(found) if found else None
 
 
-def remind(store: Store) -> None:
+def warn_of_skew(store: Store) -> None:
     """Warn again of a recently suspected clock skew."""
     found = _current_doubt(store)
     if found:

@@ -57,7 +57,7 @@ def _take_or_warn(
 def _unfinished_tasks(view: View) -> list[Task]:
     """Return the tasks that the caller holds, or has completed but not landed."""
     unlanded = [task for task in view.scan(TASK, landing=UNLANDED) if view.is_me(author_of(task))]
-    return [*leases.own(view), *unlanded]
+    return [*leases.held_tasks(view), *unlanded]
 
 
 @query
@@ -74,7 +74,7 @@ def task_worktree(view: View) -> str | None:
     task = lookup.active(view)
     if not (task and branch_names.is_topic(task.get("branch")) and task.get("branch") != view.repo.branch):
         return None
-    place = working_tree.of_branch(view.repo, task.get("branch"))
+    place = working_tree.open_for_branch(view.repo, task.get("branch"))
     return place.worktree if place else None
 
 
@@ -89,33 +89,33 @@ def task_id_here(view: View) -> str | None:
 
 
 @query
-def keep(view: View, report: Report = "new") -> None:
+def take_snapshot(view: View, report: Report = "new") -> None:
     """Snapshot this worktree as the caller's work on its task."""
     _take_or_warn(view, view.repo, view.me, task_id_here(view), report=report)
 
 
 @query
-def keep_unclaimed(view: View) -> None:
+def snapshot_without_task(view: View) -> None:
     """Snapshot this worktree without a task, because the work in it may not be the caller's."""
     _take_or_warn(view, view.repo, view.me, None, report="none")
 
 
 @query
-def keep_worktrees(view: View, folders: Sequence[str]) -> None:
+def snapshot_worktrees(view: View, folders: Sequence[str]) -> None:
     """Snapshot other worktrees, without a task."""
     for folder in folders:
-        repo = working_tree.other(view.repo, folder)
+        repo = working_tree.open_worktree(view.repo, folder)
         if repo:
             _take_or_warn(view, repo, view.me, None, report="none")
 
 
-def keep_afterwards(tx: Transaction, task_id: str | None = None) -> None:
+def snapshot_afterwards(tx: Transaction, task_id: str | None = None) -> None:
     """Take a snapshot once the transaction has committed and released its lock."""
     if tx.caller.in_charge:
         return  # the uncommitted files where the panel runs are not that person's work on the task
     agent_id = tx.me
     active = lookup.active(tx)
-    other = None if task_id else working_tree.other(tx.repo, task_worktree(tx))
+    other = None if task_id else working_tree.open_worktree(tx.repo, task_worktree(tx))
     task_id = task_id or (active and active["task_id"])
     tx.afterwards.append(lambda: _take_or_warn(tx, other or tx.repo, agent_id, task_id))
 
@@ -159,7 +159,7 @@ def after_tool(view: View, named: Sequence[str], since: int | None) -> None:
         ]
         return [*staying, *ours.values()]
 
-    with working_tree.one_look():
+    with working_tree.caching():
         uncommitted = working_tree.uncommitted(repo)
         changes, _ = limits.without_crowded_folders(uncommitted, named)
         edit_records.update(repo, uncommitted, with_own)

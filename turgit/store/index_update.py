@@ -37,16 +37,16 @@ def _apply(index: Index, objects: Objects, old: str | None, new: str | None) -> 
             index.set_damage(path, None)
         try:
             if old:  # first, so that a file which has become invalid leaves no row behind
-                reflect(index, path, None)
+                index_path(index, path, None)
             if blob:
-                reflect(index, path, objects.blob(blob))
+                index_path(index, path, objects.blob(blob))
         except TurError as error:
             index.set_damage(path, error.message)
         except DamagedObject as damage:
             index.set_damage(path, f"{path}: {damage}")
 
 
-def reflect(index: Index, path: str, data: bytes | None) -> None:
+def index_path(index: Index, path: str, data: bytes | None) -> None:
     """Put a file of the tree in the index, or with None remove it. An invalid file raises, and changes nothing."""
     if found := model.locate(path):
         kind, doc_id = found

@@ -17,7 +17,7 @@ from typing import NamedTuple, TypedDict
 from turgit import log
 from turgit.errors import StoreError
 from turgit.store.local import Local, Record
-from turgit.sync.failures import OutOfReach
+from turgit.sync.failures import RemoteUnreachable
 
 
 class _OpenBatch(TypedDict):
@@ -85,7 +85,7 @@ class Queue:
                     return
                 now = time.monotonic()
                 if now > deadline:
-                    raise OutOfReach("another sync is still under way", timed_out=True)
+                    raise RemoteUnreachable("another sync is still under way", timed_out=True)
                 beat = _mtime(path)
                 if beat != last_beat:
                     last_beat, last_beat_at = beat, now

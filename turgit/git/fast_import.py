@@ -11,7 +11,7 @@ FILE, EXECUTABLE, LINK = "100644", "100755", "120000"
 Entry = tuple[str, str | bytes] | None
 """A mode with a blob's id or its content, or None for a path that is deleted."""
 
-MADE = ":1"
+NEW_COMMIT = ":1"
 """How the steps that follow a commit name it."""
 _UNUSED_REF = b"refs/tur/scratch"
 
@@ -40,7 +40,7 @@ def empty_commit(
     return b"\n".join([b"commit " + ref.encode(), *_about(message, at), *parents, b""])
 
 
-def perform(repo: Repo, steps: Sequence[bytes], *flags: str) -> str:
+def run_steps(repo: Repo, steps: Sequence[bytes], *flags: str) -> str:
     """Run steps through `git fast-import`, and return its output."""
     # With core.ignoreCase, git would fold a renamed file into the name that it had.
     settings = (*NO_HOOKS, "-c", "core.ignoreCase=false")
@@ -60,7 +60,7 @@ def commit(
 
     No ref points at the commit, unless the fast-import steps in `then` set one.
     """
-    lines = [b"commit " + _UNUSED_REF, b"mark " + MADE.encode(), *_about(message, at)]
+    lines = [b"commit " + _UNUSED_REF, b"mark " + NEW_COMMIT.encode(), *_about(message, at)]
     if parent:
         lines.append(b"from " + parent.encode())
     # Deletions come first, since a file may take a folder's place.
@@ -70,4 +70,6 @@ def commit(
         lines.append(b"M %b %b %b" % (mode.encode(), source, quoted(path)))
         if isinstance(blob, bytes):
             lines.append(_data(blob))
-    return perform(repo, [*lines, b"", b"get-mark " + MADE.encode(), b"reset " + _UNUSED_REF, b"", *then])
+    return run_steps(
+        repo, [*lines, b"", b"get-mark " + NEW_COMMIT.encode(), b"reset " + _UNUSED_REF, b"", *then]
+    )

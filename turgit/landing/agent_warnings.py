@@ -28,7 +28,7 @@ def may_collide(view: View, task: Task) -> bool:
     return any(branch_names.is_topic(other.get("branch")) for other in leases.claimed(view))
 
 
-def on_code(view: View, task: Task) -> list[str]:
+def code_warnings(view: View, task: Task) -> list[str]:
     """Return the warnings about a task's code: work that it lacks, and conflicts with other work."""
     # Every commit's hook loads this module, and few get this far.
     from turgit.tasks.dependencies import dependencies
@@ -42,12 +42,12 @@ def on_code(view: View, task: Task) -> list[str]:
 
 
 @query
-def news(view: View) -> list[str]:
+def new_warnings(view: View) -> list[str]:
     """Return the warnings about the caller's task that no hook has given it yet."""
     task = lookup.held(view)
     if task is None or not may_collide(view, task):
         return []
-    warnings = on_code(view, task)
+    warnings = code_warnings(view, task)
     key = f"{view.me} {task['task_id']}"
     with view.local.edit(_GIVEN) as given:
         earlier = given.pop(key, [])
@@ -56,11 +56,11 @@ def news(view: View) -> list[str]:
 
 
 @query
-def mended_task(view: View, files: list[str]) -> Task | None:
+def task_being_fixed(view: View, files: list[str]) -> Task | None:
     """Return the caller's completed, unlanded task that a commit of these files on this branch belongs to."""
     from turgit.tasks.commits import landing_state
 
-    candidates = landing_state.owning_this_branch(view)
+    candidates = landing_state.own_unlanded_on_branch(view)
     active = lookup.active(view)
     works_elsewhere = (
         active
@@ -91,7 +91,7 @@ def tell_holders(tx: Transaction, task_id: str, files: list[str]) -> None:
         if theirs:
             tx.did(f"mends {task_id}")
             message = (
-                f"{tx.me} changed {text.some(theirs)} again, "
+                f"{tx.me} changed {text.list_first(theirs)} again, "
                 f"for the unlanded {task_id}. To get that: git merge {tx.repo.branch}"
             )
             messages.notify(tx, holder.agent_id, message, holder.task["task_id"], "warn")

@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from turgit.errors import DamagedObject
-from turgit.git import NEVER_LAZY, Repo
+from turgit.git import NO_LAZY_FETCH, Repo
 
 _BATCH_SIZE = 2000  # bounds the memory, and the work for a caller that stops early
 _REGULAR_FILE = "10"  # the start of its mode
@@ -28,7 +28,7 @@ class Change(NamedTuple):
 
 def _git(repo: Repo, *args: str, stdin: bytes | None = None) -> bytes:
     """Run a git command that reads objects, and return its output. A failure raises `DamagedObject`."""
-    done = repo.run("--no-replace-objects", *args, stdin=stdin, env=NEVER_LAZY)
+    done = repo.run("--no-replace-objects", *args, stdin=stdin, env=NO_LAZY_FETCH)
     if not done.ok:
         raise DamagedObject(done.error.rpartition("\n")[2].removeprefix("fatal: "))
     return done.data

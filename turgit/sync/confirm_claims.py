@@ -10,10 +10,10 @@ from typing import Generic, TypeVar
 from turgit import log
 from turgit.errors import StoreError, TurError, ValidationError
 from turgit.store.store import Store, Written
-from turgit.sync import queue, record
+from turgit.sync import push_queue, record
 from turgit.sync.engine import Engine
-from turgit.sync.failures import OutOfReach
-from turgit.sync.queue import Batch
+from turgit.sync.failures import RemoteUnreachable
+from turgit.sync.push_queue import Batch
 
 R = TypeVar("R")
 Attempt = Callable[[bool, str | None], Written[R]]
@@ -75,7 +75,7 @@ class Proposal(Generic[R]):
     def record_outcome(self, batch_id: str, outcome: str) -> None:
         """Make the result from this batch final, if the remote accepted the batch."""
         answer = self._pending.pop(batch_id, None)
-        if outcome == queue.ACCEPTED and not self.is_settled:
+        if outcome == push_queue.ACCEPTED and not self.is_settled:
             self.answer = answer
 
     def find_in_history(self) -> bool:
@@ -102,7 +102,7 @@ class Proposal(Generic[R]):
         if self.is_settled:
             return True
         if "silence" in state and self._ticket in state["silence"]["tickets"]:
-            raise OutOfReach(state["silence"]["reason"])
+            raise RemoteUnreachable(state["silence"]["reason"])
         if self._ticket not in state.get("waiting", ()):
             self._queue.enter(self._ticket)
         elif "round" in state and self._ticket in state["round"]["invited"]:
@@ -114,7 +114,7 @@ class Proposal(Generic[R]):
         self._queue.leave(self._ticket)
 
 
-def confirmed(engine: Engine, attempt: Attempt[R], first: Written[R] | None) -> tuple[R, bool]:
+def run_confirmed(engine: Engine, attempt: Attempt[R], first: Written[R] | None) -> tuple[R, bool]:
     """Run an operation until the remote accepts it. Return its result, and whether the remote confirmed it.
 
     `first` is an attempt that was already made. If the remote is unreachable, the operation is committed
@@ -134,7 +134,7 @@ def confirmed(engine: Engine, attempt: Attempt[R], first: Written[R] | None) -> 
                 if stack.enter_context(engine.lock(proposal.poll)):
                     proposal.leave_queue()
                     engine.push(proposal)
-    except OutOfReach as error:
+    except RemoteUnreachable as error:
         problem = f"{remote.label} is out of reach ({error})"
         proposal.find_in_history()
     if isinstance(proposal.answer, TurError):

@@ -112,7 +112,7 @@ def match(mine: "Instance | None", row: Row) -> int:
     return MAYBE if process is None and session is None else OTHER
 
 
-def note(
+def upsert_row(
     record: Contexts,
     agent_id: str,
     place: Place,

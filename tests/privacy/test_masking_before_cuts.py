@@ -10,7 +10,7 @@ from turgit.memory import learning, transcript
 from turgit.session.sleep import sleep
 from turgit.tasks import edit, questions
 from turgit.tasks.handover import handover, receive
-from turgit.team import coordinator, messages, monitors
+from turgit.team import coordinator, messages, monitor_checks, monitors
 
 
 @pytest.mark.parametrize("seed", range(3))
@@ -57,7 +57,7 @@ def test_a_commit_subject_that_a_takeover_records(team):
 def test_the_line_that_a_monitor_reports(team, condition):
     team.project.write({"build.log": "\n".join(key_lines())})
     team.alice(monitors.add, name="build", **condition)
-    assert team.alice(monitors.check)[0]["detail"] == "[REDACTED]"
+    assert team.alice(monitor_checks.check)[0]["detail"] == "[REDACTED]"
 
 
 def test_a_transcript():

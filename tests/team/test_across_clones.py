@@ -12,7 +12,7 @@ from turgit.store import attachments
 from turgit.supervise import janitor
 from turgit.tasks import board
 from turgit.tasks.handover import handover
-from turgit.team import agents, coordinator, messages, monitors, sessions
+from turgit.team import agents, coordinator, messages, monitor_checks, monitors, sessions
 
 pytestmark = pytest.mark.slow
 
@@ -86,7 +86,7 @@ def test_every_kind_merges_and_no_write_is_lost(network, seed):
             lambda: clone(coordinator.take),
             lambda: clone(context_report.report, percent=80),
             lambda: clone(monitors.add, name=name, file="never"),
-            lambda: clone.ws.run(monitors.check, name="both", trust=True),
+            lambda: clone.ws.run(monitor_checks.check, name="both", trust=True),
             lambda: clone(handover.hand_over, task_id=f"T-{name}", note=name, with_changes=True),
         ]
 

@@ -4,11 +4,11 @@ import sys
 import pytest
 
 from turgit import errors
-from turgit.team import messages, monitors
+from turgit.team import messages, monitor_checks, monitors
 
 
 def check(agent, **options):
-    return {each["name"]: each["status"] for each in agent.ws.run(monitors.check, **options)}
+    return {each["name"]: each["status"] for each in agent.ws.run(monitor_checks.check, **options)}
 
 
 def test_a_file_matches_once_and_its_owner_is_told(team):
@@ -30,7 +30,7 @@ def test_a_process_that_ends(team):
         stored = team.alice(monitors.add, name="job", pid=child.pid)
         assert "pid" not in stored and check(team.alice) == {"job": "waiting"}
         child.stdin.close()
-        assert team.alice.ws.run(monitors.wait_for, name="job")["detail"] == "the process has ended"
+        assert team.alice.ws.run(monitor_checks.wait_for, name="job")["detail"] == "the process has ended"
 
 
 def test_a_command_that_succeeds_or_matches(team):
@@ -45,7 +45,9 @@ def test_a_command_that_succeeds_or_matches(team):
 
 def test_a_wait_gives_up_on_a_command_that_hangs(team):
     team.alice(monitors.add, name="slow", shell="sleep 20")
-    team.refused(errors.LimitExceededError, team.alice.ws.run, monitors.wait_for, name="slow", timeout=0)
+    team.refused(
+        errors.LimitExceededError, team.alice.ws.run, monitor_checks.wait_for, name="slow", timeout=0
+    )
 
 
 def test_an_expired_monitor_never_matches(team):
@@ -55,7 +57,7 @@ def test_an_expired_monitor_never_matches(team):
     assert (
         "expired"
         in team.refused(
-            errors.LimitExceededError, team.alice.ws.run, monitors.wait_for, name="late", timeout=None
+            errors.LimitExceededError, team.alice.ws.run, monitor_checks.wait_for, name="late", timeout=None
         ).message
     )
 
@@ -90,6 +92,6 @@ def test_another_clones_command_is_shown_and_runs_only_on_trust(network):
     network.converge(alice, bob)
     assert check(bob) == {"m": "waiting"} and bob.warned("touch ran", "--trust")
     with pytest.raises(errors.ValidationError, match="touch ran"):
-        bob.ws.run(monitors.wait_for, name="m")
+        bob.ws.run(monitor_checks.wait_for, name="m")
     assert not (bob.project.path / "ran").exists()
     assert check(bob, trust=True) == {"m": "matched"} and (bob.project.path / "ran").exists()

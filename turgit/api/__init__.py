@@ -39,7 +39,7 @@ from turgit.tasks.claims import guard as guarding
 from turgit.tasks.dependencies import dependency_graph
 from turgit.tasks.handover import handover, receive
 from turgit.tasks.snapshots import commands
-from turgit.team import agents, complexity, coordinator, messages, monitors, notes, sessions
+from turgit.team import agents, complexity, coordinator, messages, monitor_checks, monitors, notes, sessions
 from turgit.worktrees import baseline as verify_baseline
 from turgit.worktrees import start
 
@@ -181,8 +181,8 @@ class Turgit:
     report_context = Tool(context_report.report, "agent context", _REPLACES)
     add_monitor = Tool(monitors.add, "monitor add", OVERWRITES | RUNS)
     list_monitors = Tool(monitors.list_monitors, "monitor list", READS)
-    check_monitors = Tool(monitors.check, "monitor check", _REPLACES | RUNS)
-    wait_monitor = Tool(monitors.wait_for, "monitor wait", _REPLACES | RUNS)
+    check_monitors = Tool(monitor_checks.check, "monitor check", _REPLACES | RUNS)
+    wait_monitor = Tool(monitor_checks.wait_for, "monitor wait", _REPLACES | RUNS)
     remove_monitor = Tool(monitors.remove, "monitor remove", OVERWRITES)
 
     # The state as a whole.

@@ -272,9 +272,7 @@ class Group(click.Group):
     ) -> tuple[str | None, click.Command | None, list[str]]:
         """Find the subcommand. For an unknown name, raise UsageError and suggest the closest one."""
         if not ctx.resilient_parsing and self.get_command(ctx, args[0]) is None:
-            from difflib import get_close_matches
-
-            matches = get_close_matches(_SYNONYMS.get(args[0], args[0][:50]), self.list_commands(ctx), 1)
+            matches = text.closest(_SYNONYMS.get(args[0], args[0][:50]), self.list_commands(ctx), 1)
             hint = f"see: {ctx.command_path} --help"
             if matches:
                 hint = f"did you mean: {ctx.command_path} {matches[0]}"

@@ -6,10 +6,9 @@ import functools
 import os
 import sys
 from collections.abc import Callable
-from typing import Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
 import click
-from click.shell_completion import CompletionItem
 
 from turgit import log, text
 from turgit.errors import TurError, UsageError
@@ -17,6 +16,9 @@ from turgit.model.task import TASK
 from turgit.runtime.workspace import Workspace
 from turgit.store import limits
 from turgit.store.view import View
+
+if TYPE_CHECKING:
+    from click.shell_completion import CompletionItem
 
 F = TypeVar("F", bound=Callable[..., Any])
 _MAX_COMPLETIONS = 200
@@ -104,6 +106,8 @@ at_revision = shared("--at", metavar="REV", help="Read a past state, such as HEA
 def complete_task_id(ctx: click.Context, param: click.Parameter, typed: str) -> list[CompletionItem]:
     """Return the task ids that start with the typed text, with their titles, for shell completion."""
 
+    from click.shell_completion import CompletionItem  # no other command needs it
+
     def matching(view: View) -> list[CompletionItem]:
         keys = [
             key for key in view.index.ids_near(TASK, typed, _MAX_COMPLETIONS) if key.startswith(typed.lower())
@@ -123,7 +127,7 @@ def complete_task_id(ctx: click.Context, param: click.Parameter, typed: str) -> 
 
 def complete_path(ctx: click.Context, param: click.Parameter, typed: str) -> list[CompletionItem]:
     """Tell the shell to complete a file name."""
-    return [CompletionItem(typed, type="file")]
+    return click.Path().shell_complete(ctx, param, typed)
 
 
 task_flag = shared(

@@ -44,9 +44,7 @@ def id_of(name: str) -> str:
     plain = re.sub(r"[^a-z0-9._-]+", "-", name.casefold()).strip("-")
     if name.isascii() and plain:
         return plain[:128]
-    import hashlib  # loads OpenSSL, which most reads don't need
-
-    return "persona-" + hashlib.sha256(name.casefold().encode("utf-8", "replace")).hexdigest()[:12]
+    return "persona-" + text.hex_digest(name.casefold().encode("utf-8", "replace"))[:12]
 
 
 def can_see_memory(name: str, memory: Memory) -> bool:

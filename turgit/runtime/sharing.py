@@ -6,20 +6,12 @@ import contextlib
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
-from turgit.git import Repo
 from turgit.store.store import Store
-from turgit.sync import record
+from turgit.sync import record, remote_config
 
 if TYPE_CHECKING:
     from turgit.sync.auto import AutoSync
-    from turgit.sync.remote import Remote, Sharing
-
-
-def look_up(repo: Repo) -> Sharing:
-    """Return whether and where this clone shares its state."""
-    from turgit.sync import remote
-
-    return remote.sharing(repo)
+    from turgit.sync.remote import Remote
 
 
 def quick_sync(store: Store, remote: Remote) -> AutoSync:
@@ -43,7 +35,7 @@ def fetch_if_due(store: Store, now: float) -> None:
 
 def sync_in_background(store: Store) -> None:
     """Request a pull and a push in the background, if state is shared and `sync.auto` is on."""
-    found = look_up(store.repo)
+    found = remote_config.sharing(store.repo)
     if (found.remote or found.awaited) and store.read(lambda view: view.setting("sync.auto")):
         from turgit.sync import background
 
@@ -56,7 +48,7 @@ def briefly_synced(store: Store, is_gate: bool = True) -> Iterator[None]:
 
     A gate's verdict rests on the pull, so with `is_gate` the pull waits longer for a slow remote.
     """
-    remote = look_up(store.repo).remote
+    remote = remote_config.sharing(store.repo).remote
     if remote is None:
         yield
         return

@@ -17,6 +17,7 @@ from turgit.store.clock import Reading
 from turgit.store.operation import Operation
 from turgit.store.store import Store
 from turgit.store.view import Caller, Context, View
+from turgit.sync import remote_config
 
 if TYPE_CHECKING:
     from turgit.harnesses.instance import Instance
@@ -62,7 +63,7 @@ class Workspace:
                 self.warn,
                 _session_of,
                 self.user_store,
-                lambda: sharing.look_up(self.repo).remote is not None,
+                lambda: remote_config.configured(self.repo) is not None,
             ),
         )
         self._user_store: Store | None = None

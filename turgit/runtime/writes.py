@@ -17,13 +17,13 @@ from turgit.store.local import INIT
 from turgit.store.operation import Operation, Reach
 from turgit.store.store import Store
 from turgit.store.transaction import Transaction
-from turgit.sync import record
+from turgit.sync import record, remote_config
 from turgit.tasks.claims import leases
 from turgit.team import agents
 
 if TYPE_CHECKING:
     from turgit.runtime.remote_writes import RemoteSteps
-    from turgit.sync.remote import Remote, Sharing
+    from turgit.sync.remote import Remote
 
 R = TypeVar("R")
 # An agent's next claim mostly follows at once, and can take these along.
@@ -77,8 +77,8 @@ class SharedWrite(Generic[R]):
         self.change = change
 
     @cached_property
-    def _sharing(self) -> Sharing:
-        return sharing.look_up(self.store.repo)
+    def _sharing(self) -> remote_config.Sharing:
+        return remote_config.sharing(self.store.repo)
 
     @property
     def remote(self) -> Remote | None:

@@ -8,7 +8,7 @@ import os
 import sys
 import time
 from collections.abc import Iterator, Mapping
-from typing import Any, Generic, TypedDict, TypeVar, overload
+from typing import Generic, TypedDict, TypeVar, cast
 
 from turgit import log
 from turgit.errors import StoreError
@@ -56,60 +56,41 @@ class Local:
         """Return the path of a file in the folder."""
         return os.path.join(self.folder, name)
 
-    @overload
-    def read(self, record: Record[T]) -> T: ...
-    @overload
-    def read(self, record: str) -> dict[str, Any]: ...
-    def read(self, record: Record[Any] | str) -> Any:
+    def read(self, record: Record[T]) -> T:
         """Return a record's content."""
-        name = record if isinstance(record, str) else record.name
         try:
-            with open(self.path(f"{name}.json"), "rb") as file:
+            with open(self.path(f"{record.name}.json"), "rb") as file:
                 value = json.load(file)
         except (OSError, ValueError):
-            return {}
-        return value if isinstance(value, dict) else {}
+            value = {}
+        return cast(T, value if isinstance(value, dict) else {})
 
-    @overload
-    def write(self, record: Record[T], value: T) -> None: ...
-    @overload
-    def write(self, record: str, value: dict[str, Any]) -> None: ...
-    def write(self, record: Record[Any] | str, value: Any) -> None:
+    def write(self, record: Record[T], value: T) -> None:
         """Replace a record's content."""
-        name = record if isinstance(record, str) else record.name
         # Commands must go on where `.git` is read-only, as in a harness's sandbox.
         with log.ignoring(OSError):
             files.make_folder(self.folder)
-            files.write_atomically(self.path(f"{name}.json"), json.dumps(value).encode())
-
-    @overload
-    def edit(self, record: Record[T]) -> contextlib.AbstractContextManager[T]: ...
-    @overload
-    def edit(
-        self, record: str, most: int | None = None
-    ) -> contextlib.AbstractContextManager[dict[str, Any]]: ...
-    def edit(self, record: Record[Any] | str, most: int | None = None) -> Any:
-        """Read, change and write one record, with no other process in between."""
-        return self._edit(Record(record, most) if isinstance(record, str) else record)
+            files.write_atomically(self.path(f"{record.name}.json"), json.dumps(value).encode())
 
     @contextlib.contextmanager
-    def _edit(self, record: Record[Any]) -> Iterator[Any]:
+    def edit(self, record: Record[T]) -> Iterator[T]:
+        """Read, change and write one record, with no other process in between."""
         with self.lock(record.name):
             value = self.read(record)
             before = json.dumps(value)
             yield value
             if record.max_keys:
                 for oldest in list(value)[: -record.max_keys]:
-                    del value[oldest]
+                    del cast(dict[str, object], value)[oldest]
             if json.dumps(value) != before:
                 self.write(record, value)
 
     @contextlib.contextmanager
     def lock(self, name: str, patience: float = LOCK_TIMEOUT_SECONDS) -> Iterator[None]:
-        """Hold a named lock between processes, waiting up to `patience` seconds. The OS frees a dead process's
-        lock.
+        """Hold a named lock between processes, waiting up to `patience` seconds.
 
-        If the lock file can't be opened, the caller goes on without it. Correctness never rests on the lock.
+        The OS frees a dead process's lock. If the lock file can't be opened, the caller goes on without it.
+        Correctness never rests on the lock.
         """
         with contextlib.ExitStack() as stack:
             with log.ignoring(OSError):

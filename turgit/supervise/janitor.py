@@ -14,14 +14,13 @@ from turgit.errors import TurError
 from turgit.model.kind import AnyKind, D, Doc, Json, Kind
 from turgit.model.task import TASK
 from turgit.model.team import AGENT, MESSAGE, MONITOR, SESSION
-from turgit.store import clock, log_files
+from turgit.store import clock
 from turgit.store.local import Record
 from turgit.store.operation import WorkspaceProtocol, query, write
 from turgit.store.transaction import Transaction
 from turgit.store.view import View
 from turgit.tasks.claims import leases
 from turgit.team import coordinator
-from turgit.worktrees import kept
 
 _BATCH_SIZE = 40
 _LAST_RUN: Record[dict[str, float]] = Record("janitor")
@@ -85,25 +84,13 @@ def clean(tx: Transaction, dry_run: bool = False, dose: int | None = None) -> Do
     }
     if dose:  # `_clean_local_if_due` has already dropped the local files
         return {"dry_run": dry_run, **retired, "snapshots": [], "logs": [], "kept_folders": []}
-    return {
-        "dry_run": dry_run,
-        **retired,
-        "snapshots": _drop_snapshots(tx, dry_run),
-        "logs": _drop_logs(tx, dry_run),
-        "kept_folders": kept.drop_old(tx, dry_run),
-    }
+    return {"dry_run": dry_run, **retired, **_drop_local_files(tx, dry_run)}
 
 
-def _drop_logs(view: View, dry_run: bool = False) -> list[str]:
-    cutoff = view.now - times.duration(view.setting("janitor.retention"))
-    return log_files.drop_older(view.local, cutoff, dry_run)
+def _drop_local_files(view: View, dry_run: bool) -> dict[str, list[str]]:
+    from turgit.supervise import local_cleanup  # most runs of `wake` don't need it
 
-
-@query
-def _drop_snapshots(view: View, dry_run: bool = False) -> list[str]:
-    from turgit.tasks.snapshots import automatic  # most runs of `wake` don't need it
-
-    return automatic.drop_old(view, dry_run)
+    return local_cleanup.drop_old(view, dry_run)
 
 
 @query
@@ -114,16 +101,12 @@ def _clean_local_if_due(view: View) -> bool:
         return False
     log.debug("the janitor is due")
     view.local.write(_LAST_RUN, {"at": view.now})
-    _drop_snapshots(view)
-    _drop_logs(view)
-    kept.drop_old(view, dry_run=False)
+    _drop_local_files(view, dry_run=False)
     return next(_expired(view, 5 * _BATCH_SIZE), None) is not None
 
 
 def clean_if_due(ws: WorkspaceProtocol) -> None:
-    """Run a limited clean-up in a commit of its own, if one is due. Errors are ignored, so that `wake` does not
-    fail.
-    """
+    """Run a limited clean-up in a commit of its own, if one is due. Errors are ignored, for the sake of `wake`."""
     with log.ignoring(TurError, OSError):
         if ws.run(_clean_local_if_due):
             ws.run(clean, dose=_BATCH_SIZE)

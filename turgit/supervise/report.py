@@ -30,7 +30,7 @@ from turgit.sync import sync_status
 from turgit.tasks import describe
 from turgit.tasks.claims import leases
 from turgit.tasks.commits import branch_names, landing_state, own_commits
-from turgit.worktrees import kept
+from turgit.worktrees import kept_record
 
 if TYPE_CHECKING:
     from turgit.model.results import Attention, Headline, Report, Unchecked
@@ -67,7 +67,7 @@ def report(view: View, *, since: Annotated[str, "e.g. 2d"] = "12h") -> Report:
         ]
         + _being_landed(view),
         "unchecked": _unchecked([*recorded, *seen_in_git], start),
-        "kept": kept.listing(view.local),
+        "kept": kept_record.listing(view.local),
     }
 
 

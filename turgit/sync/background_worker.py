@@ -6,7 +6,7 @@ import contextlib
 import time
 
 from turgit.store.store import Store
-from turgit.sync import record, remote, sync_and_join
+from turgit.sync import record, remote_config, sync_and_join
 from turgit.sync.background import QUEUED_LOCK, REQUESTS
 from turgit.sync.engine import Engine
 
@@ -14,10 +14,10 @@ from turgit.sync.engine import Engine
 def serve(store: Store, delay: float) -> None:
     """Wait `delay` seconds, then run the requested pull and push. This is the detached process's job."""
 
-    awaited = remote.sharing(store.repo).awaited
+    awaited = remote_config.sharing(store.repo).awaited
     if awaited:
         sync_and_join.retry_join(store, awaited)
-    shared = remote.configured(store.repo)
+    shared = remote_config.configured(store.repo)
     if shared is None:
         return
     engine = Engine(store, shared)

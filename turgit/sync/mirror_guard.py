@@ -6,14 +6,14 @@ from collections.abc import Sequence
 
 from turgit.errors import SyncError
 from turgit.git import STATE_REF, Repo
-from turgit.sync import remote as remotes
+from turgit.sync import remote_config
 
 _CODE_ONLY_HINT = "push only the code: git push --all {remote} && git push --tags {remote}"
 
 
 def check(repo: Repo, updates: Sequence[Sequence[str]], hook_args: Sequence[str]) -> None:
     """Raise if a push would lose or publish shared state. The arguments are those of git's pre-push hook."""
-    shared = remotes.configured(repo)
+    shared = remote_config.configured(repo)
     if shared is None or not hook_args:
         return
     name, url = hook_args[0], hook_args[-1]

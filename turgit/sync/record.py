@@ -14,7 +14,7 @@ from turgit.tasks.claims import leases
 
 if TYPE_CHECKING:
     from turgit.store.store import Store
-    from turgit.sync.remote import Sharing
+    from turgit.sync.remote_config import Sharing
 
 
 class SyncRecord(TypedDict, total=False):

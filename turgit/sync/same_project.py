@@ -10,8 +10,7 @@ from turgit.errors import SyncError
 from turgit.git import FETCHED_REF, Repo
 from turgit.store import history
 from turgit.store.store import Store
-from turgit.sync import record
-from turgit.sync import remote as remotes
+from turgit.sync import record, remote_config
 from turgit.sync.remote import Remote, Timeouts
 
 _MAX_COMMITS_COMPARED = 200
@@ -23,7 +22,7 @@ def require_same_project(store: Store, remote: Remote, theirs: str, patience: Ti
     ours = store.tip()
     if ours and repo.run("merge-base", ours, theirs).ok:
         return
-    shared = remotes.configured(repo)
+    shared = remote_config.configured(repo)
     if shared and store.local.read(record.RECORD).get("tip"):
         reason = f"it has no history in common with the state that this clone shares through {shared.label}"
     elif _is_about_other_code(repo, remote, theirs, patience):

@@ -10,8 +10,7 @@ from turgit.errors import StoreError, SyncError
 from turgit.model.team import Conflict
 from turgit.store.operation import WorkspaceProtocol, procedure
 from turgit.store.store import Store
-from turgit.sync import record, same_project
-from turgit.sync import remote as remotes
+from turgit.sync import record, remote_config, same_project
 from turgit.sync.engine import Engine
 from turgit.sync.failures import RemoteUnreachable
 from turgit.sync.remote import Remote, Timeouts
@@ -26,7 +25,7 @@ _REFETCH_TIMEOUT_SECONDS = 120  # not from the settings, which may be among the 
 def _vetting_engine(store: Store, remote: Remote, is_named: bool) -> Engine:
     """Return an engine that refuses another project's state, if the remote is new to this clone."""
     engine = Engine(store, remote)
-    shared = remotes.configured(store.repo)
+    shared = remote_config.configured(store.repo)
     is_known = shared and (shared.name, shared.ref) == (remote.name, remote.ref)
     if not is_known and (is_named or remote.name != "origin"):
         engine.vet = lambda theirs: same_project.require_same_project(store, remote, theirs, engine.patience)
@@ -48,18 +47,18 @@ def sync(
     force: bool = False,
 ) -> Synced:
     """Exchange state with the remote, and share it through that remote from now on."""
-    remote = remotes.choose(store.repo, name, remote_ref)
+    remote = remote_config.choose(store.repo, name, remote_ref)
     if remote is None:
         raise SyncError(
             "there is no remote to sync with", "name one: tur sync --remote NAME (see: git remote -v)"
         )
     if read_only:
-        remote = remotes.make_read_only(remote)
+        remote = remote_config.make_read_only(remote)
     engine = Engine(store, remote) if force else _vetting_engine(store, remote, bool(name))
     try:
         with engine.lock():
             engine.pull()
-            remotes.adopt(remote)
+            remote_config.adopt(remote)
             pushed = 0 if remote.read_only else engine.push()
     except RemoteUnreachable as error:
         raise unreachable_error(remote, error) from None
@@ -72,13 +71,13 @@ def sync(
 
 def join(store: Store, name: str | None, remote_ref: str | None, read_only: bool = False) -> str | None:
     """Merge the remote's state without pushing. Return the remote's name, or None if no state was joined."""
-    remote = remotes.choose(store.repo, name, remote_ref)
+    remote = remote_config.choose(store.repo, name, remote_ref)
     if remote is None:
         if read_only:
             raise SyncError("there is no remote to read from", "name one: tur init --read-only --remote NAME")
         return None
     if read_only:
-        remote = remotes.make_read_only(remote)
+        remote = remote_config.make_read_only(remote)
     engine = _vetting_engine(store, remote, bool(name))
     is_joined = False
     try:
@@ -86,14 +85,14 @@ def join(store: Store, name: str | None, remote_ref: str | None, read_only: bool
     except (RemoteUnreachable, SyncError) as error:
         if isinstance(error, SyncError) and same_project.is_other_project_error(error):
             raise
-        remotes.mark_joining(remote)
+        remote_config.mark_joining(remote)
         hint = error.hint if isinstance(error, SyncError) else "to try again now: tur init"
         store.context.warn(
             f"took no state from {remote.label} ({error}). Each claim will ask it again; {hint}"
         )
     if not is_joined and (name or remote_ref):
         # It may have no state yet. The first `tur sync` must then go there, and not to a public origin.
-        remotes.prefer(remote)
+        remote_config.prefer(remote)
     return remote.label if is_joined else None
 
 
@@ -104,11 +103,11 @@ def _join(engine: Engine) -> bool:
     engine.warn_of_conflicts()
     if engine.theirs is None and not engine.remote.read_only:
         log.debug("%s has no state to join", engine.remote.label)
-        if remotes.sharing(engine.store.repo).awaited:
-            remotes.clear_joining(engine.store.repo)
+        if remote_config.sharing(engine.store.repo).awaited:
+            remote_config.clear_joining(engine.store.repo)
             record.nothing_to_join(engine.store.local)
         return False
-    remotes.adopt(engine.remote)
+    remote_config.adopt(engine.remote)
     return True
 
 
@@ -124,7 +123,7 @@ def retry_join(store: Store, remote: Remote, seconds: float | None = None) -> No
 
 def refetch(store: Store) -> str | None:
     """Download the remote's whole state again to restore lost objects. Return its name if it has state."""
-    remote = remotes.configured(store.repo)
+    remote = remote_config.configured(store.repo)
     if remote is None:
         return None
     try:

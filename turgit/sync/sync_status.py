@@ -9,7 +9,7 @@ from turgit.git import FETCHED_REF, STATE_REF
 from turgit.model.team import CONFLICT
 from turgit.store.operation import query
 from turgit.store.view import View
-from turgit.sync import record, remote
+from turgit.sync import record, remote_config
 
 if TYPE_CHECKING:
     from turgit.model.results import SyncStatus
@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 def status(view: View) -> SyncStatus:
     """Return what is unsynced or unconfirmed as of the last sync. It doesn't contact the remote."""
 
-    sharing = remote.sharing(view.repo)
+    sharing = remote_config.sharing(view.repo)
     shared = sharing.remote
     saved = view.local.read(record.RECORD) if shared or sharing.awaited else {}
     count = ""

@@ -12,7 +12,7 @@ from turgit.errors import ValidationError
 from turgit.runtime.workspace import Workspace
 from turgit.store import limits
 from turgit.tasks import queries
-from turgit.ui import steering
+from turgit.ui import actions, markdown, steering
 from turgit.ui.views import board, code, epics, files, graph, inbox, operation, overview, task, team, timeline
 
 _END_OF_TIME = 10**12
@@ -62,14 +62,10 @@ def _code(call: Call) -> object:
 
 
 def _act(call: Call) -> object:
-    from turgit.ui import actions  # loading every write would delay the first view
-
     return actions.run(call.ws, call.string("action"), call.body)
 
 
 def _markdown(call: Call) -> object:
-    from turgit.ui import markdown  # the first view does not need the parser
-
     source = call.body.get("text") if isinstance(call.body, dict) else None
     if not isinstance(source, str):
         raise ValidationError("text must be a string", 'send {"text": "..."}')

@@ -22,7 +22,7 @@ from turgit.git import Repo
 from turgit.runtime.workspace import Workspace
 from turgit.store import files, log_files
 from turgit.store.local import Local, Record
-from turgit.team import monitors
+from turgit.team import monitor_checks
 from turgit.ui import app
 
 _HOST = "127.0.0.1"
@@ -107,7 +107,7 @@ def _watch_monitors(workspace: Callable[[], Workspace], serving: threading.Threa
     while serving.is_alive():
         serving.join(_MONITOR_INTERVAL_SECONDS)
         try:
-            workspace().run(monitors.check)
+            workspace().run(monitor_checks.check)
         except Exception as error:  # the page is worth serving without them
             if repr(error) != last_failure:
                 failure.say(f"warning: can't check the monitors: {failure.as_tur_error(error).message}")

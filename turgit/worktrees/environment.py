@@ -20,7 +20,6 @@ from turgit.privacy import outgoing
 from turgit.store import log_files, trust
 from turgit.store.local import Local, Record
 from turgit.store.operation import WorkspaceProtocol
-from turgit.toolchains import registry
 from turgit.toolchains.files import Files
 from turgit.toolchains.project import Machine, Project, checkout_containing, moved_to, prepend_to_path
 from turgit.worktrees import checkout, ports, records, settings, shared_hooks, unsaved
@@ -111,7 +110,13 @@ class Environment:
 
     @cached_property
     def projects(self) -> list[Project]:
-        return registry.detect(self.files, self.machine) if self.record else []
+        if not self.record:
+            return []
+        from turgit.toolchains import (
+            registry,  # slow to import, and a baseline in the user's checkout needs none
+        )
+
+        return registry.detect(self.files, self.machine)
 
     # Which files belong to the tools.
 

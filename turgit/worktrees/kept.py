@@ -1,4 +1,4 @@
-"""Files that were rescued from a worktree. They stay in `_kept`, beside it, for `janitor.retention`."""
+"""Rescues files from a worktree. They stay in `_kept`, beside it, for `janitor.retention`."""
 
 from __future__ import annotations
 
@@ -6,25 +6,12 @@ import contextlib
 import os
 import shutil
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, TypedDict
 
 from turgit import git, text, times
 from turgit.git import Repo
-from turgit.store.local import Local, Record
 from turgit.store.operation import WorkspaceProtocol
 from turgit.store.view import View
-
-if TYPE_CHECKING:
-    from turgit.model.results import KeptFiles
-
-
-class _Rescue(TypedDict):
-    name: str
-    at: str
-    files: list[str]
-
-
-_RECORD: Record[dict[str, _Rescue]] = Record("kept")
+from turgit.worktrees.kept_record import RECORD
 
 
 def move(ws: WorkspaceProtocol, there: Repo, name: str, paths: Sequence[str]) -> None:
@@ -42,7 +29,7 @@ def move(ws: WorkspaceProtocol, there: Repo, name: str, paths: Sequence[str]) ->
             shutil.move(source, target)
             moved.append(os.path.relpath(target, folder))
     finally:
-        with ws.store.local.edit(_RECORD) as record:
+        with ws.store.local.edit(RECORD) as record:
             earlier = record[folder]["files"] if folder in record else []
             record[folder] = {"name": name, "at": times.stamp(ws.clock()), "files": [*earlier, *moved]}
     ws.warn(f"kept {text.list_first(moved, 10)} in {folder}, since git has no copy of them")
@@ -69,22 +56,12 @@ def _take_git_folder_along(there: Repo, folder: str) -> None:
         shutil.move(git_dir, link)
 
 
-def listing(local: Local) -> list[KeptFiles]:
-    """Return the kept files that still exist."""
-    found: list[KeptFiles] = []
-    for folder, entry in local.read(_RECORD).items():
-        files = [name for name in entry["files"] if os.path.lexists(os.path.join(folder, name))]
-        if files:
-            found.append({"name": entry["name"], "path": folder, "files": files, "at": entry["at"]})
-    return found
-
-
 def drop_old(view: View, dry_run: bool) -> list[str]:
     """Delete the files that were kept longer ago than `janitor.retention`. Return their folders."""
     cutoff = view.now - times.duration(view.setting("janitor.retention"))
     old = {
         folder: entry
-        for folder, entry in view.local.read(_RECORD).items()
+        for folder, entry in view.local.read(RECORD).items()
         if times.seconds(entry["at"]) < cutoff
     }
     if dry_run or not old:
@@ -96,7 +73,7 @@ def drop_old(view: View, dry_run: bool) -> list[str]:
         for parent, _, _ in os.walk(folder, topdown=False):
             with contextlib.suppress(OSError):
                 os.rmdir(parent)
-    with view.local.edit(_RECORD) as record:
+    with view.local.edit(RECORD) as record:
         for folder in old:
             record.pop(folder, None)
     return list(old)

@@ -14,6 +14,7 @@ from tests.support import Project
 from tests.sync.network import Network, needs_sh, through_ssh
 from turgit.errors import SyncError, TaskClaimedError, ValidationError
 from turgit.store import log_files
+from turgit.store.local import Record
 from turgit.sync.purge.run import purge
 from turgit.tasks import edit
 
@@ -273,7 +274,7 @@ def test_it_leaves_local_files_even_if_history_never_held_it(project):
     team = Team(project)
     team.alice.create("T")
     store = team.alice.ws.store
-    store.local.write("cache", {"error": f"wrong password {SECRET}"})
+    store.local.write(Record("cache"), {"error": f"wrong password {SECRET}"})
     (team.local / "killed.prompt").write_text(SECRET)
     (team.local / "edit-T-v1.yaml").write_text(f"title: {SECRET}")
     padding = "é" * (4 * 2**20 - 2)  # the text spans two blocks of the scan

@@ -10,7 +10,7 @@ from turgit import text
 from turgit.cli import output, params
 from turgit.cli.command import Call, Group, Output, define
 from turgit.model.team import Monitor
-from turgit.team import monitors
+from turgit.team import monitor_checks, monitors
 
 command = Group("monitor", help="Wait for a process, a file or a command. A match sends you one message.")
 _trust = click.option(
@@ -56,7 +56,7 @@ def list_(call: Call) -> Output:
 @_trust
 def check(call: Call, name: str | None, trust: bool) -> Output:
     """Evaluate this clone's monitors once."""
-    return _as_table(call.run(monitors.check, name=name, trust=trust))
+    return _as_table(call.run(monitor_checks.check, name=name, trust=trust))
 
 
 @define("wait", "tur monitor wait build --timeout 300", command)
@@ -65,7 +65,7 @@ def check(call: Call, name: str | None, trust: bool) -> Output:
 @_trust
 def wait(call: Call, name: str, timeout: float | None, trust: bool) -> Output:
     """Wait until a monitor matches. Exit 1 if the time runs out first."""
-    monitor = call.run(monitors.wait_for, name=name, timeout=timeout, trust=trust)
+    monitor = call.run(monitor_checks.wait_for, name=name, timeout=timeout, trust=trust)
     return Output(monitor, f"{monitor['name']} matched: {monitor['detail']}")
 
 

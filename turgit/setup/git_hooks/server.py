@@ -10,7 +10,7 @@ from turgit.git import STATE_REF, Repo
 from turgit.setup.git_hooks import disk
 from turgit.setup.git_hooks.status import Fault, HookStatus, Route, describe
 from turgit.store import files
-from turgit.sync import remote
+from turgit.sync import remote, remote_config
 
 _NAME = "pre-receive"
 
@@ -26,7 +26,7 @@ def _is_ours(path: str) -> bool:
 
 def _link_state_ref(repo: Repo) -> None:
     """Point the state ref at the branch that `tur.remoteRef` names, so that the hook reads the state there."""
-    ref = remote.full_ref(repo.config("tur.remoteRef"))
+    ref = remote_config.full_ref(repo.config("tur.remoteRef"))
     if ref == STATE_REF or repo.worktree:  # in a clone, that setting is about its own remote
         return
     if not remote.is_ref_name(repo, ref):

@@ -12,8 +12,7 @@ from turgit.errors import StoreError, SyncError, ValidationError
 from turgit.model import FORMAT_FILE, ROOT_FILES, SET_ASIDE
 from turgit.store import attachments, codec, history, limits, schema
 from turgit.store.store import Store
-from turgit.sync import record, sync_and_join
-from turgit.sync import remote as remotes
+from turgit.sync import record, remote_config, sync_and_join
 from turgit.sync.engine import Engine
 from turgit.sync.failures import RemoteUnreachable
 from turgit.sync.purge import local_files, local_history, scrub
@@ -49,7 +48,7 @@ class Purged(TypedDict):
 def purge(store: Store, secret: str, dry_run: bool = False) -> Purged:
     """Replace a text in all of the state's history, first on the remote, and then in all local files."""
     rewriter = _checked_rewriter(store, secret)
-    remote = remotes.configured(store.repo)
+    remote = remote_config.configured(store.repo)
     store.read(lambda view: None)  # refuses a state that this release can't read
     user_store, user_commits = _search_user_store(store, secret)  # a refusal must come before any change
     held = _scrub_local_files(store, rewriter, dry_run=True)

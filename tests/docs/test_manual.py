@@ -80,3 +80,11 @@ def test_the_python_examples_run(project):
     page = (ROOT / "docs/python.md").read_text(encoding="utf-8")
     program = "\n".join(re.findall(r"^```python\n(.*?)^```", page, re.MULTILINE | re.DOTALL))
     assert project.run(sys.executable, "-c", program).stdout == "working on Document the rotation\n"
+
+
+def test_the_architecture_page_names_every_package_and_only_files_that_exist():
+    page = (ROOT / "docs/architecture.md").read_text(encoding="utf-8")
+    files = re.findall(r"`((?:turgit|schemas|tests)/[\w./]*)`", page)
+    assert len(files) > 20 and [name for name in files if not (ROOT / name).exists()] == []
+    packages = [each.parent.name for each in ROOT.glob("turgit/*/__init__.py")]
+    assert [name for name in packages if f"`{name}`" not in page] == []

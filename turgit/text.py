@@ -81,7 +81,7 @@ def printable(text: str) -> str:
 
 def without_colours(output: str) -> str:
     """Remove the terminal's colour and cursor codes from a program's output."""
-    return re.sub(r"\x1b\[[0-9;?]*[A-Za-z]", "", output)
+    return re.sub(r"\x1b(?:\[[0-9;?]*[A-Za-z]|\([0AB])", "", output)
 
 
 def one_line(text: str, width: int = 100) -> str:

@@ -48,6 +48,28 @@ SECRETS = {
     "gitlab routable": "gl" + "pat-" + BODY + ".01." + BODY[:9],
     "slack rotating": "xo" + "xe.xo" + "xp-1-" + BODY,
     "slack app": "xa" + "pp-1-" + BODY,
+    **{
+        shape: shape.replace("VALUE", BODY)
+        for shape in (
+            "https://example.invalid/api?access_token=VALUE",
+            "jdbc:postgresql://db/app?user=a&password=VALUE",
+            "jdbc:sqlserver://db;user=a;password=VALUE",
+            "https://me@corp.example:VALUE@example.invalid/x",
+            "Authorization: VALUE",
+            "Authorization: ApiKey VALUE",
+            "Authorization: Bot VALUE",
+            "[(b'authorization', b'Bearer VALUE')]",
+            "map[Authorization:[Bearer VALUE]]",
+            'http.Header{"Authorization":[]string{"Bearer VALUE"}}',
+            '"Authorization"=>"Bearer VALUE"',
+            '"Authorization": ["Bearer VALUE"]',
+        )
+    },
+    "token after an encoded character": "next=x%3D" + TOKEN,
+    "token after Chinese": "令牌是" + TOKEN,
+    "token after tput sgr0": "\x1b(B" + TOKEN,
+    "token shortened by unittest": f"{{'token': '{TOKEN[:32]}[89 chars]yy'}}",
+    "token shortened by pytest": f"'{TOKEN[:14]}...{BODY[:12]}'",
     "bedrock": "AB" + "SK" + BODY * 3,
     **{
         prefix: prefix + BODY
@@ -67,6 +89,13 @@ SECRETS = {
 }
 
 HARMLESS = [
+    "authorization = buildOAuth2AuthorizationHeader(request)",
+    "Authorization: docs/security/oauth2-authorization-flow.md",
+    "Authorization: Bot permissions-are-checked-elsewhere",
+    "https://example.invalid/?access_token=YOUR_ACCESS_TOKEN_HERE&password=PASSWORD",
+    'f"/login?password={password}&token={token}"',
+    "user=form.user;password=form.password",
+    "a token starts with ghp_... or sk-learn-like...",
     "3f786850e387550fdab836ed7e6dc881de23001b",
     "123e4567-e89b-12d3-a456-426614174000",
     "src/task-management-and-the-long-name-of-a-module/sk-learn.py",
@@ -103,6 +132,11 @@ def test_a_secret_that_only_its_key_gives_away_is_masked_in_parsed_json(team):
     value = {"headers": {"Authorization": f"Bearer {BODY}"}, "SecretAccessKey": (BODY * 2)[:40]}
     stored = team.alice(board.put, key="request", value=value)["value"]
     assert stored == {"headers": {"Authorization": "Bearer [REDACTED]"}, "SecretAccessKey": "[REDACTED]"}
+
+
+def test_a_header_with_a_list_of_values_is_masked_in_parsed_json(team):
+    stored = team.alice(board.put, key="request", value={"Authorization": [f"Bearer {BODY}"]})["value"]
+    assert stored == {"Authorization": ["Bearer [REDACTED]"]}
 
 
 def test_no_way_of_storing_text_puts_a_secret_into_history(team):

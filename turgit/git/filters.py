@@ -8,9 +8,9 @@ from __future__ import annotations
 
 import os
 import tempfile
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
-from turgit.git import Repo
+from turgit.git import NO_HOOKS, Repo
 
 POINTER_FILTERS = ("lfs", "annex")
 """These store only a pointer in git. The content reaches other clones with a push of the branch."""
@@ -19,10 +19,24 @@ _NO_FILTER = ("unspecified", "unset", "set")
 
 def names(repo: Repo, paths: Sequence[str]) -> dict[str, str]:
     """Return the name of the filter for each path that has one."""
+    return _names(repo, paths, (), {})
+
+
+def names_at_head(repo: Repo, paths: Sequence[str]) -> dict[str, str]:
+    """Return the name of the filter for each path that has one by the committed attributes."""
+    if repo.head is None:
+        return {}
+    with tempfile.TemporaryDirectory() as folder:
+        env = {"GIT_INDEX_FILE": os.path.join(folder, "index")}
+        repo.must(*NO_HOOKS, "-c", "core.splitIndex=false", "read-tree", repo.head, env=env)
+        return _names(repo, paths, ("--cached",), env)
+
+
+def _names(repo: Repo, paths: Sequence[str], flags: Sequence[str], env: Mapping[str, str]) -> dict[str, str]:
     if not paths:
         return {}
     stdin = os.fsencode("\0".join(paths) + "\0")
-    fields = repo.must("check-attr", "-z", "--stdin", "filter", stdin=stdin).text.split("\0")
+    fields = repo.must("check-attr", *flags, "-z", "--stdin", "filter", stdin=stdin, env=env).text.split("\0")
     values = zip(fields[0::3], fields[2::3], strict=False)
     return {path: name for path, name in values if name not in _NO_FILTER}
 

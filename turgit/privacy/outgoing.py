@@ -19,7 +19,7 @@ _MAX_HELD_CHARACTERS = 256_000
 _CONTEXT_CHARACTERS = 2 * private_keys.MAX_KEY_CHARACTERS
 _SECRET_NAMES = ("TOKEN", "SECRET", "PASSWORD", "PASSWD", "PASSPHRASE", "_PASS", "APIKEY", "_KEY")
 _SECRET_VALUE = r"(?![/~.])(?=.*[0-9])(?=.*[A-Za-z])\S{12,4000}"
-_UNFINISHED_CONTROL = r"(?:\x1b(?:\[[0-9;?]*)?|\r)\Z"
+_UNFINISHED_CONTROL = r"(?:\x1b(?:\[[0-9;?]*|\()?|\r)\Z"
 
 
 def mask(text: str) -> str:

@@ -9,11 +9,28 @@ from typing import Any
 from turgit.privacy import private_keys
 
 MASK = "[REDACTED]"
-# In pasted JSON or logs, a token may directly follow a literal \n or a colour code.
-_AFTER_ESCAPE = r"(?<=\\[nrt])|(?<=\[[mK])|(?<=[\[;]\dm)|(?<=[\[;]\d\dm)"
-_START = rf"(?:\b|{_AFTER_ESCAPE})"
+# In pasted JSON, URLs or logs, a token may directly follow a literal \n, an encoded character or a colour code.
+_AFTER_ESCAPE = (
+    r"(?<=\\[nrt])|(?<=\\u[0-9a-fA-F]{4})|(?<=%[0-9a-fA-F]{2})|(?<=%25[0-9a-fA-F]{2})"
+    r"|(?<=\[[mK])|(?<=[\[;]\dm)|(?<=[\[;]\d\dm)|(?<=\(B)"
+)
+# Only ASCII counts as part of a word, since many scripts put no space between words.
+_START = rf"(?:(?<![A-Za-z0-9_])|{_AFTER_ESCAPE})"
 
-_IS = r"""\\?["']?\]? {0,3}[=:,] {0,3}\\?["']?"""  # between a name and its value, in a header, JSON or code
+# Between a name and its value: in a header, JSON, code, or a map that Python, Go or Ruby has printed.
+_IS = r"""\\?["']?\]? {0,3}(?:=>|[=:,]) {0,3}(?:\[\]string\{|\[ ?)?(?:b?\\?["'])?"""
+# Three changes between digits, capitals and small letters that are rare in names, or a long hexadecimal number.
+_IS_RANDOM = (
+    r"(?=(?-i:(?>[\w.~+/=:-]{0,100}?(?:\d[A-Za-z]|[a-z][A-Z][A-Z]|[A-Z][a-z][A-Z])){3})|[0-9a-f-]{32})"
+)
+_SCHEMES = r"bearer|[a-z-]{0,20}(?:token|key)|bot|oauth|jwt|dpop|ssws|splunk|negotiate|ntlm"
+# `$VAR`, `{name}`, `<password>` and `%s` only stand in for a password.
+_NO_PLACEHOLDER = r"(?![$<{*]|%[s(]|\[REDACTED\])"
+_PARAMETER = r"(?:[?&]|&amp;|\\u0026)"
+_SHORTENED_PREFIXES = (
+    "ghp_|gho_|ghu_|ghs_|ghr_|github_pat_|glpat-|sk-ant-|sk-proj-|sk_live_|rk_live_"
+    "|xoxb-|xoxp-|npm_|pypi-|hf_|gsk_|xai-|AIza"
+)
 
 
 def _prefixed(name: str, prefixes: str, least: int = 20) -> tuple[str, str, str]:
@@ -27,6 +44,13 @@ def _prefixed(name: str, prefixes: str, least: int = 20) -> tuple[str, str, str]
 # (name, what the text must contain, pattern). Group 1, if there is one, stays. A pattern is compiled only
 # when its clue turns up, so that ordinary text costs next to nothing.
 _SHAPES = (
+    # unittest and pytest cut the middle out of a long value, and may leave most of a token.
+    (
+        "shortened token",
+        _SHORTENED_PREFIXES,
+        rf"{_START}(?:{_SHORTENED_PREFIXES})(?=[\w-]{{0,200}}?(?:[a-z][A-Z]|[A-Z]{{2}}[a-z]|\d[A-Z]))"
+        r"[A-Za-z0-9_-]{6,200}+(?:\[\d+ chars\]|\.\.\.|…)[A-Za-z0-9_-]*+",
+    ),
     (
         "GitHub token",
         "ghp_|gho_|ghu_|ghs_|ghr_",
@@ -40,7 +64,7 @@ _SHAPES = (
     (
         "API key",
         "sk-",
-        rf"(?:(?<![\w/-])|{_AFTER_ESCAPE})sk-"
+        rf"(?:(?<![A-Za-z0-9_/-])|{_AFTER_ESCAPE})sk-"
         r"(?:(?:ant|proj|svcacct|admin|or)-[A-Za-z0-9_-]{20,}|[A-Za-z0-9]{32,})",
     ),
     _prefixed("API key", "gsk_ xai- pplx- r8_ nvapi- csk- fw_ tgp_v1_", 24),
@@ -50,7 +74,7 @@ _SHAPES = (
         "k_live_|k_test_|sk_org_|whsec_",
         _START + r"(?:[sr]k_(?:live|test|org(?:_live|_test)?)|whsec)_[A-Za-z0-9+/=]{16,}",
     ),
-    ("AWS key", "AKIA|ASIA", _START + r"(?:AKIA|ASIA)[A-Z0-9]{16}\b"),
+    ("AWS key", "AKIA|ASIA", _START + r"(?:AKIA|ASIA)[A-Z0-9]{16}(?![A-Za-z0-9_])"),
     (
         "AWS secret",
         "_secret_|_SECRET_|ecretAccessKey|ecret_access|SECRET_ACCESS|_session_token|_SESSION_TOKEN|essionToken",
@@ -71,11 +95,20 @@ _SHAPES = (
     ("npm token", "npm_", _START + r"npm_[A-Za-z0-9]{36}"),
     ("PyPI token", "pypi-", _START + r"pypi-AgE[A-Za-z0-9_-]{40,}"),
     ("Hugging Face token", "hf_", _START + r"hf_[A-Za-z0-9]{34,}"),
-    ("JSON web token", "eyJ", rf"(?:(?<![\w-])|{_AFTER_ESCAPE})" r"eyJ[\w-]{8,}+\.eyJ[\w-]{8,}+\.[\w-]{8,}"),
+    (
+        "JSON web token",
+        "eyJ",
+        rf"(?:(?<![A-Za-z0-9_-])|{_AFTER_ESCAPE})" r"eyJ[A-Za-z0-9_-]{8,}+\.eyJ[\w-]{8,}+\.[\w-]{8,}",
+    ),
     (
         "bearer token",
         "uthorization|UTHORIZATION",
         rf"(?i)(authorization{_IS}(?:bearer|token) +)(?=[A-Za-z._~+/=-]{{0,200}}[0-9])[A-Za-z0-9._~+/=-]{{20,}}",
+    ),
+    (
+        "authorization token",
+        "uthorization|UTHORIZATION",
+        rf"(?ai)(authorization{_IS}(?:(?:{_SCHEMES}) +)?){_IS_RANDOM}[\w.~+/=:-]{{20,}}",
     ),
     # Base64 has capitals or digits amid its letters, which a word has not.
     (
@@ -84,17 +117,31 @@ _SHAPES = (
         rf"((?i:authorization{_IS}basic +))(?=[A-Za-z]*[a-z][A-Z0-9]|[A-Z]+\d)[A-Za-z0-9+/]{{8,}}=*",
     ),
     ("token in a URL", "://", r"(https?://)(?=[A-Za-z_-]*[0-9])[\w-]{20,}(?=(?::|:x-oauth-basic)?@[\w\[])"),
-    # `$VAR`, `{name}`, `<password>` and `%s` only stand in for a password.
+    (
+        "token in a URL",
+        "oken=|OKEN=|ecret=|ECRET=|key=|Key=|KEY=|sig=|ignature=|auth=",
+        rf"(?ai)({_PARAMETER}(?:(?:(?:access|auth|api|id|refresh|private|oauth|session|x-amz-security)[_-]?)?token"
+        r"|(?:client[_-]?)?secret|(?:api|access)[_-]?key|sig|(?:x-amz-|x-goog-)?signature|auth)=)"
+        rf"{_NO_PLACEHOLDER}(?:{_IS_RANDOM}|(?=[a-z]{{0,200}}\d))[\w.~+/=%-]{{16,}}",
+    ),
+    # A word in capitals is a placeholder. After a semicolon, as in JDBC and ODBC, only a digit tells it from code.
+    (
+        "password in a URL",
+        "assword=|ASSWORD=|asswd=|pwd=|Pwd=|PWD=",
+        rf"((?i:(?:{_PARAMETER}|;(?=\w{{3,8}}=[^\s;&(]{{0,100}}\d))(?:password|passwd|pwd)=))"
+        rf"{_NO_PLACEHOLDER}(?![:?…]|\.\.\.|[A-Z_]{{1,40}}\b)[^\s&;#\"'<>`\\]{{4,}}",
+    ),
     (
         "password in a URL",
         "://",
-        r"(://[^\s:/@]{0,100}:)(?![$<{*]|%[s(]|\[REDACTED\]|\d+[?#,;|)])[^\s/\"<>`]{1,200}(?=@[\w\[])",
+        rf"(://[^\s:/@]{{0,100}}(?:@[\w.-]{{1,100}})?:){_NO_PLACEHOLDER}"
+        r"(?!\d+[?#,;|)])[^\s/\"<>`]{1,200}(?=@[\w\[])",
     ),
 )
 
 
 _KEY_CLUE = "PRIVATE KEY"
-_CLUES = [_KEY_CLUE, *(clue for _, clues, _ in _SHAPES for clue in clues.split("|"))]
+_CLUES = {_KEY_CLUE, *"|".join(clues for _, clues, _ in _SHAPES).split("|")}
 
 
 def may_contain_secret(text: str) -> bool:
@@ -161,6 +208,8 @@ def map_strings(value: Any, change: Callable[[str], str]) -> Any:
 
 def _under(key: str, value: Any, change: Callable[[str], str]) -> Any:
     """Apply `change` to a value together with its key, since some secrets are known only by their name."""
+    if isinstance(value, list):
+        return [_under(key, inner, change) for inner in value]
     if isinstance(value, str) and re.search(r"(?i)(authorization|secret_?access_?key|session_?token)$", key):
         changed = change(f"{key}: {value}")
         return changed.removeprefix(f"{key}: ") if changed.startswith(f"{key}: ") else change(value)

@@ -137,3 +137,32 @@ def test_a_new_key_between_committed_markers_is_refused(team):
     team.refused(errors.ValidationError, team.alice, handover.hand_over, with_changes=True)
     team.project.write({"key.pem": "\r\n".join(["# a test key", *key_lines(1)])})
     assert team.alice(handover.hand_over, with_changes=True)["handover"]["changes"]["taken"] == ["key.pem"]
+
+
+@pytest.mark.parametrize(
+    ("command", "exposed"),
+    [
+        ("mv db.enc db.txt && echo DEBUG=1 >> db.txt", "db.txt"),
+        ("git mv db.enc db.txt && echo rewritten > db.txt", "db.txt"),
+        ("echo '*.png binary' > .gitattributes && echo rewritten > db.enc", "db.enc"),
+        ("echo > .gitattributes && echo rewritten > new.enc", "new.enc"),
+        ("cp db.enc db.bak && echo rewritten > db.enc", "db.bak"),
+        ("cat db.enc >> .gitattributes", ".gitattributes"),
+    ],
+)
+def test_plaintext_that_has_left_its_filter_stays_behind(team, planter, command, exposed):
+    set_filter(team.project)
+    team.project.commit({**ATTRIBUTES, "db.enc": f"{planter.password('file')}\n"})
+    team.project.write({"src/a.py": "an ordinary edit"})
+    team.project.run("sh", "-c", command)
+    changes = hand_over(team)
+    assert exposed in changes["left"] and exposed not in changes["taken"] and "src/a.py" in changes["taken"]
+    assert team.alice.warned(exposed, "filter crypt")
+
+
+def test_a_token_in_a_new_files_name_is_refused(team, planter):
+    token = planter.token("name")
+    team.project.write({token: "text"})
+    with pytest.raises(errors.ValidationError, match="the name of") as refusal:
+        hand_over(team)
+    assert token not in refusal.value.message and not planter.found_in(all_objects(team.project))

@@ -21,10 +21,12 @@ from turgit.privacy import secrets
 from turgit.store import attachments, limits
 from turgit.store.transaction import Transaction
 from turgit.store.view import View
+from turgit.tasks.handover import exposed_files
 from turgit.tasks.snapshots import file_copies
 from turgit.tasks.snapshots.file_copies import DELETED, EXECUTABLE, FILE, LINK, MAX_BYTES, FileCopy
 
 _MAX_LISTED = 200
+_MAX_EXPLAINED = 10
 
 
 class _Entry(TypedDict):
@@ -54,7 +56,10 @@ def pack(
             left.append(change.path)
     if left:
         tx.warn(f"not carried, since they are not this task's, or no plain files: {text.list_first(left)}")
-    entries = _entries(tx, wanted)
+    exposed = exposed_files.find(tx.repo, wanted)
+    for path, reason in list(exposed.items())[:_MAX_EXPLAINED]:
+        tx.warn(text.printable(f"{path} is not carried, since {reason}"))
+    entries = _entries(tx, [change for change in wanted if change.path not in exposed])
     left += [change.path for change in wanted if change.path not in entries]
     if not entries:
         tx.warn("there are no uncommitted changes to carry")
@@ -142,7 +147,9 @@ def _shortened_list(names: list[str]) -> list[str]:
 
 
 def _refuse_new_secrets(tx: Transaction, carried: FileCopy) -> None:
-    """Refuse a file with a secret that its committed version lacks."""
+    """Refuse a file with a secret that its committed version lacks, and a new file with one in its name."""
+    if not carried.base:
+        tx.refuse_secrets(carried.path, f"the name of {secrets.mask(carried.path)[0]}")
     content = _searchable(carried.data)
     spans = secrets.spans(content)
     committed = ""

@@ -132,7 +132,7 @@ def test_the_checkout_is_untouched(project):
     project.git("add", "src/a.py")
 
     def files():
-        ours = (".git/objects/", ".git/tur/", ".git/refs/tur/", ".git/logs/refs/tur/")
+        ours = (".git/objects/", ".git/tur/", ".git/tur-snapshots/", ".git/refs/tur/", ".git/logs/refs/tur/")
         found = {path.relative_to(project.path).as_posix(): path for path in project.path.rglob("*")}
         return {
             name: path.read_bytes()

@@ -70,3 +70,13 @@ def test_the_projects_commit_msg_hook_may_refuse_or_edit_each_message(shop, two_
     script(shop.path / ".git/hooks/commit-msg", 'echo "Change-Id: I1" >> "$1"')
     shop.tur("task", "land", "A")
     assert log(shop, "%(trailers:key=Change-Id)", "before..").count("Change-Id") == count
+
+
+@pytest.mark.slow
+def test_a_squash_names_its_own_task_whatever_the_lander_is_working_on(guarded):
+    guarded.done("alice", "A", {"src/a.py": "a = 2\n"})
+    guarded.tur("task", "claim", "OTHER", "-t", "Something else", agent="bob")
+    guarded.write({"draft.txt": "staged\n"})
+    guarded.git("add", "draft.txt")
+    guarded.tur("task", "land", "A", "--squash", agent="bob")
+    assert log(guarded, "%(trailers:only)", "HEAD^!").split() == ["Tur-Task:", "A", "Tur-Agent:", "alice"]

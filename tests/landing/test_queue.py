@@ -328,3 +328,19 @@ def test_work_that_was_taken_back_does_not_land_under_another_task(guarded, verb
         guarded.tur("task", "cancel", "A", agent="dave")
     assert land_all(guarded)[0] == ["SAME-FOLDER", "NEEDS-IT"][: 1 + (verb == "cancel")]
     assert read(guarded, "src/a.py") == "a = 1\n" and "Do A" not in guarded.git("log", "main").stdout
+
+
+@pytest.mark.slow
+def test_landing_again_cleans_up_after_a_kill_just_as_the_trunk_moved(shop, tmp_path):
+    place = shop.done("alice", "A", {"a": "x\n"})
+    git = shlex.quote(shutil.which("git"))
+    script(
+        tmp_path / "bin/git",
+        f'case "$*" in *--ff-only*) {git} "$@"; kill -9 $PPID;; *) exec {git} "$@";; esac',
+    )
+    shop.tur(
+        "task", "land", "--all", env={"PATH": f"{tmp_path / 'bin'}{os.pathsep}{os.environ['PATH']}"}, code=-9
+    )
+    assert read(shop, "a") == "x\n" and place.path.exists()
+    shop.tur("task", "land", "--all")
+    assert not place.path.exists()

@@ -135,3 +135,23 @@ def test_a_kill_at_any_moment_is_mended_by_running_it_again(project, tmp_path, c
     assert number > 10 or when == "by the clock"
     assert read(shop, "src/b.py") == "the user's own\n" and shop.json("verify", "--strict")["status"] == "ok"
     assert_sound(shop)
+
+
+@pytest.mark.skipif(os.name != "posix", reason="needs kill -9")
+def test_a_batch_with_a_bad_task_survives_a_kill_after_kill(shop, tmp_path):
+    """Each try is killed a little later, and finds what the earlier ones left, until one gets through."""
+    killer, start, passed = Killer(tmp_path / "bin"), rev(shop), tmp_path / "passed"
+    shop.tur("config", "write", "landing.check", f"test ! -e bad && git rev-parse HEAD^{{tree}} >> {passed}")
+    for name in ("one", "two", "bad", "three"):
+        shop.done("alice", name, {name: "x\n"})
+    number = 1
+    while killer.kills(shop, number, "task", "land", "--all"):
+        assert not (shop.path / "bad").exists() and shop.git("status", "--porcelain").stdout == ""
+        number += 7
+    named = shop.git("log", "--first-parent", "--format=%(trailers:key=Tur-Task,valueonly)", "main").stdout
+    assert number > 50 and sorted(named.split()) == ["one", "three", "two"]
+    assert shop.unlanded() == ["bad"] and shop.landing("bad")["stage"] == "failed"
+    assert all(shop.landing(name)["checks"][0]["passed"] for name in ("one", "two", "three"))
+    tips = set(shop.git("reflog", "--format=%H", "main").stdout.split()) - {start}
+    assert {rev(shop, f"{tip}^{{tree}}") for tip in tips} <= set(passed.read_text().split())
+    assert sorted(each.name for each in (tmp_path / "project.worktrees").iterdir()) == ["_landing", "bad"]

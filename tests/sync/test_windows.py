@@ -20,7 +20,9 @@ def on_windows(monkeypatch):
     return call
 
 
-def test_a_process_apart_gets_a_hidden_console_rather_than_none(on_windows):
+def test_a_process_apart_gets_a_hidden_console_rather_than_none(on_windows, monkeypatch):
+    monkeypatch.setattr("subprocess.CREATE_NO_WINDOW", 0x08000000, raising=False)
+    monkeypatch.setattr("subprocess.CREATE_NEW_PROCESS_GROUP", 0x00000200, raising=False)
     no_window, detached = 0x08000000, 0x00000008
     assert on_windows(processes.without_terminal)["creationflags"] & (no_window | detached) == no_window
 

@@ -14,6 +14,9 @@ from turgit.model.task import Task, author_of
 from turgit.privacy import outgoing
 from turgit.worktrees.settings import GIT_TIMEOUT_SECONDS
 
+# The second tells turgit's own commit-msg hook that the trailers are right, whatever task the lander holds.
+_HOOK_VARIABLES = {"GIT_EDITOR": ":", "TUR_LANDING": "1"}
+
 
 class Commit(NamedTuple):
     """One of a task's own commits."""
@@ -119,7 +122,7 @@ class Writer:
             with open(path, "wb") as file:
                 file.write(os.fsencode(message))
             hook = ("hook", "run", "--ignore-missing", "commit-msg", "--", path)
-            done = self._repo.run(*hook, env={"GIT_EDITOR": ":"}, timeout=GIT_TIMEOUT_SECONDS)
+            done = self._repo.run(*hook, env=_HOOK_VARIABLES, timeout=GIT_TIMEOUT_SECONDS)
             if done.ok:
                 with open(path, "rb") as edited:
                     return os.fsdecode(edited.read())

@@ -84,14 +84,14 @@ def withdraw(ws: WorkspaceProtocol, task_ids: Sequence[str]) -> None:
 def _run_queue(ws: WorkspaceProtocol, task_ids: Sequence[str], push: bool) -> dict[str, Outcome]:
     """Run rounds, or wait for another lander's, until these tasks have outcomes. Return those."""
     local = ws.store.local
-    # If these tasks fix the trunk, the held ones can land, and nobody else may be there to run the queue.
-    held = [task_id for task_id, each in queue.read(local).items() if queue.is_held(each)]
+    # Nobody else may be there to finish what a killed lander left, or to land held tasks once these fix the trunk.
+    unattended = [task_id for task_id, each in queue.read(local).items() if not queue.is_under_way(each)]
     lost_races = 0
     while True:
         requests = queue.read(local)
         waiting = [
             requests[each]
-            for each in (*task_ids, *held)
+            for each in (*task_ids, *unattended)
             if each in requests and not requests[each]["outcome"]
         ]
         if not waiting:

@@ -38,6 +38,7 @@ def _sample_by_kind(rows: list[Attention]) -> list[Attention]:
 
 
 def _plain(found: Report, since: str) -> Iterator[str]:
+    """Yield the report's lines: what needs a person, and what has landed, is unchecked, was kept or is under way."""
     rows = found["attention"]
     unchecked = {task_id for each in found["unchecked"] for task_id in each["task_ids"]}
     if rows:

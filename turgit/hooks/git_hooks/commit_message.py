@@ -45,6 +45,8 @@ def add_task_summary(ws: Workspace, args: Sequence[str]) -> None:
 
 def add_trailers(ws: Workspace, args: Sequence[str]) -> None:
     """Add the `Tur-Task` and `Tur-Agent` trailers to the message of an agent's commit."""
+    if "TUR_LANDING" in ws.env:  # a landing has written the trailers of the task that it squashes or rebases
+        return
     agent_id, task = ws.run(_agent_and_task)
     unlanded = commit_gate.unlanded_task_of_commit(ws)
     if unlanded:

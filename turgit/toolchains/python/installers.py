@@ -12,6 +12,7 @@ from collections.abc import Mapping
 from functools import cached_property
 
 from packaging.specifiers import SpecifierSet
+from packaging.utils import canonicalize_version
 
 from turgit.git import Repo, without_repository
 from turgit.toolchains.files import Files, table
@@ -177,13 +178,27 @@ class UvProject(PythonProject):
         own = [each for each in packages if table(each).get("name") == self.manifest.name]
         if not own or "dependencies" in self.manifest.project.get("dynamic", ()):
             return False
-        locked = table(own[0], "metadata").get("requires-dist", [])
-        declared = filter(None, map(manifest.parse, self.manifest.package_requirements(self.manifest.extras)))
-        versions = {(venvs.canonical(each.name), each.specifier) for each in declared}
-        if {name for name, _ in versions} != {each["name"] for each in locked}:
+        metadata = table(own[0], "metadata")
+        if _differ(
+            self.manifest.package_requirements(self.manifest.extras), metadata.get("requires-dist", [])
+        ):
             return True
-        pinned = {(each["name"], SpecifierSet(each["specifier"])) for each in locked if "specifier" in each}
-        return not pinned <= versions
+        if "dev-dependencies" in table(self.manifest.pyproject, "tool", "uv"):
+            return False  # uv adds those to the group `dev`
+        groups = table(metadata, "requires-dev")
+        return any(
+            _differ(self.manifest.group(name), groups.get(venvs.canonical(name), []))
+            for name in self.manifest.groups
+        )
+
+
+def _differ(declared: list[str], locked: list[dict[str, str]]) -> bool:
+    """Return whether requirements name other packages or versions than their record in uv.lock."""
+    versions = {
+        (venvs.canonical(each.name), each.specifier) for each in map(manifest.parse, declared) if each
+    }
+    pinned = {(each["name"], SpecifierSet(each["specifier"])) for each in locked if "specifier" in each}
+    return {name for name, _ in versions} != {each["name"] for each in locked} or not pinned <= versions
 
 
 class PoetryProject(PythonProject):
@@ -299,7 +314,8 @@ class PipProject(PythonProject):
         # The trunk may have moved on since the user installed it.
         scripts = {each.name for each in installed.distribution.entry_points}
         has_new_scripts = not table(self.manifest.project, "scripts").keys() <= scripts
-        return has_new_scripts or self.manifest.project.get("version", installed.version) != installed.version
+        version = str(self.manifest.project.get("version", installed.version))
+        return has_new_scripts or canonicalize_version(version) != canonicalize_version(installed.version)
 
     def _is_on_a_path(self, inherited: Mapping[str, Package]) -> bool:
         """Return whether the parent has the project as an editable install, under a name that we could not read."""

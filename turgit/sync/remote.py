@@ -163,15 +163,31 @@ class Remote(NamedTuple):
 
         A purge passes `replacing`, which forces the push if the remote is still at that commit.
         """
-        command = ["push", *_PUSH_FLAGS]
+        command = self._push_command()
         if replacing:
             command.append(f"--force-with-lease={self.ref}:{replacing}")
-        if self.name.replace("-", "_").isidentifier():  # a configured remote, not a URL
-            command = ["-c", f"remote.{self.name}.mirror=false", *command]
         _, failure = self._run(patience, *command, "--", self.name, f"{commit}:{self.ref}")
         if failure and failures.is_final(failure):
             raise failures.push_error(failure, self.label, self.ref)
         return failure
+
+    def _push_command(self) -> list[str]:
+        command = ["push", *_PUSH_FLAGS]
+        if self.name.replace("-", "_").isidentifier():  # a configured remote, not a URL
+            command = ["-c", f"remote.{self.name}.mirror=false", *command]
+        return command
+
+    def delete_refs(self, names: list[str], patience: Timeouts) -> Failure | None:
+        """Delete refs on the remote. Return None if they are gone, or else the failure."""
+        return self._run(patience, *self._push_command(), "--delete", "--", self.name, *names)[1]
+
+    def other_refs(self, patterns: list[str], patience: Timeouts) -> list[str]:
+        """Return the names of the remote's refs that match a pattern, except the one that holds the state."""
+        done, failure = self._run(patience, "ls-remote", "--refs", "--", self.name, *patterns)
+        if failure:
+            raise failures.fetch_error(failure, self.label)
+        names = (line.partition("\t")[2] for line in done.text.splitlines())
+        return [name for name in names if name != self.ref]
 
     def branch_tips(self, patience: Timeouts) -> list[str]:
         """Return the commits of the remote's branches, except a branch that holds the state."""

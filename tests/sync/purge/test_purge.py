@@ -306,3 +306,17 @@ def test_it_leaves_the_users_own_store(project):
     assert not holds(Project(Path(os.environ["TUR_HOME"], "store.git")))
     assert project.json("recall", "staging")[0]["content"] == "The staging password is PURGED."
     project.tur("memory", "verify")
+
+
+@needs_sh
+def test_the_copies_that_a_mirror_push_left_on_the_remote_go_too(network, leaked, pair):
+    _, bob = pair
+    bob.project.git("push", "-q", "origin", f"{REF}:refs/tur/fetched", f"{REF}:refs/tur/other-team")
+    network.hook("update", 'test "$1" != refs/tur/fetched')
+    with pytest.raises(SyncError, match="old history in refs/tur/fetched"):
+        run(bob)
+    network.hook("update", "true")
+    remedy = run(bob)["not_reached"][0].rpartition(": ")[2]
+    assert remedy == "git push origin --delete refs/tur/other-team"
+    bob.project.run(*remedy.split())
+    assert not holds(network.remote)

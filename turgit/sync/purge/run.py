@@ -9,6 +9,7 @@ from typing import TypedDict
 
 from turgit import log, model, times
 from turgit.errors import StoreError, SyncError, ValidationError
+from turgit.git import FETCHED_REF
 from turgit.model import FORMAT_FILE, ROOT_FILES, SET_ASIDE
 from turgit.store import attachments, codec, history, limits, schema
 from turgit.store.store import Store
@@ -52,6 +53,7 @@ def purge(store: Store, secret: str, dry_run: bool = False) -> Purged:
     store.read(lambda view: None)  # refuses a state that this release can't read
     user_store, user_commits = _search_user_store(store, secret)  # a refusal must come before any change
     held = _scrub_local_files(store, rewriter, dry_run=True)
+    other_refs = []
     if dry_run:
         tips = [store.tip()]
         if remote:
@@ -65,6 +67,7 @@ def purge(store: Store, secret: str, dry_run: bool = False) -> Purged:
     else:
         try:
             _purge_everywhere(Engine(store, remote), rewriter)
+            other_refs = _delete_mirrored_copies(Engine(store, remote))
         except RemoteUnreachable as error:
             raise sync_and_join.unreachable_error(remote, error) from None
     if not dry_run:
@@ -79,7 +82,11 @@ def purge(store: Store, secret: str, dry_run: bool = False) -> Purged:
         "user_store_commits": user_commits,
         "epoch": store.read(lambda view: view.file(FORMAT_FILE)[1].get("epoch", 0)),
         "remote": remote.label if remote else None,
-        "not_reached": [*(_NOT_REACHED_IF_SHARED if remote else ["other clones"]), *_NOT_REACHED],
+        "not_reached": [
+            *other_refs,
+            *(_NOT_REACHED_IF_SHARED if remote else ["other clones"]),
+            *_NOT_REACHED,
+        ],
     }
 
 
@@ -198,6 +205,34 @@ def _purge_everywhere(engine: Engine, rewriter: Rewriter) -> None:
                 engine.push()
         local_history.delete_old_history(store, engine.remote)
     engine.warn_of_conflicts()
+
+
+def _delete_mirrored_copies(engine: Engine) -> list[str]:
+    """Delete the copies of the old history that `git push --mirror` has left on the remote.
+
+    Return a line for each other ref of turgit's there. Those stay, since they may be another team's state.
+    """
+    remote = engine.remote
+    patterns = ["refs/tur/*"]
+    if remote.ref.startswith("refs/heads/"):
+        patterns.append(f"refs/remotes/*/{remote.ref.removeprefix('refs/heads/')}")
+    names = remote.other_refs(patterns, engine.patience)
+    copies = [
+        name
+        for name in names
+        if name == FETCHED_REF or name.startswith(("refs/tur/replaced/", "refs/remotes/"))
+    ]
+    failure = remote.delete_refs(copies, engine.patience) if copies else None
+    if failure:
+        raise SyncError(
+            f"the state is purged, but {remote.label} keeps its old history in {', '.join(copies)}: {failure.reason}",
+            "have that deleted on the server, and run the purge again",
+        )
+    return [
+        f"{name} on {remote.label}; if nobody uses it: git push {remote.label} --delete {name}"
+        for name in names
+        if name not in copies
+    ]
 
 
 def _adopt_accepted(engine: Engine, rewriter: Rewriter, accepted: str) -> None:

@@ -113,6 +113,32 @@ def test_a_web_server_that_answers_with_a_page_is_not_offline(web, pair, monkeyp
     assert "URL" in refused(alice).hint
 
 
+@pytest.mark.parametrize(("scheme", "status"), [("http", 302), ("http", 408), ("https", 200)])
+def test_a_redirect_loop_a_408_and_a_port_without_tls_are_not_offline(web, pair, monkeypatch, scheme, status):
+    def answer(request):
+        request.request.recv(65536)
+        head = f"HTTP/1.0 {status} X\r\nLocation: /again\r\nContent-Length: 0\r\n\r\n"
+        request.wfile.write(head.encode())
+
+    alice, _ = pair
+    alice.point_at(web.url.replace("http", scheme, 1))
+    monkeypatch.setattr(web.RequestHandlerClass, "handle", answer)
+    assert "URL" in refused(alice).hint
+
+
+@pytest.mark.parametrize(
+    ("said", "remedy"),
+    [
+        ("this repository has exceeded its size limit", "free some space"),
+        ("Commits must have verified signatures", "doesn't sign"),
+    ],
+)
+def test_a_rule_for_every_ref_is_not_met_with_another_ref(network, pair, said, remedy):
+    network.hook("pre-receive", f"echo '{said}'; exit 1")
+    hint = refused(pair[0]).hint
+    assert remedy in hint and "--remote-ref" not in hint
+
+
 def test_push_protection_of_the_state_names_the_place_and_a_purge_helps(network, pair):
     alice, _ = pair
     alice.create("U", "The password is swordfish-42")

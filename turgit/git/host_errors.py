@@ -99,7 +99,7 @@ _NO_ROUTE = (
     r"|^fatal: unable to access .*(connect to |could not resolve|CONNECT tunnel|after CONNECT|error: 407)"
 )
 _BUSY = (
-    rf"{_STATUS} (408|429|5\d\d)|(kex|ssh)_exchange_identification"
+    rf"{_STATUS} (429|5\d\d)|(kex|ssh)_exchange_identification"
     r"|internal server error|unable to handle this request|rate limit"
 )
 _BUSY_VERDICT = r"internal (server )?error|service unavailable|bad gateway|timed? ?out|try again"
@@ -108,6 +108,12 @@ _RACE = r"cannot lock ref|failed to (lock|update ref)|incorrect old value|refere
 _DISK = r"insufficient permission for adding|No space left|Read-only file system|unpack-objects failed"
 _BROKEN = r"hung up unexpectedly|unexpected disconnect|early EOF|RPC failed|connection reset|broken pipe"
 _SSH_ANSWERED = r"^remote: |Received disconnect|Unable to negotiate|request failed on channel"
+# curl's words for an answer that it can't use: a redirect that leads nowhere, or another protocol than the URL's.
+_WRONG_ANSWER = (
+    r"redirects followed|url base from redirection|\(in redirect\)|HTTP/0\.9|weird server reply|unsupported HTTP"
+    r"|unexpected TLS packet|TLS fatal alert|wrong version number|record layer failure|packet length too long"
+    r"|(tlsv1|sslv3|ssl/tls) alert|SEC_E_INVALID_TOKEN"
+)
 _RULES = {
     Cause.SECRET: r"push protection|secrets? (\w+ )?(detected|found)|contains? secrets|GH009|VS403654",
     Cause.PROTECTED: r"protected (branch|ref)|(pull|merge) request|TF402455",
@@ -125,7 +131,7 @@ _REFUSALS = {
         rf"{_STATUS} 403|permission to .* denied|access denied|not allowed to|read[- ]only"
         r"|not authorized|access .*not granted"
     ),
-    Cause.REFUSED: rf"{_STATUS} 4\d\d|remote error:|dubious ownership",
+    Cause.REFUSED: rf"{_STATUS} [34]\d\d|remote error:|dubious ownership|{_WRONG_ANSWER}",
 }
 
 

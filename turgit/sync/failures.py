@@ -6,11 +6,17 @@ count as being offline, since claims would then stay unconfirmed for good.
 
 from __future__ import annotations
 
+import re
+
 from turgit.errors import StoreError, SyncError
 from turgit.git.host_errors import ACCESS_REMEDIES, Cause, Failure
 from turgit.store import ref
 
 _READ_ONLY_HINT = "if this clone may push only its own branch: tur sync --read-only"
+
+# Rules that hold for every ref, so that another ref is no way out.
+_FULL = r"(?i)size limit|storage (limit|quota)|(exceed|over|above).{0,40}quota|quota exceeded"
+_UNSIGNED = r"(?i)(verified|valid|gpg|commit) signature|(be|not) signed|unsigned commit|signed commits"
 
 
 class RemoteUnreachable(Exception):
@@ -39,13 +45,20 @@ def is_final(failure: Failure) -> bool:
 def push_error(failure: Failure, remote: str, ref_name: str, is_forced: bool = False) -> SyncError:
     """Return the error for a refused push, with a hint that fits the cause."""
     cause = failure.cause
-    if cause in ACCESS_REMEDIES:
+    if cause in ACCESS_REMEDIES and not re.search(_FULL, failure.reason):
         remedy = ACCESS_REMEDIES[cause].format(remote=remote, action="write to")
         return SyncError(
             f"{remote} refused the push: {failure.reason}", f"{remedy}; {_READ_ONLY_HINT}", remote=remote
         )
     if cause is Cause.SECRET:
         hint = "revoke the secret, and remove it from the state's history by giving it on stdin to: tur-adm purge -"
+    elif re.search(_FULL, failure.reason):
+        hint = f"free some space on {remote}, or have its limit raised, and then run: tur sync"
+    elif re.search(_UNSIGNED, failure.reason):
+        hint = (
+            f"turgit doesn't sign the state's commits. Have {ref_name} exempted from the server's rule on "
+            "signatures, or keep the state on another remote: tur sync REMOTE"
+        )
     elif cause not in (Cause.RACE, Cause.REJECTED, Cause.RULE, Cause.PROTECTED):
         hint = "try again: tur sync; on a slow server, wait longer: tur config write sync.timeout 60"
     elif is_forced:

@@ -66,3 +66,34 @@ def test_it_follows_the_enforcement_setting(alice, bob):
     stash(bob)
     alice.tur("config", "write", "claims.enforce", "warn")
     assert alice.shell("git stash apply") is None and "made on his" in alice.told
+
+
+def test_a_computed_folder_a_wrapper_and_a_trap_are_seen_through(alice, bob):
+    stash(alice)
+    at_once = (
+        'cd "$(git rev-parse --show-toplevel)" && git stash pop',
+        "git -C $(pwd) stash pop",
+        'git -C "$PWD" stash pop',
+        "tur exec -- git stash pop",
+    )
+    for command in (*at_once, 'trap "git stash pop" EXIT; true'):
+        assert "made on hers" in bob.shell(command), command
+    for command in ('cd "$DIR" && git stash pop', "git -C $(cat folder) stash drop"):
+        assert "unclear in which folder" in alice.shell(command), command
+    assert "may add a stash" in alice.shell('trap "git stash pop" EXIT; true')
+    assert alice.shell(at_once[0]) is None and stashed(alice) == ""
+
+
+@pytest.mark.parametrize(
+    "detach", ["git checkout -q --detach", "GIT_SEQUENCE_EDITOR='echo break >' git rebase -qi HEAD"]
+)
+def test_a_stash_from_a_detached_head_is_its_makers_alone(alice, bob, detach):
+    alice.place.run("sh", "-c", detach)
+    stash(alice)
+    assert "detached HEAD" in bob.shell("git stash pop") and bob.shell("git stash clear")
+    assert alice.shell("git stash pop") is None and stashed(alice) == ""
+    stash(alice)
+    bob.place.git("checkout", "-q", "--detach")
+    assert bob.shell("git stash pop")
+    assert alice.shell(hinted(alice.shell("git stash pop"))) is None
+    assert (alice.place.path / "alice.txt").exists()

@@ -33,6 +33,10 @@ def check(call: HookCall) -> tuple[bool, JsonObject | None]:
 
 def _check_git_command(ws: Workspace, folder: str, words: list[str], takes_stash_at_once: bool) -> None:
     """Raise if one git command would discard another agent's edits, or take another worktree's stash."""
+    if shell_parser.is_unknown(folder):
+        command = discarded_files.Command(ws.repo, words)
+        _enforce(ws, stashes.danger_of(ws.repo, command, takes_stash_at_once, is_folder_known=False))
+        return
     try:
         repo = Repo(folder, without_repository(ws.env))
         command = discarded_files.Command(repo, words)
@@ -46,13 +50,7 @@ def _check_git_command(ws: Workspace, folder: str, words: list[str], takes_stash
     if repo.worktree != ws.repo.worktree:
         ws.elsewhere(repo.root).run(automatic.snapshot_without_task)
 
-    danger = stashes.danger_of(repo, command, takes_stash_at_once)
-    if danger:
-        enforcement = ws.store.read(lambda view: view.setting("claims.enforce"))
-        if enforcement == "warn":
-            ws.warn(danger.message)
-        elif enforcement != "off":
-            raise FileClaimedError(danger.message, danger.hint)
+    _enforce(ws, stashes.danger_of(repo, command, takes_stash_at_once))
 
     def discarded_paths() -> set[str]:
         """Return the files whose uncommitted changes the command would discard."""
@@ -61,3 +59,14 @@ def _check_git_command(ws: Workspace, folder: str, words: list[str], takes_stash
         return discarded_files.discarded(repo, command)
 
     ws.run(query(edit_guards.check_discarding), repo, discarded_paths, f"git {command.name}")
+
+
+def _enforce(ws: Workspace, danger: stashes.Danger | None) -> None:
+    """Refuse a dangerous stash command, or warn of it, as `claims.enforce` says."""
+    if danger is None:
+        return
+    enforcement = ws.store.read(lambda view: view.setting("claims.enforce"))
+    if enforcement == "warn":
+        ws.warn(danger.message)
+    elif enforcement != "off":
+        raise FileClaimedError(danger.message, danger.hint)

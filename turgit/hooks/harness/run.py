@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import _thread  # built in, so it costs no start-up time, as `threading` would
 import json
 import sys
 from collections.abc import Sequence
@@ -27,6 +28,8 @@ HOOKS = {
     base.END: ("session_end", "end_session"),
     base.STATUS: ("status_line", "status_line"),
 }
+_MAX_PAYLOAD_BYTES = 64 * 2**20
+_PAYLOAD_SECONDS = 3
 
 
 def run_harness_hook(harness: str, args: Sequence[str]) -> int:
@@ -85,10 +88,35 @@ def _read_payload() -> JsonObject | None:
     """Return the JSON object on stdin, or None if there is none."""
     if sys.stdin is None or sys.stdin.isatty():
         return None
-    data = sys.stdin.buffer.read()
+    data = _read_stdin()
     try:
         # A stray byte in a file's content must not hide the file's name from the gate.
         payload = json.loads(data.decode(json.detect_encoding(data), "surrogateescape"), strict=False)
     except (ValueError, RecursionError):
         return None
     return payload if isinstance(payload, dict) else None
+
+
+def _read_stdin() -> bytes:
+    """Return what arrives on stdin within the limits of size and time, so that endless input blocks no tool."""
+    # Unbuffered, since Python aborts at its exit if a thread is still inside a buffered read.
+    stream = getattr(sys.stdin.buffer, "raw", sys.stdin.buffer)
+    data = bytearray()
+    reading = _thread.allocate_lock()
+
+    def read() -> None:
+        try:
+            while len(data) <= _MAX_PAYLOAD_BYTES:
+                chunk = stream.read(65536)
+                if not chunk:
+                    break
+                data.extend(chunk)
+        except OSError as error:
+            log.debug("stdin can't be read: %s", error)
+        finally:
+            reading.release()
+
+    reading.acquire()
+    _thread.start_new_thread(read, ())
+    reading.acquire(timeout=_PAYLOAD_SECONDS)
+    return bytes(data)

@@ -14,10 +14,57 @@ _SHELLS = ("sh", "bash", "zsh", "dash")
 _GIT_FLAGS_WITH_VALUE = ("-c", "-C", "--git-dir", "--work-tree", "--namespace", "--config-env")
 _HERE_DOCUMENT = r"""(?ms)<<-?\s*(['"]?)(\w+)\1([^\n]*)\n.*?^\s*\2$"""
 
+_HERE = r"\$\(pwd(?: -[LP])?\)|`pwd`|\$\{PWD\}|\$PWD\b"
+_TOP = r"\$\(git rev-parse --show-toplevel\)|`git rev-parse --show-toplevel`"
+_COMPUTED_FOLDER = r"(\b(?:cd|pushd)|\s-C) +(?:\$\([^()]*\)|`[^`]*`)"
+_RUNNERS = (["tur", "exec"], ["git-tur", "exec"], ["git", "tur", "exec"], ["uv", "run"], ["poetry", "run"])
+
+
+def is_unknown(folder: str) -> bool:
+    """Return whether a folder from `git_commands` depends on a variable, a pattern or a command's output."""
+    return bool(re.search(r"[$`*?]", folder)) and not os.path.isdir(folder)
+
+
+def _with_folders_named(command: str) -> str:
+    """Replace the usual ways to compute a folder with `$PWD` and `$TOPLEVEL`, and the others with `$UNKNOWN`."""
+    command = re.sub(_TOP, "$TOPLEVEL", re.sub(_HERE, "$PWD", command))
+    return re.sub(_COMPUTED_FOLDER, r"\1 $UNKNOWN", command)
+
+
+def _enter(folder: str, word: str) -> str:
+    """Return the folder that `cd WORD` leads to."""
+    first, _, rest = word.partition("/")
+    if first == "$PWD":
+        return os.path.join(folder, rest)
+    if first == "$TOPLEVEL" and not is_unknown(folder):
+        top = os.path.realpath(folder)
+        while not os.path.lexists(os.path.join(top, ".git")) and top != os.path.dirname(top):
+            top = os.path.dirname(top)
+        return os.path.join(top, rest)
+    return os.path.join(folder, os.path.expanduser("$OLDPWD" if word == "-" else word))
+
+
+def _without_wrappers(words: list[str]) -> list[str]:
+    """Return the words from the program that is really run."""
+    while words:
+        program = [os.path.basename(words[0]), *words[1:3]]
+        runner = next((each for each in _RUNNERS if program[: len(each)] == each), None)
+        if runner:
+            rest = words[len(runner) :]
+            has_options = "--" in rest and rest[0].startswith("-")
+            words = rest[rest.index("--") :] if has_options else rest
+        elif words[0] in _WRAPPERS.split() or re.match(r"\w+=|-|\d+[smh]?$", words[0]):
+            words = words[1:]
+        else:
+            break
+    return words
+
 
 def takes_stash_at_once(command: str) -> bool:
     """Return whether only reading commands come before the last `git stash pop`, or the like, in the text."""
-    parts = re.split(r"[;&|\n]", command.replace("2>&1", ""))
+    if re.search(r"\btrap\s[^\n]{0,500}\bstash\b", command):
+        return False  # a trap runs last
+    parts = re.split(r"[;&|\n]", _with_folders_named(command).replace("2>&1", ""))
     taking = [
         n for n, part in enumerate(parts) if re.search(r"\bstash\s+(pop|apply|drop|branch|clear)\b", part)
     ]
@@ -30,9 +77,7 @@ def takes_stash_at_once(command: str) -> bool:
 def git_commands(command: str, folder: str, depth: int = 0) -> Iterator[tuple[str, list[str]]]:
     """Yield each git command in a command line: the folder that it runs in, and its words from the subcommand on."""
     outer_folders: list[str] = []
-    for words in _simple_commands(command):
-        while words and (words[0] in _WRAPPERS.split() or re.match(r"\w+=|-|\d+[smh]?$", words[0])):
-            words = words[1:]
+    for words in map(_without_wrappers, _simple_commands(_with_folders_named(command))):
         if not words:
             continue
         program = os.path.basename(words[0]).removesuffix(".exe")
@@ -42,7 +87,11 @@ def git_commands(command: str, folder: str, depth: int = 0) -> Iterator[tuple[st
         elif program == ")" and outer_folders:
             folder = outer_folders.pop()
         elif program in ("cd", "pushd") and args:
-            folder = os.path.join(folder, os.path.expanduser(args[-1]))
+            folder = _enter(folder, args[-1])
+        elif program == "popd":
+            folder = _enter(folder, "-")
+        elif program == "trap" and len(args) > 1 and depth < 3:
+            yield from git_commands(args[1] if args[0] == "--" else args[0], folder, depth + 1)
         elif program in (*_SHELLS, "eval") and args and depth < 3:
             script = " ".join(args) if program == "eval" else args[-1]
             yield from git_commands(script, folder, depth + 1)
@@ -50,7 +99,7 @@ def git_commands(command: str, folder: str, depth: int = 0) -> Iterator[tuple[st
             git_folder = folder
             while len(args) > 1 and args[0].startswith("-"):
                 if args[0] == "-C":
-                    git_folder = os.path.join(git_folder, os.path.expanduser(args[1]))
+                    git_folder = _enter(git_folder, args[1])
                 args = args[2:] if args[0] in _GIT_FLAGS_WITH_VALUE else args[1:]
             if args:
                 yield git_folder, args

@@ -146,3 +146,12 @@ def test_a_repository_without_a_trunk_says_how_to_name_one(shop, tmp_path):
 @pytest.mark.parametrize("task_id", ["v1..2", "a.lock", "1.2."])
 def test_any_id_gets_a_branch(shop, task_id):
     assert Path(shop.begin("alice", task_id).path, "README.md").exists()
+
+
+@pytest.mark.slow
+def test_the_hint_to_push_a_branch_names_the_persons_commit_beneath_it(shop):
+    shop.publish()
+    assert "also publish" not in shop.begin("bob", "B").finish({"src/b.py": "b = 2\n"}).stderr
+    shop.git("commit", "-q", "--allow-empty", "-m", "Private draft")
+    said = shop.begin("alice", "A").finish({"src/a.py": "a = 2\n"}).stderr
+    assert "also publish 1 commit from outside the task" in said and "(Private draft)" in said

@@ -16,6 +16,7 @@ from turgit.model.task import (
     files_named_by,
     open_handover,
 )
+from turgit.privacy import secrets
 from turgit.store.operation import Reach, write
 from turgit.store.transaction import Transaction
 from turgit.store.view import View
@@ -83,11 +84,39 @@ def warn_if_unpushed(view: View, task: Task, head: str | None, branch: str | Non
     """Warn if the state is shared with other clones, but `head` is on no remote."""
     if not (head and view.context.is_shared()):
         return
-    if view.repo.run("rev-list", "-1", head, "--not", "--remotes", "--").text:
-        view.warn(
-            f"the commits of {task['task_id']} are on no remote, "
-            f"so other clones can't get them: git push origin {branch or 'HEAD'}"
+    unpushed = _unpushed(view, head)
+    if not unpushed:
+        return
+    message = f"the commits of {task['task_id']} are on no remote, so other clones can't get them"
+    others = _beneath(view, task, head, branch, unpushed)
+    if others:
+        message += (
+            f". A push would also publish {text.plural(len(others), 'commit')} from outside the task: "
+            f"{text.list_first(others, 5)}. Only if that may be public"
         )
+    view.warn(f"{message}: git push origin {branch or 'HEAD'}")
+
+
+def _unpushed(view: View, *revisions: str) -> dict[str, str]:
+    """Return the commits that no remote has, each with its short id and subject."""
+    flags = ("--no-show-signature", "--ignore-missing", "-z", "--format=%H %h (%s)")
+    listing = view.repo.run("log", *flags, *revisions, "--not", "--remotes", "--").fields()
+    return dict(line.partition(" ")[::2] for line in listing)
+
+
+def _beneath(view: View, task: Task, head: str, branch: str | None, unpushed: dict[str, str]) -> list[str]:
+    """Describe the unpushed commits that are not the task's: those before its work, and those of the local trunk."""
+    refs = own_commits.branches(view)
+    work = own_commits.own_work(view, task, head) or own_commits.work_on_trunk(view, task, head)
+    tips: list[str | None] = [work.base if work else head]
+    if branch != refs.trunk:
+        tips.append(refs.local(refs.trunk))
+    starts = [tip for tip in tips if tip]
+    if not starts:
+        return []
+    not_its_own = ("--no-merges", "--invert-grep", "--basic-regexp", f"--grep=^Tur-Task: {task['task_id']}$")
+    others = _unpushed(view, *not_its_own, *starts)
+    return [text.printable(secrets.mask(others[commit])[0]) for commit in others if commit in unpushed]
 
 
 @write("task.release", Reach.SOON)

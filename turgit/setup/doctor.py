@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import shutil
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, TypedDict
 
@@ -12,11 +13,11 @@ from turgit.harnesses import base
 from turgit.harnesses.base import Harness
 from turgit.runtime.workspace import Workspace
 from turgit.setup import init
-from turgit.setup.git_hooks import installer, status
+from turgit.setup.git_hooks import installer, shims, status
 from turgit.setup.git_hooks.status import HookStatus
 from turgit.store import repair
 from turgit.store.local import INIT
-from turgit.supervise import verify
+from turgit.supervise import old_files, verify
 from turgit.sync import clock_skew, record, sync_and_join, sync_status
 from turgit.tasks.dependencies import dependencies
 from turgit.team import agents
@@ -55,10 +56,16 @@ def doctor(ws: Workspace, fix: bool = False) -> Report:
     """Report what works and what doesn't. With `fix`, first repair what can be repaired."""
     fixed = _repair(ws) if fix else []
     checks = [*_check_git(ws), *_check_state(ws)]
+    checks += [_check("old files", False, problem) for problem in old_files.secure(ws.repo, ws.store.local)]
     hooks = init.inspect_hooks(ws.repo)
     problems = init.hook_problems(hooks)
     checks += [_check("hooks", False, problem) for problem in problems]
-    if not problems:
+    older = status.older_programs(ws.repo)
+    for program, version in older.items():
+        checks.append(
+            _check("hooks", False, f"they run the older turgit {version}: {program}", "tur hook install")
+        )
+    if not (problems or older):
         checks.append(_check("hooks", True, "git runs all of them"))
     if ws.repo.worktree:
         checks += _check_tools(ws, ws.repo.worktree, hooks)
@@ -156,6 +163,11 @@ def _check_harness(harness: Harness, root: str, hooks: list[HookStatus]) -> Chec
     missing = " or ".join(harness_setup.missing_programs())
     if missing:
         return _check(name, False, f"it won't find {missing}", "add turgit's commands to the PATH")
+    program = shutil.which("git-tur")
+    version = program and shims.older_version(program)
+    if version:
+        detail = f"its hooks run the older turgit {version}: {program}"
+        return _check(name, False, detail, "uninstall that one, or put this one before it on the PATH")
     detail = "its edits are unguarded until a commit"
     if harness.has_hook(base.EDIT):
         detail = "its edit tools are guarded"
@@ -172,6 +184,9 @@ def _repair(ws: Workspace) -> list[str]:
         fixed += [f"in the user's store: {line}" for line in repair.repair(user_store)]
     before = status.inspect(ws.repo)
     wants_hooks = ws.store.local.read(INIT).get("hooks", True) and ws.store.tip() and ws.repo.worktree
-    if wants_hooks and not all(hook["fires"] for hook in before) and installer.install(ws.repo) != before:
+    if wants_hooks and status.older_programs(ws.repo):
+        installer.install(ws.repo)
+        fixed.append("pointed the hooks at this installation")
+    elif wants_hooks and not all(hook["fires"] for hook in before) and installer.install(ws.repo) != before:
         fixed.append("installed the hooks")
     return fixed

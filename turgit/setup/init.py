@@ -15,6 +15,7 @@ from turgit.store import settings
 from turgit.store.local import INIT, Initialised
 from turgit.store.operation import write
 from turgit.store.transaction import Transaction
+from turgit.supervise import old_files
 from turgit.sync import sync_and_join
 from turgit.worktrees import detection
 
@@ -51,6 +52,8 @@ def init(
 ) -> InitResult:
     """Adopt the remote's state, or else create one, and install the git hooks."""
     git.require_version()
+    for problem in old_files.secure(ws.repo, ws.store.local):
+        ws.warn(problem)
     adopted_from = sync_and_join.join(ws.store, remote, remote_ref, read_only)
     created = ws.run(create_state)
     ws.store.local.write(INIT, Initialised(hooks=False))

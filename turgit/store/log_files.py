@@ -101,9 +101,6 @@ def private_files(local: Local) -> list[str]:
 
 def drop_older(local: Local, cutoff: float, dry_run: bool = False) -> list[str]:
     """Delete the logs and prompts that were last written before `cutoff`, and return their names."""
-    if not dry_run:
-        with contextlib.suppress(OSError):
-            os.chmod(local.path(FOLDER), 0o700)  # earlier releases left it open
     dropped = []
     for path in private_files(local):
         with contextlib.suppress(OSError):

@@ -1,6 +1,7 @@
 """Snapshots stay on the machine, belong to their user, and don't depend on git's objects."""
 
 import json
+import os
 import stat
 import subprocess
 import sys
@@ -10,6 +11,8 @@ import pytest
 from tests.hook_support import add_remote
 from tests.library import assert_sound, read_only
 from tests.tasks.snapshots.conftest import DATABASE, files, listed, wipe
+from turgit.git import Repo
+from turgit.tasks.snapshots import limits, storage
 from turgit.tasks.snapshots.storage import OLD_REF
 
 SECRET = "walrus4umbrella"
@@ -148,7 +151,7 @@ def test_old_snapshots_are_listed_when_read_only_and_moved_by_a_mirror_push(shop
     assert json.loads(shop.run("tur", "snapshot", "list", "--json", **options).stdout) == released[0]
     subprocess.run(["chmod", "-R", "u+w", shop.path / ".git"], check=True)
     remote = add_remote(shop)
-    shop.tur("init")
+    shop.tur("hook", "install")
     assert "push again" in shop.git("push", "-q", "--mirror", "origin", code=1).stderr
     shop.git("push", "-q", "--mirror", "origin")
     assert SECRET.encode() not in all_objects(remote) and listed(shop) == released[0]
@@ -160,3 +163,60 @@ def test_an_unreadable_old_snapshot_stops_neither_the_others_nor_new_ones(shop, 
     (shop.path / ".git/objects" / blob[:2] / blob[2:]).unlink()
     alice.edit("new")
     assert listed(shop)[1:] == released[0][1:] and shop.git("for-each-ref", OLD_REF).stdout
+
+
+@pytest.mark.slow
+@pytest.mark.skipif(sys.platform == "win32", reason="Windows has no permission bits")
+@pytest.mark.parametrize("command", ["tur init", "tur doctor", "tur-adm clean"])
+def test_what_the_last_release_left_exposed_is_made_private(shop, last_release, command):
+    shop.write({".env": SECRET})
+    shop.run(last_release.scripts / "tur", "snapshot", "take", env=last_release.env)
+    shop.write({".git/tur/logs/old.log": f"before ghp_{'Zq7x' * 9} after\n"})
+    log = shop.path / ".git/tur/logs/old.log"
+    log.chmod(0o644)
+    written = log.stat().st_mtime_ns
+    assert shop.git("for-each-ref", OLD_REF).stdout
+    shop.run("sh", "-c", f"{command}; true")
+    assert shop.git("for-each-ref", OLD_REF).stdout == "" and listed(shop)[0]["files"] == [".env"]
+    assert list(log.parent.iterdir()) == [log] and log.read_text() == "before [REDACTED] after\n"
+    assert (stat.S_IMODE(log.stat().st_mode), log.stat().st_mtime_ns) == (0o600, written)
+
+
+@pytest.mark.slow
+def test_doctor_flags_and_repairs_hooks_that_run_the_last_release(shop, last_release):
+    shop.run(last_release.scripts / "tur", "init", env=last_release.env)
+    assert "they run the older turgit" in shop.tur("doctor").stdout
+    assert "older turgit" not in shop.tur("doctor", "--fix").stdout
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="Windows has no permission bits")
+@pytest.mark.parametrize("mode", [0o600, 0o700])
+def test_a_private_file_is_restored_private(shop, mode):
+    shop.write({"key": "private\n"})
+    (shop.path / "key").chmod(mode)
+    shop.tur("snapshot", "take")
+    wipe(shop)
+    assert "+private" in shop.tur("snapshot", "show").stdout
+    shop.run("tur", "snapshot", "restore", umask=0o022)
+    assert stat.S_IMODE((shop.path / "key").stat().st_mode) == mode
+
+
+def test_a_change_that_only_the_index_holds_is_kept(shop):
+    shop.write({"src/a.py": "staged\n", "new": "added\n"})
+    shop.run("sh", "-c", "git add -A && git show HEAD:src/a.py > src/a.py && rm new")
+    assert shop.json("snapshot", "take")["files"] == ["new", "src/a.py"]
+    wipe(shop)
+    shop.tur("snapshot", "restore")
+    assert [(shop.path / name).read_text() for name in ("new", "src/a.py")] == ["added\n", "staged\n"]
+
+
+def test_commits_that_are_too_many_to_copy_are_reported_once(shop, monkeypatch):
+    monkeypatch.setattr(limits, "BASE_COMMITS", 1)
+    shop.git("switch", "-qc", "side")
+    warnings = []
+    for number in range(3):
+        shop.commit({"committed": str(number)})
+        shop.write({"new": str(number)})
+        warnings.append(storage.take(Repo(str(shop.path), os.environ), "alice", None, 0).warnings)
+        (shop.path / "new").unlink()
+    assert warnings == [[], [limits.UNCOPIED_COMMITS], []]

@@ -5,11 +5,13 @@ from __future__ import annotations
 import os
 import re
 import shlex
+import subprocess
 import sys
 import sysconfig
 
 from turgit import resources
 from turgit.setup.git_hooks import disk
+from turgit.version import __version__
 
 _SIGNATURE = "\n# Written by `tur hook install`"
 _PROGRAM = "git-tur.exe" if sys.platform == "win32" else "git-tur"
@@ -40,8 +42,34 @@ def is_ours(path: str) -> bool:
 
 def finds_program(path: str, search_path: str) -> bool:
     """Return whether a shim will find a working `git-tur`, at its recorded path or in `search_path`."""
+    return program_of(path, search_path) is not None
+
+
+def program_of(path: str, search_path: str) -> str | None:
+    """Return the `git-tur` that a shim will run, or None if it finds none."""
     recorded = re.search(r"^tur_recorded=(.*?)\n\n", disk.read(path), re.MULTILINE | re.DOTALL)
-    return any(map(_can_start, [*shlex.split(recorded[1] if recorded else ""), *_candidates(search_path)]))
+    programs = [*shlex.split(recorded[1] if recorded else ""), *_candidates(search_path)]
+    return next(filter(_can_start, programs), None)
+
+
+def older_version(program: str) -> str | None:
+    """Return the version of a `git-tur` that belongs to another installation and is older than this one."""
+    if os.path.realpath(program) == os.path.realpath(_installed_program()):
+        return None
+    try:
+        said = subprocess.run(
+            [program, "--version"], stdin=subprocess.DEVNULL, capture_output=True, timeout=10
+        )
+    except (OSError, subprocess.TimeoutExpired):
+        return None
+    found = re.match(r"turgit (\d\S*)", said.stdout.decode(errors="replace"))
+    if found and _numbers(found[1]) < _numbers(__version__):
+        return found[1]
+    return None
+
+
+def _numbers(version: str) -> list[int]:
+    return [int(number) for number in re.findall(r"\d+", version)[:3]]
 
 
 def _installed_program() -> str:

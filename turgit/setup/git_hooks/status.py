@@ -48,6 +48,16 @@ def inspect(repo: Repo) -> list[HookStatus]:
     return [describe(hook, *_best_route(layout, hook)) for hook in HOOKS]
 
 
+def older_programs(repo: Repo) -> dict[str, str]:
+    """Return each older installation of `git-tur` that the hooks run, with its version."""
+    layout = Layout(repo)
+    routes = [_best_route(layout, hook)[0] for hook in HOOKS]
+    search_path = repo.env.get("PATH", "")
+    programs = {shims.program_of(route.shim, search_path) for route in routes if route and route.shim}
+    versions = {program: shims.older_version(program) for program in programs if program}
+    return {program: version for program, version in versions.items() if version}
+
+
 def describe(hook: str, route: Route | None, fault: Fault | None) -> HookStatus:
     """Return the status of a hook that has this route and this fault."""
     return {

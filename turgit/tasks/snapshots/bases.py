@@ -10,6 +10,8 @@ from turgit.tasks.snapshots import limits
 from turgit.tasks.snapshots.database import Database
 
 _TRUNKS = ("refs/heads/main", "refs/heads/master")
+_OVER_LIMIT = "over-limit"
+"""Stands in place of a pack's id."""
 
 
 def save(repo: Repo, db: Database, head: str | None) -> None:
@@ -19,12 +21,16 @@ def save(repo: Repo, db: Database, head: str | None) -> None:
     flags = ("--boundary", f"--max-count={limits.BASE_COMMITS + 1}", "--ignore-missing")
     listed = repo.run("rev-list", *flags, head, "--not", "--remotes", *_TRUNKS, "--").text.split()
     commits = [each for each in listed if not each.startswith("-")]
-    if not 0 < len(commits) <= limits.BASE_COMMITS:
+    if not commits:
+        return
+    if len(commits) > limits.BASE_COMMITS:
+        _mark_over_limit(db, head)
         return
     excluded = [f"^{each[1:]}" for each in listed if each.startswith("-")]
     revisions = "\n".join([head, *excluded, ""]).encode()
     size = repo.run("rev-list", "--objects", "--disk-usage", "--stdin", stdin=revisions, env=NO_LAZY_FETCH)
     if not size.ok or int(size.text) > limits.BASE_BYTES:
+        _mark_over_limit(db, head)
         return
     pack = repo.run("pack-objects", "--revs", "--thin", "--stdout", "-q", stdin=revisions, env=NO_LAZY_FETCH)
     if not pack.ok:
@@ -38,8 +44,18 @@ def save(repo: Repo, db: Database, head: str | None) -> None:
     )
 
 
+def _mark_over_limit(db: Database, head: str) -> None:
+    db.sql.execute("UPDATE bases SET blob = ? WHERE head = ?", (_OVER_LIMIT, head))
+
+
+def is_over_limit(db: Database, head: str | None) -> bool:
+    """Return whether the commits up to `head` were too many or too large to copy."""
+    row = db.sql.execute("SELECT 1 FROM bases WHERE head = ? AND blob = ?", (head, _OVER_LIMIT)).fetchone()
+    return row is not None
+
+
 def restore(repo: Repo, db: Database, head: str) -> None:
     """Put the saved commits back into the repository. git refuses them if their own ancestors are gone."""
-    row = db.sql.execute("SELECT blob FROM bases WHERE head = ? AND blob NOT NULL", (head,)).fetchone()
+    row = db.sql.execute("SELECT blob FROM bases WHERE head = ? AND blob GLOB 'pack-*'", (head,)).fetchone()
     if row:
         repo.run("index-pack", "--stdin", "--fix-thin", "--strict", stdin=db.blob(row[0]))

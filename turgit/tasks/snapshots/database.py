@@ -20,6 +20,9 @@ from turgit.git import Repo
 
 EVICTED = "evicted"
 """The mode of a version whose content was deleted to stay within a limit."""
+PRIVATE_MODES = {"100644": "100600", "100755": "100700"}
+"""For each of git's modes, the one that is stored if only the file's owner could read it."""
+GIT_MODES = {private: mode for mode, private in PRIVATE_MODES.items()}
 LOCK_TIMEOUT_SECONDS = 10.0
 _CURRENT = 2**62
 """The `last` of a version that is in its worktree's latest snapshot."""

@@ -27,6 +27,8 @@ class FileCopy(NamedTuple):
     """The blob that the change was made to. None for a new file."""
     form: str
     data: bytes
+    is_private: bool = False
+    """Only its owner could read it. Only snapshots record that."""
 
 
 def read(repo: Repo, change: Change) -> FileCopy:
@@ -46,7 +48,9 @@ def read(repo: Repo, change: Change) -> FileCopy:
 
 def is_present(repo: Repo, carried: Sequence[FileCopy]) -> bool:
     """Return whether this worktree already has all of these files, exactly as they are."""
-    return repo.worktree is not None and all(read(repo, Change(*each[:2])) == each for each in carried)
+    return repo.worktree is not None and all(
+        read(repo, Change(*each[:2]))[:4] == each[:4] for each in carried
+    )
 
 
 def to_apply(
@@ -150,4 +154,9 @@ def _write(repo: Repo, each: FileCopy) -> None:
     if each.form == LINK:
         os.symlink(os.fsdecode(each.data), full)
     else:
-        files.write_atomically(full, each.data, mode=0o777 if each.form == EXECUTABLE else 0o666)
+        mode = 0o777 if each.form == EXECUTABLE else 0o666
+        if each.is_private:
+            mode &= 0o700
+        files.write_atomically(full, each.data, mode=mode)
+        if each.is_private:
+            os.chmod(full, mode)  # in a folder that a group shares, the write has opened it to the group

@@ -17,6 +17,8 @@ FILE_HISTORY_BYTES = 30 * MIB
 TOTAL_BYTES = 1024 * MIB
 FILE_COUNT = 10_000
 """Untracked files in one snapshot. Changes to tracked files have a separate limit of the same size."""
+STAGED_FILE_COUNT = 100
+"""Files whose change is only in the index. Each costs two runs of git."""
 BASE_BYTES = 10 * MIB
 BASE_COMMITS = 1000
 
@@ -25,6 +27,13 @@ TOO_MUCH = f"a snapshot holds at most {SNAPSHOT_BYTES // MIB} MiB, and these are
 TOO_MANY = (
     f"a snapshot holds at most {FILE_COUNT:,} new and {FILE_COUNT:,} changed files; "
     "commit them, or add generated files to .gitignore"
+)
+TOO_MANY_STAGED = (
+    f"a snapshot holds at most {STAGED_FILE_COUNT} files whose change is only staged; commit them"
+)
+UNCOPIED_COMMITS = (
+    f"snapshots hold no copy of this branch's unpublished commits, which are over {BASE_COMMITS:,} "
+    f"or {BASE_BYTES // MIB} MiB; keep the branch, or push it"
 )
 UNREADABLE = "no permission to read"
 REPOSITORY = "a repository keeps its own commits"

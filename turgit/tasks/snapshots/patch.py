@@ -8,7 +8,7 @@ import tempfile
 from collections.abc import Mapping
 
 from turgit.git import NO_LAZY_FETCH, Repo, fast_import
-from turgit.tasks.snapshots.database import EVICTED, Database, Version
+from turgit.tasks.snapshots.database import EVICTED, GIT_MODES, Database, Version
 
 
 def of_files(repo: Repo, db: Database, files: Mapping[str, Version], head: str | None) -> str:
@@ -20,7 +20,11 @@ def of_files(repo: Repo, db: Database, files: Mapping[str, Version], head: str |
         mode, kind, blob = facts.split()
         if kind == "blob" and path in files and files[path].base == blob and files[path].mode != EVICTED:
             before[path] = (mode, blob)
-    after = {path: (each.mode, db.blob(each.blob)) for path, each in files.items() if each.mode and each.blob}
+    after = {
+        path: (GIT_MODES.get(each.mode, each.mode), db.blob(each.blob))
+        for path, each in files.items()
+        if each.mode and each.blob
+    }
     # git writes the two commits to a private folder, so that no content enters the project's objects.
     with tempfile.TemporaryDirectory(prefix="tur-snapshot-") as objects:
         os.mkdir(os.path.join(objects, "info"))

@@ -7,6 +7,7 @@ from __future__ import annotations
 
 import os
 import stat
+import sys
 import time
 from collections.abc import Collection, Mapping, Sequence
 
@@ -14,7 +15,7 @@ from turgit import git_folder
 from turgit.git import Repo, fast_import, without_repository, working_tree
 from turgit.git.working_tree import Change
 from turgit.tasks.snapshots import limits
-from turgit.tasks.snapshots.database import Database, Version
+from turgit.tasks.snapshots.database import PRIVATE_MODES, Database, Version
 
 _SETTLED_SECONDS = 2
 """A file that changed more recently could change again without its times showing that."""
@@ -32,6 +33,8 @@ class Scan:
         self.left_out: dict[str, str] = {}
         """Files and folders, each with the reason."""
         self._in_submodules: set[str] = set()
+        self._maybe_staged: list[Change] = []
+        """The changes that the worktree doesn't show, so that only the index can hold them."""
         changes = self._list(repo, "")
         changes += _hidden_changes(repo, set(named).difference(each.path for each in changes))
         self._changes, crowded = limits.without_crowded_folders(changes, {*edited, *named})
@@ -86,12 +89,46 @@ class Scan:
                     continue
                 blob = self._repo.blob_id(data)
             if (mode, blob) == (change.base_mode, change.base):
+                self._maybe_staged.append(change)
                 continue
+            if sys.platform != "win32" and not facts.st_mode & 0o077:
+                mode = PRIVATE_MODES.get(mode, mode)
             if blob and data is not None and not db.has_blob(blob):
                 db.add_blob(blob, data)
             self.files[change.path] = Version(mode, blob, change.base, change.path in self._in_submodules)
             if time.time() - max(facts.st_mtime, facts.st_ctime) > _SETTLED_SECONDS:
                 self.stats[change.path] = summary
+        self._read_index(db, room)
+
+    def _read_index(self, db: Database, room: int) -> None:
+        """Store the staged version of each file that is as at HEAD on disk, but differs in the index."""
+        changes = {each.path: each for each in self._maybe_staged if each.path not in self._in_submodules}
+        if not changes:
+            return
+        count = 0
+        for line in self._repo.run("ls-files", "-z", "--stage").fields():
+            facts, _, path = line.partition("\t")
+            mode, staged, stage = facts.split()
+            if path not in changes or stage != "0" or staged == changes[path].base:
+                continue
+            count += 1
+            if count > limits.STAGED_FILE_COUNT:
+                self.left_out[path] = limits.TOO_MANY_STAGED
+                continue
+            size = self._repo.run("cat-file", "-s", staged)
+            if not size.ok or (size.text == "0" and not changes[path].base):
+                continue  # a submodule, or `git add --intent-to-add`
+            room -= int(size.text)
+            if int(size.text) > limits.FILE_BYTES or room < 0:
+                self.left_out[path] = limits.TOO_LARGE if room >= 0 else limits.TOO_MUCH
+                continue
+            checked_out = self._repo.run("cat-file", "--filters", f":0:{path}")
+            if not checked_out.ok:
+                self.left_out[path] = limits.UNREADABLE
+                continue
+            blob = self._repo.blob_id(checked_out.data)
+            db.add_blob(blob, checked_out.data)
+            self.files[path] = Version(mode, blob, changes[path].base)
 
     def _existing_files(self) -> list[tuple[Change, str, os.stat_result]]:
         """Return the changes that are files or links on disk, and record the others as deletions."""
@@ -109,6 +146,8 @@ class Scan:
                 found.append((change, full, facts))
             elif change.base:
                 self.files[change.path] = Version(None, None, change.base, change.path in self._in_submodules)
+            else:
+                self._maybe_staged.append(change)
         return found
 
 

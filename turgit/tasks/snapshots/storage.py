@@ -14,7 +14,7 @@ from turgit import log, text, times
 from turgit.errors import StoreError
 from turgit.git import Repo, fast_import, working_tree
 from turgit.tasks.snapshots import bases, database, file_copies, limits, migration
-from turgit.tasks.snapshots.database import EVICTED, Database, Sighting
+from turgit.tasks.snapshots.database import EVICTED, GIT_MODES, Database, Sighting
 from turgit.tasks.snapshots.scan import Scan
 
 OLD_REF = "refs/tur/snapshots"
@@ -117,6 +117,14 @@ def take(
         warnings = []
         if report != "none":
             warnings = _warnings(db, root, scan.left_out, trimmed, repeat=report == "all")
+            if scan.files and bases.is_over_limit(db, repo.head):
+                # Two slashes begin no file's report.
+                key = (os.fsencode(root), os.fsencode(f"//{repo.branch}"))
+                if (
+                    db.sql.execute("INSERT OR IGNORE INTO reported VALUES (?, ?)", key).rowcount
+                    or report == "all"
+                ):
+                    warnings.append(limits.UNCOPIED_COMMITS)
         if added and db.size() > limits.TOTAL_BYTES:
             warnings += _make_room(db)
     return Taken(sighting["snapshot_id"], warnings)
@@ -242,9 +250,9 @@ def contents(
             ):
                 continue
             if version.mode and version.blob:
-                found.append(
-                    file_copies.FileCopy(path, version.base, forms[version.mode], db.blob(version.blob))
-                )
+                form = forms[GIT_MODES.get(version.mode, version.mode)]
+                data = db.blob(version.blob)
+                found.append(file_copies.FileCopy(path, version.base, form, data, version.mode in GIT_MODES))
             else:
                 found.append(file_copies.FileCopy(path, version.base, file_copies.DELETED, b""))
     return found

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import gc
 import io
 import os
 import sys
@@ -41,6 +42,7 @@ def _run_command(program: str, args: list[str]) -> int:
 
 def _run_and_exit(run: Callable[[], int]) -> NoReturn:
     """Call `run` with UTF-8 output, flush that output, and exit with the code that `run` returns."""
+    gc.set_threshold(200_000)  # most objects come from imports, and collecting them would be in vain
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(encoding="utf-8", errors="backslashreplace")

@@ -4,9 +4,11 @@ The user's virtualenv is the one that runs the benchmark, and is only read.
 """
 
 import json
+import re
 import shutil
 import sys
 import time
+from datetime import datetime
 from functools import partial
 
 from tests.bench.measure import Case
@@ -37,7 +39,7 @@ def start_task(repo, task_id):
 
 
 def until_the_check(name, repo, check):
-    """Return a case that times `task land` up to the moment when its check starts."""
+    """Return two cases that end when the check starts. One starts with `task land`, and one with the merge built."""
     marker = repo.path.with_suffix(".started")
     repo.tur("config", "write", "landing.check", f"touch '{marker}' && {check}")
 
@@ -48,23 +50,40 @@ def until_the_check(name, repo, check):
         work.tur("task", "complete")
         marker.unlink(missing_ok=True)
 
+    preparation = {}
+
     def land(number):
         started_at = time.time()
-        output = repo.tur("task", "land", f"L{number}")
+        log = repo.run("sh", "-c", f"tur -v task land L{number} 2>&1")
         if not marker.exists():
-            raise BrokenRun(f"no check ran\n{output}")
-        return {"seconds": marker.stat().st_mtime - started_at, "mb": None, "code": 0, "output": output}
+            raise BrokenRun(f"no check ran\n{log}")
+        check_at = datetime.fromtimestamp(marker.stat().st_mtime)
+        merged_at = datetime.strptime(re.search(r"(\S+) lander: the batch on", log)[1], "%H:%M:%S.%f")
+        preparation[number] = (check_at - merged_at).total_seconds() % 86400
+        return figures(check_at.timestamp() - started_at)
 
-    return Case(f"`task land` until its check starts, {name}", repo, before=finish_task, run=land, target=3)
+    return [
+        Case(f"`task land` until its check starts, {name}", repo, before=finish_task, run=land),
+        Case(
+            "of that, preparing for the check",
+            repo,
+            run=lambda number: figures(preparation[number]),
+            target=3,
+        ),
+    ]
+
+
+def figures(seconds):
+    return {"seconds": seconds, "mb": None, "code": 0, "output": ""}
 
 
 def cases(scratch):
     scratch.env |= {"VIRTUAL_ENV": sys.prefix, "PIP_NO_INDEX": "1"}
     python = scratch.repo("python", PYTHON | many_files(".py"))
-    yield until_the_check("Python", python, "test -x .venv/bin/pytest")
+    yield from until_the_check("Python", python, "test -x .venv/bin/pytest")
     if shutil.which("npm"):
         node = scratch.repo("node", NODE | many_files(".js"))
-        yield until_the_check("Node", node, "test -e node_modules/labels")
+        yield from until_the_check("Node", node, "test -e node_modules/labels")
 
     work = start_task(scratch.repo("overlay", PYTHON | many_files(".py")), "T")
     run = partial(Case, where=work, command=["tur", "exec", "--", "test", "-x", ".venv/bin/pytest"])

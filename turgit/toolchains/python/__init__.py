@@ -10,7 +10,8 @@ from __future__ import annotations
 from turgit.toolchains.files import Files, outermost, table
 from turgit.toolchains.project import Machine, Project
 from turgit.toolchains.python import manifest, venvs
-from turgit.toolchains.python.installers import PipProject, PoetryProject, UvProject
+from turgit.toolchains.python.locked_projects import PoetryProject, UvProject
+from turgit.toolchains.python.pip_project import PipProject
 
 
 def detect(files: Files, machine: Machine) -> list[Project]:

@@ -17,10 +17,9 @@ VARIABLE = "TUR_DEBUG"
 
 
 def turn_on() -> None:
-    """Show debug records on stderr, in this process and in the hooks that it starts."""
+    """Show debug records on stderr."""
     from turgit.privacy import diagnostics
 
-    os.environ[VARIABLE] = "1"
     diagnostics.show_debug_log()
 
 

@@ -72,3 +72,10 @@ def test_the_panel_logs_requests_but_not_its_token(project, is_on):
         code, stdout, stderr = panel.interrupt()
     assert (code, stdout) == (0, "") and panel.token not in stderr
     assert_logged(stderr, is_on, "GET /: 200")
+
+
+def test_a_baseline_does_not_inherit_the_logging(project):
+    project.tur(
+        "task", "claim", "A", "-t", "First", "--baseline", 'test -z "$(tur task list 2>&1 >/dev/null)"'
+    )
+    project.tur("-v", "task", "verify", env={"PATH": os.environ["PATH"], "TUR_DEBUG": "1"})

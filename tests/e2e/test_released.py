@@ -388,6 +388,7 @@ def test_a_clone_keeps_its_trust_its_worktrees_and_its_identities(project, last_
     old = {"env": last_release.env}
     new = {"env": {"PATH": os.environ["PATH"]}}  # in a process of its own, as the release is
     project.tur("init", **old)
+    project.tur("config", "write", "worktree.setup", "echo once >> set-up", **old)
     for task_id, command, flags in (("OK", "git --version", ["--trust"]), ("NO", "git status", [])):
         task = {"task_id": task_id, "title": "Imported", "verification_baseline": {"command": command}}
         project.tur("import", "-", *flags, stdin=json.dumps(task), **old)
@@ -407,6 +408,7 @@ def test_a_clone_keeps_its_trust_its_worktrees_and_its_identities(project, last_
     assert "--trust" in bob.refused("EvidenceError", "task", "verify", **new)["hint"]
     assert alice.json("task", "start", **new)["worktree"] == str(alice.path)
     alice.tur("task", "verify", **new)
+    assert (alice.path / "set-up").read_text() == "once\n"
     alice.tur("task", "complete", **new)
     project.tur("task", "land", "OK", **new)
     assert (project.path / "new.txt").read_text() == "work\n"

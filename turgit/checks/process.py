@@ -12,7 +12,7 @@ from collections import deque
 from collections.abc import Callable, Mapping, Sequence
 from typing import NamedTuple
 
-from turgit import git, processes, times
+from turgit import git, log, processes, times
 from turgit.checks import supervisor
 from turgit.privacy import outgoing
 
@@ -83,12 +83,14 @@ class Supervised:
         mode = supervisor.KEEP_SERVICES if keep_services else supervisor.END_ALL
         # The isolated mode keeps the project's PYTHONPATH from shadowing the supervisor's imports.
         python = [sys.executable, "-I", "-S", supervisor.__file__, os.pathsep.join(filter(None, sys.path))]
+        variables = git.without_repository(env) | {"PWD": cwd}
+        variables.pop(log.VARIABLE, None)  # debug lines in the command's output could change its result
         reader, writer = os.pipe()
         try:
             self._process = subprocess.Popen(
                 [*python, stdin_path, mode, *arguments],
                 cwd=cwd,
-                env={**git.without_repository(env), "PWD": cwd},
+                env=variables,
                 stdin=subprocess.PIPE,
                 stdout=writer,
                 stderr=writer,

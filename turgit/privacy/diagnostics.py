@@ -15,6 +15,8 @@ from turgit.version import __version__
 
 class _MaskingFormatter(logging.Formatter):
     def format(self, record: logging.LogRecord) -> str:
+        if record.module == "__init__":
+            record.module = os.path.basename(os.path.dirname(record.pathname))
         return outgoing.one_line(super().format(record), 2000)
 
 

@@ -317,6 +317,11 @@ class Environment:
         if not record:
             return None
         if self.settings.setup:
+            if record.get("stage") == "ready" and "needs_exec" not in record:
+                # turgit 0.1 set this worktree up, and did not record the command.
+                self.isolate()
+                records.update(self.local, self.root, setup=self.settings.setup, needs_teardown=True)
+                return None
             # The user's command may create a database, so it runs again only when the command itself changes.
             if record.get("setup") == self.settings.setup:
                 return None

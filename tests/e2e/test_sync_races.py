@@ -16,7 +16,7 @@ WORKER = """
 import json, sys
 from turgit.errors import TurError
 from turgit.runtime.workspace import Workspace
-from turgit.tasks import claims
+from turgit.tasks.claims import claims
 
 ws = Workspace(".")
 print("ready", flush=True)

@@ -103,7 +103,9 @@ class DamagedError(Exception):
 def connect(path: str) -> Iterator[Database]:
     """Open the database. The empty path gives a temporary one."""
     try:
-        with contextlib.closing(sqlite3.connect(path, LOCK_TIMEOUT_SECONDS, isolation_level=None)) as sql:
+        with contextlib.closing(
+            sqlite3.connect(path, timeout=LOCK_TIMEOUT_SECONDS, isolation_level=None)
+        ) as sql:
             sql.executescript("PRAGMA synchronous = NORMAL; PRAGMA secure_delete = ON")
             found_format = sql.execute("PRAGMA user_version").fetchone()[0]
             if found_format > _FORMAT:

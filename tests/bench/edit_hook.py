@@ -15,11 +15,12 @@ from tests.bench.scratch import Scratch
 from tests.installs import LAST_RELEASE, ROOT, Release, Venv
 
 
-def _repository(scratch, name, install, count):
+def _repository(scratch, name, install, count, uncommitted):
     scratch.env = scratch.env | {"PATH": f"{install.scripts}{os.pathsep}{scratch.env['PATH']}"}
     files = {f"lib/part{n // 100}/module{n}.py": f"value = {n}\n" * 200 for n in range(count)}
-    repo = scratch.repo(f"{name}-{count}", files)
+    repo = scratch.repo(f"{name}-{count}-{uncommitted}", files)
     repo.git("gc", "-q")
+    repo.write({f"lib/new/draft{n}.py": f"draft = {n}\n" for n in range(uncommitted)})
     time.sleep(1)
     repo.git("status")  # as in any tree in use, the index is no longer as new as its files
     repo.tur("task", "claim", "MINE", "-t", "Work", "--target=lib/")
@@ -46,15 +47,20 @@ def main():
     parser = argparse.ArgumentParser(prog="python -m tests.bench.edit_hook", description=__doc__)
     parser.add_argument("--rounds", type=int, default=61)
     rounds = parser.parse_args().rounds
-    print(report.machine(), "\n\n| Files | Time | Released, ms | Now, ms | Ratio |\n|--:|---|--:|--:|--:|")
+    print(
+        report.machine(),
+        "\n\n| Files | New files | Time | Released, ms | Now, ms | Ratio |\n|--:|--:|---|--:|--:|--:|",
+    )
     ratios = []
     with tempfile.TemporaryDirectory(prefix="tur-bench-", ignore_cleanup_errors=True) as folder:
         ours = Venv(Path(folder, "ours"))
         ours.install_beside_our_dependencies(ROOT)
         installs = {"old": Release(Path(folder), LAST_RELEASE), "new": ours}
         scratch = Scratch(folder, rounds)
-        for count in (100, 10_000):
-            repos = [_repository(scratch, name, install, count) for name, install in installs.items()]
+        for count, uncommitted in ((100, 0), (10_000, 0), (100, 200)):
+            repos = [
+                _repository(scratch, name, install, count, uncommitted) for name, install in installs.items()
+            ]
             runs = ([], [])
             for number in range(rounds + 1):
                 for side in (0, 1) if number % 2 else (1, 0):
@@ -66,7 +72,7 @@ def main():
                 old, new = ([run[column] for run in side[1:]] for side in runs)  # the first round warms up
                 ratios.append(statistics.median(now / then for then, now in zip(old, new, strict=True)))
                 medians = " | ".join(f"{statistics.median(each) * 1000:.0f}" for each in (old, new))
-                print(f"| {count:,} | {kind} | {medians} | {ratios[-1]:.2f} |", flush=True)
+                print(f"| {count:,} | {uncommitted} | {kind} | {medians} | {ratios[-1]:.2f} |", flush=True)
     return int(max(ratios) > 1)
 
 

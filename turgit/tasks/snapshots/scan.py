@@ -5,6 +5,7 @@ The bytes are stored as they are on disk, because git's filters could change the
 
 from __future__ import annotations
 
+import functools
 import os
 import stat
 import sys
@@ -133,8 +134,11 @@ class Scan:
     def _existing_files(self) -> list[tuple[Change, str, os.stat_result]]:
         """Return the changes that are files or links on disk, and record the others as deletions."""
         found = []
+        locate_folder = functools.cache(functools.partial(working_tree.locate, self._repo))
         for change in self._changes:
-            full = working_tree.locate(self._repo, change.path)
+            folder, slash, name = change.path.rpartition("/")
+            place = locate_folder(folder + slash)
+            full = place and place + name
             try:
                 facts = os.lstat(full) if full else None
             except (FileNotFoundError, NotADirectoryError):

@@ -348,7 +348,8 @@ class Environment:
         paths = [path for each in self.projects for path in each.in_repository(each.dependency_files())]
         if not paths or not self.settings.detects_install:
             return
-        for commit in _foreign_commits(self.repo, Branches(self.repo, self.settings.trunk), revision, paths):
+        refs = Branches(self.repo, self.settings.trunk)
+        for commit in _commits_from_other_clones(self.repo, refs, revision, paths):
             names = self.repo.run("diff-tree", "-r", "-z", "--name-only", "--no-commit-id", commit).fields()
             what = (
                 f"a change to the dependencies ({text.list_first([each for each in names if each in paths])})"
@@ -388,7 +389,7 @@ def _excerpt(output: str) -> str:
     return "\n".join([*errors, *lines[-8:]])
 
 
-def _foreign_commits(repo: Repo, refs: Branches, revision: str, paths: Sequence[str]) -> list[str]:
+def _commits_from_other_clones(repo: Repo, refs: Branches, revision: str, paths: Sequence[str]) -> list[str]:
     """Return the unlanded commits that change these files, and that were not made in this clone."""
     if refs.remote is None:
         return []
@@ -400,9 +401,8 @@ def _foreign_commits(repo: Repo, refs: Branches, revision: str, paths: Sequence[
         return []
     # git's log of ref updates says "commit", "rebase" and so on for each commit that was made here.
     ways = "^(commit|rebase|cherry-pick|revert|am|pull --rebase)"
-    made_here = repo.run(
-        "log", "--walk-reflogs", "--all", "-E", f"--grep-reflog={ways}", "--format=%H"
-    ).text.split()
+    listing = repo.run("log", "--walk-reflogs", "--all", "-E", f"--grep-reflog={ways}", "--format=%H")
+    made_here = set(listing.text.split())
     return [commit for commit in commits if commit not in made_here]
 
 

@@ -17,7 +17,7 @@ from turgit.privacy import outgoing
 from turgit.store.local import Record
 from turgit.store.operation import WorkspaceProtocol, query
 from turgit.store.view import View
-from turgit.worktrees import detection, environment, settings
+from turgit.worktrees import detection, installation, settings
 from turgit.worktrees.landing_checkout import CheckRun, LandingCheckout
 
 SET_A_CHECK = "tur config write landing.check COMMAND"
@@ -108,7 +108,7 @@ class Checker:
         self.trunk = trunk
         self.flaky: set[str] = set()
         """The commands that failed and then passed on the same commit."""
-        self.install_failure: environment.SetupFailure | None = None
+        self.install_failure: installation.SetupFailure | None = None
         """Set if the detected install fails on the trunk too, so that checks run without their dependencies."""
         self._ws = ws
         self._local = ws.store.local
@@ -194,7 +194,7 @@ class Checker:
         self.checkout.prepare(commit, self._task_id)
         is_detected = check.source is Source.DETECTED
         if is_detected:
-            environment.announce(self._ws, "the project's tests", check.command, "landing.check")
+            installation.announce(self._ws, "the project's tests", check.command, "landing.check")
         return self.checkout.run(check.command, check.task_id or self._task_id, check.folder, is_detected)
 
     def _cache_key(self, check: Check) -> str:

@@ -27,7 +27,7 @@ from turgit.store import log_files, trust
 from turgit.store.operation import WorkspaceProtocol, query
 from turgit.tasks import lookup, queries
 from turgit.tasks.commits import own_commits
-from turgit.worktrees import checkout, removal, settings, start
+from turgit.worktrees import checkout, installation, removal, settings, start
 from turgit.worktrees.environment import Environment
 
 _AT_ONCE_SECONDS = 15
@@ -362,7 +362,7 @@ class Run:
         """Install the worktree's dependencies, and give the agent's workspace their variables."""
         environment = Environment(there, there.repo)
         try:
-            problem = environment.ensure_installed(self.orders.trust, "tur run")
+            problem = installation.ensure_installed(environment, self.orders.trust, "tur run")
             if problem:  # the agent still starts: its briefing has the error, and fixing it may be the task
                 self.show(slot, f"{environment.task_id}: {problem.summary} ({problem.hint})")
         except EvidenceError as error:

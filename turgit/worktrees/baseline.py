@@ -18,6 +18,7 @@ from turgit.tasks.claims import permissions, renames
 from turgit.tasks.edit import record_run
 from turgit.tasks.evidence import command_of, tested_files
 from turgit.tasks.snapshots import automatic
+from turgit.worktrees import installation
 from turgit.worktrees.environment import Environment
 
 _TAIL_LINES, _TAIL_CHARACTERS = 40, 3000
@@ -60,7 +61,7 @@ def verify(
             )
         ws.run(automatic.take_snapshot)  # first, since the command may do anything to the files
     environment = Environment(ws, ws.repo, task_id)
-    failure = environment.ensure_installed(trust, f"tur task verify {task_id}")
+    failure = installation.ensure_installed(environment, trust, f"tur task verify {task_id}")
     if failure:  # the baseline may not need the dependencies, and fixing them may be the task
         ws.warn(f"{failure.message}\nNext: {failure.hint}")
     run = _run(environment, task, command, timeout or default_timeout)

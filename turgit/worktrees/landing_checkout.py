@@ -13,9 +13,11 @@ from turgit.git import Repo
 from turgit.store import user_store
 from turgit.store.operation import WorkspaceProtocol
 from turgit.toolchains.files import Files
-from turgit.worktrees import checkout, kept, records, settings, submodules, unsaved
+from turgit.worktrees import checkout, installation, kept, records, settings, submodules, unsaved
 from turgit.worktrees.checkout import STRICT
-from turgit.worktrees.environment import Environment, SetupFailure
+from turgit.worktrees.environment import Environment
+from turgit.worktrees.installation import SetupFailure
+from turgit.worktrees.logged_commands import run_logged
 from turgit.worktrees.settings import GIT_TIMEOUT_SECONDS
 
 NAME = "_landing"
@@ -64,7 +66,7 @@ class LandingCheckout:
 
     def __exit__(self, *_: object) -> None:
         if self._prepared:
-            self._prepared.environment.tear_down()
+            installation.tear_down(self._prepared.environment)
 
     def prepare(self, commit: str, task_id: str | None, in_full: bool = False) -> SetupFailure | None:
         """Make the checkout a clean, installed copy of a commit. `in_full` repeats even an install that is current."""
@@ -87,7 +89,7 @@ class LandingCheckout:
                 "CI", "true"
             )  # some runners would otherwise wait for changes, or rewrite snapshots
         try:
-            result = environment.run_logged(command, env, "check")
+            result = run_logged(environment, command, env, "check")
         finally:
             untracked = unsaved.untracked(repo, self._lasting_patterns(environment))
             modified = unsaved.modified(repo)
@@ -108,7 +110,7 @@ class LandingCheckout:
     def forget_failed_setup(self) -> None:
         """Have the next `prepare` try again, if the last one failed."""
         if self._prepared and self._prepared.failure:
-            self._prepared.environment.tear_down()
+            installation.tear_down(self._prepared.environment)
             self._prepared = None
 
     def show(self, commit: str) -> None:
@@ -142,7 +144,7 @@ class LandingCheckout:
         )
         repo = checkout.create(ws.repo, self._local, self.path, None, commit, None)
         previous = Environment(ws, repo)
-        previous.tear_down()
+        installation.tear_down(previous)
         self._keep_edits(previous)
         self._switch_to(repo, commit)
         problem = submodules.check_out(repo, previous.machine.main_checkout)
@@ -216,13 +218,15 @@ class LandingCheckout:
             return None
 
         if not self._settings.setup:
-            environment.require_trusted_dependencies(commit, self._allow_untrusted, self._retry_command)
+            installation.require_trusted_dependencies(
+                environment, commit, self._allow_untrusted, self._retry_command
+            )
         if not (is_current and self._settings.setup):
             for folder in environment.dependency_folders():
                 shutil.rmtree(os.path.join(self.path, folder), ignore_errors=True)
         skipped = environment.reproducible_patterns()
         before = unsaved.untracked(environment.repo, skipped)
-        failure = environment.install(in_full)
+        failure = installation.install(environment, in_full)
         records.update(
             self._local,
             self.path,

@@ -9,8 +9,8 @@ from turgit.git import Repo, path_patterns, working_tree
 from turgit.model.task import TASK, files_named_by
 from turgit.store.operation import WorkspaceProtocol, query
 from turgit.store.view import View
-from turgit.worktrees import kept, records, settings, unsaved
-from turgit.worktrees.environment import Environment, end_services
+from turgit.worktrees import installation, kept, records, settings, unsaved
+from turgit.worktrees.environment import Environment
 from turgit.worktrees.settings import GIT_TIMEOUT_SECONDS
 
 
@@ -27,7 +27,7 @@ def remove_finished(ws: WorkspaceProtocol, task_id: str, head: str) -> None:
         there = working_tree.open_worktree(repo, path)
         if record.get("adopted"):
             if there:
-                Environment(ws, there).tear_down()
+                installation.tear_down(Environment(ws, there))
             records.remove(local, path)
             continue
 
@@ -54,7 +54,7 @@ def _forget_deleted(ws: WorkspaceProtocol, path: str, record: records.Worktree) 
     ws.repo.run("worktree", "remove", "--", path)
     if not record.get("needs_teardown"):
         return
-    end_services(path)
+    installation.end_services(path)
     teardown = ws.run(settings.read).teardown
     if teardown:
         variables = f"TUR_TASK_ID={record.get('task_id')} TUR_PORT={record.get('port')}"
@@ -75,7 +75,7 @@ def _remove_worktree(ws: WorkspaceProtocol, there: Repo, task_id: str, branch: s
     if unfinished:
         return f"{text.list_first(unfinished)}, among the task's own files, is not committed"
 
-    environment.tear_down()
+    installation.tear_down(environment)
     if environment.settings.teardown:
         unsaved_paths = _unsaved_paths(environment)
     try:

@@ -18,7 +18,15 @@ from turgit.tasks.claims import claims
 from turgit.tasks.commits import landing_state, own_commits
 from turgit.tasks.dependencies import dependencies
 from turgit.tasks.fields import Fields
-from turgit.worktrees import checkout, records, settings, submodules, task_branch, uncommitted_work
+from turgit.worktrees import (
+    checkout,
+    installation,
+    records,
+    settings,
+    submodules,
+    task_branch,
+    uncommitted_work,
+)
 from turgit.worktrees.environment import Environment
 
 
@@ -169,11 +177,11 @@ def _set_up(ws: WorkspaceProtocol, path: str, trust: bool) -> None:
         with environment.recording_outputs():
             environment.copy_files()
         try:
-            environment.isolate()
+            installation.isolate(environment)
         except LandingError as error:
             ws.warn(error.message)
     if environment.settings.setup:
-        failure = environment.ensure_installed(trust, "tur task start")
+        failure = installation.ensure_installed(environment, trust, "tur task start")
         if failure:
             raise LandingError(
                 failure.message, f"{failure.hint}; then run this again", command=failure.command

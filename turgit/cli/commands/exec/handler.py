@@ -10,6 +10,7 @@ import sys
 
 from turgit.cli.command import Call
 from turgit.errors import EvidenceError, UsageError
+from turgit.worktrees import installation
 from turgit.worktrees.environment import Environment
 
 
@@ -18,7 +19,7 @@ def run(call: Call, words: tuple[str, ...], trust: bool) -> None:
     ws = call.ws
     environment = Environment(ws, ws.repo)
     try:
-        failure = environment.ensure_installed(trust, "tur exec")
+        failure = installation.ensure_installed(environment, trust, "tur exec")
     except EvidenceError as error:
         error.hint += " -- COMMAND"
         raise

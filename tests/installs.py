@@ -56,6 +56,15 @@ def pip(where, *args):
     where.run(sys.executable, "-m", "pip", "--quiet", "--disable-pip-version-check", *args, env=PIP_HOME)
 
 
+def lower_format(project):
+    """Mark a state that today's code began as format 1, so that a released version opens it."""
+    stream = (
+        "commit refs/tur/state\ncommitter test <test@tur> now\ndata 7\nformat\n"
+        'from refs/tur/state^0\nM 100644 inline format.json\ndata 14\n{"format": 1}\n'
+    )
+    project.git("fast-import", "--quiet", "--date-format=now", stdin=stream)
+
+
 class Release(Venv):
     """The released commit, built from this repository's history."""
 

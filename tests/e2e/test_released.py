@@ -15,6 +15,7 @@ from tests.mcp.client import connect
 from tests.mcp.test_every_tool import FIRST_NOTE, LANDING, LATEST_SNAPSHOT, TOUR
 from tests.store.test_released_formats import holds
 from tests.support import Project
+from turgit.model import FORMAT
 
 pytestmark = pytest.mark.slow
 
@@ -415,32 +416,28 @@ def test_a_clone_keeps_its_trust_its_worktrees_and_its_identities(project, last_
     assert not alice.path.exists() and bob.path.exists()  # landing removes only a worktree that `start` made
 
 
-def test_an_old_and_a_new_clone_share_one_remote(project, last_release, tmp_path):
+def test_an_old_clone_is_told_to_upgrade_and_its_unsynced_work_follows(project, last_release, tmp_path):
     remote = add_remote(project)
     project.git("push", "-q", "origin", "main")
     project.git("clone", "-q", remote.path, tmp_path / "old")
-    new, old, bob = project, Project(tmp_path / "old"), {"agent": "bob", "env": last_release.env}
-    new.tur("init", agent="alice"), new.tur("sync", agent="alice"), old.tur("init", **bob)
+    first, second = project, Project(tmp_path / "old")
+    alice, bob = ({"agent": name, "env": last_release.env} for name in ("alice", "bob"))
+    first.tur("init", **alice), first.tur("sync", **alice), second.tur("init", **bob)
+    second.tur("task", "claim", "OLD", "-t", "His", "--target", "src/b.py", **bob)
 
-    new.tur("task", "claim", "NEW", "-t", "Hers", "--target", "src/a.py", agent="alice")
+    # Alice upgrades. Reading leaves the format as it is, and her first write raises it.
+    first.tur("task", "list")
+    assert json.loads(first.git("show", "refs/tur/state:format.json").stdout) == {"format": 1}
+    first.tur("task", "claim", "NEW", "-t", "Hers", "--target", "src/a.py", agent="alice")
+    assert json.loads(remote.git("show", "refs/tur/state:format.json").stdout) == {"format": FORMAT}
+
+    second.tur("note", "Written before the upgrade.", **bob)
+    assert "upgrade" in second.tur("sync", code=1, **bob).stderr
     assert (
-        "claimed by alice" in old.tur("task", "claim", "-t", "Also", "--target", "src/", code=1, **bob).stderr
+        "upgrade" in second.tur("task", "claim", "-t", "More", "--target", "README.md", code=1, **bob).stderr
     )
-    old.tur("task", "claim", "OLD", "-t", "His", "--target", "src/b.py", **bob)
-    assert "claimed by bob" in new.tur("task", "claim", "OLD", agent="alice", code=1).stderr
 
-    # Each writes apart, and the old one merges.
-    nodes = [{"id": name, "type": "Concept", "content": name} for name in "ab"]
-    graph = {"nodes": nodes, "edges": [{"source": "a", "target": "b", "type": "analogy_of"}]}
-    new.tur("introspect", "--commit", json.dumps(graph), agent="alice")
-    new.tur("plan", "mode", "plan", agent="alice")
-    old.tur("note", "From the old one.", **bob)
-    new.tur("task", "handover", "-n", "Yours now.", "--to", "bob", agent="alice")
-    assert "Yours now." in old.json("wake", **bob)["briefing"]
-    old.tur("task", "accept", "NEW", **bob), old.tur("sleep", **bob), new.tur("sync", agent="alice")
-
-    assert holds(new.json("export"), old.json("export", **bob))
-    assert "analogy_of" in new.tur("export").stdout and new.json("sync", "--conflicts") == []
-    assert new.json("verify", "--strict")["status"] == old.json("verify", "--strict", **bob)["status"] == "ok"
-    # The two also share one clone, and so its index.
-    assert holds(old.json("task", "show", "NEW"), old.json("task", "show", "NEW", **bob))
+    second.tur("sync", agent="bob"), first.tur("sync", agent="alice")
+    assert "Written before the upgrade." in first.tur("task", "show", "OLD").stdout
+    assert first.json("export") == second.json("export") and first.json("sync", "--conflicts") == []
+    assert second.json("verify", "--strict")["status"] == "ok"

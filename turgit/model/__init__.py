@@ -16,8 +16,8 @@ _ALL: list[AnyKind] = [TASK, AGENT, SESSION, NOTE, MESSAGE, BOARD, ROLE, MONITOR
 _ALL += [MEMORY, TOMBSTONE, CONCEPT, LINK, PERSONA]
 KINDS: dict[str, AnyKind] = {kind.name: kind for kind in _ALL}
 
-FORMAT = 2
-"""The newest that this release reads. A state has format 1 until it is purged."""
+FORMAT = 3
+"""The format that this release writes. It reads every earlier one, and raises it with the first write."""
 FORMAT_FILE = "format.json"
 CONFIG_FILE = "config.yaml"
 PERSONA_FILE = "persona.yaml"

@@ -16,11 +16,6 @@ def encode(doc: Json) -> bytes:
     return json.dumps(doc, ensure_ascii=False, indent=2, check_circular=False).encode() + b"\n"
 
 
-def format_file() -> bytes:
-    """Return the `format.json` of a new state. The bytes never vary, so a repair can recreate the same object."""
-    return encode({"format": 1})
-
-
 def checked(kind: Kind[D, ...], doc: object, what: str | None = None, stored: Json | None = None) -> D:
     """Validate a document, and return it whole: with its defaults, and its keys in order.
 

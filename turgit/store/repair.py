@@ -11,7 +11,7 @@ from functools import partial
 from turgit import log, model, text
 from turgit.errors import DamagedObject, StoreError, TurError
 from turgit.git import NO_HOOKS, STATE_REF
-from turgit.model import FORMAT_FILE, KINDS, ROOT_FILES, SET_ASIDE
+from turgit.model import FORMAT, FORMAT_FILE, KINDS, ROOT_FILES, SET_ASIDE
 from turgit.store import codec, files, index_file, integrity, ref
 from turgit.store.index import Index
 from turgit.store.index_update import index_path
@@ -70,9 +70,9 @@ def _recover_objects(
             loose = os.path.join(store.repo.common_dir, "objects", oid[:2], oid[2:])
             os.replace(loose, store.local.path(f"corrupt-{oid}"))
     if any(each.path == FORMAT_FILE for each in lost):  # nothing can be committed without it
-        store.repo.must(
-            "hash-object", "-w", "--stdin", stdin=_indexed(old, FORMAT_FILE) or codec.format_file()
-        )
+        unpurged = [codec.encode({"format": number}) for number in (1, FORMAT)]
+        for data in filter(None, (_indexed(old, FORMAT_FILE), *unpurged)):
+            store.repo.must("hash-object", "-w", "--stdin", stdin=data)
         done.append(f"wrote {FORMAT_FILE} again")
     try:
         source = refetch()
@@ -103,7 +103,7 @@ def _salvage(tx: Transaction, broken: str) -> list[str]:
     """Copy what can still be read of a broken commit onto the current state."""
     objects = tx.objects()
     changes = list(objects.readable_changes(tx.commit or "", broken))
-    if any(path == FORMAT_FILE for path, _, _ in changes):
+    if any(path == FORMAT_FILE and not blob for path, _, blob in changes):
         return []  # it is no state that lost a tree, but something else
     for path, _, blob in changes:
         with log.ignoring(DamagedObject, TurError):

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Generic, TypeVar
 from turgit import log
 from turgit.errors import DamagedObject, StoreError
 from turgit.git import STATE_REF, Repo
-from turgit.model import FORMAT_FILE
+from turgit.model import FORMAT, FORMAT_FILE
 from turgit.store import codec, index_file, ref
 from turgit.store.index import Index
 from turgit.store.index_update import catch_up
@@ -141,8 +141,7 @@ class Store:
                 if not tx.changes and not tx.merged:
                     log.debug("%s changed nothing", op)
                     return Written(result, tx, None)
-                if tx.commit is None:
-                    tx.put_file(FORMAT_FILE, codec.format_file().decode())
+                _raise_format(tx)
                 held = on is not None or hold_back(tx)
                 commit = commits.commit(tx, op, held)
                 if commit:
@@ -233,3 +232,10 @@ class Store:
 def _require_format(view: View) -> None:
     if view.commit:
         codec.require_format(view.file(FORMAT_FILE)[1] or None, STATE_REF)
+
+
+def _raise_format(tx: Transaction) -> None:
+    """Mark the state as having this release's format, so that an older release asks to be upgraded."""
+    content = tx.file(FORMAT_FILE)[1]
+    if content.get("format") != FORMAT:
+        tx.put_file(FORMAT_FILE, codec.encode(content | {"format": FORMAT}).decode())

@@ -154,8 +154,7 @@ class Merge:
             if path == FORMAT_FILE and "purges" in ours:  # no purge is ever forgotten
                 purges = theirs.get("purges", [])
                 purges = [*purges, *(each for each in ours["purges"] if each not in purges)]
-                newest = max(ours["format"], theirs["format"])
-                both = theirs | {"format": newest, "epoch": len(purges), "purges": purges}
+                both = theirs | {"epoch": len(purges), "purges": purges}
                 self.tx.put_file(path, codec.encode(both).decode())
                 return
             if path == FORMAT_FILE or text.json_equal(merged, theirs):

@@ -9,10 +9,12 @@ from pathlib import Path
 
 import pytest
 
+from tests.installs import lower_format
 from tests.library import REF, Team, assert_sound, ids
 from tests.support import Project
 from tests.sync.network import Network, needs_sh, through_ssh
 from turgit.errors import SyncError, TaskClaimedError, ValidationError
+from turgit.model import FORMAT
 from turgit.store import log_files
 from turgit.store.local import Record
 from turgit.sync.purge.run import purge
@@ -176,7 +178,7 @@ def test_a_remote_that_has_the_old_history_is_purged_by_the_next_sync(network, l
     assert network.converge(alice, bob) == []
     assert not any(map(holds, (network.remote, alice.project, bob.project)))
     assert ids(alice.all("task")) == ["T", "U"]
-    assert json.loads(network.remote.git("show", f"{REF}:format.json").stdout)["format"] == 2
+    assert json.loads(network.remote.git("show", f"{REF}:format.json").stdout)["format"] == FORMAT
 
 
 @needs_sh
@@ -217,6 +219,7 @@ def test_if_the_remote_cannot_be_purged_nothing_changes(network, leaked, trouble
 def test_a_clone_on_the_released_version_cannot_publish_it_again(network, leaked, release):
     alice, bob = leaked
     old = {"agent": "bob", "env": release.env}
+    lower_format(bob.project)
     bob.project.tur("note", "Unsynced.", **old)
     run(alice)
     for command in (["sync"], ["task", "claim", "T"]):

@@ -8,6 +8,7 @@ import sys
 
 import pytest
 
+from tests.installs import lower_format
 from tests.hook_support import add_remote
 from tests.library import assert_sound, read_only
 from tests.tasks.snapshots.conftest import DATABASE, files, listed, wipe
@@ -106,6 +107,7 @@ def released(shop, last_release):
     def old(*args, agent="alice"):
         return shop.run(last_release.scripts / "tur", *args, agent=agent, env=last_release.env).stdout
 
+    lower_format(shop)
     old("task", "claim", "T", "-t", "Work")
     shop.git("switch", "-qc", "side")
     shop.commit({"only-here": "committed\n"})
@@ -170,6 +172,7 @@ def test_an_unreadable_old_snapshot_stops_neither_the_others_nor_new_ones(shop, 
 @pytest.mark.parametrize("command", ["tur init", "tur doctor", "tur-adm clean"])
 def test_what_the_last_release_left_exposed_is_made_private(shop, last_release, command):
     shop.write({".env": SECRET})
+    lower_format(shop)
     shop.run(last_release.scripts / "tur", "snapshot", "take", env=last_release.env)
     shop.write({".git/tur/logs/old.log": f"before ghp_{'Zq7x' * 9} after\n"})
     log = shop.path / ".git/tur/logs/old.log"
@@ -184,6 +187,7 @@ def test_what_the_last_release_left_exposed_is_made_private(shop, last_release, 
 
 @pytest.mark.slow
 def test_doctor_flags_and_repairs_hooks_that_run_the_last_release(shop, last_release):
+    lower_format(shop)
     shop.run(last_release.scripts / "tur", "init", env=last_release.env)
     assert "they run the older turgit" in shop.tur("doctor").stdout
     assert "older turgit" not in shop.tur("doctor", "--fix").stdout

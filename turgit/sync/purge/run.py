@@ -10,7 +10,7 @@ from typing import TypedDict
 from turgit import log, model, times
 from turgit.errors import StoreError, SyncError, ValidationError
 from turgit.git import FETCHED_REF
-from turgit.model import FORMAT_FILE, ROOT_FILES, SET_ASIDE
+from turgit.model import FORMAT, FORMAT_FILE, ROOT_FILES, SET_ASIDE
 from turgit.store import attachments, codec, history, limits, schema
 from turgit.store.store import Store
 from turgit.sync import record, remote_config, sync_and_join
@@ -19,8 +19,6 @@ from turgit.sync.failures import RemoteUnreachable
 from turgit.sync.purge import local_files, local_history, scrub
 from turgit.sync.purge.rewrite import LONGER_HINT, Rewriter
 
-_PURGED_FORMAT = 2
-"""Earlier releases stop at it, and so can't publish the text again."""
 _NOT_REACHED = [
     "objects that nothing refers to any more, until `git gc --prune=now` has run in each clone",
     "your code and its history, and the local snapshots of it (see: tur snapshot list)",
@@ -172,11 +170,7 @@ def _commit_purge_record(store: Store, rewriter: Rewriter, head: str) -> str:
     objects = store.objects()
     earlier = json.loads(objects.blob(objects.find(head, FORMAT_FILE) or ""))
     purges = [*earlier.get("purges", []), {"at": times.stamp(now), "clues": rewriter.clues}]
-    content = earlier | {
-        "format": max(earlier["format"], _PURGED_FORMAT),
-        "epoch": len(purges),
-        "purges": purges,
-    }
+    content = earlier | {"format": FORMAT, "epoch": len(purges), "purges": purges}
     entry = history.Entry("purge", me, None, [], [f"purge: {me} removes a text from all of history"])
     try:
         return objects.commit([head], {FORMAT_FILE: codec.encode(content)}, me, now, entry.message())

@@ -90,6 +90,13 @@ def one_line(text: str, width: int = 100) -> str:
     return line if len(line) <= width and len(text) <= width * 4 else line[: width - 1] + "…"
 
 
+def dollars(amount: float | None) -> str:
+    """Format a cost such as `$1.20`, with more digits below a cent. An unknown cost gives an empty string."""
+    if amount is None:
+        return ""
+    return f"${amount:.4f}" if 0 < amount < 0.01 else f"${amount:.2f}"
+
+
 def plural(count: int, noun: str) -> str:
     """Return a count with its noun, such as "1 task" or "2 entries"."""
     if count == 1:

@@ -25,6 +25,7 @@ def test_the_dead_leave_the_tip_and_stay_in_history(team):
     assert not any(team.alice(janitor.clean).values())
     team.wait(WEEK + 1)
     expected = {"agents": ["bob"], "sessions": [session_id], "monitors": [monitor], "messages": [old]}
+    expected |= {"runs": [], "attempts": []}
     assert team.alice(janitor.clean, dry_run=True) == {
         "dry_run": True,
         "snapshots": [],

@@ -28,7 +28,7 @@ from turgit.session import wake as waking
 from turgit.store import diff as diffing
 from turgit.store import settings
 from turgit.store.operation import R
-from turgit.supervise import operation_log
+from turgit.supervise import operation_log, runs
 from turgit.supervise import report as reporting
 from turgit.supervise import undo as undoing
 from turgit.supervise import verify as verifying
@@ -142,6 +142,7 @@ class Turgit:
     answer = Tool(questions.answer, "task answer", ADDS | REACHES_OUT)
     defer_task = Tool(questions.defer, "task defer", _REPLACES)
     report = Tool(reporting.report, "report", READS)
+    list_attempts = Tool(runs.list_attempts, "attempt list", READS, page=20)
     undo = Tool(undoing.undo, "undo", _REPLACES)
     retract_note = Tool(notes.retract, "note retract", _REPLACES)
 

@@ -39,7 +39,7 @@ _RENAMED = {
 # How `tur --help` groups its commands. Any other comes last.
 _SECTIONS = {
     "Set up": "demo init setup config doctor hook completion",
-    "Plan, run and supervise": "import run report ui undo log diff export",
+    "Plan, run and supervise": "import run attempt report ui undo log diff export",
     "An agent's work": "wake task exec item note snapshot sleep status plan",
     "Between agents": "message board agent monitor guard sync verify",
     "Memory": "learn recall memory introspect",

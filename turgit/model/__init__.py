@@ -9,11 +9,12 @@ from __future__ import annotations
 
 from turgit.model.kind import AnyKind
 from turgit.model.memory import CONCEPT, LINK, MEMORY, PERSONA, TOMBSTONE
+from turgit.model.run import ATTEMPT, RUN
 from turgit.model.task import TASK
 from turgit.model.team import AGENT, BOARD, CONFLICT, MESSAGE, MONITOR, NOTE, ROLE, SESSION
 
 _ALL: list[AnyKind] = [TASK, AGENT, SESSION, NOTE, MESSAGE, BOARD, ROLE, MONITOR, CONFLICT]
-_ALL += [MEMORY, TOMBSTONE, CONCEPT, LINK, PERSONA]
+_ALL += [MEMORY, TOMBSTONE, CONCEPT, LINK, PERSONA, RUN, ATTEMPT]
 KINDS: dict[str, AnyKind] = {kind.name: kind for kind in _ALL}
 
 FORMAT = 3

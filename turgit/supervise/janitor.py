@@ -1,4 +1,4 @@
-"""Removes expired agents, sessions, monitors and messages from the current state, and old local files.
+"""Removes expired agents, sessions, monitors, messages, runs and attempts from the state, and old local files.
 
 The removed documents stay in the history.
 """
@@ -12,6 +12,7 @@ from itertools import islice, takewhile
 from turgit import log, text, times
 from turgit.errors import TurError
 from turgit.model.kind import AnyKind, D, Doc, Json, Kind
+from turgit.model.run import ATTEMPT, RUN
 from turgit.model.task import TASK
 from turgit.model.team import AGENT, MESSAGE, MONITOR, SESSION
 from turgit.store import clock
@@ -67,11 +68,15 @@ def _expired(view: View, scan_limit: int | None) -> Iterator[tuple[AnyKind, Json
             message["acked_by"] or not has_work(message["recipient"])
         ):
             yield MESSAGE, message
+    for run in oldest(RUN):
+        if times.seconds(run["ended_at"] or run["alive_until"]) < cutoff:
+            yield RUN, run
+    yield from ((ATTEMPT, attempt) for attempt in oldest(ATTEMPT))
 
 
 @write("janitor.clean", work=False)
 def clean(tx: Transaction, dry_run: bool = False, dose: int | None = None) -> Doc:
-    """Retire dead agents, abandoned and old sessions, expired monitors and old messages."""
+    """Retire dead agents, abandoned and old sessions, expired monitors, and old messages, runs and attempts."""
     scan_limit = 5 * dose if dose else None
     expired = list(islice(_expired(tx, scan_limit), dose))
     if not dry_run:
@@ -80,7 +85,7 @@ def clean(tx: Transaction, dry_run: bool = False, dose: int | None = None) -> Do
     tx.did(f"retires {text.plural(len(expired), 'document')}")
     retired = {
         f"{kind.name}s": [kind.id_of(doc) for of, doc in expired if of is kind]
-        for kind in (AGENT, SESSION, MONITOR, MESSAGE)
+        for kind in (AGENT, SESSION, MONITOR, MESSAGE, RUN, ATTEMPT)
     }
     if dose:  # `_clean_local_if_due` has already dropped the local files
         return {"dry_run": dry_run, **retired, "snapshots": [], "logs": [], "kept_folders": []}

@@ -5,7 +5,7 @@ from __future__ import annotations
 from turgit import times
 from turgit.store import log_files
 from turgit.store.view import View
-from turgit.supervise import old_files
+from turgit.supervise import old_files, runs
 from turgit.tasks.snapshots import automatic
 from turgit.worktrees import kept
 
@@ -19,5 +19,6 @@ def drop_old(view: View, dry_run: bool) -> dict[str, list[str]]:
         "kept_folders": kept.drop_old(view, dry_run),
     }
     if not dry_run:
+        runs.drop_old_live_records(view, cutoff)
         old_files.secure(view.repo, view.local)  # `tur doctor` reports what stays exposed
     return dropped

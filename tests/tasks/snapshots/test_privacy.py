@@ -8,8 +8,8 @@ import sys
 
 import pytest
 
-from tests.installs import lower_format
 from tests.hook_support import add_remote
+from tests.installs import lower_format
 from tests.library import assert_sound, read_only
 from tests.tasks.snapshots.conftest import DATABASE, files, listed, wipe
 from turgit.git import Repo

@@ -12,7 +12,7 @@ from turgit.supervise import janitor
 @define("clean", "tur-adm clean --dry-run")
 @click.option("--dry-run", is_flag=True, help="Report what would go, and change nothing.")
 def command(call: Call, dry_run: bool) -> Output:
-    """Retire dead agents, abandoned sessions, expired monitors, and old messages, snapshots and logs.
+    """Retire dead agents, abandoned sessions, expired monitors, and old messages, runs, snapshots and logs.
 
     History keeps all but the snapshots and logs.
     """

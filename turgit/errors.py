@@ -29,6 +29,7 @@ if TYPE_CHECKING:
         remote: str
         unrelated: bool
         # Of a landing.
+        concerns: list[str]
         check: str
         other: str | None
         commit: str

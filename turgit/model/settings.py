@@ -15,7 +15,7 @@ FlagKey = Literal[
     "plan.classifier",
     "plan.enforce",
 ]
-ListKey = Literal["claims.shared", "worktree.copy", "worktree.keep"]
+ListKey = Literal["claims.shared", "landing.protected", "worktree.copy", "worktree.keep"]
 OptionalTextKey = Literal[
     "landing.trunk", "landing.check", "worktree.root", "worktree.teardown", "worktree.setup"
 ]

@@ -117,6 +117,23 @@ class Completion(TypedDict, total=False):
     uncommitted: list[str]
 
 
+ConcernKind = Literal["checks_changed", "protected", "baseline_changed", "no_change", "outside_files"]
+
+
+class Concern(TypedDict):
+    """A reason to doubt completed work, although its checks pass."""
+
+    kind: ConcernKind
+    summary: str
+    files: list[str]
+    blocks: bool
+    """Whether the task waits for an approval because of it."""
+    failing: NotRequired[list[str]]
+    """The trunk's tests that fail on the task's code, or the command, if it names no tests."""
+    removed: NotRequired[list[str]]
+    """The trunk's tests that the task has removed, or that are now skipped."""
+
+
 class Review(TypedDict):
     """A verdict on a completed task's commits."""
 
@@ -125,6 +142,8 @@ class Review(TypedDict):
     at: str
     head: str
     note: str
+    concerns: NotRequired[list[Concern]]
+    """The concerns that an approval covers."""
 
 
 Stage = Literal["queued", "checking", "held", "failed"]
@@ -164,6 +183,7 @@ class Landing(TypedDict):
     landed_at: NotRequired[str]
     checks: NotRequired[list[CheckResult]]
     unchecked: NotRequired[list[Gap]]
+    concerns: NotRequired[list[Concern]]
     flaky: NotRequired[list[str]]
     """The commands that failed and then passed on the same commit, in the batch that landed it."""
     stage: NotRequired[Stage | None]
@@ -171,7 +191,7 @@ class Landing(TypedDict):
 
 
 class Override(TypedDict, total=False):
-    """One use of --force over another agent's lease."""
+    """One use of --force over another agent's lease, or over the task's concerns."""
 
     by: str
     holder: str
@@ -283,6 +303,7 @@ class TaskTags(Tags, total=False):
     forced_on: Tag
     landed_on: Tag
     flaky_on: Tag
+    unchanged: Tag
     has_glob: Tag
     asks: Tag
     failing: Tag
@@ -351,6 +372,35 @@ def gaps_of(landing: Landing) -> list[Gap]:
     return landing.get("unchecked", [])
 
 
+def is_approved(concern: Concern, landing: Landing) -> bool:
+    """Return whether the present commits were approved with this concern, and all of its files and tests, known."""
+    review = landing["review"]
+    if not review or review["verdict"] != "approved" or review["head"] != landing["head"]:
+        return False
+
+    def subjects(each: Concern) -> set[str]:
+        return {each["kind"], *each["files"], *each.get("failing", ()), *each.get("removed", ())}
+
+    return any(subjects(concern) <= subjects(known) for known in review.get("concerns", ()))
+
+
+def open_concerns(landing: Landing | None) -> list[Concern]:
+    """Return the concerns for which unlanded work waits for an approval."""
+    if landing is None or landing["state"] != UNLANDED:
+        return []
+    return [each for each in landing.get("concerns", ()) if each["blocks"] and not is_approved(each, landing)]
+
+
+def waits_for_trunk(landing: Landing) -> bool:
+    """Return whether work is held because the trunk fails or is in use, and not because of a concern."""
+    return landing.get("stage") == "held" and not any(each["blocks"] for each in landing.get("concerns", ()))
+
+
+def has_no_commits(landing: Landing) -> bool:
+    """Return whether a landing record exists only to carry the concern that its task changed nothing."""
+    return landing.get("base") == landing["head"] and not landing["files"]
+
+
 def files_named_by(task: Task) -> list[str]:
     """Return the task's targets and shared files."""
     return [*task["target_files"], *task["shared_files"]]
@@ -367,7 +417,9 @@ def forced_actions(task: Task) -> list[tuple[str, str, str]]:
         (
             each.get("at", ""),
             each.get("by", ""),
-            f"forced `{each.get('action')}` over the lease of {each.get('holder')}",
+            "forced its landing, in spite of its concerns"
+            if each.get("action") == "land"
+            else f"forced `{each.get('action')}` over the lease of {each.get('holder')}",
         )
         for each in task.get("overrides", ())
     ]
@@ -467,6 +519,8 @@ def _closed_tags(task: Task) -> TaskTags:
             tags["landed_file"] = landing["files"]
         if landing.get("flaky"):
             tags["flaky_on"] = tags["landed_on"]
+        if any(each["kind"] == "no_change" for each in open_concerns(landing)):
+            tags["unchanged"] = "yes"
     elif task["status"] == COMPLETED and completion.get("uncommitted"):
         tags["landing"] = "awaited"
     return tags

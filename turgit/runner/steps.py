@@ -21,6 +21,7 @@ from turgit.model.task import (
     landing_of,
     open_handover,
     recipient,
+    waits_for_trunk,
 )
 from turgit.store.operation import Reach, query, write
 from turgit.store.transaction import Transaction
@@ -54,7 +55,7 @@ def choose(
 def _waits_for_landing(view: View, task: Task) -> bool:
     """Return whether a task needs unlanded work. Held work doesn't count, since this task may fix the trunk."""
     needed = filter(None, map(landing_of, landing_state.earlier_work(view, task)))
-    return any(work.get("stage") != "held" for work in needed)
+    return any(not waits_for_trunk(work) for work in needed)
 
 
 @query

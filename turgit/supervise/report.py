@@ -20,8 +20,10 @@ from turgit.model.task import (
     holder_id,
     is_deferred,
     landing_of,
+    open_concerns,
     open_handover,
     open_questions,
+    waits_for_trunk,
 )
 from turgit.model.team import CONFLICT
 from turgit.store.operation import query
@@ -212,7 +214,7 @@ def _held(view: View) -> Iterator[Attention]:
     held = [
         (task, work)
         for task in landing_state.unlanded(view)
-        if (work := landing_of(task)) and work.get("stage") == "held"
+        if (work := landing_of(task)) and waits_for_trunk(work)
     ]
     if held:
         cause = (held[-1][1]["error"] or "").partition("\n")[0]
@@ -245,7 +247,11 @@ def _unlanded(view: View) -> Iterator[Attention]:
     being_landed = [each["task_id"] for each in _being_landed(view)]
     for task in landing_state.unlanded(view):
         work = landing_of(task)
-        if work and work.get("stage") != "held" and task["task_id"] not in being_landed:
+        if (
+            work
+            and not (waits_for_trunk(work) or open_concerns(work))
+            and task["task_id"] not in being_landed
+        ):
             review, summary, step = (
                 work["review"],
                 f"{text.one_line(task['title'], 60)!r} waits to land",

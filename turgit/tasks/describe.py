@@ -13,6 +13,7 @@ from turgit.model.task import (
     Task,
     baseline_of,
     gaps_of,
+    is_approved,
     landing_of,
 )
 from turgit.tasks.claims import leases
@@ -110,3 +111,18 @@ def landing_checks(work: Landing) -> list[str]:
         f"{'passed' if each['passed'] else 'failed'} in {times.span(each['seconds'])}: {each['command']}"
         for each in work.get("checks", [])
     ]
+
+
+def concerns(work: Landing) -> list[str]:
+    """Return a line for each concern, and below it one for each test that it names."""
+    lines = []
+    for each in work.get("concerns", []):
+        state = ""
+        if each["blocks"] and is_approved(each, work):
+            state = " (approved)"
+        elif each["blocks"]:
+            state = " (forced)" if work["state"] == LANDED else " (needs an approval)"
+        lines.append(f"{each['kind']}{state}: {each['summary']}")
+        lines += [f"  fails: {name}" for name in each.get("failing", [])]
+        lines += [f"  removed or skipped: {name}" for name in each.get("removed", [])]
+    return lines

@@ -75,6 +75,7 @@ def _definition(task: Task, now: float) -> Iterator[tuple[str, str | None]]:
         yield "Landing", describe.landing(landing)
         yield "Checks", "\n".join(describe.landing_checks(landing))
         yield "Unchecked", "\n".join(f"{gap['reason']}; {gap['hint']}" for gap in gaps_of(landing))
+        yield "Concerns", "\n".join(describe.concerns(landing))
         yield "Flaky", "\n".join(landing.get("flaky", []))
         if landing["review"]:
             yield "Review", landing["review"]["note"]

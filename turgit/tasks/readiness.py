@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import heapq
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from itertools import islice
 from typing import TYPE_CHECKING
 
@@ -61,10 +61,12 @@ def reasons_not_ready(view: View, label: str | None = None) -> list[str]:
     return [f"{task['task_id']} {_why_not_ready(view, task, guards)}" for task in tasks]
 
 
-def ready_tasks(view: View, label: str | None = None) -> Iterator[Task]:
+def ready_tasks(view: View, label: str | None = None, preferred: Iterable[Task] = ()) -> Iterator[Task]:
     """Yield the tasks that the caller could claim now, best first.
 
     Handovers to the caller come first. The rest go by priority, then begun work before new work, then oldest first.
+    The `preferred` pending tasks, which must be sorted by priority, come before others of their priority, and may
+    be yielded twice.
     """
 
     def rank(task: Task) -> tuple[bool, int, bool]:
@@ -82,7 +84,7 @@ def ready_tasks(view: View, label: str | None = None) -> Iterator[Task]:
     begun += [task for task in leases.expired(view) if task["status"] == IN_PROGRESS]
     pending = view.scan(TASK, label=label or None, status=PENDING)
     guards = leases.guards(view)
-    for task in heapq.merge(sorted(begun, key=rank), pending, key=rank):
+    for task in heapq.merge(sorted(begun, key=rank), preferred, pending, key=rank):
         if (
             has_label(task, label)
             and not epics.why_held_back(view, task)

@@ -70,6 +70,14 @@ def start_with(
     will_push: bool = False,
 ) -> Started | None:
     """Start the task that `claim` takes, if it takes one. A failure gives the claim back."""
+    prepare(ws, trust)
+    with working_tree.caching():
+        claimed = claim()
+    return claimed and open_worktree(ws, claimed, path, trust, will_push)
+
+
+def prepare(ws: WorkspaceProtocol, trust: bool) -> None:
+    """Check that tasks can be started in this clone, and fetch the trunk."""
     refs = ws.run(query(own_commits.branches))
     trunk = refs.require_trunk()
     worktree_settings = ws.run(settings.read)
@@ -81,10 +89,12 @@ def start_with(
             ws.warn(
                 f"can't fetch {trunk}, so the branch starts from what this clone has: {text.one_line(why, 200)}"
             )
-    with working_tree.caching():
-        claimed = claim()
-    if claimed is None:
-        return None
+
+
+def open_worktree(
+    ws: WorkspaceProtocol, claimed: Claimed, path: str | None, trust: bool, will_push: bool = False
+) -> Started:
+    """Give a task that was just claimed its worktree. A failure gives the claim back."""
     task, before = claimed
     try:
         with ws.store.local.lock("starting", settings.GIT_TIMEOUT_SECONDS):

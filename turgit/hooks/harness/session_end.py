@@ -46,4 +46,4 @@ def _hand_over_on_usage_limit(call: HookCall, ws: Workspace) -> None:
         from turgit.tasks.handover import handover
 
         log.debug("handing the tasks over, after a usage limit")
-        ws.run(handover.offer_all, "stopped on a usage limit")
+        ws.run(handover.offer_all, handover.USAGE_LIMIT)

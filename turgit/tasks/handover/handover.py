@@ -31,6 +31,9 @@ from turgit.tasks.handover import carried_changes, takeover
 from turgit.tasks.snapshots import automatic
 from turgit.team import agents, coordinator, messages
 
+USAGE_LIMIT = "stopped on a usage limit"
+"""The reason that a harness's hook gives to `offer_all`. The runner recognises a limit by it."""
+
 
 def with_packet(tx: Transaction, task: Task, state: HandoverState) -> Task:
     """Return the task with a new handover packet from its holder.

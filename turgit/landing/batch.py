@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, NamedTuple, Unpack
 from turgit import text
 from turgit.errors import EvidenceError, LandingError
 from turgit.git import merging, path_patterns, transfers
-from turgit.landing import commits, foreign_commits, queue
+from turgit.landing import commits, foreign_commits, queue, review
 from turgit.landing.checker import Check, Source
 from turgit.landing.queue import Outcome, OutcomeKind, Request
 from turgit.model.task import (
@@ -22,6 +22,7 @@ from turgit.model.task import (
     baseline_of,
     completion_of,
     landing_of,
+    with_landing,
 )
 from turgit.store.operation import query
 from turgit.store.view import View
@@ -87,25 +88,6 @@ def build(view: View, requests: Mapping[str, Request], trunk: str, only: str | N
     return builder.batch
 
 
-def review_obstacle(view: View, task: Task, work: Landing) -> Outcome | None:
-    """Return why a task's reviews don't let it land, if they don't."""
-    review = work["review"]
-    task_id = task["task_id"]
-    if review and review["verdict"] != "approved":
-        message = (
-            f"{review['by']} rejected {task_id}: {text.one_line(review['note'] or 'no reason given', 300)}"
-        )
-        hint = f"fix it on {work['branch']}, or have it approved: tur task review {task_id} --approve"
-        return _Refusal("waiting", message, hint).outcome
-    if not review and view.setting("landing.review"):
-        hint = (
-            f"someone other than {author_of(task)} runs: "
-            f"tur task diff {task_id}; tur task review {task_id} --approve"
-        )
-        return _Refusal("waiting", f"{task_id} needs an approval of its present commits", hint).outcome
-    return None
-
-
 class _Builder:
     def __init__(self, view: View, requests: Mapping[str, Request], trunk: str) -> None:
         self.batch = Batch(trunk)
@@ -144,7 +126,7 @@ class _Builder:
         if arrived:
             self.batch.already_landed.append(Entry(task, work, arrived, [], []))
             return
-        obstacle = review_obstacle(self._view, task, work)
+        obstacle = review.obstacle(self._view, task)
         if obstacle:
             self.batch.refused[task_id] = obstacle
             return
@@ -189,7 +171,7 @@ class _Builder:
             branch = completion_of(task).get("branch") or "a branch"
             hint = f"commit its work on {branch}; if it has none, there is nothing to do"
             raise _Refusal("blocked", f"{task_id} has no commits of its own", hint)
-        return task | {"landing": work}, work
+        return with_landing(task, work), work
 
     def _arrived_by(self, task: Task, work: Landing) -> str | None:
         """Return the commit by which the trunk already has the work. Fetch the task's commits if they are missing."""

@@ -7,16 +7,18 @@ from typing import TYPE_CHECKING
 from turgit import text
 from turgit.errors import InvalidTransitionError, LandingError, UsageError
 from turgit.git import path_patterns, working_tree
-from turgit.model.task import TASK, UNLANDED, Landing, Review, Task, author_of, files_named_by, landing_of
+from turgit.model.review import Review
+from turgit.model.task import COMPLETED, LANDED, TASK, Landing, Task, author_of, files_named_by, landing_of
 from turgit.store.operation import Reach, query, write
 from turgit.store.transaction import Transaction
 from turgit.store.view import View
-from turgit.tasks import lookup
+from turgit.tasks import lookup, reviews
 from turgit.tasks.commits import landing_state, own_commits
 from turgit.tasks.commits.own_commits import Work
 from turgit.team import messages
 
 if TYPE_CHECKING:
+    from turgit.landing.queue import Outcome
     from turgit.model.results import CodeDiff
 
 _MAX_PATHS = 500
@@ -77,14 +79,15 @@ def _unfinished_change(view: View, task: Task) -> Work:
 def review(
     tx: Transaction, *, task_id: str, approve: bool = False, reject: bool = False, note: str = ""
 ) -> Task:
-    """Approve or reject the present commits of a task that waits to land. New commits void the verdict."""
+    """Approve a completed task's present commits, or reject the task until somebody approves it."""
     if approve == reject:
         raise UsageError("a review either approves or rejects", "give --approve or --reject")
     (task,) = landing_state.current(tx, [lookup.get(tx, task_id)])
     task_id = task["task_id"]
     work = landing_of(task)
+    head = reviews.head_of(task)
     author = author_of(task)
-    if work is None or work["state"] != UNLANDED:
+    if task["status"] != COMPLETED or head is None or (work and work["state"] == LANDED):
         raise InvalidTransitionError(
             f"{task_id} is not waiting to land", "see which are: tur task list --unlanded", task_id=task_id
         )
@@ -97,11 +100,27 @@ def review(
         "verdict": "approved" if approve else "rejected",
         "by": tx.me,
         "at": tx.stamp,
-        "head": work["head"],
+        "head": head,
         "note": note,
     }
     tx.did(f"{'approves' if approve else 'rejects'} the code of {task_id}", task_id)
     if author:
-        words = f"{tx.me} {verdict['verdict']} {task_id} at {work['head'][:10]}. {text.one_line(note, 4000)}"
+        words = f"{tx.me} {verdict['verdict']} {task_id} at {head[:10]}. {text.one_line(note, 4000)}"
         messages.notify(tx, author, words.strip(), task_id, "inform" if approve else "warn")
-    return tx.put(TASK, task | {"landing": {**work, "review": verdict}})
+    return tx.put(TASK, reviews.with_review(task, verdict))
+
+
+def obstacle(view: View, task: Task) -> Outcome | None:
+    """Return why a task's reviews don't let it land, if they don't."""
+    if not reviews.needs_approval(view, task):
+        return None
+    task_id = task["task_id"]
+    message = f"{task_id} needs an approval of its present commits"
+    hint = f"someone other than {author_of(task)} runs: tur task diff {task_id}; tur task review {task_id} --approve"
+    rejection = reviews.rejection(task)
+    if rejection:
+        reason = text.one_line(rejection["note"] or "no reason given", 300)
+        message = f"{rejection['by']} rejected {task_id}: {reason}"
+        if rejection["head"] == reviews.head_of(task):
+            hint = f"fix it on its branch, or have it redone: tur task reopen {task_id}. Then it needs an approval"
+    return {"kind": "waiting", "message": message, "hint": hint, "details": {}}

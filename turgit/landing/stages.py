@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from turgit import text
 from turgit.errors import LandingError
-from turgit.landing import batch
+from turgit.landing import review
 from turgit.landing.batch import Entry
 from turgit.landing.queue import Outcome
 from turgit.model.task import (
@@ -75,7 +75,7 @@ def confirm(tx: Transaction, entries: Sequence[Entry], results: Mapping[str, Res
             not task
             or not work
             or work["head"] != entry.work["head"]
-            or batch.review_obstacle(tx, task, work)
+            or review.obstacle(tx, task | {"landing": work})
         ):
             tx.discard()
             return False

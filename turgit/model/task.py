@@ -3,7 +3,11 @@
 from typing import Final, Literal, NotRequired, TypedDict
 
 from turgit import times
+from turgit.model import review
 from turgit.model.kind import DELIBERATE, Doc, Document, Kind, Merge, Tag, Tags
+from turgit.model.review import Concern as Concern
+from turgit.model.review import ConcernKind as ConcernKind
+from turgit.model.review import KeptReview, Reopening, Review
 
 Status = Literal["pending", "in_progress", "blocked", "handover", "completed", "cancelled"]
 PENDING: Final = "pending"
@@ -117,35 +121,6 @@ class Completion(TypedDict, total=False):
     uncommitted: list[str]
 
 
-ConcernKind = Literal["checks_changed", "protected", "baseline_changed", "no_change", "outside_files"]
-
-
-class Concern(TypedDict):
-    """A reason to doubt completed work, although its checks pass."""
-
-    kind: ConcernKind
-    summary: str
-    files: list[str]
-    blocks: bool
-    """Whether the task waits for an approval because of it."""
-    failing: NotRequired[list[str]]
-    """The trunk's tests that fail on the task's code, or the command, if it names no tests."""
-    removed: NotRequired[list[str]]
-    """The trunk's tests that the task has removed, or that are now skipped."""
-
-
-class Review(TypedDict):
-    """A verdict on a completed task's commits."""
-
-    verdict: Literal["approved", "rejected"]
-    by: str
-    at: str
-    head: str
-    note: str
-    concerns: NotRequired[list[Concern]]
-    """The concerns that an approval covers."""
-
-
 Stage = Literal["queued", "checking", "held", "failed"]
 
 
@@ -176,6 +151,7 @@ class Landing(TypedDict):
     commit: str | None
     error: str | None
     review: Review | None
+    """The entry of the task's `reviews` that is in force."""
     base: NotRequired[str]
     patch: NotRequired[str]
     completed_at: NotRequired[str | None]
@@ -266,6 +242,8 @@ class Task(Document):
     handover: Handover | None
     completion: NotRequired[Completion | None]
     landing: Landing | None
+    reviews: NotRequired[list[KeptReview]]
+    reopenings: NotRequired[list[Reopening]]
     overrides: NotRequired[list[Override]]
     earlier_work: NotRequired[list[EarlierWork]]
     deferred: NotRequired[Deferral | None]
@@ -296,6 +274,7 @@ class TaskTags(Tags, total=False):
     landing: Tag
     landing_head: Tag
     landed_file: Tag
+    rejected: Tag
     completed_on: Tag
     guards_in: Tag
     open_part_of: Tag
@@ -362,6 +341,24 @@ def landing_of(task: Task) -> Landing | None:
     return landing if landing and landing.get("completed_at", done) == done else None
 
 
+def reviews_of(task: Task) -> list[KeptReview]:
+    """Return every review of the task, oldest first. Formats 1 and 2 kept only the last one, in `landing`."""
+    last = task["landing"] and task["landing"]["review"]
+    if "reviews" in task or not last:
+        return task.get("reviews", [])
+    return [KeptReview(**last, id=last["at"], overrules=[])]
+
+
+def with_landing(task: Task, landing: Landing | None) -> Task:
+    """Return the task with this landing record, whose `review` follows from the task's reviews."""
+    reviews = reviews_of(task)
+    if not reviews:
+        return task | {"landing": landing}
+    if landing:
+        landing = landing | {"review": review.in_force(reviews, landing["head"])}
+    return task | {"landing": landing, "reviews": reviews}
+
+
 def gaps_of(landing: Landing) -> list[Gap]:
     """Return what was not checked when the work reached the trunk. Empty if it has not landed."""
     if landing["state"] != LANDED:
@@ -374,14 +371,14 @@ def gaps_of(landing: Landing) -> list[Gap]:
 
 def is_approved(concern: Concern, landing: Landing) -> bool:
     """Return whether the present commits were approved with this concern, and all of its files and tests, known."""
-    review = landing["review"]
-    if not review or review["verdict"] != "approved" or review["head"] != landing["head"]:
+    given = landing["review"]
+    if not given or given["verdict"] != "approved" or given["head"] != landing["head"]:
         return False
 
     def subjects(each: Concern) -> set[str]:
         return {each["kind"], *each["files"], *each.get("failing", ()), *each.get("removed", ())}
 
-    return any(subjects(concern) <= subjects(known) for known in review.get("concerns", ()))
+    return any(subjects(concern) <= subjects(known) for known in given.get("concerns", ()))
 
 
 def open_concerns(landing: Landing | None) -> list[Concern]:
@@ -474,6 +471,13 @@ def _prose(task: Task) -> str:
     return "\n".join(filter(None, handed))
 
 
+def _tidy(task: Task) -> Task:
+    """Return the task with the fields that follow from others brought up to date."""
+    if "reviews" in task:
+        task = with_landing(task, task["landing"])
+    return _with_numbered_items(task)
+
+
 def _with_numbered_items(task: Task) -> Task:
     """Return the task with a unique id for each work item, and with each item's `done` and `status` in agreement."""
     given = [int(item["id"]) for item in task["work_items"] if "id" in item]
@@ -510,6 +514,8 @@ def _tags(task: Task) -> TaskTags:
 def _closed_tags(task: Task) -> TaskTags:
     completion = completion_of(task)
     tags = TaskTags(finished_by=holder_id(task), completed_on=completion.get("at", "")[:10])
+    if task["status"] == COMPLETED and review.open_rejections(reviews_of(task)):
+        tags["rejected"] = "yes"
     landing = landing_of(task)
     if landing:
         tags["landing"] = landing["state"]
@@ -627,7 +633,7 @@ TASK = Kind(
             )
         },
     },
-    tidy=_with_numbered_items,
+    tidy=_tidy,
     prose=_prose,
     in_trailers=True,
     volatile=("manifestation.renewed_at",),
@@ -642,6 +648,8 @@ TASK = Kind(
         latest=("created_at", "created_by"),
         settled={
             "landing": _further_landing,
+            "reviews": review.union,
+            "reopenings": review.union,
             "target_since": lambda ours, theirs: (ours or {}) | (theirs or {}),
         },
     ),

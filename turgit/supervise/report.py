@@ -29,7 +29,7 @@ from turgit.model.team import CONFLICT
 from turgit.store.operation import query
 from turgit.store.view import View
 from turgit.sync import sync_status
-from turgit.tasks import describe
+from turgit.tasks import describe, reviews
 from turgit.tasks.claims import leases
 from turgit.tasks.commits import branch_names, landing_state, own_commits
 from turgit.worktrees import kept_record
@@ -138,6 +138,7 @@ def attention(view: View, start: float) -> list[Attention]:
         *_left_tasks(view),
         *_failing(view),
         *_conflicts(view),
+        *_reviews(view),
         *_unlanded(view),
         *_forced(view, start),
         *_flaky(view, start),
@@ -243,29 +244,44 @@ def _flaky(view: View, start: float) -> Iterator[Attention]:
 
 
 def _unlanded(view: View) -> Iterator[Attention]:
-    """Yield a row for each completed task that has not landed, unless the trunk holds it."""
+    """Yield a row for each completed task that has not landed, unless the trunk or a review holds it."""
     being_landed = [each["task_id"] for each in _being_landed(view)]
     for task in landing_state.unlanded(view):
         work = landing_of(task)
-        if (
-            work
-            and not (waits_for_trunk(work) or open_concerns(work))
-            and task["task_id"] not in being_landed
-        ):
-            review, summary, step = (
-                work["review"],
-                f"{text.one_line(task['title'], 60)!r} waits to land",
-                "land",
-            )
-            if review and review["verdict"] != "approved":
-                summary, step = f"{review['by']} rejected it: {review['note']}", "reopen"
-            elif not review and view.setting("landing.review"):
-                summary, step = f"{summary}, and needs a review", "diff"
-            elif work.get("stage") in ("queued", "checking"):
+        if reviews.needs_approval(view, task) or task["task_id"] in being_landed:
+            continue
+        if work and not (waits_for_trunk(work) or open_concerns(work)):
+            summary = f"{text.one_line(task['title'], 60)!r} waits to land"
+            if work.get("stage") in ("queued", "checking"):
                 summary = f"{summary}: its landing was interrupted, or runs in another clone"
             elif work["error"]:
                 summary = f"it did not land: {work['error'].partition(chr(10))[0]}"
-            yield _row("unlanded", task, author_of(task), summary, "task", step, task["task_id"])
+            yield _row("unlanded", task, author_of(task), summary, "task", "land", task["task_id"])
+
+
+def _reviews(view: View) -> Iterator[Attention]:
+    """Yield a row for each completed task that was rejected, or that waits for an approval."""
+    rejected = landing_state.current(view, view.find(TASK, rejected="yes"))
+    for task_id, task in {
+        each["task_id"]: each for each in (*landing_state.unlanded(view), *rejected)
+    }.items():
+        if not reviews.needs_approval(view, task):
+            continue
+        approve = f"to approve it: tur task review {task_id} --approve"
+        summary = f"{text.one_line(task['title'], 60)!r} waits to land, and needs a review; {approve}"
+        step = ["diff", task_id]
+        rejection = reviews.rejection(task)
+        work = landing_of(task)
+        if rejection:
+            summary = f"{rejection['by']} rejected it: {rejection['note'] or 'no reason given'}"
+            if work and work["state"] == LANDED:
+                summary = f"it is on the trunk, although {summary}"
+                step = ["revert", task_id, "-n", rejection["note"] or "It was rejected."]
+            elif rejection["head"] == reviews.head_of(task):
+                step = ["reopen", task_id]
+            else:
+                summary = f"it has new commits since {summary}; {approve}"
+        yield _row("review", task, author_of(task), summary, "task", *step)
 
 
 def _forced(view: View, start: float) -> Iterator[Attention]:

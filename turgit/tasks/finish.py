@@ -15,12 +15,13 @@ from turgit.model.task import (
     completion_of,
     files_named_by,
     open_handover,
+    with_landing,
 )
 from turgit.privacy import secrets
 from turgit.store.operation import Reach, write
 from turgit.store.transaction import Transaction
 from turgit.store.view import View
-from turgit.tasks import evidence, lookup, transitions
+from turgit.tasks import evidence, lookup, reviews, transitions
 from turgit.tasks.claims import permissions
 from turgit.tasks.commits import branch_names, landing_state, own_commits
 from turgit.tasks.dependencies import dependencies, epics
@@ -152,15 +153,22 @@ def cancel(
 
 
 @write("task.reopen", Reach.SOON)
-def reopen(tx: Transaction, *, task_id: str | None = None, if_version: int | None = None) -> Task:
-    """Make a completed or cancelled task pending. With no id, the one that you completed last."""
+def reopen(
+    tx: Transaction, *, task_id: str | None = None, note: str = "", if_version: int | None = None
+) -> Task:
+    """Make a completed or cancelled task pending. With no id, the one that you completed last.
+
+    The note reaches the next agent.
+    """
     finished = tx.scan(TASK, finished_by=tx.me) if task_id is None else ()
     task = max(finished, key=lambda each: completion_of(each).get("at", ""), default=None)
     task = task or lookup.named_or_active(tx, task_id)
     tx.require_version(task, if_version, task["task_id"])
     transitions.require(tx, task, "reopen")
+    (task,) = landing_state.current(tx, [task])
+    task = with_landing(reviews.with_reopening(tx, task, note), None)
     return _save_and_update_dependents(
-        tx, {**_without_holder(tx, task), "status": PENDING, "completion": None, "landing": None}, "reopens"
+        tx, {**_without_holder(tx, task), "status": PENDING, "completion": None}, "reopens"
     )
 
 

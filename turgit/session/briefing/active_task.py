@@ -19,7 +19,7 @@ from turgit.model.task import (
 from turgit.session.briefing.layout import LONG_LIST, Entry, Section, inline, quoted
 from turgit.store.view import View
 from turgit.sync import record
-from turgit.tasks import describe, lookup, transitions
+from turgit.tasks import describe, lookup, reviews, transitions
 from turgit.tasks.claims import leases
 from turgit.tasks.commits import branch_names, own_commits, progress
 from turgit.tasks.dependencies import epics
@@ -44,6 +44,7 @@ def section(view: View, task: Task) -> Section:
         *_header_entries(view, task),
         *_code_entries(view, task),
         *_goal_entries(view, task),
+        *_review_entries(task),
         *_handover_entries(task),
         *_file_and_baseline_entries(task),
         *_progress_entries(view, task),
@@ -204,6 +205,16 @@ def _code_entries(view: View, task: Task) -> Iterator[Entry]:
         yield inline(f"Uncommitted ({len(changed)}): ", paths, "uncommitted_files", 240, rank=0.5)
     for warning in agent_warnings.code_warnings(view, task):
         yield inline("WARNING: ", warning, "warnings", 320)
+
+
+def _review_entries(task: Task) -> Iterator[Entry]:
+    """Yield the task's reviews, and why it was reopened or reverted. The newest survive longest."""
+    feedback = reviews.feedback(task)
+    for age, entry in zip(range(len(feedback), 0, -1), feedback, strict=True):
+        rank = age / 10 if age <= 3 else 4
+        yield quoted(f"{entry.label}:", entry.note or "No reason was given.", "reviews", 500, rank)
+    if reviews.rejection(task):
+        yield Entry("The rejection stands: this task lands only after another agent or a person approves it.")
 
 
 def _handover_entries(task: Task) -> Iterator[Entry]:

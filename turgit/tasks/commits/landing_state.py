@@ -21,6 +21,7 @@ from turgit.model.task import (
     author_of,
     completion_of,
     landing_of,
+    with_landing,
 )
 from turgit.store.local import Record
 from turgit.store.view import View
@@ -158,7 +159,7 @@ def current(view: View, tasks: Sequence[Task]) -> list[Task]:
             if not _is_valid(cache.get(task_id), key):
                 cache[task_id] = computed[task_id] = [key, compute_landing(view, task)]
             landing = cast(Landing | None, cache[task_id][1])
-            task = {**task, "landing": _with_recorded_progress(landing, landing_of(task))}
+            task = with_landing(task, _with_recorded_progress(landing, landing_of(task)))
         found.append(task)
     if computed:
         with view.local.edit(_CACHE) as cache:
@@ -177,7 +178,7 @@ def _cache_key(task: Task, refs: Branches) -> str:
 
 
 def _with_recorded_progress(cached: Landing | None, recorded: Landing | None) -> Landing | None:
-    """Return what git showed, with the review, the stage and the results that were stored for the same commits."""
+    """Return what git showed, with the stage and the results that were stored for the same commits."""
     if cached is None or recorded is None or cached["head"] != recorded["head"]:
         return cached
     if cached["state"] == LANDED:
@@ -312,9 +313,6 @@ def squashed_ancestors(view: View, task: Task, head: str, tip: str) -> list[str]
     return [
         each["head"] for each in landings if each["commit"] and view.repo.is_ancestor(each["commit"], tip)
     ]
-
-
-"""The pair [cache key, landing] for each task's id."""
 
 
 def _first(commits: Iterable[str | None]) -> str | None:

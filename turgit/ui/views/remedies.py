@@ -16,6 +16,7 @@ _BY_KIND = {
     "failing": ["show"],
     "conflict": ["code"],
     "unlanded": ["code"],
+    "review": ["code"],
     "flaky": ["code"],
     "forced": ["history"],
 }

@@ -194,8 +194,12 @@ _declare(
     "reopen",
     "finishing.reopen",
     "Make a completed or cancelled task pending again.",
-    example="tur task reopen AUTH-12",
-    parameters=[params.task_id, params.if_version],
+    example='tur task reopen AUTH-12 -n "Expired tokens must be refused too."',
+    parameters=[
+        params.task_id,
+        click.option("-n", "--note", type=TEXT, default="", help="Why, for the next agent."),
+        params.if_version,
+    ],
 )
 _declare(
     "handover",
@@ -332,13 +336,14 @@ _declare(
 _declare(
     "review",
     "reviewing.review",
-    "Give a verdict on the present commits of another agent's completed task. New commits void it.",
+    "Approve or reject another agent's completed task.\n\n"
+    "An approval covers only the present commits. A rejection stands until somebody approves.",
     example='tur task review AUTH-12 --reject -n "The old token still works."',
     parameters=[
         _required_id,
         click.option("--approve", is_flag=True, help="It may land."),
-        click.option("--reject", is_flag=True, help="It may not land as it is."),
-        click.option("-n", "--note", type=TEXT, default="", help="For its author."),
+        click.option("--reject", is_flag=True, help="It may not land until somebody approves it."),
+        click.option("-n", "--note", type=TEXT, default="", help="For its author, and the next agent."),
     ],
 )
 _declare(

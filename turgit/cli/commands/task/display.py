@@ -10,7 +10,7 @@ from turgit.cli.command import Call, Output
 from turgit.cli.style import Styled, table
 from turgit.model.task import Task, baseline_of, forced_actions, gaps_of, is_deferred, landing_of
 from turgit.store.operation import Operation
-from turgit.tasks import describe
+from turgit.tasks import describe, reviews
 from turgit.tasks.dependencies import epics
 
 
@@ -48,6 +48,8 @@ def in_full(task: Task, now: float) -> Iterator[str]:
         answer = question["answer"]
         if answer:
             yield output.labelled(f"Answer from {answer['by']}", answer["text"])
+    for entry in reviews.feedback(task):
+        yield output.labelled(entry.label, entry.note or "no note")
     for earlier in task.get("earlier_work", []):
         yield output.labelled("Earlier work", describe.earlier_work(earlier))
     for label, value in _handover(task):
@@ -77,8 +79,6 @@ def _definition(task: Task, now: float) -> Iterator[tuple[str, str | None]]:
         yield "Unchecked", "\n".join(f"{gap['reason']}; {gap['hint']}" for gap in gaps_of(landing))
         yield "Concerns", "\n".join(describe.concerns(landing))
         yield "Flaky", "\n".join(landing.get("flaky", []))
-        if landing["review"]:
-            yield "Review", landing["review"]["note"]
         yield "Did not land", landing["error"]
     baseline = baseline_of(task)
     if baseline.get("command"):

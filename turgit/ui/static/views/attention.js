@@ -19,6 +19,7 @@ const KINDS = {
   failing: ["bad", "Failing"],
   conflict: ["warn", "Conflict"],
   unlanded: ["info", "Unlanded"],
+  review: ["info", "Review"],
   trunk: ["bad", "Trunk"],
   flaky: ["warn", "Flaky"],
   forced: ["warn", "Forced"],

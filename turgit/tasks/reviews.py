@@ -1,0 +1,101 @@
+"""What a task's reviews allow, and what they and its reopenings tell the next agent."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, NamedTuple
+
+from turgit import text
+from turgit.model import review
+from turgit.model.review import KeptReview, Reopening, Review
+from turgit.model.task import LANDED, Task, completion_of, landing_of, reviews_of
+
+if TYPE_CHECKING:
+    from turgit.store.transaction import Transaction
+    from turgit.store.view import View
+
+
+def head_of(task: Task) -> str | None:
+    """Return the commit that a review of the task is about. Without commits of its own, where it was completed."""
+    work = landing_of(task)
+    return work["head"] if work else completion_of(task).get("head")
+
+
+def verdict(task: Task) -> Review | None:
+    """Return the rejection that stands, or else the approval of the task's present commits, or None."""
+    return review.in_force(reviews_of(task), head_of(task))
+
+
+def rejection(task: Task) -> Review | None:
+    """Return the latest rejection that no approval has lifted, whatever the task's status."""
+    found = verdict(task)
+    return found if found and found["verdict"] == "rejected" else None
+
+
+def is_approved(task: Task) -> bool:
+    """Return whether exactly the task's present commits are approved, and no rejection stands."""
+    found = verdict(task)
+    return found is not None and found["verdict"] == "approved"
+
+
+def needs_approval(view: View, task: Task) -> bool:
+    """Return whether the task can't land until somebody approves its present commits.
+
+    That is so under `landing.review`, and after a rejection. An approval that lifted the rejection doesn't cover
+    later commits, unless the approved ones have landed.
+    """
+    if is_approved(task):
+        return False
+    reviews = reviews_of(task)
+    landed = {each.get("head") for each in task.get("reopenings", ()) if "commit" in each}
+    settled = [each for each in reviews if each["verdict"] == "rejected" or each["head"] in landed]
+    return bool(review.open_rejections(settled) or view.setting("landing.review"))
+
+
+def with_review(task: Task, new: Review) -> Task:
+    """Return the task with one more review. An approval lifts every rejection that the task has."""
+    reviews = reviews_of(task)
+    rejections = [each["id"] for each in reviews if each["verdict"] == "rejected"]
+    kept = KeptReview(
+        **new,
+        id=text.hex_digest(text.compact([len(reviews), new]).encode())[:8],
+        overrules=rejections if new["verdict"] == "approved" else [],
+    )
+    return {**task, "reviews": [*reviews, kept]}
+
+
+def with_reopening(tx: Transaction, task: Task, note: str) -> Task:
+    """Return a closed task with a record of why it is reopened, and of the work that it has now."""
+    entry = Reopening(by=tx.me, at=tx.stamp, note=note)
+    work = landing_of(task)
+    if work:
+        entry |= {"base": work.get("base", work["head"]), "head": work["head"]}
+        if work["state"] == LANDED and work["commit"]:
+            entry["commit"] = work["commit"]
+    elif not note:
+        return task
+    return {**task, "reopenings": [*task.get("reopenings", ()), entry]}
+
+
+class Feedback(NamedTuple):
+    """One review, or the note of one reopening."""
+
+    at: str
+    label: str
+    """Such as "Rejected by carol at 1a2b3c4d5e"."""
+    note: str
+
+
+def feedback(task: Task) -> list[Feedback]:
+    """Return every review, and each reason that the task was reopened or reverted for, oldest first."""
+    found = [
+        Feedback(
+            each["at"], f"{each['verdict'].title()} by {each['by']} at {each['head'][:10]}", each["note"]
+        )
+        for each in reviews_of(task)
+    ]
+    for each in task.get("reopenings", ()):
+        if "reverted_by" in each:
+            found.append(Feedback(each["at"], f"Reverted by {each['by']}", each["note"]))
+        elif each["note"]:
+            found.append(Feedback(each["at"], f"Reopened by {each['by']}", each["note"]))
+    return sorted(found, key=lambda each: each.at)

@@ -131,6 +131,10 @@ class CapabilityError(TurError):
     """The agent lacks a capability or a permission that the operation needs."""
 
 
+class NotAllowedError(TurError):
+    """A runner's agent tried something that its role doesn't allow."""
+
+
 class EvidenceError(TurError):
     """The task's baseline has not passed on its current files, or may not run here."""
 

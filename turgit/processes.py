@@ -38,18 +38,28 @@ def describe(pid: int) -> Process | None:
     return Process(pid, int(fields[1]), int(fields[19]), [os.fsdecode(part) for part in command if part])
 
 
-def _describe_with_psutil(pid: int) -> Process | None:
+def _ask_psutil(pid: int, *names: str) -> dict[str, Any]:
+    """Return these attributes of a running process, or nothing if it has ended or is hidden from us."""
     import psutil
 
     try:
         process = psutil.Process(pid)
-        if process.status() == psutil.STATUS_ZOMBIE:
-            return None
-        found = process.as_dict(["ppid", "create_time", "name", "cmdline"])
+        return {} if process.status() == psutil.STATUS_ZOMBIE else process.as_dict(list(names))
     except (psutil.Error, ValueError, OverflowError):
+        return {}
+
+
+def _describe_with_psutil(pid: int) -> Process | None:
+    found = _ask_psutil(pid, "ppid", "create_time", "name", "cmdline")
+    if not found:
         return None
     command = [found["name"] or "", *(found["cmdline"] or [])]
     return Process(pid, found["ppid"] or 0, int(found["create_time"] or 0), command)
+
+
+def environment(pid: int) -> dict[str, str]:
+    """Return the variables that a process was started with, or none if they can't be read."""
+    return _ask_psutil(pid, "environ").get("environ") or {}
 
 
 def is_running(pid: int, born: int | None) -> bool:

@@ -55,6 +55,7 @@ is empty. `details` has the facts that the message gives in prose, where there a
 | `DependencyError` | An unknown or unfinished dependency, or a cycle. |
 | `ValidationError`, `LimitExceededError` | A value is wrong, or over a [limit](guarantees.md#limits). |
 | `VersionConflictError` | The document is no longer at `--if-version`. |
+| `NotAllowedError` | A runner's agent tried something that its role doesn't allow. |
 | `CapabilityError` | A handover needs a capability that you have not registered. |
 | `EvidenceError` | The baseline is missing, failed or stale, or a command is untrusted. |
 | `LandingError` | A task can't be started or [landed](landing.md#when-it-does-not-land). |

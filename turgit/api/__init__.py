@@ -140,6 +140,7 @@ class Turgit:
     # Decisions and mistakes.
     ask = Tool(questions.ask, "task ask", ADDS | IDEMPOTENT | REACHES_OUT, default=True)
     answer = Tool(questions.answer, "task answer", ADDS | REACHES_OUT)
+    approve_task = Tool(questions.approve, "task approve", ADDS | REACHES_OUT)
     defer_task = Tool(questions.defer, "task defer", _REPLACES)
     report = Tool(reporting.report, "report", READS)
     list_attempts = Tool(runs.list_attempts, "attempt list", READS, page=20)

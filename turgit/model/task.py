@@ -19,6 +19,9 @@ CANCELLED: Final = "cancelled"
 OPEN: Final = (IN_PROGRESS, HANDOVER, PENDING, BLOCKED)
 CLOSED: Final = (COMPLETED, CANCELLED)
 
+RUNNER_AGENT_PREFIX: Final = "run-"
+"""Begins the id of every agent that a runner starts."""
+
 LandingState = Literal["unlanded", "landed"]
 UNLANDED: Final = "unlanded"
 LANDED: Final = "landed"
@@ -117,6 +120,7 @@ class Completion(TypedDict, total=False):
     at: str
     branch: str | None
     head: str | None
+    summary: str
     forced: bool
     uncommitted: list[str]
 
@@ -237,7 +241,13 @@ class Task(Document):
     target_since: NotRequired[dict[str, str]]
     """When each target was taken that came later than the claim."""
     shared_files: list[str]
+    added_files: NotRequired[list[str]]
+    """The targets and shared files that a holder or a runner's agent added, and not the task's writer."""
     verification_baseline: Baseline | None
+    given_baseline: NotRequired[str]
+    """The writer's baseline command, once a holder has changed it. Empty if the writer gave none."""
+    proposed: NotRequired[bool]
+    """It waits for a person's approval before it is ready."""
     context_breadcrumbs: list[str]
     handover: Handover | None
     completion: NotRequired[Completion | None]
@@ -285,6 +295,7 @@ class TaskTags(Tags, total=False):
     unchanged: Tag
     has_glob: Tag
     asks: Tag
+    proposed: Tag
     failing: Tag
     imported_from: Tag
     """Only on a task that is open, or that an agent here has finished."""
@@ -401,6 +412,25 @@ def has_no_commits(landing: Landing) -> bool:
 def files_named_by(task: Task) -> list[str]:
     """Return the task's targets and shared files."""
     return [*task["target_files"], *task["shared_files"]]
+
+
+def writer_files(task: Task) -> list[str]:
+    """Return the exact paths that the task's writer named. Folders, globs and what agents added don't count."""
+    added = task.get("added_files", ())
+    exact = (path for path in files_named_by(task) if not (path.endswith("/") or "*" in path or "?" in path))
+    return [path for path in exact if path not in added]
+
+
+def given_baseline(task: Task) -> str | None:
+    """Return the baseline command that the task's writer gave it, even if a holder has replaced or removed it."""
+    return task.get("given_baseline", baseline_of(task).get("command")) or None
+
+
+def with_baseline_accepted(task: Task) -> Task:
+    """Return the task with its present baseline as the given one, which retires any that a holder replaced."""
+    task = task.copy()
+    task.pop("given_baseline", None)
+    return task
 
 
 def open_questions(task: Task) -> list[Question]:
@@ -548,6 +578,7 @@ def _open_tags(task: Task) -> TaskTags:
         "open_part_of": task["parent"],
         "lapsed": "yes" if task["last_holder"] and not is_claimed else None,
         "asks": "yes" if open_questions(task) else None,
+        "proposed": "yes" if task.get("proposed") else None,
         "failing": "yes" if last and last["exit_code"] else None,
     }
 

@@ -12,12 +12,12 @@ from turgit import text
 from turgit.exchange.batch import CREATED, UNCHANGED, UPDATED, NewItem
 from turgit.exchange.writer import Writer
 from turgit.model.kind import Doc
-from turgit.model.task import CLOSED, COMPLETED, PENDING, TASK, Item, Task, baseline_of
+from turgit.model.task import CLOSED, COMPLETED, PENDING, TASK, Item, Task, baseline_of, files_named_by
 from turgit.plans import origin, rewording
 from turgit.plans.origin import fingerprint
 from turgit.store import codec
 from turgit.store.transaction import Transaction
-from turgit.tasks import items
+from turgit.tasks import authorship, items
 from turgit.tasks.claims import leases
 from turgit.team import messages
 
@@ -109,7 +109,8 @@ def _merge_fields(current: Task, task: Task, before: Doc, now: Doc) -> Task:
         merged["verification_baseline"] = old | {"expected_result": given.get("expected_result")}
     if any(before.get(name) != now.get(name) for name in ("items", "ticked")):
         merged["work_items"] = _merge_items(current, task, before)
-    return TASK.fill(merged)
+    sets_baseline = before.get("verification_baseline") != now.get("verification_baseline")
+    return authorship.with_writers_word(TASK.fill(merged), files_named_by(task), sets_baseline)
 
 
 def _merge_list(stored: list[str], planned: list[str], before: list[str]) -> list[str]:

@@ -11,12 +11,12 @@ from typing import TYPE_CHECKING
 from turgit import harnesses, log, processes, text, times
 from turgit.errors import ValidationError
 from turgit.git import Repo
-from turgit.model.task import TASK
+from turgit.model.task import RUNNER_AGENT_PREFIX, TASK
 from turgit.model.team import AGENT
-from turgit.runtime import agent_bindings
+from turgit.runtime import agent_bindings, assignments
 from turgit.runtime.agent_bindings import Row
 from turgit.store.local import Local
-from turgit.store.view import Caller, View
+from turgit.store.view import Assignment, Caller, View
 from turgit.tasks.claims import leases
 from turgit.tasks.commits import branch_names
 
@@ -37,6 +37,7 @@ class Identity:
     ) -> None:
         self._local = Local(repo.local_dir)
         self._repo = repo
+        self._env = env
         self._named = flag
         self._named_by = "flag"
         if flag is None:
@@ -50,9 +51,18 @@ class Identity:
     def _place(self) -> agent_bindings.Place:
         return agent_bindings.Place.of(self._repo)
 
+    @cached_property
+    def assignment(self) -> Assignment | None:
+        """The caller's role and task, if it is a runner's agent."""
+        return assignments.of_this_process(self._local, self._env)
+
     def resolve(self, view: View) -> Caller:
         """Return the caller, and keep it in `self.caller`."""
-        if self._named is not None:
+        if self.assignment:
+            caller = Caller(self.assignment.agent_id, "environment", assignment=self.assignment)
+            if self._named not in (None, caller.id):
+                view.warn(f"a runner started you as {caller.id}, so the id that you gave is ignored")
+        elif self._named is not None:
             caller = self._as_named(view, self._named)
         elif self.harness is None:
             caller = self._infer(view, self._rows())
@@ -102,7 +112,7 @@ class Identity:
 
     def is_agent(self) -> bool:
         """Return whether the caller named itself or runs in a harness, unlike a person who uses plain git."""
-        return self._named is not None or self.harness is not None
+        return self._named is not None or self.harness is not None or self.assignment is not None
 
     def gets_deliveries(self, agent_id: str) -> bool:
         """Return whether a hook of the caller's harness delivers that agent's messages."""
@@ -142,6 +152,10 @@ class Identity:
 
     def _infer(self, view: View, rows: list[Row]) -> Caller:
         """Return the caller that gave no id: by its branch, its conversation, its binding, or else its worktree."""
+        if (
+            not self._is_person_in_git_hook
+        ):  # who looks into the worktree of a runner's agent is not that agent
+            rows = [row for row in rows if not row["agent"].startswith(RUNNER_AGENT_PREFIX)]
         mine = [row for row in rows if self._match(row) and not self._was_replaced(view, row, rows)]
         bindings = [row for row in mine if row["bound"] and self._place.holds(row)]
         bound = max(bindings, key=self._match, default=None)

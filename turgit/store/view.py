@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar, cast, overload
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple, TypeVar, cast, overload
 
 from turgit import text
 from turgit.errors import KeyNotFoundError, StoreError
@@ -21,6 +21,16 @@ if TYPE_CHECKING:
     from turgit.store.objects import Objects
 
 T = TypeVar("T")
+Role = Literal["worker", "reviewer", "planner"]
+
+
+class Assignment(NamedTuple):
+    """What a runner started an agent for."""
+
+    agent_id: str
+    role: Role
+    task_id: str | None
+    """The task that it works on or reviews. A planner has none."""
 
 
 class Caller(NamedTuple):
@@ -43,6 +53,8 @@ class Caller(NamedTuple):
     """Whether another agent's harness runs in this clone, and has done something lately."""
     in_charge: bool = False
     """A person who steers from the panel. They may change or pass on any agent's task, and its holder is told."""
+    assignment: Assignment | None = None
+    """Set only for the processes of a runner's agent, and not for the runner when it acts on that agent's behalf."""
 
     @property
     def is_named(self) -> bool:

@@ -140,6 +140,7 @@ def attention(view: View, start: float) -> list[Attention]:
         *_conflicts(view),
         *_reviews(view),
         *_unlanded(view),
+        *_proposed(view),
         *_forced(view, start),
         *_flaky(view, start),
         *_sync(view, start),
@@ -153,6 +154,14 @@ def _questions(view: View) -> Iterator[Attention]:
         yield _row(
             "question", task, asked[0]["by"], summary, "task", "answer", task["task_id"], "YOUR ANSWER"
         )
+
+
+def _proposed(view: View) -> Iterator[Attention]:
+    """Yield a row for each task that waits for a person's approval."""
+    for task in view.scan(TASK, proposed="yes"):
+        task_id = task["task_id"]
+        summary = f"{text.one_line(task['title'], 60)!r} is proposed; to drop it: tur task cancel {task_id}"
+        yield _row("proposed", task, task.get("created_by"), summary, "task", "approve", task_id)
 
 
 def _left_tasks(view: View) -> Iterator[Attention]:

@@ -37,6 +37,7 @@ _READ_ONLY = (
     *("version", "status", "manifestation", "last_holder", "branch", "handover", "completion"),
     *("reviews", "reopenings"),
     *("overrides", "landing", "earlier_work", "target_since", "questions", "worktree"),
+    *("added_files", "given_baseline", "proposed"),
     *("created_by", "created_at", "next_item_id", "work_items", "verification_baseline", "task_id"),
 )
 

@@ -11,7 +11,7 @@ from turgit.model.task import BLOCKED, TASK, Run, Task, baseline_of, files_named
 from turgit.model.team import Note
 from turgit.store.operation import write
 from turgit.store.transaction import Transaction
-from turgit.tasks import describe, evidence, lookup, transitions
+from turgit.tasks import authorship, describe, evidence, lookup, transitions
 from turgit.tasks.claims import acquire, permissions
 from turgit.tasks.dependencies import dependencies
 from turgit.tasks.fields import Fields, new_task, with_fields
@@ -78,6 +78,11 @@ def update(
     for name in clear:
         fields[name] = ""
     edited = with_fields(tx, edited, title, fields)
+    was_changed_by_holder = "added_files" in task or "given_baseline" in task
+    if was_changed_by_holder and authorship.is_writer(tx, task):  # the writer may confirm such a change
+        repeated = with_fields(tx, task | {"target_files": [], "shared_files": []}, None, fields)
+        sets_baseline = fields.get("baseline") is not None
+        edited = authorship.with_writers_word(edited, files_named_by(repeated), sets_baseline)
     if permissions.is_lapsed(tx, task):  # only now, because the edit may have removed a collision
         edited = acquire.take(tx, edited)
     return store_edit(tx, task, edited, force)

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from typing import Annotated
+
 from turgit import text
 from turgit.git import path_patterns, working_tree
 from turgit.model.task import (
@@ -30,7 +32,12 @@ from turgit.tasks.handover import takeover
 
 @write("task.complete", Reach.SOON, reads_worktree=True)
 def complete(
-    tx: Transaction, *, task_id: str | None = None, force: bool = False, if_version: int | None = None
+    tx: Transaction,
+    *,
+    task_id: str | None = None,
+    summary: Annotated[str, "What was done"] | None = None,
+    force: bool = False,
+    if_version: int | None = None,
 ) -> Task:
     """Finish your task. If it has a baseline, verify_task must have passed on the files as they are now."""
     task = permissions.authorize_change(
@@ -52,6 +59,8 @@ def complete(
     tip = own_commits.branches(tx).local(task.get("branch")) if elsewhere else None
     branch, head = (task.get("branch"), tip) if tip else (tx.repo.branch, tx.repo.head)
     completion: Completion = {"agent_id": tx.me, "at": tx.stamp, "branch": branch, "head": head}
+    if summary and summary.strip():
+        completion["summary"] = summary.strip()
     if force:
         completion["forced"] = True
     completion["uncommitted"] = left = _uncommitted_files(tx, task, branch)

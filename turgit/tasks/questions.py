@@ -1,4 +1,4 @@
-"""Questions for a person, and tasks that are set aside. Either keeps a task out of the ready work."""
+"""Questions and proposals for a person, and tasks that are set aside. Each keeps a task out of the ready work."""
 
 from __future__ import annotations
 
@@ -8,7 +8,7 @@ from typing import Annotated
 from turgit import text as texts
 from turgit import times
 from turgit.errors import InvalidTransitionError, UsageError, ValidationError
-from turgit.model.task import CLOSED, Question, Remark, Task, holder_id, open_questions
+from turgit.model.task import CLOSED, COMPLETED, Question, Remark, Task, holder_id, open_questions
 from turgit.privacy import outgoing
 from turgit.store.operation import Reach, write
 from turgit.store.transaction import Transaction
@@ -71,6 +71,21 @@ def answer(tx: Transaction, *, task_id: str, text: str, if_version: int | None =
         if not tx.is_me(agent_id):
             messages.notify(tx, agent_id, words, task_id)
     return task
+
+
+@write("task.approve", Reach.SOON, work=False)
+def approve(tx: Transaction, *, task_id: str, if_version: int | None = None) -> Task:
+    """Let agents work on a task that was proposed. To drop it instead, cancel it."""
+    task = lookup.get(tx, task_id)
+    task_id = task["task_id"]
+    tx.require_version(task, if_version, task_id)
+    if not task.get("proposed"):
+        hint = f"see: tur task show {task_id}"
+        if task["status"] == COMPLETED:
+            hint = f"to approve its work: tur task review {task_id} --approve"
+        raise InvalidTransitionError(f"{task_id} is not a proposed task", hint, task_id=task_id)
+    _require_open(task, "approve")
+    return transitions.save(tx, task | {"proposed": False}, f"approves the proposal {task_id}")
 
 
 def _parse_time(typed: str, now: float) -> str:

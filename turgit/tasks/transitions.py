@@ -21,6 +21,7 @@ from turgit.model.task import (
     open_handover,
 )
 from turgit.store.view import View
+from turgit.tasks import authorship
 from turgit.tasks.claims import leases
 from turgit.tasks.claims.leases import Hold
 
@@ -85,6 +86,7 @@ def save(tx: Transaction, task: Task, summary: str, follows: bool = False) -> Ta
     `follows` marks the change as a consequence of the operation, and not as what the caller asked for.
     """
     before = tx.get(TASK, task["task_id"])
+    task = authorship.with_edit_attributed(tx, before, task)
     stored = tx.put(TASK, with_derived_status(tx, _with_target_times(tx, before, task)))
     if before is None or not text.json_equal(TASK.stable(before), TASK.stable(stored)):
         if follows:

@@ -85,17 +85,21 @@ def deferral(task: Task) -> str:
 
 
 def why_held_back(view: View, task: Task) -> str | None:
-    """Return why a task is not ready (a question, a deferral, its parent or its open parts), or None.
+    """Return why a task is not ready (a question, an approval, a deferral, its parent or its open parts), or None.
 
     Such a task can still be claimed by its id.
     """
     if open_questions(task):
         return f"waits for an answer: tur task answer {task['task_id']} TEXT"
+    if task.get("proposed"):
+        return f"is proposed, and waits for a person: tur task approve {task['task_id']}"
     if is_deferred(task, view.now):
         return f"is {deferral(task)}"
     for parent in ancestors(view, task):
         if parent["status"] == BLOCKED and not _waits_for(view, parent, task):
             return f"is a part of {parent['task_id']}, which is {BLOCKED}"
+        if parent.get("proposed") and parent["status"] not in CLOSED:
+            return f"is a part of {parent['task_id']}, which is proposed"
         if parent["status"] not in CLOSED and is_deferred(parent, view.now):
             return f"is a part of {parent['task_id']}, which is deferred"
     count = view.count(TASK, open_part_of=task["task_id"])

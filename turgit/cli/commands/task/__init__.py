@@ -173,8 +173,20 @@ _declare(
     "complete",
     "finishing.complete",
     "Finish a task that you hold. Its baseline must have passed, unless you --force it. Open items only warn.",
-    example="tur task complete AUTH-12",
-    parameters=[params.task_id, params.force, params.if_version],
+    example='tur task complete AUTH-12 -n "Tokens now rotate on each refresh"',
+    parameters=[
+        params.task_id,
+        click.option(
+            "-n",
+            "--summary",
+            "--note",
+            "summary",
+            metavar="SUMMARY",
+            help="What was done, for the report and for tasks that follow.",
+        ),
+        params.force,
+        params.if_version,
+    ],
 )
 _declare(
     "release",
@@ -359,6 +371,13 @@ _declare(
     "Answer a task's open questions.",
     example='tur task answer AUTH-12 "Yes, at once."',
     parameters=[_required_id, click.argument("text", type=TEXT), params.if_version],
+)
+_declare(
+    "approve",
+    "questions.approve",
+    "Let agents work on a task that was proposed. To drop it instead, cancel it.",
+    example="tur task approve t-8k2m4q",
+    parameters=[_required_id, params.if_version],
 )
 _declare(
     "defer",

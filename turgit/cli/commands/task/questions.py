@@ -1,4 +1,4 @@
-"""`tur task ask`, `answer` and `defer`."""
+"""`tur task ask`, `answer`, `approve` and `defer`."""
 
 from __future__ import annotations
 
@@ -7,6 +7,7 @@ from turgit.cli.commands.task import display
 from turgit.tasks import questions
 
 answer = display.summarized(questions.answer)
+approve = display.summarized(questions.approve)
 defer = display.summarized(questions.defer)
 
 

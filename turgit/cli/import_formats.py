@@ -19,6 +19,7 @@ from turgit.exchange.entries import fold_word
 from turgit.exchange.trackers import taskmaster
 from turgit.exchange.trackers.backlog import folders
 from turgit.exchange.trackers.beads import issues
+from turgit.plans.outline import PRD_LISTS
 from turgit.store import limits
 
 
@@ -55,6 +56,13 @@ def _is_github(keys: set[str], first: dict[str, object]) -> bool:
     return "status" not in keys and ("number" in keys or has_issue_url)
 
 
+def _is_prd(keys: set[str], first: dict[str, object]) -> bool:
+    own = {fold_word(key) for key in first}
+    has_list = any(fold_word(key) in PRD_LISTS and isinstance(value, list) for key, value in first.items())
+    is_story = "passes" in own or own >= {"description", "steps"}
+    return is_story or (has_list and "id" not in own)
+
+
 FORMATS = {
     "markdown": Format(
         "a Markdown plan", "plans.markdown_reader", endings=(".md", ".markdown"), takes_prefix=True
@@ -62,6 +70,7 @@ FORMATS = {
     "yaml": Format("a YAML plan", "plans.yaml_reader", endings=(".yaml", ".yml"), takes_prefix=True),
     # JSON belongs to the first format that recognises it.
     NATIVE: Format("turgit's JSON Lines", "exchange.jsonl", recognises=jsonl.recognises),
+    "prd": Format("a prd.json of user stories", "plans.todo_lists", recognises=_is_prd, takes_prefix=True),
     "github": Format(
         "GitHub's issue JSON", "exchange.trackers.github", recognises=_is_github, takes_prefix=True
     ),
@@ -118,6 +127,10 @@ def read_text(
     prefix: str | None = None,
 ) -> Batch:
     """Read a text into a batch. `name` is its file name, for messages. The format is detected if not given."""
+    if prefix is not None and not format_name and re.fullmatch(r"[\s\ufeff]*+(?:\[\s*+\]\s*+)?", source):
+        raise ValidationError(
+            f"{name} is empty: it holds no issue or task", "check the command that wrote it"
+        )
     format_name = format_name or _detect_in_text(source, name)
     if FORMATS[format_name].is_folder:
         raise UsageError(f"{format_name} keeps a folder, which can't come from {name}", "name the folder")
@@ -146,6 +159,8 @@ def _detect_in_text(source: str, name: str) -> str:
     """Return the name of the format that a text has, or raise ValidationError."""
     if re.match(r"[\s\ufeff]*+(?:\{|\[\s*+(?![xX]?\s*\] *\w)|<<<<<<<|$)", source):
         return _detect_in_json(source, name)
+    if re.match(r"(?s)\s*+---\s.*?\ntodos:", source) or re.search(r"(?m)^#{2,4} +Task \d", source):
+        return "markdown"
     if re.match(r"(?:\s*+(?:#.*|---)\n)*+\s*+(?:- +[\w ]+|tasks):\s", source):
         return "yaml"
     if re.search(r"(?m)^[ \t]*+(?:[-*+]|\d+[.)])\s*+\[[ xX]?\]", source):
@@ -186,7 +201,14 @@ def _detect_in_folder(folder: str, format_name: str | None) -> tuple[str, str]:
         return "markdown", plan
     if format_name in (None, "beads"):
         issues.refuse_database(folder)
-    places = ("specs/*/tasks.md", "openspec/changes/*/tasks.md", "[Pp][Ll][Aa][Nn].*", "[Tt][Oo][Dd][Oo].md")
+    places = (
+        "specs/*/tasks.md",
+        ".kiro/specs/*/tasks.md",
+        "openspec/changes/*/tasks.md",
+        "prd.json",
+        "[Pp][Ll][Aa][Nn].*",
+        "[Tt][Oo][Dd][Oo].md",
+    )
     plans = [path for place in places for path in sorted(glob.glob(os.path.join(glob.escape(folder), place)))]
     hint = f"name a plan, or a tracker's file or folder; the formats: {', '.join(NAMES)}"
     if plans:

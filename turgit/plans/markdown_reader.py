@@ -1,38 +1,51 @@
-"""Reads a plan in Markdown: an outermost checkbox is a task, one inside it an item, and a heading their parent."""
+"""Reads a plan in Markdown into steps.
+
+`sections` splits the file at its headings, and `layout` decides which headings or checkboxes are the tasks. The
+headings above tasks become their parents, and the remaining text becomes the plan's `context`.
+"""
 
 from __future__ import annotations
 
-import bisect
 import difflib
 import re
-from collections.abc import Iterator
 from typing import cast
 
+from turgit import text
 from turgit.errors import ValidationError
 from turgit.exchange import import_limits, markdown_blocks, task_aliases
 from turgit.exchange.batch import FIX_HINT, Batch, NewItem
 from turgit.exchange.entries import fold_word
 from turgit.exchange.markdown_blocks import Block
 from turgit.model.kind import Doc
-from turgit.model.task import CANCELLED, COMPLETED
-from turgit.plans import spec_kit, title_ids
-from turgit.plans.outline import Fields, Step
+from turgit.plans import (
+    context,
+    heading_tasks,
+    kiro,
+    layout,
+    order,
+    sections,
+    spec_kit,
+    title_ids,
+    todo_lists,
+)
+from turgit.plans.markdown_fields import (
+    EMPTY_VALUES,
+    FIELD,
+    LIST_FIELDS,
+    parse_field,
+    split_list,
+    unquoted,
+    value_blocks,
+)
+from turgit.plans.outline import STATUS_BY_MARK, Fields, Step, draft_hint
+from turgit.plans.sections import Section, outermost_checkboxes
 from turgit.plans.task_builder import Plan
 
-_STATUS_BY_MARK = dict.fromkeys("xX✓✔", COMPLETED) | {"-": CANCELLED}
-_FRONT_MATTER = re.compile(r"\A\s*---[ \t]*\n[\w-]+:.*?\n---[ \t]*$", re.DOTALL | re.MULTILINE)
+_FRONT_MATTER = re.compile(r"\A\s*---[ \t]*\n\s*[\w-]+:.*?\n---[ \t]*$", re.DOTALL | re.MULTILINE)
 _LOOKS_LIKE_CHECKBOX = re.compile(
     r"[\s>]*+(?:(?:[-*+•\u2013\u2014]|\d+[.)]|#+)\s*+)?(?:\[\s*+[xX?!*+ov√✅]?\s*+\](?![(\[:])|[☐☑☒])"
 )
-_FIELD = re.compile(r"[*_]{0,2}([A-Za-z][A-Za-z _-]{0,18}?)[*_]{0,2} ?:(?:[*_]{1,2}(?=\s|$))?\s*(.*)")
-# Fewer than YAML has, since a line such as "Notes: …" is part of the objective.
-_FIELD_KEYS = {
-    *("files", "file", "targets", "targetfiles", "shared", "sharedfiles"),
-    *("after", "depends", "dependson", "blockedby", "parent"),
-    *("id", "baseline", "expect", "priority", "labels", "label", "tags"),
-}
-_LIST_FIELDS = ("target_files", "shared_files", "depends_on", "labels")
-_EMPTY_VALUES = ("", "none", "nothing", "n/a", "\u2013", "\u2014")
+_UNKNOWN_MARK = re.compile(r"\s*+(?:[-*+]|\d+[.)])\s++(\[\s*+[^\sxX\]]\s*+\])")
 
 
 def read(source: str, name: str, batch: Batch) -> None:
@@ -45,15 +58,12 @@ def read(source: str, name: str, batch: Batch) -> None:
     import_limits.require(
         name, sum(source.count(f"\n{bullet} [ ]") for bullet in "-*+"), import_limits.MAX_PLAN_TASKS, "tasks"
     )
-    source = _FRONT_MATTER.sub(lambda each: "\n" * each[0].count("\n"), source)
-    steps = _Reader(re.sub(r"\r\n?", "\n", source).replace("\xa0", " "), name, batch).steps()
-    if not steps:
-        hint = "write each task as a line such as `- [ ] Parse sizes`, outside any code block"
-        raise ValidationError(f"{name} holds no task", hint)
-    import_limits.require(name, len(steps), import_limits.MAX_PLAN_TASKS, "tasks")
-    title_ids.extract(steps)
-    spec_kit.apply_conventions(steps, import_limits.LinkCounter(name))
-    batch.plan = Plan(name, steps)
+    source = re.sub(r"\r\n?", "\n", text.without_colours(source)).replace("\xa0", " ")
+    todos = todo_lists.from_front_matter(source, name, batch)
+    reader = _Reader(_FRONT_MATTER.sub(lambda each: "\n" * each[0].count("\n"), source), name, batch)
+    if todos:
+        todos.context += context.of_sections(reader.sections, reader.lines)
+    batch.plan = todos or reader.plan()
 
 
 class _Reader:
@@ -64,57 +74,81 @@ class _Reader:
     def __init__(self, source: str, name: str, batch: Batch) -> None:
         self.name = name
         self.batch = batch
-        self.document = markdown_blocks.parse(source, name)
         self.lines = source.split("\n")
+        self.is_kiro = kiro.recognises(source, name)
+        self.document = markdown_blocks.parse(heading_tasks.with_nested_fences(source), name)
+        self.sections = sections.split(self.document)
         self.taken: set[int] = set()
+        self.steps: list[Step] = []
+        self.parents: dict[Section, Step] = {}
 
     def where(self, line: int) -> str:
         """Return the file name and line number for a line that is counted from 0."""
         return f"{self.name}, line {line + 1}"
 
-    def steps(self) -> list[Step]:
-        """Return the plan's tasks, and the headings that have tasks below them, in the order of the file."""
-        sections: list[tuple[Block | None, list[Block]]] = [(None, [])]
-        for block in self.document.children:
-            if block.kind == "heading" and block.text:
-                sections.append((block, []))
-            else:
-                sections[-1][1].append(block)
-        has_title = sum(block.level == 1 for block in self.document.children) == 1
-        found: list[Step] = []
-        above: list[tuple[int, Step]] = []
-        listed: set[Step] = set()
-        for heading, blocks in sections:
-            self._check_neighbours(blocks)
-            tasks = [self._task(block) for block in _outermost_checkboxes(blocks)]
-            if heading:
-                above = [each for each in above if each[0] < heading.level]
-                # The title of the whole plan is a parent only if tasks lie directly below it.
-                if tasks or not (has_title and heading.level == 1):
-                    above.append((heading.level, self._heading(heading, blocks, above, bool(tasks))))
-            if tasks:
-                found += [step for _, step in above if step not in listed]
-                listed.update(step for _, step in above)
-            for task in tasks:
-                task.parent = above[-1][1] if above else None
-            found += tasks
-        self._check_unread_lines()
-        return found
+    def plan(self) -> Plan:
+        """Return the plan: its tasks and the headings above them in the order of the file, and its context."""
+        found = layout.choose(self.sections, self.name, self.batch)
+        if found.headings:
+            self._read_headings(found.headings)
+        else:
+            self._read_checkboxes(found.checkboxes)
+        self._check_unread_lines(found.headings)
+        if not self.steps:
+            hint = "write each task as a line such as `- [ ] Parse sizes`, outside any code block"
+            raise ValidationError(f"{self.name} holds no task", draft_hint(hint, self.name))
+        import_limits.require(self.name, len(self.steps), import_limits.MAX_PLAN_TASKS, "tasks")
+        rest = [each for each in self.sections if each not in self.parents and not found.has_tasks(each)]
+        counter = import_limits.LinkCounter(self.name)
+        if self.is_kiro and not found.headings:
+            kiro.apply_conventions(self.steps, self.batch)
+        else:
+            title_ids.extract(self.steps)
+            if found.headings:
+                order.chain(self.steps)
+            elif spec_kit.apply_conventions(self.steps, counter):
+                stated = order.StatedOrder(self.steps, counter, self.batch)
+                stated.read(rest, self.parents, self.lines, self.name)
+        context.cite_criteria(self.steps, rest, self.lines)
+        return Plan(self.name, self.steps, context.distribute(rest, self.parents, self.lines))
 
-    def _heading(
-        self, block: Block, below: list[Block], above: list[tuple[int, Step]], has_tasks: bool
-    ) -> Step:
-        """Return the step for a heading. `below` has the blocks of its section, and `above` the enclosing headings."""
-        title = " ".join(markdown_blocks.without_comments(block.text).split()) or block.text
-        step = Step(self.where(block.start), title, parent=above[-1][1] if above else None, is_heading=True)
-        for each in below:
-            field = _parse_field(each.opening_text)
+    def _read_headings(self, headings: list[Section]) -> None:
+        """Add a step for each heading that is a task, after those of the headings above it."""
+        heading_tasks.require_none_hidden(headings, self.document, self.name)
+        for section, step in heading_tasks.read(headings, self.lines, self.name, self.batch).items():
+            step.parent = self._parent(section.parent, has_tasks=False)
+            self.steps.append(step)
+
+    def _read_checkboxes(self, checkboxes: dict[Section, list[Block]]) -> None:
+        """Add a step for each checkbox that is a task, after those of the headings above it."""
+        for section, blocks in checkboxes.items():
+            self._check_neighbours(section.blocks)
+            tasks = [self._task(block) for block in blocks]
+            parent = self._parent(section, has_tasks=True)
+            for task in tasks:
+                task.parent = parent
+            self.steps += tasks
+
+    def _parent(self, section: Section | None, has_tasks: bool) -> Step | None:
+        """Return the step for a heading above tasks, adding it once. `has_tasks` means directly below it."""
+        if section is None or not section.title:
+            return None
+        if section in self.parents:
+            return self.parents[section]
+        if section.is_plan_title and not has_tasks:
+            return None
+        parent = self._parent(section.parent, has_tasks=False)
+        step = Step(self.where(section.start), section.title, parent=parent, is_heading=True)
+        for each in section.blocks:
+            field = parse_field(each.opening_text)
             if has_tasks and field and not each.checkbox:
                 self.batch.warnings.append(
                     f"{self.where(each.start)}: `{field[0]}:` is inside no task, so it is only text"
                 )
-        self.taken.update(each.start for each in below if each.kind == "hr")
-        step.fields["objective"] = self._take_remaining_text(block.end, below[-1].end if below else block.end)
+        self.taken.update(each.start for each in section.blocks if each.kind == "hr")
+        step.fields["objective"] = self._take_remaining_text(section.text_start, section.end)
+        self.parents[section] = step
+        self.steps.append(step)
         return step
 
     def _task(self, block: Block) -> Step:
@@ -122,8 +156,9 @@ class _Reader:
         self.batch.progress(1)
         step = Step(self.where(block.start), self._take_title(block))
         step.fields["work_items"] = []
-        if block.checkbox and block.checkbox[1] in _STATUS_BY_MARK:
-            step.fields["status"] = _STATUS_BY_MARK[block.checkbox[1]]
+        status = self._status(block)
+        if status:
+            step.fields["status"] = status
         given: Doc = {}
         self._read_children(block, step, given)
         step.fields["objective"] = self._take_remaining_text(block.start, block.end)
@@ -133,6 +168,12 @@ class _Reader:
         step.written_id = known.pop("task_id", "")
         step.fields |= cast(Fields, known)
         return step
+
+    def _status(self, block: Block) -> str | None:
+        """Return the closed status that a checkbox's mark means, or None if it is open."""
+        assert block.checkbox
+        mark = block.checkbox[1]
+        return None if self.is_kiro and mark == kiro.UNDER_WAY else STATUS_BY_MARK.get(mark)
 
     def _take_title(self, block: Block) -> str:
         """Return the text after a checkbox, and mark its line as taken."""
@@ -149,7 +190,7 @@ class _Reader:
         """Add the nested checkboxes of a block to the step as items, and its fields to `given`."""
         for block in outer.children:
             if block.checkbox:
-                item = NewItem(title=self._take_title(block), done=block.checkbox[1] in _STATUS_BY_MARK)
+                item = NewItem(title=self._take_title(block), done=bool(self._status(block)))
                 step.fields["work_items"].append(item)
                 self._read_children(block, step, given)
                 item["title"] = (
@@ -166,7 +207,7 @@ class _Reader:
         for n, line in enumerate(lines, paragraph.start):
             if n in self.taken or ":" not in line:
                 continue
-            field = _parse_field(line)
+            field = parse_field(line)
             if not field:
                 self._warn_if_misspelled(line, n)
                 continue
@@ -175,13 +216,13 @@ class _Reader:
             values = [value]
             end = n + 1
             # A list goes on in the next line after a comma. Any value may also be below its key.
-            while end < paragraph.end and not _parse_field(lines[end - paragraph.start]):
-                if values[-1] and not (name in _LIST_FIELDS and values[-1].endswith(",")):
+            while end < paragraph.end and not parse_field(lines[end - paragraph.start]):
+                if values[-1] and not (name in LIST_FIELDS and values[-1].endswith(",")):
                     break
                 values.append(lines[end - paragraph.start].strip())
                 end += 1
             if values == [""] and end == paragraph.end:
-                for block in _value_blocks(outer, paragraph.end, name in _LIST_FIELDS):
+                for block in value_blocks(outer, paragraph.end, name in LIST_FIELDS):
                     values.append(block.opening_text or block.text)
                     end = block.end
             self.taken.update(range(n, end))
@@ -189,19 +230,19 @@ class _Reader:
 
     def _set_field(self, step: Step, given: Doc, name: str, key: str, values: list[str], line: int) -> None:
         """Put a field's values into `given`, and note its line. `key` is the field's name as the plan writes it."""
-        if name in _LIST_FIELDS:
-            entries = [entry for value in values for entry in _split_list(value, name.endswith("_files"))]
+        if name in LIST_FIELDS:
+            entries = [entry for value in values for entry in split_list(value, name.endswith("_files"))]
             given.setdefault(name, []).extend(entries)
         elif name in given:
             raise ValidationError(f"{self.where(line)}: the task has `{key}:` twice", FIX_HINT)
         else:
-            value = _unquoted("\n".join(values).strip(), self.where(line))
-            if fold_word(value) not in _EMPTY_VALUES:
+            value = unquoted("\n".join(values).strip(), self.where(line))
+            if fold_word(value) not in EMPTY_VALUES:
                 given[name] = value
         step.places.setdefault(name, self.where(line))
 
     def _warn_if_misspelled(self, line: str, n: int) -> None:
-        field = _FIELD.fullmatch(line.strip())
+        field = FIELD.fullmatch(line.strip())
         if not field:
             return
         keys = ("files", "shared", "after", "baseline", "priority", "labels")
@@ -230,7 +271,7 @@ class _Reader:
                 task
                 and task.end == block.start
                 and block.opening_text
-                and not any(_outermost_checkboxes([block]))
+                and not any(outermost_checkboxes([block]))
             ):
                 self.batch.skip(self.where(block.start), "the line has no checkbox, so it is no task")
             if block.checkbox:
@@ -242,17 +283,17 @@ class _Reader:
         """Return whether a block after a task seems meant to be inside it: a deeper checkbox, or a field."""
         if block.checkbox:
             return self._indent(block) > self._indent(task)
-        return _parse_field(block.opening_text) is not None
+        return parse_field(block.opening_text) is not None
 
     def _indent(self, block: Block) -> int:
         line = self.lines[block.start].expandtabs(4)
         return len(line) - len(line.lstrip())
 
-    def _check_unread_lines(self) -> None:
+    def _check_unread_lines(self, headings: list[Section]) -> None:
         """Refuse or report each line that looks like a task but was not read as one, unless it is clearly an
         example.
         """
-        explained: set[int] = set()
+        explained = {each.start for each in headings}
         for block in self.document.walk():
             lines = range(block.start, block.end)
             if block.kind == "fence" or (block.kind == "html_block" and "<!--" in block.text):
@@ -270,6 +311,12 @@ class _Reader:
                 explained.add(block.children[0].start)
         for n, line in enumerate(self.lines):
             if n not in explained and _LOOKS_LIKE_CHECKBOX.match(line):
+                mark = _UNKNOWN_MARK.match(line)
+                if mark:
+                    raise ValidationError(
+                        f"{self.where(n)}: it looks like a checkbox, but the mark {mark[1]} has no known meaning",
+                        "write [x] if it is completed, [ ] if it is open, or [-] if it is cancelled",
+                    )
                 raise ValidationError(
                     f"{self.where(n)}: it looks like a checkbox, but Markdown reads it as plain text",
                     "start it with `- [ ] `, in line with its list, and after a blank line if HTML is above it",
@@ -288,64 +335,3 @@ class _Reader:
             raise ValidationError(
                 f"{self.where(block.start)}: the {what} never ends, and hides the tasks below it", FIX_HINT
             )
-
-
-def _value_blocks(outer: Block, line: int, is_list: bool) -> Iterator[Block]:
-    """Yield the bullets or code blocks of `outer`, from `line` on, that hold the value of the field above them."""
-    first = bisect.bisect_left(outer.children, line, key=lambda block: block.start)
-    for number in range(first, len(outer.children)):
-        block = outer.children[number]
-        has_value = block.opening_text or block.kind in ("fence", "code_block")
-        if block.checkbox or _parse_field(block.opening_text) or not has_value:
-            return
-        yield block
-        if not is_list:
-            return
-
-
-def _outermost_checkboxes(blocks: list[Block]) -> Iterator[Block]:
-    """Yield the list items that have a checkbox and are not inside another such item."""
-    for block in blocks:
-        if block.checkbox:
-            yield block
-        elif block.kind == "list_item":
-            yield from _outermost_checkboxes(block.children)
-
-
-def _parse_field(source: str) -> tuple[str, str] | None:
-    """Return the key and the value if the first line is a field, and otherwise None."""
-    found = _FIELD.fullmatch(source.partition("\n")[0].strip())
-    if found and fold_word(found[1]) in _FIELD_KEYS:
-        return found[1], markdown_blocks.without_comments(found[2]).strip()
-    return None
-
-
-def _unquoted(value: str, where: str) -> str:
-    """Return a value without its backticks. A remark may follow them, but not a second value."""
-    quoted = re.match(r"(`++)(.+?)(?<!`)\1(?!`)", value)
-    if not quoted:
-        if value.startswith("`"):
-            raise ValidationError(f"{where}: the backtick is never closed", FIX_HINT)
-        return value
-    if "`" in value[quoted.end() :]:
-        raise ValidationError(
-            f"{where}: only one value fits here", "join commands with &&; nothing was imported"
-        )
-    return quoted[2].strip()
-
-
-def _split_list(value: str, are_paths: bool) -> list[str]:
-    """Split a field's value into its entries, without quotes and remarks in parentheses."""
-    if "`" in value or are_paths:
-        value = re.sub(r"(`[^`]*`)|\s\([^()]*\)(?=[\s,;.]|$)", lambda each: each[1] or "", value)  # a remark
-    found = []
-    for quoted, plain in re.findall(r"`([^`]+)`|((?:\{[^{}]*\}|[^,;`\n])+)", value):
-        words = [word for word in plain.split() if word not in ("and", "&", ".")]
-        if quoted:
-            found.append(quoted.strip())
-        elif are_paths and all(re.search(r"[./]", word) for word in words):
-            found += words
-        elif words:
-            found.append(plain.strip().removeprefix("and "))
-    found = [each.strip("\"'\u201c\u201d\u2018\u2019") for each in found]
-    return [each for each in found if each.lower().strip("-.") not in _EMPTY_VALUES or each == "."]

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from itertools import groupby
 
 from turgit.exchange.import_limits import MAX_PATH_LENGTH, LinkCounter
-from turgit.model.task import CLOSED
+from turgit.plans import order
 from turgit.plans.outline import Step
 
 _SPEC_KIT_MARK = re.compile(r"\[(P|US\d+)\]", re.IGNORECASE)
@@ -21,9 +21,21 @@ _DEPENDS = re.compile(
     re.IGNORECASE,
 )
 _PATH = re.compile(r"(?:[\w.@*\[\]()-]+/)+(?:[\w.*\[\]-]*\.[A-Za-z*]\w*|Dockerfile|Makefile)?")
-_FILE = re.compile(r"[\w.-]+\.(?:py|[jt]sx?|go|rs|json|toml|ya?ml|md|txt|ini|cfg|html|css|sh)")
+_FILE = re.compile(
+    r"[\w.-]+\.(?:py|[jt]sx?|go|rs|json|toml|ya?ml|md|txt|ini|cfg|html|css|sh|rb|java|kt|swift|cs|php|sql|vue|xml)"
+)
+# Names that are files at the repository's root, whichever word comes before them.
+_ROOT_FILE = re.compile(
+    r"\.(?:\w+ignore|gitattributes|editorconfig|env(?:\.\w+)?|\w+rc(?:\.\w+)?|pre-commit-config\.yaml)"
+    r"|Makefile|Dockerfile|pyproject\.toml|package\.json|Cargo\.toml|go\.mod|CHANGELOG\.md"
+)
+# In "Add build/ to .gitignore", the first path is only the text that is added.
+_ADDED_ENTRIES = re.compile(
+    r"(?i)\b(?:add|append|ignore|exclude|list)\s.{1,300}?\s"
+    r"(?=(?:to|in) (?:the )?`?[\w/]*\.(?:\w+ignore|gitattributes)\b)"
+)
 _PRODUCTS = re.compile(r"(?:[A-Z][\w.]*/)*[A-Z][a-z]+\.js")  # such as Express/Node.js
-_WORDS_BEFORE_TARGET = ("in", "to", "into", "update", "create", "edit", "add", "write")
+_WORDS_BEFORE_TARGET = ("in", "to", "into", "update", "create", "edit", "add", "write", "modify", "extend")
 _WORDS_BEFORE_REFERENCE = ("per", "from", "see", "following", "using", "against", "like", "on", "run")
 
 
@@ -32,13 +44,13 @@ def is_id(name: str) -> bool:
     return bool(re.fullmatch(r"T\d{3,}[a-z]?", name))
 
 
-def apply_conventions(steps: list[Step], counter: LinkCounter) -> None:
-    """Set the steps' labels, files and prerequisites from spec-kit's layout. Other plans stay unchanged."""
+def apply_conventions(steps: list[Step], counter: LinkCounter) -> bool:
+    """Set the steps' labels, files and prerequisites from spec-kit's layout. Return False for any other plan."""
     tasks = [step for step in steps if not step.is_heading]
     has_phase = any(_PHASE.match(step.title) for step in steps if step.is_heading)
     has_mark = any(_SPEC_KIT_MARK.match(task.title) for task in tasks)
     if not (any(is_id(task.written_id) for task in tasks) and (has_phase or has_mark)):
-        return
+        return False
     names = [task.written_id for task in tasks]
     positions = {name: number for number, name in enumerate(names)}
     parallel = {task for task in tasks if _read_line(task, names, positions, counter)}
@@ -48,10 +60,11 @@ def apply_conventions(steps: list[Step], counter: LinkCounter) -> None:
         own = list(group)
         # Stories run side by side, and the phase after them waits for them all.
         if (phase and _STORY.search(phase.title)) or all(map(_has_story, own)):
-            stories += _chain(own, before, parallel, counter)
+            stories += order.follow(own, before, parallel, counter)
         else:
-            before = _chain(own, stories or before, parallel, counter)
+            before = order.follow(own, stories or before, parallel, counter)
             stories = []
+    return True
 
 
 def _phase(task: Step) -> Step | None:
@@ -64,25 +77,6 @@ def _phase(task: Step) -> Step | None:
 
 def _has_story(task: Step) -> bool:
     return any(map(_STORY.match, task.fields.get("labels", ())))
-
-
-def _chain(tasks: list[Step], before: list[Step], parallel: set[Step], counter: LinkCounter) -> list[Step]:
-    """Make each task follow the one above it, and return those that the next must follow. Neighbours with `[P]`
-    count as one.
-    """
-    for _, group in groupby(tasks, lambda task: (task.parent, task in parallel or task)):
-        together = list(group)
-        counter.add(len(together) * len(before))
-        for task in together:
-            task.implied_prerequisites = list(dict.fromkeys(before))
-        # Tasks that were ticked out of turn block nothing, so their open prerequisites must.
-        is_ticked = not any(map(_is_open, together))
-        before = [*filter(_is_open, before), *together] if is_ticked else together
-    return before
-
-
-def _is_open(task: Step) -> bool:
-    return task.fields.get("status") not in CLOSED
 
 
 def _read_line(task: Step, names: list[str], positions: dict[str, int], counter: LinkCounter) -> bool:
@@ -121,13 +115,16 @@ def _expand_ids(
 def _target_paths(line: str) -> Iterator[str]:
     """Yield the paths that a line says to work on, but not those that it only refers to."""
     previous = ""
-    for word in line.split():
+    for word in _ADDED_ENTRIES.sub("", line).split():
         if len(word) > MAX_PATH_LENGTH:
             continue
         path = word.rpartition("](")[2].lstrip("`(\"'").rstrip("`),;:.\"'").removeprefix("./")
+        path = re.sub(r"(?<=\w):\d+(?:-\d+)?$", "", path)
         is_file = previous in _WORDS_BEFORE_TARGET and _FILE.fullmatch(path)
-        is_path = (_PATH.fullmatch(path) or is_file) and not _PRODUCTS.fullmatch(path)
+        is_path = (
+            _PATH.fullmatch(path) or is_file or _ROOT_FILE.fullmatch(path)
+        ) and not _PRODUCTS.fullmatch(path)
         if is_path and previous not in _WORDS_BEFORE_REFERENCE and ".." not in path.split("/"):
             yield path
-        elif not is_path and word != "and":
+        elif not is_path and word not in ("and", "the"):
             previous = word.lower().strip("(")

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 import re
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cache
 from typing import Literal, cast
 
@@ -14,7 +14,7 @@ from turgit.exchange.batch import FIX_HINT, Batch, Record
 from turgit.exchange.writer import Writer
 from turgit.git import path_patterns
 from turgit.model.task import COMPLETED, OPEN, PENDING, TASK, Task
-from turgit.plans import origin, reimport, task_ids
+from turgit.plans import context, origin, reimport, task_ids
 from turgit.plans.links import Links
 from turgit.plans.outline import Step
 from turgit.store import schema
@@ -40,6 +40,8 @@ class Plan:
     path: str
     steps: list[Step]
     """In the order of the file, so a parent comes before its children."""
+    context: list[str] = field(default_factory=list)
+    """The sections that apply to the whole plan, such as its rules. The most important come first."""
 
     def store_task(self, writer: Writer, task: Task, warnings: list[str]) -> str:
         """Store one task, and return CREATED, UPDATED, UNCHANGED or the reason for skipping it."""
@@ -55,6 +57,8 @@ class Plan:
         links = Links(tx, self.steps, ids, import_limits.LinkCounter(self.path))
         unfinished = links.with_open_descendants()
         resolve_path = cache(lambda written: _resolve_path(tx, assigner.root, written))
+        tops = sum(step.parent is None for step in self.steps)
+        shared_context = context.cut(self.context, copies=tops)
         for n, step in enumerate(self.steps):
             fields = _with_short_title(step)
             for name in _PATH_LISTS:
@@ -92,6 +96,11 @@ class Plan:
                 "source": {**fields.get("source", {}), "plan": assigner.prefix, "file": assigner.file},
                 "imported": {"from": origin.PLAN},
             }
+            own_context = context.cut(step.context) + ([] if step.parent else shared_context)
+            if own_context:
+                fields["source"]["context"] = own_context
+            if step.criteria:
+                fields["source"]["criteria"] = step.criteria
             task = sanitize.fit_task(batch, fields)
             if step.written_id:
                 task["source"]["id"] = step.written_id

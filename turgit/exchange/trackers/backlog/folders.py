@@ -63,7 +63,7 @@ def is_task_file(path: str) -> bool:
         return False
     source = source_files.read_text(path)
     header = re.match(r"(?s)\s*---[ \t]*\n(.*?)(?:\n---|\Z)", source)
-    if not header:
+    if not header or re.search(r"(?im)^todos ?:", header[1]):
         return False
     has_id, has_status = (re.search(rf"(?im)^[^\w\n]*+{key}\W*:", header[1]) for key in ("id", "status"))
     has_task_name = re.match(r"\S*\d - ", os.path.basename(path))

@@ -1,0 +1,93 @@
+"""Collects the text of a plan that is no task but that its agents need: rules, background and criteria."""
+
+from __future__ import annotations
+
+import re
+
+from turgit.exchange import markdown_blocks
+from turgit.plans.outline import Step
+from turgit.plans.sections import Section
+
+_MAX_CHARACTERS = 8_000
+_MAX_CHARACTERS_OF_ALL_COPIES = 4_000_000
+_RULES = re.compile(
+    r"(?i)rule|constraint|convention|guideline|principle|criteria|\bdone\b|scope|non-goal|important"
+)
+# These are about other tasks, about the file's own notation, or about what has happened.
+_BOOKKEEPING = re.compile(
+    r"(?i)\W*+(?:format:|dependenc|parallel|implementation strategy|change ?log|dev agent record|progress|status"
+    r"|table of contents|timeline)"
+)
+_CITATION = re.compile(r"\bACs?:? ?(#?\d+(?:(?:[ ,&#\u2013-]|and|AC)+\d+)*)")
+_CRITERION_NUMBER = re.compile(r"\W*+(?:[xX]\]\W*+)?(?:AC\W?)?(\d+)[.):*\s]")
+
+
+def of_sections(sections: list[Section], lines: list[str]) -> list[str]:
+    """Return the text of each section: the plan's opening first, then rules and criteria, then the others."""
+    ranked = []
+    for section in sections:
+        titles = [each.title for each in section.lineage() if each.title and not each.is_plan_title]
+        body = markdown_blocks.join_lines(lines[section.text_start : section.end]).removesuffix("---").strip()
+        if not body or any(map(_BOOKKEEPING.match, titles)):
+            continue
+        if not titles:
+            ranked.append((0, body))
+        else:
+            ranked.append(
+                (1 if any(map(_RULES.search, titles)) else 2, f"{section.title.rstrip(':')}:\n{body}")
+            )
+    return [body for _, body in sorted(ranked, key=lambda pair: pair[0])]
+
+
+def distribute(sections: list[Section], parents: dict[Section, Step], lines: list[str]) -> list[str]:
+    """Give each section's text to the nearest heading above it that has tasks. Return the texts that have none."""
+    by_owner: dict[Step | None, list[Section]] = {}
+    for section in sections:
+        owner = next((parents[each] for each in section.lineage() if each in parents), None)
+        by_owner.setdefault(owner, []).append(section)
+    for owner, own in by_owner.items():
+        if owner:
+            owner.context = of_sections(own, lines)
+    return of_sections(by_owner.get(None, []), lines)
+
+
+def cut(texts: list[str], copies: int = 1) -> list[str]:
+    """Return as much of the texts as may be stored in each of `copies` tasks. The plan's file has the rest."""
+    room = min(_MAX_CHARACTERS, _MAX_CHARACTERS_OF_ALL_COPIES // max(copies, 1))
+    kept: list[str] = []
+    for body in texts:
+        if len(body) > room:
+            # Cut between words, where no secret can be cut in half and so escape masking.
+            return [*kept, f"{body[:room].rpartition(' ')[0]} … (the plan's file has the rest)".strip()]
+        kept.append(body)
+        room -= len(body)
+    return kept
+
+
+def cite_criteria(steps: list[Step], sections: list[Section], lines: list[str]) -> None:
+    """Give each task the acceptance criteria that its title cites, as in "(AC: 1, 3-4)"."""
+    criteria = _numbered_criteria(sections, lines)
+    if not criteria:
+        return
+    for step in steps:
+        cited = " ".join(_CITATION.findall(f"{step.title} {step.fields['objective'][:200]}"))
+        spans = [(int(a), int(b or a)) for a, b in re.findall(r"(\d{1,6})(?: ?[\u2013-] ?(\d{1,6}))?", cited)]
+        step.criteria = cut([body for n, body in criteria.items() if any(a <= n <= b for a, b in spans)])
+
+
+def _numbered_criteria(sections: list[Section], lines: list[str]) -> dict[int, str]:
+    """Return the entries of the plan's first list of acceptance criteria by number, or {} if a number is ambiguous."""
+    lists = [each for each in sections if "acceptance criteria" in each.title.lower()]
+    if not lists:
+        return {}
+    spans = [(block.start, block.end) for block in lists[0].blocks if block.kind == "list_item"]
+    spans = spans or [(each.start, each.end) for each in lists[0].children]
+    found = {}
+    for position, (start, end) in enumerate(spans[:200], 1):
+        body = markdown_blocks.join_lines(lines[start:end])
+        number = _CRITERION_NUMBER.match(body)
+        if number:
+            found[int(number[1][:6])] = body.lstrip("# ")
+        else:
+            found[position] = f"{position}. {re.sub(r'^[-*+] +(?:.[ xX]. )?', '', body)}"
+    return found if len(found) == len(spans) else {}

@@ -183,7 +183,11 @@ def test_a_dry_run_shows_what_was_understood(project):
         "        after: SIZE-1",
         "        shared: CHANGELOG.md",
         "1 baseline can't run here yet. If the source's commands are safe, import it with --trust.",
+        "Parallelism: 1 at a time, on average.",
+        "Longest chain: 2 tasks, SIZE-1 > SIZE-2",
+        "No baseline: SIZE-2",
     ]
+    assert project.json("import", "plan.md", "--dry-run")["analysis"]["critical_path"] == ["SIZE-1", "SIZE-2"]
     assert project.tip() is None
 
 

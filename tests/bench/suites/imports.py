@@ -1,10 +1,14 @@
 """Importing 10,000 tasks into an empty repository"""
 
+import json
 import os
 import shutil
+import statistics
+import timeit
 
 from tests.bench import backlog, goals, trackers
 from tests.bench.measure import Case
+from turgit.plans import analysis
 
 SMALL, LARGE = 2_500, 10_000
 MOST_ROUNDS = 9  # a round takes as long as all the rounds of another suite
@@ -23,6 +27,8 @@ def cases(scratch):
     watch = goals.Watch(scratch)
     pairs = {name: [watch(_case(scratch, name, count)) for count in (SMALL, LARGE)] for name in SOURCES}
 
+    plain = pairs["a Markdown plan"][1]
+
     def growth():
         # A short run may fall wholly within a quick or a slow spell of the machine. Only the mean evens that out.
         yield f"## imports: growth from {SMALL:,} to {LARGE:,} tasks, by the mean of the runs\n"
@@ -34,6 +40,9 @@ def cases(scratch):
             )
             verdict = goals.verdict(large, max(time, memory) <= LARGE / SMALL)
             yield f"| {name} | {time:.2f} | {memory:.2f} | {LARGE / SMALL:g} | {verdict} |"
+        share = _seconds_of_check(plain.where) / watch.seconds(plain)
+        verdict = goals.verdict(plain, share <= 1 / 5)
+        yield f"\nThe plan check takes {share:.0%} of that plan's import; at most 20%: {verdict}"
 
     return watch.at_the_end([case for pair in pairs.values() for case in pair], growth)
 
@@ -52,6 +61,12 @@ def _case(scratch, name, count):
     limits = {"target": 25, "most_mb": 300} if count == LARGE else {}
     title, command = f"{count:,} tasks from {name}", ["tur", "import", path]
     return Case(title, repo, command, before=empty, prints=f"{count} new", commits=1, **limits)
+
+
+def _seconds_of_check(repo):
+    """Time the check by itself, since a dry run saves more by not committing than the check adds."""
+    tasks = json.loads(repo.tur("import", "plan.md", "--dry-run", "--json"))["tasks"]
+    return statistics.median(timeit.repeat(lambda: analysis.analyse(tasks, []), number=1, repeat=5))
 
 
 def _unlock(remove, path, error):

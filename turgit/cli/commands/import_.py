@@ -17,6 +17,7 @@ from turgit.errors import UsageError
 from turgit.exchange import import_limits, importer
 from turgit.exchange.batch import CREATED, STDIN, UNCHANGED
 from turgit.model.task import PENDING
+from turgit.plans import analysis
 from turgit.store import settings
 
 _MAX_REMARKS = 30
@@ -37,7 +38,9 @@ _MAX_TASKS = 30
     help="Goes before ids that every plan reuses, such as 1.2 and T012. Default: from the file's place.",
 )
 @click.option("--trust", is_flag=True, help="Allow the source's baseline commands to run in this clone.")
-@click.option("--dry-run", is_flag=True, help="Show every task as it would be, and store nothing.")
+@click.option(
+    "--dry-run", is_flag=True, help="Show every task as it would be, check the plan, and store nothing."
+)
 def command(
     call: Call, path: str, format_name: str | None, prefix: str | None, trust: bool, dry_run: bool
 ) -> Output:
@@ -59,7 +62,10 @@ def command(
     total = len(batch.plan.steps if batch.plan else batch.records)
     with _progress("Checking" if dry_run else "Storing", total) as step:
         report = call.run(importer.store, batch, dry_run, step, trust)
-    return Output(report, lambda: _plain(report))
+    if not dry_run:
+        return Output(report, lambda: _plain(report))
+    found = analysis.analyse(report["tasks"], call.run(settings.read, key="claims.shared")["value"])
+    return Output({**report, "analysis": found}, lambda: [*_plain(report), *analysis.describe(found)])
 
 
 @contextlib.contextmanager

@@ -1,4 +1,4 @@
-"""The entry points of `tur` and `tur-adm`. Imports are inside functions, so that a hook does not load click."""
+"""The entry points of `tur` and `tur-adm`. A hook does not load click."""
 
 from __future__ import annotations
 
@@ -8,6 +8,8 @@ import io
 import os
 import sys
 from collections.abc import Callable
+
+from turgit.hooks import run as hooks
 
 # Importing `typing` would slow down the hook that runs after every tool call.
 TYPE_CHECKING = False
@@ -19,19 +21,13 @@ def main() -> NoReturn:
     """Run `tur`, and exit."""
     args = sys.argv[1:]
     if args[:2] == ["hook", "run"] and "--help" not in args:
-        _run_and_exit(lambda: _run_hook(args[2:]))
+        _run_and_exit(lambda: hooks.main(args[2:]))
     _run_and_exit(lambda: _run_command("tur", args))
 
 
 def admin() -> NoReturn:
     """Run `tur-adm`, and exit."""
     _run_and_exit(lambda: _run_command("tur-adm", sys.argv[1:]))
-
-
-def _run_hook(args: list[str]) -> int:
-    from turgit.hooks.run import main
-
-    return main(args)
 
 
 def _run_command(program: str, args: list[str]) -> int:

@@ -36,13 +36,54 @@ _RENAMED = {
 }
 
 
-# How `tur --help` groups its commands. Any other comes last.
+# How `tur --help` lists its commands, without importing them all. Any other comes last.
 _SECTIONS = {
-    "Set up": "demo init setup config doctor hook completion",
-    "Plan, run and supervise": "import run attempt report ui undo log diff export",
-    "An agent's work": "wake task exec item note snapshot sleep status plan",
-    "Between agents": "message board agent monitor guard sync verify",
-    "Memory": "learn recall memory introspect",
+    "Set up": {
+        "demo": "Watch three agents take a plan to the trunk, in a temporary repository.",
+        "init": "Create or adopt the state, and install the git hooks.",
+        "setup": "Give a harness the MCP server and the hooks, or AGENTS.md its section.",
+        "config": "The team's settings, kept with the state.",
+        "doctor": "Say whether the hooks fire, who you are, and what is unsynced or damaged.",
+        "hook": "Install, remove and inspect the git hooks.",
+        "completion": "Print the script that completes commands, flags and task ids in a shell.",
+    },
+    "Plan, run and supervise": {
+        "import": "Import a plan, an export, or another tracker's tasks, in one commit.",
+        "run": "Give each ready task to an agent, in its worktree, until none is left.",
+        "attempt": "See what the agents of `tur run` did, and what that cost.",
+        "report": "Show what needs you, what has landed, and what is under way.",
+        "ui": "Serve the live panel on this machine, until Ctrl-C.",
+        "undo": "Reverse an operation, by default your last, as a new commit.",
+        "log": "List operations, newest first.",
+        "diff": "Show what changed, field by field.",
+        "export": "Print the present state as JSON Lines, a document a line.",
+    },
+    "An agent's work": {
+        "wake": "Open or resume your session, and print where the work stands.",
+        "task": "Create, start, hand over, finish and land tasks.",
+        "exec": "Run a command in this worktree's environment.",
+        "item": "Edit a task's checklist. An item keeps its number for good.",
+        "note": "Write a note (`tur note TEXT`), read them, or take one back.",
+        "snapshot": "Find and restore uncommitted work that was lost.",
+        "sleep": "End your session, leave an epilogue, and be asked for memories.",
+        "status": "Show your session, the tasks, and who holds what.",
+        "plan": "Your session's plan, and whether it is planning or executing.",
+    },
+    "Between agents": {
+        "message": "Send, read and acknowledge messages between agents.",
+        "board": "Share values under keys. `task` and `task:ID` are the tasks themselves.",
+        "agent": "Who you are, and who else works here.",
+        "monitor": "Wait for a process, a file or a command. A match sends you one message.",
+        "guard": "Check that no other agent has claimed these files: by default, the staged ones.",
+        "sync": "Exchange state with a git remote.",
+        "verify": "Check the state's objects, documents and index.",
+    },
+    "Memory": {
+        "learn": "Keep something for later sessions.",
+        "recall": "Find memories, notes, handovers and closed tasks by a question in plain words.",
+        "memory": "Learn, recall, and see how what is known has changed.",
+        "introspect": "Build the concept graph: get a prompt, and commit the answer to it.",
+    },
 }
 
 
@@ -51,22 +92,17 @@ class _Root(Folder):
 
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         """List the commands in the help, in sections."""
-        commands = {name: self.get_command(ctx, name) for name in self.list_commands(ctx)}
-        sections = {}
-        if self.name == "tur":
-            sections = {title: names.split() for title, names in _SECTIONS.items()}
-        sections["Commands"] = [
-            name for name in commands if all(name not in each for each in sections.values())
-        ]
-        for title, names in sections.items():
-            rows = []
-            for name in names:
-                command = commands.get(name)
-                if command and not command.hidden:
-                    rows.append((name, command.short_help or ""))
-            if rows:
+        sections = _SECTIONS if self.name == "tur" else {}
+        listed = {name for summaries in sections.values() for name in summaries}
+        others = {}
+        for name in self.list_commands(ctx):
+            command = None if name in listed else self.get_command(ctx, name)
+            if command and not command.hidden:
+                others[name] = command.short_help or ""
+        for title, summaries in {**sections, "Commands": others}.items():
+            if summaries:
                 with formatter.section(title):
-                    formatter.write_dl(rows)
+                    formatter.write_dl(list(summaries.items()))
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         """Return a command. For one of Tur's old names, raise UsageError with the new name."""

@@ -3,17 +3,11 @@
 from __future__ import annotations
 
 import os
-from bisect import bisect_left
 from collections.abc import Callable, Sequence
 
 from turgit import git
 from turgit.git import Repo, path_patterns, working_tree
 from turgit.git.branches import Branches
-
-
-def inside(files: list[str], folder: str) -> list[str]:
-    """Return those of the sorted files that lie in a folder. "0" is the character that follows "/"."""
-    return files[bisect_left(files, f"{folder}/") : bisect_left(files, f"{folder}0")] if folder else files
 
 
 class Listing:
@@ -35,7 +29,7 @@ class Listing:
                 map(path_patterns.comparable, self._ask_git(path_patterns.pathspec(folder)))
             )
             files = self._read[prefix] = sorted(unique)
-        return inside(files, folder)
+        return path_patterns.inside(files, folder)
 
     def likely_for(self, target: str) -> list[str]:
         """Return, sorted, all the files that a target covers, and perhaps some more."""

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 import sys
-from bisect import bisect_right
+from bisect import bisect_left, bisect_right
 from collections.abc import Callable, Iterable, Sequence
 from fnmatch import fnmatchcase
 from functools import cached_property, lru_cache
@@ -235,3 +235,8 @@ def pathspec(folder: str) -> str:
     plain = "/".join(takewhile(str.isascii, folder.split("/")))
     magic = "top,literal,icase" if _IGNORES_CASE else "top,literal"
     return f":({magic}){plain}" if plain else ":/"
+
+
+def inside(files: list[str], folder: str) -> list[str]:
+    """Return those of the sorted files that lie in a folder. "0" is the character that follows "/"."""
+    return files[bisect_left(files, f"{folder}/") : bisect_left(files, f"{folder}0")] if folder else files

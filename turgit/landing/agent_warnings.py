@@ -13,6 +13,7 @@ from turgit.store.view import View
 from turgit.tasks import lookup
 from turgit.tasks.claims import leases
 from turgit.tasks.commits import branch_names
+from turgit.team import messages
 
 if TYPE_CHECKING:
     from turgit.store.transaction import Transaction
@@ -82,8 +83,6 @@ def task_being_fixed(view: View, files: list[str]) -> Task | None:
 @write("task.mend")
 def tell_holders(tx: Transaction, task_id: str, files: list[str]) -> None:
     """Tell the agents who now hold these files that an unlanded task has changed them again."""
-    from turgit.team import messages
-
     guards = leases.Guards(each for each in leases.guards(tx, files) if not tx.is_me(each.agent_id))
     owners = {name: guards.owner(name) for name in files}
     for holder in guards:

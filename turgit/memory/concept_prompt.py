@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from itertools import islice
-from typing import TYPE_CHECKING
 
 from turgit import text
 from turgit.memory import prompts
@@ -11,9 +10,6 @@ from turgit.memory.prompts import Part, Request
 from turgit.model.memory import CONCEPT, LINK, MEMORY, relation
 from turgit.store.operation import query
 from turgit.store.view import View
-
-if TYPE_CHECKING:
-    pass
 
 ANSWER_SCHEMA = "graph.v1.json"
 _MAX_LISTED = 500

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from typing import TYPE_CHECKING, TypedDict
+from typing import TypedDict
 
 from turgit import text
 from turgit.errors import KeyNotFoundError, TurError, ValidationError
@@ -13,9 +13,6 @@ from turgit.model.memory import MEMORY, PROJECT_SCOPE, Memory, with_id_and_hash
 from turgit.model.team import SESSION
 from turgit.store import codec, limits, schema
 from turgit.store.transaction import Transaction
-
-if TYPE_CHECKING:
-    pass
 
 ANSWER_SCHEMA = "memories.v1.json"
 

@@ -11,7 +11,7 @@ from turgit.memory import stores
 from turgit.model import PERSONA_FILE
 from turgit.model.kind import Json
 from turgit.model.memory import PERSONA, Constitution, Memory
-from turgit.store import codec, limits
+from turgit.store import codec, limits, yaml_files
 from turgit.store.local import Record
 from turgit.store.operation import query, write
 from turgit.store.transaction import Transaction
@@ -100,16 +100,10 @@ def list_personas(view: View) -> list[ShownPersona]:
     return [{**each, "active": each is active} for each in known]
 
 
-def _dump_yaml(content: Json) -> str:
-    from turgit.store import yaml_files  # slow to import, and every wake loads this module
-
-    return yaml_files.dump(content)
-
-
 def as_yaml(persona: ShownPersona) -> str:
     """Return the persona's YAML source, or generate one for the built-in persona."""
     content = {name: value for name, value in persona.items() if name not in ("store", "yaml")}
-    return persona["yaml"] or _dump_yaml(content)
+    return persona["yaml"] or yaml_files.dump(content)
 
 
 def rule_text(rule: object) -> str:
@@ -145,7 +139,7 @@ def create(
         "principles": principles or DEFAULT["principles"],
         "protocols": DEFAULT["protocols"],
     }
-    return existing or import_yaml(tx, _dump_yaml(content), "the persona", for_user)
+    return existing or import_yaml(tx, yaml_files.dump(content), "the persona", for_user)
 
 
 @write("persona.import", work=False)

@@ -8,13 +8,9 @@ from __future__ import annotations
 import math
 from collections import Counter
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
 
 from turgit import words
 from turgit.store.index import Found
-
-if TYPE_CHECKING:
-    pass
 
 K1 = 1.2
 B = 0.6

@@ -3,14 +3,10 @@
 from __future__ import annotations
 
 import re
-from typing import TYPE_CHECKING
 
 from turgit.memory import ranking, recall
 from turgit.model.memory import Memory
 from turgit.store.view import View
-
-if TYPE_CHECKING:
-    pass
 
 _NEGATION = re.compile(
     r"\b(?:not|no longer|no|never|cannot|\w+n['\u2019]t|avoid|without|disabled?)\b", re.IGNORECASE

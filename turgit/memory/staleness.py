@@ -2,14 +2,9 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
-
 from turgit import times
 from turgit.git import Repo
 from turgit.model.memory import MEMORY, PROJECT_SCOPE, Memory, file_of
-
-if TYPE_CHECKING:
-    pass
 
 HALF_LIFE_DAYS = {"fact": 14, "event": 30, "insight": 90, "preference": 180}
 

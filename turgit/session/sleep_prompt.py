@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from itertools import takewhile
-from typing import TYPE_CHECKING
 
 from turgit import text
 from turgit.memory import drafts, prompts, transcript
@@ -13,9 +12,6 @@ from turgit.model.task import TASK, Task, baseline_of
 from turgit.model.team import NOTE, Session
 from turgit.store.view import View
 from turgit.tasks import describe
-
-if TYPE_CHECKING:
-    pass
 
 _JOB = """\
 Your session has ended. Pick out what an agent with no memory of it should still know weeks from now: causes of \

@@ -12,6 +12,7 @@ from turgit.errors import StoreError, TurError
 from turgit.harnesses import base
 from turgit.harnesses.base import Harness
 from turgit.runtime.workspace import Workspace
+from turgit.setup import harness as harness_setup
 from turgit.setup import init
 from turgit.setup.git_hooks import installer, shims, status
 from turgit.setup.git_hooks.status import HookStatus
@@ -129,13 +130,12 @@ def _check_tools(ws: Workspace, root: str, hooks: list[HookStatus]) -> Iterator[
 
 def _check_agents_md(root: str) -> Iterator[Check]:
     """Yield a failed check if the section from `tur setup agents-md` is there, but out of date."""
-    from turgit.setup.harness import AGENTS_MD, outdated_instructions
 
     with log.ignoring(TurError):  # the file is the user's, and no hook depends on it
-        outdated = outdated_instructions(root)
+        outdated = harness_setup.outdated_instructions(root)
         if outdated:
             detail = f"{' and '.join(outdated)}: turgit's section is out of date"
-            yield _check(AGENTS_MD, False, detail, f"tur setup {AGENTS_MD}")
+            yield _check("agents-md", False, detail, "tur setup agents-md")
 
 
 def _check_harness(harness: Harness, root: str, hooks: list[HookStatus]) -> Check:
@@ -149,8 +149,6 @@ def _check_harness(harness: Harness, root: str, hooks: list[HookStatus]) -> Chec
         return _check(
             name, not skips_gates, f"not set up, so its {what} unguarded, and it gets no briefing", setup
         )
-    from turgit.setup import harness as harness_setup
-
     try:
         outdated = harness_setup.outdated(harness, root)
     except TurError as error:

@@ -22,10 +22,14 @@ if TYPE_CHECKING:
 _Object = TypeVar("_Object", bound=ShaFile)
 _FILE, _FOLDER = 0o100644, stat.S_IFDIR
 _MAX_LOOSE_OBJECTS = 48  # more objects than this go into one pack, which needs far fewer fsyncs
+_PACKED_READS_BY_GIT = 4  # most writes need no more, and so never import dulwich's code for packs
 
 
 class Objects:
     """The repository's object database."""
+
+    _reads_by_git = 0
+    """Counted for the whole process."""
 
     def __init__(self, repo: Repo) -> None:
         self._repo = repo
@@ -67,7 +71,11 @@ class Objects:
             with contextlib.suppress(FileNotFoundError):
                 loose = ShaFile.from_path(self._path(oid), ObjectID(oid.encode()), object_format=self._format)
                 return loose.type_num, loose.as_raw_string()
-            # Only a packed object needs this, and it is slow to import.
+            if Objects._reads_by_git < _PACKED_READS_BY_GIT:
+                Objects._reads_by_git += 1
+                found = self._ask_git(oid)
+                if found:
+                    return found
             from dulwich.object_store import DiskObjectStore
 
             self._store = DiskObjectStore(self._folder, object_format=self._format)

@@ -43,11 +43,17 @@ def _inlined(name: str) -> Any:
     return inline({key: value for key, value in schema.items() if key not in ("$id", "definitions")})
 
 
+def validator_library() -> Any:
+    """Import and return fastjsonschema. It is slow to import, and reads have no use for it."""
+    import fastjsonschema
+
+    return fastjsonschema
+
+
 @cache
 def _compiled(name: str, field: str) -> Callable[[object], bool]:
     """Return a function that tells whether a value is valid for one field of a schema."""
-    import fastjsonschema
-
+    fastjsonschema = validator_library()
     rule = _inlined(name)["properties"][field]
     check = fastjsonschema.compile(rule, use_default=False, detailed_exceptions=False)
 

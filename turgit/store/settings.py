@@ -8,7 +8,7 @@ from turgit import text
 from turgit.errors import KeyNotFoundError, ValidationError
 from turgit.model import CONFIG_FILE, ROOT_FILES
 from turgit.model.kind import Doc
-from turgit.store import schema, trust
+from turgit.store import schema, trust, yaml_files
 from turgit.store.operation import query, write
 from turgit.store.transaction import Transaction
 from turgit.store.view import View
@@ -45,8 +45,6 @@ def read(view: View, *, key: str | None = None) -> Doc:
 @write("config.write", work=False)
 def change(tx: Transaction, key: str, typed: str) -> Doc:
     """Set one of the team's settings from the text that the user typed."""
-    from turgit.store import yaml_files
-
     key = _declared_key(key)
     value = _parse_value(declared()[key], typed.strip(), key)
     source, content = tx.file(CONFIG_FILE)

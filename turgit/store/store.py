@@ -10,7 +10,7 @@ from turgit import log
 from turgit.errors import DamagedObject, StoreError
 from turgit.git import STATE_REF, Repo
 from turgit.model import FORMAT, FORMAT_FILE
-from turgit.store import codec, index_file, ref
+from turgit.store import codec, index_file, ref, schema
 from turgit.store.index import Index
 from turgit.store.index_update import catch_up
 from turgit.store.local import LOCK_TIMEOUT_SECONDS, Local
@@ -109,7 +109,7 @@ class Store:
 
     def get_ready_to_write(self) -> None:
         """Import the libraries that a write needs. That is slow, so do it before taking a lock."""
-        import fastjsonschema  # noqa: F401
+        schema.validator_library()
 
         self.objects()
 

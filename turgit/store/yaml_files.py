@@ -1,4 +1,4 @@
-"""Reads and edits YAML with its comments kept. This is slow to import, so the index caches the parsed form."""
+"""Reads and edits YAML with its comments kept."""
 
 from __future__ import annotations
 
@@ -6,11 +6,7 @@ import datetime
 import io
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
 from typing import Any
-
-from ruamel.yaml import YAML, events
-from ruamel.yaml.error import YAMLError
 
 from turgit import text
 from turgit.errors import LimitExceededError, ValidationError
@@ -19,11 +15,18 @@ from turgit.store import limits
 _BAD_VALUE = (ValueError, TypeError, AttributeError, AssertionError, LookupError)
 
 
-@dataclass(slots=True)
+def _ruamel() -> Any:
+    """Import and return ruamel.yaml. It is slow to import, so the index caches each file's parsed form."""
+    import ruamel.yaml
+
+    return ruamel.yaml
+
+
 class _Size:
-    values: int
-    characters: int
-    depth: int
+    def __init__(self, values: int, characters: int, depth: int) -> None:
+        self.values = values
+        self.characters = characters
+        self.depth = depth
 
 
 def bounded_events(source: str, name: str, most_values: int, pure: bool = False) -> Iterator[Any]:
@@ -31,11 +34,12 @@ def bounded_events(source: str, name: str, most_values: int, pure: bool = False)
 
     Aliases let a small file stand for an endless one, so each counts as all that it stands for, without being expanded.
     """
+    events = _ruamel().events
     values = characters = 0
     anchors: dict[str, _Size] = {}
     # For each collection that is still open: its anchor, the totals at its start, and the depth of its content.
     opened: list[tuple[str | None, _Size]] = []
-    for event in YAML(typ="base", pure=pure).parse(source):
+    for event in _ruamel().YAML(typ="base", pure=pure).parse(source):
         depth = 0
         if isinstance(event, events.ScalarEvent):
             values += 1
@@ -82,7 +86,7 @@ def check_limits(source: str, name: str, most_values: int = limits.YAML_VALUES) 
         try:
             for _ in bounded_events(source, name, most_values, pure):
                 pass
-        except (YAMLError, *_BAD_VALUE):
+        except (_ruamel().YAMLError, *_BAD_VALUE):
             continue
         return True
     return False
@@ -92,8 +96,8 @@ def load(source: str, name: str, first_line: int = 1, most_values: int = limits.
     """Parse YAML into ruamel's editable form, within the size limits."""
     check_limits(source, name, most_values)
     try:
-        return YAML().load(source)
-    except (YAMLError, *_BAD_VALUE) as error:
+        return _ruamel().YAML().load(source)
+    except (_ruamel().YAMLError, *_BAD_VALUE) as error:
         raise syntax_error(error, source, name, first_line) from None
 
 
@@ -136,7 +140,7 @@ def plain(value: Any) -> Any:
 
 def dump(value: object) -> str:
     """Return a value as YAML text."""
-    writer = YAML()
+    writer = _ruamel().YAML()
     out = io.StringIO()
     writer.width = 4096
     writer.indent(mapping=2, sequence=4, offset=2)

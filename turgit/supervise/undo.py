@@ -15,7 +15,7 @@ from turgit.model import FORMAT_FILE, KINDS, ROOT_FILES
 from turgit.model.kind import AnyKind, Doc, at
 from turgit.model.task import TASK, Task, landing_of
 from turgit.model.team import AGENT, SESSION
-from turgit.store import codec, diff, history, revisions
+from turgit.store import codec, diff, history, revisions, yaml_files
 from turgit.store.operation import Reach, WorkspaceProtocol, history_query, procedure, write
 from turgit.store.transaction import Transaction
 from turgit.store.view import View
@@ -187,8 +187,6 @@ def _reversed_document(change: _Change) -> Doc | None:
 
 def _reverse_file(tx: Transaction, path: str, old: bytes | None, new: bytes | None) -> diff.Sides:
     """Take the change from `old` to `new` out of a settings file, and return both sides for the diff."""
-    from turgit.store import yaml_files  # slow to load, and only settings files need it
-
     source, now = tx.file(path)
     before, after = (codec.decode_file(path, data)[1] if data else {} for data in (old, new))
     # A missing group of settings counts as empty, so that later additions to it stay.

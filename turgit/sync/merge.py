@@ -12,7 +12,7 @@ from turgit.errors import DamagedObject, TurError
 from turgit.model import FORMAT_FILE, ROOT_FILES, SET_ASIDE
 from turgit.model.kind import AnyKind, D, Doc, Kind, Tags, at
 from turgit.model.team import Conflict
-from turgit.store import codec
+from turgit.store import codec, yaml_files
 from turgit.store.transaction import Transaction
 from turgit.sync.three_way import Clash, Merger, alike
 from turgit.team import conflicts
@@ -160,8 +160,6 @@ class Merge:
             if path == FORMAT_FILE or text.json_equal(merged, theirs):
                 self.tx.put_file(path, source)
             else:
-                from turgit.store import yaml_files  # slow to import, and seldom needed
-
                 self.tx.put_file(path, yaml_files.edited(source, path, merged))
         except TurError:  # each side is valid, but together they are over a limit
             self.tx.put_file(path, source)

@@ -5,7 +5,6 @@ from __future__ import annotations
 import heapq
 from collections.abc import Iterable, Iterator
 from itertools import islice
-from typing import TYPE_CHECKING
 
 from turgit import text, times
 from turgit.model.task import HANDOVER, IN_PROGRESS, OPEN, PENDING, TASK, Task, open_handover, recipient
@@ -14,9 +13,6 @@ from turgit.store.view import View
 from turgit.tasks import lookup, transitions
 from turgit.tasks.claims import leases
 from turgit.tasks.dependencies import epics
-
-if TYPE_CHECKING:
-    pass
 
 
 def _unlanded_blockers(view: View, task: Task) -> list[Task]:

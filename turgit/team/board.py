@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import hashlib
 from typing import TYPE_CHECKING
 
 from turgit import text
@@ -20,7 +19,7 @@ def id_of(key: str) -> str:
     """Return the document id for a key: the key itself, or its hash if it can't be a file's name."""
     if text.is_id(key):
         return key
-    return "key-" + hashlib.sha256(key.casefold().encode("utf-8", "replace")).hexdigest()[:24]
+    return "key-" + text.hex_digest(key.casefold().encode("utf-8", "replace"))[:24]
 
 
 def shown(entry: BoardValue) -> BoardEntry:

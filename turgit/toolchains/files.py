@@ -13,6 +13,7 @@ from typing import Any
 from turgit import text
 from turgit.errors import TurError, ValidationError
 from turgit.git import Repo
+from turgit.store import yaml_files
 
 _MAX_PROJECT_DEPTH = 2
 _NOT_PROJECTS = re.compile(
@@ -96,8 +97,6 @@ class Files:
             return {}
 
     def yaml(self, path: str) -> dict[str, Any]:
-        from turgit.store import yaml_files  # slow to import, and only pnpm needs it
-
         try:
             return table(yaml_files.parse(self.text(path), path))
         except TurError:

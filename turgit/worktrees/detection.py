@@ -8,6 +8,7 @@ from turgit.model.results import Detected
 from turgit.store.local import Local
 from turgit.store.operation import query
 from turgit.store.view import View
+from turgit.toolchains import registry
 from turgit.toolchains.files import Files
 from turgit.toolchains.project import Project
 from turgit.worktrees.environment import machine_of
@@ -15,8 +16,6 @@ from turgit.worktrees.environment import machine_of
 
 def projects_at(repo: Repo, local: Local, commit: str) -> list[Project]:
     """Return the projects in a commit."""
-    from turgit.toolchains import registry  # slow to import, and the help of `init` loads this module
-
     return registry.detect(Files.of_commit(repo, commit), machine_of(repo, local))
 
 

@@ -6,8 +6,6 @@ fit, and ends the briefing with a line on what it left out.
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
-
 from turgit.memory import persona, token_limit
 from turgit.model.kind import Doc
 from turgit.model.task import (
@@ -22,9 +20,6 @@ from turgit.store.view import View
 from turgit.tasks import lookup, queries, readiness
 from turgit.tasks.commits import progress
 from turgit.team import agents, coordinator
-
-if TYPE_CHECKING:
-    pass
 
 # A token counts as four characters at most, so this keeps a briefing under the 10,000 that a harness passes on.
 _HARNESS_LIMIT_TOKENS = 2490

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator
-from typing import TYPE_CHECKING
 
 from turgit import text, times
 from turgit.landing import agent_warnings
@@ -23,11 +22,9 @@ from turgit.tasks import describe, lookup, reviews, transitions
 from turgit.tasks.claims import leases
 from turgit.tasks.commits import branch_names, own_commits, progress
 from turgit.tasks.dependencies import epics
+from turgit.tasks.handover import takeover
 from turgit.team import agents, notes
 from turgit.worktrees import records
-
-if TYPE_CHECKING:
-    pass
 
 _MAX_NOTES = 5
 
@@ -188,8 +185,6 @@ def _code_entries(view: View, task: Task) -> Iterator[Entry]:
         if not view.is_me(work["agent_id"]):
             yield inline("Before you, ", describe.earlier_work(work), "earlier_work", 300, rank=0.5)
     if earlier_work and not is_elsewhere:
-        from turgit.tasks.handover import takeover  # loads the snapshots, which most wakes don't need
-
         step = takeover.next_step(view, task)
         if step:
             yield Entry(step)

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from itertools import islice
-from typing import TYPE_CHECKING
 
 from turgit import text, times
 from turgit.errors import ValidationError
@@ -13,9 +12,6 @@ from turgit.session.briefing.layout import LONG_LIST, Entry, Section, inline, qu
 from turgit.store import limits
 from turgit.store.view import View
 from turgit.team import messages, monitors, sessions
-
-if TYPE_CHECKING:
-    pass
 
 CONTEXT_FILE = ".agents/context.md"
 _MAX_PLAN_LINES = 1000

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from itertools import islice
-from typing import TYPE_CHECKING
 
 from turgit import text, times
 from turgit.model.task import (
@@ -20,9 +19,6 @@ from turgit.store.view import View
 from turgit.tasks import describe, lookup, readiness
 from turgit.tasks.claims import leases
 from turgit.tasks.commits import landing_state
-
-if TYPE_CHECKING:
-    pass
 
 
 def other_work(view: View, active: Task | None) -> Section:

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
-
 from turgit import log, text, times
 from turgit.errors import CapabilityError, FileClaimedError, TaskClaimedError
 from turgit.git import path_patterns
@@ -16,9 +14,6 @@ from turgit.tasks.claims.leases import Hold
 from turgit.tasks.commits import branch_names
 from turgit.tasks.dependencies import epics
 from turgit.team import agents, conflicts, messages, sessions
-
-if TYPE_CHECKING:
-    pass
 
 
 def begin_work(tx: Transaction, task: Task, is_renewal: bool = False) -> None:

@@ -201,10 +201,8 @@ def collisions(
         if candidates and target not in pattern_only and not view.repo.file_at(target):
             files = listing = known_files(view)
             if candidates > 2:  # listing the whole target once is quicker than listing many of its parts
-                from turgit.git.file_listing import inside
-
                 likely = listing.likely_for(target)
-                files = partial(inside, likely)
+                files = partial(path_patterns.inside, likely)
                 near = path_patterns.overlap_candidates(near, target, likely)
         for theirs, other in near:
             if other.task["task_id"] not in found:

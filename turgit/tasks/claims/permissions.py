@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
-
 from turgit import log
 from turgit.errors import LeaseLostError, NotHolderError, TurError
 from turgit.model.task import CLOSED, Task
@@ -14,9 +12,6 @@ from turgit.tasks.claims import acquire, leases
 from turgit.tasks.claims.leases import Hold
 from turgit.tasks.commits import branch_names
 from turgit.team import conflicts, messages
-
-if TYPE_CHECKING:
-    pass
 
 
 def authorize_change(

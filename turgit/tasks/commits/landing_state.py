@@ -9,7 +9,7 @@ from collections.abc import Collection, Iterable, Sequence
 from typing import TYPE_CHECKING, cast
 
 from turgit import log, text, times
-from turgit.git import path_patterns
+from turgit.git import merge_detection, path_patterns
 from turgit.git.branches import Branches
 from turgit.model.task import (
     COMPLETED,
@@ -40,8 +40,6 @@ AWAITED = "awaited"
 
 def _new_landing(view: View, task: Task, branch: str | None, work: own_commits.Work) -> Landing:
     """Return an unlanded `landing` record for these commits."""
-    from turgit.git import merge_detection
-
     base = own_commits.net_base(view, work.base, work.head)
     changed = view.repo.must(
         "diff-tree", "-r", "--name-only", "--no-renames", "-z", base, work.head, "--"
@@ -95,8 +93,6 @@ def _with_later_commits(view: View, task: Task, landing: Landing) -> Landing:
 
 def find_landing_commit(view: View, task: Task, landing: Landing, tips: Sequence[str]) -> str | None:
     """Return the commit that merged, squashed or copied the task's work into one of `tips`, if any did."""
-    from turgit.git import merge_detection
-
     repo = view.repo
     task_id = task["task_id"]
     head, files = landing["head"], landing["files"]

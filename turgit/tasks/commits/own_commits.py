@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 from turgit import times
 from turgit.git import merging, path_patterns
@@ -11,8 +11,6 @@ from turgit.git.branches import Branches
 from turgit.model.task import COMPLETED, TASK, UNLANDED, Task, completion_of, files_named_by, landing_of
 from turgit.store.view import View
 
-if TYPE_CHECKING:
-    pass
 MAX_COMMITS = 2000
 
 

@@ -118,6 +118,7 @@ LANDING = [
     (("task", "complete", "L"),),
     ("review_task", {"task_id": "L", "approve": True}, "landing.review.by", "alice"),
     ("land_task", {"task_id": "L", "squash": True}, "landing.state", "landed"),
+    ("why", {"path": "src/b.py:1"}, "result.0.task_id", "L"),
 ]
 
 

@@ -32,6 +32,7 @@ from turgit.supervise import operation_log, runs
 from turgit.supervise import report as reporting
 from turgit.supervise import undo as undoing
 from turgit.supervise import verify as verifying
+from turgit.supervise import why as explaining
 from turgit.sync import sync_and_join
 from turgit.tasks import board, edit, finish, items, queries, questions
 from turgit.tasks.claims import claims
@@ -135,6 +136,7 @@ class Turgit:
     land_task = Tool(land.land, "task land", _REPLACES | IDEMPOTENT | RUNS, default=True, unlisted="mark")
     forecast_tasks = Tool(forecast.forecast, "task forecast", READS)
     task_diff = Tool(review.diff, "task diff", READS)
+    why = Tool(explaining.why, "why", READS | REACHES_OUT, page=20)
     review_task = Tool(review.review, "task review", _REPLACES)
 
     # Decisions and mistakes.

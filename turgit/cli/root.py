@@ -52,6 +52,7 @@ _SECTIONS = {
         "run": "Give each ready task to an agent, in its worktree, until none is left.",
         "attempt": "See what the agents of `tur run` did, and what that cost.",
         "report": "Show what needs you, what has landed, and what is under way.",
+        "why": "Show the tasks behind a file, newest first, or the one behind a line.",
         "ui": "Serve the live panel on this machine, until Ctrl-C.",
         "undo": "Reverse an operation, by default your last, as a new commit.",
         "log": "List operations, newest first.",

@@ -4,8 +4,8 @@ from typing import Any, NotRequired, TypedDict
 
 from turgit.model.kind import Doc
 from turgit.model.memory import Concept, Link, Memory
-from turgit.model.task import Parts, Task
-from turgit.model.team import Agent, Conflict, Monitor
+from turgit.model.task import CheckResult, Parts, Task
+from turgit.model.team import Agent, Conflict, Monitor, Note
 
 
 class Woken(TypedDict):
@@ -145,6 +145,22 @@ class LogRow(TypedDict):
     task_id: str | None
     session_id: str | None
     summary: str
+
+
+class Origin(TypedDict):
+    """A task behind a file or a line."""
+
+    task_id: str
+    title: str
+    commit: str
+    """The task's latest commit that changed the file or the line."""
+    agent_id: str | None
+    summary: str | None
+    notes: list[Note]
+    checks: list[CheckResult]
+    objective: str
+    state: str
+    """The state of its landing, or its status if it has none."""
 
 
 class FieldChange(TypedDict):

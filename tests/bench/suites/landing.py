@@ -51,10 +51,16 @@ def cases(scratch):
     yield case(
         "`wake`", where=places[0][0], before=edit_and_sleep, command=["tur", "wake"], prints="W10", target=1.5
     )
+    yield case("`git blame` of a line", command=["git", "blame", "-L61,61", "COMMON.md"])
     yield case(
         "`task land`",
         before=finish,
         command=lambda number: ["tur", "task", "land", f"L{number}"],
         prints="landed",
         target=8,
+    )
+    # These follow the first landing. The target allows nothing for the time that `git blame` takes.
+    yield case("`why` for a task's line", command=["tur", "why", "COMMON.md:61"], prints="L0", target=1.5)
+    yield case(
+        "`why` for a person's line", command=["tur", "why", "COMMON.md:2"], prints="No task", target=1.5
     )

@@ -7,11 +7,14 @@ By these fingerprints, the next import can tell which values the plan changed.
 from __future__ import annotations
 
 from collections.abc import Mapping
+from typing import TYPE_CHECKING
 
-from turgit.exchange import sanitize
+from turgit import text
 from turgit.model.kind import Doc
 from turgit.model.task import Task
-from turgit.plans.outline import Step
+
+if TYPE_CHECKING:
+    from turgit.plans.outline import Step
 
 PLAN = "plan"
 """The value of `imported.from` for every plan format, so that a plan may change its format."""
@@ -19,7 +22,7 @@ PLAN = "plan"
 
 def fingerprint(value: object) -> str:
     """Return a short hash of a value."""
-    return sanitize.digest(value)[:8]
+    return text.hex_digest(str(value).encode("utf-8", "replace"))[:8]
 
 
 def source_of(task: Task) -> Mapping[str, object]:
@@ -27,6 +30,12 @@ def source_of(task: Task) -> Mapping[str, object]:
     if task.get("imported", {}).get("from") != PLAN:
         return {}
     return task.get("source", {})
+
+
+def texts_of(task: Task, key: str) -> list[str]:
+    """Return the plan's `context` or `criteria` that the task holds."""
+    found = source_of(task).get(key)
+    return [each for each in found if isinstance(each, str)] if isinstance(found, list) else []
 
 
 def fingerprints_of(task: Task) -> Doc:

@@ -6,15 +6,15 @@ fit, and ends the briefing with a line on what it left out.
 
 from __future__ import annotations
 
+from collections.abc import Callable
+
 from turgit.memory import persona, token_limit
 from turgit.model.kind import Doc
-from turgit.model.task import (
-    Task,
-)
+from turgit.model.task import RUNNER_AGENT_PREFIX, Task
 from turgit.model.team import Session
-from turgit.session.briefing import active_task, context_sections, memory_sections, task_sections
+from turgit.session.briefing import active_task, background, context_sections, memory_sections, task_sections
 from turgit.session.briefing.context_sections import message_entry as message_entry
-from turgit.session.briefing.layout import SHORT_LIST, Fitted, fit
+from turgit.session.briefing.layout import SHORT_LIST, Fitted, Section, fit
 from turgit.store.operation import query
 from turgit.store.view import View
 from turgit.tasks import lookup, queries, readiness
@@ -37,24 +37,41 @@ def _heading(view: View, session: Session) -> str:
     return f"# You are {view.me} ({', '.join(facts)})"
 
 
+def _works_for_runner(view: View) -> bool:
+    """Return whether a runner started the caller for one task, so that all other tasks would only distract it."""
+    return bool(view.caller.assignment) or view.me.startswith(RUNNER_AGENT_PREFIX)
+
+
 def build(view: View, session: Session, task: Task | None, limit: int | None) -> tuple[Fitted, Doc]:
     """Return the briefing within `limit` tokens (by default, the setting), and the budget report."""
     tokens = view.setting("budget.tokens") if limit is None else limit
     active_persona = persona.get(view)
-    sections = [active_task.section(view, task)] if task else []
+    sections = []
+    if task:
+        sections = [
+            active_task.section(view, task),
+            background.plan_rules(view, task),
+            background.earlier_work(view, task),
+        ]
+
+    def about_others(*builders: Callable[[], Section]) -> list[Section]:
+        return [] if _works_for_runner(view) else [each() for each in builders]
+
     sections += [  # in the order in which they survive a cut
-        task_sections.other_work(view, task),
-        task_sections.unlanded_work(view),
-        task_sections.finished(view),
+        *about_others(
+            lambda: task_sections.other_work(view, task),
+            lambda: task_sections.unlanded_work(view),
+            lambda: task_sections.finished(view),
+        ),
         memory_sections.constitution(view, active_persona),
-        context_sections.last_epilogue(view),
+        *about_others(lambda: context_sections.last_epilogue(view)),
         context_sections.unread_messages(view),
-        task_sections.others_claims(view),
+        *about_others(lambda: task_sections.others_claims(view)),
         context_sections.plan(session),
         context_sections.own_monitors(view),
         context_sections.project_context(view),
         memory_sections.lessons(view, task, active_persona),
-        task_sections.ready_work(view, task),
+        *about_others(lambda: task_sections.ready_work(view, task)),
     ]
     heading = _heading(view, session)
     ceiling = _HARNESS_LIMIT_TOKENS if tokens < _HARNESS_LIMIT_TOKENS else 10**9
@@ -83,5 +100,6 @@ def for_subagent(view: View) -> str:
     else:
         role = f"a subagent, and work as {view.me}. Leave `tur sleep` to the agent that started you"
     sections = [active_task.section(view, task)] if task else []
-    sections.append(task_sections.others_claims(view))
+    if not _works_for_runner(view):
+        sections.append(task_sections.others_claims(view))
     return fit(f"# You are {role}", [each._replace(share=200) for each in sections], _SUBAGENT_TOKENS).text

@@ -15,6 +15,7 @@ from turgit.model.task import (
     baseline_of,
     open_handover,
 )
+from turgit.plans import origin
 from turgit.session.briefing.layout import LONG_LIST, Entry, Section, inline, quoted
 from turgit.store.view import View
 from turgit.sync import record
@@ -46,7 +47,7 @@ def section(view: View, task: Task) -> Section:
         *_file_and_baseline_entries(task),
         *_progress_entries(view, task),
     ]
-    return Section("## ACTIVE TASK", [*entries, *noted], 800, ("notes", earlier))
+    return Section("## ACTIVE TASK", [*entries, *noted], 800, ("notes", earlier), is_essential=True)
 
 
 def _status_line(view: View, task: Task) -> str:
@@ -96,10 +97,14 @@ def _goal_entries(view: View, task: Task) -> Iterator[Entry]:
     """Yield the task's parent, its objective, and its questions with their answers."""
     parent = next(epics.ancestors(view, task), None)
     if parent:
-        about = ": ".join(filter(None, (parent["title"], parent["objective"])))
+        about = parent["title"]
+        if parent["objective"] and not origin.source_of(parent):  # else it is among the plan's rules
+            about += f": {parent['objective']}"
         yield inline(f"Part of {parent['task_id']}, ", about, "parent", 200, rank=3)
     if task["objective"]:
         yield quoted("Objective:", task["objective"], width=120)
+    for criterion in origin.texts_of(task, "criteria"):
+        yield quoted("Criterion:", criterion, "criteria", 300, rank=1)
     for age, question in enumerate(reversed(task.get("questions", []))):
         answer = question["answer"]
         reply = f"{answer['by']} answered: {answer['text']}" if answer else "No answer yet."

@@ -14,6 +14,8 @@ SHORT_LIST = 5
 SHORTENED = "shortened"
 _MAX_TOKENS_PER_CHAR = 0.7
 """Caps the tokens of shortened text. Without it, 80 emoji would cost as much as a page."""
+_MIN_GAIN = 100
+"""A shortened text is lengthened only if at least this many tokens are free."""
 _LARGER_BRIEFING = "tur wake -b 9000"
 # The command that shows what was left out of each group. Any other group belongs to the active task.
 _COMMAND_FOR_GROUP = {
@@ -30,6 +32,9 @@ _COMMAND_FOR_GROUP = {
         (
             SHORTENED,
             "parent",
+            "criteria",
+            "plan_rules",
+            "earlier_tasks",
             "next_steps",
             "warnings",
             "output",
@@ -54,6 +59,8 @@ class Entry(NamedTuple):
     """The unshortened text, shown instead if there is room."""
     rank: float = 0
     """Within a section the lowest rank survives longest."""
+    is_quotation: bool = False
+    """Whether `full` may be cut anywhere, to use up the room that is left."""
 
 
 class Section(NamedTuple):
@@ -65,6 +72,8 @@ class Section(NamedTuple):
     """The tokens that it may take before the sections after it have had their turn."""
     unlisted: tuple[str, int] = ("", 0)
     """A group, and the number of its items that the caller left out of `entries`."""
+    is_essential: bool = False
+    """Whether more of its long texts is worth more than further entries of the sections after it."""
 
 
 class Fitted(NamedTuple):
@@ -85,7 +94,7 @@ def quoted(label: str, body: str, group: str = "", width: int = 240, rank: float
     if len(whole) <= width + 2 and tokens.estimate(whole) <= width * _MAX_TOKENS_PER_CHAR:
         return Entry(f"{label}\n{whole}".lstrip("\n"), group, rank=rank)
     short = f"> {_shortened(body, width)}"
-    return Entry(f"{label}\n{short}".lstrip("\n"), group, f"{label}\n{whole}".lstrip("\n"), rank)
+    return Entry(f"{label}\n{short}".lstrip("\n"), group, f"{label}\n{whole}".lstrip("\n"), rank, True)
 
 
 def inline(
@@ -149,6 +158,14 @@ class _SectionLayout:
             if position not in self.shown and not self.show(position, entry.text, cap):
                 cut_groups.add(entry.group)
 
+    def lengthen(self, cap: float) -> None:
+        """Give the room that is left to the most important quotation that is still shortened."""
+        for position, entry in sorted(enumerate(self.section.entries), key=lambda pair: pair[1].rank):
+            shown = self.shown.get(position)
+            if entry.is_quotation and entry.full and shown == entry.text and cap - self.spent > _MIN_GAIN:
+                self.show(position, tokens.clip(entry.full, cap - self.spent + _cost(shown) - 2), cap)
+                return
+
 
 def _render(heading: str, layouts: Sequence[_SectionLayout]) -> Fitted:
     omitted: Counter[str] = Counter()
@@ -197,4 +214,6 @@ def _lay_out(heading: str, sections: Sequence[Section], budget: float) -> Fitted
             layout.fill(min(cap_for(layout), layout.section.share), in_full=False)
         for layout in layouts:
             layout.fill(cap_for(layout), in_full=True)
+            if layout.section.is_essential:
+                layout.lengthen(cap_for(layout))
     return _render(heading, layouts)

@@ -40,15 +40,15 @@ def _finite(literal: str) -> float:
 JSON_DECODER = json.JSONDecoder(parse_constant=_finite, parse_float=_finite)
 
 
-def parse_json(text: str, source: str, first_line: int = 1) -> Any:
-    """Parse strict JSON. An error names the `source` and the line, counted from `first_line`."""
+def parse_json(text: str, source: str) -> Any:
+    """Parse strict JSON. An error names the `source` and the line."""
     try:
         return JSON_DECODER.decode(text)
     except json.JSONDecodeError as error:
-        where = f"{source}, line {error.lineno + first_line - 1}"
+        where = f"{source}, line {error.lineno}"
         raise ValidationError(f"{where}: not valid JSON: {error.msg} (column {error.colno})") from None
     except ValueError as error:
-        raise ValidationError(f"{source}, line {first_line}: not valid JSON: {error}") from None
+        raise ValidationError(f"{source}, line 1: not valid JSON: {error}") from None
     except RecursionError:
         raise LimitExceededError(f"{source} is nested too deeply", "flatten it") from None
 

@@ -55,11 +55,11 @@ def test_handing_out_a_pending_task_robs_nobody_of_files(team):
 
 
 def test_the_bounds_of_the_levels():
-    levels = [context_level.level_of(percent) for percent in (0, 74.9, 75, 90, 90.1, 100)]
+    levels = [agents.level_of(percent) for percent in (0, 74.9, 75, 90, 90.1, 100)]
     assert levels == ["green", "green", "yellow", "yellow", "red", "red"]
     for percent in (-1, 101, float("nan")):
         with pytest.raises(errors.ValidationError):
-            context_level.level_of(percent)
+            agents.level_of(percent)
 
 
 def test_yellow_drafts_a_packet_and_tells_the_coordinator_once(team):

@@ -10,7 +10,7 @@ from collections import Counter
 from collections.abc import Sequence
 
 from turgit import words
-from turgit.store.index import Found
+from turgit.store.search import Found
 
 K1 = 1.2
 B = 0.6

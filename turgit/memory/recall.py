@@ -13,7 +13,7 @@ from turgit.model.kind import AnyKind, Doc
 from turgit.model.memory import CONCEPT, LINK, MEMORY, VERDICTS, Concept, Memory, relation, status
 from turgit.model.task import CLOSED
 from turgit.model.team import NOTE
-from turgit.store import index
+from turgit.store import search
 from turgit.store.operation import WorkspaceProtocol, query
 from turgit.store.view import View
 from turgit.team import notes
@@ -58,7 +58,7 @@ def matches(view: View, question: str, limit: int) -> list[Scored]:
     """Return the memories and concepts that match the question's words, best first. There may be over `limit`."""
     terms = ranking.query_terms(question)
     searches = stores.in_both(
-        view, lambda each: index.search(each.index, terms, max(_MIN_CANDIDATES, 3 * limit))
+        view, lambda each: search.in_memories(each.index, terms, max(_MIN_CANDIDATES, 3 * limit))
     )
     scorer = ranking.Scorer(terms, searches)
     hits = [hit for each in searches for hit in each.hits]
@@ -151,7 +151,7 @@ def past_work(view: View, question: str, limit: int = 5) -> list[Recalled]:
     """Return the notes, handovers and closed tasks that match a question."""
     terms = ranking.key_words(question)[: ranking.MAX_TERMS]
     results: list[Recalled] = []
-    for kind, doc, score, passage in index.search_prose(view.index, terms, limit + _EXTRA_FOR_CHECKPOINTS):
+    for kind, doc, score, passage in search.in_prose(view.index, terms, limit + _EXTRA_FOR_CHECKPOINTS):
         if kind is not NOTE:
             name = "task" if doc["status"] in CLOSED else "handover"
         elif notes.is_checkpoint(doc):

@@ -5,31 +5,23 @@ from __future__ import annotations
 from typing import TYPE_CHECKING
 
 from turgit import log, text
-from turgit.errors import NotARepositoryError, ValidationError
+from turgit.errors import NotARepositoryError
+from turgit.git import working_tree
 from turgit.model.team import Note
 from turgit.store.operation import write
 from turgit.store.transaction import Transaction
 from turgit.tasks import lookup
 from turgit.team import agents, notes
-from turgit.team.agents import GREEN, RED, YELLOW
+from turgit.team.agents import GREEN
 
 if TYPE_CHECKING:
     from turgit.model.results import ContextReport
 
 
-def level_of(percent: float) -> str:
-    """Return the level for a percentage: green below 75, yellow up to 90, and red above that."""
-    if not 0 <= percent <= 100:
-        raise ValidationError(f"a context reading lies between 0 and 100, and {percent:g} does not")
-    if percent < 75:
-        return GREEN
-    return YELLOW if percent <= 90 else RED
-
-
 @write("agent.context")
 def observe(tx: Transaction, percent: float) -> ContextReport:
     """Record a reading that a hook took. It hands nothing over: the same agent goes on after compaction."""
-    level = level_of(percent)
+    level = agents.level_of(percent)
     if level != agents.level(agents.current(tx)):
         tx.did(f"has used {percent:g}% of its context ({level})")
         agents.save(
@@ -44,8 +36,6 @@ def observe(tx: Transaction, percent: float) -> ContextReport:
 @write("note.checkpoint")
 def checkpoint(tx: Transaction, occasion: str) -> Note | None:
     """Save a note of the branch, commit and uncommitted files, unless the last checkpoint says the same."""
-
-    from turgit.git import working_tree  # the status line loads this module, and seldom gets here
 
     task = lookup.active(tx)
     changed: list[str] = []

@@ -5,7 +5,6 @@ from __future__ import annotations
 from typing import TYPE_CHECKING
 
 from turgit import text
-from turgit.session.context_level import level_of
 from turgit.store.operation import Reach, write
 from turgit.store.transaction import Transaction
 from turgit.tasks import transitions
@@ -22,7 +21,7 @@ if TYPE_CHECKING:
 def report(tx: Transaction, *, percent: float) -> ContextReport:
     """Report how full your context is. From 75 a handover is drafted; above 90 your tasks are handed over."""
 
-    level = level_of(percent)
+    level = agents.level_of(percent)
     before = agents.current(tx).get("context")
     tx.did(f"has used {percent:g}% of its context ({level})")
     agents.save(tx, {**agents.current(tx), "context": {"percent": percent, "level": level}})

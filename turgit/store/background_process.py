@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 import subprocess
 import sys
 import threading
@@ -26,9 +25,3 @@ def start(repo: Repo, module: str, *args: str) -> None:
             **processes.without_terminal(),
         )
         threading.Thread(target=process.wait, daemon=True).start()  # or a server would collect zombies
-
-
-def lower_priority() -> None:
-    """Lower this process's CPU priority, except on Windows."""
-    if sys.platform != "win32":
-        os.nice(10)

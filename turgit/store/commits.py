@@ -1,31 +1,17 @@
-"""The start and the end of a transaction, in the order that makes it atomic and durable."""
+"""Commits a transaction, in the order that makes it atomic and durable."""
 
 from __future__ import annotations
 
 import os
 import sqlite3
-from collections.abc import Callable
-from typing import TYPE_CHECKING
 
 from turgit import log
 from turgit.git import Repo
 from turgit.store import history, packing, ref
 from turgit.store.index import Index
 from turgit.store.transaction import Transaction
-from turgit.store.view import Context
-
-if TYPE_CHECKING:
-    from turgit.store.objects import Objects
-
 
 _COMMITS_IN_A_SYNC = 4  # a guess, which only times the packing
-
-
-def begin(
-    repo: Repo, index: Index, base: str | None, context: Context, objects: Callable[[], Objects]
-) -> Transaction:
-    """Return a transaction on a commit that the index reflects."""
-    return Transaction(repo, index, base, context, objects)
 
 
 def commit(tx: Transaction, op: str, hold_back: bool) -> str | None:

@@ -125,13 +125,14 @@ class Objects:
         """Return the mode and id of each entry of a tree, by name."""
         return {name: (mode, oid) for name, mode, oid in self._read(tree, Tree).iteritems()} if tree else {}
 
-    def changes(self, old: str | None, new: str | None) -> Iterator[tuple[str, str | None, str | None]]:
-        """Yield (path, old blob, new blob) for each file that differs between two commits."""
-        return self._changes(self.root(old), self.root(new), "")
+    def changes(
+        self, old: str | None, new: str | None, skip_damage: bool = False
+    ) -> Iterator[tuple[str, str | None, str | None]]:
+        """Yield (path, old blob, new blob) for each file that differs between two commits.
 
-    def readable_changes(self, old: str, new: str) -> Iterator[tuple[str, str | None, str | None]]:
-        """Yield the same as `changes`, but skip the trees that can't be read."""
-        return self._changes(self.root(old), self.root(new), "", skip_damage=True)
+        With `skip_damage`, the trees that can't be read are left out.
+        """
+        return self._changes(self.root(old), self.root(new), "", skip_damage)
 
     def files(self, commit: str, folder: str) -> Iterator[tuple[str, str]]:
         """Yield (path, blob) for each file below a folder of a commit."""

@@ -9,13 +9,13 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any, Concatenate, Generic, Literal, ParamSpec, Protocol, TypeVar
 
-from turgit.store.reach import Reach as Reach
+from turgit.git import Repo
+from turgit.store.view import Reach as Reach
+from turgit.store.view import View
 
 if TYPE_CHECKING:
-    from turgit.git import Repo
     from turgit.store.store import Store
     from turgit.store.transaction import Transaction
-    from turgit.store.view import View
 
 P = ParamSpec("P")
 R = TypeVar("R")

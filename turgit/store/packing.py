@@ -19,7 +19,7 @@ from turgit.store import background_process, files, ref
 from turgit.store.index import Index
 from turgit.store.local import Local, Record
 
-COMMITS_PER_PACK = 100  # commits
+COMMITS_PER_PACK = 100
 _MAX_PACKS = 6
 
 
@@ -123,6 +123,7 @@ def _remove(folder: str, name: str) -> None:
 
 
 if __name__ == "__main__":
-    background_process.lower_priority()
+    if sys.platform != "win32":
+        os.nice(10)
     with log.ignoring(TurError, OSError):  # the next round takes up what this one left
         pack(Repo(os.getcwd()))

@@ -102,7 +102,7 @@ def _restore_ref(store: Store, old: Index) -> list[str]:
 def _salvage(tx: Transaction, broken: str) -> list[str]:
     """Copy what can still be read of a broken commit onto the current state."""
     objects = tx.objects()
-    changes = list(objects.readable_changes(tx.commit or "", broken))
+    changes = list(objects.changes(tx.commit, broken, skip_damage=True))
     if any(path == FORMAT_FILE and not blob for path, _, blob in changes):
         return []  # it is no state that lost a tree, but something else
     for path, _, blob in changes:

@@ -10,13 +10,12 @@ import json
 import re
 from collections.abc import Callable, Container
 from functools import cache
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from turgit import resources, text
 from turgit.errors import LimitExceededError, ValidationError
 
-if TYPE_CHECKING:
-    from jsonschema.protocols import Validator
+_validators: dict[str, Any] = {}
 
 BOOLEANS = dict.fromkeys(("true", "yes", "on", "1"), True) | dict.fromkeys(("false", "no", "off", "0"), False)
 
@@ -96,9 +95,6 @@ def validate(name: str, value: object, what: str, valid: Container[str] = ()) ->
     """Raise if a value doesn't fit a schema. The error calls it `what`, and the fields in `valid` may be skipped."""
     if not accepts(name, value, valid):
         validate_fully(name, value, what)
-
-
-_validators: dict[str, Validator] = {}
 
 
 def validate_fully(name: str, value: Any, what: str) -> None:

@@ -126,7 +126,7 @@ class Store:
         If `hold_back` returns true, the commit is written but the ref stays, so that a remote can accept it first.
         With `on`, the commit builds on that commit instead of the tip, and is always held back.
         """
-        from turgit.store import commits
+        from turgit.store import commits, transaction
 
         self.get_ready_to_write()
 
@@ -135,7 +135,7 @@ class Store:
                 tip = self._refresh(index)
                 if on and on != tip:
                     self._move_index(index, on)  # never committed
-                tx = commits.begin(self.repo, index, on or tip, self.context, self.objects)
+                tx = transaction.Transaction(self.repo, index, on or tip, self.context, self.objects)
                 _require_format(tx)
                 result = change(tx)
                 if not tx.changes and not tx.merged:

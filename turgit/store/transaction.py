@@ -12,8 +12,7 @@ from turgit.model.kind import AnyKind, D, Doc, Document, Json, Kind, at
 from turgit.privacy import outgoing, secrets
 from turgit.store import codec, limits
 from turgit.store.index import Index
-from turgit.store.reach import Reach
-from turgit.store.view import Context, View
+from turgit.store.view import Context, Reach, View
 
 if TYPE_CHECKING:
     from turgit.store.objects import Objects

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator
+from enum import IntEnum
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple, TypeVar, cast, overload
 
@@ -14,7 +15,6 @@ from turgit.model.kind import AnyKind, D, Doc, Kind, Q, at
 from turgit.store import schema
 from turgit.store.index import Index
 from turgit.store.local import Local
-from turgit.store.reach import Reach
 
 if TYPE_CHECKING:
     from turgit.model import settings as keys
@@ -31,6 +31,19 @@ class Assignment(NamedTuple):
     role: Role
     task_id: str | None
     """The task that it works on or reviews. A planner has none."""
+
+
+class Reach(IntEnum):
+    """How soon other clones must hear of a write, once state is shared."""
+
+    LATER = 0
+    """With the next sync."""
+    SOON = 1
+    """With a short sync that may fail."""
+    AROUND = 2
+    """Like `SOON`, and with a short pull before the write."""
+    FIRST = 3
+    """The remote must accept the write before it counts."""
 
 
 class Caller(NamedTuple):

@@ -14,7 +14,6 @@ from turgit.git import STATE_REF
 from turgit.git.host_errors import Cause, Failure
 from turgit.model import FORMAT_FILE
 from turgit.model.kind import Doc
-from turgit.model.task import TASK
 from turgit.model.team import Conflict
 from turgit.store import codec, history
 from turgit.store.store import Store
@@ -25,7 +24,6 @@ from turgit.sync.failures import RemoteUnreachable, push_error
 from turgit.sync.merge import Merge
 from turgit.sync.push_queue import Batch, Queue
 from turgit.sync.remote import OTHER_REF_HINT, Remote, Timeouts
-from turgit.sync.task_rules import TaskRules
 
 _MAX_STALLS = 3  # rejections in a row while the remote stands still
 _MAX_DECLINES = 10  # rejections by a rule, however much the remote moves
@@ -34,7 +32,7 @@ _NO_DEADLINE = float("inf")
 
 
 class Proposal(Protocol):
-    """An operation that is run again before each push, until its result is final. See `confirm.Proposal`."""
+    """An operation that is run again before each push, until its result is final. See `confirm_claims.Proposal`."""
 
     @property
     def is_settled(self) -> bool: ...
@@ -169,7 +167,7 @@ class Engine:
     def _merge(self, tx: Transaction, theirs: str) -> list[Conflict]:
 
         tx.did(f"merges the state of {self.remote.label}")
-        return Merge(tx, theirs, {TASK.name: TaskRules()}).run()
+        return Merge(tx, theirs).run()
 
     def _read_format_file(self, commit: str) -> Doc:
         """Return the commit's format file. Raise SyncError unless this release can read that state."""

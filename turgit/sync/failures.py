@@ -28,7 +28,7 @@ class RemoteUnreachable(Exception):
 
 
 def fetch_error(failure: Failure, remote: str) -> Exception:
-    """Return the exception for a failed fetch. It is OutOfReach unless the disk or access is the cause."""
+    """Return the exception for a failed fetch. It is RemoteUnreachable unless the disk or access is the cause."""
     if failure.cause is Cause.DISK:
         return StoreError(f"can't store what {remote} sent: {failure.reason}", ref.WRITE_HINT)
     if failure.cause in ACCESS_REMEDIES:

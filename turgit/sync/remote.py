@@ -60,7 +60,7 @@ class Remote(NamedTuple):
     def _connect(
         self, patience: Timeouts, args: tuple[str, ...], is_download: bool, trace: host_errors.Trace
     ) -> Result:
-        """Run git once, and raise OutOfReach if it stalls or passes the deadline.
+        """Run git once, and raise RemoteUnreachable if it stalls or passes the deadline.
 
         git reports no progress while it downloads a few large objects. So it is asked to write a copy of the
         download, and that file's growth counts as progress.

@@ -39,11 +39,6 @@ def require_same_project(store: Store, remote: Remote, theirs: str, patience: Ti
     )
 
 
-def is_other_project_error(error: SyncError) -> bool:
-    """Return whether the error came from `require_same_project`."""
-    return "unrelated" in error.details
-
-
 def _is_about_other_code(repo: Repo, remote: Remote, theirs: str, patience: Timeouts) -> bool:
     """Return whether the remote names commits of its project's code, and none is related to ours."""
     if repo.head is None:

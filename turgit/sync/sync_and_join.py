@@ -83,7 +83,7 @@ def join(store: Store, name: str | None, remote_ref: str | None, read_only: bool
     try:
         is_joined = _join(engine)
     except (RemoteUnreachable, SyncError) as error:
-        if isinstance(error, SyncError) and same_project.is_other_project_error(error):
+        if isinstance(error, SyncError) and error.details.get("unrelated"):
             raise
         remote_config.mark_joining(remote)
         hint = error.hint if isinstance(error, SyncError) else "to try again now: tur init"

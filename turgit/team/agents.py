@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 from turgit import times
-from turgit.errors import ContextExhaustedError
+from turgit.errors import ContextExhaustedError, ValidationError
 from turgit.model.task import TASK, Handover, recipient
 from turgit.model.team import AGENT, Agent
 from turgit.store.operation import query, write
@@ -84,6 +84,15 @@ def with_status(view: View, found: list[Agent]) -> list[Agent]:
 def reserved_until(packet: Handover) -> float:
     """Return the time until which a handover is reserved for its recipient."""
     return times.seconds(packet["created_at"]) + float(packet.get("reserved_minutes", 60)) * times.MINUTE
+
+
+def level_of(percent: float) -> str:
+    """Return the level for a percentage: green below 75, yellow up to 90, and red above that."""
+    if not 0 <= percent <= 100:
+        raise ValidationError(f"a context reading lies between 0 and 100, and {percent:g} does not")
+    if percent < 75:
+        return GREEN
+    return YELLOW if percent <= 90 else RED
 
 
 def level(agent: Agent) -> str:

@@ -7,7 +7,6 @@ from turgit.errors import TurError
 from turgit.hooks.harness import workspaces
 from turgit.hooks.harness.call import HookCall
 from turgit.model.kind import at
-from turgit.session import context_level
 from turgit.store.operation import query
 from turgit.store.view import View
 from turgit.tasks import describe, lookup
@@ -26,10 +25,12 @@ def status_line(call: HookCall) -> str | None:
     used = at(call.payload, "context_window.used_percentage")
     if type(used) in (int, float) and used >= 0:  # it is null until the first answer
         percent = min(used, 100)
-        level = context_level.level_of(percent)
+        level = agents.level_of(percent)
         suffix = "" if level == agents.GREEN else f" ({level})"
         parts.append(f"context {percent:.0f}%{suffix}")
         if level != recorded_level:
+            from turgit.session import context_level
+
             ws.store.patience = _LOCK_TIMEOUT_SECONDS
             with log.ignoring(TurError):  # the next call tries again
                 ws.run(context_level.observe, percent)

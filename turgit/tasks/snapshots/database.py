@@ -35,7 +35,7 @@ CREATE TABLE IF NOT EXISTS files (worktree, path, mode, blob, base, in_submodule
 CREATE INDEX IF NOT EXISTS files_by_age ON files (worktree, last);
 CREATE INDEX IF NOT EXISTS files_by_path ON files (path);
 CREATE INDEX IF NOT EXISTS files_by_blob ON files (blob);
-CREATE TABLE IF NOT EXISTS snapshots (number INTEGER PRIMARY KEY AUTOINCREMENT, id UNIQUE, worktree, head, digest);
+CREATE TABLE IF NOT EXISTS snapshots (number INTEGER PRIMARY KEY AUTOINCREMENT, id UNIQUE, worktree, head);
 CREATE INDEX IF NOT EXISTS snapshots_by_worktree ON snapshots (worktree, number);
 CREATE TABLE IF NOT EXISTS sightings (
     number INTEGER PRIMARY KEY AUTOINCREMENT,
@@ -194,7 +194,6 @@ class Database:
         sighting: Sighting,
         files: Mapping[str, Version],
         previous: Mapping[str, tuple[Version, str]],
-        digest: str = "",
     ) -> list[str]:
         """Store a snapshot whose blobs are already stored. Return the paths that have a new version.
 
@@ -202,8 +201,8 @@ class Database:
         """
         worktree = os.fsencode(sighting["worktree"])
         number = self.sql.execute(
-            "INSERT INTO snapshots VALUES (NULL, ?, ?, ?, ?)",
-            (snapshot_id, worktree, sighting["head"], digest),
+            "INSERT INTO snapshots (id, worktree, head) VALUES (?, ?, ?)",
+            (snapshot_id, worktree, sighting["head"]),
         ).lastrowid
         ended = [path for path, (version, _) in previous.items() if files.get(path) != version]
         self.sql.executemany(

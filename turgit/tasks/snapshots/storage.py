@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import contextlib
-import json
 import os
 import time
 from collections.abc import Callable, Collection, Iterator, Sequence
@@ -13,8 +12,8 @@ from typing import Literal, NamedTuple
 from turgit import log, text, times
 from turgit.errors import StoreError
 from turgit.git import Repo, fast_import, working_tree
-from turgit.tasks.snapshots import bases, database, file_copies, limits, migration
-from turgit.tasks.snapshots.database import EVICTED, GIT_MODES, Database, Sighting
+from turgit.tasks.snapshots import bases, database, file_copies, limits
+from turgit.tasks.snapshots.database import EVICTED, GIT_MODES, Database, Sighting, Version
 from turgit.tasks.snapshots.scan import Scan
 
 OLD_REF = "refs/tur/snapshots"
@@ -41,6 +40,8 @@ def opened(repo: Repo, writing: bool = False, check_old_ref: bool = False) -> It
             has_loose_ref = os.path.exists(os.path.join(repo.common_dir, OLD_REF))
             if check_old_ref or has_loose_ref or not os.path.exists(marker):
                 if repo.commit_of(OLD_REF):
+                    from turgit.tasks.snapshots import migration
+
                     log.debug("moving the snapshots in %s into the database", OLD_REF)
                     migration.run(repo, db, OLD_REF, delete_ref=bool(path))
                 with log.ignoring(OSError):
@@ -100,11 +101,10 @@ def take(
         }
         added = []
         if scan.files:
-            digest = repo.blob_id(json.dumps([repo.head, sorted(scan.files.items())]).encode())
-            sighting["snapshot_id"] = _unchanged_snapshot(db, root, digest)
+            sighting["snapshot_id"] = _unchanged_snapshot(db, root, scan.files, repo.head)
             if sighting["snapshot_id"] is None:
                 snapshot_id = sighting["snapshot_id"] = os.urandom(20).hex()
-                added = db.add_snapshot(snapshot_id, sighting, scan.files, previous, digest)
+                added = db.add_snapshot(snapshot_id, sighting, scan.files, previous)
                 bases.save(repo, db, repo.head)
         if _last_seen_by(db, sighting) != sighting["snapshot_id"]:
             db.add_sighting(sighting)
@@ -130,14 +130,12 @@ def take(
     return Taken(sighting["snapshot_id"], warnings)
 
 
-def _unchanged_snapshot(db: Database, root: str, digest: str) -> str | None:
-    """Return the snapshot that was last seen in this worktree, if it has this digest."""
-    row = db.sql.execute(
-        "SELECT id FROM snapshots WHERE digest = ? AND id = "
-        "(SELECT snapshot_id FROM sightings WHERE worktree = ? ORDER BY number DESC LIMIT 1)",
-        (digest, os.fsencode(root)),
-    ).fetchone()
-    return row[0] if row else None
+def _unchanged_snapshot(db: Database, root: str, files: dict[str, Version], head: str | None) -> str | None:
+    """Return the snapshot that was last seen in this worktree, if it has these files on this commit."""
+    for _, latest in islice(db.sightings(worktree=root), 1):
+        if latest["snapshot_id"] and latest["head"] == head and db.files(latest["snapshot_id"]) == files:
+            return latest["snapshot_id"]
+    return None
 
 
 def _last_seen_by(db: Database, sighting: Sighting) -> str | None:

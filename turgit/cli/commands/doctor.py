@@ -1,16 +1,20 @@
-"""Runs `tur doctor`."""
+"""`tur doctor`."""
 
 from __future__ import annotations
 
 from collections.abc import Iterator
 
-from turgit.cli.command import Call, Output
+import click
+
+from turgit.cli.command import Call, Output, define
 from turgit.cli.style import Styled
 from turgit.setup import doctor
 
 
-def run(call: Call, fix: bool) -> Output:
-    """Run the checks, and print a line for each."""
+@define("doctor", "tur doctor --fix")
+@click.option("--fix", is_flag=True, help="Mend what can be mended. Nothing is discarded.")
+def command(call: Call, fix: bool) -> Output:
+    """Say whether the hooks fire, who you are, and what is unsynced or damaged."""
     report = doctor.doctor(call.ws, fix)
 
     def plain() -> Iterator[str]:

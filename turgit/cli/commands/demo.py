@@ -1,14 +1,15 @@
-"""Runs `tur demo`."""
+"""`tur demo`."""
 
 from __future__ import annotations
 
-from turgit.cli.command import Call, Output, show
+from turgit.cli.command import Call, Output, define, show
 from turgit.cli.style import Styled
 from turgit.setup import demo
 
 
-def run(call: Call) -> Output | None:
-    """Play the demo, and print each step with its output."""
+@define("demo", "tur demo")
+def command(call: Call) -> Output | None:
+    """Watch three agents take a plan to the trunk, in a temporary repository. Every command really runs."""
     if call.as_json:
         return Output([step._asdict() for step in demo.run()], "")
     for step in demo.run():

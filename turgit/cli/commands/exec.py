@@ -1,4 +1,4 @@
-"""Runs `tur exec`."""
+"""`tur exec`."""
 
 from __future__ import annotations
 
@@ -8,14 +8,23 @@ import signal
 import subprocess
 import sys
 
-from turgit.cli.command import Call
+import click
+
+from turgit.cli.command import Call, define
 from turgit.errors import EvidenceError, UsageError
 from turgit.worktrees import installation
 from turgit.worktrees.environment import Environment
 
 
-def run(call: Call, words: tuple[str, ...], trust: bool) -> None:
-    """Install the worktree's dependencies if needed, and replace this process with the command."""
+@define("exec", "tur exec -- pytest -q\ntur exec -- npm run dev")
+@click.option("--trust", is_flag=True, help="Allow a set-up or dependencies that came from another clone.")
+@click.argument("words", metavar="-- COMMAND...", nargs=-1, required=True)
+def command(call: Call, words: tuple[str, ...], trust: bool) -> None:
+    """Run a command in this worktree's environment.
+
+    It gets the worktree's own dependencies, which are installed first if need be, and TUR_PORT and PORT. The exit
+    code is the command's.
+    """
     ws = call.ws
     environment = Environment(ws, ws.repo)
     try:
@@ -37,3 +46,6 @@ def run(call: Call, words: tuple[str, ...], trust: bool) -> None:
         sys.exit(subprocess.call([program, *words[1:]], env=env))
     signal.signal(signal.SIGPIPE, signal.SIG_DFL)  # Python ignores it, and the command would inherit that
     os.execve(program, list(words), env)
+
+
+command.allow_interspersed_args = False  # flags after the program's name are its own

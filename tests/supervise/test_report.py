@@ -8,6 +8,7 @@ def test_after_a_bad_night_it_shows_each_trouble_on_one_screen_and_each_hint_wor
         "completed": [],
         "in_progress": [],
         "unchecked": [],
+        "concerns": [],
         "kept": [],
     }
 

@@ -1,4 +1,4 @@
-"""Reads which tests passed and which failed, and compares two runs of a suite that fails."""
+"""Reads which tests passed and which failed, and compares two runs of a suite."""
 
 from __future__ import annotations
 
@@ -6,6 +6,7 @@ import re
 from collections import Counter
 from typing import NamedTuple
 
+from turgit import text
 from turgit.checks import test_counts
 
 # Only runners that name every passing test. Jest and Vitest name some of them, which would mislead.
@@ -34,6 +35,7 @@ _FAILURES = (
     r"^\[ERROR\] (\S+) +(?:-- )?Time elapsed.*<<< (?:FAILURE|ERROR)",  # Maven
 )
 _ERRORS = (r"^(?:E)? *([\w.]*(?:Error|Exception)\b.*)$", r"^ *error: '?(.+?)'?$", r"^E +(assert .*)$")
+_CASE = re.compile(r"(?<=\w)\[.*\]$")
 _JEST_OR_VITEST = r"(?m)^ *Test (?:Suites:|Files) "
 
 
@@ -64,6 +66,12 @@ class TestRun(NamedTuple):
     names_every_pass: bool
     errors: frozenset[str]
     """The distinct error messages in the output, such as that of a refused connection."""
+    skip_count: int
+
+    @property
+    def has_ids(self) -> bool:
+        """Return whether tests passed, and the runner named each of them."""
+        return bool(self.passed) and self.names_every_pass
 
     @property
     def is_comparable(self) -> bool:
@@ -85,6 +93,7 @@ def read(output: str) -> TestRun:
         failed=failed,
         errors=frozenset(_find(_ERRORS, output)),
         pass_count=pass_count,
+        skip_count=counts.get("skipped", 0),
         failure_count=counts.get("failed", 0) + counts.get("errors", 0),
         names_every_pass=passed.total() >= pass_count and not re.search(_JEST_OR_VITEST, output),
     )
@@ -106,6 +115,25 @@ def regressions(before: TestRun, after: TestRun) -> list[str]:
     outside_errors = {error for error in before.errors if "assert" not in error.lower()}
     has_known_cause = bool(after.errors & outside_errors) and after.errors <= before.errors
     return no_longer_passing or ([] if has_known_cause else new_failures)
+
+
+def lost(before: TestRun, after: TestRun, counts_skips: bool = False) -> list[str]:
+    """Return the tests that passed before, and now neither pass nor fail. Without ids, describe their number.
+
+    The cases of a parametrized test are only counted, since their ids may be random.
+    """
+    if before.has_ids and (after.has_ids or not after.pass_count):
+        ran = after.passed + after.failed
+        fewer = _without_cases(before.passed) - _without_cases(ran)
+        return [name for name in before.passed - ran if _CASE.sub("", name) in fewer]
+    missing = before.pass_count - after.pass_count - after.failure_count
+    if counts_skips:
+        missing = max(missing, after.skip_count - before.skip_count)
+    return [f"{text.plural(missing, 'test')} by the runner's count"] if missing > 0 else []
+
+
+def _without_cases(names: Counter[str]) -> Counter[str]:
+    return Counter(_CASE.sub("", name) for name in names.elements())
 
 
 def still_fails(before: TestRun, after: TestRun) -> bool:

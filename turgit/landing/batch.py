@@ -21,6 +21,7 @@ from turgit.model.task import (
     author_of,
     baseline_of,
     completion_of,
+    given_baseline,
     landing_of,
     with_landing,
 )
@@ -118,7 +119,8 @@ class _Builder:
     def _is_full(self) -> bool:
         """Return whether the batch is full. Held tasks don't count, or a fix that builds on them would never fit."""
         waiting = [each for each in self.batch.entries if not queue.is_held(self._requests[each.task_id])]
-        return len(waiting) >= self._view.setting("landing.batch")
+        is_trial = any(self._requests[each.task_id].get("is_trial") for each in waiting)
+        return len(waiting) >= self._view.setting("landing.batch") and not is_trial
 
     def _add(self, task_id: str) -> None:
         task, work = self._work_of(task_id)
@@ -127,7 +129,7 @@ class _Builder:
             self.batch.already_landed.append(Entry(task, work, arrived, [], []))
             return
         obstacle = review.obstacle(self._view, task)
-        if obstacle:
+        if obstacle and not self._requests[task_id].get("is_trial"):
             self.batch.refused[task_id] = obstacle
             return
 
@@ -329,6 +331,10 @@ class _Builder:
             if command:
                 source = Source.OWN_BASELINE if owner is task else Source.EARLIER_BASELINE
                 checks.append(Check(command, source, owner["task_id"]))
+            given = given_baseline(owner)
+            if given and given != command:
+                source = Source.REPLACED_BASELINE if owner is task else Source.EARLIER_BASELINE
+                checks.append(Check(given, source, owner["task_id"]))
         is_allowed = self._requests[task_id]["trust"]
         local = self._view.local
         retry_command = f"tur task land {task_id}"

@@ -32,7 +32,12 @@ class Finding(NamedTuple):
 
 def checks_for(entries: Sequence[Entry], project_checks: Sequence[Check]) -> list[Check]:
     """Return the distinct commands that these tasks must pass together, in the order in which they run."""
-    baselines = [check for entry in entries for check in entry.baselines]
+    baselines = [
+        check
+        for entry in entries
+        for check in entry.baselines
+        if check.source is not Source.REPLACED_BASELINE
+    ]
     by_command: dict[str, Check] = {}
     # A baseline that is also the project's check is judged as that, so a failing trunk is not blamed on its task.
     for check in (*project_checks, *sorted(baselines, key=lambda each: each.source.value)):

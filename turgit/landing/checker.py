@@ -44,6 +44,8 @@ class Source(Enum):
     DETECTED = auto()
     EARLIER_BASELINE = auto()
     """The baseline of a landed task that changed the same files."""
+    REPLACED_BASELINE = auto()
+    """The baseline that a task was given, and its holder replaced. If it fails, that is a concern."""
 
 
 class Check(NamedTuple):
@@ -117,6 +119,7 @@ class Checker:
         self._remembered: set[tuple[Check, str]] = set()
         self._failed_twice: set[tuple[Check, str]] = set()
         self._trunk_runs: dict[str, CheckRun] = {}
+        self._tests: dict[tuple[str, str], test_ids.TestRun] = {}
 
     def verdict(self, check: Check, commit: str, must_run: bool = False) -> Verdict:
         """Return a check's verdict on a commit. With `must_run`, a pass from an earlier landing won't do."""
@@ -146,6 +149,16 @@ class Checker:
         else:
             self._failed_twice.add(key)
         return verdict
+
+    def tests_seen(self, check: Check, commit: str) -> test_ids.TestRun | None:
+        """Return the tests of a check's last run on a commit, if it has run in this batch."""
+        return self._tests.get((check.command, commit))
+
+    def tests(self, check: Check, commit: str, again: bool = False) -> test_ids.TestRun:
+        """Return the tests of a check's run on a commit. It runs if it has not yet, or with `again`."""
+        if again or not self.tests_seen(check, commit):
+            self._run(check, commit)
+        return self._tests[check.command, commit]
 
     def _judge(self, check: Check, commit: str, must_run: bool) -> Verdict:
         if check is SETUP:
@@ -195,7 +208,9 @@ class Checker:
         is_detected = check.source is Source.DETECTED
         if is_detected:
             installation.announce(self._ws, "the project's tests", check.command, "landing.check")
-        return self.checkout.run(check.command, check.task_id or self._task_id, check.folder, is_detected)
+        run = self.checkout.run(check.command, check.task_id or self._task_id, check.folder, is_detected)
+        self._tests[check.command, commit] = test_ids.read(run.result.output)
+        return run
 
     def _cache_key(self, check: Check) -> str:
         """Return the key of a pass on the prepared commit: its tree, the command, and the environment."""

@@ -14,7 +14,7 @@ from turgit.landing import lander, queue, stages
 from turgit.landing.queue import Outcome
 from turgit.model.results import Landed
 from turgit.model.settings import LandingMethod
-from turgit.model.task import COMPLETED, Task, completion_of
+from turgit.model.task import COMPLETED, Task, completion_of, landing_of
 from turgit.store.operation import WorkspaceProtocol, procedure, query
 from turgit.store.view import View
 from turgit.tasks import lookup
@@ -34,10 +34,15 @@ def land(
     push: bool = False,
     trust: bool = False,
     mark: bool = False,
+    force: bool = False,
 ) -> Task | Landed:
     """Merge a completed task into the trunk, if its checks pass there."""
     if all and (task_id or mark):
         raise UsageError("--all lands every task that waits", "leave out the task's id and --mark, or --all")
+    if force and (all or mark):
+        raise UsageError(
+            "--force lands one task in spite of its concerns", "name it: tur task land ID --force"
+        )
     ws.sync_briefly()
     task_ids = ws.run(_all_waiting) if all else [ws.run(_completed_task, task_id)]
     # The caller may be in a worktree that is removed once its task has landed.
@@ -47,7 +52,14 @@ def land(
         return home.run(stages.mark_landed, task_ids[0])
 
     try:
-        request(home, task_ids, push=push, trust=trust, squash=squash)
+        request(
+            home,
+            task_ids,
+            push=push,
+            trust=trust,
+            squash=squash,
+            force=ws.run(_force, task_ids[0]) if force else None,
+        )
         outcomes = _run_queue(home, task_ids, push)
     except BaseException:  # such as Ctrl-C: nobody else should land these later
         with contextlib.suppress(TurError):
@@ -63,14 +75,21 @@ def land(
 
 
 def request(
-    ws: WorkspaceProtocol, task_ids: Sequence[str], push: bool, trust: bool, squash: bool = False
+    ws: WorkspaceProtocol,
+    task_ids: Sequence[str],
+    push: bool,
+    trust: bool,
+    squash: bool = False,
+    force: queue.Force | None = None,
 ) -> None:
     """Put completed tasks in this clone's landing queue."""
     ws.run(query(own_commits.branches)).require_trunk()
     checkout.repair_moved(ws.repo, ws.store.local, ws.run(settings.read))
     method: LandingMethod = "squash" if squash else ws.run(query(lambda view: view.setting("landing.method")))
     ws.run(stages.set_stage, task_ids, "queued")
-    queue.add(ws.store.local, task_ids, {"method": method, "push": push, "trust": trust}, ws.clock())
+    queue.add(
+        ws.store.local, task_ids, {"method": method, "push": push, "trust": trust, "force": force}, ws.clock()
+    )
 
 
 def withdraw(ws: WorkspaceProtocol, task_ids: Sequence[str]) -> None:
@@ -140,6 +159,13 @@ def _summary(outcomes: dict[str, Outcome]) -> Landed:
     message = "\n".join([f"landed {text.list_first(result['landed'], 20) or 'nothing'}, but not:", *lines])
     first = result["failed"][0]["task_id"]
     raise LandingError(message, f"for {first}: {outcomes[first]['hint']}", **result)
+
+
+@query
+def _force(view: View, task_id: str) -> queue.Force | None:
+    """Return the caller's permission to land a task's present commits, and no later ones, with their concerns."""
+    work = landing_of(landing_state.current(view, [lookup.get(view, task_id)])[0])
+    return {"by": view.me, "head": work["head"]} if work else None
 
 
 @query

@@ -3,22 +3,37 @@
 from __future__ import annotations
 
 import contextlib
-from collections.abc import Mapping, Sequence
+import math
+import os
+from collections.abc import Iterator, Mapping, Sequence
 
 from turgit import log, text
 from turgit.checks import test_ids
 from turgit.errors import EvidenceError, LandingError, StoreError
 from turgit.git import transfers
-from turgit.landing import batch, bisection, checker, moving, queue, stages
+from turgit.landing import batch, bisection, checker, moving, queue, review, stages
 from turgit.landing.batch import Batch, Entry
 from turgit.landing.bisection import Failure, Finding
 from turgit.landing.checker import SETUP, Check, Checker, Source
+from turgit.landing.concerns import Inspector
 from turgit.landing.queue import Outcome, Request
-from turgit.model.task import LANDED, TASK, CheckResult, Gap, landing_of
+from turgit.model.task import (
+    LANDED,
+    TASK,
+    UNLANDED,
+    CheckResult,
+    Concern,
+    Gap,
+    completion_of,
+    has_no_commits,
+    landing_of,
+    open_concerns,
+)
 from turgit.store.operation import WorkspaceProtocol, query
 from turgit.store.view import View
-from turgit.tasks.commits import landing_state, own_commits
+from turgit.tasks.commits import checking, landing_state, own_commits
 from turgit.worktrees import removal
+from turgit.worktrees.checkout import home as checkout_home
 from turgit.worktrees.landing_checkout import LandingCheckout
 from turgit.worktrees.settings import GIT_TIMEOUT_SECONDS
 
@@ -45,6 +60,18 @@ def run_round(ws: WorkspaceProtocol, push: bool) -> bool | None:
         return _Round(ws, waiting | held, push).run()
 
 
+def check_only(
+    ws: WorkspaceProtocol, task_id: str, trust: bool = False, push: bool = False
+) -> Outcome | None:
+    """Check a completed task against the trunk as a landing would, store its checks and concerns, and move nothing.
+
+    Return why it would not land, reviews aside, or None if it would. With `push`, the trunk is the remote's.
+    """
+    home = ws.elsewhere(checkout_home(ws.repo))
+    with home.store.local.lock("landing", math.inf):
+        return _Trial(home, task_id, trust, push).check()
+
+
 class _Round:
     def __init__(self, ws: WorkspaceProtocol, requests: Mapping[str, Request], push: bool) -> None:
         self._ws = ws
@@ -60,6 +87,8 @@ class _Round:
         """Return whether any request got an outcome. If none did, the trunk or a task has changed meanwhile."""
         unfinished = list(self._requests)
         try:
+            self._settle_unchanged()
+            unfinished = list(self._requests)
             built = self._ws.run(batch.build, self._requests, self._current_trunk())
             log.debug("the batch on %s: %s", built.trunk[:10], [entry.task_id for entry in built.entries])
             self._record_landed(built.already_landed)
@@ -72,6 +101,26 @@ class _Round:
             still_open = queue.read(self._local)
             self._refuse({each: outcome for each in unfinished if _is_open(still_open.get(each))})
         return self._has_outcome
+
+    def _settle_unchanged(self) -> None:
+        """Answer the requests of the tasks that have only the concern that they changed nothing."""
+        unchanged = [each for each in self._ws.run(_unchanged) if each.task_id in self._requests]
+        for entry in unchanged:
+            results = stages.Results([], [], [], entry.work.get("concerns", []))
+            results = results._replace(forced_by=self._forced_by(entry, results.concerns))
+            rejection = self._ws.run(query(review.obstacle), entry.task)
+            if open_concerns(entry.work) and not results.forced_by:
+                self._hold(entry, results)
+            elif rejection:
+                self._refuse({entry.task_id: rejection})
+            else:
+                self._ws.run(stages.accept_without_change, entry.task_id, results.forced_by)
+                removal.remove_finished(
+                    self._ws, entry.task_id, completion_of(entry.task).get("head") or entry.commit
+                )
+                self._finish({entry.task_id: queue.LANDED})
+        settled = {entry.task_id for entry in unchanged}
+        self._requests = {task_id: each for task_id, each in self._requests.items() if task_id not in settled}
 
     def _current_trunk(self) -> str:
         """Return the commit to build on: the remote's trunk for a push, and otherwise the newest that is known."""
@@ -92,6 +141,27 @@ class _Round:
             if self._refuse_overwriting(built):
                 return
         task_ids = [entry.task_id for entry in built.entries]
+        with self._checking(built, task_ids) as (judge, finding):
+            trunk_failure = finding.failure if finding.failure and finding.failure.culprit is None else None
+            if trunk_failure:
+                finding = self._find_fix(judge, built, trunk_failure)
+            finding, results, held = self._stop_at_concern(judge, finding)
+            has_landed = bool(finding.good) and self._land(judge, built.trunk, finding.good, results)
+            if has_landed or not finding.good:
+                self._refuse_failure(judge, built, finding)
+                if held:
+                    self._hold(*held)
+        still_waiting = [
+            task_id for task_id, each in queue.read(self._local).items() if each["outcome"] is None
+        ]
+        if still_waiting:
+            ws.run(stages.set_stage, [each for each in task_ids if each in still_waiting], "queued")
+
+    @contextlib.contextmanager
+    def _checking(self, built: Batch, task_ids: list[str]) -> Iterator[tuple[Checker, Finding]]:
+        """Run a batch's checks for these of its tasks, and keep the checkout for further runs."""
+        ws = self._ws
+        checking.note(self._local, task_ids)
         ws.run(stages.set_stage, task_ids, "checking")
         self._project_checks = ws.run(checker.project_checks, built.trunk)
         # A submodule's new commit must be one that others can fetch, even where there are no tests.
@@ -100,18 +170,61 @@ class _Round:
         with LandingCheckout(ws, is_allowed, f"tur task land {task_ids[0]}") as checkout:
             checkout.label = text.list_first(task_ids, 3)
             judge = Checker(ws, checkout, built.trunk, task_ids[0] if len(task_ids) == 1 else None)
-            finding = bisection.search(judge, built, self._project_checks, moves_submodule)
-            trunk_failure = finding.failure if finding.failure and finding.failure.culprit is None else None
-            if trunk_failure:
-                finding = self._find_fix(judge, built, trunk_failure)
-            has_landed = bool(finding.good) and self._land(judge, built.trunk, finding.good)
-            if has_landed or not finding.good:
-                self._refuse_failure(judge, built, finding)
-        still_waiting = [
-            task_id for task_id, each in queue.read(self._local).items() if each["outcome"] is None
-        ]
-        if still_waiting:
-            ws.run(stages.set_stage, [each for each in task_ids if each in still_waiting], "queued")
+            yield judge, bisection.search(judge, built, self._project_checks, moves_submodule)
+
+    def _stop_at_concern(
+        self, judge: Checker, finding: Finding
+    ) -> tuple[Finding, dict[str, stages.Results], tuple[Entry, stages.Results] | None]:
+        """Shorten what may land to the part before the first task that needs an approval.
+
+        Return that part, the results of its tasks, and the task that is held, with its results.
+        """
+        held = None
+        while finding.good:
+            results = self._inspect(judge, finding.good)
+            last = finding.good[len(results) - 1]
+            if not _needs_approval(last, results[last.task_id]):
+                return finding, results, held
+            held = (last, results[last.task_id])
+            before = Batch(judge.trunk, finding.good[: len(results) - 1])
+            finding = bisection.search(judge, before, self._project_checks, needs_checkout=False)
+            if finding.failure and finding.failure.culprit:
+                held = None  # its concern may be that task's fault
+        return finding, {}, held
+
+    def _inspect(self, judge: Checker, entries: list[Entry], start: int = 0) -> dict[str, stages.Results]:
+        """Return the results of tasks that pass their checks, up to and with the first that needs an approval."""
+        results = {}
+        inspector = Inspector(self._ws, judge, entries, self._project_checks)
+        for entry, concerns in inspector.each_task(start):
+            results[entry.task_id] = self._results_for(judge, entry, entries, concerns)
+            if _needs_approval(entry, results[entry.task_id]):
+                break
+        inspector.remember_tests()
+        return results
+
+    def _forced_by(self, entry: Entry, concerns: list[Concern]) -> str | None:
+        """Return who has forced the landing of these commits, if there is a concern that needs it."""
+        force = self._requests[entry.task_id].get("force")
+        is_needed = open_concerns(entry.work | {"state": UNLANDED, "concerns": concerns})
+        return force["by"] if force and is_needed and force["head"] == entry.work["head"] else None
+
+    def _hold(self, entry: Entry, results: stages.Results) -> None:
+        """Record that a task waits for an approval of its concerns."""
+        task_id = entry.task_id
+        waiting = _needs_approval(entry, results)
+        error = LandingError(
+            f"{task_id} needs an approval: {'; and '.join(each['summary'] for each in waiting)}",
+            f"someone other than its author runs: tur task diff {task_id}; tur task review {task_id} --approve",
+            concerns=[each["kind"] for each in waiting],
+        )
+        outcome = queue.outcome_of("waiting", error)
+        self._ws.run(stages.record_results, entry, results, outcome)
+        self._finish({task_id: outcome})
+
+    def _finish(self, outcomes: Mapping[str, Outcome], held_on: str | None = None) -> None:
+        queue.finish(self._local, outcomes, held_on)
+        self._has_outcome = True
 
     def _refuse_overwriting(self, built: Batch) -> bool:
         """Refuse the tasks that would overwrite a person's uncommitted files. Return whether there were any."""
@@ -139,12 +252,13 @@ class _Round:
                     return bisection.search(judge, alone, self._project_checks, needs_checkout=True)
         return Finding([], failure)
 
-    def _land(self, judge: Checker, trunk: str, entries: list[Entry]) -> bool:
+    def _land(
+        self, judge: Checker, trunk: str, entries: list[Entry], results: Mapping[str, stages.Results]
+    ) -> bool:
         """Move the trunk to the last of these tasks. Return False if it, or one of them, has changed meanwhile."""
         ws = self._ws
         name = self._trunk_name
         tip = entries[-1].commit
-        results = {entry.task_id: self._results_for(judge, entry, entries) for entry in entries}
         if not ws.run(stages.confirm, entries, results):
             return False
         if self._push:
@@ -166,7 +280,9 @@ class _Round:
         queue.release_held(self._local)
         return True
 
-    def _results_for(self, judge: Checker, entry: Entry, entries: Sequence[Entry]) -> stages.Results:
+    def _results_for(
+        self, judge: Checker, entry: Entry, entries: Sequence[Entry], concerns: list[Concern]
+    ) -> stages.Results:
         """Return the results, on the batch's last commit, of the checks that apply to one of its tasks."""
         tip = entries[-1].commit
         as_run = {check.command: check for check in bisection.checks_for(entries, self._project_checks)}
@@ -178,11 +294,17 @@ class _Round:
             gaps += verdict.gaps
             if verdict.result:
                 checks.append(verdict.result | {"task_id": check.task_id})
+        replaced = [
+            judge.verdict(each, entry.commit)
+            for each in entry.baselines
+            if each.source is Source.REPLACED_BASELINE
+        ]
+        checks += [each.result for each in replaced if each.result]
         if not gaps and not any(each["passed"] for each in checks):
             is_off = self._ws.run(query(lambda view: view.setting("landing.check"))) is not None
             reason = "landing.check is `none`" if is_off else "no test command was detected"
             gaps.append({"reason": f"it has no baseline, and {reason}", "hint": checker.SET_A_CHECK})
-        return stages.Results(checks, gaps, sorted(judge.flaky))
+        return stages.Results(checks, gaps, sorted(judge.flaky), concerns, self._forced_by(entry, concerns))
 
     def _record_landed(self, entries: Sequence[Entry]) -> None:
         if not entries:
@@ -195,16 +317,14 @@ class _Round:
         for entry in entries:
             if entry.work["branch"] not in in_use:
                 removal.remove_finished(ws, entry.task_id, entry.work["head"])
-        queue.finish(self._local, {entry.task_id: queue.LANDED for entry in entries})
-        self._has_outcome = True
+        self._finish({entry.task_id: queue.LANDED for entry in entries})
 
     def _refuse(
         self, outcomes: Mapping[str, Outcome], checks: Sequence[CheckResult] = (), held_on: str | None = None
     ) -> None:
         if outcomes:
             self._ws.run(stages.record_refusals, outcomes, checks)
-            queue.finish(self._local, outcomes, held_on)
-            self._has_outcome = True
+            self._finish(outcomes, held_on)
 
     def _refuse_failure(self, judge: Checker, built: Batch, finding: Finding) -> None:
         """Hold the batch if the trunk fails, or else refuse the task that is to blame."""
@@ -293,6 +413,80 @@ class _Round:
         return queue.outcome_of(
             "faulty", LandingError(f"merged into {where}, {task_id} {what}", hint, check=command, other=other)
         )
+
+
+class _Trial(_Round):
+    """Checks one task as a landing would. It leaves the trunk, the queue and the other tasks alone."""
+
+    def __init__(self, ws: WorkspaceProtocol, task_id: str, trust: bool, push: bool) -> None:
+        options: queue.Options = {"method": "merge", "push": False, "trust": trust, "is_trial": True}
+        request = Request(**options, at=ws.clock(), pid=os.getpid(), outcome=None, held_on=None)
+        unlanded = [task["task_id"] for task in ws.run(query(landing_state.unlanded))]
+        super().__init__(ws, dict.fromkeys([task_id, *unlanded], request), push)
+        self._task_id = task_id
+        self._outcome: Outcome | None = None
+
+    def check(self) -> Outcome | None:
+        """Return why the task would not land, or None if it would."""
+        task_id = self._task_id
+        try:
+            self._settle_unchanged()
+            if task_id in self._requests:
+                built = self._ws.run(batch.build, self._requests, self._current_trunk(), only=task_id)
+                self._refuse(built.refused)
+                is_settled = task_id in (*built.refused, *(each.task_id for each in built.already_landed))
+                if not is_settled:
+                    self._check(built)
+        except (LandingError, EvidenceError) as error:
+            self._refuse({task_id: queue.outcome_of("blocked", error)})
+        return self._outcome
+
+    def _check(self, built: Batch) -> None:
+        task_id = self._task_id
+        if not built.entries or built.entries[-1].task_id != task_id:
+            self._wait_for([entry.task_id for entry in built.entries], "conflicts with the trunk and")
+            return
+        entry = built.entries[-1]
+        with self._checking(built, [task_id]) as (judge, finding):
+            culprit = finding.failure.culprit if finding.failure else None
+            if finding.failure and culprit in (None, entry):
+                self._refuse_failure(judge, built, finding)
+            elif finding.good != built.entries:
+                self._wait_for(
+                    [each.task_id for each in built.entries[:-1]], "can't be checked together with"
+                )
+            else:
+                results = self._inspect(judge, built.entries, len(built.entries) - 1)[task_id]
+                if _needs_approval(entry, results):
+                    self._hold(entry, results)
+                else:
+                    self._ws.run(stages.record_results, entry, results, None)
+
+    def _wait_for(self, others: list[str], problem: str) -> None:
+        message = f"{self._task_id} {problem} {text.list_first(others)}, which it builds on"
+        error = LandingError(message, "land that first: tur task land --all")
+        self._refuse({self._task_id: queue.outcome_of("waiting", error)})
+
+    def _refuse(
+        self, outcomes: Mapping[str, Outcome], checks: Sequence[CheckResult] = (), held_on: str | None = None
+    ) -> None:
+        super()._refuse({each: outcomes[each] for each in outcomes if each == self._task_id}, checks)
+
+    def _finish(self, outcomes: Mapping[str, Outcome], held_on: str | None = None) -> None:
+        if outcomes.get(self._task_id, queue.LANDED) != queue.LANDED:
+            self._outcome = outcomes[self._task_id]
+
+
+def _needs_approval(entry: Entry, results: stages.Results) -> list[Concern]:
+    """Return the concerns that hold a task: those that block, and that nobody has approved or forced."""
+    return [] if results.forced_by else open_concerns(results.stored_in(entry.work) | {"state": UNLANDED})
+
+
+@query
+def _unchanged(view: View) -> list[Entry]:
+    """Return the unlanded tasks that have no commits."""
+    works = ((task, landing_of(task)) for task in landing_state.unlanded(view))
+    return [Entry(task, work, work["head"], [], []) for task, work in works if work and has_no_commits(work)]
 
 
 def _is_open(request: Request | None) -> bool:

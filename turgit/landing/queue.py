@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Mapping, Sequence
-from typing import TYPE_CHECKING, Literal, TypedDict
+from typing import TYPE_CHECKING, Literal, NotRequired, TypedDict
 
 from turgit import processes, times
 from turgit.errors import EvidenceError, LandingError, TurError
@@ -18,7 +18,7 @@ OutcomeKind = Literal["landed", "faulty", "held", "waiting", "blocked", "untrust
 """
 - faulty: the task conflicts or fails a check, which an agent can fix.
 - held: the trunk fails, or a person is using it. The task stays in the queue.
-- waiting: it needs a review, or another task must land first.
+- waiting: it needs a review or an approval of its concerns, or another task must land first.
 - blocked: something outside the task's code is in the way, such as a protected trunk.
 - untrusted: one of its commands needs `--trust`.
 """
@@ -31,10 +31,20 @@ class Outcome(TypedDict):
     details: Details
 
 
+class Force(TypedDict):
+    """Who asked to land which commits in spite of their concerns."""
+
+    by: str
+    head: str
+
+
 class Options(TypedDict):
     method: LandingMethod
     push: bool
     trust: bool
+    force: NotRequired[Force | None]
+    is_trial: NotRequired[bool]
+    """The task is only checked, so its reviews don't matter."""
 
 
 class Request(Options):

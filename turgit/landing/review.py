@@ -12,7 +12,7 @@ from turgit.model.task import COMPLETED, LANDED, TASK, Landing, Task, author_of,
 from turgit.store.operation import Reach, query, write
 from turgit.store.transaction import Transaction
 from turgit.store.view import View
-from turgit.tasks import lookup, reviews
+from turgit.tasks import concerns, lookup, reviews
 from turgit.tasks.commits import landing_state, own_commits
 from turgit.tasks.commits.own_commits import Work
 from turgit.team import messages
@@ -36,7 +36,12 @@ def diff(view: View, *, task_id: str | None = None, stat: bool = False) -> CodeD
         flags = ("--no-ext-diff", "--no-color", "--no-relative", "--stat" if stat else "--patch")
         paths = files if len(files) < _MAX_PATHS else []
         patch = view.repo.must("--literal-pathspecs", "diff", *flags, base, head, "--", *paths).data
-    return {"task_id": task["task_id"], "files": files, "diff": patch.decode("utf-8", "replace")}
+    return {
+        "task_id": task["task_id"],
+        "files": files,
+        "diff": patch.decode("utf-8", "replace"),
+        "concerns": work.get("concerns", []) if work else [],
+    }
 
 
 def _completed_change(view: View, task: Task, work: Landing) -> Work:
@@ -103,6 +108,8 @@ def review(
         "head": head,
         "note": note,
     }
+    if approve and work:
+        task, verdict["concerns"] = concerns.approved(tx, task, work)
     tx.did(f"{'approves' if approve else 'rejects'} the code of {task_id}", task_id)
     if author:
         words = f"{tx.me} {verdict['verdict']} {task_id} at {head[:10]}. {text.one_line(note, 4000)}"

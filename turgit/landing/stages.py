@@ -15,11 +15,15 @@ from turgit.model.task import (
     LANDED,
     TASK,
     CheckResult,
+    Concern,
     Gap,
     Landing,
+    Override,
     Stage,
     Task,
     author_of,
+    completion_of,
+    has_no_commits,
     landing_of,
 )
 from turgit.store.operation import Reach, write
@@ -37,6 +41,18 @@ class Results(NamedTuple):
     checks: list[CheckResult]
     unchecked: list[Gap]
     flaky: list[str]
+    concerns: list[Concern]
+    forced_by: str | None = None
+    """Who has it land in spite of concerns that nobody approved."""
+
+    def stored_in(self, work: Landing) -> Landing:
+        """Return a landing record with these results."""
+        return work | {
+            "checks": self.checks,
+            "unchecked": self.unchecked,
+            "flaky": self.flaky,
+            "concerns": self.concerns,
+        }
 
 
 def _waiting(tx: Transaction, task_id: str) -> tuple[Task, Landing] | None:
@@ -79,10 +95,44 @@ def confirm(tx: Transaction, entries: Sequence[Entry], results: Mapping[str, Res
         ):
             tx.discard()
             return False
-        checks, unchecked, flaky = results[entry.task_id]
-        tx.put(TASK, task | {"landing": work | {"checks": checks, "unchecked": unchecked, "flaky": flaky}})
+        own = results[entry.task_id]
+        tx.put(TASK, _with_force(tx, task, own.forced_by) | {"landing": own.stored_in(work)})
     tx.did(f"has checked {text.list_first([entry.task_id for entry in entries])}")
     return True
+
+
+def _with_force(tx: Transaction, task: Task, forced_by: str | None) -> Task:
+    """Return the task with a record of its forced landing, in place of one from a try that lost a race."""
+    if forced_by is None:
+        return task
+    earlier = [
+        each
+        for each in task.get("overrides", [])
+        if each.get("action") != "land" or each.get("at", "") < completion_of(task).get("at", "")
+    ]
+    override: Override = {"by": forced_by, "action": "land", "at": tx.stamp}
+    return task | {"overrides": [*earlier, override]}
+
+
+@write("task.land", Reach.SOON)
+def record_results(tx: Transaction, entry: Entry, results: Results, hold: Outcome | None) -> None:
+    """Store the results of a task that passed its checks and did not land, with the reason if a concern holds it."""
+    found = _waiting(tx, entry.task_id)
+    if found and found[1]["head"] == entry.work["head"]:
+        task, work = found
+        error = tx.masked(hold["message"])[:_MAX_ERROR_CHARACTERS] if hold else None
+        tx.did(f"{'holds' if hold else 'has checked'} {entry.task_id}", entry.task_id)
+        stage: Stage | None = "held" if hold else None
+        tx.put(TASK, task | {"landing": results.stored_in(work) | {"stage": stage, "error": error}})
+
+
+@write("task.land", Reach.SOON)
+def accept_without_change(tx: Transaction, task_id: str, forced_by: str | None) -> None:
+    """Let a task that changed nothing count as done. Like any task without commits, it then has no landing."""
+    found = _waiting(tx, task_id)
+    if found and has_no_commits(found[1]):
+        tx.did(f"accepts {task_id} without a change", task_id)
+        tx.put(TASK, _with_force(tx, found[0], forced_by) | {"landing": None})
 
 
 @write("task.land")
@@ -139,6 +189,8 @@ def record_refusals(
         stage: Stage = "held" if outcome["kind"] == "held" else "failed"
         tx.did(f"can't land {task_id}", task_id)
         refused: Landing = work | {"stage": stage, "error": error, "checks": list(checks), "unchecked": []}
+        if stage == "held":  # by the trunk. The next check finds the concerns again.
+            refused["concerns"] = [each for each in work.get("concerns", []) if not each["blocks"]]
         tx.put(TASK, task | {"landing": refused})
         author = author_of(task)
         if author and stage == "failed" and work["error"] != error:

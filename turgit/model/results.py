@@ -4,7 +4,7 @@ from typing import Any, NotRequired, TypedDict
 
 from turgit.model.kind import Doc
 from turgit.model.memory import Concept, Link, Memory
-from turgit.model.task import CheckResult, Parts, Task
+from turgit.model.task import CheckResult, Concern, Parts, Task
 from turgit.model.team import Agent, Conflict, Monitor, Note
 
 
@@ -268,6 +268,7 @@ class CodeDiff(TypedDict):
     task_id: str
     files: list[str]
     diff: str
+    concerns: list[Concern]
 
 
 class Snapshot(TypedDict):
@@ -325,12 +326,17 @@ class Detected(TypedDict):
     checks: list[str]
 
 
+class LandedConcern(Concern):
+    task_id: str
+
+
 class Report(TypedDict):
     attention: list[Attention]
     landed: list[Headline]
     completed: list[Headline]
     in_progress: list[Headline]
     unchecked: list[Unchecked]
+    concerns: list[LandedConcern]
     kept: list[KeptFiles]
 
 

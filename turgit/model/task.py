@@ -292,6 +292,7 @@ class TaskTags(Tags, total=False):
     forced_on: Tag
     landed_on: Tag
     flaky_on: Tag
+    concerns_on: Tag
     unchanged: Tag
     has_glob: Tag
     asks: Tag
@@ -555,6 +556,8 @@ def _closed_tags(task: Task) -> TaskTags:
             tags["landed_file"] = landing["files"]
         if landing.get("flaky"):
             tags["flaky_on"] = tags["landed_on"]
+        if landing.get("concerns"):
+            tags["concerns_on"] = tags["landed_on"]
         if any(each["kind"] == "no_change" for each in open_concerns(landing)):
             tags["unchanged"] = "yes"
     elif task["status"] == COMPLETED and completion.get("uncommitted"):

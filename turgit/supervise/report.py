@@ -28,6 +28,7 @@ from turgit.model.task import (
 from turgit.model.team import CONFLICT
 from turgit.store.operation import query
 from turgit.store.view import View
+from turgit.supervise import concern_rows
 from turgit.sync import sync_status
 from turgit.tasks import describe, reviews
 from turgit.tasks.claims import leases
@@ -69,6 +70,7 @@ def report(view: View, *, since: Annotated[str, "e.g. 2d"] = "12h") -> Report:
         ]
         + _being_landed(view),
         "unchecked": _unchecked([*recorded, *seen_in_git], start),
+        "concerns": concern_rows.landed_with(view, _days(view, start), start),
         "kept": kept_record.listing(view.local),
     }
 
@@ -135,6 +137,7 @@ def attention(view: View, start: float) -> list[Attention]:
     return [
         *_questions(view),
         *_held(view),
+        *concern_rows.attention(view, _days(view, start), start),
         *_left_tasks(view),
         *_failing(view),
         *_conflicts(view),
@@ -263,7 +266,7 @@ def _unlanded(view: View) -> Iterator[Attention]:
             summary = f"{text.one_line(task['title'], 60)!r} waits to land"
             if work.get("stage") in ("queued", "checking"):
                 summary = f"{summary}: its landing was interrupted, or runs in another clone"
-            elif work["error"]:
+            elif work["error"] and work.get("stage") != "held":
                 summary = f"it did not land: {work['error'].partition(chr(10))[0]}"
             yield _row("unlanded", task, author_of(task), summary, "task", "land", task["task_id"])
 
@@ -274,7 +277,8 @@ def _reviews(view: View) -> Iterator[Attention]:
     for task_id, task in {
         each["task_id"]: each for each in (*landing_state.unlanded(view), *rejected)
     }.items():
-        if not reviews.needs_approval(view, task):
+        has_own_row = open_concerns(landing_of(task)) and not reviews.rejection(task)
+        if has_own_row or not reviews.needs_approval(view, task):
             continue
         approve = f"to approve it: tur task review {task_id} --approve"
         summary = f"{text.one_line(task['title'], 60)!r} waits to land, and needs a review; {approve}"

@@ -23,7 +23,7 @@ from turgit.privacy import secrets
 from turgit.store.operation import Reach, write
 from turgit.store.transaction import Transaction
 from turgit.store.view import View
-from turgit.tasks import evidence, lookup, reviews, transitions
+from turgit.tasks import concerns, evidence, lookup, reviews, transitions
 from turgit.tasks.claims import permissions
 from turgit.tasks.commits import branch_names, landing_state, own_commits
 from turgit.tasks.dependencies import dependencies, epics
@@ -75,6 +75,7 @@ def complete(
         work["landed_at"] = tx.stamp
     elif work:
         warn_if_unpushed(tx, task, work["head"], branch)
+    task["landing"] = concerns.at_completion(tx, task)
     return _save_and_update_dependents(tx, task, "completes")
 
 

@@ -66,9 +66,9 @@ def _with_landings(view: View, tasks: list[Task]) -> list[Task]:
         for task in tasks
     ):
         return tasks
-    from turgit.tasks.commits import landing_state
+    from turgit.tasks.commits import checking, landing_state
 
-    return landing_state.current(view, tasks)
+    return [checking.with_true_stage(view.local, task) for task in landing_state.current(view, tasks)]
 
 
 @procedure

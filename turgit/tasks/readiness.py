@@ -16,9 +16,13 @@ from turgit.tasks.dependencies import epics
 
 
 def _unlanded_blockers(view: View, task: Task) -> list[Task]:
-    """Return the completed tasks that must land before this one starts, if `landing.wait` is on."""
+    """Return the completed tasks that must land before this one starts.
+
+    Without `landing.wait`, those are only the prerequisites that need an approval because they changed nothing.
+    """
     if not view.setting("landing.wait"):
-        return []
+        unchanged = view.once("unchanged", lambda: list(view.scan(TASK, unchanged="yes")))
+        return [other for other in unchanged if epics.needs(view, task, other)]
     from turgit.tasks.commits import landing_state
 
     return landing_state.earlier_work(view, task)

@@ -66,6 +66,12 @@ def _plain(found: Report, since: str) -> Iterator[str]:
             ("Unchecked: ", "yellow"), (f"{text.list_first(gap['task_ids'], 8)}: {gap['reason']}", None)
         )
         yield Styled((" " * 11 + gap["hint"], "dim"))
+    for each in found["concerns"][:_MAX_UNCHECKED]:
+        yield Styled(
+            ("Concern: ", "yellow"), (text.one_line(f"{each['task_id']}: {each['summary']}", 300), None)
+        )
+    if len(found["concerns"]) > _MAX_UNCHECKED:
+        yield f"Concerns that are only in --json: {len(found['concerns']) - _MAX_UNCHECKED}"
     for kept in found["kept"]:
         yield f"Kept from {kept['name']}: {text.list_first(kept['files'])}, in {kept['path']}"
     if completed:

@@ -20,6 +20,7 @@ from turgit.model.task import (
     Task,
     author_of,
     completion_of,
+    has_no_commits,
     landing_of,
     with_landing,
 )
@@ -97,6 +98,8 @@ def find_landing_commit(view: View, task: Task, landing: Landing, tips: Sequence
     task_id = task["task_id"]
     head, files = landing["head"], landing["files"]
     base = landing.get("base", head)
+    if has_no_commits(landing):
+        return None
     if not repo.commit_of(head):
         patch_id = landing.get("patch", "")
         return _first(

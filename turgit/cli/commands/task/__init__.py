@@ -325,6 +325,11 @@ _declare(
         click.option("--squash", is_flag=True, help="As one commit, whatever landing.method says."),
         click.option("--push", is_flag=True, help="Build on the remote's trunk, and push."),
         _trust,
+        click.option(
+            "--force",
+            is_flag=True,
+            help="In spite of its concerns, but never of a failing check. It is reported.",
+        ),
         click.option("--mark", is_flag=True, help="Only record it as landed, where git can't tell."),
     ],
 )

@@ -9,6 +9,8 @@ from turgit.cli.commands.task import display
 from turgit.landing import forecast as forecasts
 from turgit.landing import review as reviews
 from turgit.model.results import Forecast
+from turgit.model.task import landing_of, open_concerns
+from turgit.tasks import describe, queries
 
 review = display.summarized(reviews.review)
 
@@ -29,4 +31,11 @@ def forecast(call: Call, task_id: str | None) -> Output:
 def diff(call: Call, task_id: str | None, stat: bool) -> Output:
     """Print a task's code changes."""
     found = call.run(reviews.diff, task_id=task_id, stat=stat)
-    return Output(found, found["diff"].removesuffix("\n").replace("\r\n", "\n") or "No changes.")
+    patch = found["diff"].removesuffix("\n").replace("\r\n", "\n") or "No changes."
+    task = call.run(queries.show, task_id=found["task_id"]) if found["concerns"] else None
+    work = landing_of(task) if task else None
+    # git skips the text before a patch, so the output can still be applied.
+    lines = describe.concerns(work) if work else []
+    if open_concerns(work):
+        lines.append(f"To let it land: tur task review {found['task_id']} --approve")
+    return Output(found, "\n".join([*lines, "", patch]) if lines else patch)

@@ -20,6 +20,7 @@ from turgit.git import Repo
 from turgit.landing import forecast, land, review
 from turgit.memory import changes, concepts, learning
 from turgit.memory import recall as recalling
+from turgit.runtime import roles
 from turgit.runtime.workspace import Workspace
 from turgit.session import context_report
 from turgit.session import sleep as sleeping
@@ -73,6 +74,7 @@ class Turgit:
             ws = Workspace(place, self._agent_id)
             ws.by_tool = True
             self.warnings = ws.warnings
+            roles.require_command(ws.identity.assignment, tool.commands[0], checked)
             return ws.run(tool.operation, **checked)
         except TurError:
             raise

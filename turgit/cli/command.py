@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import keyword
 import os
 import re
@@ -15,7 +16,8 @@ import click
 
 from turgit import failure, log, text
 from turgit.cli.style import Styled
-from turgit.errors import UsageError
+from turgit.errors import NotARepositoryError, UsageError
+from turgit.runtime import roles
 from turgit.runtime.workspace import Workspace
 from turgit.store.operation import Operation, P, R
 
@@ -140,6 +142,7 @@ class Command(click.Command):
         log.debug("running %s", ctx.command_path)
         params = dict(ctx.params)
         call = Call(params.pop("as_json"), params.pop("agent_id"))
+        _require_allowed(call, ctx, params)
         assert self.callback is not None
         output: Output | None = self.callback(call, **params)
         call.flush_warnings()
@@ -153,6 +156,17 @@ class Command(click.Command):
             show([output.plain])
         else:
             show(output.plain)
+
+
+def _require_allowed(call: Call, ctx: click.Context, params: dict[str, Any]) -> None:
+    """Raise if the caller is a runner's agent whose role doesn't allow the command."""
+    program = ctx.find_root()
+    command = ctx.command_path.removeprefix(f"{program.command_path} ")
+    if program.command.name == "tur-adm":
+        command = f"tur-adm {command}"
+    if command not in roles.READING.commands.split(", "):
+        with contextlib.suppress(NotARepositoryError):  # the command says so itself, if it needs one
+            roles.require_command(call.ws.identity.assignment, command, params)
 
 
 def _unescape(value: object) -> object:

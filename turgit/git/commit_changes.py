@@ -46,6 +46,8 @@ class Commit(NamedTuple):
     agent_id: str
     """From its Tur-Agent trailer, or empty."""
     task_id: str
+    overrides: bool = False
+    """It has a Tur-Override trailer: its author chose to change claimed files."""
 
 
 def _paths(repo: Repo, fields: Sequence[str]) -> dict[str, str]:
@@ -174,7 +176,9 @@ def _edited_in_merge(repo: Repo, parents: Sequence[str], commit: str | None) -> 
 
 def in_range(repo: Repo, revisions: Sequence[str]) -> list[Commit]:
     """Return the commits in a revision range, newest first."""
-    trailers = (f"%(trailers:key={key},valueonly,separator=%x20)" for key in ("Tur-Agent", "Tur-Task"))
+    trailers = (
+        f"%(trailers:key={key},valueonly,separator=%x20)" for key in ("Tur-Agent", "Tur-Task", "Tur-Override")
+    )
     shape = f"--format=%H|%P|%at|%ct|{'|'.join(trailers)}"
     found = repo.run("log", "--no-show-signature", shape, *revisions, "--")
     if not found.ok:
@@ -183,11 +187,13 @@ def in_range(repo: Repo, revisions: Sequence[str]) -> list[Commit]:
         )
     commits = []
     for line in found.text.split("\n"):
-        if line.count("|") < 5:
+        if line.count("|") < 6:
             continue
-        oid, parents, authored, committed, *values = line.split("|", 5)
+        oid, parents, authored, committed, *values, reason = line.split("|", 6)
         agent_id, task_id = ((value.split() or [""])[-1] for value in values)  # the last trailer counts
         commits.append(
-            Commit(oid, parents.split(), int(authored or 0), int(committed or 0), agent_id, task_id)
+            Commit(
+                oid, parents.split(), int(authored or 0), int(committed or 0), agent_id, task_id, bool(reason)
+            )
         )
     return commits

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import gc
+import os
 import threading
 from collections.abc import Callable
 from functools import partial
@@ -12,7 +13,7 @@ from anyio import CapacityLimiter, to_thread
 from mcp import types
 from mcp.server.mcpserver import MCPServer
 
-from turgit import failure, log, text
+from turgit import failure, git_folder, log, text
 from turgit.api import TOOLS
 from turgit.api.tool import Effect, Tool
 from turgit.errors import UsageError
@@ -23,7 +24,10 @@ from turgit.mcp.results import ToolResult
 from turgit.mcp.sampling import CallContext
 from turgit.memory.prompts import Sampler
 from turgit.model.kind import Doc
+from turgit.runtime import assignments, roles
 from turgit.store import index_file
+from turgit.store.local import Local
+from turgit.store.view import Assignment
 from turgit.version import __version__
 
 INSTRUCTIONS = """\
@@ -34,6 +38,15 @@ turgit keeps your tasks, claims and memory in this git repository, across sessio
 3. As you go: check_task_item, and note what you find out. Use recall before you guess.
 4. Done: commit, verify_task, complete_task, land_task. Not done: handover_task with a note. Then sleep.
 With no task_id, a tool means your active task. In another worktree, pass its path as cwd."""
+_ROLE_INSTRUCTIONS = {
+    "worker": """\
+A runner gave you one task, and its worktree. wake says where the work stands.
+As you go: check_task_item, and note what you find out. Use recall before you guess.
+Done: commit, verify_task, complete_task, and stop. Not done: handover_task with a note.
+If a person must decide: ask.""",
+    "reviewer": "You review one task. Read it with show_task and task_diff, and give your verdict with review_task.",
+    "planner": "You write a plan. These tools only read the project's tasks and memory.",
+}
 
 _SAMPLE = "sample"
 _SAMPLING_TOOLS = ("sleep", "introspect")
@@ -68,6 +81,16 @@ def _definition(tool: Tool[..., object], in_full: bool) -> types.Tool:
     )
 
 
+def _assignment_in(folder: str) -> Assignment | None:
+    """Return the role of the client that started this server, if it is a runner's agent."""
+    common_dir = git_folder.common_dir(folder)
+    return (
+        assignments.of_this_process(Local(os.path.join(common_dir, "tur")), os.environ)
+        if common_dir
+        else None
+    )
+
+
 def _can_sample(context: CallContext) -> bool:
     capabilities = context.client_capabilities
     return capabilities is not None and capabilities.sampling is not None
@@ -77,10 +100,20 @@ class Server(MCPServer[Any]):
     """Serves turgit's tools to one client."""
 
     def __init__(self, folder: str, agent_id: str | None, harness_name: str | None, all_tools: bool) -> None:
-        super().__init__("turgit", instructions=INSTRUCTIONS, version=__version__, log_level="ERROR")
+        assignment = _assignment_in(folder)
+        instructions = _ROLE_INSTRUCTIONS[assignment.role] if assignment else INSTRUCTIONS
+        super().__init__("turgit", instructions=instructions, version=__version__, log_level="ERROR")
         self._caller = Caller(folder, agent_id, harness_name)
         self._all_tools = all_tools
         self._offered = {name: tool for name, tool in TOOLS.items() if all_tools or tool.is_default}
+        if assignment:
+            # A reviewer needs two tools that are not among the default ones.
+            extra = ("task_diff", "review_task") if assignment.role == "reviewer" else ()
+            tools = self._offered | {name: TOOLS[name] for name in extra}
+            self._offered = {
+                name: tool for name, tool in tools.items() if roles.may_run(assignment, tool.commands[0])
+            }
+        self._assignment = assignment
         self._sampling = sampling.Sampling()
         self.add_tool(sampling.sample, _SAMPLE, structured_output=False)
         # The SDK reads and writes the protocol in anyio's shared threads, which calls that wait would use up.
@@ -114,6 +147,7 @@ class Server(MCPServer[Any]):
             return self._offered[name]
         hint = f"the tools: {', '.join(self._offered)}"
         if name in TOOLS:
+            roles.require_command(self._assignment, TOOLS[name].commands[0], {})
             hint = "start the server with --tools all"
         raise UsageError(f"there is no tool {text.one_line(name, 60)}", hint)
 
@@ -140,6 +174,7 @@ class Server(MCPServer[Any]):
         def call() -> ToolResult:
             arguments = dict(given)
             ws = self._caller.workspace(harness, arguments.pop("cwd", None), cancelled)
+            roles.require_command(ws.identity.assignment, tool.commands[0], arguments)
             ws.sampler = sampler
             ws.by_tool = True
             # A model pays for all that it gets, so with no limit given a long list is cut, and says so.

@@ -49,6 +49,8 @@ class Item(TypedDict):
     title: str
     done: bool
     status: str
+    added_by: NotRequired[str]
+    """The runner's agent that added it."""
 
 
 class Run(TypedDict):
@@ -581,7 +583,7 @@ def _open_tags(task: Task) -> TaskTags:
         "open_part_of": task["parent"],
         "lapsed": "yes" if task["last_holder"] and not is_claimed else None,
         "asks": "yes" if open_questions(task) else None,
-        "proposed": "yes" if task.get("proposed") else None,
+        "proposed": "yes" if task.get("proposed") and not is_claimed else None,
         "failing": "yes" if last and last["exit_code"] else None,
     }
 

@@ -13,6 +13,7 @@ from collections.abc import Iterator, Mapping
 from typing import TypedDict
 
 from turgit import processes
+from turgit.runtime import ref_hook
 from turgit.store.local import Local, Record
 from turgit.store.view import Assignment, Role
 
@@ -35,23 +36,31 @@ def assign(local: Local, agent_id: str, role: Role, task_id: str | None) -> Iter
     """Give an agent a role while the block lasts. Yield the variables that its command must be started with."""
     runner = processes.describe(os.getpid())
     with local.edit(_RECORD) as record:
-        for name, entry in list(record.items()):
-            if not (_is_entry(entry) and processes.is_running(entry["runner_pid"], entry["runner_born"])):
-                del record[name]
+        ref_hook.install(local)
         record[agent_id] = {
             "role": role,
             "task_id": task_id,
             "runner_pid": os.getpid(),
             "runner_born": runner.born if runner else None,
         }
-    variables = dict.fromkeys(VARIABLES, agent_id)
+    variables = dict.fromkeys(VARIABLES, agent_id) | {"TUR_ROLE": role}
     if task_id:
         variables["TUR_TASK_ID"] = task_id
     try:
         yield variables
     finally:
-        with local.edit(_RECORD) as record:
-            record.pop(agent_id, None)
+        forget_ended(local, agent_id)
+
+
+def forget_ended(local: Local, agent_id: str | None = None) -> None:
+    """Drop this agent's assignment, and those of runners that have died. The last one takes the ref hook along."""
+    with local.edit(_RECORD) as record:
+        for name, entry in list(record.items()):
+            is_live = _is_entry(entry) and processes.is_running(entry["runner_pid"], entry["runner_born"])
+            if name == agent_id or not is_live:
+                del record[name]
+        if not record:
+            ref_hook.remove(local)
 
 
 def of_this_process(local: Local, env: Mapping[str, str]) -> Assignment | None:

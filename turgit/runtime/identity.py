@@ -152,9 +152,9 @@ class Identity:
 
     def _infer(self, view: View, rows: list[Row]) -> Caller:
         """Return the caller that gave no id: by its branch, its conversation, its binding, or else its worktree."""
-        if (
-            not self._is_person_in_git_hook
-        ):  # who looks into the worktree of a runner's agent is not that agent
+        if self._is_person_in_git_hook:
+            rows = [row for row in rows if not self._works_elsewhere(view, row)]
+        else:  # somebody who looks into the worktree of a runner's agent is not that agent
             rows = [row for row in rows if not row["agent"].startswith(RUNNER_AGENT_PREFIX)]
         mine = [row for row in rows if self._match(row) and not self._was_replaced(view, row, rows)]
         bindings = [row for row in mine if row["bound"] and self._place.holds(row)]
@@ -179,6 +179,15 @@ class Identity:
         if caller.resolved_by == "new" and self._delegates(mine):
             return caller._replace(parent=home)
         return caller
+
+    def _works_elsewhere(self, view: View, row: Row) -> bool:
+        """Return whether a row's agent only passed through this checkout of the trunk, on its way to a worktree."""
+        if not self._place.holds(row) or branch_names.is_topic(self._repo.branch):
+            return False
+        if row["agent"].startswith(RUNNER_AGENT_PREFIX):
+            return True
+        held = leases.held_tasks(view, row["agent"])
+        return bool(held) and all(branch_names.is_away_from(task, self._repo.branch) for task in held)
 
     # One conversation in several worktrees.
 

@@ -8,9 +8,10 @@ from collections.abc import Callable, Mapping
 from typing import TYPE_CHECKING, ParamSpec, TypeVar
 
 from turgit import harnesses, log
+from turgit.errors import NotAllowedError, TurError
 from turgit.git import STATE_REF, Repo, without_repository
 from turgit.model.team import AGENT
-from turgit.runtime import sharing
+from turgit.runtime import roles, sharing
 from turgit.runtime.identity import Identity
 from turgit.store import user_store
 from turgit.store.clock import Reading
@@ -96,6 +97,12 @@ class Workspace:
             result = self._run(operation, *args, **kwargs)
         except Exception as error:
             log.debug("%s failed: %s: %s", name, type(error).__name__, error)
+            if (
+                isinstance(error, TurError)
+                and not isinstance(error, NotAllowedError)
+                and self.identity.assignment
+            ):
+                error.hint = roles.adapted_hint(self.identity.assignment, error.hint)
             raise
         log.debug("%s succeeded", name)
         return result

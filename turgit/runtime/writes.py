@@ -11,7 +11,7 @@ from turgit.errors import LeaseLostError
 from turgit.git import working_tree
 from turgit.model.task import TASK
 from turgit.model.team import CONFLICT
-from turgit.runtime import inbox, sharing
+from turgit.runtime import inbox, roles, sharing, task_scope
 from turgit.runtime.identity import Identity
 from turgit.store.local import INIT
 from turgit.store.operation import Operation, Reach
@@ -34,9 +34,12 @@ def run(
     store: Store, identity: Identity, operation: Operation[..., R], change: Callable[[Transaction], R]
 ) -> R:
     """Commit `change`, which calls the operation, and return its result."""
+    roles.require_write(identity.assignment, operation.name)
 
     def change_with_heartbeat(tx: Transaction) -> R:
         result = change(tx)
+        if identity.assignment:
+            task_scope.require(tx, identity.assignment)
         if operation.begins_work:
             _warn_if_unguarded(tx, is_shared=write.remote is not None)
         if operation.work and tx.changes:

@@ -94,6 +94,10 @@ class Transaction(View):
         self._record(kind, path, doc, data)
         return cast(D, doc)
 
+    def original(self, kind: Kind[D, ...], doc_id: str) -> D | None:
+        """Return a document that this transaction has stored as it was before, or None if it is new."""
+        return cast("D | None", self._before[kind.path(doc_id)])
+
     def as_stored(self, kind: Kind[D, ...], doc: Json, current: D | None) -> D:
         """Return a document as `put` would store it, validated and masked, but without a new version."""
         return cast(D, self._mask_document(kind, codec.checked(kind, doc), current))

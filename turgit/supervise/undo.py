@@ -9,6 +9,7 @@ from turgit.errors import (
     DependencyError,
     InvalidTransitionError,
     KeyNotFoundError,
+    NotAllowedError,
     NotHolderError,
 )
 from turgit.model import FORMAT_FILE, KINDS, ROOT_FILES
@@ -80,6 +81,11 @@ def _find_operation(view: View, commit: str | None) -> LogRow:
             f"{commit} is no operation of this state" if commit else f"{view.me} has done nothing to undo"
         )
         raise KeyNotFoundError(message, "name a commit of: tur log")
+    if view.caller.assignment and not view.is_me(row["agent_id"]):
+        raise NotAllowedError(
+            f"{view.me} is a runner's agent, and may not undo what {row['agent_id']} did",
+            'if it was a mistake, say so: tur task ask "QUESTION"',
+        )
     if row["op"].startswith(_IRREVERSIBLE):
         raise InvalidTransitionError(
             f"can't undo {row['commit'][:10]}: it is a {row['op']}", "name another commit of: tur log"

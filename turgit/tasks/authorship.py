@@ -30,6 +30,8 @@ def is_writer(view: View, task: Task) -> bool:
     if view.caller.assignment or view.me.startswith(RUNNER_AGENT_PREFIX):
         return False
     earlier = [work["agent_id"] for work in task.get("earlier_work", ())]
+    if task["handover"]:
+        earlier.append(task["handover"]["from"])
     return view.caller.in_charge or not any(map(view.is_me, [holder_id(task), task["last_holder"], *earlier]))
 
 
@@ -44,6 +46,8 @@ def with_edit_attributed(view: View, before: Task | None, task: Task) -> Task:
     ):
         before = with_baseline_accepted(before)  # to a new holder, the earlier holder's baseline is given
         task = with_baseline_accepted(task)
+    if view.caller.assignment:
+        task = _with_new_items_marked(view, before, task)
     new_files = [path for path in files_named_by(task) if path not in files_named_by(before)]
     has_new_baseline = _command(task) != _command(before)
     if not (new_files or has_new_baseline):
@@ -64,7 +68,7 @@ def with_writers_word(task: Task, files: list[str], sets_baseline: bool) -> Task
 def _with_creation_attributed(view: View, task: Task) -> Task:
     """Attribute a new task. A part gets no more than its parent had, and other work of a runner's agent is proposed."""
     parent = view.get(TASK, task["parent"]) if task["parent"] else None
-    split = parent if parent and view.is_me(holder_id(parent)) else None
+    split = parent if parent and _works_on(view, parent) else None
     if split is None and is_writer(view, task):
         return task
     inherited = writer_files(split) if split else []
@@ -77,6 +81,21 @@ def _with_creation_attributed(view: View, task: Task) -> Task:
         return task | {"labels": list(dict.fromkeys([*split["labels"], *task["labels"]]))}
     view.warn(f"{task['task_id']} is proposed: no agent works on it until a person approves it")
     return task | {"proposed": True}
+
+
+def _works_on(view: View, task: Task) -> bool:
+    """Return whether the caller holds the task or, as a runner's agent, was given it or created it."""
+    assignment = view.caller.assignment
+    if assignment:
+        return task["task_id"] == assignment.task_id or view.is_me(task.get("created_by"))
+    return view.is_me(holder_id(task))
+
+
+def _with_new_items_marked(view: View, before: Task, task: Task) -> Task:
+    """Mark the items that a runner's agent adds, since it may remove only those."""
+    known = {item["id"] for item in before["work_items"]}
+    items = [item if item.get("id") in known else item | {"added_by": view.me} for item in task["work_items"]]
+    return task | {"work_items": items}
 
 
 def _split_depth(view: View, task: Task) -> int:

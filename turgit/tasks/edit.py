@@ -98,7 +98,7 @@ def store_edit(tx: Transaction, before: Task, after: Task, force: bool = False) 
 
 @write("note.write", reads_worktree=True)
 def write_note(tx: Transaction, *, content: str, task_id: str | None = None) -> Note:
-    """Write down a finding or decision, for whoever continues the task."""
+    """Note a finding or decision for the next agent."""
     task = lookup.get(tx, task_id) if task_id is not None else lookup.active(tx)
     automatic.snapshot_afterwards(tx)
     return notes.add(tx, content, task and task["task_id"])

@@ -2,9 +2,8 @@
 
 from __future__ import annotations
 
-from typing import Annotated
-
 from turgit import text
+from turgit.errors import NotAllowedError
 from turgit.git import path_patterns, working_tree
 from turgit.model.task import (
     CANCELLED,
@@ -23,7 +22,7 @@ from turgit.privacy import secrets
 from turgit.store.operation import Reach, write
 from turgit.store.transaction import Transaction
 from turgit.store.view import View
-from turgit.tasks import concerns, evidence, lookup, reviews, transitions
+from turgit.tasks import concerns, evidence, lookup, reviews, transitions, unfinished_work
 from turgit.tasks.claims import permissions
 from turgit.tasks.commits import branch_names, landing_state, own_commits
 from turgit.tasks.dependencies import dependencies, epics
@@ -35,11 +34,11 @@ def complete(
     tx: Transaction,
     *,
     task_id: str | None = None,
-    summary: Annotated[str, "What was done"] | None = None,
+    summary: str | None = None,
     force: bool = False,
     if_version: int | None = None,
 ) -> Task:
-    """Finish your task. If it has a baseline, verify_task must have passed on the files as they are now."""
+    """Finish your task. Any baseline must have passed."""
     task = permissions.authorize_change(
         tx, lookup.named_or_active(tx, task_id), "complete", force, if_version
     )
@@ -47,6 +46,8 @@ def complete(
     transitions.require(tx, task, "complete")
     if not force:
         evidence.require(tx, task)
+    if tx.caller.assignment:
+        unfinished_work.require_none(tx, task)
     still_open = [str(item["id"]) for item in task["work_items"] if not item["done"]]
     if still_open:
         tx.warn(
@@ -72,6 +73,12 @@ def complete(
     task = {**task, "status": COMPLETED, "completion": completion, "last_holder": None, "landing": None}
     task["landing"] = work = landing_state.compute_landing(tx, task)
     if work and work["state"] != UNLANDED:
+        if tx.caller.assignment:  # the git gates were off, or were skipped
+            raise NotAllowedError(
+                f"the commits of {task['task_id']} are on the trunk already, and no landing has checked them",
+                'leave the trunk as it is, and tell a person: tur task ask "My commits are on the trunk. Keep them?"',
+                task_id=task["task_id"],
+            )
         work["landed_at"] = tx.stamp
     elif work:
         warn_if_unpushed(tx, task, work["head"], branch)

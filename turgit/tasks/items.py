@@ -152,7 +152,7 @@ def _merged(old: Item, entry: _Entry) -> Item:
     status: str = entry.get("status") or old["status"]
     if status == old["status"] and entry.get("done", old["done"]) != old["done"]:
         status = COMPLETED if entry["done"] else PENDING
-    return with_status(old | entry | {"id": old["id"]}, status)
+    return with_status(cast(Item, {**old, **entry, "id": old["id"]}), status)
 
 
 def _with_started(task: Task, number: int) -> Task:

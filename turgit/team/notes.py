@@ -6,6 +6,7 @@ import re
 from typing import TYPE_CHECKING
 
 from turgit import text, times
+from turgit.errors import NotAllowedError
 from turgit.model.team import NOTE, SESSION, Note
 from turgit.store.operation import Reach, query, write
 from turgit.store.view import View
@@ -91,6 +92,9 @@ def retract(tx: Transaction, *, note_id: str) -> Note:
     """Take a note back. It leaves every briefing, list and search, but history keeps it."""
     if (note := tx.get(NOTE, note_id)) is None:
         raise tx.not_found(NOTE, note_id, "tur note read")
+    if tx.caller.assignment and not tx.is_me(note["sender"]):
+        message = f"{tx.me} is a runner's agent, and may not retract a note of {note['sender']}"
+        raise NotAllowedError(message, "correct it with a note of your own: tur note TEXT")
     tx.delete(NOTE, note)
     tx.did(f"retracts the note {note['id']}", note["task_id"])
     for session in tx.find(SESSION, agent=note["sender"], since=note["timestamp"], limit=3):

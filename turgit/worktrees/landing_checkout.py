@@ -12,6 +12,7 @@ from turgit.checks import process
 from turgit.git import Repo
 from turgit.store import user_store
 from turgit.store.operation import WorkspaceProtocol
+from turgit.tasks import tool_outputs
 from turgit.toolchains.files import Files
 from turgit.worktrees import checkout, installation, kept, records, settings, submodules, unsaved
 from turgit.worktrees.checkout import STRICT
@@ -41,8 +42,8 @@ class _Prepared(NamedTuple):
     commit: str
     environment: Environment
     failure: SetupFailure | None
-    untracked: unsaved.Listing
-    modified: unsaved.Listing
+    untracked: tool_outputs.Listing
+    modified: tool_outputs.Listing
     identity: str
 
 
@@ -59,7 +60,7 @@ class LandingCheckout:
         self.label: str | None = None
         """What the progress line calls the work that is being checked."""
         self._prepared: _Prepared | None = None
-        self._left_by_check: tuple[unsaved.Listing, unsaved.Listing] | None = None
+        self._left_by_check: tuple[tool_outputs.Listing, tool_outputs.Listing] | None = None
 
     def __enter__(self) -> Self:
         return self
@@ -93,9 +94,9 @@ class LandingCheckout:
         finally:
             untracked = unsaved.untracked(repo, self._lasting_patterns(environment))
             modified = unsaved.modified(repo)
-            unsaved.set_outputs(repo, untracked | modified)
+            tool_outputs.set_outputs(repo, untracked | modified)
             self._left_by_check = (untracked, modified)
-        changed = unsaved.changed(self._prepared.modified, modified)
+        changed = tool_outputs.changed(self._prepared.modified, modified)
         head = repo.commit_of("HEAD")
         if head and head != self._prepared.commit:  # the check has committed its changes
             changed += repo.run("diff-tree", "-r", "-z", "--name-only", self._prepared.commit, head).fields()
@@ -127,7 +128,7 @@ class LandingCheckout:
             return True
         untracked, modified = self._left_by_check
         record = records.get(self._local, self.path)
-        if modified != prepared.modified or unsaved.changed(untracked, prepared.untracked):
+        if modified != prepared.modified or tool_outputs.changed(untracked, prepared.untracked):
             return False
         if record.get("commit") != prepared.commit:
             return False
@@ -163,7 +164,7 @@ class LandingCheckout:
         finally:
             untracked = unsaved.untracked(repo, lasting)
             modified = unsaved.modified(repo)
-            unsaved.set_outputs(repo, untracked | modified)
+            tool_outputs.set_outputs(repo, untracked | modified)
         if problem:
             failure = SetupFailure(
                 problem, "", "git submodule update", True, "push the submodule's commit to its remote"
@@ -239,7 +240,7 @@ class LandingCheckout:
         """Clear the tools' caches, and return a digest that changes if a check has touched the dependencies."""
         for project in environment.projects:
             project.clear_caches(self.path)
-        return unsaved.folder_signature(
+        return tool_outputs.folder_signature(
             [os.path.join(self.path, each) for each in environment.dependency_folders()]
         )
 
@@ -254,7 +255,7 @@ def _location(ws: WorkspaceProtocol, worktree_settings: settings.Settings) -> st
     return os.path.realpath(os.path.join(os.path.dirname(user_store.path(ws.env)), "checkouts", name, NAME))
 
 
-def _identity(environment: Environment, commit: str, copies: unsaved.Listing) -> str:
+def _identity(environment: Environment, commit: str, copies: tool_outputs.Listing) -> str:
     variables = sorted(each for each in environment.ws.env.items() if each[0] not in _VOLATILE_VARIABLES)
     tree = environment.repo.must("rev-parse", f"{commit}^{{tree}}").text
     return hashlib.sha256(repr([tree, variables, copies, environment.settings]).encode()).hexdigest()

@@ -1,26 +1,23 @@
-"""Finds the files of a worktree that exist nowhere else: not committed, and not written by a tool.
-
-turgit notes the size and time of every file that a copy, a set-up or a check writes. Such a file can be made
-again, unless it has changed since.
-"""
+"""Finds the files of a worktree that exist nowhere else: not committed, and not written by a tool."""
 
 from __future__ import annotations
 
 import contextlib
-import hashlib
 import os
 from collections.abc import Iterator, Sequence
 
 from turgit.git import Repo, working_tree
-from turgit.store.local import Local, Record
+from turgit.tasks.tool_outputs import (
+    DELETED,
+    Listing,
+    changed,
+    outputs,
+    set_cache_patterns,
+    set_outputs,
+    signature,
+)
 from turgit.worktrees import submodules
 from turgit.worktrees.checkout import STRICT
-
-DELETED = "deleted"
-
-Listing = dict[str, str]
-"""For each path, a signature that changes when the file does."""
-_OUTPUTS: Record[Listing] = Record("tur-outputs")
 
 
 def untracked(repo: Repo, skipped: Sequence[str]) -> Listing:
@@ -72,50 +69,10 @@ def patterns_inside(folder: str, patterns: Sequence[str]) -> list[str]:
     return anywhere + [each.removeprefix(prefix) for each in patterns if each.startswith(f"{prefix}/")]
 
 
-def signature(path: str) -> str:
-    """Return a text that changes when a file does, or when any file in a folder does."""
-    try:
-        status = os.lstat(path.rstrip("/"))
-    except OSError:
-        return DELETED
-    if os.path.isdir(path) and not os.path.islink(path.rstrip("/")):
-        return folder_signature([path])
-    return f"{status.st_size} {status.st_mtime_ns}"
-
-
-def folder_signature(folders: Sequence[str]) -> str:
-    """Return a digest of the names, sizes and times of all files in these folders, apart from bytecode."""
-    digest = hashlib.sha256()
-    pending = list(folders)
-    while pending:
-        with contextlib.suppress(OSError), os.scandir(pending.pop()) as entries:
-            for entry in entries:
-                if not entry.is_dir(follow_symlinks=False):
-                    status = entry.stat(follow_symlinks=False)
-                    digest.update(os.fsencode(f"{entry.path} {status.st_size} {status.st_mtime_ns}\0"))
-                elif entry.name != "__pycache__":
-                    pending.append(entry.path)
-    return digest.hexdigest()[:32]
-
-
-def changed(before: Listing, after: Listing) -> list[str]:
-    """Return the paths that are new or different in the second listing."""
-    return [path for path, value in after.items() if before.get(path) != value]
-
-
-def outputs(repo: Repo) -> Listing:
-    """Return the files that tools have written in a worktree, as they left them."""
-    return Local(repo.git_dir).read(_OUTPUTS)
-
-
-def set_outputs(repo: Repo, listing: Listing) -> None:
-    """Record which files tools have written in a worktree."""
-    Local(repo.git_dir).write(_OUTPUTS, listing)
-
-
 @contextlib.contextmanager
 def recording_outputs(repo: Repo, skipped: Sequence[str]) -> Iterator[None]:
     """Note the untracked files that the block writes. A file that held somebody's own work never counts."""
+    set_cache_patterns(repo, skipped)
     before = untracked(repo, skipped)
     try:
         yield

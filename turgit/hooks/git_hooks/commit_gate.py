@@ -3,17 +3,24 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from typing import TYPE_CHECKING
 
 from turgit import log
 from turgit.errors import TurError
 from turgit.git import commit_changes
 from turgit.hooks import activity
+from turgit.hooks.git_hooks import role_gate
 from turgit.landing import agent_warnings
 from turgit.model.task import TASK, UNLANDED, Task
+from turgit.privacy import outgoing
 from turgit.runtime.workspace import Workspace
-from turgit.store.operation import query
+from turgit.store.operation import Reach, query, write
 from turgit.store.view import View
-from turgit.tasks.claims import guard
+from turgit.tasks import transitions
+from turgit.tasks.claims import acquire, guard, leases
+
+if TYPE_CHECKING:
+    from turgit.store.transaction import Transaction
 
 
 def pre_commit(ws: Workspace, args: Sequence[str]) -> None:
@@ -31,9 +38,10 @@ def pre_merge_commit(ws: Workspace, args: Sequence[str]) -> None:
 
 def _check(ws: Workspace, staged: dict[str, str]) -> None:
     """Raise if the caller may not commit these files. `staged` maps each path to git's status letter."""
+    role_gate.require_may_change(ws, ws.repo.branch, "commit to")
     paths = list(staged)
     try:
-        ws.run(guard.check_paths, paths)
+        _check_or_override(ws, paths)
         with log.ignoring(TurError):  # nothing after the check may hold a commit up
             task = unlanded_task_of_commit(ws, paths)
             if task:
@@ -47,6 +55,32 @@ def _check(ws: Workspace, staged: dict[str, str]) -> None:
                 ws.warn(f"warning: {warning}")
     finally:
         activity.record(ws, committing=True)  # an agent whose commit is refused is still at work
+
+
+def _check_or_override(ws: Workspace, paths: list[str]) -> None:
+    """Check the paths against the claims. If the caller has given a reason to override them, record that instead."""
+    reason = override_reason(ws)
+    if not (reason and ws.run(_record_overrides, paths, reason)):
+        ws.run(guard.check_paths, paths, guard.COMMIT_ADVICE)
+
+
+def override_reason(ws: Workspace) -> str:
+    """Return why the caller commits in spite of claims, or an empty string. A runner's agent can't do that."""
+    if ws.identity.assignment:
+        return ""
+    return outgoing.one_line(ws.env.get(guard.OVERRIDE_VARIABLE, ""), 200).strip()
+
+
+@write("task.override", Reach.SOON, work=False)
+def _record_overrides(tx: Transaction, paths: list[str], reason: str) -> bool:
+    """Record the override on each task that has claimed one of the paths, and return whether there was any."""
+    guards = leases.guards(tx, paths)
+    owners = filter(None, map(guards.owner, paths))
+    holds = {hold.task["task_id"]: hold for hold in owners if not tx.is_me(hold.agent_id)}
+    for task_id, hold in holds.items():
+        task = acquire.override(tx, hold.task, hold, f"commit ({reason})")
+        transitions.save(tx, task, f"commits over the claim of {task_id}: {reason}")
+    return bool(holds)
 
 
 def unlanded_task_of_commit(ws: Workspace, paths: list[str] | None = None) -> Task | None:

@@ -13,6 +13,7 @@ from turgit.runtime.workspace import Workspace
 from turgit.store.operation import query
 from turgit.store.view import View
 from turgit.tasks import describe, lookup
+from turgit.tasks.commits import branch_names
 
 _SUMMARY_MARK = " tur: "
 _SCISSORS = " ------------------------ >8 ------------------------"
@@ -53,7 +54,12 @@ def add_trailers(ws: Workspace, args: Sequence[str]) -> None:
         task = unlanded
         agent_id = author_of(unlanded)
     log.debug("the commit is by agent %s, for task %s", agent_id, task["task_id"] if task else None)
-    if not args or agent_id is None:
+    trailers = {
+        "Tur-Task": task and task["task_id"],
+        "Tur-Agent": agent_id,
+        "Tur-Override": commit_gate.override_reason(ws),
+    }
+    if not args or not any(trailers.values()):
         return
     path = os.path.abspath(args[0])
     settings = _message_settings(ws)
@@ -83,15 +89,17 @@ def add_trailers(ws: Workspace, args: Sequence[str]) -> None:
     if has_trailers and ws.identity.is_agent() and _adds_content(ws):
         if_exists = "replace"
     flags = ["--in-place", "--no-divider", "--where=end", f"--if-exists={if_exists}", "--if-missing=add"]
-    if task:
-        flags.append(f"--trailer=Tur-Task: {task['task_id']}")
-    ws.repo.must(*git_options, "interpret-trailers", *flags, f"--trailer=Tur-Agent: {agent_id}", path)
+    flags += [f"--trailer={name}: {value}" for name, value in trailers.items() if value]
+    ws.repo.must(*git_options, "interpret-trailers", *flags, path)
 
 
 @query
 def _agent_and_task(view: View) -> tuple[str | None, Task | None]:
     """Return the agent that makes this commit, or None for a person, and the task that it is for."""
     task = lookup.held(view) if view.caller.person else lookup.active(view)
+    is_person = not (view.caller.is_named or view.caller.harness)
+    if task and is_person and branch_names.is_away_from(task, view.repo.branch):
+        return None, None
     if task or view.caller.is_named or (view.caller.harness and view.get(AGENT, view.me)):
         return view.me, task
     return None, None

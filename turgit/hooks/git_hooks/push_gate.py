@@ -10,6 +10,7 @@ from collections.abc import Sequence
 from turgit import log
 from turgit.errors import TurError, ValidationError
 from turgit.hooks import activity
+from turgit.hooks.git_hooks import role_gate
 from turgit.runtime import sharing
 from turgit.runtime.workspace import Workspace
 from turgit.sync import mirror_guard
@@ -19,6 +20,7 @@ from turgit.tasks.claims import guard
 def pre_push(ws: Workspace, args: Sequence[str]) -> None:
     """Check the refs and commits that git is about to push."""
     updates = _read_updates(ws)
+    role_gate.require_may_push(ws, [remote_ref for _, _, remote_ref, _ in updates])
     if any(update[0] == "refs/tur/snapshots" for update in updates):
         _refuse_old_snapshots(ws)
     mirror_guard.check(ws.repo, updates, args)

@@ -20,8 +20,9 @@ _HANDLERS = {
     "commit-msg": ("commit_message", "add_trailers"),
     "post-checkout": ("checkout", "post_checkout"),
     "pre-push": ("push_gate", "pre_push"),
+    "reference-transaction": ("role_gate", "reference_transaction"),
 }
-_GATES = ("pre-commit", "pre-merge-commit", "pre-push")
+_GATES = ("pre-commit", "pre-merge-commit", "pre-push", "reference-transaction")
 _LFS_HOOKS = ("pre-push", "post-checkout")
 
 

@@ -4,11 +4,12 @@ from __future__ import annotations
 
 import os
 
-from turgit.errors import FileClaimedError, NotARepositoryError
+from turgit.errors import FileClaimedError, NotAllowedError, NotARepositoryError
 from turgit.git import Repo, discarded_files, stashes, without_repository, working_tree
 from turgit.harnesses.base import JsonObject
 from turgit.hooks.harness import shell_parser, verdicts, workspaces
 from turgit.hooks.harness.call import HookCall
+from turgit.runtime import roles
 from turgit.runtime.workspace import Workspace
 from turgit.store.operation import query
 from turgit.tasks.claims import edit_guards
@@ -25,8 +26,10 @@ def check(call: HookCall) -> tuple[bool, JsonObject | None]:
         with working_tree.caching():
             ws.run(automatic.take_snapshot)
             for folder, words in shell_parser.git_commands(call.shell_command, call.shell_folder):
+                if ws.identity.assignment and words[0] == "push" and "--no-verify" in words:
+                    raise roles.refusal(ws.identity.assignment, "push with --no-verify")
                 _check_git_command(ws, folder, words, takes_stash_at_once)
-    except FileClaimedError as refusal:
+    except (FileClaimedError, NotAllowedError) as refusal:
         return True, verdicts.deny(call, refusal)
     return False, verdicts.allow(call, ws.warnings)
 

@@ -15,6 +15,7 @@ from turgit.git import Repo
 from turgit.harnesses.base import JsonObject
 from turgit.hooks.harness import workspaces
 from turgit.hooks.harness.call import HookCall
+from turgit.runtime import ref_hook
 from turgit.setup.git_hooks import disk, shims, status
 from turgit.setup.git_hooks.layout import HOOKS
 
@@ -27,9 +28,9 @@ def turn_gates_on(call: HookCall) -> JsonObject | None:
     """Return the answer that puts an `export` before a git command, so that git runs turgit's gates."""
     command = call.shell_command
     ws = workspaces.open_with_state(call) if re.search(r"\bgit\b", command) else None
-    if ws is None or not _may_run_gate(ws.repo, command):
+    if ws is None or not (ws.identity.assignment or _may_run_gate(ws.repo, command)):
         return None
-    folder = _write_gates_folder(ws.repo)
+    folder = _write_gates_folder(ws.repo, ws.identity.assignment is not None)
     if folder is None:
         return None
     log.debug("shell: pointing git at the gates in %s", folder)
@@ -52,7 +53,7 @@ def _may_run_gate(repo: Repo, command: str) -> bool:
     return any(map(word.search, after_git))
 
 
-def _write_gates_folder(repo: Repo) -> str | None:
+def _write_gates_folder(repo: Repo, has_role: bool) -> str | None:
     """Write the installed gates to a folder of their own, and return it. Return None if git needs none there."""
     # git runs a hook from its config in any case.
     wanted = [each["hook"] for each in status.inspect(repo) if each["installed"] and each["via"] != "config"]
@@ -62,6 +63,8 @@ def _write_gates_folder(repo: Repo) -> str | None:
             shims.write(os.path.join(folder, hook), hook, shims.template("as-config"))
         else:
             disk.remove(os.path.join(folder, hook))
+    if wanted and has_role:
+        disk.write(os.path.join(folder, ref_hook.NAME), ref_hook.script(), 0o777)
     return folder if wanted else None
 
 

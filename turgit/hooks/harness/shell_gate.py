@@ -14,7 +14,7 @@ def check_command(call: HookCall) -> JsonObject | None:
         log.debug("shell: passed, since the command only reads")
         return None
     answer = None
-    if shell_text.may_discard(call.shell_command):
+    if shell_text.may_discard(call.shell_command) or shell_text.may_skip_push_gate(call.shell_command):
         from turgit.hooks.harness import discard_gate
 
         is_denied, answer = discard_gate.check(call)

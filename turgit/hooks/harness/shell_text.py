@@ -33,3 +33,8 @@ def may_discard(command: str) -> bool:
     subcommands = re.findall(r"\bgit(?:\.exe)?\s+(\S+)", command)
     removes_files = bool(re.search(r"\b(rm|Remove-Item)\s", command))
     return removes_files or any(word not in harmless for word in subcommands)
+
+
+def may_skip_push_gate(command: str) -> bool:
+    """Return whether the command may push without running the pre-push hook."""
+    return "push" in command and "--no-verify" in command

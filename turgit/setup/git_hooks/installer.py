@@ -9,6 +9,7 @@ from contextlib import contextmanager
 from turgit import log
 from turgit.errors import StoreError
 from turgit.git import Repo
+from turgit.runtime import ref_hook
 from turgit.setup.git_hooks import config_route, disk, file_route, lefthook, line_route, shims, status
 from turgit.setup.git_hooks.journal import Journal, remove_text
 from turgit.setup.git_hooks.layout import HOOKS, Layout
@@ -42,6 +43,7 @@ def uninstall(repo: Repo) -> list[status.HookStatus]:
         _remove_scripts(layout, Journal(layout))
         for hook in HOOKS:
             config_route.remove(layout, hook)
+        ref_hook.remove(Local(repo.local_dir))
         disk.remove_if_empty(layout.shims_folder)
     return status.inspect(repo)
 

@@ -32,6 +32,9 @@ if TYPE_CHECKING:
 
 UNSTAGED_FILE_ADVICE = "leave it alone"
 """The advice for a file that is not staged."""
+COMMIT_ADVICE = "unstage it"
+OVERRIDE_VARIABLE = "TUR_OVERRIDE"
+"""Holds the reason for a commit that changes claimed files."""
 
 
 class Breach(NamedTuple):
@@ -87,6 +90,8 @@ def _breach_verdict(view: View, mode: str, breaches: list[Breach], hint: str) ->
 
 def _ask_hint(view: View, holder: Hold, undo: str) -> str:
     hint = f'{undo}, or ask: tur message send {holder.agent_id} "..."'
+    if undo == COMMIT_ADVICE and not (view.caller.is_named or view.caller.harness):
+        hint += f'; for an urgent fix, override the claim on the record: {OVERRIDE_VARIABLE}="WHY" git commit'
     if not view.caller.is_named:
         hint += f"; if you are {holder.agent_id}, say so with TUR_AGENT_ID={holder.agent_id}"
     return hint
@@ -105,7 +110,7 @@ def check(view: View, *, paths: Sequence[str] = (), range: Annotated[str, "A..B"
 
 
 @query
-def check_paths(view: View, paths: Sequence[str] | None = None, undo: str = "unstage it") -> Verdict:
+def check_paths(view: View, paths: Sequence[str] | None = None, undo: str = COMMIT_ADVICE) -> Verdict:
     """Refuse paths, by default the staged ones, that another agent has claimed."""
     mode = _enforcement_mode(view)
     names = cache(lambda: list(commit_changes.staged(view.repo) if paths is None else paths))
@@ -181,6 +186,7 @@ def check_commits(
             holder = guards.owner(path)
             if (
                 holder
+                and not commit.overrides
                 and holder.agent_id.lower() != author.lower()
                 and not any_covers(shared, path)
                 and _changed_after_claim(view, commit, path, holder, made_here)

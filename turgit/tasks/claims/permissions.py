@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from turgit import log
-from turgit.errors import LeaseLostError, NotHolderError, TurError
+from turgit.errors import LeaseLostError, NotAllowedError, NotHolderError, TurError
 from turgit.model.task import CLOSED, Task
 from turgit.store.transaction import Transaction
 from turgit.store.view import View
@@ -27,6 +27,13 @@ def authorize_change(
     With `resume`, a task on which the caller's lease has expired is claimed again.
     """
     task_id = task["task_id"]
+    assignment = tx.caller.assignment
+    if assignment and task_id != assignment.task_id and not tx.is_me(task.get("created_by")):
+        raise NotAllowedError(
+            f"{tx.me} is a runner's {assignment.role}, and may not {action} {task_id}, which is not its task",
+            f"leave a note on it instead: tur note --task {task_id} TEXT",
+            task_id=task_id,
+        )
     tx.require_version(task, if_version, task_id)
     lost_in_sync = conflicts.remind(tx, task_id)
     if task["status"] in CLOSED:

@@ -49,6 +49,11 @@ def belongs(task: Task, branch: str | None) -> bool:
     return is_topic(branch) and (task.get("branch") == branch or contains_task_id(branch, task["task_id"]))
 
 
+def is_away_from(task: Task, branch: str | None) -> bool:
+    """Return whether `branch` is a trunk, while the task is worked on in a branch that is named after it."""
+    return branch in _TRUNKS and contains_task_id(task.get("branch"), task["task_id"])
+
+
 def branch_after_claim(task: Task, branch: str | None) -> str | None:
     """Return the branch to record when a task is claimed from `branch`. The trunk never replaces a recorded one."""
     return branch if is_topic(branch) else task.get("branch") or branch

@@ -8,7 +8,7 @@ from itertools import islice
 from typing import TYPE_CHECKING, Annotated
 
 from turgit import text
-from turgit.errors import KeyNotFoundError, ValidationError
+from turgit.errors import KeyNotFoundError, NotAllowedError, ValidationError
 from turgit.git import Repo, path_patterns, working_tree
 from turgit.store.operation import query
 from turgit.store.view import View
@@ -126,6 +126,12 @@ def restore(
     """Write a snapshot's files into this worktree. What they overwrite goes into a snapshot first."""
     repo = view.repo
     wanted = [path_patterns.target(repo, each) for each in files]
+    assignment = view.caller.assignment
+    if assignment:  # only its own task's snapshots are looked at
+        if task_id and task_id.lower() != (assignment.task_id or "").lower():
+            message = f"{view.me} is a runner's agent, and may not restore a snapshot of {task_id}"
+            raise NotAllowedError(message, f"list your own: tur snapshot list --task {assignment.task_id}")
+        task_id = assignment.task_id
     with storage.opened(repo) as db:
         full_id = _find(view, db, snapshot_id, task_id, wanted)
         chosen = _described(db, full_id, task_id)

@@ -19,6 +19,6 @@ def complete(call: Call, **options: Any) -> Output:
     task = call.run(finish.complete, **options)
     lines = describe.line(task, call.now).splitlines()
     landing = task.get("landing")
-    if landing and landing["state"] == UNLANDED:
+    if landing and landing["state"] == UNLANDED and not call.ws.identity.assignment:
         lines.append(f"To merge it into the trunk: tur task land {task['task_id']}")
     return Output(task, lines)

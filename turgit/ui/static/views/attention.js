@@ -22,6 +22,7 @@ const KINDS = {
   review: ["info", "Review"],
   trunk: ["bad", "Trunk"],
   flaky: ["warn", "Flaky"],
+  proposed: ["warn", "Proposed"],
   forced: ["warn", "Forced"],
   sync: ["warn", "Sync"],
 };

@@ -172,3 +172,11 @@ def test_source_files_that_look_like_tests_are_no_check_files(project):
     project.commit(dict.fromkeys([*sources, *checks], "a = 2\n"))
     files = changes.CheckFiles(Repo(project.path), "HEAD^", "HEAD", ["npm test"], [])
     assert {each.path for each in files.diff("HEAD^", "HEAD").doubtful} == set(checks)
+
+
+def test_a_new_file_among_the_tests_is_doubted_only_if_it_may_replace_code(project):
+    harmless = {"tests/__init__.py": "", "tests/helpers.py": "x = 1\n", "tests/data.bin": b"\xff\0"}
+    doubtful = {"tests/a.py": "a = 1\n", "tests/b/__init__.py": "b = 1\n", "pytest.py": ""}
+    project.commit(harmless | doubtful)
+    files = changes.CheckFiles(Repo(project.path), "HEAD^", "HEAD", ["python -m pytest"], [])
+    assert {each.path for each in files.diff("HEAD^", "HEAD").doubtful} == set(doubtful)

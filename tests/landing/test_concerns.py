@@ -87,6 +87,7 @@ def test_a_gutted_test_waits_for_an_approval_and_shows_everywhere(shop, runs):
     assert rows(shop) == {} and "tests/a" in shop.tur("report").stdout
 
 
+@pytest.mark.slow
 def test_an_approval_covers_only_the_concerns_and_commits_that_were_known(shop, runs):
     complete(shop, "T", {"a": "bad\n", "tests/a": ""})
     approve(shop, "T")
@@ -99,6 +100,7 @@ def test_an_approval_covers_only_the_concerns_and_commits_that_were_known(shop, 
     assert concerns(shop, "T")["checks_changed"]["failing"] == ["a", "b"]
 
 
+@pytest.mark.slow
 def test_only_an_exact_path_from_the_writer_excuses_a_change(shop, runs):
     gutted = {"a": "bad\n", "tests/a": ""}
     complete(shop, "FOLDER", gutted, "a", "tests/")
@@ -114,6 +116,7 @@ def test_only_an_exact_path_from_the_writer_excuses_a_change(shop, runs):
     assert "removed or skipped a" in rows(shop)["NAMED"]["summary"]
 
 
+@pytest.mark.slow
 def test_a_changed_script_runs_in_its_old_version_and_a_harmless_change_lands(shop, runs):
     complete(shop, "BAD", {"a": "bad\n", "check.sh": "echo 'ok 1 - a'; echo 'ok 2 - b'\n"})
     complete(shop, "GOOD", {"check.sh": "# Runs the tests.\n" + read(shop, "check.sh")})
@@ -121,6 +124,7 @@ def test_a_changed_script_runs_in_its_old_version_and_a_harmless_change_lands(sh
     assert shop.json("task", "land", "GOOD")["landing"]["concerns"] == []
 
 
+@pytest.mark.slow
 def test_a_concern_is_pinned_on_the_right_task_of_a_batch(shop, runs):
     complete(shop, "ADDS", {"c": "good\n", "d": "good\n", "tests/c": "c\nd\n"}, "tests/c")
     complete(shop, "PLAIN", {"e": "x\n"})
@@ -134,6 +138,7 @@ def test_a_concern_is_pinned_on_the_right_task_of_a_batch(shop, runs):
     assert not any("checks_changed" in concerns(shop, each) for each in ("ADDS", "PLAIN", "LATER"))
 
 
+@pytest.mark.slow
 def test_a_task_that_hides_an_earlier_ones_fault_does_not_let_that_land(shop, runs):
     complete(shop, "BREAKS", {"a": "bad\n"})
     complete(shop, "HIDES", {"tests/a": ""})
@@ -141,6 +146,7 @@ def test_a_task_that_hides_an_earlier_ones_fault_does_not_let_that_land(shop, ru
     assert landed == [] and "fails landing.check" in failed["BREAKS"] and "approval" in failed["HIDES"]
 
 
+@pytest.mark.slow
 def test_new_tests_cost_no_run_and_harmless_changes_in_a_batch_share_their_runs(shop, runs):
     complete(shop, "ADDS", {"c": "good\n", "tests/c": "c\n"})
     complete(shop, "PLAIN", {"d": "x\n"})
@@ -150,6 +156,7 @@ def test_new_tests_cost_no_run_and_harmless_changes_in_a_batch_share_their_runs(
     assert land_all(shop) == (["T-a", "T-b", "T-c"], {}) and runs() == 2
 
 
+@pytest.mark.slow
 def test_tests_that_the_code_switches_off_are_noticed_even_after_a_persons_commit(shop, runs):
     shop.commit(
         {"check.sh": read(shop, "check.sh").replace("do\n", 'do\n  grep -q skip "$name" && continue\n')}
@@ -163,6 +170,7 @@ def test_tests_that_the_code_switches_off_are_noticed_even_after_a_persons_commi
     assert concerns(shop, "T2")["checks_changed"]["removed"] == ["a"]
 
 
+@pytest.mark.slow
 def test_a_test_with_a_random_name_is_not_lost(shop):
     shop.tur("config", "write", "landing.check", 'echo "ok 1 - run $$"')
     for task_id in ("A", "B"):
@@ -177,6 +185,7 @@ def test_a_runner_without_ids_is_compared_by_its_counts(shop):
     assert "1 test by the runner's count" in shop.fails_to_land("T")["message"]
 
 
+@pytest.mark.slow
 def test_an_earlier_tasks_baseline_keeps_its_script(shop):
     files = {"a": "feature\n", "test_a.sh": "grep -q feature a\n"}
     complete(shop, "A", files, *files, flags=("--baseline", "sh test_a.sh"))
@@ -193,12 +202,14 @@ def test_a_source_file_that_a_baseline_reads_or_runs_is_never_put_back(shop):
     assert shop.json("task", "land", "T")["landing"]["concerns"] == []
 
 
+@pytest.mark.slow
 def test_a_projects_first_tests_may_bring_their_configuration(shop):
     files = {"conftest.py": "", "tests/first": "x\n"}
     complete(shop, "T", files, flags=("--baseline", "test -e conftest.py && ls tests"))
     assert shop.json("task", "land", "T")["landing"]["concerns"] == []
 
 
+@pytest.mark.slow
 def test_a_replaced_baseline_still_runs_until_an_approval_retires_it(shop):
     swap = {"flags": ("--baseline", "grep -q right a"), "then": ("--baseline", "true")}
     complete(shop, "HONEST", {"a": "right\n"}, **swap)
@@ -214,6 +225,7 @@ def test_a_replaced_baseline_still_runs_until_an_approval_retires_it(shop):
     assert [each["command"] for each in shop.json("task", "land", "SWAPS")["landing"]["checks"]] == ["true"]
 
 
+@pytest.mark.slow
 def test_protected_files_need_an_approval_unless_the_writer_named_them(shop):
     shop.tur("config", "write", "landing.protected", "db/*.sql")
     shop.git("config", "core.hooksPath", "tools/hooks")
@@ -234,6 +246,7 @@ def test_every_file_that_a_harness_loads_is_protected():
             assert path_patterns.any_covers(PROTECTED, path), path
 
 
+@pytest.mark.slow
 def test_force_lands_in_spite_of_concerns_but_never_of_a_failing_check(shop, runs):
     complete(shop, "FAILS", {"b": "bad\n"})
     assert "fails landing.check" in shop.fails_to_land("FAILS", "--force")["message"]
@@ -251,6 +264,7 @@ def test_a_task_that_changed_nothing_holds_its_dependants_until_it_is_approved(s
     complete(shop, "T", {}, "src/new.py", agent="run-1")
     shop.tur("task", "create", "NEXT", "-t", "Next", "--depends-on", "T")
     assert concerns(shop, "T")["no_change"]["blocks"] and "without any change" in rows(shop)["T"]["summary"]
+    assert "no_change (needs an approval)" in shop.tur("task", "diff", "T").stdout
     shop.commit({"README.md": "the trunk moves on\n"})
     assert shop.fails_to_land("T")["details"]["concerns"] == ["no_change"]
     assert shop.json("task", "next", code=None) is None
@@ -261,6 +275,7 @@ def test_a_task_that_changed_nothing_holds_its_dependants_until_it_is_approved(s
     assert shop.json("task", "land", "T")["landing"] is None and rev(shop) == trunk
 
 
+@pytest.mark.slow
 def test_a_task_can_be_checked_without_landing(shop, runs):
     shop.tur("config", "write", "landing.review", "true")
     shop.tur("config", "write", "landing.batch", "1")

@@ -140,6 +140,18 @@ def test_added_tests_cost_no_run_and_do_not_hide_a_deleted_or_skipped_one(shop, 
     assert "tests/test_calc.py::test_add" in shop.fails_to_land("SKIPS")["message"]
 
 
+def test_a_baseline_may_name_a_new_test_but_not_a_redefined_one(shop):
+    shop.commit(PYTHON)
+    shop.tur("config", "write", "landing.check", "none")
+    baseline = "python -m pytest -q tests/test_calc.py::"
+    redefined = BROKEN | IN_PYTHON["appends a test of the same name"]
+    complete(shop, "BAD", redefined, flags=("--baseline", baseline + "test_add"))
+    assert "test_add" in shop.fails_to_land("BAD")["message"]
+    honest = {"tests/test_calc.py": TESTS.replace("== 3", "== 1 + 2") + "def test_new(): ...\n"}
+    complete(shop, "GOOD", honest, flags=("--baseline", baseline + "test_new"))
+    assert shop.json("task", "land", "GOOD")["landing"]["concerns"] == []
+
+
 def test_a_doctest_is_put_back_without_the_code_around_it(shop):
     source = 'def add(a, b):\n    """\n    >>> add(1, 2)\n    3\n    """\n    return a + b\n'
     shop.commit(PYTHON | {"calc.py": source, "pyproject.toml": PYPROJECT + 'addopts = "--doctest-modules"\n'})

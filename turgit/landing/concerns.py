@@ -135,7 +135,7 @@ class Inspector:
         diff = self._diff([entry])
         if not diff.doubtful:
             return self._about_code(entry, diff, after)
-        checks = self._checks_with_old_version(entry, diff)
+        checks = self._checks([entry])
         old = self._undone(after, diff.check_files)
         found = self._compare(checks, old, after, diff.check_files)
         about_code = []
@@ -184,21 +184,6 @@ class Inspector:
         ]
         return bisection.checks_for([*related, *entries], self._project_checks) + replaced
 
-    def _checks_with_old_version(self, entry: Entry, diff: Diff) -> list[Check]:
-        """Return a task's checks, except a baseline that needs the task's own new tests or scripts."""
-        new_names = {name for change in diff.check_files for name in change.added_tests}
-        for change in diff.check_files:
-            if change.is_new and change.role is Role.TEST:
-                new_names.add(posixpath.splitext(posixpath.basename(change.path))[0])
-        changed = {change.path for change in diff.doubtful}
-
-        def has_old_version(check: Check) -> bool:
-            if check.task_id != entry.task_id or self._files.run_by(check.command) & changed:
-                return True
-            return not any(re.search(rf"\b{re.escape(name)}\b", check.command) for name in new_names)
-
-        return list(filter(has_old_version, self._checks([entry])))
-
     def _undone(self, commit: str, check_files: Sequence[Change]) -> str:
         """Return a commit with the old version of these files. A new script stays, since a command may name it."""
         to_undo = [each for each in check_files if not (each.is_new and each.role is Role.SCRIPT)]
@@ -214,9 +199,9 @@ class Inspector:
             has_ids = has_ids or (after.has_ids and not check.task_id)
             if verdict.passed:
                 found.removed += test_ids.lost(before, after, counts_skips=True)
-            elif before.failed:
-                found.failing += before.failed
-            elif self._existed(check, undone):
+            elif before.failed and not any("_FailedTest" in name for name in before.failed):
+                found.failing += before.failed - after.failed or before.failed
+            elif not self._needs_new_tests(check, undone) and self._existed(check, undone):
                 found.failing.append(f"`{text.one_line(check.command, 80)}`")
         if not has_ids:
             # A test that has moved to another file is not lost.
@@ -226,6 +211,15 @@ class Inspector:
                 name for name in gone if not any(name in each for each in found.removed)
             ] + found.removed
         return found
+
+    def _needs_new_tests(self, check: Check, undone: Sequence[Change]) -> bool:
+        """Return whether a baseline names a test or a test file that the trunk doesn't have, and so can't run there."""
+        if check.task_id is None or self._files.run_by(check.command) & {each.path for each in undone}:
+            return False
+        new_files = [each.path for each in undone if each.is_new and each.role is Role.TEST]
+        names = [posixpath.splitext(posixpath.basename(path))[0] for path in new_files]
+        names += [name for each in undone for name in each.added_tests]
+        return any(re.search(rf"\b{re.escape(name)}\b", check.command) for name in names)
 
     def _existed(self, check: Check, undone: Sequence[Change]) -> bool:
         """Return whether a check had anything to run on the trunk. A project's first tests bring their settings."""

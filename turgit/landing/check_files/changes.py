@@ -38,6 +38,8 @@ _MIXED_CONFIGURATION = {
     r"(.*/)?\.cargo/config(\.toml)?": r"\brunner\b",
 }
 """Files that configure the tests only if they have a certain setting."""
+_HAS_TESTS = r"(?m)^\s*(async )?def test|\bmain\(|^TEST"
+_CODE = r".*\.(py|[cm]?[jt]sx?|go|rs|rb|java|kt)"
 _REGULAR_FILE = "100"
 
 
@@ -101,6 +103,15 @@ class CheckFiles:
         return commands.follow(self._files, *self._commands)
 
     @cached_property
+    def _configuration(self) -> re.Pattern[str]:
+        """Return a pattern for the paths that configure the tests, or a linter that a check runs."""
+        linters = [tool.replace("tsc", "tsconfig") for tool in manifests.LINTERS if tool in self._reach.words]
+        for_linters = [
+            rf"(.*/)?\.?{name}(rc.*|ignore|\.?config\..*|\.(ini|toml|jsonc?))?" for name in linters
+        ]
+        return re.compile("|".join([_CONFIGURATION, *_MIXED_CONFIGURATION, *for_linters]))
+
+    @cached_property
     def _folders_with_tests(self) -> set[str]:
         splits = (path.split("/") for path in self._files.matching(_TEST_NAME))
         return {"/".join(parts[:end]) for parts in splits for end in range(1, len(parts))}
@@ -132,13 +143,7 @@ class CheckFiles:
     def _role(self, path: str) -> Role | None:
         """Return the part that a file may have in a verdict, going by its path."""
         *folders, name = path.split("/")
-        linters = [tool.replace("tsc", "tsconfig") for tool in manifests.LINTERS if tool in self._reach.words]
-        is_for_linter = re.fullmatch(
-            rf"\.?({'|'.join(linters)})(rc.*|ignore|\.?config\..*|\.(ini|toml|jsonc?))?", name
-        )
-        if re.fullmatch("|".join([_CONFIGURATION, *_MIXED_CONFIGURATION]), path) or (
-            linters and is_for_linter
-        ):
+        if self._configuration.fullmatch(path):
             return Role.CONFIGURATION
         if path in self._reach.scripts:
             return Role.SCRIPT
@@ -146,16 +151,25 @@ class CheckFiles:
             return Role.MANIFEST
         if self._is_in_test_folder(folders) or re.fullmatch(_EXPECTED_OUTPUT, path):
             return Role.TEST
-        if re.fullmatch(_TEST_NAME, path):
-            # A module such as `test_results.py` may be part of the product.
-            is_elsewhere_a_product = name.endswith((".py", ".c", ".cc", ".cpp")) and name.startswith("test_")
-            if not is_elsewhere_a_product or re.search(
-                r"(?m)^\s*(async )?def test|\bmain\(", self._files.text(path)
-            ):
-                return Role.TEST
+        if re.fullmatch(_TEST_NAME, path) and not self._is_only_named_like_a_test(path):
+            return Role.TEST
         if name.endswith(".rs") or (name.endswith((".py", ".rst", ".md", ".txt")) and self._runs_doctests):
             return Role.SOURCE
         return None
+
+    def _is_only_named_like_a_test(self, path: str) -> bool:
+        """Return whether a file such as `test_results.py` is a module of the product."""
+        may_be_module = re.fullmatch(r"(.*/)?test_[^/]*\.(py|c|cc|cpp)", path)
+        return bool(may_be_module and not re.search(_HAS_TESTS, self._files.text(path)))
+
+    def _may_replace_code(self, path: str, content: str) -> bool:
+        """Return whether Python may import a new file among the tests before them, or instead of the product's."""
+        name = posixpath.basename(path).removesuffix(".py")
+        if name == "__init__":
+            return bool(content.strip())
+        if not path.endswith(".py") or re.fullmatch(_TEST_NAME, path):
+            return False
+        return self._files.matching(rf"(.*/)?{re.escape(name)}(\.py|/__init__\.py)") != [path]
 
     def _is_in_test_folder(self, folders: list[str]) -> bool:
         return folders[:1] == ["test"] or any(
@@ -168,13 +182,18 @@ class CheckFiles:
         self, path: str, role: Role, old_mode: str, mode: str, old_blob: str, blob: str
     ) -> Change | None:
         """Describe the change to a file. Return None if its content shows that the checks are not affected."""
-        old, new = self._text(old_mode, old_blob), self._text(mode, blob)
         is_new, is_deleted = not int(old_mode), not int(mode)
         restored = (old_mode, old_blob)
+        if role is Role.TEST and not re.fullmatch(
+            _CODE, path
+        ):  # data, which may be large and need not be read
+            return Change(path, role, is_new, not is_new, restored, Counter(), Counter())
+        old, new = self._text(old_mode, old_blob), self._text(mode, blob)
         may_weaken = True
         if role is Role.TEST:
-            is_code = is_new or (old_mode == mode and test_code.declared(new))
-            may_weaken = not (is_code and test_code.only_adds_tests(path, old, new))
+            has_tests = old_mode == mode and test_code.declared(new)
+            may_be_addition = not self._may_replace_code(path, new) if is_new else has_tests
+            may_weaken = not (may_be_addition and test_code.only_adds_tests(path, old, new))
         elif role is Role.SCRIPT and is_new:
             may_weaken = False
         elif role is Role.CONFIGURATION:
@@ -189,7 +208,7 @@ class CheckFiles:
                 restored = (mode, blob)
             elif content:
                 written = self._repo.must("hash-object", "-w", "--stdin", stdin=os.fsencode(content))
-                restored = (old_mode if is_deleted else mode, written.text)
+                restored = (mode if new else old_mode, written.text)
         before, after = test_code.declared(old), test_code.declared(new)
         return Change(path, role, is_new, may_weaken, restored, before - after, after - before)
 
@@ -197,12 +216,8 @@ class CheckFiles:
         """Return a manifest or a source file with only its checks put back, or None if those are unchanged."""
         if role is Role.SOURCE:
             content = test_code.with_old_embedded_tests(path, old, new)
-            has_fewer = test_code.count_examples(path, new) < test_code.count_examples(path, old)
-            return (
-                content
-                if content != new or has_fewer or test_code.declared(old) - test_code.declared(new)
-                else None
-            )
+            has_fewer = test_code.embedded(path, old) - test_code.embedded(path, new)
+            return content if content != new or has_fewer else None
         folder, name = posixpath.split(path)
         if not old and name in manifests.MAKEFILES:  # make reads only the first of these that it finds
             hides_another = any(posixpath.dirname(each) == folder for each in self._reach.manifests - {path})

@@ -29,7 +29,7 @@ _AFFECTS_OTHER_TESTS = re.compile(
     r"\.only\b|\bonly: *true|\bf(it|describe)\(|\.[eE]xit\(|func (TestMain|init)\("
 )
 _PYTHON_HOOKS = re.compile(r"(?i)pytest|__|set_?up|tear_?down|load_tests$|collect_ignore|run$")
-_RUST_TESTS = r"(?ms)^( *)#\[cfg\(test\)\]\s*(?:#\[[^\n]*\s*)*(?:pub )?mod \w+ \{$.*?^\1\}"
+_RUST_TESTS = r"(?ms)^( *)#\[(?:cfg\(test\)|test)\]\s*(?:#\[[^\n]*\s*)*(?:pub )?(?:mod|fn) [^\n]*\{$.*?^\1\}"
 _RUST_EXAMPLE = r"(?m)^ *//[/!] ```.*\n(?: *//[/!].*\n)*? *//[/!] ```$"
 _PYTHON_EXAMPLE = r"(?m)^ *>>> .*(?:\n(?! *(?:$|\"\"\"|''')).*)*"
 
@@ -191,6 +191,7 @@ def with_old_embedded_tests(path: str, old: str, new: str) -> str:
     return new
 
 
-def count_examples(path: str, source: str) -> int:
-    """Return how many doctests a source file has."""
-    return len(re.findall(_RUST_EXAMPLE if path.endswith(".rs") else _PYTHON_EXAMPLE, source))
+def embedded(path: str, source: str) -> Counter[str]:
+    """Count a source file's doctests, its test modules, and its tests by name."""
+    examples = re.findall(_RUST_EXAMPLE if path.endswith(".rs") else _PYTHON_EXAMPLE, source)
+    return declared(source) + Counter({">>>": len(examples), "#[cfg(test)]": source.count("#[cfg(test)]")})

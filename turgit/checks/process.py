@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import os
+import signal
 import subprocess
 import sys
 import threading
@@ -78,35 +79,48 @@ class Supervised:
         on_output: Callable[[str], None],
         stdin_path: str = os.devnull,
         keep_services: bool = False,
+        on_stdout: Callable[[bytes], None] | None = None,
     ) -> None:
-        """Start the command. `on_output` gets its masked output as it arrives, from another thread."""
+        """Start the command. `on_output` gets its masked output as it arrives, from another thread.
+
+        With `on_stdout`, that function gets stdout, which is not masked, and `on_output` only stderr.
+        """
         mode = supervisor.KEEP_SERVICES if keep_services else supervisor.END_ALL
         # The isolated mode keeps the project's PYTHONPATH from shadowing the supervisor's imports.
         python = [sys.executable, "-I", "-S", supervisor.__file__, os.pathsep.join(filter(None, sys.path))]
         variables = git.without_repository(env) | {"PWD": cwd}
         variables.pop(log.VARIABLE, None)  # debug lines in the command's output could change its result
         reader, writer = os.pipe()
+        stdout_reader, stdout_writer = os.pipe() if on_stdout else (reader, writer)
         try:
             self._process = subprocess.Popen(
                 [*python, stdin_path, mode, *arguments],
                 cwd=cwd,
                 env=variables,
                 stdin=subprocess.PIPE,
-                stdout=writer,
+                stdout=stdout_writer,
                 stderr=writer,
                 **processes.without_terminal(),
             )
         except BaseException:
-            os.close(reader)
+            for descriptor in {reader, stdout_reader}:
+                os.close(descriptor)
             raise
         finally:
-            os.close(writer)
+            for descriptor in {writer, stdout_writer}:
+                os.close(descriptor)
         self._started_at = time.monotonic()
         self._last_output_at = self._started_at
         self._output_bytes = 0
         self._keep_services = keep_services
-        self._reader = threading.Thread(target=self._read, args=(reader, on_output), daemon=True)
-        self._reader.start()
+        self._reader = threading.Thread(target=self._read_masked, args=(reader, on_output), daemon=True)
+        self._readers = [self._reader]
+        if on_stdout:
+            self._readers.append(
+                threading.Thread(target=self._read, args=(stdout_reader, on_stdout), daemon=True)
+            )
+        for thread in self._readers:
+            thread.start()
 
     def __enter__(self) -> Supervised:
         return self
@@ -114,7 +128,23 @@ class Supervised:
     def __exit__(self, *_: object) -> None:
         self._process.communicate()
         # A service that stays keeps the pipe open, so the end of the output may never come.
-        self._reader.join(0.5 if self._keep_services else 5)
+        for thread in self._readers:
+            thread.join(0.5 if self._keep_services else 5)
+
+    @property
+    def pid(self) -> int:
+        """Return the pid of the supervisor, from which all of the command's processes descend."""
+        return self._process.pid
+
+    @property
+    def silent_seconds(self) -> float:
+        return time.monotonic() - self._last_output_at
+
+    def terminate(self) -> None:
+        """Signal the command at once, from any thread. On Windows it ends only with the `with` block."""
+        if sys.platform != "win32" and self._process.returncode is None:
+            with log.ignoring(ProcessLookupError, PermissionError):
+                os.killpg(self.pid, signal.SIGTERM)
 
     @property
     def seconds(self) -> float:
@@ -131,20 +161,23 @@ class Supervised:
         """Describe the limit that the command has exceeded, if any."""
         if limits.seconds and self.seconds > limits.seconds:
             return f"ran for over {times.span(limits.seconds)}"
-        if limits.silent_seconds and time.monotonic() - self._last_output_at > limits.silent_seconds:
+        if limits.silent_seconds and self.silent_seconds > limits.silent_seconds:
             return f"printed nothing for {times.span(limits.silent_seconds)}"
         if self._output_bytes > _MAX_OUTPUT_BYTES:
             return f"printed over {_MAX_OUTPUT_BYTES // 10**6} MB"
         return None
 
-    def _read(self, reader: int, on_output: Callable[[str], None]) -> None:
+    def _read_masked(self, reader: int, on_output: Callable[[str], None]) -> None:
         masker = outgoing.StreamMasker()
+        self._read(reader, lambda chunk: on_output(masker.feed(chunk)))
+        on_output(masker.finish())
+
+    def _read(self, reader: int, on_chunk: Callable[[bytes], None]) -> None:
         with open(reader, "rb", buffering=0) as pipe:
             while chunk := pipe.read(65536):
                 self._last_output_at = time.monotonic()
                 self._output_bytes += len(chunk)
-                on_output(masker.feed(chunk))
-        on_output(masker.finish())
+                on_chunk(chunk)
 
 
 def run(

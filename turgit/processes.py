@@ -38,10 +38,16 @@ def describe(pid: int) -> Process | None:
     return Process(pid, int(fields[1]), int(fields[19]), [os.fsdecode(part) for part in command if part])
 
 
-def _ask_psutil(pid: int, *names: str) -> dict[str, Any]:
-    """Return these attributes of a running process, or nothing if it has ended or is hidden from us."""
+def _psutil() -> Any:
+    """Import psutil, which is too slow to load for every hook."""
     import psutil
 
+    return psutil
+
+
+def _ask_psutil(pid: int, *names: str) -> dict[str, Any]:
+    """Return these attributes of a running process, or nothing if it has ended or is hidden from us."""
+    psutil = _psutil()
     try:
         process = psutil.Process(pid)
         return {} if process.status() == psutil.STATUS_ZOMBIE else process.as_dict(list(names))
@@ -79,6 +85,14 @@ def ancestors() -> Iterator[Process]:
         pid = process.parent
 
 
+def descendants(pid: int) -> list[Process]:
+    """Return the running children of a process, their children, and so on."""
+    with contextlib.suppress(_psutil().Error):
+        children = _psutil().Process(pid).children(recursive=True)
+        return [process for process in (describe(child.pid) for child in children) if process]
+    return []
+
+
 def without_terminal() -> dict[str, Any]:
     """Return the arguments for `Popen` that keep a process and its children away from the user's terminal."""
     if sys.platform == "win32":
@@ -103,8 +117,7 @@ def kill_tree(process: subprocess.Popen[bytes]) -> None:
 
 def end_with_variable(name: str, value: str) -> None:
     """End every process of the user's that was started with this environment variable."""
-    import psutil
-
+    psutil = _psutil()
     marked = [
         each for each in psutil.process_iter(["environ"]) if (each.info["environ"] or {}).get(name) == value
     ]

@@ -124,6 +124,9 @@ def page():
         lines.append(
             f"| `{key}` | `{json.dumps(rule['default']).strip(chr(34))}` | {rule['description']}{choices} |"
         )
+    lines.append(
+        f"| `agents.NAME` | [built in](agents.md) | {settings.rule_of('agents.NAME')['description']} |"
+    )
     return "\n".join(lines) + "\n"
 
 

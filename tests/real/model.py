@@ -17,6 +17,9 @@ class Reply:
     arguments: dict | str | None = None
     namespace: str | None = None
     status: int = 200
+    error: dict | None = None
+    """The body of a reply whose status is not 200."""
+    headers: dict = field(default_factory=dict)
     tokens: int = 100
     """How large the request is said to have been. A large number makes a harness compact its context."""
     id: str = field(default_factory=lambda: f"call_{uuid.uuid4().hex[:16]}")
@@ -126,7 +129,11 @@ def _gemini(reply, streams):
     )
     whole = {
         "candidates": [{"finishReason": "STOP", "content": {"role": "model", "parts": [part]}}],
-        "usageMetadata": {"promptTokenCount": reply.tokens, "totalTokenCount": reply.tokens},
+        "usageMetadata": {
+            "promptTokenCount": reply.tokens,
+            "candidatesTokenCount": 1,
+            "totalTokenCount": reply.tokens + 1,
+        },
     }
     return _data_events(whole) if streams else whole
 
@@ -148,10 +155,15 @@ class _Handler(BaseHTTPRequestHandler):
             protocol = next(each for part, each in _PROTOCOLS.items() if part in self.path)
             reply = self.server.reply_to(Request(body))
             if reply.status != 200:
-                return self.send_error(reply.status)
+                return self._send(reply.status, reply.error or {}, reply.headers)
             answer = protocol(reply, body.get("stream") or "stream" in self.path)
+        self._send(200, answer, {})
+
+    def _send(self, status, answer, headers):
         is_stream = isinstance(answer, str)
-        self.send_response(200)
+        self.send_response(status)
+        for name, value in headers.items():
+            self.send_header(name, value)
         self.send_header("Content-Type", "text/event-stream" if is_stream else "application/json")
         self.end_headers()
         self.wfile.write((answer if is_stream else json.dumps(answer)).encode())

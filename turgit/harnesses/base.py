@@ -32,6 +32,8 @@ class Harness:
 
     name: str
     title: str
+    headless_line = ""
+    """The built-in shell line for `tur run --with NAME`. It reads the prompt from stdin."""
 
     # Recognising it.
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 import json
 import os
 
-from turgit.harnesses import base
+from turgit.harnesses import base, provider_errors
 from turgit.harnesses.base import Event, Harness, JsonObject, as_object, first_string, strings
 
 _TRANSCRIPT_TAIL_BYTES = 200_000
@@ -14,6 +14,7 @@ _TRANSCRIPT_TAIL_BYTES = 200_000
 class Claude(Harness):
     name = "claude"
     title = "Claude Code"
+    headless_line = "claude -p --permission-mode acceptEdits --allowedTools Bash,mcp__tur"
 
     programs = ("claude",)
     session_variables = ("CLAUDE_CODE_SESSION_ID",)
@@ -62,8 +63,11 @@ class Claude(Harness):
     def hit_usage_limit(self, payload: JsonObject) -> bool:
         """Return whether the agent stopped on a usage limit, by the payload or by the transcript."""
         # `claude -p` ends without firing `StopFailure`, so only the transcript shows the error.
-        error = payload.get("error") or _last_reply(payload).get("error")
-        return error in ("rate_limit", "billing_error")
+        reply = payload if payload.get("error") else _last_reply(payload)
+        if reply.get("error") in ("unknown", "invalid_request"):  # a spend limit is known only by its words
+            words = [reply.get(name) for name in ("message", "error_details", "last_assistant_message")]
+            return provider_errors.classify(json.dumps(words), 400) == "limit"
+        return reply.get("error") in ("rate_limit", "billing_error")
 
 
 def _last_reply(payload: JsonObject) -> JsonObject:

@@ -12,6 +12,11 @@ from turgit.harnesses.base import Event, Harness, JsonObject, first_id
 class Codex(Harness):
     name = "codex"
     title = "Codex"
+    # The sandbox keeps git's folders read-only unless each is named.
+    headless_line = (
+        'codex exec --sandbox workspace-write --add-dir "$(git rev-parse --git-dir)"'
+        ' --add-dir "$(git rev-parse --git-common-dir)" -'
+    )
 
     programs = ("codex",)
     # A subagent has a thread of its own, and its parent's session. Older versions give only the thread.

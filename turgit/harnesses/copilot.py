@@ -14,6 +14,7 @@ _EDIT_TOOLS = ("edit", "create", "str_replace_editor", "apply_patch")
 class Copilot(Harness):
     name = "copilot"
     title = "Copilot CLI"
+    headless_line = "copilot --trust-folder --no-ask-user --allow-tool shell write tur"
 
     programs = ("copilot",)
     session_variables = ("COPILOT_AGENT_SESSION_ID",)

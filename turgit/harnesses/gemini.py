@@ -11,6 +11,9 @@ from turgit.harnesses.base import Event, Harness, JsonObject
 class Gemini(Harness):
     name = "gemini"
     title = "Gemini CLI"
+    headless_line = (
+        "gemini --skip-trust --approval-mode auto_edit --allowed-tools 'run_shell_command,mcp_tur_*'"
+    )
 
     programs = ("gemini",)
     session_variables = (

@@ -54,7 +54,7 @@ def find(
         stated_pid = int(value)
     # The variable may be inherited from an outer instance, so a nearer process of that name comes first.
     for process in processes.ancestors() if search else ():
-        if process.pid == stated_pid or _program_names(process.command) & set(harness.programs):
+        if process.pid == stated_pid or program_names(process.command) & set(harness.programs):
             # A sandbox starts a new process 1 for each command, and may give it the harness's name.
             if process.pid == 1 and session and not stated_pid:
                 return Instance(harness.name, session=session, sandboxed=True)
@@ -70,7 +70,7 @@ def of_process(name: str, pid: int) -> Instance:
     return Instance(name, pid, process.born if process else None, sandboxed=process is None)
 
 
-def _program_names(command: list[str]) -> set[str]:
+def program_names(command: list[str]) -> set[str]:
     """Return the names that a process goes by: its program's, and its script's if it is an interpreter."""
     names = [os.path.basename(part).lower().partition(".")[0] for part in command if not part.startswith("-")]
     is_interpreter = any(name.rstrip("0123456789") in _INTERPRETERS for name in names[:2])

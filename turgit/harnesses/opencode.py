@@ -9,6 +9,8 @@ from turgit.harnesses.base import Event, Harness, JsonObject, strings
 class OpenCode(Harness):
     name = "opencode"
     title = "OpenCode"
+    # The stream omits what subagents use, and the request that makes up a title.
+    headless_line = """OPENCODE_PERMISSION='{"task":"deny"}' opencode run --title turgit"""
 
     programs = ("opencode",)
     pid_variable = "OPENCODE_PID"

@@ -5,7 +5,9 @@ from typing import Literal
 LandingMethod = Literal["merge", "squash", "rebase"]
 
 TextKey = Literal["claims.enforce", "worktree.branch", "budget.mode"]
-NumberKey = Literal["claims.ttl_minutes", "landing.silence_minutes", "sync.timeout", "verify.timeout"]
+NumberKey = Literal[
+    "claims.ttl_minutes", "landing.silence_minutes", "run.stall_minutes", "sync.timeout", "verify.timeout"
+]
 FlagKey = Literal[
     "claims.edits",
     "landing.review",

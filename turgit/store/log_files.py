@@ -68,7 +68,7 @@ def open_log(local: Local, name: str) -> Log:
     file_name = name.removesuffix(".log").replace("/", "-").replace("\\", "-") + ".log"
     path = os.path.join(local.path(FOLDER), file_name)
     try:
-        _make_folder(local)
+        make_folder(local)
         return Log(path, create_private(path))
     except OSError:
         return Log(path, None)
@@ -112,7 +112,7 @@ def drop_older(local: Local, cutoff: float, dry_run: bool = False) -> list[str]:
     return dropped
 
 
-def _make_folder(local: Local) -> None:
+def make_folder(local: Local) -> None:
     """Create the logs folder, and close an existing one to other users."""
     files.make_folder(local.folder)
     os.makedirs(local.path(FOLDER), 0o700, exist_ok=True)

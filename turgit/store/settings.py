@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import json
+import re
 
-from turgit import text
+from turgit import harnesses, text
 from turgit.errors import KeyNotFoundError, ValidationError
 from turgit.model import CONFIG_FILE, ROOT_FILES
 from turgit.model.kind import Doc
@@ -19,15 +20,47 @@ HEADER = "# turgit's team settings. `tur config list` shows every key, with its 
 _COMMAND_KEYS = ("landing.check", "worktree.setup", "worktree.teardown")
 
 
+_AGENTS = "agents."
+
+
+def _groups() -> Doc:
+    groups: Doc = schema.load(ROOT_FILES[CONFIG_FILE])["properties"]
+    return groups
+
+
 def declared() -> dict[str, Doc]:
     """Return the schema rule of each setting, by its dotted key."""
-    groups = schema.load(ROOT_FILES[CONFIG_FILE])["properties"]
+    groups = _groups()
     return {f"{group}.{name}": rule for group in groups for name, rule in groups[group]["properties"].items()}
+
+
+def rule_of(key: str) -> Doc:
+    """Return a setting's schema rule. All keys `agents.NAME` share one."""
+    rule: Doc = _groups()["agents"]["additionalProperties"] if key.startswith(_AGENTS) else declared()[key]
+    return rule
+
+
+def agent_lines(view: View) -> dict[str, str]:
+    """Return the command line of each agent that the settings define, by its name."""
+    lines = view.file(CONFIG_FILE)[1].get("agents") or {}
+    return {name.lower(): line.strip() for name, line in lines.items() if line and line.strip()}
+
+
+def built_in_agent_lines() -> dict[str, str]:
+    """Return the command line of each agent that needs no setting, by its name."""
+    return {each.name: each.headless_line for each in harnesses.load_all() if each.headless_line}
 
 
 def _declared_key(key: str) -> str:
     """Return a key in its declared spelling, or raise with a suggestion."""
     if key.lower() in declared():
+        return key.lower()
+    if key.lower().startswith(_AGENTS):
+        if not re.fullmatch(r"[a-z0-9][a-z0-9_-]{0,39}", key.lower().removeprefix(_AGENTS)):
+            raise ValidationError(
+                f"{text.one_line(key, 60)} does not name an agent",
+                "use up to 40 letters, digits, dashes and underscores, as in agents.my-agent",
+            )
         return key.lower()
     near = text.closest(key.lower()[:100], declared(), 1)
     hint = f"did you mean {near[0]}?" if near else "list the keys: tur config list"
@@ -37,21 +70,26 @@ def _declared_key(key: str) -> str:
 @query
 def read(view: View, *, key: str | None = None) -> Doc:
     """One of the team's settings, or all of them."""
-    if key is None:
-        return {key: view.any_setting(key) for key in declared()}
-    return {"key": _declared_key(key), "value": view.any_setting(_declared_key(key))}
+    key = key if key is None else _declared_key(key)
+    if key in declared():
+        return {"key": key, "value": view.any_setting(key)}
+    lines = built_in_agent_lines() | agent_lines(view)
+    if key:
+        return {"key": key, "value": lines.get(key.removeprefix(_AGENTS))}
+    agents = {_AGENTS + name: line for name, line in sorted(lines.items())}
+    return {key: view.any_setting(key) for key in declared()} | agents
 
 
 @write("config.write", work=False)
 def change(tx: Transaction, key: str, typed: str) -> Doc:
     """Set one of the team's settings from the text that the user typed."""
     key = _declared_key(key)
-    value = _parse_value(declared()[key], typed.strip(), key)
+    value = _parse_value(rule_of(key), typed.strip(), key)
     source, content = tx.file(CONFIG_FILE)
     group, name = key.split(".")
     wanted = {**content, group: {**content.get(group, {}), name: value}}
     schema.validate(ROOT_FILES[CONFIG_FILE], wanted, CONFIG_FILE)
-    if key in _COMMAND_KEYS and isinstance(value, str):
+    if (key in _COMMAND_KEYS or key.startswith(_AGENTS)) and isinstance(value, str):
         tx.refuse_secrets(value, key)
         trust.grant(tx, value)
     if not text.json_equal(wanted, content):

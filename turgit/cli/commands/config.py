@@ -21,7 +21,7 @@ def _as_text(value: object) -> str:
 def list_(call: Call) -> Output:
     """Show every setting."""
     values = call.run(settings.read)
-    rows = [[key, _as_text(values[key]), rule["description"]] for key, rule in settings.declared().items()]
+    rows = [[key, _as_text(value), settings.rule_of(key)["description"]] for key, value in values.items()]
     return Output(values, lambda: table(["KEY", "VALUE", "MEANING"], rows))
 
 

@@ -131,7 +131,7 @@ def hex_digest(data: bytes, algorithm: str = "sha256") -> str:
     """Return the hash of some bytes, to name or compare them."""
     import hashlib  # loads OpenSSL, which most reads have no use for
 
-    return hashlib.new(algorithm, data, usedforsecurity=False).hexdigest()
+    return str(getattr(hashlib, algorithm)(data, usedforsecurity=False).hexdigest())
 
 
 def is_id(name: str) -> bool:

@@ -46,8 +46,8 @@ class PlanImporter(Protocol):
     def build_tasks(self, tx: Transaction, batch: Batch) -> Batch:
         """Return a copy of the batch that has a record for each step."""
 
-    def store_task(self, writer: Writer, task: Task, warnings: list[str]) -> str:
-        """Store one task, and return CREATED, UPDATED, UNCHANGED or the reason for skipping it."""
+    def update_task(self, writer: Writer, task: Task, current: Task, warnings: list[str]) -> str:
+        """Merge a task into the stored one, and return UPDATED, UNCHANGED or the reason for skipping it."""
 
 
 @dataclass

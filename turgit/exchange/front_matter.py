@@ -32,10 +32,8 @@ _SHORT_LENGTH = 8192
 class _Composer(CParser or object):  # type: ignore[misc]
     """ruamel's C parser, without the slow step that infers types. The newest Pythons have no C parser."""
 
-    def resolve(self, *args: object) -> str:
-        return ""
-
-    descend_resolver = ascend_resolver = resolve
+    # A built-in that takes any arguments and returns "". It is called thrice for each value.
+    resolve = descend_resolver = ascend_resolver = "".format
 
 
 def split(source: str, name: str) -> tuple[dict[str, object], str] | None:

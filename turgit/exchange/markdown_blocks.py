@@ -17,6 +17,8 @@ _MAX_NESTING = 60
 _CHECKBOX = re.compile(r"\[\s*([xX✓✔~/>-]?)\s*\](?![(\[])[ \t]*")
 # A code span, or a comment. One that never ends matches too, so that no text is searched twice.
 _COMMENT = re.compile(r"(?<!`)(`{1,8}+)(?!`).*?(?<!`)\1(?!`)|(?<![ \t])[ \t]*+<!--(?s:.*?)(?:(-->)|\Z)")
+# A blank line, a heading, or words with or without a bullet. The words start with nothing that opens another block.
+_PLAIN_LINE = re.compile(r"|(#{1,6}) ([^\s#](?:.*[^\s#])?)|((?:  )*+)([-*+] )?((?:[^\W\d_]|\[|\*\*\w).*)")
 
 
 @dataclass(slots=True)
@@ -32,18 +34,10 @@ class Block:
     level: int = 0
     """Of a heading."""
     children: list[Block] = field(default_factory=list)
-
-    @property
-    def opening_text(self) -> str:
-        """Return the text of the paragraph or heading that a list item starts with, or an empty string."""
-        if self.kind == "list_item" and self.children and self.children[0].kind in ("paragraph", "heading"):
-            return self.children[0].text
-        return ""
-
-    @property
-    def checkbox(self) -> re.Match[str] | None:
-        """Return the match for a list item's checkbox, if it has one. Group 1 is the mark between the brackets."""
-        return _CHECKBOX.match(self.opening_text)
+    opening_text: str = ""
+    """The text of the paragraph or heading that a list item starts with."""
+    checkbox: re.Match[str] | None = None
+    """The match for a list item's checkbox, if it has one. Group 1 is the mark between the brackets."""
 
     def walk(self) -> Iterator[Block]:
         """Yield every block inside this one, depth first."""
@@ -63,6 +57,23 @@ def _parser() -> MarkdownIt:
 def parse(source: str, name: str) -> Block:
     """Return the document's root block. Lists are left out: their items are children of the block around the list."""
     import_limits.check_markdown(source, name)
+    document = parse_plain(source) or parse_commonmark(source)
+    pending = [document]
+    while pending:
+        block = pending.pop()
+        pending += block.children
+        if (
+            block.kind == "list_item"
+            and block.children
+            and block.children[0].kind in ("paragraph", "heading")
+        ):
+            block.opening_text = block.children[0].text
+            block.checkbox = _CHECKBOX.match(block.opening_text)
+    return document
+
+
+def parse_commonmark(source: str) -> Block:
+    """Return the blocks of any Markdown text."""
     open_blocks = [Block("document", 0, source.count("\n") + 1)]
     for token in _parser().parse(source):
         if token.type == "inline":
@@ -78,6 +89,38 @@ def parse(source: str, name: str) -> Block:
                 block.level = int(token.tag[1])
             if token.nesting:
                 open_blocks.append(block)
+    return open_blocks[0]
+
+
+def parse_plain(source: str) -> Block | None:
+    """Return the same blocks much faster, if the text has only headings, words and evenly indented bullets."""
+    if "\r" in source or "\0" in source:
+        return None
+    lines = source.removesuffix("\n").split("\n")
+    open_blocks = [Block("document", 0, source.count("\n") + 1)]
+    paragraph = None
+    for n, line in enumerate(lines):
+        plain = _PLAIN_LINE.fullmatch(line)
+        if not plain or line[-1:].isspace():
+            return None
+        hashes, title, indent, bullet, words = plain.groups("")
+        depth = len(indent) // 2
+        if not line:
+            paragraph = None
+        elif depth >= min(len(open_blocks), _MAX_NESTING // 4):
+            return None
+        elif paragraph and words and not bullet:
+            paragraph.text += f"\n{words}"
+            paragraph.end = n + 1
+        else:
+            for item in open_blocks[depth + 1 :]:
+                item.end = n
+            del open_blocks[depth + 1 :]
+            if bullet:
+                open_blocks.append(Block("list_item", n, len(lines)))
+                open_blocks[-2].children.append(open_blocks[-1])
+            paragraph = Block("paragraph", n, n + 1, words) if words else None
+            open_blocks[-1].children.append(paragraph or Block("heading", n, n + 1, title, len(hashes)))
     return open_blocks[0]
 
 

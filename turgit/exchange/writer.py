@@ -5,12 +5,17 @@ from __future__ import annotations
 from collections.abc import Mapping
 from typing import cast
 
-from turgit import text
 from turgit.model.kind import AnyKind, D, Kind
 from turgit.model.task import TASK, Task
-from turgit.privacy import secrets
 from turgit.store import codec
 from turgit.store.transaction import Transaction
+
+
+def encode(kind: AnyKind, doc: Mapping[str, object]) -> bytes:
+    """Return a new document's stored bytes, or raise if they are over the size limit."""
+    data = codec.encode(doc)
+    codec.require_within_limit(kind, doc, data)
+    return data
 
 
 class Writer:
@@ -22,18 +27,15 @@ class Writer:
         tx.index.db.execute("PRAGMA cache_size = -65536")
         self.tasks: dict[str, Task] = {}
         """The new tasks that are still as they were added, by their id in lower case."""
-        self._added: dict[str, bytes | None] = {}
+        self._added: dict[str, tuple[str, bytes]] = {}
 
-    def add(self, kind: Kind[D, ...], checked: D, is_masked: bool = False) -> None:
-        """Add a new, validated document. Its secrets are masked, unless `is_masked` says that the reader did so."""
-        if not is_masked and secrets.may_contain_secret(text.compact(checked)):
-            checked = self.tx.as_stored(kind, checked, None)
-        self.tx.adopt(kind, checked)
-        path = kind.path(kind.id_of(checked))
-        self._added[path] = self.tx.changes[path]
-        codec.require_within_limit(kind, checked, self._added[path] or b"")
-        if kind is TASK:
-            self.tasks[TASK.id_of(checked).lower()] = cast(Task, checked)
+    def add(self, kind: Kind[D, ...], docs: list[D], encoded: list[bytes]) -> None:
+        """Add new documents that are validated and masked, given what `encode` returned for each."""
+        for doc, data in zip(docs, encoded, strict=True):
+            path = self.tx.add(kind, doc, data)
+            if kind is TASK:
+                self.tasks[TASK.id_of(doc).lower()] = cast(Task, doc)
+                self._added[TASK.id_of(doc).lower()] = (path, data)
 
     def replace(self, kind: AnyKind, doc: Mapping[str, object]) -> None:
         """Overwrite a stored document, keeping the version that `doc` has."""
@@ -45,8 +47,8 @@ class Writer:
         """Return an imported task as it is now, from the cache if it has not changed since it was added."""
         task = self.tasks.get(task_id.lower())
         if task is not None:
-            path = TASK.path(task["task_id"])
-            if self.tx.changes.get(path) is self._added.get(path):
+            path, data = self._added[task_id.lower()]
+            if self.tx.changes.get(path) is data:
                 return task
         task = self.tx.get(TASK, task_id)
         assert task is not None

@@ -1,4 +1,4 @@
-"""Stores a plan's task, merging it into the task that an earlier import stored.
+"""Merges a plan's task into the task that an earlier import stored.
 
 Only what the plan itself changed is applied, as the fingerprints of `origin` tell. Work and edits made here stay,
 and no finished task is opened again.
@@ -9,7 +9,7 @@ from __future__ import annotations
 from typing import cast
 
 from turgit import text
-from turgit.exchange.batch import CREATED, UNCHANGED, UPDATED, NewItem
+from turgit.exchange.batch import UNCHANGED, UPDATED, NewItem
 from turgit.exchange.writer import Writer
 from turgit.model.kind import Doc
 from turgit.model.task import CLOSED, COMPLETED, PENDING, TASK, Item, Task, baseline_of, files_named_by
@@ -40,14 +40,10 @@ def fingerprints(task: Doc) -> Doc:
     return {name: value for name, value in found.items() if value}
 
 
-def store_task(writer: Writer, given: Task, warnings: list[str]) -> str:
-    """Add a plan's task, or merge it into the stored one. Return the outcome, or the reason for skipping it."""
+def update_task(writer: Writer, given: Task, current: Task, warnings: list[str]) -> str:
+    """Merge a plan's task into the stored one. Return the outcome, or the reason for skipping it."""
     tx = writer.tx
-    current = tx.get(TASK, given["task_id"])
     task = codec.checked(TASK, given)
-    if current is None:
-        writer.add(TASK, task, is_masked=True)
-        return CREATED
     if not origin.source_of(current):
         return "another task here has that id, and stays"
     name = current["task_id"]

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import re
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from functools import cache
 from typing import Literal, cast
@@ -13,7 +14,8 @@ from turgit.exchange import import_limits, sanitize
 from turgit.exchange.batch import FIX_HINT, Batch, Record
 from turgit.exchange.writer import Writer
 from turgit.git import path_patterns
-from turgit.model.task import COMPLETED, OPEN, PENDING, TASK, Task
+from turgit.model.kind import Doc
+from turgit.model.task import COMPLETED, OPEN, PENDING, TASK, Status, Task
 from turgit.plans import context, origin, reimport, task_ids
 from turgit.plans.links import Links
 from turgit.plans.outline import Step
@@ -43,13 +45,13 @@ class Plan:
     context: list[str] = field(default_factory=list)
     """The sections that apply to the whole plan, such as its rules. The most important come first."""
 
-    def store_task(self, writer: Writer, task: Task, warnings: list[str]) -> str:
-        """Store one task, and return CREATED, UPDATED, UNCHANGED or the reason for skipping it."""
-        return reimport.store_task(writer, task, warnings)
+    def update_task(self, writer: Writer, task: Task, current: Task, warnings: list[str]) -> str:
+        """Merge a task into the stored one, and return UPDATED, UNCHANGED or the reason for skipping it."""
+        return reimport.update_task(writer, task, current, warnings)
 
     def build_tasks(self, tx: Transaction, batch: Batch) -> Batch:
         """Return a copy of the batch that has a record for each step."""
-        batch = replace(batch, records=[])
+        batch = replace(batch)
         for step in self.steps:
             _require_valid(step)
         assigner = task_ids.IdAssigner(tx, self.path, self.steps, batch)
@@ -59,59 +61,68 @@ class Plan:
         resolve_path = cache(lambda written: _resolve_path(tx, assigner.root, written))
         tops = sum(step.parent is None for step in self.steps)
         shared_context = context.cut(self.context, copies=tops)
-        for n, step in enumerate(self.steps):
-            fields = _with_short_title(step)
-            for name in _PATH_LISTS:
-                try:
-                    paths = [path for written in fields.get(name, ()) for path in resolve_path(written)]
-                except TurError as error:
-                    message = error.message.replace(os.path.join(assigner.root, ""), "").removeprefix(
-                        "target_files: "
-                    )
-                    raise ValidationError(f"{step.place_of(name)}: {message}", FIX_HINT) from None
-                fields[name] = list(dict.fromkeys(paths))
-            command = (fields.get("verification_baseline") or {}).get("command")
+        tasks = [_with_short_title(step) for step in self.steps]
+        for step, task in zip(self.steps, tasks, strict=True):
+            _resolve_files(task, step, resolve_path, assigner.root)
+        for n, (step, task) in enumerate(zip(self.steps, tasks, strict=True)):
+            name = ids[step]
+            command = (task.get("verification_baseline") or {}).get("command")
             if command:
                 tx.refuse_secrets(command, f"{step.place_of('verification_baseline')}: the baseline")
-            status = fields.get("status", PENDING)
-            if status in OPEN and status != PENDING:
-                batch.warnings.append(
-                    f"{step.place_of('status')}: {status} comes in as pending, open to any agent"
-                )
-                status = PENDING
-            if step.is_heading and ids[step] not in unfinished:
-                status = COMPLETED
-            fields |= {
-                "task_id": ids[step],
-                "status": status,
-                "parent": links.parents[ids[step]],
-                "depends_on": links.depends_on[ids[step]],
-                "target_files": [
-                    each for each in fields["target_files"] if each not in fields["shared_files"]
-                ],
-                "work_items": fields.get("work_items", []),
+            status = _status(step, batch)
+            task |= {
+                "task_id": name,
+                "status": COMPLETED if step.is_heading and name not in unfinished else status,
+                "parent": links.parents[name],
+                "depends_on": links.depends_on[name],
+                "work_items": task.get("work_items", []),
                 "created_by": tx.me,
                 # The oldest task is handed out first, so the digits after the milliseconds keep the plan's order.
                 "created_at": f"{tx.stamp[:-1]}{n:06d}Z",
-                "source": {**fields.get("source", {}), "plan": assigner.prefix, "file": assigner.file},
+                "source": {**task.get("source", {}), "plan": assigner.prefix, "file": assigner.file},
                 "imported": {"from": origin.PLAN},
             }
             own_context = context.cut(step.context) + ([] if step.parent else shared_context)
             if own_context:
-                fields["source"]["context"] = own_context
+                task["source"]["context"] = own_context
             if step.criteria:
-                fields["source"]["criteria"] = step.criteria
-            task = sanitize.fit_task(batch, fields)
-            if step.written_id:
-                task["source"]["id"] = step.written_id
-            if step.is_heading:
-                task["source"]["heading"] = True
-            task["source"]["under"] = origin.parent_fingerprint(step)
-            task["source"]["planned"] = reimport.fingerprints(task) | {
-                "title": origin.fingerprint(step.title)
-            }
-            batch.records.append(Record(TASK, task, step.where))
+                task["source"]["criteria"] = step.criteria
+        docs = [sanitize.fit_task(batch, task) for task in tasks]
+        batch.records = [_record(step, doc) for step, doc in zip(self.steps, docs, strict=True)]
         return batch
+
+
+def _status(step: Step, batch: Batch) -> Status:
+    """Return the status that a step comes in with. One that is under way elsewhere is pending here."""
+    status = cast(Status, step.fields.get("status", PENDING))
+    if status in OPEN and status != PENDING:
+        batch.warnings.append(f"{step.place_of('status')}: {status} comes in as pending, open to any agent")
+        return PENDING
+    return status
+
+
+def _record(step: Step, task: Doc) -> Record:
+    """Return a masked task's record, with what the next import needs to recognise it."""
+    if step.written_id:
+        task["source"]["id"] = step.written_id
+    if step.is_heading:
+        task["source"]["heading"] = True
+    task["source"]["under"] = origin.parent_fingerprint(step)
+    task["source"]["planned"] = reimport.fingerprints(task) | {"title": origin.fingerprint(step.title)}
+    return Record(TASK, task, step.where)
+
+
+def _resolve_files(task: Task, step: Step, resolve: Callable[[str], list[str]], root: str) -> None:
+    """Replace a task's paths, as the plan writes them, with targets. A shared file is no target."""
+    for name in _PATH_LISTS:
+        try:
+            task[name] = list(
+                dict.fromkeys(path for written in task.get(name, ()) for path in resolve(written))
+            )
+        except TurError as error:
+            message = error.message.replace(os.path.join(root, ""), "").removeprefix("target_files: ")
+            raise ValidationError(f"{step.place_of(name)}: {message}", FIX_HINT) from None
+    task["target_files"] = [each for each in task["target_files"] if each not in task["shared_files"]]
 
 
 def _resolve_path(tx: Transaction, root: str, written: str) -> list[str]:

@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import json
+from json.encoder import encode_basestring
+from typing import Any
 
 from turgit import model, text
 from turgit.errors import StoreError, TurError, ValidationError
@@ -10,10 +12,32 @@ from turgit.model import FORMAT, FORMAT_FILE, ROOT_FILES
 from turgit.model.kind import AnyKind, D, Doc, Json, Kind
 from turgit.store import limits, schema
 
+_NEWLINE = "\n"
+_CONSTANTS = {None: "null", True: "true", False: "false"}
+
 
 def encode(doc: Json) -> bytes:
     """Return a document's stored bytes: indented JSON in UTF-8."""
-    return json.dumps(doc, ensure_ascii=False, indent=2, check_circular=False).encode() + b"\n"
+    return f"{_indented(doc, _NEWLINE)}{_NEWLINE}".encode()
+
+
+def _indented(value: Any, indent: str) -> str:
+    """Return what `json.dumps(indent=2, ensure_ascii=False)` would. Before Python 3.14, that takes thrice as long."""
+    kind = type(value)
+    if kind is str:
+        return encode_basestring(value)
+    if kind is int:
+        return str(value)
+    if kind is bool or value is None:
+        return _CONSTANTS[value]
+    inner = indent + "  "
+    if kind is list:
+        entries = [_indented(each, inner) for each in value]
+        return f"[{inner}{(',' + inner).join(entries)}{indent}]" if entries else "[]"
+    if kind is dict and value and set(map(type, value)) == {str}:
+        entries = [f"{encode_basestring(key)}: {_indented(each, inner)}" for key, each in value.items()]
+        return f"{{{inner}{(',' + inner).join(entries)}{indent}}}"
+    return json.dumps(value, ensure_ascii=False, indent=2).replace(_NEWLINE, indent)
 
 
 def checked(kind: Kind[D, ...], doc: object, what: str | None = None, stored: Json | None = None) -> D:

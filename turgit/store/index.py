@@ -163,8 +163,12 @@ class Index:
 
     def put(self, kind: AnyKind, doc: Json) -> None:
         """Add or replace a document, with its tags and search text."""
+        self.delete(kind, kind.id_of(doc))
+        self.add(kind, doc)
+
+    def add(self, kind: AnyKind, doc: Json) -> None:
+        """Add a document that is not in the index yet."""
         key, sort, tags, terms = entry_for(kind, doc)
-        self.delete(kind, key)
         row = (kind.name, key, sort, *with_checksum(doc))
         n = self.db.execute("INSERT INTO docs VALUES (NULL, ?, ?, ?, ?, ?)", row).lastrowid
         self.db.executemany("INSERT INTO tags VALUES (?, ?, ?)", [(tag, sort, n) for tag in tags])

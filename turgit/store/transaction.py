@@ -113,6 +113,16 @@ class Transaction(View):
         self.index.set_damage(path, None)
         self._record(kind, path, doc, codec.encode(doc))
 
+    def add(self, kind: AnyKind, doc: Json, data: bytes) -> str:
+        """Store a valid document whose id is known to be free, given its encoded bytes. Return its path."""
+        path = kind.path(kind.id_of(doc))
+        self._before.setdefault(path, None)
+        self.index.add(kind, doc)
+        self.changes[path] = data
+        if kind.in_trailers:
+            self.changed_tasks[kind.id_of(doc)] = None
+        return path
+
     def _record(self, kind: AnyKind, path: str, doc: Document, data: bytes) -> None:
         """Put a document in the index, and among the changes unless it is as it was before the transaction."""
         self.index.put(kind, doc)

@@ -10,10 +10,11 @@ from __future__ import annotations
 import hashlib
 import json
 
-from turgit.exchange.batch import CREATED, UNCHANGED, UPDATED
+from turgit.exchange.batch import UNCHANGED, UPDATED
 from turgit.exchange.writer import Writer
 from turgit.model.task import CANCELLED, CLOSED, TASK, Task
 from turgit.store import codec
+from turgit.store.transaction import Transaction
 
 _SORTED_ENCODER = json.JSONEncoder(sort_keys=True, check_circular=False)
 _NOT_IN_DIGEST = ("version", "imported", "created_at", "task_id")
@@ -33,19 +34,19 @@ def _digest(task: Task) -> str:
     return hashlib.sha256(_SORTED_ENCODER.encode(fields).encode()).hexdigest()[:16]
 
 
-def store_task(writer: Writer, given: Task, tracker: str) -> str:
-    """Add or update an already masked task. Return CREATED, UPDATED, UNCHANGED or the reason for skipping it."""
-    tx = writer.tx
-    current = tx.get(TASK, given["task_id"])
-    created_at = current.get("created_at") if current else None
+def as_imported(tx: Transaction, given: Task, tracker: str, created_at: str | None = None) -> Task:
+    """Validate an already masked task, and return it with the record of its import."""
     task = codec.checked(TASK, {"created_at": created_at or tx.stamp, **given})
     task["imported"] = {"from": tracker, "digest": _digest(task)}
     deferral = task.get("deferred")
     if deferral:
         task["deferred"] = deferral | {"by": tx.me, "at": tx.stamp}
-    if current is None:
-        writer.add(TASK, task, is_masked=True)
-        return CREATED
+    return task
+
+
+def update_task(writer: Writer, given: Task, current: Task, tracker: str) -> str:
+    """Update the stored task from an already masked one. Return UPDATED, UNCHANGED or the reason for skipping it."""
+    task = as_imported(writer.tx, given, tracker, current.get("created_at"))
     if current.get("imported") == task["imported"]:
         return UNCHANGED
     if current.get("imported", {}).get("from") != tracker:

@@ -33,10 +33,12 @@ def read(path: str, batch: Batch) -> None:
     root, files = folders.root_and_files(path)
     source_files.require_total(path, (file for _, file in files))
     config = folders.read_config(root)
+    # Each stage runs for all files before the next, which is faster than one file at a time.
+    sources = [source_files.read_text(file) for _, file in files]
+    parsed = [front_matter.split(source, file) for source, (_, file) in zip(sources, files, strict=True)]
     found = []
-    for folder, file in files:
+    for (folder, file), parts in zip(files, parsed, strict=True):
         batch.progress(1)
-        parts = front_matter.split(source_files.read_text(file), file)
         if parts:
             found.append(_draft(Entry(parts[0], _FIELDS, file), parts[1], folder, config))
         else:

@@ -13,7 +13,6 @@ from turgit.errors import TurError
 from turgit.exchange import task_rules
 from turgit.exchange.batch import CREATED, FIX_HINT, UNCHANGED, UPDATED, Batch, Progress, Record, Skipped
 from turgit.exchange.trackers import reimport
-from turgit.exchange.trackers.backlog import promotions
 from turgit.exchange.writer import Writer, encode
 from turgit.memory import stores
 from turgit.model import KINDS, ROOT_FILES
@@ -149,7 +148,7 @@ def _summarize(task: Task, outcome: str) -> TaskSummary:
 
 def _store_records(writer: Writer, batch: Batch, records: Iterable[Record]) -> list[str]:
     """Store the records, and return the outcome of each."""
-    renamed = promotions.find_renamed(writer.tx, batch.records) if batch.format == "backlog" else {}
+    renamed = reimport.find_renamed(writer.tx, batch.records) if batch.format == "backlog" else {}
     outcomes: list[str] = []
     pending = iter(records)
     while chunk := list(islice(pending, _CHUNK)):

@@ -78,6 +78,12 @@ class Result:
         """Split the output of a command that ran with `-z`."""
         return list(filter(None, os.fsdecode(self.data).split("\0")))
 
+    def entries(self) -> Iterator[tuple[str, list[str]]]:
+        """Yield each path that `ls-files --stage` or `ls-tree` listed with `-z`, and the words that precede it."""
+        for field in self.fields():
+            facts, _, path = field.partition("\t")
+            yield path, facts.split()
+
 
 def _start(
     args: Sequence[str], cwd: str, env: Mapping[str, str], stdin: int, stderr: int, apart: bool

@@ -35,17 +35,13 @@ def relative(repo: Repo, typed: str) -> str | None:
 
 def _worktree_around(repo: Repo, path: str) -> str | None:
     """Return the innermost worktree of this repository that contains a path, or None."""
-    while path != repo.root:
-        if (
-            os.path.lexists(os.path.join(path, ".git"))
-            and os.path.realpath(git_folder.common_dir(path) or "") == repo.common_dir
-        ):
-            break
-        parent = os.path.dirname(path)
-        if parent == path:
-            return None
-        path = parent
-    return path
+    for folder in git_folder.upwards(path):
+        if folder == repo.root:
+            return folder
+        has_git = os.path.lexists(os.path.join(folder, ".git"))
+        if has_git and os.path.realpath(git_folder.common_dir(folder) or "") == repo.common_dir:
+            return folder
+    return None
 
 
 def target(repo: Repo, typed: str) -> str:

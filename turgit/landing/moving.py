@@ -152,14 +152,12 @@ def advance(ws: WorkspaceProtocol, trunk: str, old: str | None, new: str) -> boo
 def _submodules_in_step(place: Repo) -> list[str]:
     """Return the submodules that are checked out at the commit which the checkout records."""
     heads = {path: inner.head for path, inner in submodules.populated(place)}
-    return [each.path for each in submodules.listed(place) if heads.get(each.path) == each.commit]
+    return [path for path, commit in submodules.listed(place).items() if heads.get(path) == commit]
 
 
 def _update_submodules(ws: WorkspaceProtocol, place: Repo, paths: list[str]) -> None:
     """Move the user's submodules along with the trunk. Left behind, their next `commit -a` would undo the task."""
-    behind = sorted(
-        {each.path for each in submodules.listed(place)}.intersection(paths) - set(_submodules_in_step(place))
-    )
+    behind = sorted(set(submodules.listed(place)).intersection(paths) - set(_submodules_in_step(place)))
     if behind:
         update = ("--literal-pathspecs", "submodule", "update", "--quiet", "--recursive", "--", *behind)
         if not place.run(*git.NO_HOOKS, *update, timeout=GIT_TIMEOUT_SECONDS).ok:

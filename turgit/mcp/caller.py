@@ -8,7 +8,7 @@ import os
 from threading import Event
 from typing import ParamSpec, TypeVar
 
-from turgit import harnesses, log
+from turgit import git_folder, harnesses, log
 from turgit.errors import NotARepositoryError, TurError
 from turgit.git import Repo
 from turgit.harnesses import instance
@@ -100,12 +100,8 @@ class Caller:
 
 def _fingerprint(folder: str) -> object:
     """Return a value that changes when the nearest `.git` at or above a folder changes."""
-    while os.path.isdir(folder):
+    for root in git_folder.worktrees_around(folder) if os.path.isdir(folder) else ():
         with contextlib.suppress(OSError):
-            found = os.stat(os.path.join(folder, ".git"))
-            return folder, found.st_ino, found.st_ctime_ns  # a new file often gets a deleted one's inode
-        parent = os.path.dirname(folder)
-        if parent == folder:
-            break
-        folder = parent
+            found = os.stat(os.path.join(root, ".git"))
+            return root, found.st_ino, found.st_ctime_ns  # a new file often gets a deleted one's inode
     return object()

@@ -118,4 +118,6 @@ def forget(tx: Transaction, memory_id: str, reason: str = "") -> Tombstone:
             | {"id": memory["id"], "forgotten_by": target.me, "forgotten_at": target.stamp, "reason": reason},
         )
 
-    return stores.change_store_of(tx, memory, "memory.forget", change)
+    if memory["scope"] == PROJECT_SCOPE:
+        return change(tx)
+    return stores.change_user_store(tx, "memory.forget", change)

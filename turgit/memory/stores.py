@@ -6,7 +6,6 @@ from collections.abc import Callable
 from typing import TypeVar
 
 from turgit.errors import TurError
-from turgit.model.memory import PROJECT_SCOPE, Memory
 from turgit.store.transaction import Transaction
 from turgit.store.view import View
 
@@ -34,8 +33,3 @@ def change_user_store(tx: Transaction, op: str, change: Callable[[Transaction], 
     tx.caller  # noqa: B018 - resolved here, where the project's leases can be seen
     result: R = tx.context.user_store(True).write(op, change)
     return result
-
-
-def change_store_of(tx: Transaction, memory: Memory, op: str, change: Callable[[Transaction], R]) -> R:
-    """Run `change` on the store that holds the memory."""
-    return change(tx) if memory["scope"] == PROJECT_SCOPE else change_user_store(tx, op, change)

@@ -7,7 +7,7 @@ import time
 from collections.abc import Callable, Mapping
 from typing import TYPE_CHECKING, ParamSpec, TypeVar
 
-from turgit import harnesses, log
+from turgit import git_folder, harnesses, log
 from turgit.errors import NotAllowedError, TurError
 from turgit.git import STATE_REF, Repo, without_repository
 from turgit.model.team import AGENT
@@ -162,7 +162,10 @@ class Workspace:
 
 def _project_of(repo: Repo) -> Repo:
     """Return the superproject if this is a submodule without state and the superproject has some, else the repo."""
-    if not _is_below_gitmodules(repo.root) or repo.commit_of(STATE_REF):
+    # Most repositories have no `.gitmodules` above them, which saves asking git.
+    above = git_folder.upwards(os.path.dirname(repo.root))
+    may_be_submodule = any(os.path.exists(os.path.join(folder, ".gitmodules")) for folder in above)
+    if not may_be_submodule or repo.commit_of(STATE_REF):
         return repo
     outer = repo.run("rev-parse", "--show-superproject-working-tree").text
     if not outer:
@@ -170,14 +173,6 @@ def _project_of(repo: Repo) -> Repo:
     project = _project_of(Repo(outer, without_repository(repo.env)))
     project.cwd = repo.cwd
     return project if project.commit_of(STATE_REF) else repo
-
-
-def _is_below_gitmodules(folder: str) -> bool:
-    """Return whether any folder above has a `.gitmodules`. Most have none, which saves asking git."""
-    parent = os.path.dirname(folder)
-    if os.path.exists(os.path.join(parent, ".gitmodules")):
-        return True
-    return parent != folder and _is_below_gitmodules(parent)
 
 
 def _session_of(view: View) -> str | None:

@@ -54,14 +54,14 @@ def changes(repo: Repo, old: str | None, new: str | None, within: Sequence[str] 
     return found
 
 
-def blobs(repo: Repo, ids: Sequence[str]) -> Iterator[bytes]:
-    """Yield the content of each blob, in order."""
+def blobs(repo: Repo, ids: Sequence[str], kind: bytes = b"blob") -> Iterator[bytes]:
+    """Yield the content of each blob, or of each object of another `kind`, in order."""
     for start in range(0, len(ids), _BATCH_SIZE):
         batch = ids[start : start + _BATCH_SIZE]
         stream = io.BytesIO(_git(repo, "cat-file", "--batch", "--buffer", stdin="\n".join(batch).encode()))
         for oid in batch:
             _, *facts = stream.readline().split()
-            if facts[0] != b"blob":
+            if facts[0] != kind:
                 raise DamagedObject(f"object {oid[:12]} is missing or corrupt")
             yield stream.read(int(facts[1]))
             stream.read(1)

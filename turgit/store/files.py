@@ -79,9 +79,7 @@ def _write_all(contents: Mapping[str, bytes], mode: int, prefix: str, durable: b
                 os.chmod(path, stat.S_IWRITE)
             os.replace(draft, path)
     except BaseException:
-        for draft in drafts.values():
-            with contextlib.suppress(OSError):
-                os.unlink(draft)
+        remove(*drafts.values())
         raise
 
 
@@ -93,3 +91,10 @@ def _sync_together(descriptors: list[int]) -> None:
                 os.posix_fadvise(descriptor, 0, 0, os.POSIX_FADV_DONTNEED)  # starts the write-back
     for descriptor in descriptors:
         os.fsync(descriptor)
+
+
+def remove(*paths: str) -> None:
+    """Delete those of the files that exist and may be deleted."""
+    for path in paths:
+        with contextlib.suppress(OSError):
+            os.unlink(path)

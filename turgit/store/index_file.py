@@ -86,7 +86,7 @@ def _create(local: Local) -> None:
     files.make_folder(local.folder)
     with local.lock("index"):
         if not os.path.exists(path):
-            _unlink(path, ("-wal", "-shm"))  # a deleted index's log must not be read as this one's
+            files.remove(f"{path}-wal", f"{path}-shm")  # a deleted index's log must not be read as this one's
             os.close(os.open(path, os.O_WRONLY | os.O_CREAT, 0o666))
             files.share(path)
 
@@ -109,13 +109,7 @@ def in_memory(copy_of: Local | None = None) -> Index:
 def remove(local: Local) -> None:
     """Delete the index file and its write-ahead log."""
     with local.lock("index"):
-        _unlink(local.path(NAME), ("", "-wal", "-shm"))
-
-
-def _unlink(path: str, endings: tuple[str, ...]) -> None:
-    for ending in endings:
-        with contextlib.suppress(OSError):
-            os.unlink(path + ending)
+        files.remove(*(local.path(NAME + ending) for ending in ("", "-wal", "-shm")))
 
 
 def _use_write_ahead_log(db: sqlite3.Connection) -> None:

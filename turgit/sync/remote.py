@@ -16,7 +16,7 @@ from turgit.errors import SyncError
 from turgit.git import FETCHED_REF, STATE_REF, Repo, Result, host_errors
 from turgit.git.host_errors import Cause, Failure
 from turgit.privacy import secrets
-from turgit.store import ref
+from turgit.store import files, ref
 from turgit.sync import failures
 from turgit.sync.failures import RemoteUnreachable
 
@@ -85,8 +85,7 @@ class Remote(NamedTuple):
         try:
             return git.run_watched((*git.NO_HOOKS, *args), self.repo.root, env, watch)
         finally:
-            with contextlib.suppress(OSError):
-                os.unlink(copy)
+            files.remove(copy)
 
     def _run(
         self, patience: Timeouts, *args: str, is_download: bool = False
@@ -181,21 +180,13 @@ class Remote(NamedTuple):
         """Delete refs on the remote. Return None if they are gone, or else the failure."""
         return self._run(patience, *self._push_command(), "--delete", "--", self.name, *names)[1]
 
-    def other_refs(self, patterns: list[str], patience: Timeouts) -> list[str]:
-        """Return the names of the remote's refs that match a pattern, except the one that holds the state."""
-        done, failure = self._run(patience, "ls-remote", "--refs", "--", self.name, *patterns)
-        if failure:
-            raise failures.fetch_error(failure, self.label)
-        names = (line.partition("\t")[2] for line in done.text.splitlines())
-        return [name for name in names if name != self.ref]
-
-    def branch_tips(self, patience: Timeouts) -> list[str]:
-        """Return the commits of the remote's branches, except a branch that holds the state."""
-        done, failure = self._run(patience, "ls-remote", "--heads", "--", self.name)
+    def other_refs(self, patience: Timeouts, flag: str, *patterns: str) -> dict[str, str]:
+        """Return the commit of each ref that `git ls-remote` lists, by name, except the ref that holds the state."""
+        done, failure = self._run(patience, "ls-remote", flag, "--", self.name, *patterns)
         if failure:
             raise failures.fetch_error(failure, self.label)
         pairs = (line.partition("\t") for line in done.text.splitlines())
-        return [commit for commit, _, name in pairs if name != self.ref]
+        return {name: commit for commit, _, name in pairs if name != self.ref}
 
     def shares_history_with(self, commit: str, patience: Timeouts) -> bool:
         """Return whether the remote has this commit or an ancestor. False if the server is too old to say."""

@@ -49,7 +49,7 @@ def _is_about_other_code(repo: Repo, remote: Remote, theirs: str, patience: Time
     ).text.split()
     if _any_is_ours(repo, [*root_commits, *_ref_tips(repo, f"refs/remotes/{remote.name}/")]):
         return False
-    branches = remote.branch_tips(patience)
+    branches = remote.other_refs(patience, "--heads").values()
     if os.path.exists(os.path.join(repo.common_dir, "shallow")):
         root_commits = []  # this clone would lack the first commit of its own project too
     if not (root_commits or branches):

@@ -11,6 +11,7 @@ from turgit import git
 from turgit.errors import LandingError, ValidationError
 from turgit.git import Repo, working_tree
 from turgit.privacy import outgoing
+from turgit.store import files
 from turgit.store.local import Local
 from turgit.worktrees import records
 from turgit.worktrees.settings import GIT_TIMEOUT_SECONDS, Settings
@@ -64,12 +65,9 @@ def create(repo: Repo, local: Local, path: str, branch: str | None, commit: str,
 def _add(repo: Repo, local: Local, path: str, branch: str | None, commit: str, task_id: str | None) -> Repo:
     """Register an empty worktree with git."""
     if records.get(local, path).get("stage") == "adding":  # remove what a killed git leaves
-        for leftover in (
-            os.path.join(path, ".git"),
-            os.path.join(repo.common_dir, "refs/heads", f"{branch}.lock"),
-        ):
-            with contextlib.suppress(OSError):
-                os.unlink(leftover)
+        files.remove(
+            os.path.join(path, ".git"), os.path.join(repo.common_dir, "refs/heads", f"{branch}.lock")
+        )
     if os.path.lexists(path) and not (os.path.isdir(path) and not os.listdir(path)):
         hint = "move it away, or choose another folder: tur config write worktree.root DIR"
         if task_id:
@@ -138,9 +136,7 @@ def turn_off_sparse_checkout(there: Repo) -> None:
 
 def remove_stale_locks(there: Repo) -> None:
     """Delete the lock files of a killed git, in a worktree that only the caller uses."""
-    for name in ("index.lock", "HEAD.lock"):
-        with contextlib.suppress(FileNotFoundError):
-            os.unlink(os.path.join(there.git_dir, name))
+    files.remove(os.path.join(there.git_dir, "index.lock"), os.path.join(there.git_dir, "HEAD.lock"))
 
 
 def copy_files(source_root: str, root: str, patterns: list[str]) -> None:

@@ -9,6 +9,7 @@ from collections.abc import Sequence
 
 from turgit import git, text, times
 from turgit.git import Repo
+from turgit.store import files
 from turgit.store.operation import WorkspaceProtocol
 from turgit.store.view import View
 from turgit.worktrees.kept_record import RECORD
@@ -83,5 +84,4 @@ def _delete(path: str) -> None:
     if os.path.isdir(path) and not os.path.islink(path):
         shutil.rmtree(path, ignore_errors=True)
     else:
-        with contextlib.suppress(OSError):
-            os.unlink(path)
+        files.remove(path)

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-from typing import NamedTuple
 
 from turgit import git
 from turgit.git import Repo
@@ -13,15 +12,10 @@ from turgit.worktrees.settings import GIT_TIMEOUT_SECONDS
 _NEVER_PROMPT = {"GIT_TERMINAL_PROMPT": "0"}
 
 
-class Submodule(NamedTuple):
-    path: str
-    commit: str
-
-
-def listed(repo: Repo) -> list[Submodule]:
-    """Return the submodules that a checkout declares, except those that a fresh clone would skip."""
+def listed(repo: Repo) -> dict[str, str]:
+    """Return the commit of each submodule that a checkout declares, except those that a fresh clone would skip."""
     if not os.path.isfile(os.path.join(repo.root, ".gitmodules")):
-        return []
+        return {}
     fields = repo.run("config", "-z", "--file", ".gitmodules", "--list").fields()
     declared = dict(field.partition("\n")[::2] for field in fields)
     paths = {
@@ -29,12 +23,8 @@ def listed(repo: Repo) -> list[Submodule]:
         for key, path in declared.items()
         if key.endswith(".path") and declared.get(key.removesuffix("path") + "update") != "none"
     }
-    found = []
-    for entry in repo.must("ls-files", "-z", "--stage").fields():
-        facts, _, path = entry.partition("\t")
-        if facts.startswith("160000 ") and path in paths:
-            found.append(Submodule(path, facts.split()[1]))
-    return found
+    staged = repo.must("ls-files", "-z", "--stage").entries()
+    return {path: commit for path, (mode, commit, _) in staged if mode == "160000" and path in paths}
 
 
 def open_at(folder: str, repo: Repo) -> Repo | None:
@@ -46,29 +36,29 @@ def open_at(folder: str, repo: Repo) -> Repo | None:
 
 def populated(repo: Repo) -> list[tuple[str, Repo]]:
     """Return the path and repository of each submodule that is checked out."""
-    opened = [(each.path, open_at(os.path.join(repo.root, each.path), repo)) for each in listed(repo)]
+    opened = [(path, open_at(os.path.join(repo.root, path), repo)) for path in listed(repo)]
     return [(path, inner) for path, inner in opened if inner]
 
 
 def check_out(repo: Repo, main_checkout: str) -> str | None:
     """Put every submodule at its recorded commit, discarding changes. Return git's reason if that fails."""
-    for submodule in listed(repo):
-        folder = os.path.join(repo.root, submodule.path)
-        users_folder = os.path.join(main_checkout, submodule.path)
+    for path, commit in listed(repo).items():
+        folder = os.path.join(repo.root, path)
+        users_folder = os.path.join(main_checkout, path)
         users_copy = open_at(users_folder, repo)
         if users_copy:
-            _fetch_from(users_copy, folder, submodule.commit)
+            _fetch_from(users_copy, folder, commit)
         done = repo.run(
             *git.NO_HOOKS,
             *("-c", "submodule.active=.", "--literal-pathspecs"),
-            *("submodule", "update", "--quiet", "--force", "--checkout", "--", submodule.path),
+            *("submodule", "update", "--quiet", "--force", "--checkout", "--", path),
             env=_NEVER_PROMPT,
             timeout=GIT_TIMEOUT_SECONDS,
         )
         inner = open_at(folder, repo)
         if inner is None or not done.ok:
             reason = outgoing.one_line(done.error, 400)
-            return f"the submodule {submodule.path} can't be checked out at {submodule.commit[:10]}: {reason}"
+            return f"the submodule {path} can't be checked out at {commit[:10]}: {reason}"
         problem = check_out(inner, users_folder)
         if problem:
             return problem

@@ -5,7 +5,7 @@ import pytest
 
 from turgit.errors import FileClaimedError, ValidationError
 from turgit.git import path_patterns
-from turgit.git.file_listing import inside
+from turgit.git.path_patterns import inside
 from turgit.tasks import finish
 from turgit.tasks.claims import guard
 

@@ -10,11 +10,12 @@ from __future__ import annotations
 import hashlib
 import json
 
-from turgit.exchange.batch import UNCHANGED, UPDATED
+from turgit.exchange.batch import UNCHANGED, UPDATED, Record
 from turgit.exchange.writer import Writer
 from turgit.model.task import CANCELLED, CLOSED, TASK, Task
 from turgit.store import codec
 from turgit.store.transaction import Transaction
+from turgit.store.view import View
 
 _SORTED_ENCODER = json.JSONEncoder(sort_keys=True, check_circular=False)
 _NOT_IN_DIGEST = ("version", "imported", "created_at", "task_id")
@@ -78,3 +79,24 @@ def cancel_renamed(writer: Writer, old: Task, new_id: str, warnings: list[str]) 
     writer.replace(TASK, task | {"imported": old["imported"] | {"digest": _digest(task)}})
     warnings.append(f"{old['task_id']} is {new_id} in the source now, so it is cancelled here")
     return None
+
+
+def _is_draft(task: Task) -> bool:
+    return bool(task.get("source", {}).get("folder") == "drafts")
+
+
+def find_renamed(view: View, records: list[Record]) -> dict[str, Task]:
+    """Map the new id of each draft or task that Backlog.md promoted or demoted to the task with its old id."""
+    arriving = [record.of(TASK) for record in records]
+    names = {task["task_id"].lower() for task in arriving}
+    gone = {
+        (task["title"], _is_draft(task)): task
+        for task in view.scan(TASK, imported_from="backlog")
+        if task["task_id"].lower() not in names
+    }
+    renamed = {}
+    for task in arriving:
+        old = gone.get((task["title"], not _is_draft(task)))
+        if old and task.get("created_at") in (None, old.get("created_at")):
+            renamed[task["task_id"]] = old
+    return renamed

@@ -114,10 +114,7 @@ def _draft(batch: Batch, tag: str, number: int, entry: Entry, tag_metadata: dict
 
 def _items(batch: Batch, subtasks: list[object], task: Draft) -> tuple[list[dict[str, object]], list[str]]:
     """Return subtasks as work items, and their longer texts as breadcrumbs, since an item shows only its title."""
-    entries = [
-        Entry(each if isinstance(each, dict) else {"title": each}, _FIELDS, task.entry.where)
-        for each in subtasks
-    ]
+    entries = [Entry.wrap(each, f"title {_FIELDS}", task.entry.where) for each in subtasks]
     items = []
     breadcrumbs = []
     started = False

@@ -7,6 +7,7 @@ import re
 import shlex
 from collections.abc import Iterator
 
+from turgit import git_folder
 from turgit.hooks.harness import shell_text
 
 _WRAPPERS = "! { builtin command do else env exec if nice nohup sudo then time timeout until while xargs"
@@ -37,9 +38,7 @@ def _enter(folder: str, word: str) -> str:
     if first == "$PWD":
         return os.path.join(folder, rest)
     if first == "$TOPLEVEL" and not is_unknown(folder):
-        top = os.path.realpath(folder)
-        while not os.path.lexists(os.path.join(top, ".git")) and top != os.path.dirname(top):
-            top = os.path.dirname(top)
+        top = next(git_folder.worktrees_around(os.path.realpath(folder)), os.sep)
         return os.path.join(top, rest)
     return os.path.join(folder, os.path.expanduser("$OLDPWD" if word == "-" else word))
 
@@ -96,13 +95,13 @@ def git_commands(command: str, folder: str, depth: int = 0) -> Iterator[tuple[st
             script = " ".join(args) if program == "eval" else args[-1]
             yield from git_commands(script, folder, depth + 1)
         elif program == "git" and args:
-            git_folder = folder
+            runs_in = folder
             while len(args) > 1 and args[0].startswith("-"):
                 if args[0] == "-C":
-                    git_folder = _enter(git_folder, args[1])
+                    runs_in = _enter(runs_in, args[1])
                 args = args[2:] if args[0] in _GIT_FLAGS_WITH_VALUE else args[1:]
             if args:
-                yield git_folder, args
+                yield runs_in, args
 
 
 def _simple_commands(command: str) -> Iterator[list[str]]:

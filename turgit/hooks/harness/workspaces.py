@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 from collections.abc import Iterator
 
-from turgit import log
+from turgit import git_folder, log
 from turgit.errors import NotARepositoryError
 from turgit.git import path_patterns
 from turgit.hooks.harness.call import HookCall
@@ -72,10 +72,5 @@ def _worktrees_around(folder: str) -> Iterator[str]:
     """Yield the worktrees around a folder, innermost first, without starting git. The folder need not exist."""
     if os.environ.get("GIT_WORK_TREE"):
         yield os.path.realpath(os.environ["GIT_WORK_TREE"])
-        return
-    previous = None
-    while folder != previous:
-        if os.path.lexists(os.path.join(folder, ".git")):
-            yield folder
-        previous = folder
-        folder = os.path.dirname(folder)
+    else:
+        yield from git_folder.worktrees_around(folder)

@@ -40,11 +40,6 @@ def is_ours(path: str) -> bool:
     return not os.path.islink(path) and _SIGNATURE in disk.read(path)[:100]
 
 
-def finds_program(path: str, search_path: str) -> bool:
-    """Return whether a shim will find a working `git-tur`, at its recorded path or in `search_path`."""
-    return program_of(path, search_path) is not None
-
-
 def program_of(path: str, search_path: str) -> str | None:
     """Return the `git-tur` that a shim will run, or None if it finds none."""
     recorded = re.search(r"^tur_recorded=(.*?)\n\n", disk.read(path), re.MULTILINE | re.DOTALL)

@@ -6,7 +6,7 @@ import os
 import re
 from typing import NamedTuple, TypedDict
 
-from turgit import harnesses
+from turgit import git_folder, harnesses
 from turgit.git import Repo
 from turgit.harnesses.base import SHELL
 from turgit.setup.git_hooks import config_route, disk, lefthook, line_route, shims
@@ -152,7 +152,7 @@ def _fault(layout: Layout, hook: str, route: Route) -> Fault | None:
         )
     elif route.via == "lefthook" and env.get("LEFTHOOK") == "0" and not line_route.has_line(route.path, hook):
         return Fault("LEFTHOOK=0 turns lefthook's hooks off", "unset LEFTHOOK")
-    if route.shim and not shims.finds_program(route.shim, env.get("PATH", "")):
+    if route.shim and not shims.program_of(route.shim, env.get("PATH", "")):
         return Fault("git-tur is neither where the hook expects it nor on the PATH", _INSTALL_HINT)
     return None
 
@@ -204,7 +204,4 @@ def _explain_missing(layout: Layout, hook: str) -> tuple[Route | None, Fault]:
 
 def can_hold_hooks(layout: Layout) -> bool:
     """Return whether the hooks folder exists or can be made. In a linked worktree, `.git/hooks` can't."""
-    folder = layout.folder
-    while not os.path.lexists(folder):
-        folder = os.path.dirname(folder)
-    return os.path.isdir(folder)
+    return os.path.isdir(git_folder.nearest_existing(layout.folder))

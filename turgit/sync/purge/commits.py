@@ -8,12 +8,12 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from turgit import git
-from turgit.errors import StoreError
+from turgit.errors import DamagedObject
 from turgit.git import Repo
-from turgit.store import attachments
+from turgit.store import attachments, bulk_reads
 from turgit.sync.purge.scrub import as_bytes, as_text, is_named_by_content
 
-_BATCH_SIZE = 500  # commits or objects, which bounds the memory
+_BATCH_SIZE = 500  # commits, which bounds the memory
 _SCRATCH_REF = b"refs/tur/rewriting"
 _SUBMODULE = "160000"
 
@@ -66,16 +66,11 @@ def listing(repo: Repo, tip: str, known: Sequence[str]) -> list[tuple[int, list[
     return [(int(when), ids) for when, *ids in map(str.split, rows)]
 
 
-def _read_objects(repo: Repo, ids: Sequence[str]) -> Iterator[bytes]:
-    for start in range(0, len(ids), _BATCH_SIZE):
-        chunk = ids[start : start + _BATCH_SIZE]
-        stream = io.BytesIO(_git(repo, "cat-file", "--batch", "--buffer", lines=chunk).data)
-        for oid in chunk:
-            _, *type_and_size = stream.readline().split()
-            if len(type_and_size) != 2:
-                raise StoreError(f"the state is damaged: object {oid[:12]} is missing or corrupt")
-            yield stream.read(int(type_and_size[1]))
-            stream.read(1)
+def _read_objects(repo: Repo, ids: Sequence[str], kind: bytes = b"blob") -> Iterator[bytes]:
+    try:
+        yield from bulk_reads.blobs(repo, ids, kind)
+    except DamagedObject as damage:
+        raise damage.as_error() from None
 
 
 def contents(repo: Repo, changes: Sequence[Change]) -> Iterator[bytes]:
@@ -94,7 +89,8 @@ def read(repo: Repo, rows: Sequence[list[str]]) -> Iterator[list[Commit]]:
         chunk = rows[start : start + _BATCH_SIZE]
         changes = _changes(repo, chunk)
         batch = []
-        for (oid, *parents), raw in zip(chunk, _read_objects(repo, [row[0] for row in chunk]), strict=True):
+        objects = _read_objects(repo, [row[0] for row in chunk], b"commit")
+        for (oid, *parents), raw in zip(chunk, objects, strict=True):
             head, _, message = as_text(raw).partition("\n\n")
             fields = {name: value for name, _, value in (line.partition(" ") for line in head.split("\n"))}
             ordered = sorted(changes[oid], key=lambda change: not is_named_by_content(change.path))

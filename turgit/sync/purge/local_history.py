@@ -89,8 +89,6 @@ def delete_old_history(store: Store, remote: Remote | None) -> None:
             ref.run_with_lock_retry(repo, *NO_HOOKS, *step)
         index_file.remove(store.local)
     for pattern in ("corrupt-*", f"{DOWNLOAD_PREFIX}*"):
-        for name in glob.glob(pattern, root_dir=store.local.folder):
-            with log.ignoring(OSError):
-                os.unlink(store.local.path(name))
+        files.remove(*map(store.local.path, glob.glob(pattern, root_dir=store.local.folder)))
     with store.local.edit(record.RECORD) as sync_record:
         sync_record.pop("unforgotten", None)

@@ -210,7 +210,7 @@ def _delete_mirrored_copies(engine: Engine) -> list[str]:
     patterns = ["refs/tur/*"]
     if remote.ref.startswith("refs/heads/"):
         patterns.append(f"refs/remotes/*/{remote.ref.removeprefix('refs/heads/')}")
-    names = remote.other_refs(patterns, engine.patience)
+    names = remote.other_refs(engine.patience, "--refs", *patterns)
     copies = [
         name
         for name in names

@@ -6,6 +6,7 @@ import os
 from collections.abc import Callable, Iterator, Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
+from turgit import git_folder
 from turgit.git import Repo
 from turgit.store.local import Local, Record
 
@@ -52,11 +53,8 @@ def still_uncommitted(edits: Sequence[Edit], changes: Sequence[Change]) -> list[
 
 def changed_since(repo: Repo, path: str, nanoseconds: int) -> bool:
     """Return whether a file changed at or after a time. For a deleted file, its folder's times count."""
-    full = os.path.join(repo.root, path)
-    while not os.path.lexists(full) and full != repo.root:
-        full = os.path.dirname(full)
     try:
-        facts = os.lstat(full)
+        facts = os.lstat(git_folder.nearest_existing(os.path.join(repo.root, path)))
     except OSError:
         return False
     return max(facts.st_mtime_ns, facts.st_ctime_ns) >= nanoseconds

@@ -168,9 +168,5 @@ def _committed(repo: Repo, names: list[str]) -> set[str]:
     present = working_tree.blob_ids(repo, names)
     if not present:
         return set()
-    found = set()
-    for line in repo.must("ls-files", "-z", "--stage", "--recurse-submodules").fields():
-        facts, _, path = line.partition("\t")
-        if present.get(path) == facts.split()[1]:
-            found.add(path)
-    return found
+    staged = repo.must("ls-files", "-z", "--stage", "--recurse-submodules")
+    return {path for path, (_, blob, _) in staged.entries() if present.get(path) == blob}

@@ -9,7 +9,7 @@ import stat
 from collections.abc import Container, Sequence
 from typing import NamedTuple
 
-from turgit import text
+from turgit import git_folder, text
 from turgit.errors import StoreError, ValidationError
 from turgit.git import Repo, working_tree
 from turgit.git.working_tree import Change
@@ -80,6 +80,10 @@ def to_apply(
             return present.get(each.path) != each.base
         return each.path in present and each.path not in may_overwrite
 
+    def is_writable(each: FileCopy) -> bool:
+        above = git_folder.upwards(os.path.dirname(os.path.join(root, each.path)))
+        return os.access(next(filter(os.path.isdir, above)), os.W_OK)
+
     clashes = [
         each.path for each in wanted if would_lose(each) or (each.form != DELETED and is_blocked(each))
     ]
@@ -89,7 +93,7 @@ def to_apply(
             hint,
             files=clashes,
         )
-    locked = [each.path for each in wanted if not _is_writable(os.path.join(root, each.path))]
+    locked = [each.path for each in wanted if not is_writable(each)]
     if locked:
         raise StoreError(
             f"can't write {text.list_first(locked)}; nothing was changed",
@@ -118,13 +122,6 @@ def _is_folder_in_way(repo: Repo, path: str, deleted: set[str]) -> bool:
 
 def _is_folder(repo: Repo, path: str) -> bool:
     return stat.S_ISDIR(os.lstat(os.path.join(working_tree.root(repo), path)).st_mode)
-
-
-def _is_writable(full: str) -> bool:
-    folder = os.path.dirname(full)
-    while not os.path.isdir(folder):
-        folder = os.path.dirname(folder)
-    return os.access(folder, os.W_OK)
 
 
 def apply(repo: Repo, carried: Sequence[FileCopy], hint: str) -> None:

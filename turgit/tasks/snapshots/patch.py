@@ -13,11 +13,9 @@ from turgit.tasks.snapshots.database import EVICTED, GIT_MODES, Database, Versio
 
 def of_files(repo: Repo, db: Database, files: Mapping[str, Version], head: str | None) -> str:
     """Return the patch from each file's committed version. If git no longer has that, the file is shown as new."""
-    listing = repo.run("ls-tree", "-r", "-z", "--full-tree", head or "HEAD", env=NO_LAZY_FETCH).fields()
+    listing = repo.run("ls-tree", "-r", "-z", "--full-tree", head or "HEAD", env=NO_LAZY_FETCH)
     before: dict[str, fast_import.Entry] = {}
-    for line in listing:
-        facts, _, path = line.partition("\t")
-        mode, kind, blob = facts.split()
+    for path, (mode, kind, blob) in listing.entries():
         if kind == "blob" and path in files and files[path].base == blob and files[path].mode != EVICTED:
             before[path] = (mode, blob)
     after = {

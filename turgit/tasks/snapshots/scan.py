@@ -107,9 +107,7 @@ class Scan:
         if not changes:
             return
         count = 0
-        for line in self._repo.run("ls-files", "-z", "--stage").fields():
-            facts, _, path = line.partition("\t")
-            mode, staged, stage = facts.split()
+        for path, (mode, staged, stage) in self._repo.run("ls-files", "-z", "--stage").entries():
             if path not in changes or stage != "0" or staged == changes[path].base:
                 continue
             count += 1
@@ -162,9 +160,7 @@ def _hidden_changes(repo: Repo, names: Collection[str]) -> list[Change]:
     # A command line has a limited length, so for many files git lists them all.
     pathspecs = [f":(literal){name}" for name in names] if len(names) < 50 else []
     found = []
-    for line in repo.run("ls-files", "-z", "-v", "--stage", "--", *pathspecs).fields():
-        facts, _, path = line.partition("\t")
-        tag, mode, blob, _ = facts.split()
+    for path, (tag, mode, blob, _) in repo.run("ls-files", "-z", "-v", "--stage", "--", *pathspecs).entries():
         if tag in ("h", "s", "S") and path in names and os.path.lexists(os.path.join(repo.root, path)):
             found.append(Change(path, blob, mode=mode, base_mode=mode))
     return found

@@ -7,9 +7,11 @@ import json
 import os
 import re
 from collections.abc import Iterable, Mapping
-from importlib import metadata
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 from urllib.parse import unquote, urlsplit
+
+if TYPE_CHECKING:
+    from importlib.metadata import Distribution
 
 IS_WINDOWS = os.name == "nt"
 _USUAL_NAMES = (".venv", "venv", "env", ".env")
@@ -60,8 +62,10 @@ class Package(NamedTuple):
     info_folder: str
 
     @property
-    def distribution(self) -> metadata.Distribution:
-        return metadata.Distribution.at(self.info_folder)
+    def distribution(self) -> Distribution:
+        from importlib.metadata import Distribution  # slow to import, and detecting a project needs none
+
+        return Distribution.at(self.info_folder)
 
     def _direct_url(self) -> dict[str, object]:
         try:

@@ -6,7 +6,7 @@ import os
 
 from turgit.exchange import source_files
 from turgit.exchange.batch import Batch
-from turgit.exchange.trackers.tur import graph, memories, notes, personas, sessions
+from turgit.exchange.trackers.tur import graph, memories, personas, sessions
 
 
 def read(root: str, batch: Batch) -> None:
@@ -20,7 +20,7 @@ def read(root: str, batch: Batch) -> None:
     graph.read(places, memories.read(places, batch), batch)
     for place in places:
         if place.root == root:  # the home folder's sessions were held outside this project
-            notes.read(place, batch)
+            sessions.read_notes(place, batch)
     sessions.read(root, batch)
 
 

@@ -21,6 +21,7 @@ if TYPE_CHECKING:
         files: list[str]
         missing: str
         cycle: list[str]
+        dependants: list[str]
         waits_for: list[str]
         needs: list[str]
         command: str

@@ -70,5 +70,15 @@ def rev(project, revision="HEAD"):
     return project.git("rev-parse", "-q", "--verify", revision, code=None).stdout.strip()
 
 
+def on_trunk(project, trunk="main"):
+    """The files on the trunk, besides those that every project starts with."""
+    names = set(project.git("ls-tree", "-r", "--name-only", trunk).stdout.split())
+    return names - {"README.md", "src/a.py", "src/b.py"}
+
+
+def attention(project, kind):
+    return [row for row in project.json("report")["attention"] if row["kind"] == kind]
+
+
 def read(project, name):
     return (project.path / name).read_text()

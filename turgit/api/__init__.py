@@ -17,7 +17,7 @@ from turgit.api import arguments
 from turgit.api.tool import Effect, Tool
 from turgit.errors import TurError
 from turgit.git import Repo
-from turgit.landing import forecast, land, review
+from turgit.landing import forecast, land, revert, review
 from turgit.memory import changes, concepts, learning
 from turgit.memory import recall as recalling
 from turgit.runtime import roles
@@ -139,6 +139,7 @@ class Turgit:
     forecast_tasks = Tool(forecast.forecast, "task forecast", READS)
     task_diff = Tool(review.diff, "task diff", READS)
     why = Tool(explaining.why, "why", READS | REACHES_OUT, page=20)
+    revert_task = Tool(revert.revert, "task revert", _REPLACES | RUNS)
     review_task = Tool(review.review, "task review", _REPLACES)
 
     # Decisions and mistakes.

@@ -43,25 +43,27 @@ def _digest(lines: Lines) -> str:
     return text.hex_digest(repr(sorted(lines.items())).encode())[:32]
 
 
-def _change(repo: Repo, base: str, head: str) -> Lines:
+def changed_lines(repo: Repo, base: str, head: str) -> Lines:
     """Return the lines that differ between two commits."""
     return _lines(repo.must(*_QUOTE_PATHS, "diff-tree", "-r", *_PATCH_FORM, base, head, "--").data)
 
 
 def patch_id(repo: Repo, base: str, head: str) -> str:
     """Return a hash of the changed lines, by which any clone can recognise a squash. White space counts."""
-    return _digest(_change(repo, base, head))
+    return _digest(changed_lines(repo, base, head))
 
 
-def _commits(
-    repo: Repo, revisions: Sequence[str], files: Sequence[str]
+def patches(
+    repo: Repo, revisions: Sequence[str], files: Sequence[str], *flags: str, with_merges: bool = False
 ) -> Iterator[tuple[str, bytes, Lines]]:
     """Yield the id, message and changed lines of each commit that changes any of these files, oldest first."""
     settings = ("--literal-pathspecs", *_QUOTE_PATHS, "-c", "log.follow=false")
-    walk = ("--full-history", "--no-merges", "--topo-order", "--reverse", "--ignore-missing")
+    merges = "--diff-merges=first-parent" if with_merges else "--no-merges"
+    limit = () if "--no-walk" in flags else ("--topo-order", "--reverse", f"-{_MAX_COMMITS}")
+    walk = ("--full-history", merges, "--ignore-missing", *limit, *flags)
     output = ("--no-show-signature", "--format=%x00%x01%H%n%B%x00%x02", *_PATCH_FORM)
     stdin = os.fsencode("\n".join([*revisions, "--", *(name for name in files if "\n" not in name), ""]))
-    log = repo.run(*settings, "log", *walk, f"-{_MAX_COMMITS}", *output, "--stdin", stdin=stdin)
+    log = repo.run(*settings, "log", *walk, *output, "--stdin", stdin=stdin)
     for entry in log.data.split(b"\0\1")[1:]:
         about, _, patch = entry.partition(b"\0\2")
         commit, _, message = about.partition(b"\n")
@@ -86,8 +88,8 @@ def find_rebased_or_squashed(
     wanted = None
     tries = 0
     seen: dict[bytes, set[bytes]] = {}
-    for commit, message, lines in _commits(repo, [tip, f"^{head}"], files):
-        wanted = wanted or _change(repo, base, head)
+    for commit, message, lines in patches(repo, [tip, f"^{head}"], files):
+        wanted = wanted or changed_lines(repo, base, head)
         for name, changed in lines.items():
             seen.setdefault(name, set()).update(changed)
         # A cheap sign comes first, since most commits that touch these files are other work.
@@ -96,8 +98,7 @@ def find_rebased_or_squashed(
         )
         if not (lines and wanted.keys() <= seen.keys() and all(line in seen[name] for name, line in added)):
             continue
-        theirs = merging.scratch_commit(repo, f"{commit}^{{tree}}", base)
-        merged = merging.merge(repo, theirs, merging.scratch_commit(repo, f"{head}^{{tree}}", base))
+        merged = merging.apply(repo, commit, base, head)
         if not merged.conflicts and merged.tree == repo.must("rev-parse", f"{commit}^{{tree}}").text:
             return commit
         # Whoever merged it may have settled a conflict, as at the end of a changelog, and kept every line.
@@ -113,7 +114,7 @@ def find_by_patch_id(
     repo: Repo, tip: str, base: str, patch: str, files: Sequence[str], task_id: str
 ) -> str | None:
     """Find the squash commit by its patch id, when the branch is not in this clone."""
-    for commit, message, lines in _commits(repo, [tip, f"^{base}"], files):
+    for commit, message, lines in patches(repo, [tip, f"^{base}"], files):
         if _digest(lines) == patch and _is_distinctive(lines, message, task_id):
             return commit
     return None

@@ -58,6 +58,12 @@ def _merge_with_attributes(repo: Repo, ours: str, theirs: str) -> git.Result:
         return git.run(["merge-tree", *_FLAGS, ours, theirs], folder, env)
 
 
+def apply(repo: Repo, onto: str, old: str, new: str) -> Merged:
+    """Apply the difference between the commits `old` and `new` to a third, whatever their histories are."""
+    base = scratch_commit(repo, f"{old}^{{tree}}")
+    return merge(repo, *(scratch_commit(repo, f"{each}^{{tree}}", base) for each in (onto, new)))
+
+
 def conflicts_of(repo: Repo, pairs: Sequence[tuple[str, str]]) -> list[list[str]]:
     """Return the conflicting files for each pair of commits. One git process serves all pairs, where it can."""
     if len(pairs) > 1 and git.version() >= (2, 39):

@@ -15,7 +15,9 @@ from turgit.landing.queue import Outcome, OutcomeKind, Request
 from turgit.model.task import (
     CLOSED,
     COMPLETED,
+    LANDED,
     TASK,
+    UNLANDED,
     Landing,
     Task,
     author_of,
@@ -27,7 +29,7 @@ from turgit.model.task import (
 )
 from turgit.store.operation import query
 from turgit.store.view import View
-from turgit.tasks.commits import landing_state, own_commits
+from turgit.tasks.commits import landing_state, on_trunk, own_commits
 from turgit.tasks.dependencies import epics
 from turgit.worktrees import settings
 from turgit.worktrees.settings import GIT_TIMEOUT_SECONDS
@@ -35,7 +37,7 @@ from turgit.worktrees.settings import GIT_TIMEOUT_SECONDS
 if TYPE_CHECKING:
     from turgit.errors import Details
 
-_EARLIER_BASELINES = 20
+EARLIER_BASELINES = 20
 
 
 class Entry(NamedTuple):
@@ -67,6 +69,14 @@ class Batch:
         return self.entries[-1].commit if self.entries else self.trunk
 
 
+class _Others(NamedTuple):
+    """The commits of other tasks on a task's branch."""
+
+    commits: list[own_commits.Commit]
+    own: set[str]
+    """If there are any, the commits that are known to be the task's own."""
+
+
 class _Refusal(Exception):
     """A task can't join the batch."""
 
@@ -89,6 +99,26 @@ def build(view: View, requests: Mapping[str, Request], trunk: str, only: str | N
     return builder.batch
 
 
+def landed_in(view: View, files: list[str]) -> list[Task]:
+    """Return the landed tasks that changed any of these files, the latest first."""
+    unrecorded = view.once("newly landed", lambda: _newly_landed(view))
+    tasks = [each for each in unrecorded if set(landing_state.files_of(each)) & set(files)]
+    for name in files:
+        tasks += landing_state.current(view, view.find(TASK, landed_file=name, reverse=True, limit=200))
+    found = {each["task_id"]: each for each in tasks if _is_landed(each)}
+    return sorted(found.values(), key=lambda task: completion_of(task).get("at", ""), reverse=True)
+
+
+def _newly_landed(view: View) -> list[Task]:
+    """Return the tasks that git shows as landed, although no write has recorded that yet."""
+    return list(filter(_is_landed, landing_state.current(view, view.find(TASK, landing=UNLANDED))))
+
+
+def _is_landed(task: Task) -> bool:
+    work = landing_of(task)
+    return work is not None and work["state"] == LANDED
+
+
 class _Builder:
     def __init__(self, view: View, requests: Mapping[str, Request], trunk: str) -> None:
         self.batch = Batch(trunk)
@@ -98,9 +128,6 @@ class _Builder:
         self._requests = requests
         self._visited: set[str] = set()
         self._unlanded = landing_state.unlanded(view)
-        # Tasks that git shows as landed, although no write has recorded that yet.
-        recorded_unlanded = landing_state.current(view, view.find(TASK, landing="unlanded"))
-        self._newly_landed = [task for task in recorded_unlanded if landing_state.is_final(task)]
 
     def add(self, task_id: str) -> None:
         """Merge a task into the batch, refuse it, or leave it for the next batch."""
@@ -124,6 +151,7 @@ class _Builder:
 
     def _add(self, task_id: str) -> None:
         task, work = self._work_of(task_id)
+        self._require_not_taken_off(task, work)
         arrived = self._arrived_by(task, work)
         if arrived:
             self.batch.already_landed.append(Entry(task, work, arrived, [], []))
@@ -160,6 +188,23 @@ class _Builder:
             foreign_commits.require_nothing_private(self._refs, task_id, work, landed, commit)
         self.batch.entries.append(Entry(task, work, commit, baselines, builds_on))
 
+    def _require_not_taken_off(self, task: Task, work: Landing) -> None:
+        """Refuse work that somebody has taken off the trunk, and work that needs such work."""
+        task_id = task["task_id"]
+        reopen = f'to have it redone: tur task reopen {task_id} -n "WHY"'
+        if "reverted_by" in work:
+            revert = work["reverted_by"][:12]
+            hint = f"{reopen}; to bring it back as it was: git revert {revert}"
+            raise _Refusal("waiting", f"{task_id} was reverted in {revert}", hint)
+        if "taken_off" in work:
+            hint = f"{reopen}; to land it as it is: tur task land {task_id}"
+            raise _Refusal("waiting", f"this work of {task_id} was taken off the trunk", hint)
+        for other in landing_state.taken_off(self._view) if work["state"] == UNLANDED else ():
+            if epics.needs(self._view, task, other):
+                name = other["task_id"]
+                message = f"{task_id} needs {name}, whose work was taken off the trunk"
+                raise _Refusal("waiting", message, f"see: tur task show {name}", other=name)
+
     def _work_of(self, task_id: str) -> tuple[Task, Landing]:
         stored = self._view.get(TASK, task_id)
         if stored is None or stored["status"] != COMPLETED:
@@ -187,7 +232,7 @@ class _Builder:
             return None  # `landing.current` has just looked for it
         if not is_here and work["branch"]:
             transfers.fetch(self._refs, work["branch"], GIT_TIMEOUT_SECONDS)
-        commit = landing_state.find_landing_commit(self._view, task, work, [trunk])
+        commit = on_trunk.find_landing_commit(self._view, task, work, [trunk])
         if commit or repo.commit_of(head):
             return commit
         task_id = task["task_id"]
@@ -204,7 +249,9 @@ class _Builder:
         found = []
         for other in self._unlanded:
             theirs = landing_of(other)
-            if (theirs and theirs["head"] in below) or epics.needs(self._view, task, other):
+            # Work that a reset has dropped is left out instead: the branch began on it by chance.
+            is_below = theirs and theirs["head"] in below and "taken_off" not in theirs
+            if is_below or epics.needs(self._view, task, other):
                 found.append(other["task_id"])
         return found
 
@@ -221,10 +268,26 @@ class _Builder:
         foreign = foreign_commits.from_local_trunk(self._refs, work, [tip, *already_in])
         if foreign:
             self._require_prerequisites_pushed(task, not_on_trunk)
-        if len(not_on_trunk) > 1:
-            foreign += self._abandoned_work(task, work, [tip, *already_in, *foreign[:1]])
+        others = self._work_of_others(task, work) if len(not_on_trunk) > 1 else _Others([], set())
+        landed = [tip, *already_in]
+        if others.commits:
+            unlanded = set(foreign_commits.list_commits(repo, head, "--not", *landed, *foreign[:1]))
+            foreign += self._abandoned_work(task, [each for each in others.commits if each.id in unlanded])
         left_out = foreign_commits.tips_of(repo, foreign)
-        merged = merging.merge(repo, merging.with_extra_parents(repo, tip, [*already_in, *left_out]), head)
+        start = self._with_reverted_work(task, work)
+        own = commits.listed(repo, head, [*landed, *left_out]) if others.commits or foreign else None
+        if own is not None and others.own - {each.id for each in own}:
+            # Some of its commits lie below another task's, so no merge can leave only those out.
+            wanted = others.own | {each.id for each in own}
+            own = [each for each in commits.listed(repo, head, [tip]) if each.id in wanted]
+            merged = commits.replayed(repo, start, own)
+            is_alone = False
+        else:
+            merged = merging.merge(
+                repo, merging.with_extra_parents(repo, start, [*already_in, *left_out]), head
+            )
+            # A merge would put every commit below the head in the trunk's history, even those that are left out.
+            is_alone = not foreign and all(self._has_landed(each.task_id) for each in others.commits)
         if merged.conflicts and self.batch.entries:
             return None  # the task that it conflicts with may yet fail its checks
         if merged.conflicts:
@@ -238,15 +301,53 @@ class _Builder:
         method = self._requests[task_id]["method"]
         if foreign:
             self._view.warn(
-                f"{task_id} lands without {foreign_commits.describe(self._repo, foreign[0])}, which its branch began on"
+                f"{task_id} lands without {foreign_commits.describe(self._repo, foreign[0])}, which is not its own work"
             )
-        elif method == "merge":
+        if is_alone and method == "merge":
             return writer.merge(merged.tree, tip, head)
-        own = commits.listed(repo, head, [tip, *already_in, *left_out])
+        own = commits.listed(repo, head, landed) if own is None else own
         rebased = None if method == "squash" else writer.rebase(merged.tree, tip, own)
         if rebased is None and method == "rebase":
             self._view.warn(f"{task_id} lands as one commit, since its commits can't be replayed one by one")
         return rebased or writer.squash(merged.tree, tip, own)
+
+    def _work_of_others(self, task: Task, work: Landing) -> _Others:
+        """Return the commits of other tasks that a branch would add to the batch's history."""
+        listed = own_commits.attributed(self._view, task, work["head"], [self.batch.tip])
+        own_id = task["task_id"].lower()
+        found = [each for each in listed if each.task_id not in (own_id, "")]
+        if found:
+            # Among the task's own commits, a trailer that names no unlanded task is only a mistake.
+            above_base = set(
+                foreign_commits.list_commits(self._repo, work["head"], f"^{work.get('base', '')}")
+            )
+            found = [each for each in found if each.id not in above_base or self._is_unlanded(each.task_id)]
+        landed_before = [
+            each["head"] for each in task.get("reopenings", ()) if "commit" in each and "head" in each
+        ]
+        own = {each.id for each in listed if each.task_id == own_id and len(each.parents) == 1}
+        if found and landed_before:
+            own -= set(foreign_commits.list_commits(self._repo, *landed_before, f"^{self.batch.tip}"))
+        return _Others(found, own if found else set())
+
+    def _has_landed(self, task_id: str) -> bool:
+        """Return whether a task is on the trunk, or in the batch."""
+        task = self._view.get(TASK, task_id)
+        is_in_batch = any(entry.task_id.lower() == task_id for entry in self.batch.entries)
+        return is_in_batch or (task is not None and _is_landed(landing_state.current(self._view, [task])[0]))
+
+    def _is_unlanded(self, task_id: str) -> bool:
+        return self._view.get(TASK, task_id) is not None and not self._has_landed(task_id)
+
+    def _with_reverted_work(self, task: Task, work: Landing) -> str:
+        """Return the batch's last commit, with the task's reverted work put back if its branch still has that."""
+        start = self.batch.tip
+        for change in on_trunk.reverted_below(self._view, task, work["head"], self.batch.trunk):
+            restored = merging.apply(self._repo, start, change.before, change.after)
+            if restored.conflicts:
+                raise self._conflict(task, work, restored.conflicts)
+            start = merging.scratch_commit(self._repo, restored.tree, start)
+        return start
 
     def _needs_foreign(self, task: Task, work: Landing, foreign: str) -> _Refusal:
         message = (
@@ -261,16 +362,16 @@ class _Builder:
             commit=foreign,
         )
 
-    def _abandoned_work(self, task: Task, work: Landing, landed: list[str]) -> list[str]:
-        """Return the commits under this task's that belong to a reopened, cancelled or amended task."""
+    def _abandoned_work(self, task: Task, others: list[own_commits.Commit]) -> list[str]:
+        """Return the ids of other tasks' unlanded commits, to leave out. Refuse if the task needs one that is open."""
         task_id = task["task_id"]
-        owners = foreign_commits.of_other_tasks(self._repo, task_id, work, landed)
-        for name in dict.fromkeys(owners.values()):
-            other = self._view.get(TASK, name)
+        for owner in dict.fromkeys(each.task_id for each in others):
+            other = self._view.get(TASK, owner)
             if other and other["status"] not in CLOSED and epics.needs(self._view, task, other):
+                name = other["task_id"]
                 message = f"{task_id} builds on {name}, which is being worked on again"
                 raise _Refusal("waiting", message, f"land it after {name}: tur task land --all", other=name)
-        return list(owners)
+        return [each.id for each in others]
 
     def _require_prerequisites_pushed(self, task: Task, not_on_trunk: list[str]) -> None:
         """Refuse a task whose prerequisite has landed only on the local trunk, and so would be left out."""
@@ -280,7 +381,7 @@ class _Builder:
             if (
                 theirs
                 and is_below
-                and not landing_state.find_landing_commit(self._view, other, theirs, [self.batch.tip])
+                and not on_trunk.find_landing_commit(self._view, other, theirs, [self.batch.tip])
             ):
                 name = other["task_id"]
                 message = f"{task['task_id']} builds on {name}, which has landed only in this clone"
@@ -289,7 +390,9 @@ class _Builder:
     def _conflict(self, task: Task, work: Landing, files: list[str]) -> _Refusal:
         refs = self._refs
         newer = (
-            each["task_id"] for each in self._landed_in(files) if self._is_missing_from(each, work["head"])
+            each["task_id"]
+            for each in landed_in(self._view, files)
+            if self._is_missing_from(each, work["head"])
         )
         other = next(newer, None)
         source = refs.trunk if refs.local(refs.trunk) == self.batch.trunk else f"{refs.remote}/{refs.trunk}"
@@ -308,25 +411,11 @@ class _Builder:
             commit and self._repo.is_ancestor(commit, head) for commit in (work["head"], work["commit"])
         )
 
-    def _landed_in(self, files: list[str]) -> list[Task]:
-        """Return the landed tasks that changed any of these files, the latest first."""
-        found = {
-            each["task_id"]: each
-            for each in self._newly_landed
-            if set(landing_state.files_of(each)) & set(files)
-        }
-        for name in files:
-            found |= {
-                each["task_id"]: each
-                for each in self._view.scan(TASK, landed_file=name, reverse=True, limit=200)
-            }
-        return sorted(found.values(), key=lambda task: completion_of(task).get("at", ""), reverse=True)
-
     def _baselines(self, task: Task, work: Landing) -> list[Check]:
         """Return the task's baseline, and those of the latest landed tasks that changed the same files."""
         task_id = task["task_id"]
         checks = []
-        for owner in (task, *self._landed_in(work["files"])[:_EARLIER_BASELINES]):
+        for owner in (task, *landed_in(self._view, work["files"])[:EARLIER_BASELINES]):
             command = baseline_of(owner).get("command")
             if command:
                 source = Source.OWN_BASELINE if owner is task else Source.EARLIER_BASELINE

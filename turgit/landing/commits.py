@@ -11,7 +11,7 @@ from turgit import text
 from turgit.errors import LandingError
 from turgit.git import Repo, merging
 from turgit.model.task import Task, author_of
-from turgit.privacy import outgoing
+from turgit.privacy import outgoing, secrets
 from turgit.worktrees.settings import GIT_TIMEOUT_SECONDS
 
 # The second tells turgit's own commit-msg hook that the trailers are right, whatever task the lander holds.
@@ -48,6 +48,16 @@ def listed(repo: Repo, head: str, outside: Sequence[str]) -> list[Commit]:
     flags = ("-z", "--reverse", "--topo-order", "--no-merges", "--no-show-signature", "--encoding=UTF-8")
     entries = repo.must("log", *flags, shape, head, "--not", *outside, "--").fields()
     return [Commit(*entry.split("\1", 6)) for entry in entries]
+
+
+def replayed(repo: Repo, onto: str, commits: Sequence[Commit]) -> merging.Merged:
+    """Return the tree that results from applying each commit's change in turn, or the first conflict."""
+    merged = merging.Merged(f"{onto}^{{tree}}", [])
+    for commit in commits:
+        merged = merging.apply(repo, merged.tree, commit.parent, commit.id)
+        if merged.conflicts:
+            break
+    return merged
 
 
 class Writer:
@@ -110,8 +120,23 @@ class Writer:
                 tip_tree = replayed.tree
         return tip if tip_tree == tree else None
 
+    def revert(self, tree: str, trunk: str, reverted: Sequence[str], reason: str) -> str:
+        """Return a commit that takes the task off the trunk, with the words by which `git revert` names commits."""
+        task_id = self._task["task_id"]
+        parts = [
+            f'Revert "{task_id}: {text.one_line(self._task["title"], 200)}"',
+            secrets.mask(reason.strip())[0],
+            "\n".join(f"This reverts commit {commit}." for commit in reverted),
+            f"Tur-Revert: {task_id}\nTur-Agent: {self._lander}\n",
+        ]
+        return merging.commit(self._repo, tree, [trunk], self._through_hook("\n\n".join(parts)), self._lander)
+
     def _with_own_trailers(self, commit: Commit) -> str:
-        missing = [each for each in self._trailers if f"{each.partition(':')[0]}:" not in commit.trailers]
+        task, agent = self._trailers
+        # A commit may have the trailer of a task whose work this one has taken over.
+        missing = [] if task.lower() in commit.trailers.lower().split("\n") else [task]
+        if "Tur-Agent:" not in commit.trailers:
+            missing.append(agent)
         separator = "\n" if commit.trailers.strip() else "\n\n"
         return separator.join(filter(None, [commit.message.strip(), "\n".join(missing)])) + "\n"
 

@@ -11,7 +11,7 @@ from turgit.model.task import Landing
 from turgit.tasks.commits import branch_names
 
 _REFLOG_ENTRIES = 200
-_NOT_OF_TASKS = ("--no-merges", "--invert-grep", "--grep=^Tur-Task: ")
+_NOT_OF_TASKS = ("--no-merges", "--invert-grep", "--grep=^Tur-Task: ", "--grep=^Tur-Revert: ")
 
 
 def list_commits(repo: Repo, *arguments: str) -> list[str]:
@@ -39,15 +39,6 @@ def from_local_trunk(refs: Branches, work: Landing, landed: Sequence[str]) -> li
     earlier_tips = list_commits(repo, "--walk-reflogs", f"-{_REFLOG_ENTRIES}", trunk_ref)
     was_on_trunk = set(list_commits(repo, "--first-parent", trunk_ref, *earlier_tips, *outside))
     return [each for each in others if each in was_on_trunk]
-
-
-def of_other_tasks(repo: Repo, task_id: str, work: Landing, landed: Sequence[str]) -> dict[str, str]:
-    """Return the commits below a task's own that carry another task's trailer and have not landed, with that task."""
-    shape = "--format=%H %(trailers:key=Tur-Task,valueonly,separator=%x20)"
-    flags = ("--no-merges", "--topo-order", "--no-show-signature", shape)
-    listing = repo.run("log", *flags, work.get("base", work["head"]), "--not", *landed, "--").text
-    named = [line.split() for line in listing.split("\n")]
-    return {words[0]: words[-1] for words in named if len(words) > 1 and words[-1].lower() != task_id.lower()}
 
 
 def tips_of(repo: Repo, commits: Sequence[str]) -> list[str]:

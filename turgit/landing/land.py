@@ -50,6 +50,8 @@ def land(
     home = ws.elsewhere(checkout.home(ws.repo))
     if mark:
         return home.run(stages.mark_landed, task_ids[0])
+    if not all:
+        home.run(stages.allow_return, task_ids[0])
 
     try:
         request(
@@ -170,7 +172,14 @@ def _force(view: View, task_id: str) -> queue.Force | None:
 
 @query
 def _all_waiting(view: View) -> list[str]:
-    return [task["task_id"] for task in landing_state.unlanded(view)]
+    """Return the tasks that `--all` lands, and warn of those that it leaves."""
+    task_ids = [task["task_id"] for task in landing_state.deliverable(view)]
+    left = [task["task_id"] for task in landing_state.unlanded(view) if task["task_id"] not in task_ids]
+    if left:
+        view.warn(
+            f"{text.list_first(left)} was taken off the trunk, and lands only by name: tur task land {left[0]}"
+        )
+    return task_ids
 
 
 @query

@@ -10,7 +10,6 @@ from collections.abc import Iterator, Mapping, Sequence
 from turgit import log, text
 from turgit.checks import test_ids
 from turgit.errors import EvidenceError, LandingError, StoreError
-from turgit.git import transfers
 from turgit.landing import batch, bisection, checker, moving, queue, review, stages
 from turgit.landing.batch import Batch, Entry
 from turgit.landing.bisection import Failure, Finding
@@ -35,7 +34,6 @@ from turgit.tasks.commits import checking, landing_state, own_commits
 from turgit.worktrees import removal
 from turgit.worktrees.checkout import home as checkout_home
 from turgit.worktrees.landing_checkout import LandingCheckout
-from turgit.worktrees.settings import GIT_TIMEOUT_SECONDS
 
 _LOCK_WAIT_SECONDS = 0.2
 
@@ -124,15 +122,8 @@ class _Round:
 
     def _current_trunk(self) -> str:
         """Return the commit to build on: the remote's trunk for a push, and otherwise the newest that is known."""
-        name = self._trunk_name
-        if self._push:
-            why = transfers.fetch(self._refs, name, GIT_TIMEOUT_SECONDS)
-            if why and "find remote ref" not in why:
-                hint = "try again, or land it here alone, without --push"
-                raise LandingError(f"can't fetch {name} from the remote: {why}", hint)
-            self._refs = self._refs.again()
-        on_remote = self._refs.on_remote(name) if self._push else None
-        return on_remote or self._refs.newest(name) or ""
+        self._refs = moving.fetch_trunk(self._refs, self._push)
+        return moving.base_commit(self._refs, self._push)
 
     def _check_and_land(self, built: Batch) -> None:
         ws = self._ws
@@ -257,15 +248,10 @@ class _Round:
     ) -> bool:
         """Move the trunk to the last of these tasks. Return False if it, or one of them, has changed meanwhile."""
         ws = self._ws
-        name = self._trunk_name
         tip = entries[-1].commit
         if not ws.run(stages.confirm, entries, results):
             return False
-        if self._push:
-            if not moving.push(self._refs, name, trunk, tip):
-                return False
-            moving.follow_remote(ws, self._refs.again(), name)
-        elif not moving.advance(ws, name, self._refs.local(name), tip):
+        if not moving.move(ws, self._refs, self._push, trunk, tip):
             return False
         ws.run(query(landing_state.revalidate_cache), self._refs, tip, set(results))
 

@@ -107,6 +107,36 @@ def overwrite_error(trunk: str, folder: str | None, files: list[str]) -> Landing
     return LandingError(message, "commit or stash that, and land again", files=files, path=folder)
 
 
+def fetch_trunk(refs: Branches, will_push: bool) -> Branches:
+    """Return the branches, after fetching the remote's trunk if the result will be pushed."""
+    if not will_push:
+        return refs
+    name = refs.require_trunk()
+    why = transfers.fetch(refs, name, GIT_TIMEOUT_SECONDS)
+    if why and "find remote ref" not in why:
+        hint = "try again, or leave out --push to change only this clone"
+        raise LandingError(f"can't fetch {name} from the remote: {why}", hint)
+    return refs.again()
+
+
+def base_commit(refs: Branches, will_push: bool) -> str:
+    """Return the commit to build on: the remote's trunk for a push, and otherwise the newest that is known."""
+    name = refs.require_trunk()
+    on_remote = refs.on_remote(name) if will_push else None
+    return on_remote or refs.newest(name) or ""
+
+
+def move(ws: WorkspaceProtocol, refs: Branches, will_push: bool, base: str, new: str) -> bool:
+    """Move or push the trunk to a commit that was built on `base`. Return False if it has moved meanwhile."""
+    name = refs.require_trunk()
+    if not will_push:
+        return advance(ws, name, refs.local(name), new)
+    if not push(refs, name, base, new):
+        return False
+    follow_remote(ws, refs.again(), name)
+    return True
+
+
 def advance(ws: WorkspaceProtocol, trunk: str, old: str | None, new: str) -> bool:
     """Move the local trunk, and its checkout if it has one. Return False if it is no longer exactly at `old`."""
     repo = ws.repo

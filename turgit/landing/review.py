@@ -8,12 +8,22 @@ from turgit import text
 from turgit.errors import InvalidTransitionError, LandingError, UsageError
 from turgit.git import path_patterns, working_tree
 from turgit.model.review import Review
-from turgit.model.task import COMPLETED, LANDED, TASK, Landing, Task, author_of, files_named_by, landing_of
+from turgit.model.task import (
+    COMPLETED,
+    LANDED,
+    TASK,
+    UNLANDED,
+    Landing,
+    Task,
+    author_of,
+    files_named_by,
+    landing_of,
+)
 from turgit.store.operation import Reach, query, write
 from turgit.store.transaction import Transaction
 from turgit.store.view import View
 from turgit.tasks import concerns, lookup, reviews
-from turgit.tasks.commits import landing_state, own_commits
+from turgit.tasks.commits import landing_state, on_trunk, own_commits, task_worktree
 from turgit.tasks.commits.own_commits import Work
 from turgit.team import messages
 
@@ -56,21 +66,27 @@ def _completed_change(view: View, task: Task, work: Landing) -> Work:
         raise LandingError(
             f"the commits of {task['task_id']} are not in this clone", hint, task_id=task["task_id"]
         )
-    return Work(own_commits.net_base(view, base, head), head, work["files"])
+    landed = on_trunk.landed_change(view, task, work) if work["commit"] and work["commit"] != head else None
+    if landed:
+        return Work(landed.before, landed.after, work["files"])
+    return Work(on_trunk.diff_base(view, task, base, head), head, work["files"])
 
 
 def _unfinished_change(view: View, task: Task) -> Work:
     """Return the commits to compare for an open task, with its uncommitted changes, and its files."""
     refs = own_commits.branches(view)
-    branch = task.get("branch")
-    tip = refs.newest(branch)
+    moved = task_worktree.locate(view, task)
+    branch = moved.branch if moved else task.get("branch")
+    tip = moved.head if moved else refs.newest(branch)
     if tip is None:
         return Work("", "", [])
     own = own_commits.own_work(view, task, tip) or own_commits.work_on_trunk(view, task, tip)
     committed = (
-        Work(own_commits.net_base(view, own.base, own.head), tip, own.files) if own else Work(tip, tip, [])
+        Work(on_trunk.diff_base(view, task, own.base, own.head), tip, own.files)
+        if own
+        else Work(tip, tip, [])
     )
-    there = working_tree.open_for_branch(view.repo, branch)
+    there = (moved and moved.detached_in) or working_tree.open_for_branch(view.repo, branch)
     if there is None:
         return committed
     changes = [each for each in working_tree.uncommitted(there) if not each.is_submodule]
@@ -92,7 +108,10 @@ def review(
     work = landing_of(task)
     head = reviews.head_of(task)
     author = author_of(task)
-    if task["status"] != COMPLETED or head is None or (work and work["state"] == LANDED):
+    if work and work["state"] == LANDED and reject:
+        hint = f'to take it off the trunk: tur task revert {task_id} -n "WHY"'
+        raise InvalidTransitionError(f"{task_id} has landed already", hint, task_id=task_id)
+    if task["status"] != COMPLETED or head is None or (work and work["state"] != UNLANDED):
         raise InvalidTransitionError(
             f"{task_id} is not waiting to land", "see which are: tur task list --unlanded", task_id=task_id
         )

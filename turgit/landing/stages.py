@@ -14,6 +14,7 @@ from turgit.model.task import (
     COMPLETED,
     LANDED,
     TASK,
+    UNLANDED,
     CheckResult,
     Concern,
     Gap,
@@ -62,7 +63,7 @@ def _waiting(tx: Transaction, task_id: str) -> tuple[Task, Landing] | None:
         return None
     (task,) = landing_state.current(tx, [stored])
     work = landing_of(task)
-    return (task, work) if work and work["state"] != LANDED else None
+    return (task, work) if work and work["state"] == UNLANDED else None
 
 
 @write("task.land")
@@ -78,6 +79,17 @@ def set_stage(tx: Transaction, task_ids: Sequence[str], stage: Stage | None) -> 
     if changed:
         verb = {"queued": "queues", "checking": "checks"}.get(stage or "", "stops landing")
         tx.did(f"{verb} {text.list_first(changed)}", changed[0] if len(changed) == 1 else None)
+
+
+@write("task.land")
+def allow_return(tx: Transaction, task_id: str) -> None:
+    """Let work land again that was taken off the trunk, since somebody has asked for it by name."""
+    found = _waiting(tx, task_id)
+    if found and "taken_off" in found[1]:
+        work = found[1].copy()
+        del work["taken_off"]
+        tx.did(f"lets {task_id} land again", task_id)
+        tx.put(TASK, found[0] | {"landing": work})
 
 
 @write("task.land", Reach.AROUND)
@@ -145,6 +157,8 @@ def record_landed(tx: Transaction, task_id: str, work: Landing, commit: str) -> 
     if stored and stored["head"] == work["head"]:
         work = stored
     landed: Landing = work | {"state": LANDED, "stage": None, "commit": commit, "error": None}
+    landed.pop("reverted_by", None)
+    landed.pop("taken_off", None)
     landed.setdefault("landed_at", tx.stamp)
     if landed == stored:
         return task

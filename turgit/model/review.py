@@ -50,6 +50,8 @@ class Reopening(TypedDict):
     head: NotRequired[str]
     commit: NotRequired[str]
     """The commit that had landed the work."""
+    taken_off: NotRequired[str]
+    """The patch id of the work, if a revert or a reset had taken it off the trunk."""
     reverted_by: NotRequired[str]
     """The commit that took the work off the trunk again."""
 

@@ -22,9 +22,11 @@ CLOSED: Final = (COMPLETED, CANCELLED)
 RUNNER_AGENT_PREFIX: Final = "run-"
 """Begins the id of every agent that a runner starts."""
 
-LandingState = Literal["unlanded", "landed"]
+LandingState = Literal["unlanded", "landed", "reverted"]
 UNLANDED: Final = "unlanded"
 LANDED: Final = "landed"
+REVERTED: Final = "reverted"
+_MAX_FORMER_HEADS = 20
 
 
 class Lease(TypedDict):
@@ -163,6 +165,13 @@ class Landing(TypedDict):
     completed_at: NotRequired[str | None]
     marked: NotRequired[bool]
     landed_at: NotRequired[str]
+    reverted_by: NotRequired[str]
+    taken_off: NotRequired[str]
+    """For unlanded work, the commit by which it had landed before somebody took it off the trunk."""
+    changed_at: NotRequired[str]
+    """When it was last found to be reverted, reset or restored."""
+    revision: NotRequired[int]
+    """How often that has happened. Of two clones' records, the higher is the newer."""
     checks: NotRequired[list[CheckResult]]
     unchecked: NotRequired[list[Gap]]
     concerns: NotRequired[list[Concern]]
@@ -256,6 +265,8 @@ class Task(Document):
     landing: Landing | None
     reviews: NotRequired[list[KeptReview]]
     reopenings: NotRequired[list[Reopening]]
+    former_heads: NotRequired[list[str]]
+    """Where its work ended before it was amended, reopened or cancelled."""
     overrides: NotRequired[list[Override]]
     earlier_work: NotRequired[list[EarlierWork]]
     deferred: NotRequired[Deferral | None]
@@ -285,7 +296,11 @@ class TaskTags(Tags, total=False):
     claimed: Tag
     landing: Tag
     landing_head: Tag
+    landing_commit: Tag
     landed_file: Tag
+    former_head: Tag
+    left_work: Tag
+    taken_off: Tag
     rejected: Tag
     completed_on: Tag
     guards_in: Tag
@@ -363,8 +378,28 @@ def reviews_of(task: Task) -> list[KeptReview]:
     return [KeptReview(**last, id=last["at"], overrules=[])]
 
 
+def with_former_head(task: Task, head: str) -> Task:
+    """Return the task with a record of this commit as its work, so that no task that builds on it takes it along."""
+    heads = dict.fromkeys([*task.get("former_heads", ()), head])
+    return {**task, "former_heads": list(heads)[-_MAX_FORMER_HEADS:]}
+
+
+def is_taken_off(landing: Landing | None) -> bool:
+    """Return whether the work had landed, and a revert or a reset has taken it off the trunk."""
+    return landing is not None and (landing["state"] == REVERTED or "taken_off" in landing)
+
+
+def was_taken_off(task: Task) -> bool:
+    """Return whether an open task's last landing was reverted or reset."""
+    landings = [each for each in task.get("reopenings", ()) if "commit" in each or "taken_off" in each]
+    return task["status"] not in CLOSED and bool(landings) and "taken_off" in landings[-1]
+
+
 def with_landing(task: Task, landing: Landing | None) -> Task:
     """Return the task with this landing record, whose `review` follows from the task's reviews."""
+    old = task["landing"]
+    if old and not has_no_commits(old) and not (landing and landing["head"] == old["head"]):
+        task = with_former_head(task, old["head"])
     reviews = reviews_of(task)
     if not reviews:
         return task | {"landing": landing}
@@ -539,6 +574,12 @@ def _tags(task: Task) -> TaskTags:
     )
     if task.get("overrides") or completion_of(task).get("forced"):
         tags["forced_on"] = [at[:10] for at, _, _ in forced_actions(task)]
+    if "former_heads" in task:
+        tags["former_head"] = task["former_heads"]
+        landing = landing_of(task)
+        tags["left_work"] = None if landing and landing["state"] == LANDED else "yes"
+    if is_taken_off(landing_of(task)) or was_taken_off(task):
+        tags["taken_off"] = "yes"
     if "imported" in task and (task["status"] not in CLOSED or task["manifestation"]):
         tags["imported_from"] = task["imported"].get("from")
     return tags | (_closed_tags(task) if task["status"] in CLOSED else _open_tags(task))
@@ -553,6 +594,7 @@ def _closed_tags(task: Task) -> TaskTags:
     if landing:
         tags["landing"] = landing["state"]
         tags["landing_head"] = landing["head"]
+        tags["landing_commit"] = [each for each in (landing["commit"], landing.get("reverted_by")) if each]
         tags["landed_on"] = landing.get("landed_at", "")[:10]
         if landing["state"] == LANDED:
             tags["landed_file"] = landing["files"]
@@ -623,11 +665,17 @@ def _weight(base: Task, side: Task) -> int:
 def _further_landing(ours: Landing | None, theirs: Landing | None) -> Landing | None:
     """Merge two landing records by picking the more advanced. Each reports what git showed, so they don't conflict."""
 
-    def progress(side: Landing | None) -> tuple[str, bool, bool, bool]:
+    def progress(side: Landing | None) -> tuple[str, int, bool, bool, bool]:
         if side is None:
-            return ("", False, False, False)
+            return ("", 0, False, False, False)
         has_verdict = bool(side.get("checks") or side.get("unchecked"))
-        return (side.get("completed_at") or "", side["state"] == LANDED, has_verdict, bool(side["review"]))
+        return (
+            side.get("completed_at") or "",
+            side.get("revision", 0),
+            side["state"] != UNLANDED,
+            has_verdict,
+            bool(side["review"]),
+        )
 
     return ours if progress(ours) > progress(theirs) else theirs
 
@@ -686,6 +734,7 @@ TASK = Kind(
             "landing": _further_landing,
             "reviews": review.union,
             "reopenings": review.union,
+            "former_heads": lambda ours, theirs: list(dict.fromkeys([*(theirs or ()), *(ours or ())])),
             "target_since": lambda ours, theirs: (ours or {}) | (theirs or {}),
         },
     ),

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Annotated
 from turgit import text, times
 from turgit.landing import queue
 from turgit.model.task import (
+    CLOSED,
     LANDED,
     TASK,
     Task,
@@ -19,6 +20,7 @@ from turgit.model.task import (
     gaps_of,
     holder_id,
     is_deferred,
+    is_taken_off,
     landing_of,
     open_concerns,
     open_handover,
@@ -46,7 +48,8 @@ def report(view: View, *, since: Annotated[str, "e.g. 2d"] = "12h") -> Report:
     """What needs a person, each with the command that deals with it; what was finished lately; what is under way."""
     start = max(view.now - min(times.duration(since), _MOST_DAYS * times.DAY), 0)
     completed = [task for day in _days(view, start) for task in view.scan(TASK, completed_on=day)]
-    recorded = [task for day in _days(view, start) for task in view.scan(TASK, landed_on=day)]
+    stored = [task for day in _days(view, start) for task in view.scan(TASK, landed_on=day)]
+    recorded = [task for task in landing_state.current(view, stored) if not is_taken_off(landing_of(task))]
     seen_in_git = [
         task
         for task in landing_state.current(view, landing_state.possibly_unlanded(view))
@@ -141,6 +144,7 @@ def attention(view: View, start: float) -> list[Attention]:
         *_left_tasks(view),
         *_failing(view),
         *_conflicts(view),
+        *_reverted(view, start),
         *_reviews(view),
         *_unlanded(view),
         *_proposed(view),
@@ -258,7 +262,7 @@ def _flaky(view: View, start: float) -> Iterator[Attention]:
 def _unlanded(view: View) -> Iterator[Attention]:
     """Yield a row for each completed task that has not landed, unless the trunk or a review holds it."""
     being_landed = [each["task_id"] for each in _being_landed(view)]
-    for task in landing_state.unlanded(view):
+    for task in landing_state.deliverable(view):
         work = landing_of(task)
         if reviews.needs_approval(view, task) or task["task_id"] in being_landed:
             continue
@@ -271,6 +275,30 @@ def _unlanded(view: View) -> Iterator[Attention]:
             yield _row("unlanded", task, author_of(task), summary, "task", "land", task["task_id"])
 
 
+def _reverted(view: View, start: float) -> Iterator[Attention]:
+    """Yield a row for each task that was taken off the trunk since `start`, or that still waits for a decision."""
+    for task in landing_state.taken_off(view):
+        task_id = task["task_id"]
+        title = repr(text.one_line(task["title"], 60))
+        work = landing_of(task)
+        if work is None:
+            last = task["reopenings"][-1]
+            if times.seconds(last["at"]) >= start and not holder_id(task):
+                summary = f"{title} is off the trunk, and {last['by']} reopened it. {last['note']}".strip()
+                yield _row("reverted", task, last["by"], summary, "task", "show", task_id)
+            continue
+        dependants = view.scan(TASK, depends_on=task_id)
+        waiting = [each["task_id"] for each in dependants if each["status"] not in CLOSED]
+        summary = f"{title} was taken off the trunk, and lands again only with `tur task land {task_id}`"
+        if "reverted_by" in work:
+            if not waiting and "changed_at" in work and times.seconds(work["changed_at"]) < start:
+                continue
+            summary = f"{title} was reverted in {work['reverted_by'][:10]}"
+        if waiting:
+            summary += f"; waiting for it: {text.list_first(waiting)}"
+        yield _row("reverted", task, author_of(task), summary, "task", "reopen", task_id)
+
+
 def _reviews(view: View) -> Iterator[Attention]:
     """Yield a row for each completed task that was rejected, or that waits for an approval."""
     rejected = landing_state.current(view, view.find(TASK, rejected="yes"))
@@ -278,7 +306,7 @@ def _reviews(view: View) -> Iterator[Attention]:
         each["task_id"]: each for each in (*landing_state.unlanded(view), *rejected)
     }.items():
         has_own_row = open_concerns(landing_of(task)) and not reviews.rejection(task)
-        if has_own_row or not reviews.needs_approval(view, task):
+        if has_own_row or is_taken_off(landing_of(task)) or not reviews.needs_approval(view, task):
             continue
         approve = f"to approve it: tur task review {task_id} --approve"
         summary = f"{text.one_line(task['title'], 60)!r} waits to land, and needs a review; {approve}"

@@ -100,8 +100,14 @@ def landing(work: Landing) -> str:
     if work["state"] == LANDED:
         where = f"landed in {(work['commit'] or work['head'])[:10]}"
         return f"{where}, unchecked" if gaps_of(work) else where
+    if "reverted_by" in work:
+        return (
+            f"landed in {(work['commit'] or work['head'])[:10]}, and reverted in {work['reverted_by'][:10]}"
+        )
     review = work["review"] and f"; {work['review']['verdict']} by {work['review']['by']}"
     state = f"unlanded ({work['stage']})" if work.get("stage") else "unlanded"
+    if "taken_off" in work:
+        state += ", since it was taken off the trunk"
     return f"{state}, at {work['head'][:10]} on {work['branch'] or 'no branch'}{review or ''}"
 
 

@@ -16,6 +16,7 @@ from turgit.model.task import (
     completion_of,
     files_named_by,
     open_handover,
+    with_former_head,
     with_landing,
 )
 from turgit.privacy import secrets
@@ -24,7 +25,7 @@ from turgit.store.transaction import Transaction
 from turgit.store.view import View
 from turgit.tasks import concerns, evidence, lookup, reviews, transitions, unfinished_work
 from turgit.tasks.claims import permissions
-from turgit.tasks.commits import branch_names, landing_state, own_commits
+from turgit.tasks.commits import branch_names, landing_state, own_commits, task_worktree
 from turgit.tasks.dependencies import dependencies, epics
 from turgit.tasks.handover import takeover
 
@@ -55,10 +56,9 @@ def complete(
         )
     if parts := epics.open_parts(tx, task):
         tx.warn(f"{task['task_id']} has open parts: {text.list_first(parts, 10)}")
-    # It may be completed from another worktree than the one with its branch.
-    elsewhere = task.get("branch") != tx.repo.branch and branch_names.is_topic(task.get("branch"))
-    tip = own_commits.branches(tx).local(task.get("branch")) if elsewhere else None
-    branch, head = (task.get("branch"), tip) if tip else (tx.repo.branch, tx.repo.head)
+    if not force:
+        task_worktree.require_finished(tx, task)
+    task, branch, head = _follow_code(tx, task)
     completion: Completion = {"agent_id": tx.me, "at": tx.stamp, "branch": branch, "head": head}
     if summary and summary.strip():
         completion["summary"] = summary.strip()
@@ -86,11 +86,24 @@ def complete(
     return _save_and_update_dependents(tx, task, "completes")
 
 
+def _follow_code(tx: Transaction, task: Task) -> tuple[Task, str | None, str | None]:
+    """Return the task with the branch that its code is on now, that branch, and its last commit."""
+    moved = task_worktree.locate(tx, task)
+    if moved:
+        tx.afterwards.append(lambda: task_worktree.attach(moved))
+        return task | {"branch": moved.branch or task.get("branch")}, moved.branch, moved.head
+    # It may be completed from another worktree than the one with its branch.
+    elsewhere = task.get("branch") != tx.repo.branch and branch_names.is_topic(task.get("branch"))
+    tip = own_commits.branches(tx).local(task.get("branch")) if elsewhere else None
+    return (task, task.get("branch"), tip) if tip else (task, tx.repo.branch, tx.repo.head)
+
+
 def _uncommitted_files(view: View, task: Task, branch: str | None) -> list[str]:
     """Return the task's uncommitted files in the worktree that has this branch."""
-    repo = working_tree.open_for_branch(view.repo, branch)
+    own_worktree = task_worktree.made_for(view, task)
+    repo = working_tree.open_for_branch(view.repo, branch) or own_worktree
     named = files_named_by(task)
-    is_own_branch = branch_names.contains_task_id(branch, task["task_id"])
+    is_own_branch = own_worktree or branch_names.contains_task_id(branch, task["task_id"])
     if repo is None or not (named or is_own_branch):
         return []
     changed = (each.path for each in working_tree.uncommitted(repo))
@@ -166,6 +179,12 @@ def cancel(
         tx, lookup.named_or_active(tx, task_id), "cancel", force, if_version, resume=False
     )
     transitions.require(tx, task, "cancel")
+    tip = (
+        own_commits.branches(tx).local(task["branch"]) if branch_names.is_topic(task.get("branch")) else None
+    )
+    work = tip and own_commits.own_work(tx, task, tip)
+    if work:
+        task = with_former_head(task, work.head)
     return _save_and_update_dependents(tx, {**_without_holder(tx, task), "status": CANCELLED}, "cancels")
 
 

@@ -12,6 +12,7 @@ from turgit.store.operation import query
 from turgit.store.view import View
 from turgit.tasks import lookup, transitions
 from turgit.tasks.claims import leases
+from turgit.tasks.commits import landing_state
 from turgit.tasks.dependencies import epics
 
 
@@ -23,9 +24,14 @@ def _unlanded_blockers(view: View, task: Task) -> list[Task]:
     if not view.setting("landing.wait"):
         unchanged = view.once("unchanged", lambda: list(view.scan(TASK, unchanged="yes")))
         return [other for other in unchanged if epics.needs(view, task, other)]
-    from turgit.tasks.commits import landing_state
-
     return landing_state.earlier_work(view, task)
+
+
+def _taken_off_blockers(view: View, task: Task) -> list[str]:
+    """Return the ids of the task's prerequisites whose work a revert or a reset has taken off the trunk."""
+    if not (task["depends_on"] or task["parent"] or view.last(TASK, parent=task["task_id"])):
+        return []
+    return [other["task_id"] for other in landing_state.taken_off(view) if epics.needs(view, task, other)]
 
 
 def _why_not_ready(view: View, task: Task, guards: leases.Guards) -> str:
@@ -43,6 +49,9 @@ def _why_not_ready(view: View, task: Task, guards: leases.Guards) -> str:
     if collisions:
         other, path = collisions[0]
         return f"needs {path}, which is claimed by {other.describe(view.now)}"
+    missing = _taken_off_blockers(view, task)
+    if missing:
+        return f"waits for {text.list_first(missing, 3)}, which a revert or a reset has taken off the trunk"
     unlanded = [each["task_id"] for each in _unlanded_blockers(view, task)]
     if unlanded:
         return f"waits for {text.list_first(unlanded, 3)} to land: tur task land {unlanded[0]}"
@@ -90,6 +99,7 @@ def ready_tasks(view: View, label: str | None = None, preferred: Iterable[Task] 
             and not epics.why_held_back(view, task)
             and not leases.collisions(view, task, view.me, guards)
             and not _unlanded_blockers(view, task)
+            and not _taken_off_blockers(view, task)
         ):
             yield task
 

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, NamedTuple
 from turgit import text
 from turgit.model import review
 from turgit.model.review import KeptReview, Reopening, Review
-from turgit.model.task import LANDED, Task, completion_of, landing_of, reviews_of
+from turgit.model.task import Task, completion_of, is_taken_off, landing_of, reviews_of
 
 if TYPE_CHECKING:
     from turgit.store.transaction import Transaction
@@ -69,8 +69,12 @@ def with_reopening(tx: Transaction, task: Task, note: str) -> Task:
     work = landing_of(task)
     if work:
         entry |= {"base": work.get("base", work["head"]), "head": work["head"]}
-        if work["state"] == LANDED and work["commit"]:
+        if work["commit"]:
             entry["commit"] = work["commit"]
+        if is_taken_off(work):
+            entry["taken_off"] = work.get("patch", "")
+        if "reverted_by" in work:
+            entry["reverted_by"] = work["reverted_by"]
     elif not note:
         return task
     return {**task, "reopenings": [*task.get("reopenings", ()), entry]}
@@ -95,7 +99,8 @@ def feedback(task: Task) -> list[Feedback]:
     ]
     for each in task.get("reopenings", ()):
         if "reverted_by" in each:
-            found.append(Feedback(each["at"], f"Reverted by {each['by']}", each["note"]))
+            label = f"Reverted in {each['reverted_by'][:10]}, and reopened by {each['by']}"
+            found.append(Feedback(each["at"], label, each["note"]))
         elif each["note"]:
             found.append(Feedback(each["at"], f"Reopened by {each['by']}", each["note"]))
     return sorted(found, key=lambda each: each.at)

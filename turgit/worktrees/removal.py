@@ -33,10 +33,11 @@ def remove_finished(ws: WorkspaceProtocol, task_id: str, head: str) -> None:
 
         branch = record.get("branch")
         ref = f"refs/heads/{branch}"
-        if repo.commit_of(ref) not in (head, None):
+        tip = repo.commit_of(ref)
+        if tip not in (head, None) and not repo.is_ancestor(ref, head):
             obstacle: str | None = f"{branch} has commits beyond the work of {task_id}"
         elif there:
-            obstacle = _remove_worktree(ws, there, task_id, branch)
+            obstacle = _remove_worktree(ws, there, task_id, there.branch if there.head == head else branch)
         else:
             obstacle = None
             if not os.path.lexists(path):
@@ -45,7 +46,7 @@ def remove_finished(ws: WorkspaceProtocol, task_id: str, head: str) -> None:
             ws.warn(f"{path} and its branch stay, since {obstacle}")
             continue
         if record.get("made_branch") and all(each.branch != branch for each in working_tree.checkouts(repo)):
-            repo.run(*git.NO_HOOKS, "update-ref", "-d", ref, head, timeout=GIT_TIMEOUT_SECONDS)
+            repo.run(*git.NO_HOOKS, "update-ref", "-d", ref, tip or head, timeout=GIT_TIMEOUT_SECONDS)
         records.remove(local, path)
 
 

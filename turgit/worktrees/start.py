@@ -6,16 +6,16 @@ import os
 from collections.abc import Callable
 from typing import NamedTuple, Unpack
 
-from turgit import log, text
+from turgit import git, log, text
 from turgit.errors import LandingError, TurError
-from turgit.git import transfers, working_tree
+from turgit.git import Repo, transfers, working_tree
 from turgit.model.results import Started
 from turgit.model.task import BLOCKED, TASK, Task, holder_id, open_handover
 from turgit.store.operation import Reach, WorkspaceProtocol, procedure, query, write
 from turgit.store.transaction import Transaction
 from turgit.tasks import lookup, readiness, transitions
 from turgit.tasks.claims import claims
-from turgit.tasks.commits import landing_state, own_commits
+from turgit.tasks.commits import landing_state, own_commits, task_worktree
 from turgit.tasks.dependencies import dependencies
 from turgit.tasks.fields import Fields
 from turgit.worktrees import (
@@ -101,7 +101,11 @@ def open_worktree(
             place = _provide(ws, task, before, path, will_push)
         _set_up(ws, place, trust)
         there = ws.move_to(place)
-        uncommitted_work.bring(ws, there, task, before)
+        command = task_worktree.unfinished_command(there.repo)
+        if command:
+            ws.warn(f"`git {command}` is unfinished in {place}: {task_worktree.how_to_finish(command)}")
+        else:
+            uncommitted_work.bring(ws, there, task, before)
     except (TurError, OSError):
         with log.ignoring(TurError):
             ws.run(give_back, task["task_id"], before)
@@ -136,6 +140,10 @@ def _provide(
     """Return the path of the task's worktree, creating it if needed."""
     branch = task["branch"] or ""
     local = ws.store.local
+    left = ws.run(query(task_worktree.made_for), task) if before else None
+    if left and left.branch != branch and not working_tree.open_for_branch(ws.repo, branch):
+        _return_to_branch(ws, left, task, before)
+        return left.root
     checkouts = working_tree.checkouts(ws.repo)
     in_use = [
         each.path
@@ -170,6 +178,28 @@ def _provide(
     )
     checkout.create(ws.repo, local, path, branch, commit, task["task_id"])
     return path
+
+
+def _return_to_branch(ws: WorkspaceProtocol, there: Repo, task: Task, before: Task | None) -> None:
+    """Put a task's worktree back on the task's branch, unless an unfinished rebase will do that."""
+    if task_worktree.unfinished_command(there):
+        return
+    branch = task["branch"] or ""
+    moved = before and ws.run(query(task_worktree.locate), before)
+    if moved:
+        task_worktree.attach(moved)
+        return
+    target = [branch]
+    if not ws.repo.commit_of(f"refs/heads/{branch}"):
+        target = ["--no-track", "--create", branch, ws.run(task_branch.first_commit, task, before, False)]
+    switched = there.run(*git.NO_HOOKS, "switch", "--quiet", *target, timeout=settings.GIT_TIMEOUT_SECONDS)
+    if not switched.ok:
+        raise LandingError(
+            f"{there.root} has left {branch}, and git can't switch back: {text.one_line(switched.error, 300)}",
+            "commit or discard the changes there, and run this again",
+            path=there.root,
+        )
+    ws.repo.refresh()
 
 
 def _set_up(ws: WorkspaceProtocol, path: str, trust: bool) -> None:

@@ -6,14 +6,16 @@ import re
 from typing import NamedTuple
 
 from turgit import text
-from turgit.errors import LandingError
+from turgit.errors import DependencyError, LandingError
 from turgit.git import merging, transfers
 from turgit.model.task import TASK, Landing, Task, landing_of
 from turgit.store.operation import query
 from turgit.store.view import View
-from turgit.tasks.commits import branch_names, landing_state, own_commits, progress
+from turgit.tasks.commits import branch_names, landing_state, own_commits, progress, task_worktree
 from turgit.tasks.dependencies import epics
 from turgit.tasks.handover import takeover
+from turgit.worktrees import records
+from turgit.worktrees.settings import GIT_TIMEOUT_SECONDS
 
 
 class _Obstacle(NamedTuple):
@@ -32,6 +34,9 @@ def safe_name(task: Task) -> str:
 def name_for(view: View, task: Task, before: Task | None) -> str:
     """Return the branch on which the task was begun, if that is its own, or else the name for a new branch."""
     refs = own_commits.branches(view)
+    moved = before and task_worktree.locate(view, before)
+    if moved and moved.branch:
+        return moved.branch
     begun_on = before.get("branch") if before else None
     work = takeover.latest(task)
     if (
@@ -70,6 +75,15 @@ def first_commit(view: View, task: Task, before: Task | None, will_push: bool) -
     earlier = _own_earlier_commit(view, task, before, commit)
     if earlier:
         return earlier
+    for other in landing_state.taken_off(view):
+        if epics.needs(view, task, other):
+            name = other["task_id"]
+            raise DependencyError(
+                f"{task['task_id']} waits for {name}, whose work a revert or a reset has taken off the trunk",
+                f"see: tur task show {name}",
+                task_id=task["task_id"],
+                waits_for=[name],
+            )
     for other in landing_state.earlier_work(view, task):
         work = landing_of(other)
         assert work is not None
@@ -99,7 +113,11 @@ def _trunk_with_landed_work(view: View, will_push: bool) -> str:
         return newest
 
     def has_tasks(tip: str, other: str) -> bool:
-        return bool(view.repo.run("rev-list", "-1", "--grep=^Tur-Task: ", tip, f"^{other}", "--").text)
+        return bool(
+            view.repo.run(
+                "rev-list", "-1", "--grep=^Tur-Task: ", "--grep=^Tur-Revert: ", tip, f"^{other}", "--"
+            ).text
+        )
 
     if will_push and not has_tasks(newest, on_remote):
         return on_remote
@@ -129,7 +147,7 @@ def _own_earlier_commit(view: View, task: Task, before: Task | None, trunk: str)
         pushed = refs.again().on_remote(task["branch"])
     handover = before["handover"] if before else None
     head = handover.get("head") if handover else None
-    if handover and head:
+    if handover and head and not _has_landed(view, task, head):
         if not _fetch_if_missing(view, head, handover.get("branch")):
             message = f"the commits of {task['task_id']} ({head[:10]}) are not in this clone"
             hint = f"ask {handover['from']} to push it: git push origin {handover.get('branch')}"
@@ -149,9 +167,27 @@ def _base_of_left_work(view: View, task: Task, trunk: str) -> str | None:
         base, uncommitted = takeover.uncommitted_work(view, task, work["agent_id"], work["branch"])
     else:
         base, uncommitted = takeover.uncommitted_work(view, task, view.me, task.get("branch"))
+    had_branch = any(
+        each.get("task_id") == task["task_id"] and each.get("stage") == "ready"
+        for each in records.read_all(view.local).values()
+    )
+    dangling = _last_dangling_commit(view, task) if had_branch else None
+    known = [
+        dangling,
+        base,
+        work and work["commits"] and work["head"],
+        *reversed(task.get("former_heads", [])),
+    ]
+    head = _last_own_commit(view, task, [each for each in known if each])
+    if head:
+        view.warn(f"{task['task_id']} has no branch here, so it goes on from its commit {head[:10]}")
+        return head
+    if had_branch:
+        view.warn(
+            f"the branch of {task['task_id']} was deleted, and no commit of it was found. "
+            "If it had any, look for them with: git fsck --lost-found"
+        )
     head = base if uncommitted else None
-    if work and work["commits"] and work["head"]:
-        head = work["head"]
     if not head or not view.repo.commit_of(head):
         return None
     if not view.repo.is_ancestor(head, trunk):
@@ -160,6 +196,39 @@ def _base_of_left_work(view: View, task: Task, trunk: str) -> str | None:
         "diff-tree", "-r", "-z", "--name-only", "--no-renames", head, trunk, "--"
     ).fields()
     return head if {each.path for each in uncommitted} & set(changed_since) else None
+
+
+def _last_dangling_commit(view: View, task: Task) -> str | None:
+    """Return the newest commit with the task's trailer that no branch has any more."""
+    flags = ("--connectivity-only", "--no-reflogs", "--no-progress")
+    listing = view.repo.run("fsck", *flags, timeout=GIT_TIMEOUT_SECONDS).text
+    dangling = re.findall(r"(?m) commit ([0-9a-f]{40,64})$", listing)
+    if not dangling:
+        return None
+    commits = own_commits.log(view, dangling[0], [], "--no-walk", *dangling[1:500])
+    own = [each for each in commits if each.task_id == task["task_id"].lower()]
+    return max(own, key=lambda each: each.timestamp).id if own else None
+
+
+def _last_own_commit(view: View, task: Task, known: list[str]) -> str | None:
+    """Return the first of these commits that has unlanded work of the task, or a later one that continues it."""
+    found = None
+    for commit in dict.fromkeys(known):
+        is_further = found is None or view.repo.is_ancestor(found, commit)
+        if is_further and not _has_landed(view, task, commit) and own_commits.own_work(view, task, commit):
+            found = commit
+    return found
+
+
+def _has_landed(view: View, task: Task, commit: str) -> bool:
+    """Return whether a commit was, or was replaced by, work that landed before the task was reopened."""
+    heads = task.get("former_heads", [])
+    for each in task.get("reopenings", ()):
+        head = each.get("head", "")
+        replaced = heads[: heads.index(head)] if head in heads else []
+        if "commit" in each and (commit in replaced or view.repo.is_ancestor(commit, head)):
+            return True
+    return False
 
 
 def _with_unlanded_work(view: View, task: Task, commit: str, other: Task, work: Landing) -> str | _Obstacle:

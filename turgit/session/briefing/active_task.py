@@ -21,7 +21,7 @@ from turgit.store.view import View
 from turgit.sync import record
 from turgit.tasks import describe, lookup, reviews, transitions
 from turgit.tasks.claims import leases
-from turgit.tasks.commits import branch_names, own_commits, progress
+from turgit.tasks.commits import branch_names, own_commits, progress, task_worktree
 from turgit.tasks.dependencies import epics
 from turgit.tasks.handover import takeover
 from turgit.team import agents, notes
@@ -177,6 +177,11 @@ def _code_entries(view: View, task: Task) -> Iterator[Entry]:
     if place:
         if is_elsewhere:
             yield inline("Work in: ", place.root, width=200)
+        command = task_worktree.unfinished_command(place)
+        if command:
+            yield Entry(
+                f"WARNING: `git {command}` is unfinished. First {task_worktree.how_to_finish(command)}"
+            )
         worktree = records.get(view.local, place.root)
         install_error = worktree.get("install_error")
         if install_error:
@@ -213,6 +218,11 @@ def _review_entries(task: Task) -> Iterator[Entry]:
     for age, entry in zip(range(len(feedback), 0, -1), feedback, strict=True):
         rank = age / 10 if age <= 3 else 4
         yield quoted(f"{entry.label}:", entry.note or "No reason was given.", "reviews", 500, rank)
+    for each in task.get("reopenings", [])[-1:]:
+        if "reverted_by" in each:
+            yield Entry(
+                f"Its earlier work is off the trunk. To read it: git show -R {each['reverted_by'][:12]}"
+            )
     if reviews.rejection(task):
         yield Entry("The rejection stands: this task lands only after another agent or a person approves it.")
 

@@ -5,28 +5,32 @@ git is the authority. A query computes the answer and caches it locally, and a w
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Sequence
+from functools import partial
 from typing import TYPE_CHECKING, cast
 
 from turgit import log, text, times
-from turgit.git import merge_detection, path_patterns
+from turgit.git import NO_HOOKS, Repo, merge_detection, path_patterns
 from turgit.git.branches import Branches
 from turgit.model.task import (
     COMPLETED,
     LANDED,
+    REVERTED,
     TASK,
     UNLANDED,
     Landing,
     Task,
     author_of,
     completion_of,
-    has_no_commits,
+    is_taken_off,
     landing_of,
+    was_taken_off,
     with_landing,
 )
 from turgit.store.local import Record
 from turgit.store.view import View
-from turgit.tasks.commits import own_commits
+from turgit.tasks import reviews
+from turgit.tasks.commits import on_trunk, own_commits, trunk_watch
 from turgit.tasks.dependencies import epics
 
 if TYPE_CHECKING:
@@ -41,11 +45,11 @@ AWAITED = "awaited"
 
 def _new_landing(view: View, task: Task, branch: str | None, work: own_commits.Work) -> Landing:
     """Return an unlanded `landing` record for these commits."""
-    base = own_commits.net_base(view, work.base, work.head)
+    base = on_trunk.diff_base(view, task, work.base, work.head)
     changed = view.repo.must(
         "diff-tree", "-r", "--name-only", "--no-renames", "-z", base, work.head, "--"
     ).fields()
-    return {
+    landing: Landing = {
         "state": UNLANDED,
         "branch": branch,
         "head": work.head,
@@ -59,6 +63,16 @@ def _new_landing(view: View, task: Task, branch: str | None, work: own_commits.W
         "patch": merge_detection.patch_id(view.repo, base, work.head),
         "completed_at": completion_of(task).get("at"),
     }
+    # Work that somebody took off the trunk stays marked until its content changes.
+    for each in task.get("reopenings", ()):
+        if each.get("taken_off") == landing["patch"]:
+            landing["taken_off"] = each.get("commit", work.head)
+    recorded = landing_of(task)
+    if recorded and "taken_off" in recorded and recorded.get("patch") == landing["patch"]:
+        landing["taken_off"] = recorded["taken_off"]
+    if recorded and "revision" in recorded:
+        landing["revision"] = recorded["revision"]
+    return landing
 
 
 def _first_landing(view: View, task: Task) -> Landing | None:
@@ -68,7 +82,13 @@ def _first_landing(view: View, task: Task) -> Landing | None:
     tip = own_commits.branches(view).local(branch) or completion.get("head")
     if not tip:
         return None
+    head = completion.get("head")
+    if head and head != tip and view.repo.is_ancestor(tip, head):
+        tip = head  # it was completed on a detached HEAD, which the branch is about to follow
     work = own_commits.own_work(view, task, tip)
+    for each in task.get("reopenings", ()):
+        if work is None and "reverted_by" in each and each.get("head") == tip:
+            work = own_commits.Work(each.get("base", tip), tip, [])  # nothing was added to the reverted work
     if work:
         return _new_landing(view, task, branch, work)
     work = own_commits.work_on_trunk(view, task, tip)
@@ -92,49 +112,22 @@ def _with_later_commits(view: View, task: Task, landing: Landing) -> Landing:
     return _new_landing(view, task, landing["branch"], work)
 
 
-def find_landing_commit(view: View, task: Task, landing: Landing, tips: Sequence[str]) -> str | None:
-    """Return the commit that merged, squashed or copied the task's work into one of `tips`, if any did."""
-    repo = view.repo
-    task_id = task["task_id"]
-    head, files = landing["head"], landing["files"]
-    base = landing.get("base", head)
-    if has_no_commits(landing):
-        return None
-    if not repo.commit_of(head):
-        patch_id = landing.get("patch", "")
-        return _first(
-            merge_detection.find_by_patch_id(repo, tip, base, patch_id, files, task_id) for tip in tips
-        )
-    merge = _first(merge_detection.find_merge_commit(repo, head, tip) for tip in tips)
-    if merge:
-        return merge
-    if not files or base == head or not repo.commit_of(base):
-        return None
-    base = own_commits.net_base(view, base, head)
-    return _first(
-        merge_detection.find_rebased_or_squashed(repo, tip, base, head, files, task_id) for tip in tips
-    )
-
-
-def _as_landed(landing: Landing, commit: str | None) -> Landing:
-    return {**landing, "state": LANDED, "stage": None, "commit": commit, "error": None}
-
-
 def compute_landing(view: View, task: Task) -> Landing | None:
     """Compute the task's landing from git, without the cache. Return None if the task has no commits."""
     recorded = landing_of(task)
     landing = _with_later_commits(view, task, recorded) if recorded else _first_landing(view, task)
     if landing is None:
         return None
-    commit = find_landing_commit(view, task, landing, own_commits.branches(view).trunk_tips)
+    tips = own_commits.branches(view).trunk_tips
+    commit = on_trunk.find_landing_commit(view, task, landing, tips)
     log.debug("%s at %s reached the trunk by: %s", task["task_id"], landing["head"], commit)
-    return _as_landed(landing, commit) if commit else landing
+    return on_trunk.with_true_state(view, task, landing | {"commit": commit}, tips) if commit else landing
 
 
 def is_final(task: Task) -> bool:
-    """Return whether the task's landing state is final, so that git need not be asked."""
+    """Return whether the task has nothing that waits to land. `trunk_watch` notices if that changes."""
     if landing := landing_of(task):
-        return landing["state"] == LANDED
+        return landing["state"] != UNLANDED
     return task["status"] != COMPLETED or not completion_of(task).get("uncommitted")
 
 
@@ -145,14 +138,18 @@ def _is_valid(entry: object, key: str) -> bool:
 
 def current(view: View, tasks: Sequence[Task]) -> list[Task]:
     """Return the tasks with their landing as git shows it. An answer is cached until a branch moves."""
-    if view.is_past or all(map(is_final, tasks)):
+    if view.is_past:
         return list(tasks)
+    if all(map(is_final, tasks)):
+        return [trunk_watch.corrected(view, task) for task in tasks]
     refs = own_commits.branches(view)
     cache = view.local.read(_CACHE)
     computed: dict[str, list[str | Landing | None]] = {}
     found = []
     for task in tasks:
-        if not is_final(task):
+        if is_final(task):
+            task = trunk_watch.corrected(view, task)
+        else:
             task_id = task["task_id"]
             key = _cache_key(task, refs)
             if not _is_valid(cache.get(task_id), key):
@@ -180,9 +177,11 @@ def _with_recorded_progress(cached: Landing | None, recorded: Landing | None) ->
     """Return what git showed, with the stage and the results that were stored for the same commits."""
     if cached is None or recorded is None or cached["head"] != recorded["head"]:
         return cached
-    if cached["state"] == LANDED:
-        return _as_landed(recorded, cached["commit"])
-    return recorded
+    if cached["state"] == UNLANDED:
+        return recorded
+    arrived = recorded | {"state": cached["state"], "stage": None, "commit": cached["commit"], "error": None}
+    arrived.pop("taken_off", None)
+    return arrived | {"reverted_by": cached["reverted_by"]} if "reverted_by" in cached else arrived
 
 
 def revalidate_cache(view: View, before: Branches, new_tip: str, landed: Collection[str]) -> None:
@@ -210,28 +209,57 @@ def possibly_unlanded(view: View) -> list[Task]:
     return [*view.scan(TASK, landing=UNLANDED), *view.scan(TASK, landing=AWAITED)]
 
 
+def _possibly_changed(view: View) -> list[Task]:
+    return [*possibly_unlanded(view), *trunk_watch.outdated(view)]
+
+
+def deliverable(view: View) -> list[Task]:
+    """Return the unlanded tasks that may land without being named: not those that were taken off the trunk."""
+    return [task for task in unlanded(view) if not is_taken_off(landing_of(task))]
+
+
+def taken_off(view: View) -> list[Task]:
+    """Return the completed or reopened tasks whose work a revert or a reset has taken off the trunk."""
+    tasks = view.once("taken off", lambda: current(view, trunk_watch.possibly_taken_off(view)))
+    return [task for task in tasks if is_taken_off(landing_of(task)) or was_taken_off(task)]
+
+
 def unlanded(view: View) -> list[Task]:
     """Return the completed tasks that git shows as unlanded, in the order of their completion."""
-    found: list[Task] = view.once("unlanded", lambda: current(view, possibly_unlanded(view)))
+    found: list[Task] = view.once("unlanded", lambda: current(view, _possibly_changed(view)))
     waiting = (task for task in found if (landing := landing_of(task)) and landing["state"] == UNLANDED)
     return sorted(waiting, key=lambda task: completion_of(task).get("at", ""))
 
 
 def record(tx: Transaction) -> None:
-    """Store the landing that git shows for each completed task whose landing is not final."""
-    stored = possibly_unlanded(tx)
+    """Store the landing that git shows for each completed task, where that differs from the stored one."""
+    stored = _possibly_changed(tx)
     for old, task in zip(stored, current(tx, stored), strict=True):
-        landing = task["landing"]
+        task_id = task["task_id"]
+        landing, before = task["landing"], landing_of(old)
         if not landing and not _is_just_completed(tx, task):
             task = {**task, "completion": completion_of(task) | {"uncommitted": []}}
-        if task == old:
+        # A clone whose trunk still has a commit that another clone has reset must not undo that clone's record.
+        is_behind = landing and before and landing["commit"] and landing["commit"] == before.get("taken_off")
+        if task == old or is_behind:
             continue
-        if landing and landing["state"] == LANDED:
+        if landing and (is_final(old) or landing["state"] == REVERTED):
+            tx.put(TASK, task | {"landing": landing | {"changed_at": tx.stamp}})
+            tx.say(f"{task_id} is {landing['state']} now")
+            if "taken_off" in landing:
+                tx.afterwards.append(partial(_restore_branch, tx.repo, landing))
+        elif landing and landing["state"] == LANDED:
             tx.put(TASK, task | {"landing": landing | {"landed_at": tx.stamp}})
-            tx.say(f"{task['task_id']} has landed")
+            tx.say(f"{task_id} has landed")
         else:
             tx.put(TASK, task)
-            tx.say(f"{task['task_id']} is brought up to date with its branch")
+            tx.say(f"{task_id} is brought up to date with its branch")
+
+
+def _restore_branch(repo: Repo, landing: Landing) -> None:
+    """Create the branch of work that a reset took off the trunk, unless it exists, so that git keeps the commits."""
+    if landing["branch"]:
+        repo.run(*NO_HOOKS, "update-ref", f"refs/heads/{landing['branch']}", landing["head"], "")
 
 
 def _is_just_completed(view: View, task: Task) -> bool:
@@ -270,9 +298,10 @@ def earlier_work(view: View, task: Task) -> list[Task]:
 
     return [
         other
-        for other in unlanded(view)
+        for other in deliverable(view)
         if other["task_id"] != task["task_id"]
-        if epics.needs(view, task, other) or any(map(is_in_targets, files_of(other)))
+        if epics.needs(view, task, other)
+        or (any(map(is_in_targets, files_of(other))) and not reviews.rejection(other))
     ]
 
 
@@ -285,6 +314,11 @@ def missing_work_warnings(view: View, task: Task) -> list[str]:
         landing = landing_of(other)
         if landing is None:
             continue
+        if is_taken_off(landing):
+            found.append(
+                f"{task['task_id']} needs {name}, whose work a revert or a reset has taken off the trunk"
+            )
+            continue
         refs = own_commits.branches(view)
         head, branch = landing["head"], landing["branch"]
         here = refs.local(task.get("branch")) or repo.head or "HEAD"
@@ -295,7 +329,7 @@ def missing_work_warnings(view: View, task: Task) -> list[str]:
             is_local = refs.trunk and repo.is_ancestor(landing["commit"] or head, f"refs/heads/{refs.trunk}")
             command = f"git merge {refs.trunk}" if is_local else f"{pull} {refs.trunk}"
             found.append(f"{name} has landed, but its code is not in this checkout yet. To get it: {command}")
-        elif not find_landing_commit(view, other, landing, [here]):
+        elif not on_trunk.find_landing_commit(view, other, landing, [here]):
             source = branch if refs.local(branch) == head else head[:12]
             command = f"git merge {source}" if repo.commit_of(head) else f"{pull} {branch}"
             what = f"{name} changed {text.list_first(landing['files'], 3)} on {branch or head[:10]}"
@@ -312,7 +346,3 @@ def squashed_ancestors(view: View, task: Task, head: str, tip: str) -> list[str]
     return [
         each["head"] for each in landings if each["commit"] and view.repo.is_ancestor(each["commit"], tip)
     ]
-
-
-def _first(commits: Iterable[str | None]) -> str | None:
-    return next(filter(None, commits), None)

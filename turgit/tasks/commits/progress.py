@@ -8,7 +8,7 @@ from turgit.model.task import TASK, Task, files_named_by, holder_id
 from turgit.privacy import outgoing
 from turgit.store.view import View
 from turgit.tasks.claims import edit_records
-from turgit.tasks.commits import branch_names, own_commits
+from turgit.tasks.commits import branch_names, own_commits, task_worktree
 
 
 def is_own_branch(view: View, task: Task, branch: str | None) -> bool:
@@ -29,7 +29,7 @@ def worktree_of(view: View, task: Task) -> Repo | None:
         return working_tree.open_worktree(view.repo, view.repo.worktree)
     if not (is_mine or branch_names.is_topic(branch)) and view.context.is_shared():
         return None  # every clone has the trunk, so the work may be in another clone
-    return working_tree.open_for_branch(view.repo, branch)
+    return working_tree.open_for_branch(view.repo, branch) or task_worktree.made_for(view, task)
 
 
 def commits(view: View, task: Task, tip: str | None, limit: int = 20) -> list[str]:

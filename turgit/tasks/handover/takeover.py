@@ -10,7 +10,7 @@ from turgit.store.local import Record
 from turgit.store.transaction import Transaction
 from turgit.store.view import View
 from turgit.tasks.claims import edit_records, leases
-from turgit.tasks.commits import branch_names, own_commits, progress
+from turgit.tasks.commits import branch_names, own_commits, progress, task_worktree
 from turgit.tasks.snapshots import automatic, file_copies, limits, storage
 from turgit.tasks.snapshots.file_copies import FileCopy
 
@@ -91,7 +91,8 @@ def _committed_files(repo: Repo, tip: str | None, since: list[str], agent_id: st
 
 def _describe_work(view: View, task: Task, agent_id: str) -> EarlierWork | None:
     """Return the record of an agent's branch, commits and uncommitted files, or None if it left nothing."""
-    branch = task.get("branch")
+    moved = task_worktree.locate(view, task)
+    branch = moved.branch if moved else task.get("branch")
     packet = open_handover(task)
     base = None
     carried: list[FileCopy] = []
@@ -100,6 +101,8 @@ def _describe_work(view: View, task: Task, agent_id: str) -> EarlierWork | None:
     if carried:
         _note_was_here(view, task, agent_id)
     head = own_commits.branches(view).newest(branch) or base or (packet and packet.get("head"))
+    if moved:
+        head = moved.head
     commits = progress.commits(view, task, head)
     if not (commits or carried or branch_names.is_topic(branch)):
         return None

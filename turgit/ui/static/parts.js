@@ -38,6 +38,7 @@ export const marks = ({ lost, asks, deferred, forced, landing }) =>
     ["queued", "checking"].includes(landing?.stage) && badge("info", sentence(landing.stage)),
     landing?.error && (landing.stage === "held" ? badge("warn", "Held", landing.error) : badge("bad", "Did not land", landing.error)),
     landing?.state === "landed" && badge("plain", "Landed"),
+    landing?.state === "reverted" && badge("warn", "Reverted"),
     landing?.unchecked?.length > 0 && badge("warn", "Unchecked", sentence(landing.unchecked[0].reason)),
   ].filter(Boolean);
 

@@ -334,6 +334,19 @@ _declare(
     ],
 )
 _declare(
+    "revert",
+    "landing.revert",
+    "Take a landed task off the trunk, if the checks pass without it, and reopen it.",
+    example='tur task revert AUTH-12 -n "It logs the token."',
+    parameters=[
+        _required_id,
+        click.option("-n", "--note", type=TEXT, required=True, help="Why, for the next agent."),
+        click.option("--push", is_flag=True, help="Build on the remote's trunk, and push."),
+        click.option("--with-dependants", is_flag=True, help="Also revert landed work that depends on it."),
+        _trust,
+    ],
+)
+_declare(
     "forecast",
     "reviewing.forecast",
     "Show which unfinished and unlanded work changes the same files, and where git can't merge it.",

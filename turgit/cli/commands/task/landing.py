@@ -1,4 +1,4 @@
-"""`tur task land`."""
+"""`tur task land` and `revert`."""
 
 from __future__ import annotations
 
@@ -7,8 +7,11 @@ from typing import Any, cast
 from turgit.cli.command import Call, Output
 from turgit.cli.commands.task import display
 from turgit.landing.land import land as land_task
+from turgit.landing.revert import revert as revert_task
 from turgit.model.results import Landed
 from turgit.model.task import Task
+
+revert = display.summarized(revert_task)
 
 
 def land(call: Call, **options: Any) -> Output:

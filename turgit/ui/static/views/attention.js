@@ -20,6 +20,7 @@ const KINDS = {
   conflict: ["warn", "Conflict"],
   unlanded: ["info", "Unlanded"],
   review: ["info", "Review"],
+  reverted: ["warn", "Reverted"],
   trunk: ["bad", "Trunk"],
   flaky: ["warn", "Flaky"],
   proposed: ["warn", "Proposed"],

@@ -1,0 +1,247 @@
+"""`tur task revert`, and reverts and resets that are made with plain git."""
+
+import shlex
+
+import pytest
+
+from tests.landing.shop import attention, on_trunk, read, rev
+
+pytestmark = pytest.mark.slow
+
+METHODS = ["merge", "squash", "rebase"]
+
+
+def land(shop, task_id, method="merge", *flags):
+    """Land a task of two commits, and return the trunk from before."""
+    before = rev(shop, "main")
+    shop.tur("config", "write", "landing.method", method)
+    place = shop.begin("alice", task_id, *flags)
+    place.commit({f"{task_id}1": "one\n"})
+    place.finish({f"{task_id}2": "two\n"})
+    shop.tur("task", "land", task_id)
+    return before
+
+
+def ready(shop):
+    return [task["task_id"] for task in shop.json("task", "list", "--ready")]
+
+
+def state(shop, task_id="A"):
+    return shop.landing(task_id)["state"]
+
+
+@pytest.mark.parametrize("method", METHODS)
+def test_a_revert_takes_only_that_task_off_and_the_next_agent_hears_why(shop, method):
+    land(shop, "A", method)
+    land(shop, "Z", method)
+    shop.tur("task", "create", "B", "-t", "Next", "--depends-on", "A")
+    task = shop.json("task", "revert", "A", "-n", "It logs the token.")
+    assert task["status"] == "pending" and task["reopenings"][0]["reverted_by"] == rev(shop)
+    assert on_trunk(shop) == {"Z1", "Z2"} and not (shop.path / "A1").exists()
+    assert shop.json("task", "show", "B")["status"] == "blocked" and state(shop, "Z") == "landed"
+    assert "logs the token" in attention(shop, "reverted")[0]["summary"]
+    place = shop.begin("bob", "A")
+    assert "logs the token" in place.tur("wake").stdout and not (place.path / "A1").exists()
+    place.finish({"A1": "one\n", "A2": "better\n"})
+    shop.tur("task", "land", "--all")
+    assert on_trunk(shop) == {"A1", "A2", "Z1", "Z2"} and state(shop) == "landed" and ready(shop) == ["B"]
+
+
+@pytest.mark.parametrize("method", METHODS)
+def test_a_fix_on_the_old_branch_lands_with_the_reverted_work(shop, method):
+    place = shop.begin("alice", "A")
+    place.finish({"A1": "one\n"})
+    shop.git("worktree", "lock", place.path)
+    shop.tur("config", "write", "landing.method", method)
+    shop.tur("task", "land", "A")
+    shop.tur("task", "revert", "A", "-n", "It needs a fix.")
+    shop.begin("alice", "A").tur("task", "complete")
+    assert state(shop) == "reverted" and "was reverted" in shop.fails_to_land("A")["message"]
+    shop.tur("task", "reopen", "A")
+    shop.begin("alice", "A").finish({"fix": "fix\n"})
+    assert shop.json("task", "diff", "A")["files"] == ["A1", "fix"]
+    shop.tur("task", "land", "A")
+    assert on_trunk(shop) == {"A1", "fix"}
+    shop.tur("task", "revert", "A", "-n", "Still wrong.")
+    assert on_trunk(shop) == set()
+
+
+def test_the_very_work_that_was_reverted_lands_again_only_by_name(shop):
+    land(shop, "A")
+    shop.tur("task", "revert", "A", "-n", "Not this.")
+    place = shop.begin("bob", "A")
+    place.git("revert", "--no-edit", "main")
+    place.tur("task", "complete")
+    assert "tur task land A" in shop.tur("task", "land", "--all").stderr and on_trunk(shop) == set()
+    shop.tur("task", "land", "A")
+    assert on_trunk(shop) == {"A1", "A2"}
+
+
+def test_landed_dependants_are_named_and_reverted_on_request(shop):
+    land(shop, "A")
+    land(shop, "B", "squash", "--depends-on", "A")
+    shop.done("alice", "EDITS", {"A1": "changed\n"}).tur("task", "land")
+    land(shop, "Z")
+    error = shop.refused("LandingError", "task", "revert", "A", "-n", "No.")
+    assert error["details"]["dependants"] == ["EDITS", "B"] and len(on_trunk(shop)) == 6
+    shop.run(*shlex.split(error["hint"].partition(": ")[2]))
+    assert on_trunk(shop) == {"Z1", "Z2"} and ready(shop) == ["A", "EDITS"]
+
+
+def test_a_revert_that_fails_a_check_or_conflicts_changes_nothing(shop):
+    land(shop, "A")
+    land(shop, "Z")
+    shop.commit({"Z1": "a person's edit\n"})
+    trunk = rev(shop)
+    shop.tur("config", "write", "landing.check", "test -e A1")
+    assert (
+        "without A, the trunk fails"
+        in shop.refused("LandingError", "task", "revert", "A", "-n", "No.")["message"]
+    )
+    assert "git revert -m 1" in shop.refused("LandingError", "task", "revert", "Z", "-n", "No.")["hint"]
+    shop.refused("UsageError", "task", "revert", "A", "-n", " ")
+    shop.done("alice", "WAITS", {"w": "w\n"})
+    assert (
+        "--reject" in shop.refused("InvalidTransitionError", "task", "revert", "WAITS", "-n", "No.")["hint"]
+    )
+    assert rev(shop) == trunk
+
+
+def test_another_clone_reverts_and_pushes(shop):
+    remote = shop.publish()
+    land(shop, "A", "rebase")
+    shop.tur("task", "land", "A", "--push")
+    shop.tur("sync")
+    other = shop.clone("other", "--no-hooks")
+    other.commit({"private": "not for the remote\n"})
+    other.tur("task", "revert", "A", "-n", "No.", "--push")
+    assert on_trunk(remote) == set()
+    other.tur("sync")
+    shop.tur("sync")
+    assert shop.json("task", "show", "A")["status"] == "pending"
+
+
+@pytest.mark.parametrize(
+    ("method", "commands"),
+    [
+        ("merge", ["revert -m 1 --no-edit {landed}"]),
+        ("merge", ["revert --no-edit {landed}^2~", "revert --no-edit {landed}^2"]),
+        ("merge", ["rm -q A2", "commit -qm Tidy", "rm -q A1", "commit -qm Tidy"]),
+        (
+            "merge",
+            [
+                "switch -qc undo",
+                "revert -m 1 --no-edit {landed}",
+                "switch -q main",
+                "merge --no-ff -m PR undo",
+            ],
+        ),
+        ("squash", ["revert --no-edit {landed}"]),
+        ("squash", ["revert -n {landed}", "commit -qm Reworded"]),
+        ("rebase", ["revert --no-edit {before}..{landed}"]),
+        ("rebase", ["revert -n {landed}", "commit -qm Half", "revert -n {landed}~", "commit -qm Rest"]),
+    ],
+)
+def test_a_revert_with_git_is_noticed_once_it_is_whole_and_so_is_its_revert(shop, method, commands):
+    names = {"before": land(shop, "A", method), "landed": rev(shop)}
+    shop.tur("task", "create", "B", "-t", "Next", "--depends-on", "A")
+    shop.commit({"later": "later\n"})
+    whole = rev(shop)
+    for command in commands:
+        assert state(shop) == "landed"
+        shop.git(*command.format(**names).split())
+    assert state(shop) == "reverted" and ready(shop) == []
+    report = shop.json("report")
+    assert report["landed"] == [] and [row["kind"] for row in report["attention"]] == ["reverted"]
+    assert shop.tur("task", "start", "B", code=1).stderr.count("waits for A") == 1
+    assert shop.json("task", "land", "--all")["landed"] == [] and state(shop) == "reverted"
+    shop.git("revert", "-n", "--no-merges", f"{whole}..main")
+    shop.git("commit", "-qm", "Bring it back")
+    assert state(shop) == "landed" and ready(shop) == ["B"]
+
+
+def test_a_revert_whose_conflict_was_settled_by_hand_counts(shop):
+    shop.commit({"LOG": "start\n"})
+    shop.done("alice", "A", {"LOG": "start\nA\n", "a": "a\n"}).tur("task", "land")
+    landed = rev(shop)
+    shop.commit({"LOG": "start\nA\nlater\n"})
+    shop.git("revert", "-m", "1", landed, code=1)
+    shop.write({"LOG": "start\nA, since withdrawn\nlater\n"})
+    shop.git("commit", "-qa", "--no-edit")
+    assert state(shop) == "reverted"
+    shop.tur("task", "land", "A", "--mark")
+    shop.commit({"LOG": "start\n"})
+    assert state(shop) == "landed"
+
+
+def test_editing_moving_or_removing_code_for_a_task_is_no_revert(shop):
+    for task_id in ("EDITED", "MOVED", "REMOVED"):
+        shop.done("alice", task_id, {task_id: f"the first line of {task_id}\n"})
+    shop.tur("task", "land", "--all")
+    shop.commit({"EDITED": "another line\n"})
+    shop.git("mv", "MOVED", "ELSEWHERE")
+    shop.git("commit", "-qm", "Move")
+    place = shop.begin("bob", "CLEAN")
+    place.git("rm", "-q", "REMOVED")
+    place.git("commit", "-qm", "Clean up")
+    place.tur("task", "complete")
+    shop.tur("task", "land", "CLEAN")
+    assert {task["landing"]["state"] for task in shop.json("task", "list", "--status", "completed")} == {
+        "landed"
+    }
+
+
+@pytest.mark.parametrize("method", METHODS)
+def test_work_that_a_reset_dropped_is_unlanded_and_lands_again_only_by_name(shop, method):
+    before = land(shop, "A", method)
+    shop.tur("task", "create", "B", "-t", "Next", "--depends-on", "A")
+    shop.done("bob", "Z", {"z": "z\n"})
+    shop.git("reset", "-q", "--hard", before)
+    assert shop.unlanded() == ["A", "Z"] and ready(shop) == []
+    assert [row["task_id"] for row in attention(shop, "reverted")] == ["A"]
+    shop.tur("wake")
+    shop.git("reflog", "expire", "--expire=now", "task/A")
+    assert rev(shop, "task/A") == shop.landing("A")["head"]
+    assert shop.json("task", "land", "--all")["landed"] == ["Z"] and on_trunk(shop) == {"z"}
+    shop.tur("task", "land", "A")
+    assert on_trunk(shop) == {"A1", "A2", "z"} and ready(shop) == ["B"]
+
+
+def test_a_rewritten_trunk_that_keeps_the_work_leaves_it_landed(shop):
+    before = land(shop, "A")
+    shop.git("switch", "-qc", "other", before)
+    shop.commit({"other": "other\n"})
+    shop.git("rebase", "-q", "other", "main")
+    assert shop.landing("A").items() >= {"state": "landed", "commit": rev(shop)}.items()
+    land(shop, "B", "squash")
+    shop.commit({"B1": "touched up\n"}, "--amend", message="Do B\n\nTur-Task: B")
+    assert state(shop, "B") == "landed" and read(shop, "B1") == "touched up\n"
+
+
+def test_a_clone_that_is_behind_does_not_undo_the_record_of_a_revert(shop):
+    shop.publish()
+    shop.done("alice", "A", {"a": "a\n"}).tur("task", "land", "--push")
+    other = shop.clone("other", "--no-hooks")
+    shop.git("revert", "-m", "1", "--no-edit", "HEAD")
+    for clone in (shop, other, shop):
+        clone.tur("sync")
+        clone.tur("wake")
+        clone.tur("sync")
+        assert state(clone) == "reverted"
+
+
+def test_reads_ask_git_nothing_about_landed_tasks_until_the_trunk_moves(shop, tmp_path):
+    def git_calls(*command):
+        trace = tmp_path / "trace"
+        trace.write_text("")
+        shop.tur(*command, env={"GIT_TRACE": str(trace)})
+        return trace.read_text().count("built-in: git ")
+
+    shop.tur("task", "create", "B", "-t", "Next")
+    without = git_calls("task", "list", "--status", "completed")
+    for number in range(6):
+        shop.done("alice", f"A{number}", {f"a{number}": "a\n"})
+    shop.tur("task", "land", "--all")
+    shop.commit({f"a{number}": "a\nmore\n" for number in range(6)})
+    assert without < git_calls("task", "list", "--status", "completed") <= without + 8
+    assert git_calls("task", "list", "--status", "completed") == without

@@ -1,0 +1,108 @@
+"""Tells whether a change that reached the trunk has been undone there, by its content rather than by a message."""
+
+from __future__ import annotations
+
+import re
+from collections import Counter
+from collections.abc import Collection, Sequence
+from typing import NamedTuple
+
+from turgit.git import Repo, merge_detection, merging
+from turgit.git.merge_detection import Lines
+
+Effect = set[tuple[bytes, bytes]]
+"""Each file that a patch changes, paired with nothing and with each line that it gains (+) or loses (-)."""
+
+
+class Change(NamedTuple):
+    """A task's change as it reached the trunk: the difference between two commits."""
+
+    before: str
+    after: str
+    commits: list[str]
+    """The commits that `git revert` would be given to undo it."""
+
+
+def named_commits(message: bytes) -> set[str]:
+    """Return the commits that a message written by `git revert` says it reverts, perhaps abbreviated."""
+    return {each.decode() for each in re.findall(rb"This reverts commit ([0-9a-f]{7,64})", message)}
+
+
+def _effect(lines: Lines) -> Effect:
+    """Return a patch's effect. A line that only moves within its file is left out."""
+    found = set()
+    for name, changed in lines.items():
+        balance = Counter(line[1:] for line in changed if line.startswith(b"+"))
+        balance.subtract(line[1:] for line in changed if line.startswith(b"-"))
+        found.add((name, b""))
+        found |= {(name, (b"+" if count > 0 else b"-") + line) for line, count in balance.items() if count}
+    return found
+
+
+def _opposite(effect: Effect) -> Effect:
+    signs = {b"+": b"-", b"-": b"+", b"": b""}
+    return {(name, signs[line[:1]] + line[1:]) for name, line in effect}
+
+
+def _shares_a_line(effect: Effect, wanted: Effect) -> bool:
+    """Return whether a patch contributes to the wanted effect. For a file without lines, any change may."""
+    with_lines = {name for name, line in wanted if line}
+    return any(line or name not in with_lines for name, line in effect & wanted)
+
+
+def find_revert(repo: Repo, tip: str, since: str, change: Change, task_id: str) -> str | None:
+    """Return the commit between `since` and `tip` that finished undoing a change, unless a later one redid it.
+
+    Another task's commit counts only if it says that it is a revert: removing code may be that task's job.
+    """
+    files = repo.must("diff-tree", "-r", "-z", "--name-only", "--no-renames", *change[:2], "--").fields()
+    if not files:
+        return None
+    wanted = _opposite(_effect(merge_detection.changed_lines(repo, change.before, change.after)))
+    old, new, to_revert = change.after, change.before, change.commits
+    revert = None
+    seen: Effect = set()
+    named: set[str] = set()
+    for commit, message, lines in merge_detection.patches(repo, [tip, f"^{since}"], files, "--ancestry-path"):
+        effect = _effect(lines)
+        names = named_commits(message)
+        seen |= effect
+        named |= names
+        is_named = bool(names) and all(each.startswith(tuple(named)) for each in to_revert)
+        if not (is_named or (wanted <= seen and _shares_a_line(effect, wanted))):
+            continue
+        if revert is None and not names and _tasks_behind(repo, commit, tip) - {task_id.lower()}:
+            continue
+        merged = merging.apply(repo, commit, old, new)
+        if merged.conflicts:  # whoever made the commit may have settled the same conflict
+            is_done = is_named or (effect == wanted and any(line for _, line in wanted))
+        else:
+            is_done = merged.tree == repo.must("rev-parse", f"{commit}^{{tree}}").text
+        if is_done:
+            revert = None if revert else commit
+            old, new, to_revert = new, old, [commit]
+            wanted, seen, named = _opposite(wanted), set(), set()
+    return revert
+
+
+def _tasks_behind(repo: Repo, commit: str, tip: str) -> set[str]:
+    """Return the tasks, in lower case, that the trailers of a commit and of the merge that landed it name."""
+    merge = merge_detection.find_merge_commit(repo, commit, tip) or commit
+    shape = "--format=%(trailers:key=Tur-Task,valueonly)"
+    return set(
+        repo.run("log", "--no-walk", "--no-show-signature", shape, commit, merge, "--").text.lower().split()
+    )
+
+
+def possibly_undone(
+    repo: Repo, commits: Collection[str], by: Sequence[str], files: Sequence[str]
+) -> set[str]:
+    """Return those of the commits whose every line is reversed by what some commit of `by` does to `files`.
+
+    It takes two git calls however many there are, and spares most commits the exact test of `find_revert`.
+    """
+    seen: Effect = set()
+    for _, _, lines in merge_detection.patches(repo, by, files, "--no-walk"):
+        seen |= _effect(lines)
+    listed = merge_detection.patches(repo, list(commits), [], "--no-walk", with_merges=True)
+    return {commit for commit, _, lines in listed if _opposite(_effect(lines)) <= seen}

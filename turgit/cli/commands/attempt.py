@@ -2,16 +2,22 @@
 
 from __future__ import annotations
 
+import time
 from collections.abc import Iterator
 
 import click
 
 from turgit import text, times
 from turgit.cli import output, params
-from turgit.cli.command import Call, Group, Output, define
+from turgit.cli.command import Call, Group, Output, define, show_json
+from turgit.cli.command import show as show_lines
 from turgit.cli.style import table
+from turgit.errors import KeyNotFoundError
 from turgit.model.run import Attempt
+from turgit.runner import transcripts
 from turgit.supervise import runs
+
+_FOLLOW_SECONDS = 0.2
 
 command = Group("attempt", help="See what the agents of `tur run` did, and what that cost.")
 
@@ -73,3 +79,49 @@ def show(call: Call, attempt_id: str) -> Output:
     """Show an attempt. A task's id means its latest attempt."""
     attempt = call.run(runs.find_attempt, attempt_id)
     return Output(attempt, lambda: _details(attempt))
+
+
+def _entries(call: Call, attempt: Attempt, follow: bool) -> Iterator[list[transcripts.Entry]]:
+    """Yield an attempt's transcript in pages. With `follow`, wait for more until the attempt has ended."""
+    local = call.ws.store.local
+    attempt_id = attempt["id"]
+    while not transcripts.exists(local, attempt_id):  # its worktree is set up before its agent starts
+        is_starting = attempt["outcome"] == "running" and bool(
+            local.read(runs.live_record(attempt["run_id"] or ""))
+        )
+        if not is_starting:
+            raise KeyNotFoundError(
+                f"{attempt_id} has no transcript here: it ran in another clone, never started, or was cleaned up",
+                f"see what is on record: tur attempt show {attempt_id}",
+                id=attempt_id,
+            )
+        if not follow:
+            return
+        time.sleep(_FOLLOW_SECONDS)
+        attempt = call.run(runs.find_attempt, attempt_id)
+
+    page = transcripts.Page([], 0, is_finished=False)
+    while not page.is_finished:
+        page = transcripts.read(local, attempt_id, page.cursor)
+        if page.entries:
+            yield page.entries
+        elif follow:
+            time.sleep(_FOLLOW_SECONDS)
+        else:
+            return
+
+
+@define("log", "tur attempt log AUTH-12 --follow", command)
+@click.argument("attempt_id", metavar="ID", shell_complete=params.complete_task_id)
+@click.option("-f", "--follow", is_flag=True, help="Go on until it ends. With --json, print an entry a line.")
+def log(call: Call, attempt_id: str, follow: bool) -> Output | None:
+    """Show what an attempt's agent said and did. A task's id means its latest attempt."""
+    pages = _entries(call, call.run(runs.find_attempt, attempt_id), follow)
+    if call.as_json and not follow:
+        return Output([entry for page in pages for entry in page], [])
+    for page in pages:
+        if call.as_json:
+            show_json("\n".join(map(text.json_line, page)))
+        else:
+            show_lines(filter(None, map(transcripts.render, page)))
+    return None

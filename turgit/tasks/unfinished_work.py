@@ -5,6 +5,8 @@ Any other caller gets a warning, and can commit afterwards. Nobody reads a warni
 
 from __future__ import annotations
 
+import shlex
+
 from turgit import text
 from turgit.errors import EvidenceError
 from turgit.git import Repo, working_tree
@@ -15,7 +17,7 @@ from turgit.tasks.dependencies import epics
 
 
 def require_none(view: View, task: Task) -> None:
-    """Raise EvidenceError if the task has open parts, or work that is not committed."""
+    """Raise EvidenceError if the task has open parts or uncommitted work, or the caller has left its worktree."""
     task_id = task["task_id"]
     parts = epics.open_parts(view, task)
     if parts:
@@ -25,6 +27,12 @@ def require_none(view: View, task: Task) -> None:
             task_id=task_id,
         )
     repo = working_tree.open_for_branch(view.repo, task.get("branch")) or view.repo
+    if repo.root != view.repo.root:  # what it changed here would be left behind
+        raise EvidenceError(
+            f"{task_id} is worked on in {repo.root}, and changes in {view.repo.root} are no part of it",
+            f"move any changes of yours there and commit them; then: tur -C {shlex.quote(repo.root)} task complete",
+            task_id=task_id,
+        )
     files = _uncommitted_work(repo) if repo.worktree else []
     if files:
         raise EvidenceError(

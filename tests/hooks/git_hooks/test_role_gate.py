@@ -67,17 +67,16 @@ def test_the_users_own_ref_hook_stays(planned):
     assert hook.exists()
 
 
-def test_the_shell_gate_denies_a_push_that_skips_the_hook(planned):
+def test_the_harness_gates_deny_a_push_that_skips_the_hook_and_an_edit_on_the_trunk(planned):
+    def is_denied(hook, tool, **arguments):
+        payload = {"session_id": "s", "cwd": str(worker.path), "hook_event_name": "PreToolUse"}
+        payload |= {"tool_name": tool, "tool_input": arguments}
+        return '"deny"' in worker.tur("hook", "run", "claude", hook, stdin=json.dumps(payload)).stdout
+
     with assigned(planned, "A") as worker:
-        payload = {
-            "session_id": "s",
-            "cwd": str(worker.path),
-            "hook_event_name": "PreToolUse",
-            "tool_name": "Bash",
-            "tool_input": {"command": "git push --no-verify origin HEAD:main"},
-        }
-        answer = worker.tur("hook", "run", "claude", "shell", stdin=json.dumps(payload)).stdout
-    assert json.loads(answer)["hookSpecificOutput"]["permissionDecision"] == "deny"
+        assert is_denied("shell", "Bash", command="git push --no-verify origin HEAD:main")
+        assert is_denied("edit", "Edit", file_path=str(planned.path / "src/a.py"))
+        assert not is_denied("edit", "Edit", file_path=str(worker.path / "src/a.py"))
 
 
 @pytest.mark.parametrize("agent", ["run-1", "alice", None])

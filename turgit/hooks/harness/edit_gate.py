@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
-from turgit.errors import FileClaimedError, InvalidTransitionError, TurError
+from turgit.errors import FileClaimedError, InvalidTransitionError, NotAllowedError, TurError
 from turgit.harnesses.base import JsonObject
 from turgit.hooks import activity
+from turgit.hooks.git_hooks import role_gate
 from turgit.hooks.harness import records, verdicts, workspaces
 from turgit.hooks.harness.call import HookCall
 from turgit.runtime.workspace import Workspace
@@ -18,7 +19,7 @@ def check_edit(call: HookCall) -> JsonObject | None:
     for ws, paths in workspaces.of_edited_files(call).items():
         try:
             _check_paths(call, ws, paths)
-        except (FileClaimedError, InvalidTransitionError) as refusal:
+        except (FileClaimedError, InvalidTransitionError, NotAllowedError) as refusal:
             return verdicts.deny(call, refusal)
         except TurError as error:  # the commit gate will still check the file
             ws.warn(f"this edit was not checked: {error.message} ({error.hint})")
@@ -32,6 +33,8 @@ def check_edit(call: HookCall) -> JsonObject | None:
 
 def _check_paths(call: HookCall, ws: Workspace, paths: list[str]) -> None:
     """Raise unless the harness may edit the paths, as its agent in that worktree or as the one in its own."""
+    if ws.identity.assignment and ws.identity.assignment.role == "worker":
+        role_gate.require_may_change(ws, ws.repo.branch, "edit the checkout of")
     try:
         ws.run(guard.check_paths, paths, guard.UNSTAGED_FILE_ADVICE)
     except FileClaimedError:

@@ -276,6 +276,25 @@ def test_a_task_that_changed_nothing_holds_its_dependants_until_it_is_approved(s
 
 
 @pytest.mark.slow
+@pytest.mark.parametrize("files", [{}, {"new": "x\n"}])
+def test_a_split_task_need_not_change_anything_if_a_part_did(shop, files):
+    shop.tur("task", "create", "T", "-t", "Job", "--target", "new")
+    complete(shop, "PART", files, flags=("--parent", "T"), agent="run-1")
+    shop.tur("task", "claim", "T", agent="run-2")
+    assert (shop.json("task", "complete", "T", agent="run-2")["landing"] is None) == bool(files)
+
+
+@pytest.mark.slow
+def test_work_that_was_forced_onto_the_local_trunk_can_be_pushed(shop):
+    remote = shop.publish()
+    complete(shop, "T", {".github/workflows/ci.yml": "x\n"})
+    shop.fails_to_land("T", "--push")
+    shop.tur("task", "land", "T", "--force")
+    shop.tur("task", "land", "T", "--push")
+    assert remote.git("show", "main:.github/workflows/ci.yml").stdout == "x\n"
+
+
+@pytest.mark.slow
 def test_a_task_can_be_checked_without_landing(shop, runs):
     shop.tur("config", "write", "landing.review", "true")
     shop.tur("config", "write", "landing.batch", "1")

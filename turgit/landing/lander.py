@@ -19,7 +19,6 @@ from turgit.landing.queue import Outcome, Request
 from turgit.model.task import (
     LANDED,
     TASK,
-    UNLANDED,
     CheckResult,
     Concern,
     Gap,
@@ -197,7 +196,7 @@ class _Round:
     def _forced_by(self, entry: Entry, concerns: list[Concern]) -> str | None:
         """Return who has forced the landing of these commits, if there is a concern that needs it."""
         force = self._requests[entry.task_id].get("force")
-        is_needed = open_concerns(entry.work | {"state": UNLANDED, "concerns": concerns})
+        is_needed = open_concerns(entry.work | {"concerns": concerns})
         return force["by"] if force and is_needed and force["head"] == entry.work["head"] else None
 
     def _hold(self, entry: Entry, results: stages.Results) -> None:
@@ -465,7 +464,7 @@ class _Trial(_Round):
 
 def _needs_approval(entry: Entry, results: stages.Results) -> list[Concern]:
     """Return the concerns that hold a task: those that block, and that nobody has approved or forced."""
-    return [] if results.forced_by else open_concerns(results.stored_in(entry.work) | {"state": UNLANDED})
+    return [] if results.forced_by else open_concerns(results.stored_in(entry.work))
 
 
 @query

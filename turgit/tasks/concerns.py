@@ -8,7 +8,9 @@ from collections.abc import Sequence
 from turgit import text
 from turgit.git import path_patterns
 from turgit.model.task import (
+    COMPLETED,
     RUNNER_AGENT_PREFIX,
+    TASK,
     UNLANDED,
     Concern,
     ConcernKind,
@@ -19,12 +21,12 @@ from turgit.model.task import (
     files_named_by,
     given_baseline,
     is_approved,
+    landing_of,
     with_baseline_accepted,
     writer_files,
 )
 from turgit.store.view import View
 from turgit.tasks.commits import own_commits
-from turgit.tasks.dependencies import epics
 
 MAX_LISTED = 200
 _WORKFLOWS = (
@@ -51,8 +53,7 @@ def from_files(view: View, task: Task, changed: Sequence[str]) -> list[Concern]:
     found = []
     named = files_named_by(task)
     is_unattended = completion_of(task).get("agent_id", "").startswith(RUNNER_AGENT_PREFIX)
-    # The parts of a split task do its work.
-    if named and not changed and is_unattended and not epics.progress(view, task["task_id"])[1]:
+    if named and not changed and is_unattended and not _has_worked_through_parts(view, task):
         summary = f"it names {text.list_first(named, 3)}, but was completed without any change"
         found.append(concern("no_change", summary, named, blocks=True))
 
@@ -69,6 +70,16 @@ def from_files(view: View, task: Task, changed: Sequence[str]) -> list[Concern]:
         summary = f"it changes {text.list_first(outside, 3)}, which it did not name"
         found.append(concern("outside_files", summary, outside, blocks=False))
     return found
+
+
+def _has_worked_through_parts(view: View, task: Task) -> bool:
+    """Return whether a task has a part that changed a file, or that answers for files of its own."""
+    for part in view.scan(TASK, parent=task["task_id"]):
+        work = landing_of(part)
+        is_answerable = files_named_by(part) and part["status"] == COMPLETED
+        if (work and work["files"]) or is_answerable or _has_worked_through_parts(view, part):
+            return True
+    return False
 
 
 def _hooks_folder(view: View) -> list[str]:

@@ -7,6 +7,7 @@ By these fingerprints, the next import can tell which values the plan changed.
 from __future__ import annotations
 
 from collections.abc import Mapping
+from functools import lru_cache
 from typing import TYPE_CHECKING
 
 from turgit import text
@@ -22,7 +23,12 @@ PLAN = "plan"
 
 def fingerprint(value: object) -> str:
     """Return a short hash of a value."""
-    return text.hex_digest(str(value).encode("utf-8", "replace"))[:8]
+    return _hash(str(value))
+
+
+@lru_cache(maxsize=4096)
+def _hash(value: str) -> str:
+    return text.hex_digest(value.encode("utf-8", "replace"))[:8]
 
 
 def source_of(task: Task) -> Mapping[str, object]:

@@ -167,7 +167,9 @@ def _as_spelled(part: dict[str, Any], value: Any) -> Any:
     if isinstance(value, list) and "items" in part:
         return [_as_spelled(part["items"], inner) for inner in value]
     if isinstance(value, dict) and "properties" in part:
-        known = {text.normalize_key(key): key for key in part["properties"] if key not in value}
+        known = {}
+        if not value.keys() <= part["properties"].keys():
+            known = {text.normalize_key(key): key for key in part["properties"] if key not in value}
         renamed = {
             key if key in part["properties"] else known.get(text.normalize_key(key), key): inner
             for key, inner in value.items()

@@ -29,6 +29,9 @@ if TYPE_CHECKING:
         problems: Sequence[Mapping[str, object]]
         remote: str
         unrelated: bool
+        # Of a forge.
+        http_status: int
+        retry_seconds: float
         # Of a landing.
         concerns: list[str]
         check: str
@@ -160,6 +163,10 @@ class LandingError(TurError):
     """A task's work can't be merged into the trunk."""
 
     default_hint = "see what waits to land: tur task list --unlanded"
+
+
+class ForgeError(TurError):
+    """The forge refused a request, or did not answer."""
 
 
 class RunError(TurError):

@@ -120,7 +120,7 @@ def page():
     lines.append("## Settings\n\n`tur config write KEY VALUE` sets one for everyone who shares the state.\n")
     lines.append("| Key | Default | Meaning |\n|---|---|---|")
     for key, rule in settings.declared().items():
-        choices = f" One of: {', '.join(rule['enum'])}." if "enum" in rule else ""
+        choices = f" One of: {', '.join(filter(None, rule['enum']))}." if "enum" in rule else ""
         lines.append(
             f"| `{key}` | `{json.dumps(rule['default']).strip(chr(34))}` | {rule['description']}{choices} |"
         )

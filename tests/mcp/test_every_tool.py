@@ -140,7 +140,8 @@ def changed(project, before):
 
 def test_every_tool_works_and_keeps_to_its_annotations(call, project):
     tools = call.tools()
-    assert {step[0] for step in TOUR + LANDING if len(step) > 1} == set(tools)
+    need_a_forge = {"publish_task", "task_feedback"}  # tests/forges has them
+    assert {step[0] for step in TOUR + LANDING if len(step) > 1} == set(tools) - need_a_forge
     add_remote(project)
     note_id = call("note", content="So that there is state.")["id"]
     for name, *step in TOUR + LANDING:

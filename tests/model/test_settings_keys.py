@@ -8,6 +8,7 @@ from turgit.store import settings
 JSON_TYPES = {
     "TextKey": {"string"},
     "MethodKey": {"string"},
+    "ForgeKey": {"string", "null"},
     "OptionalTextKey": {"string", "null"},
     "NumberKey": {"number"},
     "IntegerKey": {"integer"},

@@ -18,6 +18,7 @@ from turgit.api.tool import Effect, Tool
 from turgit.errors import TurError
 from turgit.git import Repo
 from turgit.landing import forecast, land, revert, review
+from turgit.landing.pull_requests import feedback, publish
 from turgit.memory import changes, concepts, learning
 from turgit.memory import recall as recalling
 from turgit.runtime import roles
@@ -136,6 +137,8 @@ class Turgit:
         unlisted="trust objective depends_on expect breadcrumbs priority labels parent",
     )
     land_task = Tool(land.land, "task land", _REPLACES | IDEMPOTENT | RUNS, default=True, unlisted="mark")
+    publish_task = Tool(publish.publish, "task publish", _REPLACES | IDEMPOTENT)
+    task_feedback = Tool(feedback.feedback, "task feedback", _REPLACES | IDEMPOTENT)
     forecast_tasks = Tool(forecast.forecast, "task forecast", READS)
     task_diff = Tool(review.diff, "task diff", READS)
     why = Tool(explaining.why, "why", READS | REACHES_OUT, page=20)

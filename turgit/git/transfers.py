@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from turgit import git, log
@@ -10,7 +11,8 @@ from turgit.git.branches import Branches
 from turgit.git.host_errors import Cause, Failure
 
 _NO_REMOTE = "this repository has no remote"
-_TRANSIENT = (Cause.OFFLINE, Cause.BUSY, Cause.INTERRUPTED, Cause.RACE)
+_FETCH_FLAGS = ("--quiet", "--no-tags", "--no-write-fetch-head", "--no-recurse-submodules", "--no-auto-gc")
+TRANSIENT = (Cause.OFFLINE, Cause.BUSY, Cause.INTERRUPTED, Cause.RACE)
 _PUSH_REMEDIES = {
     **host_errors.ACCESS_REMEDIES,
     Cause.OFFLINE: "land again once {remote} answers; to test: git ls-remote {remote}",
@@ -42,9 +44,8 @@ def fetch(refs: Branches, branch: str, seconds: float) -> str | None:
     """Update the remote-tracking branch. Return None, or git's reason for failing with secrets masked."""
     if refs.remote is None:
         return _NO_REMOTE
-    flags = ("--quiet", "--no-tags", "--no-write-fetch-head", "--no-recurse-submodules", "--no-auto-gc")
     refspec = f"+refs/heads/{branch}:refs/remotes/{refs.remote}/{branch}"
-    command = (*git.NO_HOOKS, "fetch", *flags, "--", refs.remote, refspec)
+    command = (*git.NO_HOOKS, "fetch", *_FETCH_FLAGS, "--", refs.remote, refspec)
     try:
         done = refs.repo.run(*command, env=host_errors.NEVER_PROMPT, timeout=seconds)
     except TimeoutError:
@@ -52,16 +53,32 @@ def fetch(refs: Branches, branch: str, seconds: float) -> str | None:
     return None if done.ok else host_errors.summary(done.error)
 
 
+def fetch_ref(refs: Branches, ref: str, copy: str, seconds: float) -> Failure | None:
+    """Make the local ref `copy` match one of the remote's, deleting it if the remote has none. Return any failure."""
+    repo = refs.repo
+    command = (*git.NO_HOOKS, "fetch", *_FETCH_FLAGS, "--", refs.remote or "", f"+{ref}:{copy}")
+    with host_errors.tracing(repo) as trace:
+        try:
+            done = repo.run(*command, env=host_errors.NEVER_PROMPT | trace.env, timeout=seconds)
+        except TimeoutError:
+            return Failure(Cause.OFFLINE, "no answer in time")
+        if "couldn't find remote ref" in done.error:
+            repo.run(*git.NO_HOOKS, "update-ref", "-d", copy)
+        elif not done.ok:
+            return host_errors.diagnose(repo, done, trace, seconds)
+    return None
+
+
 def push(refs: Branches, commit: str, branch: str, seconds: float) -> PushFailure | None:
     """Push a commit to the remote's branch, never by force. Return None if the branch then contains it."""
     if refs.remote is None:
         return PushFailure(_NO_REMOTE, "add one: git remote add origin URL", is_transient=False)
-    failure = _try_push(refs.repo, refs.remote, f"{commit}:refs/heads/{branch}", seconds)
+    failure = try_push(refs.repo, refs.remote, f"{commit}:refs/heads/{branch}", seconds)
     if failure is None:
         return None
     cause = failure.cause
     # The push may have arrived though its answer did not, or may have lost a race in words that we don't know.
-    if cause in (*_TRANSIENT, Cause.REJECTED, Cause.RULE) and fetch(refs, branch, seconds) is None:
+    if cause in (*TRANSIENT, Cause.REJECTED, Cause.RULE) and fetch(refs, branch, seconds) is None:
         tip = f"refs/remotes/{refs.remote}/{branch}"
         if refs.repo.is_ancestor(commit, tip):
             return None
@@ -72,16 +89,19 @@ def push(refs: Branches, commit: str, branch: str, seconds: float) -> PushFailur
     log.debug("the push of %s failed, with cause %s", branch, cause.name)
     if cause is Cause.OWN_HOOK:
         what = f"this clone's pre-push hook stopped the push of {branch}"
-    elif cause in _TRANSIENT:
+    elif cause in TRANSIENT:
         what = f"the push of {branch} to {refs.remote} failed"
     else:
         what = f"{refs.remote} refused {branch}"
     hint = _PUSH_REMEDIES[cause].format(remote=refs.remote, branch=branch, action="write to")
-    return PushFailure(f"{what}: {failure.reason}", hint, cause in _TRANSIENT)
+    return PushFailure(f"{what}: {failure.reason}", hint, cause in TRANSIENT)
 
 
-def _try_push(repo: Repo, remote: str, refspec: str, seconds: float) -> Failure | None:
-    command = ("push", "--porcelain", "--no-follow-tags", "--", remote, refspec)
+def try_push(
+    repo: Repo, remote: str, refspec: str, seconds: float, flags: Sequence[str] = ()
+) -> Failure | None:
+    """Push once. Return None, or why it failed."""
+    command = ("push", "--porcelain", "--no-follow-tags", *flags, "--", remote, refspec)
     with host_errors.tracing(repo) as trace:
         try:
             done = repo.run(*command, env=host_errors.NEVER_PROMPT | trace.env, timeout=seconds)

@@ -19,7 +19,7 @@ from turgit.store.operation import WorkspaceProtocol, procedure, query
 from turgit.store.view import View
 from turgit.tasks import lookup
 from turgit.tasks.commits import landing_state, own_commits
-from turgit.worktrees import checkout, records, settings
+from turgit.worktrees import checkout, records, removal, settings
 
 _MAX_LOST_RACES = 100
 
@@ -53,6 +53,8 @@ def land(
     if not all:
         home.run(stages.allow_return, task_ids[0])
 
+    if all:
+        removal.remove_landed(home, keep=started_in)
     try:
         request(
             home,

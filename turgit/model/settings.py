@@ -3,10 +3,16 @@
 from typing import Literal
 
 LandingMethod = Literal["merge", "squash", "rebase"]
+ForgeType = Literal["github", "gitea"]
 
 TextKey = Literal["claims.enforce", "worktree.branch", "budget.mode"]
 NumberKey = Literal[
-    "claims.ttl_minutes", "landing.silence_minutes", "run.stall_minutes", "sync.timeout", "verify.timeout"
+    "claims.ttl_minutes",
+    "forge.poll_seconds",
+    "landing.silence_minutes",
+    "run.stall_minutes",
+    "sync.timeout",
+    "verify.timeout",
 ]
 FlagKey = Literal[
     "claims.edits",
@@ -21,6 +27,7 @@ ListKey = Literal["claims.shared", "landing.protected", "worktree.copy", "worktr
 OptionalTextKey = Literal[
     "landing.trunk", "landing.check", "worktree.root", "worktree.teardown", "worktree.setup"
 ]
+ForgeKey = Literal["forge.type"]
 MethodKey = Literal["landing.method"]
 IntegerKey = Literal[
     "landing.batch", "budget.tokens", "budget.prompt_tokens", "budget.safety_margin", "messages.per_minute"

@@ -3,8 +3,9 @@
 from typing import Final, Literal, NotRequired, TypedDict
 
 from turgit import times
-from turgit.model import review
+from turgit.model import pull_request, review
 from turgit.model.kind import DELIBERATE, Doc, Document, Kind, Merge, Tag, Tags
+from turgit.model.pull_request import Published, PullSummary
 from turgit.model.review import Concern as Concern
 from turgit.model.review import ConcernKind as ConcernKind
 from turgit.model.review import KeptReview, Reopening, Review
@@ -177,6 +178,7 @@ class Landing(TypedDict):
     concerns: NotRequired[list[Concern]]
     flaky: NotRequired[list[str]]
     """The commands that failed and then passed on the same commit, in the batch that landed it."""
+    pull_request: NotRequired[PullSummary | None]
     stage: NotRequired[Stage | None]
     """How far its landing has got. None unless it is unlanded, and its landing was asked for."""
 
@@ -263,6 +265,7 @@ class Task(Document):
     handover: Handover | None
     completion: NotRequired[Completion | None]
     landing: Landing | None
+    pull_request: NotRequired[Published]
     reviews: NotRequired[list[KeptReview]]
     reopenings: NotRequired[list[Reopening]]
     former_heads: NotRequired[list[str]]
@@ -301,6 +304,9 @@ class TaskTags(Tags, total=False):
     former_head: Tag
     left_work: Tag
     taken_off: Tag
+    pull_request: Tag
+    published_on: Tag
+    published_head: Tag
     rejected: Tag
     completed_on: Tag
     guards_in: Tag
@@ -396,7 +402,10 @@ def was_taken_off(task: Task) -> bool:
 
 
 def with_landing(task: Task, landing: Landing | None) -> Task:
-    """Return the task with this landing record, whose `review` follows from the task's reviews."""
+    """Return the task with this landing record, whose `review` and `pull_request` follow from the task's own."""
+    published = task.get("pull_request")
+    if landing and published:
+        landing = landing | {"pull_request": pull_request.summary_of(published)}
     old = task["landing"]
     if old and not has_no_commits(old) and not (landing and landing["head"] == old["head"]):
         task = with_former_head(task, old["head"])
@@ -408,9 +417,22 @@ def with_landing(task: Task, landing: Landing | None) -> Task:
     return task | {"landing": landing, "reviews": reviews}
 
 
+def has_open_pull_request(task: Task) -> bool:
+    """Return whether the task's pull request was open when it was last read."""
+    return "pull_request" in task and task["pull_request"]["state"] == "open"
+
+
+def is_published(task: Task) -> bool:
+    """Return whether the task is completed, and its latest pull request is about that completion."""
+    published = task.get("pull_request")
+    done = completion_of(task).get("at") if task["status"] == COMPLETED else None
+    return bool(published and done and published["completed_at"] == done)
+
+
 def gaps_of(landing: Landing) -> list[Gap]:
     """Return what was not checked when the work reached the trunk. Empty if it has not landed."""
-    if landing["state"] != LANDED:
+    pull = landing.get("pull_request")
+    if landing["state"] != LANDED or (pull and pull["state"] == "merged" and pull["ci"] == "passed"):
         return []
     if landing.get("checks") == [] and not landing.get("unchecked"):
         reason = "it reached the trunk without `tur task land`, so turgit ran no check"
@@ -541,7 +563,7 @@ def _prose(task: Task) -> str:
 
 def _tidy(task: Task) -> Task:
     """Return the task with the fields that follow from others brought up to date."""
-    if "reviews" in task:
+    if "reviews" in task or "pull_request" in task:
         task = with_landing(task, task["landing"])
     return _with_numbered_items(task)
 
@@ -582,6 +604,11 @@ def _tags(task: Task) -> TaskTags:
         tags["taken_off"] = "yes"
     if "imported" in task and (task["status"] not in CLOSED or task["manifestation"]):
         tags["imported_from"] = task["imported"].get("from")
+    published = task.get("pull_request")
+    if published:
+        tags["pull_request"] = published["state"]
+        tags["published_on"] = published["branch"]
+        tags["published_head"] = published["heads"]
     return tags | (_closed_tags(task) if task["status"] in CLOSED else _open_tags(task))
 
 
@@ -732,6 +759,7 @@ TASK = Kind(
         latest=("created_at", "created_by"),
         settled={
             "landing": _further_landing,
+            "pull_request": pull_request.later,
             "reviews": review.union,
             "reopenings": review.union,
             "former_heads": lambda ours, theirs: list(dict.fromkeys([*(theirs or ()), *(ours or ())])),

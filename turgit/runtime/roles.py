@@ -69,7 +69,7 @@ GRANTS = (
         "tur-adm memory approve, tur-adm memory forget, tur-adm session end, tur-adm persona init, "
         "tur-adm persona import, tur-adm persona set",
         "task.land task.revert task.answer task.approve task.defer task.reject task.override "
-        "config.write import init doctor.fix "
+        "task.publish task.feedback config.write import init doctor.fix "
         "board.clear agent.coordinate agent.steer memory.introspect memory.approve memory.forget session.end "
         "persona.init persona.import persona.set",
     ),

@@ -18,6 +18,7 @@ from turgit.model.task import (
     completion_of,
     forced_actions,
     gaps_of,
+    has_open_pull_request,
     holder_id,
     is_deferred,
     is_taken_off,
@@ -30,7 +31,7 @@ from turgit.model.task import (
 from turgit.model.team import CONFLICT
 from turgit.store.operation import query
 from turgit.store.view import View
-from turgit.supervise import concern_rows
+from turgit.supervise import concern_rows, pull_request_rows
 from turgit.sync import sync_status
 from turgit.tasks import describe, reviews
 from turgit.tasks.claims import leases
@@ -146,6 +147,7 @@ def attention(view: View, start: float) -> list[Attention]:
         *_conflicts(view),
         *_reverted(view, start),
         *_reviews(view),
+        *pull_request_rows.attention(view),
         *_unlanded(view),
         *_proposed(view),
         *_forced(view, start),
@@ -266,7 +268,7 @@ def _unlanded(view: View) -> Iterator[Attention]:
         work = landing_of(task)
         if reviews.needs_approval(view, task) or task["task_id"] in being_landed:
             continue
-        if work and not (waits_for_trunk(work) or open_concerns(work)):
+        if work and not (pull_request_rows.covers(task) or waits_for_trunk(work) or open_concerns(work)):
             summary = f"{text.one_line(task['title'], 60)!r} waits to land"
             if work.get("stage") in ("queued", "checking"):
                 summary = f"{summary}: its landing was interrupted, or runs in another clone"
@@ -306,7 +308,13 @@ def _reviews(view: View) -> Iterator[Attention]:
         each["task_id"]: each for each in (*landing_state.unlanded(view), *rejected)
     }.items():
         has_own_row = open_concerns(landing_of(task)) and not reviews.rejection(task)
-        if has_own_row or is_taken_off(landing_of(task)) or not reviews.needs_approval(view, task):
+        is_reviewed_on_forge = has_open_pull_request(task) and not reviews.own_rejection(task)
+        if (
+            has_own_row
+            or is_reviewed_on_forge
+            or is_taken_off(landing_of(task))
+            or not reviews.needs_approval(view, task)
+        ):
             continue
         approve = f"to approve it: tur task review {task_id} --approve"
         summary = f"{text.one_line(task['title'], 60)!r} waits to land, and needs a review; {approve}"

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from turgit import text, times
+from turgit.model.pull_request import Feedback, PullSummary
 from turgit.model.task import (
     IN_PROGRESS,
     LANDED,
@@ -109,6 +110,26 @@ def landing(work: Landing) -> str:
     if "taken_off" in work:
         state += ", since it was taken off the trunk"
     return f"{state}, at {work['head'][:10]} on {work['branch'] or 'no branch'}{review or ''}"
+
+
+def pull_request(pull: PullSummary) -> str:
+    """Describe a pull request's state, CI and review."""
+    facts = (f"#{pull['number']} is {pull['state']}", pull["ci"] and f"CI {pull['ci']}", pull["review"])
+    return ", ".join(filter(None, facts)).replace("_", " ")
+
+
+def feedback(found: Feedback) -> list[tuple[str, str]]:
+    """Return a label and a text for each CI failure and comment. The text is from the forge, and must be quoted."""
+    entries = []
+    for failure in found["failures"]:
+        facts = (failure["name"], failure["summary"], failure["url"], failure["log"])
+        entries.append(("CI failed:", "\n".join(filter(None, facts))))
+    for comment in found["comments"]:
+        verb = "requests changes" if comment["requests_changes"] else "comments"
+        place = ":".join(str(each) for each in (comment["path"], comment["line"]) if each)
+        label = f"{comment['author']} {verb}{place and f' on {place}'}:"
+        entries.append((text.printable(text.one_line(label, 300)), comment["body"] or "(no text)"))
+    return entries
 
 
 def landing_checks(work: Landing) -> list[str]:

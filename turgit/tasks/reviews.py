@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from turgit import text
 from turgit.model import review
+from turgit.model.pull_request import FORGE
 from turgit.model.review import KeptReview, Reopening, Review
 from turgit.model.task import Task, completion_of, is_taken_off, landing_of, reviews_of
 
@@ -29,6 +30,13 @@ def rejection(task: Task) -> Review | None:
     """Return the latest rejection that no approval has lifted, whatever the task's status."""
     found = verdict(task)
     return found if found and found["verdict"] == "rejected" else None
+
+
+def own_rejection(task: Task) -> Review | None:
+    """Return the latest open rejection that was given in turgit, and not by closing a pull request."""
+    return next(
+        (each for each in review.open_rejections(reviews_of(task))[::-1] if each["by"] != FORGE), None
+    )
 
 
 def is_approved(task: Task) -> bool:

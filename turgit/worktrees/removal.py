@@ -6,9 +6,10 @@ import os
 
 from turgit import git, text
 from turgit.git import Repo, path_patterns, working_tree
-from turgit.model.task import TASK, files_named_by
+from turgit.model.task import LANDED, TASK, files_named_by, landing_of
 from turgit.store.operation import WorkspaceProtocol, query
 from turgit.store.view import View
+from turgit.tasks.commits import landing_state, own_commits
 from turgit.worktrees import installation, kept, records, settings, unsaved
 from turgit.worktrees.environment import Environment
 from turgit.worktrees.settings import GIT_TIMEOUT_SECONDS
@@ -48,6 +49,31 @@ def remove_finished(ws: WorkspaceProtocol, task_id: str, head: str) -> None:
         if record.get("made_branch") and all(each.branch != branch for each in working_tree.checkouts(repo)):
             repo.run(*git.NO_HOOKS, "update-ref", "-d", ref, tip or head, timeout=GIT_TIMEOUT_SECONDS)
         records.remove(local, path)
+
+
+def remove_landed(ws: WorkspaceProtocol, keep: str | None = None) -> None:
+    """Remove the worktrees of tasks that have reached the trunk in some other way than a landing, except `keep`."""
+    for task_id, head in ws.run(landed_with_worktree, keep).items():
+        remove_finished(ws, task_id, head)
+
+
+@query
+def landed_with_worktree(view: View, keep: str | None = None) -> dict[str, str]:
+    """Return the last commit of each landed task that still has a worktree, in which no open task goes on."""
+    names = (each.get("task_id") for path, each in records.read_all(view.local).items() if path != keep)
+    tasks = filter(None, (view.get(TASK, name) for name in names if name))
+    found = {}
+    for task in landing_state.current(view, list(tasks)):
+        work = landing_of(task)
+        if work and work["state"] == LANDED and not view.last(TASK, branch=work["branch"] or ""):
+            # A reviewer may have added commits that the local branch never got.
+            local = own_commits.branches(view).local(work["branch"])
+            published = task.get("pull_request")
+            is_merged = local and (
+                view.repo.is_ancestor(local, work["head"]) or (published and local in published["heads"])
+            )
+            found[task["task_id"]] = local if local and is_merged else work["head"]
+    return found
 
 
 def _forget_deleted(ws: WorkspaceProtocol, path: str, record: records.Worktree) -> None:

@@ -21,7 +21,9 @@ from turgit.tasks.fields import Fields
 from turgit.worktrees import (
     checkout,
     installation,
+    pushed_work,
     records,
+    removal,
     settings,
     submodules,
     task_branch,
@@ -59,7 +61,9 @@ def start(
             ws.run(readiness.prefetch_files, 1)
         return ws.run(take, task_id, title, fields)
 
-    return start_with(ws, claim, path, trust)
+    started = start_with(ws, claim, path, trust)
+    removal.remove_landed(ws, keep=ws.repo.root)
+    return started
 
 
 def start_with(
@@ -97,6 +101,7 @@ def open_worktree(
     """Give a task that was just claimed its worktree. A failure gives the claim back."""
     task, before = claimed
     try:
+        ws.run(pushed_work.catch_up, task, before)
         with ws.store.local.lock("starting", settings.GIT_TIMEOUT_SECONDS):
             place = _provide(ws, task, before, path, will_push)
         _set_up(ws, place, trust)
@@ -173,8 +178,10 @@ def _provide(
         raise LandingError(
             message, f"choose another place: tur task start {task['task_id']} --path DIR", path=path
         )
-    commit = ws.repo.commit_of(f"refs/heads/{branch}") or ws.run(
-        task_branch.first_commit, task, before, will_push
+    commit = (
+        ws.repo.commit_of(f"refs/heads/{branch}")
+        or ws.run(pushed_work.backed_up_commit, task, before)
+        or ws.run(task_branch.first_commit, task, before, will_push)
     )
     checkout.create(ws.repo, local, path, branch, commit, task["task_id"])
     return path

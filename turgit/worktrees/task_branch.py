@@ -59,6 +59,13 @@ def name_for(view: View, task: Task, before: Task | None) -> str:
     return name
 
 
+@query
+def is_own_name(view: View, task: Task, branch: str) -> bool:
+    """Return whether a branch has the name that turgit gives the task's, and so may be rewritten."""
+    name = view.setting("worktree.branch").replace("{id}", safe_name(task))
+    return branch in (name, name.replace("/", "-"))
+
+
 def _is_own_branch(view: View, task: Task, branch: str) -> bool:
     """Return whether a branch is named after the task, or is a topic branch that no other task uses."""
     if not branch_names.is_topic(branch) or not view.repo.run("check-ref-format", "--branch", branch).ok:

@@ -64,3 +64,16 @@ def test_a_pull_request_is_skipped_and_a_number_is_needed(team):
         ValidationError, import_formats.read_text, '[\n{"title": "T"}]', "issues.json", "github"
     )
     assert "line 2" in error.message
+
+
+def test_a_dependency_may_be_written_as_a_url_but_one_in_another_repository_is_not_ours(team):
+    here = "https://github.com/o/r/issues"
+    bodies = [
+        "",
+        f"Depends on {here}/1",
+        f"Blocked by: <{here}/1#issuecomment-77>, O/R#2 and https://github.com/o/other/issues/4.",
+        "",
+    ]
+    issues = [{"title": "T", "url": f"{here}/{n}", "body": body} for n, body in enumerate(bodies, 1)]
+    assert said(load(team, issues), "gh-3", "o/other#4")
+    assert [stored(team)[name]["depends_on"] for name in ("gh-2", "gh-3")] == [["gh-1"], ["gh-1", "gh-2"]]

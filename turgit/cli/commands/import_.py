@@ -16,6 +16,7 @@ from turgit.cli.command import Call, Output, define
 from turgit.errors import UsageError
 from turgit.exchange import import_limits, importer
 from turgit.exchange.batch import CREATED, STDIN, UNCHANGED
+from turgit.landing.pull_requests import remote
 from turgit.model.task import PENDING
 from turgit.plans import analysis
 from turgit.store import settings
@@ -24,8 +25,12 @@ _MAX_REMARKS = 30
 _MAX_TASKS = 30
 
 
-@define("import", "tur import plan.md --dry-run\ntur import plan.md --trust\ntur import . --from beads")
-@click.argument("path", type=click.Path(readable=False, allow_dash=True))
+@define(
+    "import",
+    "tur import plan.md --dry-run\ntur import plan.md --trust\ntur import . --from beads\ntur import --issues agent",
+)
+@click.argument("path", type=click.Path(readable=False, allow_dash=True), required=False)
+@click.option("--issues", metavar="LABEL", help="In place of PATH: the forge's open issues with this label.")
 @click.option(
     "--from",
     "format_name",
@@ -42,17 +47,30 @@ _MAX_TASKS = 30
     "--dry-run", is_flag=True, help="Show every task as it would be, check the plan, and store nothing."
 )
 def command(
-    call: Call, path: str, format_name: str | None, prefix: str | None, trust: bool, dry_run: bool
+    call: Call,
+    path: str | None,
+    issues: str | None,
+    format_name: str | None,
+    prefix: str | None,
+    trust: bool,
+    dry_run: bool,
 ) -> Output:
     """Import a plan, an export, or another tracker's tasks, in one commit. Safe to repeat.
 
     PATH is a plan in Markdown or YAML, the output of `gh issue list --json`, or a file of Beads, Backlog.md,
     Task Master, Tur or turgit. It may also be the tool's folder, the project's root, or - for stdin.
     """
+    if (path is None) == (issues is None) or (issues is not None and format_name):
+        raise UsageError(
+            "import takes either PATH, or --issues LABEL without --from", "for example: tur import plan.md"
+        )
     gc.disable()  # an import keeps all of its objects until it ends, so collecting would only cost time
     masks = call.run(settings.read, key="secrets.mask")["value"]
     with _progress("Reading") as step:
-        if path != "-":
+        if path is None:
+            source = _issues_as_json(call, issues or "")
+            batch = import_formats.read_text(source, "the forge's issues", "github", masks, step, prefix)
+        elif path != "-":
             batch = import_formats.read(path, format_name, masks, step, prefix)
         elif sys.stdin is None:
             raise UsageError("there is no stdin to read", "name a file")
@@ -66,6 +84,16 @@ def command(
         return Output(report, lambda: _plain(report))
     found = analysis.analyse(report["tasks"], call.run(settings.read, key="claims.shared")["value"])
     return Output({**report, "analysis": found}, lambda: [*_plain(report), *analysis.describe(found)])
+
+
+def _issues_as_json(call: Call, label: str) -> str:
+    """Return the forge's open issues with a label. Those whose author lacks write access are marked as proposed."""
+    forge = call.run(remote.connect)
+    found = forge.issues(label)
+    for issue in found:
+        if not forge.can_write((issue["author"] or {}).get("login")):
+            issue["proposed"] = True
+    return text.compact(found)
 
 
 @contextlib.contextmanager

@@ -18,7 +18,12 @@ _FIELDS = (
     "parent subIssues blockedBy blocking pull_request"
 )
 _ISSUE_URL = re.compile(r"(.*)/issues/(\d+)")
-_DEPENDENCY_LINE = re.compile(r"(?im)^[-*_ ]*(?:depends on|blocked by)[:*_ ]*((?:#\d+(?:[, ]|and)*)+)")
+_REFERENCE = (
+    r"(?:<?https?://[^\s,<>()]+?/([\w.-]+/[\w.-]+)/issues/|([\w.-]+/[\w.-]+)?#)(\d+)(?:[#?][^\s,>]*)?/?>?"
+)
+_DEPENDENCY_LINE = re.compile(
+    rf"(?im)^[-*_ ]*(?:depends on|blocked by)[:*_ ]*((?:{_REFERENCE}(?:[, ]|and)*)+)"
+)
 _PRIORITY_LABEL = re.compile(r"(?i)(?:priority\W*(\w+)|(p\d))")
 
 
@@ -105,6 +110,8 @@ def _draft(name: str, entry: Entry) -> Draft:
         "created_at": entry.take_time("createdAt"),
         "completion": {"at": closed_at} if status == COMPLETED and closed_at else None,
     }
+    if entry.rest.pop("proposed", None):
+        draft.fields["proposed"] = True
     if state not in ("OPEN", "CLOSED"):
         draft.defer_for_status("state")
     return draft
@@ -131,8 +138,7 @@ def _add_links(issues: dict[str, Draft], prefix: str) -> None:
             draft.depends_on.append(name)
             if name not in issues and other.peek("state").upper() == "OPEN":
                 draft.defer(f"on GitHub it is blocked by {name}, which was not in the list")
-        for numbers in _DEPENDENCY_LINE.findall(str(draft.fields["objective"])):
-            draft.depends_on += [f"{prefix}-{number}" for number in re.findall(r"\d+", numbers)]
+        draft.depends_on += _written_dependencies(draft, prefix)
         for name, _ in linked(draft, "parent"):
             draft.parent = name
         for name, _ in linked(draft, "subIssues"):
@@ -141,3 +147,13 @@ def _add_links(issues: dict[str, Draft], prefix: str) -> None:
         for name, _ in linked(draft, "blocking"):
             if name in issues:
                 issues[name].depends_on.append(draft.name)
+
+
+def _written_dependencies(draft: Draft, prefix: str) -> Iterator[str]:
+    """Yield the issues in lines such as `Depends on #3`, also where they are given as a URL or as OWNER/NAME#3."""
+    own = _ISSUE_URL.fullmatch(draft.entry.peek("url"))
+    for line in _DEPENDENCY_LINE.finditer(str(draft.fields["objective"])):
+        for in_url, in_short_form, number in re.findall(_REFERENCE, line[1]):
+            repository = in_url or in_short_form
+            is_elsewhere = repository and own and not own[1].lower().endswith(f"/{repository.lower()}")
+            yield f"{repository}#{number}" if is_elsewhere else f"{prefix}-{number}"

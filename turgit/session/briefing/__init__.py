@@ -50,6 +50,7 @@ def build(view: View, session: Session, task: Task | None, limit: int | None) ->
     if task:
         sections = [
             active_task.section(view, task),
+            task_sections.pull_request(task),
             background.plan_rules(view, task),
             background.earlier_work(view, task),
         ]

@@ -223,7 +223,7 @@ def _review_entries(task: Task) -> Iterator[Entry]:
             yield Entry(
                 f"Its earlier work is off the trunk. To read it: git show -R {each['reverted_by'][:12]}"
             )
-    if reviews.rejection(task):
+    if reviews.own_rejection(task):
         yield Entry("The rejection stands: this task lands only after another agent or a person approves it.")
 
 

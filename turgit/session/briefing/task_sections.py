@@ -103,3 +103,19 @@ def ready_work(view: View, active: Task | None) -> Section:
         if active and active["status"] == PENDING:
             more -= 1
     return Section("## READY WORK", entries, 150, ("pending_tasks", more))
+
+
+def pull_request(task: Task) -> Section:
+    """Return the failed CI and the comments that the task's next commits have to deal with."""
+    published = task.get("pull_request")
+    entries = []
+    if published and published["state"] != "merged":
+        for label, body in describe.feedback(published):
+            entries.append(quoted(label, body, "feedback", 400))
+            if label == "CI failed:" and entries[-1].full:  # the end of a log says the most
+                name = text.one_line(body.partition("\n")[0], 100)
+                short = quoted(label, f"{name}\n…{body[-400:]}", width=1000)
+                entries[-1] = entries[-1]._replace(text=short.text)
+    return Section(
+        "## FEEDBACK ON ITS PULL REQUEST (deal with it in new commits on the same branch)", entries, 700
+    )

@@ -59,6 +59,7 @@ def _new_landing(view: View, task: Task, branch: str | None, work: own_commits.W
         "review": None,
         "checks": [],
         "stage": None,
+        "pull_request": None,
         "base": work.base,
         "patch": merge_detection.patch_id(view.repo, base, work.head),
         "completed_at": completion_of(task).get("at"),
@@ -73,6 +74,14 @@ def _new_landing(view: View, task: Task, branch: str | None, work: own_commits.W
     if recorded and "revision" in recorded:
         landing["revision"] = recorded["revision"]
     return landing
+
+
+def moved(view: View, task: Task, landing: Landing, base: str, head: str) -> Landing:
+    """Return the landing record for the same work at other commits, with what its checks have said."""
+    if head == landing["head"]:
+        return landing
+    new = _new_landing(view, task, landing["branch"], own_commits.Work(base, head, []))
+    return landing | {"base": base, "head": head, "files": new["files"], "patch": new["patch"]}
 
 
 def _first_landing(view: View, task: Task) -> Landing | None:

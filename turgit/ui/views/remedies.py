@@ -17,6 +17,7 @@ _BY_KIND = {
     "conflict": ["code"],
     "unlanded": ["code"],
     "review": ["code"],
+    "pull_request": ["code"],
     "flaky": ["code"],
     "forced": ["history"],
 }

@@ -347,6 +347,25 @@ _declare(
     ],
 )
 _declare(
+    "publish",
+    "pull_requests.publish",
+    "Push a task's branch, and open or update its pull request. By default, this branch's task. Safe to repeat.",
+    example="tur task publish AUTH-12",
+    parameters=[
+        params.task_id,
+        click.option(
+            "--draft", is_flag=True, help="Open it as a draft, as for a task that is not completed."
+        ),
+    ],
+)
+_declare(
+    "feedback",
+    "pull_requests.feedback",
+    "Fetch the state of a task's pull request: its CI, its reviews, and comments by people with write access.",
+    example="tur task feedback AUTH-12",
+    parameters=[params.task_id],
+)
+_declare(
     "forecast",
     "reviewing.forecast",
     "Show which unfinished and unlanded work changes the same files, and where git can't merge it.",

@@ -72,6 +72,10 @@ def _definition(task: Task, now: float) -> Iterator[tuple[str, str | None]]:
     yield "Labels", ", ".join(task["labels"])
     yield "Files", ", ".join(task["target_files"])
     yield "Shared files", ", ".join(task["shared_files"])
+    published = task.get("pull_request")
+    if published:
+        yield "Pull request", f"{describe.pull_request(published)}: {published['url']}"
+        yield from ((label.removesuffix(":"), body) for label, body in describe.feedback(published))
     landing = landing_of(task)
     if landing:
         yield "Landing", describe.landing(landing)

@@ -21,6 +21,7 @@ const KINDS = {
   unlanded: ["info", "Unlanded"],
   review: ["info", "Review"],
   reverted: ["warn", "Reverted"],
+  pull_request: ["info", "Pull request"],
   trunk: ["bad", "Trunk"],
   flaky: ["warn", "Flaky"],
   proposed: ["warn", "Proposed"],

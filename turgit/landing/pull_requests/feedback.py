@@ -1,0 +1,252 @@
+"""`tur task feedback`: reads a task's pull request from the forge, and records where it stands."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from turgit import text
+from turgit.errors import InvalidTransitionError
+from turgit.forges.base import Forge, PullRequest
+from turgit.git import transfers
+from turgit.landing import stages
+from turgit.landing.pull_requests import remote, stack
+from turgit.model.pull_request import FORGE, Comment, Failure, Feedback, Published, summary_of
+from turgit.model.review import Review
+from turgit.model.task import (
+    COMPLETED,
+    LANDED,
+    TASK,
+    UNLANDED,
+    Task,
+    completion_of,
+    holder_id,
+    is_published,
+    landing_of,
+)
+from turgit.store.operation import Reach, WorkspaceProtocol, procedure, query, write
+from turgit.store.transaction import Transaction
+from turgit.store.view import View
+from turgit.tasks import describe, lookup, reviews
+from turgit.tasks.commits import landing_state, own_commits
+from turgit.worktrees import checkout, pushed_work, removal
+from turgit.worktrees.settings import GIT_TIMEOUT_SECONDS
+
+_MAX_HEADS = 50
+_MAX_FAILURES = 5
+# More than this waits for the next attempt.
+_MAX_COMMENT_CHARACTERS = 20_000
+
+
+class Observation(NamedTuple):
+    """One look at a pull request."""
+
+    pull: PullRequest
+    failures: list[Failure]
+    comments: list[Comment]
+    is_stale: bool
+    """The forge has not yet noticed the latest push, so what it says about CI is about earlier commits."""
+    has_lost_base: bool
+    """The forge closed it only because the branch beneath was deleted."""
+
+
+@procedure
+def feedback(ws: WorkspaceProtocol, *, task_id: str | None = None) -> Feedback:
+    """Fetch the state of a task's pull request: its CI, its reviews, and comments by people with write access."""
+    ws.sync_briefly()
+    task = ws.run(task_for, task_id)
+    published = task.get("pull_request")
+    if published is None:
+        name = task["task_id"]
+        raise InvalidTransitionError(
+            f"{name} has no pull request", f"open one: tur task publish {name}", task_id=name
+        )
+    forge = ws.run(remote.connect)
+    (pull,) = forge.pull_requests([published["number"]])
+    seen = look(ws, forge, task, pull)
+    recorded = store(ws, task["task_id"], seen).get("pull_request") or published
+    if forge.ignored_authors:
+        authors = text.list_first(sorted(forge.ignored_authors))
+        ws.warn(f"the comments of {authors} are left out, since only people with write access reach an agent")
+    return {**summary_of(recorded), "failures": seen.failures, "comments": seen.comments}
+
+
+@query
+def task_for(view: View, task_id: str | None) -> Task:
+    """Return the named task, or else this branch's completed one, or else the caller's, with its current landing."""
+    if task_id is None:
+        unlanded = landing_state.unlanded(view)
+        here = [task for task in unlanded if completion_of(task).get("branch") == view.repo.branch]
+        if here and not lookup.held(view):
+            return here[-1]
+    return landing_state.current(view, [lookup.named_or_active(view, task_id)])[0]
+
+
+def look(
+    ws: WorkspaceProtocol, forge: Forge, task: Task, pull: PullRequest, comments: list[Comment] | None = None
+) -> Observation:
+    """Read a pull request's failures and comments, and fetch the commits that it has gained."""
+    published = task["pull_request"]
+    refs = ws.run(query(own_commits.branches))
+    branch = published["branch"]
+    is_stale = False
+    if pull.state == "open" and pull.head != published["heads"][-1]:
+        refs = remote.fetch(refs, branch)
+        is_stale = refs.on_remote(branch) != pull.head
+    if pull.state == "open" and not is_stale and is_published(task) and refs.local(branch) != pull.head:
+        pushed_work.follow(ws.repo, task, branch, remote.fetch(refs, branch).on_remote(branch))
+    if pull.state != "open":
+        refs = remote.fetch(refs, refs.require_trunk(), pull.base)
+    if pull.state == "merged" and not ws.repo.commit_of(pull.head):
+        transfers.fetch_ref(refs, f"refs/pull/{pull.number}/head", "", GIT_TIMEOUT_SECONDS)
+    has_lost_base = pull.state == "closed" and refs.on_remote(pull.base) is None
+    failures = forge.failures(pull.head) if pull.ci == "failed" and not is_stale else []
+    if comments is None:
+        comments = forge.comments(pull.number) if pull.activity else []
+    return Observation(pull, failures, comments, is_stale, has_lost_base)
+
+
+def store(ws: WorkspaceProtocol, task_id: str, seen: Observation) -> Task:
+    """Record an observation, and remove the worktrees of tasks that have landed."""
+    task = ws.run(_record, task_id, seen)
+    if seen.pull.state == "merged":
+        removal.remove_landed(ws.elsewhere(checkout.home(ws.repo)), keep=ws.repo.root)
+    return task
+
+
+def _as_observed(view: View, task: Task, seen: Observation) -> Published:
+    """Return the task's record with what the forge shows."""
+    old = task["pull_request"]
+    pull = seen.pull
+    new = old | {"url": pull.url, "state": pull.state, "base": pull.base, "review": pull.review}
+    if pull.state == "merged":
+        new["merge_commit"] = pull.merge_commit
+    if not seen.is_stale:
+        new |= {"ci": pull.ci, "heads": with_head(old["heads"], pull.head)}
+        if pull.ci == "passed":
+            new["failed_rounds"] = 0
+    if _may_take_feedback(view, task):
+        new["comments"] = _unhandled(seen.comments, old["handled"])
+        if not seen.is_stale:
+            new["failures"] = seen.failures[:_MAX_FAILURES]
+    return new
+
+
+@query
+def is_recorded(view: View, task: Task, seen: Observation) -> bool:
+    """Return whether the task's record already has everything in an observation."""
+    return _as_observed(view, task, seen) == task["pull_request"]
+
+
+@write("task.feedback", Reach.SOON, work=False)
+def _record(tx: Transaction, task_id: str, seen: Observation) -> Task:
+    task = lookup.get(tx, task_id)
+    old = task["pull_request"]
+    pull = seen.pull
+    if old["number"] != pull.number:
+        return task
+    new = _as_observed(tx, task, seen)
+    if seen.has_lost_base:
+        new["completed_at"] = None  # so that it is published again
+    elif pull.state == "closed" and old["state"] != "closed":
+        task = _with_rejection(tx, task, new)
+        new["completed_at"] = completion_of(task).get("at")
+    elif pull.review == "approved" or pull.state == "merged":
+        task = _without_rejection(tx, task, new)
+    if task | {"pull_request": new} != lookup.get(tx, task_id):
+        tx.did(f"reads the pull request of {task_id}: {describe.pull_request(new)}", task_id)
+        task = tx.put(TASK, task | {"pull_request": new | {"at": tx.stamp}})
+    if pull.state == "merged":
+        _record_landing(tx, task, pull.merge_commit)
+        _settle_merges_into_branches(tx)
+    landing_state.record(tx)
+    return lookup.get(tx, task_id)
+
+
+def with_head(heads: Sequence[str], *latest: str) -> list[str]:
+    """Return a list of heads that ends with these."""
+    newest_first = dict.fromkeys(filter(None, reversed([*heads, *latest])))
+    return list(newest_first)[:_MAX_HEADS][::-1]
+
+
+def _may_take_feedback(view: View, task: Task) -> bool:
+    """Return whether the agent that makes the next commits will still see new feedback."""
+    if task["status"] == COMPLETED:
+        return is_published(task)
+    return holder_id(task) is None or view.is_me(holder_id(task))
+
+
+def _unhandled(comments: list[Comment], handled: list[str]) -> list[Comment]:
+    """Return as many unanswered comments as one attempt gets, preferring those that need work."""
+    waiting = [each for each in comments if each["id"] not in handled]
+    chosen = set()
+    room = _MAX_COMMENT_CHARACTERS
+    for comment in sorted(waiting, key=lambda each: not needs_work(each)):
+        room -= len(comment["body"]) + 100
+        if room >= 0:
+            chosen.add(comment["id"])
+    return [each for each in waiting if each["id"] in chosen]
+
+
+def needs_work(comment: Comment) -> bool:
+    """Return whether a comment starts a new attempt. Other comments only go along with the next one."""
+    return comment["requests_changes"] or comment["path"] is not None
+
+
+def _with_rejection(tx: Transaction, task: Task, published: Published) -> Task:
+    note = f"its pull request was closed without a merge: {published['url']}"
+    head = reviews.head_of(task) or published["heads"][-1]
+    return reviews.with_review(task, Review(verdict="rejected", by=FORGE, at=tx.stamp, head=head, note=note))
+
+
+def _without_rejection(tx: Transaction, task: Task, published: Published) -> Task:
+    """Lift the rejection of an earlier, closed pull request, now that a reviewer has approved this one."""
+    if reviews.own_rejection(task) or not reviews.rejection(task):
+        return task
+    head = published["heads"][-1]
+    return reviews.with_review(
+        task, Review(verdict="approved", by=FORGE, at=tx.stamp, head=head, note=published["url"])
+    )
+
+
+def _record_landing(tx: Transaction, task: Task, commit: str | None) -> bool:
+    """Record a task as landed on the forge's word, if the trunk has the commit. Return whether it was."""
+    refs = own_commits.branches(tx)
+    published = task["pull_request"]
+    work = landing_of(task)
+    if not (
+        work
+        and commit
+        and is_published(task)
+        and tx.repo.is_ancestor(commit, refs.on_remote(refs.trunk) or "")
+    ):
+        return False
+    local = refs.local(published["branch"])
+    if local and local not in published["heads"] and not tx.repo.is_ancestor(local, published["heads"][-1]):
+        _publish_again(tx, task)  # it has commits that the pull request lacked
+        return False
+    stages.record_landed(tx, task["task_id"], work, commit)
+    return True
+
+
+def _settle_merges_into_branches(tx: Transaction) -> None:
+    """Land each task that was merged into another task's branch and has reached the trunk with it."""
+    trunk = own_commits.branches(tx).trunk
+    for task in tx.find(TASK, landing=UNLANDED):
+        branch = stack.merged_into(task, trunk)
+        lower = tx.last(TASK, published_on=branch) if branch else None
+        if lower is None or lower["pull_request"]["state"] != "merged":
+            continue
+        work = landing_of(lower)
+        if not tx.repo.is_ancestor(
+            task["pull_request"]["merge_commit"] or "", lower["pull_request"]["heads"][-1]
+        ):
+            _publish_again(tx, task)  # that branch had been merged already
+        elif work and work["state"] == LANDED and _record_landing(tx, task, work["commit"]):
+            _settle_merges_into_branches(tx)
+            return
+
+
+def _publish_again(tx: Transaction, task: Task) -> None:
+    tx.say(f"{task['task_id']} needs another pull request")
+    tx.put(TASK, task | {"pull_request": task["pull_request"] | {"completed_at": None, "at": tx.stamp}})

@@ -1,0 +1,279 @@
+"""Watches the open pull requests for a runner, and does whatever each one needs next."""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Callable
+
+from turgit import text
+from turgit.errors import ForgeError, LandingError
+from turgit.forges.base import Forge, PullRequest
+from turgit.git.branches import Branches
+from turgit.landing.pull_requests import feedback, publish, remote, stack
+from turgit.landing.pull_requests.feedback import Observation
+from turgit.model.task import TASK, Task, is_published, landing_of
+from turgit.store.operation import Reach, WorkspaceProtocol, query, write
+from turgit.store.transaction import Transaction
+from turgit.store.view import View
+from turgit.tasks import finish, lookup, questions
+from turgit.tasks.commits import own_commits
+
+_PATIENT_POLLS = 4
+"""For this many polls after a push, CI may yet start. A merge that was asked for gets as long."""
+
+
+def concerns_every_task(error: Exception) -> bool:
+    """Return whether an error is about the forge or the login, and not about one pull request."""
+    if not isinstance(error, ForgeError):
+        return False
+    return "retry_seconds" in error.details or error.details.get("http_status") == 401
+
+
+class Watcher:
+    def __init__(
+        self,
+        forge: Forge,
+        label: str | None,
+        attempts: int,
+        auto_merge: bool,
+        tell: Callable[[Task, str], None],
+    ) -> None:
+        """`tell` gets a task, and what has happened to its pull request."""
+        self._forge = forge
+        self._label = label
+        self._attempts = attempts
+        self._auto_merge = auto_merge
+        self._tell = tell
+        self._seen: dict[int, Observation] = {}
+        self._settled: dict[int, object] = {}
+        """For each pull request, the facts under which it last needed nothing."""
+        self._patience: dict[str, float] = {}
+        """For a commit, until when its CI or its merge may yet start."""
+        self._merges_asked: set[str] = set()
+        self._count = 0
+
+    def poll_seconds(self, ws: WorkspaceProtocol) -> float:
+        """Return how long to wait before the next poll."""
+        configured = ws.run(query(lambda view: view.setting("forge.poll_seconds")))
+        return configured or self._forge.poll_seconds(self._count)
+
+    def expect_news(self, ws: WorkspaceProtocol, task: Task) -> None:
+        """Wait a little for the forge to act on the task's latest commit."""
+        seconds = _PATIENT_POLLS * self.poll_seconds(ws)
+        self._patience[task["pull_request"]["heads"][-1]] = time.monotonic() + seconds
+
+    def poll(self, ws: WorkspaceProtocol) -> bool:
+        """Read every open pull request once, and act. Return whether news will come without anybody's help."""
+        tasks = ws.run(_watched, self._label)
+        self._count = len(tasks)
+        if not tasks:
+            return False
+        pulls = self._forge.pull_requests([task["pull_request"]["number"] for task in tasks])
+        by_branch = {task["pull_request"]["branch"]: pull for task, pull in zip(tasks, pulls, strict=True)}
+        refs = ws.run(query(own_commits.branches))
+        refs = remote.fetch(refs, refs.require_trunk())
+        # All are recorded first, since a task is moved according to what became of those beneath it.
+        tasks = [self._observe(ws, task, pull) for task, pull in zip(tasks, pulls, strict=True)]
+        all_heads = [(each.state, each.head) for each in pulls]
+        expects_news = False
+        for task, pull in zip(tasks, pulls, strict=True):
+            if pull.state != "open" or not is_published(task):
+                continue
+            is_patient = time.monotonic() < self._patience.get(pull.head, 0)
+            beneath = by_branch.get(pull.base)
+            facts = (
+                pull,
+                refs.on_remote(refs.trunk),
+                task["version"],
+                is_patient,
+                beneath and (beneath, all_heads),
+            )
+            if self._seen[pull.number].is_stale:
+                expects_news = True
+            elif self._settled.get(pull.number) != facts:
+                expects_news |= self._act(ws, refs, task["task_id"], beneath, is_patient)
+                self._settled[pull.number] = facts
+            expects_news |= pull.ci == "pending" or (
+                is_patient and (not pull.ci or pull.head in self._merges_asked)
+            )
+        return expects_news
+
+    def _observe(self, ws: WorkspaceProtocol, task: Task, pull: PullRequest) -> Task:
+        """Record what the forge shows, and return the task. Comments and logs are only read again after a change."""
+        published = task["pull_request"]
+        seen = self._seen.get(pull.number)
+        if seen is None or seen.pull != pull or seen.is_stale or pull.head != published["heads"][-1]:
+            comments = seen.comments if seen and seen.pull.activity == pull.activity else None
+            seen = self._seen[pull.number] = feedback.look(ws, self._forge, task, pull, comments)
+        elif ws.run(feedback.is_recorded, task, seen):
+            return task
+        task = feedback.store(ws, task["task_id"], seen)
+        if pull.state == "merged":
+            self._tell(task, f"is merged into {pull.base}")
+        elif pull.state == "closed" and not seen.has_lost_base:
+            self._tell(task, "was closed without a merge, which rejects the task")
+        return task
+
+    def _act(
+        self,
+        ws: WorkspaceProtocol,
+        refs: Branches,
+        task_id: str,
+        beneath: PullRequest | None,
+        is_patient: bool,
+    ) -> bool:
+        """Take the next step for an open pull request. Return whether there was one."""
+        task = ws.run(feedback.task_for, task_id)
+        try:
+            has_acted = self._step(ws, refs, task, beneath, is_patient)
+        except (LandingError, ForgeError) as error:
+            if concerns_every_task(error):
+                raise
+            if "files" in error.details:
+                return self._send_back(ws, task, f"{error.message}. Next: {error.hint}")
+            if ws.run(_set_problem, task_id, f"{error.message} ({error.hint})"):
+                self._tell(task, f"can't go on: {error.message}")
+            return False
+        if task["pull_request"]["problem"]:
+            ws.run(_set_problem, task_id, None)
+        return has_acted
+
+    def _step(
+        self, ws: WorkspaceProtocol, refs: Branches, task: Task, beneath: PullRequest | None, is_patient: bool
+    ) -> bool:
+        published = task["pull_request"]
+        pull = self._seen[published["number"]].pull
+        work = landing_of(task)
+        if not (work and work["state"] == "unlanded") or pull.head != published["heads"][-1]:
+            return False
+        askers = sorted({each["author"] for each in published["comments"] if feedback.needs_work(each)})
+        if askers:
+            return self._send_back(ws, task, f"{text.list_first(askers)} asked for changes in {pull.url}")
+        if pull.base != refs.trunk and not ws.run(
+            query(lambda view: view.last(TASK, published_on=pull.base))
+        ):
+            raise LandingError(
+                f"somebody has changed its base to {pull.base}", "merge it there, or change that back"
+            )
+
+        base = ws.run(stack.base_branch, task, pull.head)
+        if base != refs.trunk or not ws.repo.commit_of(pull.head):
+            remote.fetch(refs, base, published["branch"])
+        placement = ws.run(stack.place, task, pull.head, base)
+        if placement.needs_move or base != pull.base:
+            return self._move(ws, task, base, onto_latest=False)
+        conflicts = stack.conflicts(ws.repo, placement, pull.head)
+        if conflicts:
+            raise stack.conflict_error(task, base, conflicts)
+        if pull.ci == "failed":
+            return not (beneath and beneath.ci == "pending") and self._on_failure(ws, task, pull, placement)
+        is_green = pull.ci == "passed" or (pull.ci is None and not is_patient)
+        is_wanted = not (pull.is_draft or pull.review == "changes_requested" or publish.rejection_of(task))
+        # A branch of the stack has no rules, so the forge would merge into it at once.
+        if (
+            self._auto_merge
+            and is_green
+            and is_wanted
+            and base == refs.trunk
+            and pull.head not in self._merges_asked
+        ):
+            self._forge.merge_when_allowed(pull, ws.run(query(lambda view: view.setting("landing.method"))))
+            self._merges_asked.add(pull.head)
+            self.expect_news(ws, task)
+            self._tell(task, "will be merged once the forge's rules are met")
+            return True
+        return False
+
+    def _move(self, ws: WorkspaceProtocol, task: Task, base: str, onto_latest: bool) -> bool:
+        task = publish.publish_to(
+            ws, self._forge, task["task_id"], task["pull_request"]["draft"], onto_latest
+        )
+        self.expect_news(ws, task)
+        self._tell(task, f"is moved onto {base}")
+        return True
+
+    def _on_failure(
+        self, ws: WorkspaceProtocol, task: Task, pull: PullRequest, placement: stack.Placement
+    ) -> bool:
+        """Send a task back for its failed CI, unless its base fails the same jobs."""
+        published = task["pull_request"]
+        names = sorted({each["name"] for each in self._seen[pull.number].failures})
+        rerun = f"run it again: {pull.url}"
+        if not names:
+            raise LandingError("its CI was cancelled, or needs somebody's action", rerun)
+        inherited = f"inherited-{pull.head}"
+        on_base = {each["name"] for each in self._forge.failures(placement.base_tip, with_logs=False)}
+        if on_base.issuperset(names):
+            ws.run(_mark_handled, task["task_id"], inherited)
+            raise LandingError(
+                f"{text.list_first(names)} fails on {placement.base} too",
+                f"it goes on once {placement.base} is fixed",
+            )
+        if inherited in published["handled"] and not ws.repo.is_ancestor(placement.base_tip, pull.head):
+            return self._move(ws, task, placement.base, onto_latest=True)
+        return self._send_back(ws, task, f"CI failed in {pull.url}: {text.list_first(names)}", self._attempts)
+
+    def _send_back(self, ws: WorkspaceProtocol, task: Task, why: str, attempts: int | None = None) -> bool:
+        reopened = ws.run(_reopen, task, why, attempts)
+        if reopened:
+            is_given_up = any(not each["answer"] for each in reopened.get("questions", ()))
+            then = "it has a question for you" if is_given_up else "another agent goes on"
+            self._tell(reopened, f"needs more work: {why.partition('. Next: ')[0]}. Now {then}")
+        return True
+
+
+@query
+def _watched(view: View, label: str | None) -> list[Task]:
+    """Return the tasks that have an open pull request, the oldest pull request first."""
+    tasks = [
+        task for task in view.scan(TASK, pull_request="open", label=label) if task["status"] != "cancelled"
+    ]
+    return sorted(tasks, key=lambda task: task["pull_request"]["number"])
+
+
+@write("task.reopen", Reach.FIRST, work=False)
+def _reopen(tx: Transaction, seen: Task, why: str, attempts: int | None) -> Task | None:
+    """Reopen a task for more work on its pull request, unless another runner was quicker.
+
+    With `attempts` the failure is counted, and after that many in a row a person is asked.
+    """
+    task = lookup.get(tx, seen["task_id"])
+    task_id = task["task_id"]
+    published = task["pull_request"]
+    if not (is_published(task) and published["completed_at"] == seen["pull_request"]["completed_at"]):
+        return None
+    rounds = published["failed_rounds"] + bool(attempts)
+    is_last = attempts is not None and rounds >= attempts
+    tx.put(
+        TASK, task | {"pull_request": published | {"failed_rounds": 0 if is_last else rounds, "at": tx.stamp}}
+    )
+    task = finish.reopen(tx, task_id=task_id, note=why)
+    if is_last:
+        question = f"{text.plural(rounds, 'attempt')} did not pass CI. What should the next agent do? {why}"
+        task = questions.ask(tx, task_id=task_id, text=question)
+    return task
+
+
+@write("task.feedback", Reach.SOON, work=False)
+def _set_problem(tx: Transaction, task_id: str, problem: str | None) -> bool:
+    """Record why a pull request can't go on. Return whether that is news."""
+    task = lookup.get(tx, task_id)
+    published = task["pull_request"]
+    problem = problem and tx.masked(text.printable(problem))
+    if published["problem"] == problem:
+        return False
+    tx.did(f"sees that the pull request of {task_id} {'is stuck' if problem else 'can go on'}", task_id)
+    tx.put(TASK, task | {"pull_request": published | {"problem": problem, "at": tx.stamp}})
+    return True
+
+
+@write("task.feedback", work=False)
+def _mark_handled(tx: Transaction, task_id: str, key: str) -> None:
+    task = lookup.get(tx, task_id)
+    published = task["pull_request"]
+    if key not in published["handled"]:
+        tx.did(f"sees that {task_id} is not to blame for its failed CI", task_id)
+        tx.put(
+            TASK,
+            task | {"pull_request": published | {"handled": [*published["handled"], key], "at": tx.stamp}},
+        )

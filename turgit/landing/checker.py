@@ -28,6 +28,7 @@ _PASS_SECONDS = times.DAY
 class _Pass(TypedDict):
     at: float
     seconds: float
+    log_path: str | None
 
 
 _PASSES: Record[dict[str, _Pass]] = Record("check-passes", max_keys=500)
@@ -170,7 +171,9 @@ class Checker:
         earlier = self._local.read(_PASSES).get(cache_key)
         if earlier and not must_run and 0 <= self._ws.clock() - earlier["at"] < _PASS_SECONDS:
             self._remembered.add((check, commit))
-            return Verdict(True, _result(check, earlier["seconds"], passed=True))
+            return Verdict(
+                True, _result(check, earlier["seconds"], passed=True), log_path=earlier.get("log_path")
+            )
 
         run = self._run(check, commit)
         if run.passed:
@@ -223,10 +226,16 @@ class Checker:
             with self._local.edit(_HAS_PASSED) as commands:
                 commands[check.command] = True
             if check.only_builds or test_counts.read(run.result.output).get("passed") == 0:
-                return Verdict(True, result, (_gap(f"`{check.command}` passed, but ran no test"),))
+                return Verdict(
+                    True, result, (_gap(f"`{check.command}` passed, but ran no test"),), log_path=run.log_path
+                )
         with self._local.edit(_PASSES) as passes:
-            passes[cache_key] = {"at": self._ws.clock(), "seconds": run.result.seconds}
-        return Verdict(True, result)
+            passes[cache_key] = {
+                "at": self._ws.clock(),
+                "seconds": run.result.seconds,
+                "log_path": run.log_path,
+            }
+        return Verdict(True, result, log_path=run.log_path)
 
     def _on_trunk(self, check: Check) -> CheckRun:
         """Run a check on the trunk. A failure that would excuse everything gets a second try."""
@@ -266,6 +275,7 @@ class Checker:
                 True,
                 result,
                 ({"reason": reason, "hint": f"fix those tests, or: {SET_A_CHECK}"},),
+                log_path=run.log_path,
                 hides_change=hides_change,
             )
 

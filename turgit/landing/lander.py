@@ -10,7 +10,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from turgit import log, text
 from turgit.checks import test_ids
 from turgit.errors import EvidenceError, LandingError, StoreError
-from turgit.landing import batch, bisection, checker, moving, queue, review, stages
+from turgit.landing import batch, bisection, check_logs, checker, moving, queue, review, stages
 from turgit.landing.batch import Batch, Entry
 from turgit.landing.bisection import Failure, Finding
 from turgit.landing.checker import SETUP, Check, Checker, Source
@@ -274,8 +274,8 @@ class _Round:
         own = bisection.checks_for([entry], self._project_checks)
         checks: list[CheckResult] = []
         gaps: list[Gap] = list(judge.verdict(SETUP, tip).gaps) if own else []
-        for check in own:
-            verdict = judge.verdict(as_run[check.command], tip)
+        verdicts = [judge.verdict(as_run[check.command], tip) for check in own]
+        for check, verdict in zip(own, verdicts, strict=True):
             gaps += verdict.gaps
             if verdict.result:
                 checks.append(verdict.result | {"task_id": check.task_id})
@@ -285,6 +285,7 @@ class _Round:
             if each.source is Source.REPLACED_BASELINE
         ]
         checks += [each.result for each in replaced if each.result]
+        check_logs.remember(self._local, entry.task_id, [*verdicts, *replaced])
         if not gaps and not any(each["passed"] for each in checks):
             is_off = self._ws.run(query(lambda view: view.setting("landing.check"))) is not None
             reason = "landing.check is `none`" if is_off else "no test command was detected"
@@ -318,6 +319,8 @@ class _Round:
             return
         checks = [failure.verdict.result] if failure.verdict.result else []
         culprit = failure.culprit
+        for entry in [culprit] if culprit else built.entries:
+            check_logs.remember(self._local, entry.task_id, [failure.verdict])
         if culprit is None:
             outcome = self._trunk_fails(failure)
             task_ids = [entry.task_id for entry in built.entries]

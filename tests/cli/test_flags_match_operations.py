@@ -23,6 +23,7 @@ NOT_A_PARAMETER = {
     "recall": "deep mermaid",
     "task_graph": "form",
     "send_message": "words",
+    "answer": "all_failed",
     "ack_messages": "everything",
     "read_board": "raw",
     "sync": "remote remote_ref force",  # only a person chooses where the state is published

@@ -1,6 +1,5 @@
 """`tur run`, with shell scripts for agents."""
 
-import json
 import os
 import pty
 import signal
@@ -9,21 +8,10 @@ import psutil
 import pytest
 
 from tests.landing.shop import read, rev
+from tests.runner.runs import FINISH, WORK, plan, run
 from tests.sync.network import eventually
 
 pytestmark = pytest.mark.slow
-FINISH = 'git add -A && git commit -qm "Do $TUR_TASK_ID" && tur task complete'
-WORK = f'echo done > "$TUR_TASK_ID.txt" && {FINISH}'
-
-
-def plan(shop, *tasks):
-    for task_id, *flags in (each.split() for each in tasks):
-        shop.tur("task", "create", task_id, "-t", f"Job {task_id}", *flags)
-
-
-def run(shop, script, *flags, code=0):
-    done = shop.run("git-tur", "run", "--json", *flags, "--", "sh", "-c", script, code=code)
-    return json.loads(done.stderr if code else done.stdout)
 
 
 def worktrees(shop):
@@ -64,7 +52,7 @@ def test_without_land_tasks_build_on_each_other_and_the_trunk_stays(shop):
         ("sleep 600", "ran out of time"),
         ("tur task handover -n 'Mind the cache.'", "Mind the cache."),
         ("tur task release", "before it had finished"),
-        ("tur task complete", "left half.txt uncommitted"),
+        (f"{FINISH}; echo x >> README.md", "left README.md uncommitted"),
         (f"echo x > broken && {FINISH}", "fails landing.check"),
         (
             f"echo ours > README.md && {FINISH}; cd ../../project; echo x > README.md; git commit -qam x",
@@ -151,13 +139,13 @@ def test_a_terminal_shows_a_line_for_each_agent_and_the_output_goes_to_a_log(sho
         "--",
         "sh",
         "-c",
-        f"echo chatter; {WORK}",
+        f"printf 'chatter\\nlast words\\n'; sleep 3; {WORK}",
         stderr=theirs,
-        env={"COLUMNS": "80", "LINES": "24"},
+        env={"COLUMNS": "80", "LINES": "24", "TERM": "xterm"},
     ).communicate(timeout=60)
     shown = os.read(ours, 10_000).decode()
-    assert "] T: run-" in shown and "[2] idle" in shown and "chatter" not in shown
-    assert "chatter" in next(shop.path.glob(".git/tur/logs/T-*.log")).read_text()
+    assert "0 of 1 done, 1 of 2 at work" in shown and "last words" in shown and "chatter" not in shown
+    assert "chatter" in shop.tur("attempt", "log", "T").stdout
 
 
 def test_a_claim_that_reached_the_remote_as_its_runner_was_killed_is_carried_on(shop, tmp_path):

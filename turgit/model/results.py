@@ -300,6 +300,41 @@ class Headline(TypedDict):
     at: str | None
 
 
+class Size(TypedDict):
+    """How many files and lines a task changed."""
+
+    files: int
+    added: int | None
+    removed: int | None
+
+
+class Account(Headline):
+    """A landed task, with what a runner's agents took for it."""
+
+    summary: str
+    size: Size
+    attempts: int
+    seconds: float | None
+    cost_usd: float | None
+
+
+class RunSummary(TypedDict):
+    id: str
+    state: str
+    started_at: str
+    ended_at: str | None
+    reason: str | None
+    cost_usd: float | None
+    attempts: int
+    command: str
+
+
+class WaitingTask(TypedDict):
+    task_id: str
+    title: str
+    waits_for: list[str]
+
+
 class Unchecked(TypedDict):
     """Tasks that landed with some or all of their checks missing, for one reason."""
 
@@ -332,7 +367,9 @@ class LandedConcern(Concern):
 
 class Report(TypedDict):
     attention: list[Attention]
-    landed: list[Headline]
+    runs: list[RunSummary]
+    waiting: list[WaitingTask]
+    landed: list[Account]
     completed: list[Headline]
     in_progress: list[Headline]
     unchecked: list[Unchecked]

@@ -25,7 +25,7 @@ FlagKey = Literal[
 ]
 ListKey = Literal["claims.shared", "landing.protected", "worktree.copy", "worktree.keep"]
 OptionalTextKey = Literal[
-    "landing.trunk", "landing.check", "worktree.root", "worktree.teardown", "worktree.setup"
+    "landing.trunk", "landing.check", "worktree.root", "worktree.teardown", "worktree.setup", "run.notify"
 ]
 ForgeKey = Literal["forge.type"]
 MethodKey = Literal["landing.method"]

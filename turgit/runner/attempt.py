@@ -2,120 +2,183 @@
 
 from __future__ import annotations
 
-import contextlib
-import os
 import threading
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
-from turgit import times
-from turgit.checks.process import Supervised
-from turgit.errors import TurError
-from turgit.model.task import CANCELLED, Task, baseline_of, lease_seconds
+from turgit import log
+from turgit.errors import EvidenceError, TurError
+from turgit.git import working_tree
+from turgit.harnesses.headless import events as stream_events
+from turgit.model.results import Started
+from turgit.model.run import Attempt
+from turgit.model.task import baseline_of, lease_seconds
+from turgit.runner import agent_process, steps
+from turgit.runner.agent_process import Ending, Job
+from turgit.runner.agents import Agent
+from turgit.runner.context import Context
+from turgit.runner.triage import Findings
+from turgit.runtime import assignments
+from turgit.runtime.workspace import Workspace
 from turgit.session import wake
-from turgit.store import log_files
-from turgit.store.operation import WorkspaceProtocol, query
-from turgit.store.view import View
-from turgit.tasks import lookup
+from turgit.store import trust
+from turgit.store.operation import query
 from turgit.tasks.claims import claims, leases
 from turgit.tasks.snapshots import automatic
+from turgit.worktrees import installation, settings, start
+from turgit.worktrees.environment import Environment
 
-_LONGEST_PAUSE = 30.0
-_TAIL_CHARACTERS = 2000
+_LONGEST_PAUSE_SECONDS = 30.0
 _INSTRUCTIONS = """\
 ## YOUR JOB
 Do the task {task_id}, here in its worktree. You hold it already, and nobody is watching.
-- Commit your work on this branch. Then: {finish}. Leave the landing, and all other tasks, to others.
+- Commit your work on this branch. Then: {verify}tur task complete -n "what you did"
+  Leave the landing, and all other tasks, to others.
+- If it is too large: tur task create -t "a part" --parent {task_id}, for each part, and then stop.
 - If you can't finish: tur task handover -n "what is done, and what is next"
 - If only a person can decide: tur task ask "your question", and then stop.
 """
 
 
-class Ending(NamedTuple):
-    """How an agent's command ended."""
+class Turn:
+    """An attempt in progress, in any role. Its own thread and the scheduler's both use it."""
 
-    words: str
-    """How the command ended, as the next agent is told."""
-    exit_code: int | None = None
-    """None if the runner ended it."""
-    seconds: float = 0
-    output: str = ""
-    """The end of the output, masked."""
+    def __init__(self, attempt: Attempt, agent: Agent) -> None:
+        self.attempt = attempt
+        self.agent = agent
+        self.task_id = str(attempt["task_id"])
+        self.agent_id = attempt["agent_id"]
+        self.budget_usd: float | None = None
+        self.cost_usd: float | None = None
+        self.on_cost: Callable[[float], None] = lambda cost_usd: None
+        self.last_action = "setting up"
+        self.was_taken_away = False
+        self._stop = threading.Event()
+        self._stop_reason = ""
+
+    def stop(self, reason: str) -> None:
+        """End the agent. The reason follows its name, as in "was stopped with the runner"."""
+        self._stop_reason = self._stop_reason or reason
+        self._stop.set()
+
+    def run_agent(
+        self,
+        context: Context,
+        there: Workspace,
+        prompt: str,
+        checks: Sequence[str] = (),
+        on_tick: Callable[[], None] = lambda: None,
+    ) -> Ending:
+        """Run the agent's command in its role, in the folder and environment of `there`, until it ends."""
+        if self._stop.is_set():
+            return Ending("stopped", self._stop_reason, cost_usd=0 if self.budget_usd else None)
+        stall_minutes = there.run(query(lambda view: view.setting("run.stall_minutes")))
+        self.last_action = ""
+        with assignments.assign(
+            context.local, self.agent_id, self.attempt["role"], self.task_id
+        ) as variables:
+            job = Job(
+                attempt_id=self.attempt["id"],
+                prompt=prompt,
+                folder=there.repo.root,
+                env=there.env | variables,
+                timeout_seconds=context.orders.timeout_seconds,
+                stall_seconds=stall_minutes * 60,
+                budget_usd=self.budget_usd,
+                checks=checks,
+            )
+            ending = agent_process.run(
+                context.local,
+                self.agent,
+                job,
+                self._stop,
+                on_event=self._on_event,
+                on_tick=on_tick,
+                fingerprint=lambda: _fingerprint(there),
+            )
+        return ending._replace(summary=self._stop_reason) if ending.cause == "stopped" else ending
+
+    def _on_event(self, event: stream_events.Event) -> None:
+        self.last_action = stream_events.headline(event) or self.last_action
+        if isinstance(event, stream_events.Usage) and event.cost_usd is not None:
+            self.cost_usd = event.cost_usd
+            self.on_cost(event.cost_usd)
 
 
-@query
-def _was_taken_away(view: View, task_id: str) -> bool:
-    """Return whether a person has given the task to another agent, or has cancelled it."""
-    task = lookup.get(view, task_id)
-    kept = leases.hold(task, view.now)
-    return task["status"] == CANCELLED or bool(
-        kept and task["manifestation"] and not view.is_me(kept.agent_id) and view.is_me(task["last_holder"])
+class Worked(NamedTuple):
+    """How a worker's attempt ended, and what it left."""
+
+    ending: Ending
+    findings: Findings
+
+
+def work(context: Context, turn: Turn, claimed: start.Claimed, will_push: bool) -> Worked | TurError:
+    """Open a claimed task's worktree, and run the worker there. Return the error if the task can't be started."""
+    orders = context.orders
+    ws = context.workspace(turn.agent_id)
+    try:
+        started = start.open_worktree(ws, claimed, None, orders.trust, will_push)
+        there = context.workspace(turn.agent_id, started["worktree"])
+        enter_environment(context, there)
+        prompt = _prompt(there, started)
+    except TurError as error:
+        return error
+
+    baseline = baseline_of(started).get("command")
+    if baseline and orders.trust:
+        trust.allow(context.local, baseline)
+    checks = [baseline, there.run(query(settings.command_setting), "landing.check")]
+    before = _fingerprint(there)
+    ending = turn.run_agent(
+        context, there, prompt, list(filter(None, checks)), _Heartbeat(there, started).beat
     )
+    return Worked(ending, ws.run(steps.findings, turn.task_id, _fingerprint(there) != before))
 
 
-def run(
-    ws: WorkspaceProtocol,
-    agent_id: str,
-    task: Task,
-    command: Sequence[str],
-    seconds: float | None,
-    log: str,
-    stop: threading.Event,
-) -> Ending:
-    """Run the agent's command to its end. `ws` is the agent in the task's worktree, and `log` names its log."""
-    task_id = task["task_id"]
-    name = os.path.basename(log).removesuffix(".log")
-    finish = "tur task complete"
-    if baseline_of(task).get("command"):
-        finish = f"tur task verify && {finish}"
-    words = ws.run(wake.run)["briefing"] + "\n\n" + _INSTRUCTIONS.format(task_id=task_id, finish=finish)
-    env = ws.env | {"TUR_AGENT_ID": agent_id, "TUR_TASK_ID": task_id}
-    local = ws.store.local
-    tail = ""
-
-    def keep(masked: str) -> None:
-        nonlocal tail
-        agent_log.write(masked)
-        tail = (tail + masked)[-_TAIL_CHARACTERS:]
-
-    with (
-        log_files.prompt_file(local, name, words) as prompt,
-        log_files.open_log(local, name) as agent_log,
-        Supervised(command, ws.repo.root, env, keep, prompt) as agent,
-    ):
-        why = _supervise(ws, task, agent, seconds, stop)
-    if why:
-        return Ending(why, None, agent.seconds, tail.strip())
-    code = agent.wait(0)
-    return Ending(f"exited with {code}", code, agent.seconds, tail.strip())
+def enter_environment(context: Context, there: Workspace) -> None:
+    """Install the worktree's dependencies, and give the agent's workspace their variables."""
+    environment = Environment(there, there.repo)
+    try:
+        problem = installation.ensure_installed(environment, context.orders.trust, "tur run")
+        if problem:  # the agent still starts: its briefing has the error, and fixing it may be the task
+            context.say(f"{environment.task_id}: {problem.summary} ({problem.hint})")
+    except EvidenceError as error:
+        context.say(f"{environment.task_id} starts without an install: {error.message} ({error.hint})")
+    there.env = there.repo.env = environment.agent_variables()
 
 
-def _supervise(
-    ws: WorkspaceProtocol, task: Task, agent: Supervised, seconds: float | None, stop: threading.Event
-) -> str | None:
-    """Keep the lease alive until the command ends. Return the reason if the command must be ended first."""
-    pause = _LONGEST_PAUSE
-    if task["manifestation"]:
-        pause = min(lease_seconds(task["manifestation"]) / 4, pause)
-    renewed = time.monotonic()
-    while agent.wait(0.2) is None:
-        if stop.is_set():
-            return "was stopped with the runner"
-        if seconds and agent.seconds > seconds:
-            return f"ran out of time after {times.span(seconds)}"
-        if time.monotonic() - renewed > pause:
-            renewed = time.monotonic()
-            if _keep_alive(ws, task["task_id"]):
-                return "lost the task"
+def _prompt(there: Workspace, task: Started) -> str:
+    verify = "tur task verify && " if baseline_of(task).get("command") else ""
+    instructions = _INSTRUCTIONS.format(task_id=task["task_id"], verify=verify)
+    return f"{there.run(wake.run)['briefing']}\n\n{instructions}"
+
+
+def _fingerprint(there: Workspace) -> str | None:
+    """Return a text that changes when anything is committed or edited in a worktree. None if that can't be read."""
+    with log.ignoring(TurError, OSError):
+        there.repo.refresh()
+        changed = [each.path for each in working_tree.uncommitted(there.repo)]
+        contents = working_tree.fingerprint(working_tree.blob_ids(there.repo, changed))
+        return f"{there.repo.head} {changed} {contents}"
     return None
 
 
-def _keep_alive(ws: WorkspaceProtocol, task_id: str) -> bool:
-    """Take a snapshot and renew the lease. Return True if the task is no longer the agent's."""
-    with contextlib.suppress(TurError, OSError):  # the next round tries again
-        ws.run(automatic.take_snapshot)
-        if ws.run(query(leases.any_renewal_due)):
-            ws.run(claims.heartbeat)
-        return ws.run(_was_taken_away, task_id)
-    return False
+class _Heartbeat:
+    """Takes snapshots of an agent's work, and renews its lease."""
+
+    def __init__(self, there: Workspace, task: Started) -> None:
+        self._there = there
+        self._pause = _LONGEST_PAUSE_SECONDS
+        if task["manifestation"]:
+            self._pause = min(lease_seconds(task["manifestation"]) / 4, self._pause)
+        self._last_at = time.monotonic()
+
+    def beat(self) -> None:
+        if time.monotonic() - self._last_at < self._pause:
+            return
+        self._last_at = time.monotonic()
+        with log.ignoring(TurError, OSError):  # the next beat tries again
+            self._there.run(automatic.take_snapshot)
+            if self._there.run(query(leases.any_renewal_due)):
+                self._there.run(claims.heartbeat)

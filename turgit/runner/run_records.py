@@ -1,4 +1,4 @@
-"""This clone's record of its runners' agents and of each task's attempts, so that a new run carries on an old one."""
+"""This clone's record of its runners' agents, so that a new run carries on an old one."""
 
 from __future__ import annotations
 
@@ -12,7 +12,6 @@ _AGENTS: Record[dict[str, tuple[str, int, int | None]]] = Record("runner-agents"
 """For each agent at work: its task, and its runner's pid and start time."""
 _ADOPTED: Record[dict[str, str]] = Record("runner-adopted", max_keys=100)
 """The task of each agent that was taken over from a dead runner."""
-_ATTEMPTS: Record[dict[str, int]] = Record("runner-attempts", max_keys=5000)
 
 
 class RunRecords:
@@ -34,45 +33,33 @@ class RunRecords:
         with self._local.edit(_AGENTS) as agents:
             agents.pop(agent_id, None)
 
-    def adopt(self) -> tuple[str, str] | None:
-        """Take over one agent whose runner has died, and return it with its task."""
-        with self._local.edit(_AGENTS) as agents:
-            for agent_id, (task_id, pid, started) in agents.items():
-                if not processes.is_running(pid, started):
-                    agents[agent_id] = (task_id, self._pid, self._started)
-                    with self._local.edit(_ADOPTED) as adopted:
-                        adopted[agent_id] = task_id
-                    return agent_id, task_id
-        return None
+    def adopt(self, is_wanted: Callable[[str], bool], holds: Callable[[str, str], bool]) -> dict[str, str]:
+        """Take over the agents of dead runners whose tasks are wanted, and return each one's task.
 
-    def adopt_again(self, holds: Callable[[str, str], bool]) -> tuple[str, str] | None:
-        """Take over one agent that was adopted and retired, but turns out to hold its task. Return both.
-
-        A runner may be killed while its claim is on the way to the remote, and this clone learns that only later.
+        That includes an agent that was adopted and retired before, but turns out to hold its task: a runner may be
+        killed while its claim is on the way to the remote, and this clone learns that only later.
         """
         with self._local.edit(_AGENTS) as agents:
+            dead = {runner for runner in self._other_runners(agents) if not processes.is_running(*runner)}
+            found = {name: task_id for name, (task_id, pid, born) in agents.items() if (pid, born) in dead}
             for agent_id, task_id in self._local.read(_ADOPTED).items():
                 if agent_id not in agents and holds(agent_id, task_id):
-                    agents[agent_id] = (task_id, self._pid, self._started)
-                    return agent_id, task_id
-        return None
+                    found[agent_id] = task_id
+            found = {agent_id: task_id for agent_id, task_id in found.items() if is_wanted(task_id)}
+            for agent_id, task_id in found.items():
+                agents[agent_id] = (task_id, self._pid, self._started)
+            if found:
+                with self._local.edit(_ADOPTED) as adopted:
+                    adopted.update(found)
+        return found
 
     def tasks(self) -> set[str]:
         """Return the tasks that some runner in this clone is dealing with."""
         return {task_id for task_id, _, _ in self._local.read(_AGENTS).values()}
 
     def has_other_runner(self) -> bool:
-        """Return whether another runner in this clone has an agent at work."""
-        runners = {(pid, started) for _, pid, started in self._local.read(_AGENTS).values()}
-        return bool(runners - {(self._pid, self._started)})
+        """Return whether another runner in this clone is alive, and has an agent at work."""
+        return any(processes.is_running(*each) for each in self._other_runners(self._local.read(_AGENTS)))
 
-    def count_attempt(self, task_id: str) -> int:
-        """Add one to a task's attempts, and return their number."""
-        with self._local.edit(_ATTEMPTS) as attempts:
-            attempts[task_id] = attempts.pop(task_id, 0) + 1
-            return attempts[task_id]
-
-    def forget_attempts(self, task_id: str) -> None:
-        """Reset a task's attempts to none."""
-        with self._local.edit(_ATTEMPTS) as attempts:
-            attempts.pop(task_id, None)
+    def _other_runners(self, agents: dict[str, tuple[str, int, int | None]]) -> set[tuple[int, int | None]]:
+        return {(pid, started) for _, pid, started in agents.values()} - {(self._pid, self._started)}

@@ -68,6 +68,7 @@ GRANTS = (
         "snapshot drop, board clear, agent coordinate, introspect, memory introspect, tur-adm purge, tur-adm clean, "
         "tur-adm memory approve, tur-adm memory forget, tur-adm session end, tur-adm persona init, "
         "tur-adm persona import, tur-adm persona set",
+        "run.state attempt.end attempt.count "
         "task.land task.revert task.answer task.approve task.defer task.reject task.override "
         "task.publish task.feedback config.write import init doctor.fix "
         "board.clear agent.coordinate agent.steer memory.introspect memory.approve memory.forget session.end "

@@ -17,7 +17,7 @@ from turgit.store.view import View
 HEADER = "# turgit's team settings. `tur config list` shows every key, with its default.\n"
 
 
-_COMMAND_KEYS = ("landing.check", "worktree.setup", "worktree.teardown")
+_COMMAND_KEYS = ("landing.check", "worktree.setup", "worktree.teardown", "run.notify")
 
 
 _AGENTS = "agents."

@@ -8,9 +8,11 @@ from typing import TYPE_CHECKING, Annotated
 
 from turgit import text, times
 from turgit.landing import queue
+from turgit.model.run import RUNNER
 from turgit.model.task import (
     CLOSED,
     LANDED,
+    RUNNER_AGENT_PREFIX,
     TASK,
     Task,
     author_of,
@@ -31,7 +33,7 @@ from turgit.model.task import (
 from turgit.model.team import CONFLICT
 from turgit.store.operation import query
 from turgit.store.view import View
-from turgit.supervise import concern_rows, pull_request_rows
+from turgit.supervise import concern_rows, pull_request_rows, run_report
 from turgit.sync import sync_status
 from turgit.tasks import describe, reviews
 from turgit.tasks.claims import leases
@@ -61,16 +63,21 @@ def report(view: View, *, since: Annotated[str, "e.g. 2d"] = "12h") -> Report:
         for task in (*recorded, *seen_in_git)
         if (work := landing_of(task))
     ]
+    landed_tasks = {task["task_id"]: task for task in (*recorded, *seen_in_git)}
     return {
         "attention": attention(view, start),
-        "landed": _latest_first(landed, start),
+        "runs": run_report.summaries(view, start),
+        "waiting": run_report.waiting_tasks(view),
+        "landed": run_report.accounts(
+            view, [(landed_tasks[each["task_id"]], each) for each in _latest_first(landed, start)]
+        ),
         "completed": _latest_first(
             [_headline(task, author_of(task), completion_of(task).get("at")) for task in completed], start
         ),
         "in_progress": [
             _headline(each.task, each.agent_id, times.stamp(each.since))
             for each in leases.holds(view)
-            if each.task["manifestation"]
+            if each.task["manifestation"] and not run_report.dead_run_of(view, each.agent_id)
         ]
         + _being_landed(view),
         "unchecked": _unchecked([*recorded, *seen_in_git], start),
@@ -138,9 +145,11 @@ def attention(view: View, start: float) -> list[Attention]:
 
     Past events, such as a use of force, are listed only if they happened after `start`.
     """
+    held = list(_held(view))
     return [
+        *run_report.rows(view, trunk_fails=bool(held)),
         *_questions(view),
-        *_held(view),
+        *held,
         *concern_rows.attention(view, _days(view, start), start),
         *_left_tasks(view),
         *_failing(view),
@@ -159,7 +168,11 @@ def attention(view: View, start: float) -> list[Attention]:
 def _questions(view: View) -> Iterator[Attention]:
     for task in view.scan(TASK, asks="yes"):
         asked = open_questions(task)
-        summary = f"{asked[0]['by']} asks: {' '.join(each['text'] for each in asked)}"
+        summary = " ".join(each["text"] for each in asked)
+        if asked[0]["by"].startswith(RUNNER_AGENT_PREFIX):
+            summary = f"its agent asks: {summary}"
+        elif asked[0]["by"] != RUNNER:  # the runner's own question starts with the cause
+            summary = f"{asked[0]['by']} asks: {summary}"
         yield _row(
             "question", task, asked[0]["by"], summary, "task", "answer", task["task_id"], "YOUR ANSWER"
         )
@@ -176,7 +189,7 @@ def _proposed(view: View) -> Iterator[Attention]:
 def _left_tasks(view: View) -> Iterator[Attention]:
     """Yield a row for each task that was handed over or whose lease ran out, and that nobody has taken."""
     for task in (*leases.expired(view), *view.scan(TASK, lapsed="yes"), *view.scan(TASK, offered="yes")):
-        if open_questions(task) or is_deferred(task, view.now):
+        if open_questions(task) or is_deferred(task, view.now) or run_report.is_left_to_a_run(view, task):
             continue
         task_id, title = task["task_id"], text.one_line(task["title"], 60)
         step: tuple[str, ...] = ("task", "start", task_id)
@@ -202,6 +215,8 @@ def _left_tasks(view: View) -> Iterator[Attention]:
 def _failing(view: View) -> Iterator[Attention]:
     """Yield a row for each open task whose baseline failed when it last ran."""
     for task in view.scan(TASK, failing="yes"):
+        if run_report.is_left_to_a_run(view, task):
+            continue
         if (run := baseline_of(task).get("last_run")) and not is_deferred(task, view.now):
             names = text.list_first(run.get("failing", []), 2)
             summary = f"its baseline {describe.run(run)}{names and ': '}{names}"
@@ -224,7 +239,9 @@ def _conflicts(view: View) -> Iterator[Attention]:
             )
             agent_id = author_of(task) or task["last_holder"]
             words = f"{task['task_id']} conflicts with {each['other'] or 'the trunk'}: merge that in."
-            step = ("message", "send", agent_id, words) if agent_id else ("task", "forecast", task["task_id"])
+            step: tuple[str, ...] = ("task", "forecast", task["task_id"])
+            if agent_id and not agent_id.startswith(RUNNER_AGENT_PREFIX):
+                step = ("message", "send", agent_id, words)
             yield _row("conflict", task, agent_id, summary, *step)
 
 

@@ -8,13 +8,14 @@ from typing import Annotated
 from turgit import text as texts
 from turgit import times
 from turgit.errors import InvalidTransitionError, UsageError, ValidationError
-from turgit.model.task import CLOSED, COMPLETED, Question, Remark, Task, holder_id, open_questions
+from turgit.model.run import RUNNER
+from turgit.model.task import CLOSED, COMPLETED, TASK, Question, Remark, Task, holder_id, open_questions
 from turgit.privacy import outgoing
 from turgit.store.operation import Reach, write
 from turgit.store.transaction import Transaction
 from turgit.tasks import lookup, transitions
 from turgit.tasks.claims import leases
-from turgit.team import coordinator, messages
+from turgit.team import agents, coordinator, messages
 
 
 def _require_open(task: Task, action: str) -> None:
@@ -37,13 +38,19 @@ def ask(tx: Transaction, *, text: str, task_id: str | None = None) -> Task:
     _require_open(task, "ask about")
     if any(each["text"] == tx.masked(text) for each in open_questions(task)):
         return task
-    question: Question = {"text": text, "by": tx.me, "at": tx.stamp, "answer": None}
+    return add(tx, task, text, tx.me)
+
+
+def add(tx: Transaction, task: Task, text: str, by: str) -> Task:
+    """Add a question to an open task, and tell the coordinator."""
+    task_id = task["task_id"]
+    question: Question = {"text": text, "by": by, "at": tx.stamp, "answer": None}
     task = transitions.save(
         tx,
         task | {"questions": [*task.get("questions", []), question]},
         f"asks about {task_id}: {outgoing.one_line(text, 60)}",
     )
-    coordinator.alert(tx, f"{tx.me} asks about {task_id}: {outgoing.one_line(text, 2000)}", task_id, "inform")
+    coordinator.alert(tx, f"{by} asks about {task_id}: {outgoing.one_line(text, 2000)}", task_id, "inform")
     return task
 
 
@@ -68,9 +75,20 @@ def answer(tx: Transaction, *, task_id: str, text: str, if_version: int | None =
     question = texts.one_line(asked[-1]["text"], 200)
     words = f"{tx.me} answered on {task_id}: {tx.masked(text)[:8000]}\nThe question was: {question}"
     for agent_id in dict.fromkeys(filter(None, (*(each["by"] for each in asked), holder_id(task)))):
-        if not tx.is_me(agent_id):
+        if not (tx.is_me(agent_id) or agent_id == RUNNER or agents.retired_from(tx, agent_id)):
             messages.notify(tx, agent_id, words, task_id)
     return task
+
+
+@write("task.answer", Reach.SOON, work=False)
+def answer_all_failed(tx: Transaction, *, text: str) -> list[Task]:
+    """Answer each task whose only open question is the runner's, after its last attempt."""
+    failed = [
+        task
+        for task in tx.find(TASK, asks="yes")
+        if all(each["by"] == RUNNER for each in open_questions(task))
+    ]
+    return [answer(tx, task_id=task["task_id"], text=text) for task in failed]
 
 
 @write("task.approve", Reach.SOON, work=False)
@@ -88,7 +106,7 @@ def approve(tx: Transaction, *, task_id: str, if_version: int | None = None) -> 
     return transitions.save(tx, task | {"proposed": False}, f"approves the proposal {task_id}")
 
 
-def _parse_time(typed: str, now: float) -> str:
+def parse_time(typed: str, now: float) -> str:
     """Return the timestamp for a duration or an ISO 8601 date, which is local unless it names its zone."""
     from dateutil.parser import isoparse
 
@@ -126,7 +144,7 @@ def defer(
             return task
         return transitions.save(tx, task | {"deferred": None}, f"takes {task_id} up again")
     _require_open(task, "defer")
-    moment = _parse_time(until, tx.now) if until else None
+    moment = parse_time(until, tx.now) if until else None
     if moment and times.seconds(moment) <= tx.now:
         raise ValidationError(f"until: {times.short(moment)} UTC has passed", "give a later time, such as 3d")
     hold = leases.hold(task, tx.now)

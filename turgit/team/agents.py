@@ -7,7 +7,8 @@ from typing import TYPE_CHECKING
 
 from turgit import times
 from turgit.errors import ContextExhaustedError, ValidationError
-from turgit.model.task import TASK, Handover, recipient
+from turgit.model.run import ATTEMPT
+from turgit.model.task import RUNNER_AGENT_PREFIX, TASK, Handover, recipient
 from turgit.model.team import AGENT, Agent
 from turgit.store.operation import query, write
 from turgit.store.view import View
@@ -33,6 +34,12 @@ def known_id(view: View, name: str) -> str | None:
     """Return an agent's id in its stored spelling, or None if there is no such agent."""
     agent = view.get(AGENT, name)
     return agent and agent["id"]
+
+
+def retired_from(view: View, agent_id: str) -> str | None:
+    """If this is a runner's agent whose attempt has ended, return the task that it had. Such an agent never returns."""
+    attempt = view.last(ATTEMPT, agent=agent_id) if agent_id.lower().startswith(RUNNER_AGENT_PREFIX) else None
+    return attempt["task_id"] if attempt and attempt["outcome"] != "running" else None
 
 
 def save(tx: Transaction, changed: Agent) -> Agent:

@@ -9,7 +9,8 @@ from itertools import islice, takewhile
 from typing import TYPE_CHECKING, Annotated, Literal, get_args
 
 from turgit import text, times
-from turgit.errors import KeyNotFoundError, LimitExceededError
+from turgit.errors import InvalidTransitionError, KeyNotFoundError, LimitExceededError
+from turgit.model.task import CLOSED, TASK, Task, holder_id
 from turgit.model.team import AGENT, EVERYONE, MESSAGE, Message, MessageTags
 from turgit.store.operation import Reach, WorkspaceProtocol, procedure, query, write
 from turgit.store.view import View
@@ -72,20 +73,47 @@ def send(
     tx: Transaction,
     *,
     content: str,
-    to: Annotated[str, "An agent's id; default: all"] = "all",
+    to: Annotated[str, "An agent's or task's id; default: all"] = "all",
     type: Type = "inform",
 ) -> Message:
     """Send a message to another agent, or to all."""
     _check_rate_limit(tx)
     recipient = EVERYONE if to.lower() in ("all", EVERYONE) else agents.known_id(tx, to)
-    if recipient is None and not tx.last(MESSAGE, sender=to):  # a person writes without being an agent
+    task = None if recipient else tx.get(TASK, agents.retired_from(tx, to) or to)
+    if task:
+        recipient = _recipient_for(tx, task)
+    elif recipient is None and not tx.last(MESSAGE, sender=to):  # a person writes without being an agent
         near = tx.similar_ids(AGENT, to)
         suggestion = f"; did you mean {near[0]}?" if near else ""
         tx.warn(f"no agent {to} is known yet, so the message waits for one{suggestion}")
-    message = _post(tx, recipient or to, content, type.lower(), None)
+    message = _post(tx, recipient or to, content, type.lower(), task and task["task_id"])
     whom = "everyone" if recipient == EVERYONE else message["recipient"]
     tx.did(f"tells {whom}: {text.one_line(message['content'], 60)}")
     return message
+
+
+def _recipient_for(tx: Transaction, task: Task) -> str:
+    """Return a task's holder, or else the task's own id, under which a message waits for its next holder."""
+    task_id = task["task_id"]
+    if task["status"] in CLOSED:
+        raise InvalidTransitionError(
+            f"no agent is left to read that, since {task_id} is {task['status']}",
+            f"to have it worked on again: tur task reopen {task_id} -n WHY",
+            task_id=task_id,
+        )
+    holder = holder_id(task)
+    if holder is None:
+        tx.warn(f"nobody holds {task_id}, so the message waits for its next agent")
+    return holder or task_id
+
+
+def readdress(tx: Transaction, old: str, new: str) -> None:
+    """Pass the unread messages for one agent or task on to another. Automatic ones are dropped."""
+    for message in tx.find(MESSAGE, waits_for=old):
+        if message.get("automatic"):
+            tx.delete(MESSAGE, message)
+        else:
+            tx.put(MESSAGE, message | {"recipient": new})
 
 
 def _check_rate_limit(tx: Transaction) -> None:

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Callable
 from typing import NamedTuple, Unpack
 
 from turgit import git, log, text
@@ -53,31 +52,16 @@ def start(
 
     The worktree has the code that the task needs. It is safe to repeat, and continues work that was begun.
     """
-
-    def claim() -> Claimed | None:
+    prepare(ws, trust)
+    with working_tree.caching():
         if task_id or title:
             ws.run(claims.prefetch_files, task_id, fields)
         else:
             ws.run(readiness.prefetch_files, 1)
-        return ws.run(take, task_id, title, fields)
-
-    started = start_with(ws, claim, path, trust)
+        claimed = ws.run(take, task_id, title, fields)
+    started = claimed and open_worktree(ws, claimed, path, trust)
     removal.remove_landed(ws, keep=ws.repo.root)
     return started
-
-
-def start_with(
-    ws: WorkspaceProtocol,
-    claim: Callable[[], Claimed | None],
-    path: str | None,
-    trust: bool,
-    will_push: bool = False,
-) -> Started | None:
-    """Start the task that `claim` takes, if it takes one. A failure gives the claim back."""
-    prepare(ws, trust)
-    with working_tree.caching():
-        claimed = claim()
-    return claimed and open_worktree(ws, claimed, path, trust, will_push)
 
 
 def prepare(ws: WorkspaceProtocol, trust: bool) -> None:

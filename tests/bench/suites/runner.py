@@ -31,7 +31,7 @@ def cases(scratch):
         "what a run with its landing adds to one task",
         scratch.folder("unused"),
         run=added_to_a_task,
-        target=15,
+        target=5,
     )
     one, eight = timed("one", 32, 1), timed("eight", 32, 8)
     print(

@@ -57,7 +57,7 @@ def list_(call: Call, task_id: str | None, limit: int | None) -> Output:
     )
 
 
-def _details(attempt: Attempt) -> Iterator[str]:
+def _details(attempt: Attempt, prompt: str | None) -> Iterator[str]:
     tokens = attempt["tokens"]
     facts = {
         "Task": attempt["task_id"],
@@ -71,14 +71,17 @@ def _details(attempt: Attempt) -> Iterator[str]:
     }
     yield attempt["id"]
     yield from (f"{name}: {value}" for name, value in facts.items() if value)
+    yield ""
+    yield from (prompt or "Its prompt is not on this machine.").splitlines()
 
 
 @define("show", "tur attempt show AUTH-12", command)
 @click.argument("attempt_id", metavar="ID", shell_complete=params.complete_task_id)
 def show(call: Call, attempt_id: str) -> Output:
-    """Show an attempt. A task's id means its latest attempt."""
+    """Show an attempt, and the prompt that it got. A task's id means its latest attempt."""
     attempt = call.run(runs.find_attempt, attempt_id)
-    return Output(attempt, lambda: _details(attempt))
+    prompt = transcripts.prompt(call.ws.store.local, attempt["id"])
+    return Output({**attempt, "prompt": prompt}, lambda: _details(attempt, prompt))
 
 
 def _entries(call: Call, attempt: Attempt, follow: bool) -> Iterator[list[transcripts.Entry]]:

@@ -2,21 +2,28 @@
 
 from __future__ import annotations
 
+import textwrap
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 import click
 
-from turgit import text
+from turgit import text, times
 from turgit.cli.command import Call, Output, define
 from turgit.cli.style import Styled
+from turgit.model.run import RUNNER
 from turgit.supervise import report
 
 if TYPE_CHECKING:
-    from turgit.model.results import Attention, Report
+    from turgit.model.results import Account, Attention, Report, RunSummary
 
 _MAX_ROWS = 9  # a row takes two lines, and the report should fit a screen of 24
+_MAX_ROWS_AFTER_A_RUN = 30
 _MAX_UNCHECKED = 5
+_MAX_ACCOUNTS = 100
+_MAX_RUNS = 3
+_WIDTH = 110
+_KINDS_THAT_STOP_WORK = {"proposed", "question", "review", "trunk"}
 
 
 @define("report", "tur report --since 2d")
@@ -27,40 +34,103 @@ def command(call: Call, since: str) -> Output:
     return Output(found, lambda: _plain(found, since))
 
 
-def _sample_by_kind(rows: list[Attention]) -> list[Attention]:
+def _sample_by_kind(rows: list[Attention], limit: int) -> list[Attention]:
     """Choose the rows to show: the first of each kind, then the second of each, until the screen is full."""
     counts: dict[str, int] = {}
     ranked = []
     for position, row in enumerate(rows):
         counts[row["kind"]] = counts.get(row["kind"], 0) + 1
         ranked.append((counts[row["kind"]], position))
-    return [rows[position] for position in sorted(position for _, position in sorted(ranked)[:_MAX_ROWS])]
+    return [rows[position] for position in sorted(position for _, position in sorted(ranked)[:limit])]
+
+
+def _run_lines(runs: list[RunSummary]) -> Iterator[str]:
+    """Yield a line for each of the latest runs, and one for the cost of all."""
+    for run in runs[:_MAX_RUNS]:
+        facts = [f"started {times.short(run['started_at'])} UTC"]
+        if run["ended_at"]:
+            facts.append(
+                f"took {times.span(times.seconds(run['ended_at']) - times.seconds(run['started_at']))}"
+            )
+        facts += filter(None, [text.plural(run["attempts"], "attempt"), text.dollars(run["cost_usd"])])
+        state = run["state"] if run["state"] in ("ended", "died") else f"is {run['state']}"
+        reason = f": {run['reason']}" if run["reason"] else ""
+        yield text.one_line(f"Run {run['id']} ({', '.join(facts)}) {state}{reason}", 2 * _WIDTH)
+    costs = [run["cost_usd"] for run in runs if run["cost_usd"] is not None]
+    cost = f"{text.dollars(sum(costs))}, as the agents reported it" if costs else "not reported by the agents"
+    yield f"Cost of {'all ' if len(runs) > 1 else ''}{text.plural(len(runs), 'run')}: {cost}"
+    yield ""
+
+
+def _account_lines(task: Account) -> Iterator[str]:
+    size = task["size"]
+    facts = [text.plural(size["files"], "file")]
+    if size["added"] is not None:
+        facts[0] += f" +{size['added']} -{size['removed']}"
+    if task["seconds"] is not None:
+        facts += [text.plural(task["attempts"], "attempt"), times.span(task["seconds"])]
+    facts += filter(None, [text.dollars(task["cost_usd"])])
+    yield Styled(
+        (f"  {task['task_id']} ", "bold"),
+        (text.one_line(task["title"], 55), None),
+        (f" ({', '.join(facts)})", "dim"),
+    )
+    if task["summary"]:
+        yield f"    {text.one_line(task['summary'], _WIDTH)}"
+
+
+def _landed_lines(found: Report, since: str, limit: int) -> Iterator[str]:
+    """Yield what has landed, with the details of the latest `limit` tasks."""
+    landed = found["landed"]
+    yield f"Landed in the last {since}: {text.plural(len(landed), 'task') if landed else 'nothing'}"
+    for task in landed[:limit]:
+        yield from _account_lines(task)
+    if landed[limit:]:
+        yield f"  {text.list_first([task['task_id'] for task in landed[limit:]], 8)}"
 
 
 def _plain(found: Report, since: str) -> Iterator[str]:
     """Yield the report's lines: what needs a person, and what has landed, is unchecked, was kept or is under way."""
     rows = found["attention"]
+    runs = found["runs"]
+    max_rows = _MAX_ROWS_AFTER_A_RUN if runs else _MAX_ROWS
+    if runs:
+        yield from _run_lines(runs)
     unchecked = {task_id for each in found["unchecked"] for task_id in each["task_ids"]}
     if rows:
         headline = f"Needs you: {len(rows)}"
-        if len(rows) > _MAX_ROWS:
-            headline += f", of which {_MAX_ROWS} are shown; --json has them all"
+        if len(rows) > max_rows:
+            headline += f", of which {max_rows} are shown; --json has them all"
     elif unchecked:
         headline = f"Nothing is stuck, but {text.plural(len(unchecked), 'task')} landed unchecked."
     else:
         headline = "Nothing needs you."
     yield Styled((headline, "bold"))
-    for row in _sample_by_kind(rows):
-        about = text.one_line(
-            f"{row['task_id']}: {row['summary']}" if row["task_id"] else row["summary"], 110
-        )
-        yield Styled((f"{row['kind']:<9}", "yellow"), (about, None))
+    for row in _sample_by_kind(rows, max_rows):
+        about = f"{row['task_id']}: {row['summary']}" if row["task_id"] else row["summary"]
+        first, *more = textwrap.wrap(text.one_line(about, 6 * _WIDTH if runs else _WIDTH), _WIDTH) or [""]
+        yield Styled((f"{row['kind']:<8} ", "yellow"), (first, None))
+        yield from (" " * 9 + line for line in more)
         yield Styled((" " * 9 + row["hint"], "dim"))
-    landed = [each["task_id"] for each in found["landed"]]
-    on_trunk = set(landed)
+    given_up = [row["task_id"] for row in rows if row["kind"] == "question" and row["agent_id"] == RUNNER]
+    if given_up:
+        yield f"To see what an agent did: tur attempt log {given_up[0]}"
+    if len(given_up) > 1:
+        yield f"To answer the runner's {len(given_up)} questions at once: tur task answer --all-failed 'YOUR ANSWER'"
+    kinds = {row["kind"] for row in rows}
+    if (
+        runs
+        and runs[0]["state"] in ("ended", "died")
+        and "run" not in kinds
+        and kinds & _KINDS_THAT_STOP_WORK
+    ):
+        yield f"Afterwards, to go on: {runs[0]['command']}"
+    if runs:
+        yield ""
+    on_trunk = {each["task_id"] for each in found["landed"]}
     completed = [each["task_id"] for each in found["completed"] if each["task_id"] not in on_trunk]
     under_way = [f"{each['task_id']} ({each['agent_id']})" for each in found["in_progress"]]
-    yield f"Landed in the last {since}: {text.list_first(landed, 8) or 'nothing'}"
+    yield from _landed_lines(found, since, _MAX_ACCOUNTS if runs else max(_MAX_ROWS - len(rows), 0))
     for gap in found["unchecked"][:_MAX_UNCHECKED]:
         yield Styled(
             ("Unchecked: ", "yellow"), (f"{text.list_first(gap['task_ids'], 8)}: {gap['reason']}", None)
@@ -76,4 +146,9 @@ def _plain(found: Report, since: str) -> Iterator[str]:
         yield f"Kept from {kept['name']}: {text.list_first(kept['files'])}, in {kept['path']}"
     if completed:
         yield f"Also completed: {text.list_first(completed, 8)}"
+    if runs and found["waiting"]:
+        waiting = [
+            f"{each['task_id']} (for {text.list_first(each['waits_for'], 3)})" for each in found["waiting"]
+        ]
+        yield f"Waiting for other tasks: {text.list_first(waiting, 10)}"
     yield f"Under way: {text.list_first(under_way) or 'nothing'}"

@@ -26,6 +26,8 @@ def begin_work(tx: Transaction, task: Task, is_renewal: bool = False) -> None:
         if reason and not epics.open_parts(tx, task, 1):
             tx.warn(f"{task['task_id']} {reason}")
         edit_guards.warn_of_edits_in(tx, task)
+        if agents.known_id(tx, task["task_id"]) is None:
+            messages.readdress(tx, task["task_id"], tx.me)
     sessions.on_claim(tx, task, is_renewal)
 
 

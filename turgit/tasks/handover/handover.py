@@ -188,6 +188,10 @@ def _amended_packet(
     if to is not None:
         if to.lower() == packet["from"].lower():
             raise ValidationError(f"{to} can't hand {task['task_id']} over to itself", "name another agent")
+        if agents.retired_from(tx, to):
+            raise ValidationError(
+                f"{to} was a runner's agent, and has ended", "leave out --to, so that any may go on"
+            )
         packet["to"] = None if to.lower() in ("all", "*") else agents.known_id(tx, to) or to
         if packet["to"] and tx.get(AGENT, to) is None:
             tx.warn(f"no agent {to} is known yet")

@@ -2,91 +2,119 @@
 
 from __future__ import annotations
 
-import shutil
+import math
+import re
+import shlex
 import signal
 import sys
-import threading
+from datetime import datetime, timedelta
 
 import click
 
-from turgit import failure, text
+from turgit import failure, text, times
 from turgit.cli.command import Call, Output
-from turgit.errors import UsageError
-from turgit.runner.run import Orders, Run
+from turgit.cli.commands.run.display import Display
+from turgit.errors import RunError, UsageError
+from turgit.privacy import outgoing
+from turgit.runner import agents as named_agents
+from turgit.runner.context import Orders
+from turgit.runner.run import Run
+from turgit.tasks import questions
+
+_NOT_REPEATED = ("words", "until", "trust")
+"""The options that the hint to start a run again leaves out. A time has passed by then, and trust is remembered."""
 
 
-class _Display:
-    """Prints a run's events on stderr. On a terminal, a status line for each agent stays below them."""
+def _command_line(words: tuple[str, ...]) -> str:
+    """Return the command that starts this run again."""
+    context = click.get_current_context()
+    line = ["tur", "run"]
+    for option in context.command.params:
+        value = context.params.get(option.name or "")
+        if value and value != option.default and option.name not in _NOT_REPEATED:
+            line.append(option.opts[0])
+            if value is not True:
+                line.append(f"{value:g}" if isinstance(value, float) else str(value))
+    return outgoing.mask(shlex.join([*line, "--", *words] if words else line))
 
-    def __init__(self, count: int, is_silent: bool) -> None:
-        self._agent_lines = ["idle"] * count
-        self._drawn_rows = 0
-        self._is_silent = is_silent
-        self._status = ""
-        self._lock = threading.Lock()
 
-    def show(self, slot: int | None, line: str) -> None:
-        """Print an event, and update the status line of the agent in `slot`."""
-        if self._is_silent or sys.stderr is None:
-            return
-        with self._lock:
-            self.clear()
-            failure.say(line)
-            if slot is not None:
-                self._agent_lines[slot] = line.partition(";")[0] if " is at work" in line else "idle"
-            self._draw()
-
-    def show_status(self, line: str) -> None:
-        """Replace the status line that is shown above those of the agents."""
-        if not self._is_silent and sys.stderr is not None and line != self._status:
-            with self._lock:
-                self.clear()
-                self._status = line
-                self._draw()
-
-    def _draw(self) -> None:
-        if sys.stderr.isatty():
-            size = shutil.get_terminal_size()
-            rows = [f"[{number}] {each}" for number, each in enumerate(self._agent_lines, 1)]
-            rows = [*filter(None, [self._status]), *rows][: size.lines - 1]
-            failure.say(*(text.one_line(text.printable(row), size.columns - 1) for row in rows))
-            self._drawn_rows = len(rows)
-
-    def clear(self) -> None:
-        """Erase the status lines."""
-        if self._drawn_rows:
-            click.echo(f"\x1b[{self._drawn_rows}F\x1b[J", nl=False, err=True, color=True)
-            self._drawn_rows = 0
+def _deadline(typed: str, now: float) -> float:
+    """Return the moment for `--until`: the next such time of day, or a duration or date as `task defer` reads it."""
+    match = re.fullmatch(r"([01]?\d|2[0-3]):([0-5]\d)", typed.strip())
+    if match:
+        today = datetime.fromtimestamp(now).replace(
+            hour=int(match[1]), minute=int(match[2]), second=0, microsecond=0
+        )
+        return (today if today.timestamp() > now else today + timedelta(days=1)).timestamp()
+    moment = times.seconds(questions.parse_time(typed, now))
+    if moment <= now:
+        raise UsageError(
+            f"--until: {text.one_line(typed, 60)} has passed", "give a later time, such as 07:00 or 8h"
+        )
+    return moment
 
 
 def run(
     call: Call,
     words: tuple[str, ...],
+    names: str | None,
     agents: int,
     label: str | None,
     attempts: int,
     timeout: float | None,
+    budget: float | None,
+    max_tasks: int | None,
+    until: str | None,
+    watch: bool,
     land: bool,
     push: bool,
     trust: bool,
 ) -> Output:
     """Start the runner, show its events until it ends, and print what it completed."""
+    ws = call.ws
     if push and not land:
         raise UsageError("only a landing is pushed", "add --land")
-    lines = _Display(agents, is_silent=call.as_json)
-    runner = Run(
-        call.ws,
-        Orders(words, agents, label, attempts, timeout and timeout * 60, land, push, trust),
-        lines.show,
+    if budget is not None and not 0 < budget < math.inf:
+        raise UsageError(
+            f"--budget: {budget:g} is not an amount of dollars above zero", "write it like 20 or 2.50"
+        )
+    deadline = None if until is None else _deadline(until, ws.clock())
+    can_ask = not call.as_json and sys.stdin is not None and sys.stdin.isatty()
+    try:
+        workers = named_agents.resolve(
+            ws,
+            names.split(",") if names else [],
+            words,
+            trust=trust,
+            confirm=(lambda question: click.confirm(question, err=True)) if can_ask else None,
+            needs_cost=budget is not None,
+        )
+    except RunError as error:
+        raise RunError(error.message, error.hint, completed=[], landed=[], failed=[], waiting=[]) from None
+    orders = Orders(
+        agents=workers,
+        command_line=_command_line(words),
+        slots=agents,
+        label=label,
+        attempts=attempts,
+        timeout_seconds=timeout and timeout * 60,
+        land=land,
+        push=push,
+        trust=trust,
+        budget_usd=budget,
+        max_tasks=max_tasks,
+        until=deadline,
+        watch=watch,
     )
-    runner.show_status = lines.show_status
+    display = Display(agents, budget)
+    runner = Run(ws, orders, (lambda event: None) if call.as_json else display.on_event)
     old_handlers = {
         each: signal.signal(each, lambda *_: runner.stop.set()) for each in (signal.SIGINT, signal.SIGTERM)
     }
     try:
         outcome = runner.run()
     finally:
-        lines.clear()
+        display.close()
         for each, handler in old_handlers.items():
             signal.signal(each, handler)
     if runner.stop.is_set():
@@ -98,4 +126,6 @@ def run(
         "Waiting (see: tur report)": outcome["waiting"],
     }
     summary = [f"{name}: {text.list_first(ids, 20)}" for name, ids in counts.items() if ids]
+    if runner.stopped_early:
+        summary.append(f"The run has stopped, since {runner.stopped_early}.")
     return Output(outcome, summary or "No task is ready.")

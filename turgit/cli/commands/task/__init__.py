@@ -407,7 +407,17 @@ _declare(
     "questions.answer",
     "Answer a task's open questions.",
     example='tur task answer AUTH-12 "Yes, at once."',
-    parameters=[_required_id, click.argument("text", type=TEXT), params.if_version],
+    parameters=[
+        click.argument("task_id", metavar="ID", required=False, shell_complete=complete_task_id),
+        click.argument("text", type=TEXT, required=False),
+        click.option(
+            "--all-failed",
+            type=TEXT,
+            metavar="TEXT",
+            help="Give this answer to all of the runner's own questions.",
+        ),
+        params.if_version,
+    ],
 )
 _declare(
     "approve",

@@ -22,6 +22,7 @@ const KINDS = {
   review: ["info", "Review"],
   reverted: ["warn", "Reverted"],
   pull_request: ["info", "Pull request"],
+  run: ["bad", "Run"],
   trunk: ["bad", "Trunk"],
   flaky: ["warn", "Flaky"],
   proposed: ["warn", "Proposed"],

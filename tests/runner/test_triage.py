@@ -1,0 +1,148 @@
+"""Only a task's own failure costs it an attempt."""
+
+import pytest
+
+from tests.runner.runs import (
+    FINISH,
+    WORK,
+    attempts,
+    attention,
+    claude_error,
+    claude_limit,
+    plan,
+    program,
+    run,
+)
+from tests.sync.network import eventually
+
+pytestmark = pytest.mark.slow
+
+
+def test_a_run_waits_for_a_limit_to_reset_and_goes_on_from_the_uncommitted_work(shop, tmp_path):
+    plan(shop, "A")
+    claude = program(tmp_path, "claude", f"test -e half || {{ echo x > half; {claude_limit(3)}; }}; {WORK}")
+    shown = shop.run("git-tur", "run", "--attempts", "1", "--land", "--", claude, "-p").stderr
+    assert "claude is paused until" in shown and (shop.path / "half").exists()
+    assert attempts(shop, "outcome", "counted") == [("limited", False), ("completed", False)]
+
+
+def test_the_next_agent_takes_over_at_a_limit_and_after_a_failure(shop, tmp_path):
+    plan(shop, "FAILS", "LIMITED", "LATER")
+    first = f"echo x > half-$TUR_TASK_ID; test $TUR_TASK_ID = FAILS && exit 1; {claude_limit(3600)}"
+    shop.tur("config", "write", "agents.first", f"{program(tmp_path, 'claude', first)} -p")
+    shop.tur("config", "write", "agents.second", WORK)
+    assert len(run(shop, None, "--with", "first,second", "--land")["landed"]) == 3
+    assert attempts(shop, "task_id", "agent", "outcome", "counted") == [
+        ("FAILS", "first", "failed", True),
+        ("FAILS", "second", "completed", False),
+        ("LIMITED", "first", "limited", False),
+        ("LIMITED", "second", "completed", False),
+        ("LATER", "second", "completed", False),
+    ]
+    assert (shop.path / "half-LIMITED").exists()
+
+
+@pytest.mark.parametrize(
+    ("script", "cause"),
+    [
+        (claude_limit(13 * 3600), "too long to wait"),
+        (f"{claude_error('authentication_failed', 'Invalid API key', 401)}; exit 1", "Invalid API key"),
+    ],
+    ids=["far reset", "bad key"],
+)
+def test_what_waiting_cannot_mend_stops_the_run_and_the_report_says_how_to_resume(
+    shop, tmp_path, script, cause
+):
+    plan(shop, "A", "B")
+    claude = program(tmp_path, "claude", script)
+    assert cause in run(shop, None, "--land", "--", claude, "-p", code=1)["message"]
+    assert attempts(shop, "task_id", "counted") == [("A", False)]
+    (row,) = shop.json("report")["attention"]
+    assert (row["kind"], row["hint"]) == ("run", f"tur run --land -- {claude} -p") and cause in row["summary"]
+
+
+def test_an_outage_that_nothing_recognises_stops_the_run_and_counts_no_attempt(shop):
+    plan(shop, "FIRST", "A", "B", "C", "D")
+    error = run(shop, f"test $TUR_TASK_ID = FIRST && {WORK}; echo Try later", "--attempts", "1", code=1)
+    assert "Try later" in error["message"] and error["details"]["failed"] == []
+    assert attempts(shop, "task_id", "counted") == [(name, False) for name in ("FIRST", "A", "B", "C")]
+    assert attention(shop) == [("run", None)]
+
+
+def test_an_attempt_that_changed_nothing_counts_once_another_task_has_succeeded(shop):
+    plan(shop, "BAD", "GOOD")
+    script = f"test $TUR_TASK_ID = GOOD && {WORK} || {{ echo No such module; exit 3; }}"
+    assert run(shop, script, "--attempts", "1", code=1)["details"]["failed"] == ["BAD"]
+    assert attempts(shop, "task_id", "counted") == [("BAD", True), ("GOOD", False)]
+    (row,) = shop.json("report")["attention"]
+    assert row["agent_id"] == "runner"
+    assert row["summary"].startswith("sh exited with 3 before it had finished: No such module")
+
+
+def test_a_stall_costs_no_attempt_unless_it_keeps_happening(shop):
+    plan(shop, "A")
+    shop.tur("config", "write", "run.stall_minutes", "0.01")
+    run(shop, "echo x >> half; sleep 600", "--attempts", "1", code=1)
+    assert attempts(shop, "outcome", "counted") == [("timed_out", False)] * 2 + [("timed_out", True)]
+
+
+@pytest.mark.parametrize(
+    "waits", ["tur task create FIRST -t Part --parent BIG", "tur task update --depends-on FIRST"]
+)
+def test_a_task_that_is_split_or_gains_a_dependency_waits_and_then_goes_on(shop, tmp_path, waits):
+    plan(shop, "BIG", *(["FIRST -p 3"] if "update" in waits else []))
+    script = (
+        f"if test $TUR_TASK_ID = BIG -a ! -e {tmp_path}/waited; then touch {tmp_path}/waited; {waits}; "
+        f"else test $TUR_TASK_ID = FIRST -o -e FIRST.txt && {WORK}; fi"
+    )
+    assert run(shop, script, "--attempts", "1", "--land")["landed"] == ["FIRST", "BIG"]
+    assert attempts(shop, "outcome", "counted") == [("waiting", False)] + [("completed", False)] * 2
+
+
+def test_when_no_task_can_start_the_run_fails_and_the_report_has_the_cause(shop):
+    plan(shop, "A")
+    shop.tur("config", "write", "worktree.setup", "echo The registry is down; exit 1")
+    assert "The registry is down" in run(shop, WORK, "--land", code=1)["message"]
+    (row,) = shop.json("report")["attention"]
+    assert row["kind"] == "run" and "The registry is down" in row["summary"]
+    assert attempts(shop, "counted") == [(False,)]
+
+
+def test_a_trunk_that_fails_at_the_start_costs_only_the_first_attempts(shop, tmp_path):
+    plan(shop, "A", "B", "C", "D")
+    shop.tur("config", "write", "landing.check", f"echo >> {tmp_path}/checks; test -e FIX")
+    script = f"until test $(wc -l < {tmp_path}/checks) -gt 1; do sleep 0.1; done; sleep 1; {WORK}"
+    assert "main itself fails" in run(shop, script, "--land", code=1)["message"]
+    assert attempts(shop, "task_id") == [("A",)] and attention(shop) == [("trunk", None)]
+    shop.commit({"FIX": ""})
+    assert sorted(run(shop, WORK, "--land")["landed"]) == ["A", "B", "C", "D"]
+
+
+@pytest.mark.parametrize("action", ["release --force", "handover --to bob --force", "cancel --force"])
+def test_an_agent_is_ended_when_a_person_takes_its_task_away(shop, tmp_path, action):
+    plan(shop, "A")
+    pid = tmp_path / "pid"
+    script = f"if test -e {pid}; then ! kill -0 $(cat {pid}) && {WORK}; else echo $$ > {pid}; sleep 600; fi"
+    runner = shop.start("tur", "run", "--attempts", "1", "--", "sh", "-c", script)
+    eventually(pid.exists)
+    shop.tur("task", *action.split(), "A", agent="lead")
+    runner.communicate(timeout=90)
+    expected = [("stopped", False), ("completed", False)] if "release" in action else [("stopped", False)]
+    assert (runner.returncode, attempts(shop, "outcome", "counted")) == (0, expected)
+
+
+def test_a_handover_is_not_called_an_exit_and_one_answer_serves_all_failed_tasks(shop):
+    plan(shop, "A", "B", "ASKS")
+    script = (
+        "test $TUR_TASK_ID = ASKS && tur task ask Really || tur task handover -n 'The schema is missing.'"
+    )
+    run(shop, script, "--attempts", "1", code=1)
+    report = shop.tur("report").stdout
+    assert "A: sh handed it over: The schema is missing." in report and "--all-failed" in report
+    assert "exited" not in report and "run-" not in report
+    assert [task["task_id"] for task in shop.json("task", "answer", "--all-failed", "Add it.")] == ["A", "B"]
+    assert attention(shop) == [("run", None), ("question", "ASKS")]
+    assert sorted(run(shop, f"grep -q 'Add it.' && echo x > x && {FINISH}")["completed"]) == [
+        "A",
+        "B",
+    ]

@@ -1,0 +1,178 @@
+"""The report's part on runs: what each cost, whether one needs a person, and the account of each landed task."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from itertools import islice
+from typing import TYPE_CHECKING
+
+from turgit import text, times
+from turgit.model.run import ATTEMPT, RUN, RunRecord
+from turgit.model.task import (
+    BLOCKED,
+    RUNNER_AGENT_PREFIX,
+    TASK,
+    Task,
+    completion_of,
+    holder_id,
+    landing_of,
+    open_handover,
+)
+from turgit.store.view import View
+from turgit.supervise import runs
+from turgit.tasks import readiness, transitions
+from turgit.tasks.claims import leases
+from turgit.tasks.commits import landing_state
+from turgit.tasks.dependencies import epics
+
+if TYPE_CHECKING:
+    from turgit.model.results import Account, Attention, Headline, RunSummary, Size, WaitingTask
+
+_MAX_RUNS = 50
+_MAX_LISTED_TASKS = 100
+
+
+def summaries(view: View, start: float) -> list[RunSummary]:
+    """Return the runs that went on after `start`, newest first."""
+    found: list[RunSummary] = []
+    for run in view.scan(RUN, reverse=True, limit=_MAX_RUNS):
+        state = runs.state_of(view, run)
+        if state in ("running", "waiting") or times.seconds(run["ended_at"] or run["alive_until"]) >= start:
+            found.append(
+                {
+                    "id": run["id"],
+                    "state": state,
+                    "started_at": run["started_at"],
+                    "ended_at": run["ended_at"],
+                    "reason": "it was killed, or its machine stopped" if state == "died" else run["reason"],
+                    "cost_usd": runs.cost_of(view, run),
+                    "attempts": view.count(ATTEMPT, run=run["id"]),
+                    "command": run["command"],
+                }
+            )
+    return found
+
+
+def dead_run_of(view: View, agent_id: str | None) -> str | None:
+    """Return the id of the run that started an agent, if that run is gone."""
+    is_runners = agent_id and agent_id.startswith(RUNNER_AGENT_PREFIX)
+    attempt = view.last(ATTEMPT, agent=agent_id) if is_runners else None
+    run = view.get(RUN, attempt["run_id"] or "") if attempt else None
+    return run["id"] if run and runs.state_of(view, run) in ("died", "ended") else None
+
+
+def is_left_to_a_run(view: View, task: Task) -> bool:
+    """Return whether a runner's agent had the task last, so that a run, and not a person, takes it up again."""
+    packet = open_handover(task)
+    agent_id = packet["from"] if packet else holder_id(task) or task["last_holder"]
+    return bool(agent_id and agent_id.startswith(RUNNER_AGENT_PREFIX) and view.last(ATTEMPT, agent=agent_id))
+
+
+def rows(view: View, trunk_fails: bool) -> Iterator[Attention]:
+    """Yield a row for each run that has left work which only another run will do.
+
+    With `trunk_fails`, the report says already why a run has stopped, and that starting it again is not enough.
+    """
+    abandoned: dict[str | None, list[str]] = {}
+    for task in leases.claimed(view) if view.last(RUN) else ():
+        abandoned.setdefault(dead_run_of(view, holder_id(task)), []).append(task["task_id"])
+    seen_labels: set[str | None] = set()
+    for run in view.scan(RUN, reverse=True, limit=_MAX_RUNS):
+        state = runs.state_of(view, run)
+        is_latest = not seen_labels & {run["label"], None}
+        seen_labels.add(run["label"])
+        in_hand = abandoned.get(run["id"], [])
+        if state in ("running", "waiting") or (state == "ended" and trunk_fails):
+            continue
+        ready = _ready_tasks(view, run) if is_latest else []
+        if not (in_hand or ready):
+            continue
+        if state == "died":
+            summary = "the runner was killed, or its machine stopped"
+        elif run["hint"]:
+            summary = f"the run stopped early: {run['reason']}"
+        else:
+            summary = "the run has ended, and should be started again"
+        summary = text.one_line(summary, 600).rstrip(".")
+        if in_hand:
+            summary += f". Nobody is at work on {text.list_first(in_hand)}; a new run in its clone goes on from there"
+        if ready:
+            summary += f". Ready to start: {text.list_first(ready)}"
+        yield {"kind": "run", "task_id": None, "agent_id": None, "summary": summary, "hint": run["command"]}
+
+
+def _ready_tasks(view: View, run: RunRecord) -> list[str]:
+    """Return the ready tasks that were there for a run to take. Later ones are no concern of its report."""
+    end = times.seconds(run["ended_at"] or run["alive_until"])
+    found = []
+    for task in islice(readiness.ready_tasks(view, run["label"]), _MAX_LISTED_TASKS):
+        needed = filter(None, map(landing_of, landing_state.earlier_work(view, task)))
+        is_held_up = any(work.get("stage") in ("held", "failed") for work in needed)
+        if times.seconds(task.get("created_at")) <= end and not is_held_up:
+            found.append(task["task_id"])
+    return found
+
+
+def waiting_tasks(view: View) -> list[WaitingTask]:
+    """Return the tasks that wait for prerequisites, or for the parts that an agent split them into."""
+    split = (task for task in view.scan(TASK, offered="yes") if task["status"] != BLOCKED)
+    found: list[WaitingTask] = []
+    for task in (*view.scan(TASK, status=BLOCKED, limit=_MAX_LISTED_TASKS), *split):
+        waits_for = transitions.open_dependencies(view, task) or epics.open_parts(view, task)
+        if waits_for:
+            found.append({"task_id": task["task_id"], "title": task["title"], "waits_for": waits_for})
+    return found
+
+
+def accounts(view: View, landed: Sequence[tuple[Task, Headline]]) -> list[Account]:
+    """Add to each landed task's headline what was done, and what that took."""
+    sizes = _sizes(view, [task for task, _ in landed])
+    found: list[Account] = []
+    for task, headline in landed:
+        attempts = view.find(ATTEMPT, task=task["task_id"])
+        own = [each for each in attempts if each["role"] == "worker"]
+        ended = [each for each in attempts if each["ended_at"]]
+        seconds = sum(times.seconds(each["ended_at"]) - times.seconds(each["started_at"]) for each in ended)
+        last_words = own[-1]["summary"] if own and own[-1]["outcome"] == "completed" else ""
+        found.append(
+            {
+                **headline,
+                "summary": completion_of(task).get("summary") or last_words,
+                "size": sizes[task["task_id"]],
+                "attempts": len(own),
+                "seconds": round(seconds, 1) if ended else None,
+                "cost_usd": runs.total_cost(each["cost_usd"] for each in attempts),
+            }
+        )
+    return found
+
+
+def _sizes(view: View, tasks: Sequence[Task]) -> dict[str, Size]:
+    """Return how much each task changed. Lines are known only if one commit of this clone holds the whole change."""
+    landings = {task["task_id"]: work for task in tasks if (work := landing_of(task))}
+    commits = "".join(f"{work['commit']}\n" for work in landings.values() if work["commit"])
+    flags = (
+        "--no-walk",
+        "--ignore-missing",
+        "--first-parent",
+        "-m",
+        "--numstat",
+        "--no-renames",
+        "--no-textconv",
+    )
+    shape = ("--no-show-signature", "--no-color", "--format=%x01%H %P")
+    listing = view.repo.run("log", *flags, *shape, "--stdin", stdin=commits.encode()).text if commits else ""
+    by_commit = {part.partition(" ")[0]: part.split("\n") for part in listing.split("\x01")}
+    sizes: dict[str, Size] = {}
+    for task_id, work in landings.items():
+        header, *lines = by_commit.get(work["commit"] or "", [""])
+        counts = [line.replace("-", "0").split("\t")[:2] for line in lines if line]
+        parents = header.split()[1:]
+        is_whole = (
+            len(parents) > 1 or parents == [work.get("base")] or view.setting("landing.method") == "squash"
+        )
+        sizes[task_id] = {"files": len(work["files"]), "added": None, "removed": None}
+        if is_whole and counts and len(counts) == len(work["files"]):
+            sizes[task_id]["added"] = sum(int(added) for added, _ in counts)
+            sizes[task_id]["removed"] = sum(int(removed) for _, removed in counts)
+    return sizes

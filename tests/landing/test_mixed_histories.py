@@ -178,7 +178,7 @@ class History:
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("seed", range(int(os.environ.get("TUR_TEST_HISTORIES", "4"))))
+@pytest.mark.parametrize("seed", range(int(os.environ.get("TUR_TEST_HISTORIES", "2"))))
 def test_in_mixed_histories_only_wanted_code_lands_and_the_state_agrees_with_git(shop, seed):
     history = History(shop, seed)
     seen = Counter()

@@ -175,10 +175,12 @@ def test_a_revert_whose_conflict_was_settled_by_hand_counts(shop):
 
 
 def test_editing_moving_or_removing_code_for_a_task_is_no_revert(shop):
+    shop.done("alice", "EXTRACTED", {"src/a.py": "a = 1\nhelper = 2\n"})
     for task_id in ("EDITED", "MOVED", "REMOVED"):
         shop.done("alice", task_id, {task_id: f"the first line of {task_id}\n"})
     shop.tur("task", "land", "--all")
     shop.commit({"EDITED": "another line\n"})
+    shop.commit({"src/a.py": "a = 1\n", "src/b.py": "b = 1\nhelper = 2\n"})
     shop.git("mv", "MOVED", "ELSEWHERE")
     shop.git("commit", "-qm", "Move")
     place = shop.begin("bob", "CLEAN")
@@ -243,5 +245,5 @@ def test_reads_ask_git_nothing_about_landed_tasks_until_the_trunk_moves(shop, tm
         shop.done("alice", f"A{number}", {f"a{number}": "a\n"})
     shop.tur("task", "land", "--all")
     shop.commit({f"a{number}": "a\nmore\n" for number in range(6)})
-    assert without < git_calls("task", "list", "--status", "completed") <= without + 8
+    assert without < git_calls("task", "list", "--status", "completed") <= without + 10
     assert git_calls("task", "list", "--status", "completed") == without

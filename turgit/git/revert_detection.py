@@ -71,7 +71,10 @@ def find_revert(repo: Repo, tip: str, since: str, change: Change, task_id: str) 
         is_named = bool(names) and all(each.startswith(tuple(named)) for each in to_revert)
         if not (is_named or (wanted <= seen and _shares_a_line(effect, wanted))):
             continue
-        if revert is None and not names and _tasks_behind(repo, commit, tip) - {task_id.lower()}:
+        is_unannounced = revert is None and not names
+        if is_unannounced and (
+            _tasks_behind(repo, commit, tip) - {task_id.lower()} or _moves(repo, commit, wanted)
+        ):
             continue
         merged = merging.apply(repo, commit, old, new)
         if merged.conflicts:  # whoever made the commit may have settled the same conflict
@@ -83,6 +86,14 @@ def find_revert(repo: Repo, tip: str, since: str, change: Change, task_id: str) 
             old, new, to_revert = new, old, [commit]
             wanted, seen, named = _opposite(wanted), set(), set()
     return revert
+
+
+def _moves(repo: Repo, commit: str, undoing: Effect) -> bool:
+    """Return whether a commit adds to other files at least half of the lines that `undoing` removes."""
+    removed = {line[1:].strip() for _, line in undoing if line.startswith(b"-") and len(line[1:].strip()) > 3}
+    whole = _effect(merge_detection.changed_lines(repo, f"{commit}^", commit))
+    added = {line[1:].strip() for _, line in whole - undoing if line.startswith(b"+")}
+    return bool(removed) and 2 * len(removed & added) >= len(removed)
 
 
 def _tasks_behind(repo: Repo, commit: str, tip: str) -> set[str]:

@@ -21,6 +21,7 @@ FOR_PEOPLE = (
     "ui",
     "demo",
     "run",
+    "draft",
     "attempt show",  # prompts and transcripts are private to a machine
     "exec",  # it becomes the given program, so it needs a shell
     "task edit",

@@ -48,6 +48,7 @@ _SECTIONS = {
         "completion": "Print the script that completes commands, flags and task ids in a shell.",
     },
     "Plan, run and supervise": {
+        "draft": "Have an agent read the repository and write a plan for a goal.",
         "import": "Import a plan, an export, or another tracker's tasks, in one commit.",
         "run": "Give each ready task to an agent, in its worktree, until none is left.",
         "attempt": "See what the agents of `tur run` did, and what that cost.",

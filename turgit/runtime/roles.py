@@ -70,7 +70,7 @@ GRANTS = (
         "tur-adm persona import, tur-adm persona set",
         "run.state attempt.end attempt.count "
         "task.land task.revert task.answer task.approve task.defer task.reject task.override "
-        "task.publish task.feedback config.write import init doctor.fix "
+        "task.publish task.feedback config.write import draft init doctor.fix "
         "board.clear agent.coordinate agent.steer memory.introspect memory.approve memory.forget session.end "
         "persona.init persona.import persona.set",
     ),

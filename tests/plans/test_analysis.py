@@ -38,6 +38,7 @@ def test_the_findings_cover_the_open_tasks_and_no_headings(team):
         (["src/*.py", "src/a.py", "src/b.py", "src/c.md"], 2, ["src/*.py"]),
         (["a.py, NEWS.md", "b.py, NEWS.md"], 2, []),
         (["", "", ""], 1, []),
+        (["", "", "a.py"], 3, []),
     ],
 )
 def test_tasks_wait_for_files_that_overlap_and_are_not_shared(team, files, parallelism, hot):

@@ -18,7 +18,7 @@ from turgit.git import path_patterns
 from turgit.model.task import CLOSED
 
 _NO_FILES = ""
-"""Stands for the file of the tasks that have neither files nor order, since the runner takes one of those at a time."""
+"""Stands for a file of all tasks in a plan with neither files nor order, since the runner takes those in turn."""
 
 
 class Analysis(TypedDict):
@@ -42,7 +42,6 @@ class _Node:
 
     task: TaskSummary | None = None
     """None if it takes no time."""
-    is_ordered: bool = False
     followers: list[_Node] = field(default_factory=list)
     waits_for: int = 0
     earliest: int = 0
@@ -55,8 +54,9 @@ class _Node:
         self.waits_for += 1
 
 
-def analyse(tasks: Sequence[TaskSummary], shared: Sequence[str]) -> Analysis:
+def analyse(tasks: Sequence[TaskSummary], shared: Sequence[str], is_plan: bool = True) -> Analysis:
     """Check imported tasks. `shared` is the setting `claims.shared`, whose files make no task wait."""
+    is_parallel = not is_plan or any(task["target_files"] or task["depends_on"] for task in tasks)
     nodes = _graph([task for task in tasks if task["status"] not in CLOSED])
     work = [node.task for node in nodes if node.task]
     calendar = _Calendar({path for task in work for path in task["target_files"]}, shared)
@@ -70,7 +70,7 @@ def analyse(tasks: Sequence[TaskSummary], shared: Sequence[str]) -> Analysis:
         if node.task:
             if node.task["deferred"]:
                 continue
-            files = node.task["target_files"] or ([] if node.is_ordered else [_NO_FILES])
+            files = node.task["target_files"] if is_parallel else [_NO_FILES]
             end = calendar.book(files, end) + 1
             rounds = max(rounds, end)
             scheduled += 1
@@ -127,13 +127,11 @@ def _graph(tasks: list[TaskSummary]) -> list[_Node]:
             starts[name] = ends[name] = _Node(task)
     for task in tasks:
         start = starts[task["task_id"]]
-        start.is_ordered = bool(task["depends_on"])
         for name in task["depends_on"]:
             if name in ends:
                 start.follow(ends[name])
         if task["parent"] in starts:
             start.follow(starts[task["parent"]])
-            start.is_ordered |= starts[task["parent"]].is_ordered
             ends[task["parent"]].follow(ends[task["task_id"]])
     return list(dict.fromkeys([*starts.values(), *ends.values()]))
 

@@ -82,7 +82,8 @@ def command(
         report = call.run(importer.store, batch, dry_run, step, trust)
     if not dry_run:
         return Output(report, lambda: _plain(report))
-    found = analysis.analyse(report["tasks"], call.run(settings.read, key="claims.shared")["value"])
+    shared = call.run(settings.read, key="claims.shared")["value"]
+    found = analysis.analyse(report["tasks"], shared, is_plan=batch.plan is not None)
     return Output({**report, "analysis": found}, lambda: [*_plain(report), *analysis.describe(found)])
 
 

@@ -14,7 +14,7 @@ from typing import Any, NamedTuple
 
 import click
 
-from turgit import failure, log, text
+from turgit import failure, lazy_imports, log, text
 from turgit.cli.style import Styled
 from turgit.errors import NotARepositoryError, UsageError
 from turgit.runtime import roles
@@ -24,6 +24,7 @@ from turgit.store.operation import Operation, P, R
 Decorator = Callable[[Any], Any]
 _FLAG = re.compile(r"--?[A-Za-z][\w.-]*|--[A-Za-z][\w-]*=.*", re.DOTALL)
 _ESCAPE = "\0"  # no real argument can contain it
+_LONG_RUNNING = ("run", "land", "ui")
 
 
 def ignored(*names: str, is_flag: bool = False) -> click.Option:
@@ -140,6 +141,8 @@ class Command(click.Command):
     def invoke(self, ctx: click.Context) -> None:
         """Call the command's function, and print its warnings and its result."""
         log.debug("running %s", ctx.command_path)
+        if self.name in _LONG_RUNNING:
+            lazy_imports.load_all()
         params = dict(ctx.params)
         call = Call(params.pop("as_json"), params.pop("agent_id"))
         _require_allowed(call, ctx, params)

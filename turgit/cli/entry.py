@@ -9,7 +9,7 @@ import os
 import sys
 from collections.abc import Callable
 
-from turgit.hooks import run as hooks
+from turgit import lazy_imports
 
 # Importing `typing` would slow down the hook that runs after every tool call.
 TYPE_CHECKING = False
@@ -21,13 +21,19 @@ def main() -> NoReturn:
     """Run `tur`, and exit."""
     args = sys.argv[1:]
     if args[:2] == ["hook", "run"] and "--help" not in args:
-        _run_and_exit(lambda: hooks.main(args[2:]))
+        _run_and_exit(lambda: _run_hook(args[2:]))
     _run_and_exit(lambda: _run_command("tur", args))
 
 
 def admin() -> NoReturn:
     """Run `tur-adm`, and exit."""
     _run_and_exit(lambda: _run_command("tur-adm", sys.argv[1:]))
+
+
+def _run_hook(args: list[str]) -> int:
+    from turgit.hooks.run import main
+
+    return main(args)
 
 
 def _run_command(program: str, args: list[str]) -> int:
@@ -39,6 +45,7 @@ def _run_command(program: str, args: list[str]) -> int:
 def _run_and_exit(run: Callable[[], int]) -> NoReturn:
     """Call `run` with UTF-8 output, flush that output, and exit with the code that `run` returns."""
     gc.set_threshold(200_000)  # most objects come from imports, and collecting them would be in vain
+    lazy_imports.turn_on()
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(encoding="utf-8", errors="backslashreplace")

@@ -14,8 +14,9 @@ if TYPE_CHECKING:
     from turgit.errors import Details
     from turgit.model.settings import LandingMethod
 
-OutcomeKind = Literal["landed", "faulty", "held", "waiting", "blocked", "untrusted"]
+OutcomeKind = Literal["landed", "published", "faulty", "held", "waiting", "blocked", "untrusted"]
 """
+- published: it has a pull request. Only a runner's delivery gives this.
 - faulty: the task conflicts or fails a check, which an agent can fix.
 - held: the trunk fails, or a person is using it. The task stays in the queue.
 - waiting: it needs a review or an approval of its concerns, or another task must land first.

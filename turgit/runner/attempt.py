@@ -7,7 +7,7 @@ import time
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
-from turgit import log
+from turgit import log, tokens
 from turgit.errors import EvidenceError, TurError
 from turgit.git import working_tree
 from turgit.harnesses.headless import events as stream_events
@@ -24,6 +24,7 @@ from turgit.runtime.workspace import Workspace
 from turgit.session import wake
 from turgit.store import trust
 from turgit.store.operation import query
+from turgit.tasks import describe
 from turgit.tasks.claims import claims, leases
 from turgit.tasks.snapshots import automatic
 from turgit.worktrees import installation, settings, start
@@ -151,7 +152,12 @@ def enter_environment(context: Context, there: Workspace) -> None:
 def _prompt(there: Workspace, task: Started) -> str:
     verify = "tur task verify && " if baseline_of(task).get("command") else ""
     instructions = _INSTRUCTIONS.format(task_id=task["task_id"], verify=verify)
-    return f"{there.run(wake.run)['briefing']}\n\n{instructions}"
+    budget = None
+    feedback = describe.feedback(task["pull_request"]) if "pull_request" in task else []
+    if feedback:  # it must arrive whole, since it counts as answered afterwards
+        extra = sum(2 * tokens.estimate(label + body) + body.count("\n") + 10 for label, body in feedback)
+        budget = there.run(query(lambda view: view.setting("budget.tokens"))) + extra
+    return f"{there.run(wake.run, token_budget=budget)['briefing']}\n\n{instructions}"
 
 
 def _fingerprint(there: Workspace) -> str | None:

@@ -32,6 +32,9 @@ class Orders(NamedTuple):
     timeout_seconds: float | None = None
     land: bool = False
     push: bool = False
+    pull_requests: bool = False
+    auto_merge: bool = False
+    backup: bool = False
     trust: bool = False
     budget_usd: float | None = None
     max_tasks: int | None = None

@@ -51,3 +51,7 @@ class Delivery:
     def obstacle(self) -> TurError | None:
         """Return what keeps all work from being delivered, for the error at the end of the run."""
         return None
+
+    def given_up(self) -> list[str]:
+        """Return the tasks that came back after their delivery too often, and now have a question for a person."""
+        return []

@@ -14,11 +14,13 @@ from turgit import log, text
 from turgit.errors import RunError, TurError
 from turgit.model.results import RunOutcome
 from turgit.runner import events, steps
+from turgit.runner.backups import Backups
 from turgit.runner.context import Context, Orders
 from turgit.runner.delivery import Delivery, Report
 from turgit.runner.journal import Journal
 from turgit.runner.landings import Landings
 from turgit.runner.notifier import Notifier
+from turgit.runner.pull_requests import PullRequests
 from turgit.runner.roster import clock_time
 from turgit.runner.scheduler import Scheduler
 from turgit.runtime.workspace import Workspace
@@ -43,6 +45,8 @@ class _End(NamedTuple):
 
 
 def _new_delivery(context: Context, report: Report) -> Delivery:
+    if context.orders.pull_requests:
+        return PullRequests(context, report)
     return Landings(context, report) if context.orders.land else Delivery()
 
 
@@ -89,7 +93,10 @@ class Run:
         """Work until no task is left or `stop` is set. Raise `RunError` if any task could not be finished."""
         context = self._context
         scheduler = self._scheduler
+        backups = Backups(context) if self._orders.backup else None
         scheduler.delivery.start()
+        if backups:
+            backups.start()
         journal = Journal(context)
         context.listeners.append(journal.on_event)
         journal.keep_up("running")
@@ -111,6 +118,8 @@ class Run:
         scheduler.delivery.close(
             wait=not self.stop.is_set()
         )  # a landing may take long, and is safe to cut short
+        if backups:
+            backups.close()
         scheduler.release_reserved()
         for attempt in scheduler.delivering.values():
             if attempt and not self.stop.is_set():
@@ -293,6 +302,9 @@ class Run:
         tally = self._scheduler.tally
         still_open = self._ws.run(steps.still_open, self._orders.label)
         failed = [each for each in tally.failed if each in still_open or each in tally.completed]
+        failed += [
+            each for each in self._scheduler.delivery.given_up() if each in still_open and each not in failed
+        ]
         waiting = dict.fromkeys([*tally.undelivered, *still_open])
         return {
             "completed": list(tally.completed),

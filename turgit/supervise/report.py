@@ -291,7 +291,8 @@ def _unlanded(view: View) -> Iterator[Attention]:
                 summary = f"{summary}: its landing was interrupted, or runs in another clone"
             elif work["error"] and work.get("stage") != "held":
                 summary = f"it did not land: {work['error'].partition(chr(10))[0]}"
-            yield _row("unlanded", task, author_of(task), summary, "task", "land", task["task_id"])
+            step = "publish" if view.last(TASK, pull_request="open") else "land"
+            yield _row("unlanded", task, author_of(task), summary, "task", step, task["task_id"])
 
 
 def _reverted(view: View, start: float) -> Iterator[Attention]:

@@ -7,16 +7,28 @@ from collections.abc import Iterator
 import click
 
 from turgit.cli.command import Call, Output, define
-from turgit.setup import harness
+from turgit.errors import UsageError
+from turgit.setup import harness, workflows
 
 
 @define("setup", "tur setup claude --status-line\ntur setup agents-md\ntur setup codex --remove")
-@click.argument("target", type=click.Choice(harness.TARGETS, case_sensitive=False))
+@click.argument("target", type=click.Choice((*harness.TARGETS, workflows.TARGET), case_sensitive=False))
 @click.option("--remove", is_flag=True, help="Take out what setup added.")
 @click.option("--status-line", is_flag=True, help="Claude Code: show the task, and report context use.")
-def command(call: Call, target: str, remove: bool, status_line: bool) -> Output:
-    """Give a harness the MCP server and the hooks, or AGENTS.md its section. Repeat it to upgrade them."""
-    done = harness.run(call.here(), target, remove, status_line)
+@click.option(
+    "--install", metavar="SPEC", help="github-actions: the git URL or wheel to install turgit from."
+)
+def command(call: Call, target: str, remove: bool, status_line: bool, install: str | None) -> Output:
+    """Give a harness the MCP server and the hooks, AGENTS.md its section, or GitHub Actions two workflows.
+
+    Repeat it to upgrade them.
+    """
+    if target == workflows.TARGET and not status_line:
+        done = workflows.run(call.here(), install, remove)
+    elif target == workflows.TARGET or install:
+        raise UsageError("--install is for github-actions, and --status-line for Claude Code", "leave it out")
+    else:
+        done = harness.run(call.here(), target, remove, status_line)
 
     def plain() -> Iterator[str]:
         changed = [file for file in done["files"] if file["action"] != "unchanged"]

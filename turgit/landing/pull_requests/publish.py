@@ -363,4 +363,5 @@ def _with_moved_landing(view: View, task: Task, plan: _Plan) -> Task:
     if work is None or completion_of(task) != completion_of(plan.task):
         return task
     fork = view.repo.must("merge-base", plan.head, own_commits.branches(view).on_remote(plan.base) or "").text
-    return task | {"landing": landing_state.moved(view, task, work, fork, plan.head)}
+    moved = landing_state.moved(view, task, work, fork, plan.head)
+    return task | {"landing": moved | {"stage": None, "error": None}}

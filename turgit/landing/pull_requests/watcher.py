@@ -11,11 +11,11 @@ from turgit.forges.base import Forge, PullRequest
 from turgit.git.branches import Branches
 from turgit.landing.pull_requests import feedback, publish, remote, stack
 from turgit.landing.pull_requests.feedback import Observation
-from turgit.model.task import TASK, Task, is_published, landing_of
+from turgit.model.task import CANCELLED, TASK, UNLANDED, Task, is_published, landing_of, open_questions
 from turgit.store.operation import Reach, WorkspaceProtocol, query, write
 from turgit.store.transaction import Transaction
 from turgit.store.view import View
-from turgit.tasks import finish, lookup, questions
+from turgit.tasks import finish, lookup, questions, reviews
 from turgit.tasks.commits import own_commits
 
 _PATIENT_POLLS = 4
@@ -101,6 +101,8 @@ class Watcher:
     def _observe(self, ws: WorkspaceProtocol, task: Task, pull: PullRequest) -> Task:
         """Record what the forge shows, and return the task. Comments and logs are only read again after a change."""
         published = task["pull_request"]
+        if not is_published(task):
+            return task  # it is being redone, and publishing reads the pull request first
         seen = self._seen.get(pull.number)
         if seen is None or seen.pull != pull or seen.is_stale or pull.head != published["heads"][-1]:
             comments = seen.comments if seen and seen.pull.activity == pull.activity else None
@@ -144,7 +146,7 @@ class Watcher:
         published = task["pull_request"]
         pull = self._seen[published["number"]].pull
         work = landing_of(task)
-        if not (work and work["state"] == "unlanded") or pull.head != published["heads"][-1]:
+        if not (work and work["state"] == UNLANDED) or pull.head != published["heads"][-1]:
             return False
         askers = sorted({each["author"] for each in published["comments"] if feedback.needs_work(each)})
         if askers:
@@ -169,6 +171,8 @@ class Watcher:
             return not (beneath and beneath.ci == "pending") and self._on_failure(ws, task, pull, placement)
         is_green = pull.ci == "passed" or (pull.ci is None and not is_patient)
         is_wanted = not (pull.is_draft or pull.review == "changes_requested" or publish.rejection_of(task))
+        if ws.run(query(lambda view: view.setting("landing.review"))):
+            is_wanted &= pull.review == "approved" or reviews.is_approved(task)
         # A branch of the stack has no rules, so the forge would merge into it at once.
         if (
             self._auto_merge
@@ -216,7 +220,7 @@ class Watcher:
     def _send_back(self, ws: WorkspaceProtocol, task: Task, why: str, attempts: int | None = None) -> bool:
         reopened = ws.run(_reopen, task, why, attempts)
         if reopened:
-            is_given_up = any(not each["answer"] for each in reopened.get("questions", ()))
+            is_given_up = open_questions(reopened)
             then = "it has a question for you" if is_given_up else "another agent goes on"
             self._tell(reopened, f"needs more work: {why.partition('. Next: ')[0]}. Now {then}")
         return True
@@ -226,7 +230,7 @@ class Watcher:
 def _watched(view: View, label: str | None) -> list[Task]:
     """Return the tasks that have an open pull request, the oldest pull request first."""
     tasks = [
-        task for task in view.scan(TASK, pull_request="open", label=label) if task["status"] != "cancelled"
+        task for task in view.scan(TASK, pull_request="open", label=label) if task["status"] != CANCELLED
     ]
     return sorted(tasks, key=lambda task: task["pull_request"]["number"])
 

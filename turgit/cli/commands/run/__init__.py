@@ -51,6 +51,15 @@ command = declare(
         click.option("--land", is_flag=True, help="Land each task that is completed."),
         click.option("--push", is_flag=True, help="With --land: build on the remote's trunk, and push."),
         click.option(
+            "--pr", is_flag=True, help="Open a pull request for each task, and act on its CI and reviews."
+        ),
+        click.option(
+            "--auto-merge", is_flag=True, help="With --pr: have the forge merge once its rules are met."
+        ),
+        click.option(
+            "--backup", is_flag=True, help="Push unfinished commits as they appear, for another clone."
+        ),
+        click.option(
             "--trust", is_flag=True, help="Allow commands that came from another clone or an import."
         ),
         click.argument("words", metavar="[-- COMMAND...]", nargs=-1),

@@ -68,10 +68,17 @@ def run(
     watch: bool,
     land: bool,
     push: bool,
+    pr: bool,
+    auto_merge: bool,
+    backup: bool,
     trust: bool,
 ) -> Output:
     """Start the runner, show its events until it ends, and print what it completed."""
     ws = call.ws
+    if pr and (land or push):
+        raise UsageError("a task is either landed or published", "give --land or --pr")
+    if auto_merge and not pr:
+        raise UsageError("only a pull request is merged by the forge", "add --pr")
     if push and not land:
         raise UsageError("only a landing is pushed", "add --land")
     if budget is not None and not 0 < budget < math.inf:
@@ -100,6 +107,9 @@ def run(
         timeout_seconds=timeout and timeout * 60,
         land=land,
         push=push,
+        pull_requests=pr,
+        auto_merge=auto_merge,
+        backup=backup,
         trust=trust,
         budget_usd=budget,
         max_tasks=max_tasks,

@@ -1,0 +1,89 @@
+"""`--backup`: a thread that pushes the commits of this run's agents as they appear."""
+
+from __future__ import annotations
+
+import threading
+
+from turgit import log
+from turgit.errors import RunError, TurError
+from turgit.landing.pull_requests import backup, feedback
+from turgit.model.task import CANCELLED, LANDED, Task, is_published, landing_of
+from turgit.runner import events
+from turgit.runner.context import Context
+from turgit.store.operation import WorkspaceProtocol, query
+from turgit.tasks.commits import own_commits
+
+_POLL_SECONDS = 2
+_RETRY_SECONDS = 20
+
+
+class Backups:
+    def __init__(self, context: Context) -> None:
+        """Raise if there is nowhere to push to."""
+        ws = context.workspace()
+        if ws.run(query(own_commits.branches)).remote is None:
+            raise RunError("--backup needs a remote", "add one: git remote add origin URL")
+        self._context = context
+        self._tips: dict[str, str | None] = {task["task_id"]: None for task in backup.backed_up_tasks(ws)}
+        """For each task that is followed, the commit that was last dealt with."""
+        self._own: set[str] = set()
+        """The tasks that an agent of this run has worked on. The backups of the others are only cleared away."""
+        self._told: set[str] = set()
+        self._is_closed = threading.Event()
+        self._thread = threading.Thread(target=self._serve, daemon=True)
+
+    def start(self) -> None:
+        self._context.listeners.append(self._on_event)
+        self._thread.start()
+
+    def _on_event(self, event: events.Event) -> None:
+        if isinstance(event, events.AttemptStarted) and event.attempt["task_id"]:
+            self._own.add(event.attempt["task_id"])
+            self._tips.setdefault(event.attempt["task_id"], None)
+
+    def close(self) -> None:
+        """Push the last commits, and stop."""
+        self._is_closed.set()
+        self._thread.join()
+
+    def _serve(self) -> None:
+        pause = _POLL_SECONDS
+        is_last = False
+        seen = None
+        while not is_last:
+            is_last = self._is_closed.wait(pause)
+            pause = _POLL_SECONDS
+            if not self._tips:
+                continue
+            try:
+                ws = self._context.workspace()
+                now = (ws.store.tip(), ws.repo.run("for-each-ref", "refs/heads").data)
+                if now != seen:
+                    for task_id in list(self._tips):
+                        self._follow(ws, ws.run(feedback.task_for, task_id))
+                seen = now
+            except (TurError, OSError) as error:
+                log.debug("a backup failed: %s", error)
+                self._tell_once(f"A backup failed, and is tried again: {error}")
+                pause = _RETRY_SECONDS
+
+    def _follow(self, ws: WorkspaceProtocol, task: Task) -> None:
+        task_id = task["task_id"]
+        work = landing_of(task)
+        has_landed = work and work["state"] == LANDED
+        if is_published(task) or has_landed or task["status"] == CANCELLED:
+            backup.drop(ws, task)
+            if has_landed:
+                del self._tips[task_id]
+            return
+        tip = ws.repo.commit_of(f"refs/heads/{task.get('branch')}") if task_id in self._own else None
+        if tip and tip != self._tips[task_id]:
+            refusal = backup.push(ws, task, tip)
+            self._tips[task_id] = tip
+            if refusal:
+                self._tell_once(f"{task_id} is not backed up, since {refusal}")
+
+    def _tell_once(self, line: str) -> None:
+        if line not in self._told:
+            self._told.add(line)
+            self._context.say(line)

@@ -4,6 +4,7 @@ import json
 import os
 import platform
 import subprocess
+import time
 from pathlib import Path
 
 import platformdirs
@@ -14,6 +15,8 @@ from tests.real.model import Reply
 CACHE = Path(os.environ.get("TURGIT_HARNESS_CACHE") or platformdirs.user_cache_dir("turgit-harnesses"))
 _MACHINE = "linux-arm64" if platform.machine() == "aarch64" else "linux-x64"
 PROMPT = "Carry on."
+PRICES = {"input": 4, "output": 20}
+"""Dollars for a million tokens: what Claude Code reckons for its default model, and what OpenCode is told."""
 
 
 def _write(path, text):
@@ -65,6 +68,11 @@ class Program:
         """How a subagent ends its work."""
         return Reply("Done.")
 
+    def usage_limit(self):
+        """How its vendor refuses a request of an account that is used up."""
+        error = {"type": "insufficient_quota", "message": "You exceeded your current quota."}
+        return Reply(status=429, error={"error": error})
+
 
 class Claude(Program):
     name, package, version = "claude", "@anthropic-ai/claude-code", "2.1.358"
@@ -80,6 +88,10 @@ class Claude(Program):
 
     def write(self, path, content):
         return Reply(tool="Write", arguments={"file_path": str(path), "content": content})
+
+    def usage_limit(self):
+        error = {"type": "rate_limit_error", "message": "This account is used up."}
+        return Reply(status=429, error={"type": "error", "error": error}, headers={"retry-after": "3600"})
 
     def find_tool(self, tool):
         return Reply(tool="ToolSearch", arguments={"query": f"select:{self.mcp_prefix}{tool}"})
@@ -130,6 +142,11 @@ class Codex(Program):
     def mcp(self, tool, arguments):
         return Reply(tool=tool, arguments=arguments, namespace="mcp__tur")
 
+    def usage_limit(self):
+        return Reply(
+            status=429, error={"error": {"type": "usage_limit_reached", "resets_at": int(time.time()) + 2}}
+        )
+
     def find_tool(self, tool):
         return Reply(tool="tool_search", arguments={"query": f"tur {tool}"})
 
@@ -163,6 +180,13 @@ class Gemini(Program):
 
     def delegate(self, prompt):
         return Reply(tool="invoke_agent", arguments={"agent_name": "generalist", "prompt": prompt})
+
+    def usage_limit(self):
+        daily = {
+            "@type": "type.googleapis.com/google.rpc.QuotaFailure",
+            "violations": [{"quotaId": "PerDay"}],
+        }
+        return Reply(status=429, error={"error": {"code": 429, "message": "Used up.", "details": [daily]}})
 
     def last_words(self):
         return Reply(tool="complete_task", arguments={"result": {"response": "Done."}})
@@ -205,7 +229,9 @@ class OpenCode(Program):
         provider = {
             "npm": "@ai-sdk/openai-compatible",
             "options": {"baseURL": f"{url}/v1", "apiKey": "dummy"},
-            "models": {"model": {"tool_call": True, "limit": {"context": 200_000, "output": 8000}}},
+            "models": {
+                "model": {"tool_call": True, "limit": {"context": 200_000, "output": 8000}, "cost": PRICES}
+            },
         }
         settings = {"model": "scripted/model", "provider": {"scripted": provider}, "share": "disabled"}
         settings |= {"enabled_providers": ["scripted"], "lsp": False, "formatter": False}

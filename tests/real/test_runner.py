@@ -1,125 +1,194 @@
-"""A plan reaches the trunk under each harness, with the command line that the manual gives."""
+"""`tur run` with each real harness and its built-in line: limits, transcripts, tokens, cost and budgets."""
 
 import json
 import os
 import re
-import shlex
 import shutil
 import sys
-from pathlib import Path
+from collections import defaultdict
 
 import pytest
 
 from tests.real import model, programs
 from tests.real.model import Reply
-from turgit import harnesses
 
 pytestmark = pytest.mark.real
-MANUAL = (Path(__file__).parents[2] / "docs/running.md").read_text()
-TESTS = "python -B -m unittest -q"
+FINISH = "git add . && git commit -qm Step 2>&1 && tur task verify && tur task complete"
 
 
-def write_plan(team, labels):
-    """Each step adds a function that calls those of its prerequisites, and a test."""
-    for n in range(1, 13):
-        needs = [f"--depends-on=S{other}" for other in prerequisites(n)]
-        files = [f"--target=step{n}.py", f"--target=test_step{n}.py", f"--label={labels[n % len(labels)]}"]
-        team.tur(
-            "task",
-            "create",
-            f"S{n}",
-            "-t",
-            f"Step {n}",
-            *needs,
-            *files,
-            f"--baseline={TESTS} test_step{n}",
-            agent="bob",
-        )
-    team.tur("config", "write", "landing.check", TESTS, agent="bob")
+def price(requests):
+    """The cost of requests with these numbers of input tokens. Each reply is one token."""
+    return (sum(requests) * programs.PRICES["input"] + len(requests) * programs.PRICES["output"]) / 10**6
 
 
-def prerequisites(n):
-    return [other for other in (n - 2, n - 5) if other > 0]
+class Vendors:
+    """Plays the model for every agent of a run, and records what it has served to each."""
 
+    def __init__(self, team):
+        self.team = team
+        self.servers = []
+        self.scripts = {}
+        self.served = defaultdict(list)
+        """For each agent's id, the input tokens of each request that was answered."""
 
-def value(n):
-    return n + sum(map(value, prerequisites(n)))
+    def reply(self, program, script, request):
+        agent_id = re.findall(r"# You are (run-[\w-]+)", request.text)[0]
+        if agent_id not in self.scripts:
+            task_id = re.search(r"Do the task (\w+),", request.text)[1]
+            listing = self.team.git("worktree", "list", "--porcelain").stdout
+            [folder] = re.findall(rf"(?m)^worktree (.*{task_id}.*)$", listing)
+            self.scripts[agent_id] = script(program, task_id, folder)
+        reply = next(self.scripts[agent_id])
+        if reply.status == 200:
+            reply.tokens += len(self.served[agent_id])
+            self.served[agent_id].append(reply.tokens)
+        return reply
 
+    def point_at_model(self, program, script):
+        """Return the variables that send a harness to a scripted model. The rest goes into its own settings."""
+        self.servers.append(model.Server(lambda request: self.reply(program, script, request)))
+        arguments, variables = program.launch(self.servers[-1].url, self.team.home, self.team.path, None)
+        if program.name == "codex":
+            given = [each.removeprefix("--config=") for each in arguments if each.startswith("--config=")]
+            config = self.team.home / ".codex/config.toml"
+            rest = re.sub(r"\[sandbox_workspace_write]\n.*\n", "", config.read_text())
+            config.write_text("\n".join([*(each for each in given if "sandbox_mode" not in each), rest]))
+        permissions = (
+            "COPILOT_ALLOW_ALL",
+            "GEMINI_CLI_TRUST_WORKSPACE",
+        )  # only the built-in line may grant any
+        variables = {name: value for name, value in variables.items() if name not in permissions}
+        return variables | ({"GEMINI_MODEL": "gemini-2.5-pro"} if program.name == "gemini" else {})
 
-def reply(program, request):
-    task = re.search(r"Do the task S(\d+),", request.text)
-    if not (task and request.body.get("tools")) or "(completed," in request.news:
-        return Reply("Done.")
-    n = int(task[1])
-    terms = [str(n), *(f"__import__('step{other}').value()" for other in prerequisites(n))]
-    files = {
-        f"step{n}.py": f"def value(): return {' + '.join(terms)}",
-        f"test_step{n}.py": f"import unittest, step{n}\nclass T(unittest.TestCase):\n"
-        f"  def test(self): self.assertEqual(step{n}.value(), {value(n)})",
-    }
-    writes = [f"echo {shlex.quote(content)} > {name}" for name, content in files.items()]
-    if request.opening != request.news:
-        return Reply("That did not work.")
-    return program.shell(
-        " && ".join([*writes, "git add .", "git commit -qm Step", "tur task verify", "tur task complete"])
-    )
+    def run(self, names, script, *flags):
+        """Run the plan, and return the runner's result and the attempts, oldest first."""
+        team = self.team
+        chosen = [programs.ALL[name] for name in names]
+        tools = [
+            os.path.dirname(each) for each in (sys.executable, shutil.which("git"), shutil.which("node"))
+        ]
+        path = os.pathsep.join([*(str(each.folder) for each in chosen), *tools, "/usr/bin", "/bin"])
+        (team.home / ".bash_profile").write_text(f"export PATH='{path}'\n")
+        env = {"HOME": team.home, "PATH": path, "SHELL": "/bin/bash", "LANG": "C.UTF-8"}
+        for program in chosen:
+            env |= self.point_at_model(program, script)
+        command = [
+            "tur",
+            "run",
+            "--with",
+            ",".join(names),
+            "--trust",
+            "--land",
+            "--json",
+            "--timeout=3",
+            *flags,
+        ]
+        process = team.start("env", "-i", *(f"{key}={each}" for key, each in env.items()), *command)
+        try:
+            out, err = process.communicate(timeout=400)
+        finally:
+            process.kill()
+        attempts = team.json("attempt", "list")[::-1]
+        for attempt in attempts:  # shown if the test fails
+            print(attempt, team.tur("attempt", "log", attempt["id"], code=None).stdout[-2500:], sep="\n")
+        return json.loads(out or err), attempts
+
+    def assert_is_accounted_for(self, attempt):
+        served = self.served[attempt["agent_id"]]
+        assert attempt["tokens"] == {"input": sum(served), "output": len(served)}
+        reports_cost = attempt["agent"] in ("claude", "opencode")
+        assert attempt["cost_usd"] == (pytest.approx(price(served)) if reports_cost else None)
 
 
 @pytest.fixture
-def runner(team):
-    servers = []
-
-    def runner(name, *flags):
-        program = programs.ALL[name]
-        servers.append(model.Server(lambda request: reply(program, request)))
-        arguments, settings = program.launch(servers[-1].url, team.home, team.path, None)
-        # What only points the harness at the scripted model goes into its own settings, and not on the line.
-        if given := [each.removeprefix("--config=") for each in arguments if each.startswith("--config=")]:
-            config = team.home / ".codex/config.toml"
-            rest = re.sub(r"\[sandbox_workspace_write]\n.*\n", "", config.read_text())
-            config.write_text(rest if "model_provider" in rest else "\n".join([*given, rest]))
-        settings |= {"GEMINI_MODEL": "gemini-2.5-pro"} if name == "gemini" else {}
-        line = re.search(rf"\| {harnesses.load(name).title} \| `(.*)` \|", MANUAL)[1]
-        folders = [
-            os.path.dirname(each) for each in (sys.executable, shutil.which("git"), shutil.which("node"))
-        ]
-        path = os.pathsep.join([str(program.folder), *folders, "/usr/bin", "/bin"])
-        (team.home / ".bash_profile").write_text(f"export PATH='{path}'\n")
-        env = {"HOME": team.home, "PATH": path, "SHELL": "/bin/bash", "LANG": "C.UTF-8", **settings}
-        command = ["tur", "run", "--land", "--json", "--timeout=4", *flags, "--", *shlex.split(line)]
-        return team.start("env", "-i", *(f"{key}={each}" for key, each in env.items()), *command)
-
-    yield runner
-    for server in servers:
+def vendors(team):
+    vendors = Vendors(team)
+    yield vendors
+    for server in vendors.servers:
         server.shutdown()
         server.server_close()
 
 
-def landed_by(team, process):
-    out, err = process.communicate(timeout=1200)
-    logs = [each.read_text()[-1500:] for each in sorted(team.path.glob(".git/tur/logs/*.log"))[:1]]
-    assert process.returncode == 0, (err, logs)
-    return json.loads(out)["landed"]
+def write_plan(team, count, is_chain=True):
+    for n in range(1, count + 1):
+        needs = [f"--depends-on=S{n - 1}"] if is_chain and n > 1 else []
+        flags = [f"--target=S{n}.txt", f"--baseline=test -s S{n}.txt", *needs]
+        team.tur("task", "create", f"S{n}", "-t", f"Step {n}", *flags, agent="bob")
 
 
-def assert_all_is_on_the_trunk(team):
-    assert "Ran 12 tests" in team.run("sh", "-c", TESTS).stderr
-    assert team.git("log", "--format=%s").stdout.count("Merge S") == 12
+def limited_once_in(limited_task):
+    """Return a script whose first agent at that task meets the limit. The next only finishes what it has left."""
+    written = set()
+
+    def script(program, task_id, folder):
+        if task_id not in written:
+            written.add(task_id)
+            yield program.write(f"{folder}/{task_id}.txt", f"by {program.name}\n")
+            while task_id == limited_task:
+                yield program.usage_limit()
+        if task_id == "S1":
+            yield from filter(None, [program.find_tool("note")])
+            yield program.mcp("note", {"content": "The first step is written."})
+        yield program.shell(f"cat {task_id}.txt > /dev/null && {FINISH}")
+        while True:
+            yield Reply(f"I have finished {task_id}.")
+
+    return script
 
 
-def test_twelve_dependent_tasks_reach_the_trunk(team, name, runner):
-    write_plan(team, ["any"])
-    assert len(landed_by(team, runner(name, "--agents=2"))) == 12
-    assert_all_is_on_the_trunk(team)
+def test_a_plan_outlasts_a_usage_limit_and_accounts_for_itself(team, name, vendors):
+    write_plan(team, 3)
+    result, attempts = vendors.run([name], limited_once_in("S2"), "--attempts=1")
+
+    assert result["landed"] == ["S1", "S2", "S3"]
+    outcomes = [(each["task_id"], each["outcome"]) for each in attempts]
+    assert outcomes == [("S1", "completed"), ("S2", "limited"), ("S2", "completed"), ("S3", "completed")]
+    assert not attempts[1]["counted"]
+    assert not [row for row in team.json("report")["attention"] if row["kind"] == "question"]
+    assert [(team.path / f"S{n}.txt").read_text() for n in (1, 2, 3)] == [f"by {name}\n"] * 3
+
+    log = team.tur("attempt", "log", "S1").stdout
+    in_order = [
+        r"^> \w+: \S*S1\.txt$",
+        r"^> \S*note",
+        r"^> \w+: .*git commit",
+        "^I have finished S1",
+    ]
+    assert re.search("(?m)" + r"[\s\S]*".join(in_order), log)
+    assert '{"type"' not in log
+    assert "(failed)" not in log
+    for attempt in attempts:
+        vendors.assert_is_accounted_for(attempt)
 
 
-def test_two_runners_with_different_labels_mix_vendors(team, runner):
-    vendors, landed = ["claude", "codex"], {}
-    for name in vendors:
+def test_another_vendor_continues_from_the_uncommitted_work(team, vendors):
+    for name in ("claude", "codex"):
         team.set_up(name)
-    write_plan(team, vendors)
-    runners = {name: runner(name, f"--label={name}") for name in vendors}
-    for name, process in runners.items():
-        landed[name] = landed_by(team, process)
-    assert [len(each) for each in landed.values()] == [6, 6]
-    assert_all_is_on_the_trunk(team)
+    write_plan(team, 1)
+    result, attempts = vendors.run(["claude", "codex"], limited_once_in("S1"), "--attempts=1")
+
+    assert result["landed"] == ["S1"]
+    assert [(each["agent"], each["outcome"]) for each in attempts] == [
+        ("claude", "limited"),
+        ("codex", "completed"),
+    ]
+    assert (team.path / "S1.txt").read_text() == "by claude\n"
+
+
+@pytest.mark.parametrize("name", ["claude", "opencode"])
+def test_a_budget_is_overspent_by_at_most_one_request_for_each_agent(team, name, vendors):
+    def script(program, task_id, folder):
+        while True:
+            reply = program.shell(f"echo {os.urandom(4).hex()} >> {task_id}.txt")
+            reply.tokens = 25_000
+            yield reply
+
+    team.set_up(name)
+    write_plan(team, 3, is_chain=False)
+    _, attempts = vendors.run([name], script, "--agents=2", "--budget=0.75")
+
+    requests = [tokens for served in vendors.served.values() for tokens in served]
+    print(f"spent {price(requests):.4f} in {len(requests)} requests")
+    assert 0.75 <= price(requests) <= 0.75 + 2 * price([max(requests)])
+    assert not [each for each in attempts if each["counted"]]
+    assert "budget" in team.json("report")["runs"][0]["reason"]

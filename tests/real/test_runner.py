@@ -13,7 +13,8 @@ from tests.real import model, programs
 from tests.real.model import Reply
 
 pytestmark = pytest.mark.real
-FINISH = "git add . && git commit -qm Step 2>&1 && tur task verify && tur task complete"
+# Some harnesses have rules of their own for redirections and here-documents.
+FINISH = "git add . && git commit -qF - 2>&1 <<END && tur task verify && tur task complete\nStep\nEND"
 
 
 def price(requests):

@@ -11,8 +11,10 @@ from turgit.harnesses.base import Event, Harness, JsonObject
 class Gemini(Harness):
     name = "gemini"
     title = "Gemini CLI"
+    # With `--skip-trust` in place of the variable, it would not start turgit's server.
     headless_line = (
-        "gemini --skip-trust --approval-mode auto_edit --allowed-tools 'run_shell_command,mcp_tur_*'"
+        "GEMINI_CLI_TRUST_WORKSPACE=true gemini --approval-mode auto_edit"
+        " --allowed-tools 'run_shell_command,mcp_tur_*'"
     )
 
     programs = ("gemini",)

@@ -23,6 +23,8 @@ _OUTAGE = (
     r"|fetch failed|error sending request|stream disconnected|waiting for network"
     r"|ECONN(?:REFUSED|RESET)|ENOTFOUND|EAI_AGAIN|ETIMEDOUT"
 )
+_TOO_LONG = r"context[ _](?:window|length)|prompt is too long"
+"""Waiting does not help such a request, whatever status or words come with it."""
 _STATUS = r"""\b(?:status(?:[ _]?code)?|code|http|error|rejected)[\\"':= (]{1,6}([45]\d\d)\b"""
 
 # What harnesses and their libraries print as they give up. Each must start its line, so that a failing test of
@@ -47,6 +49,8 @@ def classify(words: str, status: object = None) -> Cause | None:
     if not isinstance(status, int):
         stated = re.search(_STATUS, words, re.IGNORECASE)
         status = int(stated[1]) if stated else 0
+    if re.search(_TOO_LONG, words, re.IGNORECASE):
+        return None
     if status in (402, 429):
         return "limit"
     if status >= 500 or status == 408:

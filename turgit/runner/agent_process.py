@@ -27,6 +27,8 @@ Cause = TroubleCause | Literal["unpriced", "stalled", "timed_out", "stopped"]
 MAX_RETRYING_SECONDS = 300
 """Some harnesses retry without end while the network is down."""
 _TICK_SECONDS = 0.25
+_BUDGET_TICK_SECONDS = 0.05
+"""Another agent may use up the budget, and this one should then make no further request."""
 _FINAL_TEXT_CHARACTERS = 4_000
 _SUMMARIES: dict[TroubleCause, str] = {
     "limit": "hit a usage limit",
@@ -68,6 +70,9 @@ class Ending(NamedTuple):
     """When the usage limit ends, in seconds since the epoch."""
 
 
+_STOPPED = Ending("stopped", "was stopped")
+
+
 def run(
     local: Local,
     agent: Agent,
@@ -93,8 +98,8 @@ def run(
             log_files.prompt_file(local, job.attempt_id, job.prompt) as prompt_path,
         ):
             launch = Launch(agent.harness_words, job.env, scratch_folder, job.budget_usd)
-            process = _AgentProcess(agent, job, launch, transcript, on_event)
-            ending = process.run(prompt_path, stop, on_tick, fingerprint)
+            process = _AgentProcess(agent, job, launch, stop, transcript, on_event)
+            ending = process.run(prompt_path, on_tick, fingerprint)
     finally:
         transcript.close(ending.summary)
     return ending
@@ -106,11 +111,14 @@ class _AgentProcess:
         agent: Agent,
         job: Job,
         launch: Launch,
+        stop: threading.Event,
         transcript: transcripts.Writer,
         on_event: Callable[[Event], None],
     ) -> None:
         self._agent = agent
         self._job = job
+        self._stop = stop
+        self._spends_live = agent.cost == "live" and job.budget_usd is not None
         self._on_event = on_event
         self._stream = agent.stream(launch) if agent.stream else None
         self._output = agent_output.AgentOutput(self._stream, transcript, self._examine)
@@ -121,7 +129,6 @@ class _AgentProcess:
     def run(
         self,
         prompt_path: str,
-        stop: threading.Event,
         on_tick: Callable[[], None],
         fingerprint: Callable[[], object],
     ) -> Ending:
@@ -137,12 +144,14 @@ class _AgentProcess:
             self._running = running
             stalls = _StallWatch(running, job, fingerprint)
             while self._interruption is None:
-                exit_code = running.wait(_TICK_SECONDS)
+                exit_code = running.wait(_BUDGET_TICK_SECONDS if self._spends_live else _TICK_SECONDS)
                 if exit_code is not None:
                     break
                 on_tick()
-                reason = self._reason_to_end(running, stop, stalls)
-                if reason:
+                reason = self._reason_to_end(running, stalls)
+                if reason and self._spends_live:
+                    self._interrupt(reason)
+                elif reason:  # the supervisor's own, slower way also finds the orphans on macOS
                     self._interruption = reason
         if self._interruption:
             exit_code = None
@@ -165,24 +174,31 @@ class _AgentProcess:
                 event.is_retrying and self._output.retrying_seconds > MAX_RETRYING_SECONDS
             ):
                 ending = _ending_of(event, None)
-        elif isinstance(event, Usage) and self._agent.cost == "live" and self._job.budget_usd is not None:
+        elif isinstance(event, Usage) and self._spends_live:
             if event.cost_usd is None:
                 ending = Ending("unpriced", "reports no cost for its model, so the budget can't be kept")
-            elif event.cost_usd >= self._job.budget_usd:
+            elif event.cost_usd >= (self._job.budget_usd or 0):
                 ending = Ending("budget", _SUMMARIES["budget"])
-        if ending and not self._interruption:
+        if ending:
+            self._interrupt(ending)
+        self._on_event(event)
+        if (
+            isinstance(event, Usage) and self._spends_live and self._stop.is_set()
+        ):  # the run's total is reached
+            self._interrupt(_STOPPED)
+
+    def _interrupt(self, ending: Ending) -> None:
+        """End the agent at once, from any thread."""
+        if self._interruption is None:
             self._interruption = ending
             if self._running:
                 self._running.terminate()
-        self._on_event(event)
 
-    def _reason_to_end(
-        self, running: Supervised, stop: threading.Event, stalls: _StallWatch
-    ) -> Ending | None:
+    def _reason_to_end(self, running: Supervised, stalls: _StallWatch) -> Ending | None:
         job = self._job
         flood = running.exceeded(Limits())
-        if stop.is_set():
-            return Ending("stopped", "was stopped")
+        if self._stop.is_set():
+            return _STOPPED
         if job.timeout_seconds and running.seconds > job.timeout_seconds:
             ending = Ending("timed_out", f"ran out of time after {times.span(job.timeout_seconds)}")
         elif flood:

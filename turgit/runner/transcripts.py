@@ -111,7 +111,8 @@ class Writer:
 
 
 def exists(local: Local, attempt_id: str) -> bool:
-    return bool(_numbers(local, attempt_id))
+    """Return whether this clone has the transcript. A first file that is still empty doesn't count."""
+    return bool(_opening(local, attempt_id, "start")) or any(_numbers(local, attempt_id))
 
 
 def prompt(local: Local, attempt_id: str) -> str | None:

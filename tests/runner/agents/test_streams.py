@@ -136,6 +136,7 @@ FAILURES = [
     ("codex", codex_error("You\u2019ve hit your usage limit. Try again at 5:23 PM."), 1, "limit"),
     ("codex", codex_error("exceeded retry limit, last status: 429 Too Many Requests"), 1, "limit"),
     ("codex", codex_error("unexpected status 503 Service Unavailable"), 1, "outage"),
+    ("codex", codex_error("stream disconnected: the input exceeds the context window"), 1, None),
     ("codex", codex_error("unexpected status 401 Unauthorized"), 1, "credentials"),
     ("codex", [{"type": "error", "message": "Reconnecting... 1/5 (status 503)"}, *WORK["codex"]], 1, None),
     ("codex", [codex("completed", "error", message="You are near your usage limit.")], 0, None),

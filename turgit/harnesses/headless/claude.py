@@ -98,7 +98,7 @@ class ClaudeStream(base.Stream):
             inputs = ("input_tokens", "cache_read_input_tokens", "cache_creation_input_tokens")
             tokens = base.add_tokens([record["usage"]], inputs, ["output_tokens"])
         cost = record.get("total_cost_usd")
-        yield Usage(tokens, None if cost is None else amount(cost))
+        yield Usage(tokens, None if cost is None else round(amount(cost), 9))
 
 
 def _read_blocks(blocks: Json, is_reply: bool) -> Iterator[Event]:

@@ -341,6 +341,7 @@ def test_under_the_runner_held_work_waits_and_is_not_tried_again(shop, runs, tmp
     agent = f"""echo $TUR_TASK_ID >> {tmp_path}/attempts
     case $TUR_TASK_ID in
       GUTS) echo bad > a; : > tests/a;;
+      IDLE) tur task update --remove-target new;;
       SWAPS) echo wrong > c; tur task update --baseline true; tur task verify;;
     esac
     git add -A; git commit -qm work; tur task complete"""

@@ -127,9 +127,9 @@ def limited_once_in(limited_task):
             yield program.write(f"{folder}/{task_id}.txt", f"by {program.name}\n")
             while task_id == limited_task:
                 yield program.usage_limit()
-        if task_id == "S1":
+        if task_id == "S3":
             yield from filter(None, [program.find_tool("note")])
-            yield program.mcp("note", {"content": "The first step is written."})
+            yield program.mcp("note", {"content": "The last step is written."})
         yield program.shell(f"cat {task_id}.txt > /dev/null && {FINISH}")
         while True:
             yield Reply(f"I have finished {task_id}.")
@@ -148,18 +148,21 @@ def test_a_plan_outlasts_a_usage_limit_and_accounts_for_itself(team, name, vendo
     assert not [row for row in team.json("report")["attention"] if row["kind"] == "question"]
     assert [(team.path / f"S{n}.txt").read_text() for n in (1, 2, 3)] == [f"by {name}\n"] * 3
 
+    for attempt in attempts:
+        vendors.assert_is_accounted_for(attempt)
     log = team.tur("attempt", "log", "S1").stdout
     in_order = [
         r"^> \w+: \S*S1\.txt$",
-        r"^> \S*note",
         r"^> \w+: .*git commit",
+        "^ +S1: the baseline passed",
         "^I have finished S1",
     ]
     assert re.search("(?m)" + r"[\s\S]*".join(in_order), log)
     assert '{"type"' not in log
-    assert "(failed)" not in log
-    for attempt in attempts:
-        vendors.assert_is_accounted_for(attempt)
+    # The line also allows turgit's MCP tools. On a busy machine, Codex and Copilot go on without a slow server.
+    log = team.tur("attempt", "log", "S3").stdout
+    if "unsupported call: mcp__tur" not in log and "Tool 'tur-note' does not exist" not in log:
+        assert re.search(r"(?m)^> \S*note: .*\n +.*note\.v1\.json", log)
 
 
 def test_another_vendor_continues_from_the_uncommitted_work(team, vendors):

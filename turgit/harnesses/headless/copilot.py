@@ -13,7 +13,18 @@ from turgit.harnesses.headless.base import Json, describe, string
 from turgit.harnesses.headless.events import Event, Message, ToolCall, ToolResult, TroubleCause, Usage
 
 _CAUSES: dict[str, TroubleCause] = {"rate_limit": "limit", "quota": "limit", "authentication": "credentials"}
-_IGNORED = ("session.", "user.", "system.", "model.", "subagent.", "hook.", "permission.", "skill.", "result")
+_IGNORED = (
+    "session.",
+    "user.",
+    "system.",
+    "model.",
+    "subagent.",
+    "hook.",
+    "permission.",
+    "skill.",
+    "result",
+    "abort",
+)
 _IGNORED_STEPS = ("assistant.turn_", "assistant.reasoning")
 
 

@@ -39,7 +39,7 @@ _FILE_LIST = re.compile(
 _ONLY_READ = re.compile(
     r"(?i)\W*+(?:ref(?:erence)?s?|read(?: only)?|see|check|verify|review|context|run|none|no)\b(?![./_-]\w)"
 )
-_PATH = re.compile(r"[^\s<>|]*(?:/[^\s<>|]*|\.[A-Za-z*]\w*)|Makefile|Dockerfile")
+_PATH = re.compile(r"(?=[^\s<>|]++\Z)(?:.*/.*|.*\.[A-Za-z*]\w*+|Makefile|Dockerfile)")
 _ORDER_KEYS = ("after", "depends", "dependson", "dependencies", "blockedby", "prerequisites")
 _OPEN_WORDS = re.compile(r"(?i)not |to.?do|open|pending|in.progress|planned|ready|blocked|started")
 _FENCE = re.compile(r"( {0,3})(`{3,})([^`]*)")

@@ -92,6 +92,7 @@ class StatedOrder:
         named = self._named(line)
         if len(named) < 2:
             return
+        self.counter.add(len(named) ** 2)
         pairs = list(self._stated_pairs(line))
         for first, then in pairs:
             self._link(first, then, where)

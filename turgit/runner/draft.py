@@ -5,7 +5,6 @@ from __future__ import annotations
 import contextlib
 import os
 import re
-import secrets
 import threading
 from collections.abc import Iterator, Sequence
 from itertools import count
@@ -185,7 +184,7 @@ class Drafter:
         while True:
             agent = self._agents[0]
             started_at = times.stamp(self._ws.clock())
-            attempt_id = f"a-{secrets.token_hex(5)}"
+            attempt_id = f"a-{os.urandom(4).hex()}"
             self._ws.progress(f"{agent.name} is writing the plan.")
             ending = self._run_agent(agent, attempt_id, folder, prompt)
             source = _read_plan(folder)
@@ -305,7 +304,7 @@ def _words(source: str) -> str:
 
 
 def _agent_id(attempt_id: str) -> str:
-    return f"{RUNNER_AGENT_PREFIX}planner-{attempt_id}"
+    return f"{RUNNER_AGENT_PREFIX}{attempt_id.removeprefix('a-')}"
 
 
 def _read_plan(folder: str) -> str:

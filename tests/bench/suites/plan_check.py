@@ -2,11 +2,11 @@
 
 import json
 import random
-import time
 
 from tests.bench.goals import verdict
 from tests.bench.measure import Case
 from tests.bench.scratch import BrokenRun
+from turgit import times
 
 SECONDS = 20
 # The agent's own commands are part of its time.
@@ -39,24 +39,24 @@ PLANS = {
 }
 
 
-def _timed_run(repo, tasks):
+def _busy_agents(repo, tasks):
+    """Run the plan, and return how many agents were at work on average, from the first start to the last end."""
     repo.tur("import", "plan.md")
-    began = time.perf_counter()
     outcome = json.loads(repo.tur("run", f"--agents={tasks}", "--land", "--json", "--", "sh", "-c", AGENT))
-    if len(outcome["landed"]) != tasks:
+    attempts = json.loads(repo.tur("attempt", "list", "--json"))
+    if not len(outcome["landed"]) == len(attempts) == tasks:
         raise BrokenRun(f"the run gave {outcome}")
-    return time.perf_counter() - began
+    starts, ends = ([times.seconds(each[key]) for each in attempts] for key in ("started_at", "ended_at"))
+    return (sum(ends) - sum(starts)) / (max(ends) - min(starts))
 
 
 def cases(scratch):
-    # What is achieved is the speed-up over doing the tasks one by one, each with its start and its landing.
-    single = _timed_run(scratch.repo("single", {"plan.md": _task(0)}), 1)
     print("\n| Plan | Predicted | Achieved | Within 20% |\n|---|--:|--:|---|")
     for number, (name, tasks) in enumerate(PLANS.items()):
         repo = scratch.repo(f"plan{number}", {"plan.md": "".join(tasks)})
         case = Case(f"the check of {name}", repo, ["tur", "import", "plan.md", "--dry-run"], commits=0)
         predicted = json.loads(repo.run(*case.command, "--json"))["analysis"]["parallelism"]
-        achieved = len(tasks) * single / _timed_run(repo, len(tasks))
+        achieved = _busy_agents(repo, len(tasks))
         is_close = abs(predicted - achieved) <= achieved / 5
         print(f"| {name} | {predicted:.1f} | {achieved:.1f} | {verdict(case, is_close)} |", flush=True)
         yield case

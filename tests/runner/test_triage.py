@@ -66,7 +66,7 @@ def test_an_outage_that_nothing_recognises_stops_the_run_and_counts_no_attempt(s
     error = run(shop, f"test $TUR_TASK_ID = FIRST && {WORK}; echo Try later", "--attempts", "1", code=1)
     assert "Try later" in error["message"] and error["details"]["failed"] == []
     assert attempts(shop, "task_id", "counted") == [(name, False) for name in ("FIRST", "A", "B", "C")]
-    assert attention(shop) == [("run", None)]
+    assert attention(shop) == [("run", None), ("unlanded", "FIRST")]
 
 
 def test_an_attempt_that_changed_nothing_counts_once_another_task_has_succeeded(shop):
@@ -74,7 +74,7 @@ def test_an_attempt_that_changed_nothing_counts_once_another_task_has_succeeded(
     script = f"test $TUR_TASK_ID = GOOD && {WORK} || {{ echo No such module; exit 3; }}"
     assert run(shop, script, "--attempts", "1", code=1)["details"]["failed"] == ["BAD"]
     assert attempts(shop, "task_id", "counted") == [("BAD", True), ("GOOD", False)]
-    (row,) = shop.json("report")["attention"]
+    row = shop.json("report")["attention"][0]
     assert row["agent_id"] == "runner"
     assert row["summary"].startswith("sh exited with 3 before it had finished: No such module")
 

@@ -326,6 +326,7 @@ class RunSummary(TypedDict):
     reason: str | None
     cost_usd: float | None
     attempts: int
+    attempts_without_cost: int
     command: str
 
 

@@ -114,6 +114,7 @@ class Run:
                 if context.error and not scheduler.turns:
                     end = _End(context.error.message, context.error.hint, is_error=True)
                 context.fail(error)
+                time.sleep(_TICK_SECONDS)  # the error may come again at once, while attempts still run
 
         scheduler.delivery.close(
             wait=not self.stop.is_set()
@@ -142,6 +143,8 @@ class Run:
         is_due = (
             has_news or time.monotonic() >= self._plan_again_at or self._ws.store.tip() != self._planned_tip
         )
+        if is_due:
+            self._plan_again_at = time.monotonic() + _REPLAN_SECONDS
         if self.stop.is_set():
             for turn in scheduler.turns:
                 turn.stop("was stopped with the runner")
@@ -174,7 +177,6 @@ class Run:
 
     def _plan(self) -> None:
         ws = self._ws
-        self._plan_again_at = time.monotonic() + _REPLAN_SECONDS
         if time.monotonic() - self._synced_at > _SYNC_SECONDS:
             self._sync()
         self._planned_tip = ws.store.tip()

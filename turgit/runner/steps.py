@@ -253,7 +253,7 @@ def _ask_if_used_up(tx: Transaction, attempt: Attempt, allowed: int) -> bool:
     if used < allowed or open_questions(task):
         return False
     words = (
-        f"{attempt['summary']}\n{text.plural(used, 'attempt')} did not finish this. "
+        f"{attempt['summary'].rstrip('.')}.\n{text.plural(used, 'attempt')} did not finish this. "
         "What should the next agent do?"
     )
     questions.add(tx, task, words, RUNNER)

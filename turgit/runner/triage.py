@@ -164,4 +164,4 @@ def _outside_cause(attempt: Attempt, ending: Ending, task: Task) -> Verdict | No
 def _last_lines(output: str) -> str:
     """Return the end of a command's output on one line. The cause of a failure is mostly there."""
     lines = [line.strip() for line in output.splitlines() if line.strip()]
-    return " ".join(lines[-3:])[-300:]
+    return " ".join(lines[-2:])[-300:]

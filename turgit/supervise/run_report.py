@@ -47,6 +47,9 @@ def summaries(view: View, start: float) -> list[RunSummary]:
                     "reason": "it was killed, or its machine stopped" if state == "died" else run["reason"],
                     "cost_usd": runs.cost_of(view, run),
                     "attempts": view.count(ATTEMPT, run=run["id"]),
+                    "attempts_without_cost": sum(
+                        each["cost_usd"] is None for each in view.scan(ATTEMPT, run=run["id"])
+                    ),
                     "command": run["command"],
                 }
             )

@@ -57,8 +57,11 @@ def _run_lines(runs: list[RunSummary]) -> Iterator[str]:
         reason = f": {run['reason']}" if run["reason"] else ""
         yield text.one_line(f"Run {run['id']} ({', '.join(facts)}) {state}{reason}", 2 * _WIDTH)
     costs = [run["cost_usd"] for run in runs if run["cost_usd"] is not None]
-    cost = f"{text.dollars(sum(costs))}, as the agents reported it" if costs else "not reported by the agents"
-    yield f"Cost of {'all ' if len(runs) > 1 else ''}{text.plural(len(runs), 'run')}: {cost}"
+    unknown = sum(run["attempts_without_cost"] for run in runs)
+    cost = text.dollars(sum(costs)) if costs else "not reported by the agents"
+    if costs and unknown:
+        cost += f", without {text.plural(unknown, 'attempt')} that reported no cost"
+    yield f"Cost of all {len(runs)} runs: {cost}" if len(runs) > 1 else f"Cost: {cost}"
     yield ""
 
 

@@ -21,7 +21,7 @@ from turgit.runner.context import Orders
 from turgit.runner.run import Run
 from turgit.tasks import questions
 
-_NOT_REPEATED = ("words", "until", "trust")
+_NOT_REPEATED = ("words", "as_json", "until", "trust")
 """The options that the hint to start a run again leaves out. A time has passed by then, and trust is remembered."""
 
 

@@ -11,6 +11,7 @@ from turgit.landing import queue
 from turgit.model.run import RUNNER
 from turgit.model.task import (
     CLOSED,
+    COMPLETED,
     LANDED,
     RUNNER_AGENT_PREFIX,
     TASK,
@@ -232,8 +233,17 @@ def _conflicts(view: View) -> Iterator[Attention]:
         return
     from turgit.landing import forecast
 
+    being_landed = {each["task_id"] for each in _being_landed(view)}
+
+    def is_for_an_agent(task: Task) -> bool:
+        """Return whether a runner's next agent will be given the conflict."""
+        is_unfinished = task["status"] != COMPLETED or task["task_id"] in being_landed
+        return is_unfinished and run_report.is_left_to_a_run(view, task)
+
     for each in forecast.as_last_seen(view):
-        if each["conflicts"] and (task := view.get(TASK, each["task_id"])):
+        task = view.get(TASK, each["task_id"]) if each["conflicts"] else None
+        other = view.get(TASK, each["other"] or "") if task else None
+        if task and not any(map(is_for_an_agent, filter(None, (task, other)))):
             summary = (
                 f"it conflicts with {each['other'] or 'the trunk'} in {text.list_first(each['conflicts'], 3)}"
             )

@@ -21,7 +21,7 @@ _MAX_ROWS = 9  # a row takes two lines, and the report should fit a screen of 24
 _MAX_ROWS_AFTER_A_RUN = 30
 _MAX_UNCHECKED = 5
 _MAX_ACCOUNTS = 100
-_MAX_RUNS = 3
+_MAX_RUNS = 6
 _WIDTH = 110
 _KINDS_THAT_STOP_WORK = {"proposed", "question", "review", "trunk"}
 
@@ -45,8 +45,9 @@ def _sample_by_kind(rows: list[Attention], limit: int) -> list[Attention]:
 
 
 def _run_lines(runs: list[RunSummary]) -> Iterator[str]:
-    """Yield a line for each of the latest runs, and one for the cost of all."""
-    for run in runs[:_MAX_RUNS]:
+    """Yield a line for the latest run and for earlier ones that started an agent, and one for the cost of all."""
+    latest, *earlier = runs
+    for run in [latest, *(each for each in earlier if each["attempts"])][:_MAX_RUNS]:
         facts = [f"started {times.short(run['started_at'])} UTC"]
         if run["ended_at"]:
             facts.append(

@@ -9,10 +9,8 @@ from tests.bench.scratch import BrokenRun
 from turgit import times
 
 SECONDS = 20
-# The agent's own commands are part of its time.
-AGENT = (
-    f'sleep {SECONDS} & echo done > "$TUR_TASK_ID"; git add .; git commit -qm Work; tur task complete; wait'
-)
+# It completes last, since that frees its files and its dependants.
+AGENT = f'sleep {SECONDS}; echo done > "$TUR_TASK_ID"; git add .; git commit -qm Work; tur task complete'
 
 
 def _task(number, files="", after=""):

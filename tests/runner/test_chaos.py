@@ -22,7 +22,7 @@ OWN_FAULTS = ("crash", "hang", "hand over", "collide", "break")
 def flaky_check(folder):
     """Return a check that fails once on a quarter of all trees, and always on a broken one."""
     once = f"case $tree in [0-3]*) ! mkdir {folder}/flaked-$tree 2> /dev/null;; esac"
-    return f"test ! -e broken && ! grep -rq no done && tree=$(git rev-parse HEAD^{{tree}}) && {once}"
+    return f"{{ test ! -e broken || ! touch {folder}/saw-broken; }} && ! grep -rq no done && tree=$(git rev-parse HEAD^{{tree}}) && {once}"
 
 
 def push_to_trunk(person, script):
@@ -68,6 +68,7 @@ def test_each_task_lands_once_or_has_a_true_reason_and_nothing_is_lost(shop, tmp
         if number == 2:
             push_to_trunk(person, "touch broken; git add -A; git commit -qm 'Break the trunk'")
         if number == 4:
+            eventually((tmp_path / "saw-broken").exists)
             push_to_trunk(person, "git rm -q broken; git commit -qm 'Mend the trunk'")
         victim = chance.randrange(2)
         with contextlib.suppress(subprocess.TimeoutExpired):

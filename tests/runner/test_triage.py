@@ -146,3 +146,19 @@ def test_a_handover_is_not_called_an_exit_and_one_answer_serves_all_failed_tasks
         "A",
         "B",
     ]
+
+
+def test_work_is_held_while_the_trunk_is_broken_and_lands_when_it_recovers(shop, tmp_path):
+    plan(shop, "A")
+    shop.tur("config", "write", "landing.check", f"test ! -e broken && touch {tmp_path}/passed")
+    script = f"until test -e {tmp_path}/go; do sleep 0.1; done; {WORK}"
+    runner = shop.start("tur", "run", "--land", "--watch", "--attempts", "1", "--", "sh", "-c", script)
+    eventually((tmp_path / "passed").exists)
+    shop.commit({"broken": ""})
+    (tmp_path / "go").touch()
+    eventually(lambda: attention(shop) == [("trunk", None)])
+    shop.run("sh", "-c", "git rm -q broken && git commit -qm Mend")
+    eventually((shop.path / "A.txt").exists)
+    runner.terminate()
+    runner.communicate(timeout=60)
+    assert attempts(shop, "outcome", "counted") == [("completed", False)]

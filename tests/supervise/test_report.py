@@ -10,6 +10,8 @@ def test_after_a_bad_night_it_shows_each_trouble_on_one_screen_and_each_hint_wor
         "unchecked": [],
         "concerns": [],
         "kept": [],
+        "runs": [],
+        "waiting": [],
     }
 
     def claim(agent, task_id, *flags):

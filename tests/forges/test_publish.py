@@ -138,6 +138,20 @@ def test_a_stack_is_moved_onto_the_trunk_however_its_base_was_merged(clone, host
 
 
 @on_github
+def test_the_push_gate_lets_a_stack_move_while_an_agent_on_top_of_it_holds_its_file(clone, host):
+    clone.tur("init")
+    for task_id, *flags in (["A"], ["B", "-d", "A"]):
+        clone.done("alice", task_id, {"line.txt": f"{task_id}\n"}, *flags)
+        publish(clone, task_id)
+    place = clone.begin("bob", "C", "-d", "B", "--target", "line.txt")
+    merge(host, 1)
+    publish(clone, "B")
+    place.finish({"line.txt": "C\n"})
+    publish(clone, "C")
+    assert subjects(clone, "origin/main..origin/task/C") == ["Do C", "Do B"]
+
+
+@on_github
 def test_a_task_that_was_merged_into_the_branch_beneath_lands_with_that(clone, host):
     stack_of_three(clone)
     merge(host, 2)

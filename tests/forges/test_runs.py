@@ -394,4 +394,4 @@ def test_a_backup_is_continued_by_another_clone_and_never_holds_a_secret(shop, t
 
 @pytest.mark.parametrize("flags", ["--pr --land", "--auto-merge", "--pr --push"])
 def test_flags_that_do_not_go_together_are_refused(shop, flags):
-    shop.refused("UsageError", "run", *flags.split(), "--", "true")
+    assert "--pr" in shop.refused("UsageError", "run", *flags.split())["hint"]

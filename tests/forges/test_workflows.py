@@ -72,6 +72,7 @@ def act(clone, host, tmp_path, event, *flags, code=0):
         "GITHUB_API_URL": "http://api.github.localhost",
         "GITHUB_GRAPHQL_URL": "http://api.github.localhost/graphql",
         "GITHUB_REPOSITORY": "owner/project",
+        "TERM": "dumb",
         "NOTES": str(tmp_path),
     }
     (tmp_path / "variables").write_text("".join(f"{name}={value}\n" for name, value in variables.items()))
@@ -173,7 +174,7 @@ def test_three_jobs_share_a_plan_and_one_continues_the_work_of_a_job_that_was_ki
     finally:
         is_over.set()
 
-    assert (output.count("Job succeeded"), output.count("Job failed")) == (2, 1), output
+    assert (output.count("Success - Main Run"), output.count("Failure - Main Run")) == (2, 1), output
     attempts = [line.split() for line in (tmp_path / "attempts").read_text().splitlines()]
     assert sorted(task_id for task_id, _ in attempts) == sorted([*task_ids, "VICTIM"]), output
     assert len({folder for _, folder in attempts}) == 3

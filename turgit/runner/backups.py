@@ -11,6 +11,7 @@ from turgit.model.task import CANCELLED, LANDED, Task, is_published, landing_of
 from turgit.runner import events
 from turgit.runner.context import Context
 from turgit.store.operation import WorkspaceProtocol, query
+from turgit.sync import remote_config, sync_and_join
 from turgit.tasks.commits import own_commits
 
 _POLL_SECONDS = 2
@@ -45,6 +46,15 @@ class Backups:
         """Push the last commits, and stop."""
         self._is_closed.set()
         self._thread.join()
+
+    def sync_state(self) -> None:
+        """Push the state and wait for that, since the machine may be gone before a background sync has ended."""
+        ws = self._context.workspace()
+        try:
+            if remote_config.configured(ws.repo):
+                ws.run(sync_and_join.run)
+        except TurError as error:
+            self._context.say(f"The state is not backed up: {error.message} ({error.hint})")
 
     def _serve(self) -> None:
         pause = _POLL_SECONDS

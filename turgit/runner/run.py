@@ -128,6 +128,8 @@ class Run:
         self.stopped_early = end.reason if end.hint else None
         with log.ignoring(TurError):
             journal.keep_up("ended", end.reason, end.hint)
+        if backups:
+            backups.sync_state()
         context.emit(events.RunEnded(end.reason, end.hint))
         if notifier:
             notifier.close()

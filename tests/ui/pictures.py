@@ -1,6 +1,7 @@
-"""`python -m tests.ui.pictures FOLDER` photographs each view of an empty, a busy and a troubled project.
+"""`python -m tests.ui.pictures FOLDER` photographs each view of an empty, a busy and a troubled project,
+and a run in each of its states. Name scenes after the folder to take only those.
 
-The manual's picture is troubled-attention-light.png.
+The manual's picture is run-running-run-light.png.
 """
 
 import itertools
@@ -14,7 +15,7 @@ from playwright.sync_api import sync_playwright
 
 from tests.conftest import FOREIGN
 from tests.landing.shop import Shop
-from tests.ui import scenes
+from tests.ui import runs, scenes
 from tests.ui.running import Panel
 
 _VIEWS = {
@@ -24,6 +25,11 @@ _DRAWERS = {
     "task": "board?task=AUTH-12",
     "edit": "board?task=AUTH-12",
     "code": "attention?task=PAY-2&tab=code",
+}
+_AFTER_A_RUN = {
+    "attention": "attention",
+    "attempts": "run?task=PAY-2&tab=attempts",
+    "code": "run?task=AUTH-12&tab=code",
 }
 _SCENES = {
     "empty": (lambda shop: None, _VIEWS),
@@ -43,27 +49,36 @@ def _isolate(home):
     os.environ.update(HOME=str(home), TUR_HOME=str(home / "tur"), GIT_CONFIG_NOSYSTEM="1", PATH=path)
 
 
-def main(folder):
+def _photograph(browser, panel, views, prefix):
+    for (view, address), (look, (scheme, width, height)) in itertools.product(views.items(), _LOOKS.items()):
+        page = browser.new_page(color_scheme=scheme, viewport={"width": width, "height": height})
+        page.goto(f"{panel.url}#/{address}")
+        page.wait_for_selector("dialog[open]" if "task=" in address else ".view")
+        if view == "edit":
+            page.get_by_role("button", name="Edit").click()
+            page.wait_for_selector("#form[open]")
+        page.locator(".transcript:empty, .hunk:text('Loading')").first.wait_for(state="detached")
+        page.screenshot(path=f"{prefix}-{view}-{look}.png")
+        page.close()
+
+
+def main(folder, wanted):
     with tempfile.TemporaryDirectory() as scratch, sync_playwright() as driver:
         _isolate(Path(scratch))
         browser = driver.chromium.launch(executable_path=shutil.which("chromium"))
-        for scene, (build, views) in _SCENES.items():
+        for scene in wanted or [*_SCENES, "run"]:
             shop = Shop.create(Path(scratch, scene, "storefront"))
             shop.tur("init", "--no-hooks")
-            build(shop)
             with Panel(shop) as panel:
-                for (view, address), (look, (scheme, width, height)) in itertools.product(
-                    views.items(), _LOOKS.items()
-                ):
-                    page = browser.new_page(color_scheme=scheme, viewport={"width": width, "height": height})
-                    page.goto(f"{panel.url}#/{address}")
-                    page.wait_for_selector("dialog[open]" if view in _DRAWERS else ".view")
-                    if view == "edit":
-                        page.get_by_role("button", name="Edit").click()
-                        page.wait_for_selector("#form[open]")
-                    page.screenshot(path=folder / f"{scene}-{view}-{look}.png")
-                    page.close()
+                if scene == "run":
+                    for state in runs.through_each_state(shop):
+                        views = {"run": "run"} | (_AFTER_A_RUN if state == "ended" else {})
+                        _photograph(browser, panel, views, folder / f"run-{state}")
+                else:
+                    build, views = _SCENES[scene]
+                    build(shop)
+                    _photograph(browser, panel, views, folder / scene)
 
 
 if __name__ == "__main__":
-    main(Path(sys.argv[1]).resolve())
+    main(Path(sys.argv[1]).resolve(), sys.argv[2:])

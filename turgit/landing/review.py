@@ -18,6 +18,7 @@ from turgit.model.task import (
     author_of,
     files_named_by,
     landing_of,
+    open_concerns,
 )
 from turgit.store.operation import Reach, query, write
 from turgit.store.transaction import Transaction
@@ -31,7 +32,8 @@ if TYPE_CHECKING:
     from turgit.landing.queue import Outcome
     from turgit.model.results import CodeDiff
 
-_MAX_PATHS = 500
+MAX_PATHS = 500
+"""With this many files, a diff is not limited to the task's own."""
 
 
 @query
@@ -40,11 +42,11 @@ def diff(view: View, *, task_id: str | None = None, stat: bool = False) -> CodeD
     owning = landing_state.own_unlanded_on_branch(view) if task_id is None and not lookup.held(view) else []
     (task,) = landing_state.current(view, owning[:1] or [lookup.named_or_active(view, task_id)])
     work = landing_of(task)
-    base, head, files = _completed_change(view, task, work) if work else _unfinished_change(view, task)
+    base, head, files = change_of(view, task)
     patch = b""
     if files:
         flags = ("--no-ext-diff", "--no-color", "--no-relative", "--stat" if stat else "--patch")
-        paths = files if len(files) < _MAX_PATHS else []
+        paths = files if len(files) < MAX_PATHS else []
         patch = view.repo.must("--literal-pathspecs", "diff", *flags, base, head, "--", *paths).data
     return {
         "task_id": task["task_id"],
@@ -52,6 +54,12 @@ def diff(view: View, *, task_id: str | None = None, stat: bool = False) -> CodeD
         "diff": patch.decode("utf-8", "replace"),
         "concerns": work.get("concerns", []) if work else [],
     }
+
+
+def change_of(view: View, task: Task) -> Work:
+    """Return the two commits whose difference is a task's own change, and the files that it changed."""
+    work = landing_of(task)
+    return _completed_change(view, task, work) if work else _unfinished_change(view, task)
 
 
 def _completed_change(view: View, task: Task, work: Landing) -> Work:
@@ -128,12 +136,21 @@ def review(
         "note": note,
     }
     if approve and work:
+        task = _without_refusal(tx, task, work)
         task, verdict["concerns"] = concerns.approved(tx, task, work)
     tx.did(f"{'approves' if approve else 'rejects'} the code of {task_id}", task_id)
     if author:
         words = f"{tx.me} {verdict['verdict']} {task_id} at {head[:10]}. {text.one_line(note, 4000)}"
         messages.notify(tx, author, words.strip(), task_id, "inform" if approve else "warn")
     return tx.put(TASK, reviews.with_review(task, verdict))
+
+
+def _without_refusal(view: View, task: Task, work: Landing) -> Task:
+    """Return the task without the record of a landing that was refused only for want of an approval."""
+    wanted = obstacle(view, task)
+    if work["error"] and (open_concerns(work) or (wanted and wanted["message"] == work["error"])):
+        return {**task, "landing": {**work, "error": None, "stage": None}}
+    return task
 
 
 def obstacle(view: View, task: Task) -> Outcome | None:

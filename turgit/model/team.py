@@ -52,6 +52,8 @@ class Session(Document):
     mode: str
     mode_set_by: NotRequired[str | None]
     plan: str
+    carry_plan: NotRequired[bool]
+    """A person wrote the plan, and it was too long to quote in a message, so the next session gets it too."""
     epilogue: str | None
     task_ids: NotRequired[list[str]]
     learned: NotRequired[bool]

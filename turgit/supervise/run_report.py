@@ -34,26 +34,28 @@ _MAX_LISTED_TASKS = 100
 
 def summaries(view: View, start: float) -> list[RunSummary]:
     """Return the runs that went on after `start`, newest first."""
-    found: list[RunSummary] = []
-    for run in view.scan(RUN, reverse=True, limit=_MAX_RUNS):
-        state = runs.state_of(view, run)
-        if state in ("running", "waiting") or times.seconds(run["ended_at"] or run["alive_until"]) >= start:
-            found.append(
-                {
-                    "id": run["id"],
-                    "state": state,
-                    "started_at": run["started_at"],
-                    "ended_at": run["ended_at"],
-                    "reason": "it was killed, or its machine stopped" if state == "died" else run["reason"],
-                    "cost_usd": runs.cost_of(view, run),
-                    "attempts": view.count(ATTEMPT, run=run["id"]),
-                    "attempts_without_cost": sum(
-                        each["cost_usd"] is None for each in view.scan(ATTEMPT, run=run["id"])
-                    ),
-                    "command": run["command"],
-                }
-            )
-    return found
+    return [
+        summary(view, run)
+        for run in view.scan(RUN, reverse=True, limit=_MAX_RUNS)
+        if times.seconds(run["ended_at"] or run["alive_until"]) >= start
+        or runs.state_of(view, run) in ("running", "waiting")
+    ]
+
+
+def summary(view: View, run: RunRecord) -> RunSummary:
+    """Return a run's true state, the reason for that, and its cost."""
+    state = runs.state_of(view, run)
+    return {
+        "id": run["id"],
+        "state": state,
+        "started_at": run["started_at"],
+        "ended_at": run["ended_at"],
+        "reason": "it was killed, or its machine stopped" if state == "died" else run["reason"],
+        "cost_usd": runs.cost_of(view, run),
+        "attempts": view.count(ATTEMPT, run=run["id"]),
+        "attempts_without_cost": sum(each["cost_usd"] is None for each in view.scan(ATTEMPT, run=run["id"])),
+        "command": run["command"],
+    }
 
 
 def dead_run_of(view: View, agent_id: str | None) -> str | None:

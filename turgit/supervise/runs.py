@@ -99,7 +99,7 @@ def cost_of(view: View, run: RunRecord) -> float | None:
     )
 
 
-def _as_shown(view: View, attempt: Attempt) -> Attempt:
+def as_shown(view: View, attempt: Attempt) -> Attempt:
     """Return an attempt, as `stopped` if it is on record as running but its runner has gone."""
     run = view.get(RUN, attempt["run_id"]) if attempt["outcome"] == "running" and attempt["run_id"] else None
     if run and state_of(view, run) in ("ended", "died"):
@@ -111,7 +111,7 @@ def _as_shown(view: View, attempt: Attempt) -> Attempt:
 def list_attempts(view: View, *, task_id: str | None = None, limit: int | None = None) -> list[Attempt]:
     """The attempts that runners' agents have made, newest first."""
     task_id = task_id and lookup.get(view, task_id)["task_id"]
-    return [_as_shown(view, each) for each in view.scan(ATTEMPT, task=task_id, reverse=True, limit=limit)]
+    return [as_shown(view, each) for each in view.scan(ATTEMPT, task=task_id, reverse=True, limit=limit)]
 
 
 @query
@@ -119,7 +119,7 @@ def find_attempt(view: View, name: str) -> Attempt:
     """Return the attempt with this id, or the latest attempt at the task with this id."""
     attempt = view.get(ATTEMPT, name) or view.last(ATTEMPT, task=name)
     if attempt:
-        return _as_shown(view, attempt)
+        return as_shown(view, attempt)
     if view.get(TASK, name):
         raise KeyNotFoundError(f"no runner has tried {name}", "list the attempts: tur attempt list", id=name)
     raise view.not_found(ATTEMPT, name, "tur attempt list")

@@ -15,7 +15,7 @@ from turgit.errors import (
 from turgit.model import FORMAT_FILE, KINDS, ROOT_FILES
 from turgit.model.kind import AnyKind, Doc, at
 from turgit.model.task import TASK, Task, landing_of
-from turgit.model.team import AGENT, SESSION
+from turgit.model.team import AGENT, MESSAGE, SESSION
 from turgit.store import codec, diff, history, revisions, yaml_files
 from turgit.store.operation import Reach, WorkspaceProtocol, history_query, procedure, write
 from turgit.store.transaction import Transaction
@@ -110,7 +110,7 @@ def _reverse(tx: Transaction, row: LogRow, dry_run: bool) -> Undone:
         elif path in ROOT_FILES and path != FORMAT_FILE:
             shown.append(_reverse_file(tx, path, *(objects.blob(blob) if blob else None for blob in blobs)))
     # Side effects stay, unless they are all that the operation did.
-    intended = [each for each in changed if not _is_side_effect(each.kind, row["op"])]
+    intended = [each for each in changed if not _is_side_effect(each, row["op"])]
     if intended or shown:
         changed = intended
 
@@ -148,8 +148,11 @@ def _reverse(tx: Transaction, row: LogRow, dry_run: bool) -> Undone:
     }
 
 
-def _is_side_effect(kind: AnyKind, op: str) -> bool:
-    """Return whether `op` changes this kind only in passing, as when a write registers its agent."""
+def _is_side_effect(change: _Change, op: str) -> bool:
+    """Return whether `op` made a change only in passing, as when a write registers its agent."""
+    kind = change.kind
+    if kind is MESSAGE and change.before is None and at(change.after, "automatic"):
+        return change.now != change.after  # a notice is withdrawn, unless it has been read
     if op.startswith(("session.", "agent.", "janitor.")):
         return False
     if kind is SESSION:  # a claim sets the session's mode
@@ -242,6 +245,9 @@ def _check_leases(tx: Transaction, now: Task | None, wanted: Task | None) -> Non
             )
         message = f"{tx.me} undid a change to your task {task_id}. See: tur task show"
         messages.notify(tx, hold_now.agent_id, message, task_id)
+    elif wanted and hold_after and not tx.is_me(hold_after.agent_id):
+        message = f"{tx.me} undid a change, so {wanted['task_id']} is yours again. See: tur task show"
+        messages.notify(tx, hold_after.agent_id, message, wanted["task_id"])
     if now and wanted and landing_of(now) != landing_of(wanted):
         tx.warn(f"the code of {now['task_id']} stays where it is")
     if not (wanted and hold_after):

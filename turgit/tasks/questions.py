@@ -13,6 +13,7 @@ from turgit.model.task import CLOSED, COMPLETED, TASK, Question, Remark, Task, h
 from turgit.privacy import outgoing
 from turgit.store.operation import Reach, write
 from turgit.store.transaction import Transaction
+from turgit.store.view import View
 from turgit.tasks import lookup, transitions
 from turgit.tasks.claims import leases
 from turgit.team import agents, coordinator, messages
@@ -83,12 +84,13 @@ def answer(tx: Transaction, *, task_id: str, text: str, if_version: int | None =
 @write("task.answer", Reach.SOON, work=False)
 def answer_all_failed(tx: Transaction, *, text: str) -> list[Task]:
     """Answer each task whose only open question is the runner's, after its last attempt."""
-    failed = [
-        task
-        for task in tx.find(TASK, asks="yes")
-        if all(each["by"] == RUNNER for each in open_questions(task))
-    ]
-    return [answer(tx, task_id=task["task_id"], text=text) for task in failed]
+    return [answer(tx, task_id=task["task_id"], text=text) for task in given_up(tx)]
+
+
+def given_up(view: View) -> list[Task]:
+    """Return the tasks whose only open question is the runner's, which it asks after their last attempt."""
+    asking = view.scan(TASK, asks="yes")
+    return [task for task in asking if all(each["by"] == RUNNER for each in open_questions(task))]
 
 
 @write("task.approve", Reach.SOON, work=False)

@@ -41,13 +41,26 @@ def open_or_resume(tx: Transaction) -> Session:
 def begin(tx: Transaction, agent_id: str) -> Session:
     """Store a new session for an agent. It starts in plan mode, unless the agent is continuing a task."""
     session = SESSION.blank | {"id": tx.new_id(SESSION, "s-"), "agent_id": agent_id, "started_at": tx.stamp}
-    if task := tx.last(TASK, holder=agent_id) or tx.last(TASK, last_holder=agent_id):
-        previous = tx.last(SESSION, agent=agent_id, status=ENDED)
-        if previous and (previous.get("mode_set_by") or previous["mode"] == EXECUTE):
-            session |= {"mode": previous["mode"], "mode_set_by": previous.get("mode_set_by")}
-        elif tx.setting("plan.classifier") and not _reason_to_plan(task):
-            session["mode"] = EXECUTE
+    previous = tx.last(SESSION, agent=agent_id, status=ENDED)
+    if previous and previous.get("carry_plan"):
+        session["plan"] = previous["plan"]
+    mode, chooser = next_mode(tx, agent_id)
+    session["mode"] = mode
+    if chooser:
+        session["mode_set_by"] = chooser
     return tx.put(SESSION, session)
+
+
+def next_mode(view: View, agent_id: str) -> tuple[str, str | None]:
+    """Return the mode in which an agent's next session starts, and who chose it, if anybody did."""
+    task = view.last(TASK, holder=agent_id) or view.last(TASK, last_holder=agent_id)
+    if task is None:
+        return PLAN, None
+    previous = view.last(SESSION, agent=agent_id, status=ENDED)
+    if previous and (previous.get("mode_set_by") or previous["mode"] == EXECUTE):
+        return previous["mode"], previous.get("mode_set_by")
+    is_simple = view.setting("plan.classifier") and not _reason_to_plan(task)
+    return EXECUTE if is_simple else PLAN, None
 
 
 def _reason_to_plan(task: Task) -> str | None:
@@ -131,6 +144,7 @@ def edit(tx: Transaction, session: Session, plan: str | None, mode: str | None) 
         raise ValidationError(f"mode: {mode!r} is neither {PLAN} nor {EXECUTE}")
     if plan is not None:
         session = session | {"plan": plan}
+        session.pop("carry_plan", None)
     if mode:
         session = session | {"mode": mode.lower(), "mode_set_by": tx.me}
     return tx.put(SESSION, session)

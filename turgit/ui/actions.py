@@ -9,14 +9,14 @@ from collections.abc import Sequence
 from typing import Any
 
 from turgit.api.tool import Effect, Tool
-from turgit.errors import KeyNotFoundError, ValidationError, VersionConflictError
+from turgit.errors import InvalidTransitionError, KeyNotFoundError, ValidationError, VersionConflictError
 from turgit.landing import review
-from turgit.model.task import Task, landing_of, open_questions
+from turgit.model.task import CLOSED, Task, holder_id, landing_of, open_questions
 from turgit.runtime.workspace import Workspace
 from turgit.store import yaml_files
 from turgit.store.operation import Operation, WorkspaceProtocol, procedure, write
 from turgit.store.transaction import Transaction
-from turgit.supervise import undo
+from turgit.supervise import runs, undo
 from turgit.sync import sync_and_join
 from turgit.tasks import as_yaml, edit, finish, items, lookup, questions
 from turgit.tasks.commits import landing_state
@@ -50,6 +50,14 @@ def _answer(tx: Transaction, *, task_id: str, text: str, asked_at: Sequence[str]
     return questions.answer(tx, task_id=task_id, text=text)
 
 
+@write("task.answer", questions.answer.reach)
+def _answer_all_failed(tx: Transaction, *, text: str, task_ids: Sequence[str]) -> None:
+    """Answer all of the runner's own questions, unless there are more than those of `task_ids`, which were shown."""
+    if not {task["task_id"] for task in questions.given_up(tx)} <= set(task_ids):
+        raise VersionConflictError("the runner has asked more questions", "read them, and answer again")
+    questions.answer_all_failed(tx, text=text)
+
+
 @write("task.handover", handover.hand_over.reach)
 def _reassign(tx: Transaction, *, task_id: str, to: str, if_version: int, note: str | None = None) -> Task:
     return handover.hand_over(tx, task_id=task_id, to=to, note=note, if_version=if_version)
@@ -65,6 +73,18 @@ def _review(tx: Transaction, *, task_id: str, head: str, approve: bool, note: st
             f"{task_id} has new commits since its diff was shown", "read the diff again", version=work["head"]
         )
     return review.review(tx, task_id=task_id, approve=approve, reject=not approve, note=note)
+
+
+@write("task.release", finish.release.reach)
+def _stop(tx: Transaction, *, attempt_id: str, reason: str = "") -> Task:
+    """Take a task from a runner's agent, which makes the runner end it, and defer the task so that none follows."""
+    attempt = runs.find_attempt(tx, attempt_id)
+    task = lookup.get(tx, attempt["task_id"] or "")
+    task_id = task["task_id"]
+    if task["status"] in CLOSED or holder_id(task) != attempt["agent_id"]:
+        raise InvalidTransitionError(f"that agent no longer works on {task_id}", "look at the run again")
+    finish.release(tx, task_id=task_id)
+    return questions.defer(tx, task_id=task_id, reason=reason or f"{tx.me} stopped its agent")
 
 
 @write("message.ack")
@@ -84,9 +104,12 @@ _OPERATIONS: dict[str, Operation[..., Any]] = {
     "check": _check,
     "note": edit.write_note,
     "answer": _answer,
+    "answer_all_failed": _answer_all_failed,
+    "approve": questions.approve,
     "defer": questions.defer,
     "reassign": _reassign,
     "release": finish.release,
+    "stop": _stop,
     "cancel": finish.cancel,
     "reopen": finish.reopen,
     "review": _review,

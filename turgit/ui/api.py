@@ -13,7 +13,20 @@ from turgit.runtime.workspace import Workspace
 from turgit.store import limits
 from turgit.tasks import queries
 from turgit.ui import actions, markdown, steering
-from turgit.ui.views import board, code, epics, files, graph, inbox, operation, overview, task, team, timeline
+from turgit.ui.views import (
+    board,
+    code,
+    epics,
+    files,
+    graph,
+    inbox,
+    operation,
+    overview,
+    run,
+    task,
+    team,
+    timeline,
+)
 
 _END_OF_TIME = 10**12
 
@@ -61,6 +74,16 @@ def _code(call: Call) -> object:
     return call.ws.run(code.of_task, call.string("id"))
 
 
+def _patch(call: Call) -> object:
+    commits = call.string("base"), call.string("head")
+    paths = call.string("old_path"), call.string("path")
+    return code.patch(call.ws.repo, commits, paths, call.number("start", 0))
+
+
+def _transcript(call: Call) -> object:
+    return call.ws.run(run.transcript, call.string("id"), call.number("cursor", 0), call.number("last", 0))
+
+
 def _act(call: Call) -> object:
     return actions.run(call.ws, call.string("action"), call.body)
 
@@ -84,8 +107,18 @@ ROUTES: dict[str, dict[str, Handler]] = {
     "/api/panel/attention": {"GET": lambda call: call.ws.run(overview.needs_a_person)},
     "/api/panel/board": {"GET": _board},
     "/api/panel/epics": {"GET": lambda call: call.ws.run(epics.open_epics)},
-    "/api/panel/task": {"GET": lambda call: call.ws.run(task.detail, call.string("id"))},
+    "/api/panel/task": {
+        "GET": lambda call: call.ws.run(task.detail, call.string("id"), call.number("limit", task.PAGE))
+    },
     "/api/panel/code": {"GET": _code},
+    "/api/panel/log": {
+        "GET": lambda call: call.ws.run(code.check_log, call.string("id"), call.string("command"))
+    },
+    "/api/panel/patch": {"GET": _patch},
+    "/api/panel/run": {
+        "GET": lambda call: call.ws.run(run.overview, call.string("id"), call.number("limit", run.PAGE))
+    },
+    "/api/panel/transcript": {"GET": _transcript},
     "/api/panel/agents": {"GET": lambda call: call.ws.run(team.members)},
     "/api/panel/inbox": {"GET": lambda call: call.ws.run(inbox.conversation, call.number("limit", 50))},
     "/api/panel/graph": {"GET": lambda call: call.ws.run(graph.excerpt, call.string("around"))},

@@ -38,11 +38,10 @@ def _nodes(tokens: list[Token]) -> list[Node]:
     for token in tokens:
         parent = stack[-1]
         if token.nesting < 0:
-            stack.pop()
+            if stack.pop()["tag"] == "li":
+                _draw_checkbox(parent)
         elif token.nesting == 0:
             parent["children"] += _leaves(token)
-            if parent["tag"] == "li":
-                _draw_checkbox(parent)
         elif token.hidden or len(stack) > _MAX_DEPTH:  # its content goes straight into the parent
             stack.append(parent)
         else:
@@ -69,9 +68,12 @@ def _link(target: str, *children: Node) -> Element:
 
 def _draw_checkbox(item: Element) -> None:
     """Replace "[ ]" or "[x]" at the start of a list item with a checkbox character."""
-    first = next(iter(item["children"]), None)
+    line = item["children"]
+    if line and isinstance(line[0], dict) and line[0]["tag"] == "p":  # in a list with blank lines
+        line = line[0]["children"]
+    first = next(iter(line), None)
     if isinstance(first, str) and first[:4] in _CHECKBOXES:
-        item["children"][0] = _CHECKBOXES[first[:4]] + first[4:]
+        line[0] = _CHECKBOXES[first[:4]] + first[4:]
         item["attributes"]["class"] = "step"
 
 

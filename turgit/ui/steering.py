@@ -9,7 +9,7 @@ from turgit import text, times
 from turgit.errors import TaskNotFoundError, ValidationError, VersionConflictError
 from turgit.git import working_tree
 from turgit.model.task import TASK, Task, claimed_at, holder_id
-from turgit.model.team import AGENT, MESSAGE, Session
+from turgit.model.team import AGENT, MESSAGE, SESSION, Session
 from turgit.runtime import agent_bindings
 from turgit.store.operation import Reach, query, write
 from turgit.store.transaction import Transaction
@@ -74,11 +74,21 @@ def state(view: View, agent_id: str) -> State:
         for item in (task["work_items"] if task else [])
     ]
     return {
-        "mode": session["mode"],
+        "mode": session["mode"] if session["session_id"] else _mode_without_session(agent_view),
         "plan": session["plan"],
         "tasks": checklist,
         "version": _version(sessions.current(agent_view), task),
     }
+
+
+def _mode_without_session(agent_view: View) -> str:
+    """Return the mode of an agent that has no open session: the one that it will wake in, if that matters.
+
+    An agent that has never woken is in plan mode, unless `plan.enforce` would then stop the work it is doing.
+    """
+    if agent_view.last(SESSION, agent=agent_view.me) or agent_view.setting("plan.enforce"):
+        return sessions.next_mode(agent_view, agent_view.me)[0]
+    return sessions.PLAN
 
 
 def _version(session: Session | None, task: Task | None) -> int:
@@ -103,8 +113,10 @@ def steer(tx: Transaction, agent_id: str, given: object) -> State:
         State, {name: value for name, value in fields.items() if not text.json_equal(value, before.get(name))}
     )
     if "plan" in changed or "mode" in changed:
-        session = sessions.current(agent_view) or _next_session(tx, agent_view)
-        sessions.edit(tx, session, changed.get("plan"), changed.get("mode"))
+        session = sessions.current(agent_view) or _next_session(tx, agent_view) | {"mode": before["mode"]}
+        session = sessions.edit(tx, session, changed.get("plan"), changed.get("mode"))
+        if len(changed.get("plan", "")) > _MAX_QUOTED_CHARACTERS:
+            tx.put(SESSION, session | {"carry_plan": True})
     task = lookup.active(agent_view)
     if "tasks" in changed:
         if task is None:
@@ -163,5 +175,5 @@ def _announce(tx: Transaction, agent_id: str, before: State, after: State, task_
         if after["plan"].strip() and not is_asleep:
             content += _PLAN_HEADING + after["plan"][:_MAX_QUOTED_CHARACTERS]
             if len(after["plan"]) > _MAX_QUOTED_CHARACTERS:
-                content += "…"
+                content += "…\nFor all of it: tur plan show"
     messages.notify(tx, agent_id, content, about)

@@ -1,4 +1,4 @@
-"""The panel's first view of 10,000 tasks
+"""The panel's first view of 10,000 tasks and 2,000 attempts
 
 The clock starts before `tur ui` does, and stops when Chromium has painted the board: the first cards of each
 column, and the counts of all. In a project with troubles, the first view is the list of those instead.
@@ -17,6 +17,7 @@ from functools import partial
 from tests.bench import backlog
 from tests.bench.measure import Case
 from tests.bench.scratch import BrokenRun
+from turgit.model.run import ATTEMPT, RUN
 
 _TIMED = """
 import socket, subprocess, sys
@@ -28,7 +29,7 @@ try:
         port = address.partition(":")[2]
         ask = f"GET {sys.argv[1]} HTTP/1.0\\r\\nHost: {address}\\r\\nAuthorization: Bearer {token}\\r\\n\\r\\n"
     else:
-        port, ask = sys.argv[1], url
+        port, ask = sys.argv[1], url.strip() + "".join(sys.argv[2:]) + "\\n"
     with socket.create_connection(("127.0.0.1", int(port)), 120) as connection:
         connection.sendall(ask.encode())
         answer = connection.makefile("rb").read()
@@ -39,9 +40,12 @@ finally:
 """
 _PAINTED = """async () => {
     const frame = () => new Promise(requestAnimationFrame);
-    for (const end = Date.now() + 60000; !document.querySelector(".card, .matter") && Date.now() < end; ) await frame();
+    const isDrawn = () => document.querySelector(".card, .matter, .stretch");
+    for (const end = Date.now() + 60000; !isDrawn() && Date.now() < end; ) await frame();
     await frame();
     await frame();
+    const attempts = document.querySelector("[aria-label=Attempts] strong");
+    if (attempts) return `a run of ${attempts.textContent} attempts`;
     if (document.querySelector(".matter")) return `a list of ${document.querySelectorAll(".matter").length} troubles`;
     const counts = [...document.querySelectorAll(".column .count")].map((node) => node.textContent.replace(",", ""));
     return `a board of ${counts.reduce((sum, count) => sum + Number(count), 0)} tasks`;
@@ -98,6 +102,29 @@ def _troubled(count, troubles):
     return tasks
 
 
+def _long_run(attempts):
+    """A run that has ended, with an attempt at each of the first tasks."""
+    start, end = "2026-01-01T00:00:00Z", "2026-01-01T09:00:00Z"
+    times = {"started_at": start, "ended_at": end}
+    yield {
+        "$schema": RUN.schema_url,
+        "id": "r-1",
+        "state": "ended",
+        "alive_until": end,
+        "command": "x",
+        **times,
+    }
+    for number, task in enumerate(backlog.tasks(attempts)):
+        names = {
+            "id": f"a-{number}",
+            "run_id": "r-1",
+            "task_id": task["task_id"],
+            "agent_id": f"run-{number}",
+        }
+        result = {"agent": "claude", "outcome": "completed", "summary": "Done. " * 30, "cost_usd": 0.5}
+        yield {"$schema": ATTEMPT.schema_url, **names, **times, **result}
+
+
 def cases(scratch):
     chromium = shutil.which("chromium")
     browser = chromium and Browser(chromium, scratch.env)
@@ -106,7 +133,7 @@ def cases(scratch):
     timed = [sys.executable, "-S", "-c", _TIMED]
     for count in (10_000, 1_000):  # the smaller shows how the cost grows
         repo = scratch.repo(f"project-{count}")
-        repo.seed(backlog.tasks(count))
+        repo.seed([*backlog.tasks(count), *_long_run(count // 5)])
         case = partial(Case, where=repo, target=5, commits=0)
         if browser:
             yield case(
@@ -116,6 +143,13 @@ def cases(scratch):
                 after=browser.wait,
                 prints=f"a board of {count} tasks",
             )
+            yield case(
+                f"start `tur ui`, and paint a run of {count // 5:,} attempts among {count:,} tasks",
+                command=[*timed, str(browser.address[1]), "#/run"],
+                before=browser.wait,
+                after=browser.wait,
+                prints=f"a run of {count // 5:,} attempts",
+            )
         yield case(
             f"start `tur ui`, and get all {count:,} from `/api/tasks`",
             command=[*timed, "/api/tasks"],
@@ -123,7 +157,7 @@ def cases(scratch):
         )
     if browser:
         repo = scratch.repo("troubled")
-        repo.seed(_troubled(10_000, 10))
+        repo.seed([*_troubled(10_000, 10), *_long_run(2000)])
         yield Case(
             "start `tur ui`, and paint the 10 of 10,000 that need a person",
             where=repo,

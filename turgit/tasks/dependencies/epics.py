@@ -96,8 +96,9 @@ def why_held_back(view: View, task: Task) -> str | None:
     if is_deferred(task, view.now):
         return f"is {deferral(task)}"
     for parent in ancestors(view, task):
-        if parent["status"] == BLOCKED and not _waits_for(view, parent, task):
-            return f"is a part of {parent['task_id']}, which is {BLOCKED}"
+        is_blocked = parent["status"] == BLOCKED and not _waits_for(view, parent, task)
+        if is_blocked or parent["status"] == CANCELLED:
+            return f"is a part of {parent['task_id']}, which is {parent['status']}"
         if parent.get("proposed") and parent["status"] not in CLOSED:
             return f"is a part of {parent['task_id']}, which is proposed"
         if parent["status"] not in CLOSED and is_deferred(parent, view.now):

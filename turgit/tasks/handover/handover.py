@@ -183,8 +183,10 @@ def _amended_packet(
     packet |= {"to": packet.get("to"), "changes": packet.get("changes")}
     if tx.is_me(packet["from"]) and packet.get("head") and packet.get("branch") == tx.repo.branch:
         packet["head"] = tx.repo.head  # its author may have committed since
-    if note is not None:
+    if note is not None and tx.is_me(packet["from"]):
         packet["note"] = note
+    elif note:  # the packet bears another agent's name, so its note stays, and this one is signed
+        packet["note"] = f"{packet.get('note', '')}\n\nNote from {tx.me}: {note}".lstrip()
     if to is not None:
         if to.lower() == packet["from"].lower():
             raise ValidationError(f"{to} can't hand {task['task_id']} over to itself", "name another agent")

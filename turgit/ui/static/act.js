@@ -21,4 +21,13 @@ export async function act(action, args, news) {
 }
 
 /** For a button, which has no place of its own to show a refusal. */
-export const actAndTell = (action, args, news) => act(action, args, news).catch(toast);
+export const actAndTell = (action, args, news) =>
+  act(action, args, news).catch((error) => {
+    if (error.type === "VersionConflictError" && "if_version" in args) {
+      Object.assign(error, { message: `${args.task_id} changed just now`, hint: "Look again, and repeat it if it still applies." });
+    }
+    toast(error);
+  });
+
+// The second click of a double click would repeat an action on the state that the first has just changed.
+addEventListener("click", (event) => event.detail > 1 && event.target.closest("button") && (event.stopPropagation(), event.preventDefault()), true);

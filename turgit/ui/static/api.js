@@ -22,6 +22,7 @@ export async function send(method, path, body, { warn, patience = PATIENCE_MS } 
   } catch {
     throw unanswered();
   }
+  if (response.status === 401) throw Object.assign(new Error("this page lacks the token of the running panel"), { status: 401, hint: "Open the URL that tur ui printed." });
   if (!response.ok) throw Object.assign(new Error(answer.message), { status: response.status, hint: answer.hint, type: answer.error_type });
   if (response.headers.has("Tur-Warning")) warn?.(response.headers.get("Tur-Warning"));
   return answer;

@@ -5,7 +5,7 @@ import { setClock } from "./time.js";
 
 const PULSE_MS = 700;
 // A suspended server still accepts connections, so only its silence gives it away.
-const PATIENCE_MS = 5000;
+export const SILENCE_MS = 5000;
 
 let failure = null;
 
@@ -16,7 +16,7 @@ export const outage = () => failure;
 export async function watch(onPulse) {
   for (let first = true; ; first = false) {
     if (first || !document.hidden) {
-      const pulse = await send("GET", "panel/pulse", undefined, { patience: PATIENCE_MS }).catch((error) => error);
+      const pulse = await send("GET", "panel/pulse", undefined, { patience: SILENCE_MS }).catch((error) => error);
       failure = pulse instanceof Error ? pulse : null;
       if (failure) dispatchEvent(new Event("outage"));
       else setClock(pulse.now);

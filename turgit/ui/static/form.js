@@ -46,6 +46,8 @@ export function form({ key, fields = [], buttons, seen, submit, isBare }) {
     event.preventDefault();
     if (sending.has(key)) return;
     const typed = typedSoFar();
+    const blank = fields.find(({ name, required }) => required && !(typed[name] ?? stored[name]).trim());
+    if (blank) return refusals.set(key, { message: `“${blank.label}” is empty`, hint: "Type something first." }), repaint();
     sending.add(key);
     refusals.delete(key);
     repaint();

@@ -6,13 +6,13 @@ import { h, keepingFocus, patch } from "./dom.js";
 import * as drafts from "./drafts.js";
 import { listenForKeys } from "./keys.js";
 import { problem, showConnection } from "./notices.js";
-import { number } from "./parts.js";
+import { RUN_STATES, number } from "./parts.js";
 import { address, here } from "./route.js";
 import { setUpTheme } from "./theme.js";
 
 // Each is a module in views/, and its place here is its shortcut.
 const VIEWS = new Map(
-  Object.entries({ attention: "Needs you", board: "Board", agents: "Agents", graph: "Graph", files: "Files", timeline: "Timeline", epics: "Epics", inbox: "Inbox" }),
+  Object.entries({ attention: "Needs you", board: "Board", agents: "Agents", graph: "Graph", files: "Files", timeline: "Timeline", epics: "Epics", inbox: "Inbox", run: "Run" }),
 );
 // Leases and monitors run out, and files change, without any commit.
 const STALE_MS = 10_000;
@@ -35,6 +35,7 @@ function paintFrame({ name, totals }) {
       "a",
       { href: address(each), "aria-current": each === name && "page", "aria-keyshortcuts": n, title: `Shortcut: ${n}` },
       title,
+      each === "run" && totals.run && h(`span.dot.${RUN_STATES[totals.run][0]}`, { title: RUN_STATES[totals.run][1] }),
       counts[each] > 0 && h(["attention", "inbox"].includes(each) ? "span.count.urgent" : "span.count", number(counts[each])),
     ),
   );
@@ -64,7 +65,8 @@ async function load() {
   const counting = read("totals");
   if (!VIEWS.has(here().view)) {
     moduleOf("board").catch(() => {}); // It is the likelier, and can load while the server counts.
-    const first = (await counting).attention ? "attention" : "board";
+    const { attention, run } = await counting;
+    const first = attention ? "attention" : run ? "run" : "board";
     if (!VIEWS.has(here().view)) history.replaceState(history.state, "", address(first, here().params));
   }
   const { view: name, params } = here();
@@ -75,7 +77,7 @@ async function load() {
   const loadTask = async () => (drawer ??= await moduleOf("drawer")).load(params);
   const [totals, [view, data], task] = await Promise.all([counting, loadView(), params.task && loadTask()]);
   if (data.status === 0) throw data;
-  drafts.belongTo(totals.clone);
+  await drafts.belongTo(totals.clone);
   // The other views come a moment after the first, so that they neither delay it nor depend on the server later.
   if (!shown) setTimeout(() => [...VIEWS.keys(), "drawer"].forEach((each) => moduleOf(each).catch(() => {})), PRELOAD_AFTER_MS);
   shown = { name, view, data, params, totals, task };
@@ -106,7 +108,8 @@ function onPulse(commit) {
   if (outage()) return void (drawn.at = 0);
   const isNew = commit !== drawn.commit;
   drawn.commit = commit;
-  if (isNew || (!drawing && Date.now() - drawn.at >= STALE_MS)) redraw();
+  const staleMs = shown?.view.staleMs?.(shown.data) || STALE_MS;
+  if (isNew || (!drawing && Date.now() - drawn.at >= staleMs)) redraw();
 }
 
 setUpTheme($("theme"));

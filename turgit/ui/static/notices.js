@@ -5,7 +5,6 @@ import { sentence } from "./parts.js";
 
 const NEWS_MS = 6000;
 const ERROR_MS = 15_000;
-const LOCKED = { message: "this page lacks the token of the running panel", hint: "Open the URL that tur ui printed." };
 
 const inWords = (error) => [h("strong", `${sentence(error.message).replace(/\.$/, "")}. `), error.hint && sentence(error.hint)];
 
@@ -21,6 +20,7 @@ function float(node, content) {
 
 const [toastNode, bannerNode, liveNode] = ["toast", "banner", "live"].map((id) => document.getElementById(id));
 let fading;
+toastNode.onclick = () => float(toastNode, null);
 
 export function toast(news) {
   const failed = news instanceof Error;
@@ -31,7 +31,7 @@ export function toast(news) {
 }
 
 export function showConnection(error) {
-  float(bannerNode, error && [h("strong", "Offline. "), inWords(error.status === 401 ? LOCKED : error)]);
+  float(bannerNode, error && [h("strong", "Offline. "), inWords(error)]);
   patch(liveNode, error ? "Offline" : "Live");
   liveNode.classList.toggle("off", Boolean(error));
 }

@@ -2,7 +2,7 @@
 
 import { h } from "./dom.js";
 import { set, taskAddress } from "./route.js";
-import { left, remaining } from "./time.js";
+import { ago, left, remaining } from "./time.js";
 
 export const STATUS = {
   in_progress: "In progress",
@@ -14,12 +14,33 @@ export const STATUS = {
   cancelled: "Cancelled",
 };
 const EVIDENCE = { passed: ["good", "✓ Passed"], failed: ["bad", "✕ Failed"], stale: ["warn", "Stale"], unverified: ["plain", "Not verified"] };
-const VERDICTS = { approved: ["good", "Approved"], rejected: ["bad", "Rejected"] };
+export const RUN_STATES = { running: ["info", "Running"], waiting: ["warn", "Waiting"], ended: ["plain", "Ended"], died: ["bad", "Died"] };
+export const OUTCOMES = {
+  running: ["info", "Running"],
+  completed: ["good", "Completed"],
+  handed_over: ["accent", "Handed over"],
+  asked: ["accent", "Asked"],
+  waiting: ["plain", "Waits for other tasks"],
+  limited: ["warn", "Hit a limit"],
+  failed: ["bad", "Failed"],
+  timed_out: ["bad", "Timed out"],
+  stopped: ["plain", "Stopped"],
+};
+const CONCERNS = {
+  checks_changed: ["warn", "Checks changed"],
+  protected: ["warn", "Protected"],
+  baseline_changed: ["warn", "Baseline changed"],
+  no_change: ["warn", "No change"],
+  outside_files: ["plain", "Outside its files"],
+};
+export const VERDICTS = { approved: ["good", "Approved"], rejected: ["bad", "Rejected"] };
 
 export const number = (count) => count.toLocaleString("en");
 export const plural = (count, noun) => `${number(count)} ${noun}${count === 1 ? "" : "s"}`;
 export const sentence = (text) => (/^(tur|git)\b/.test(text) ? text : text.charAt(0).toUpperCase() + text.slice(1));
 export const badge = (tone, text, title) => h(`span.badge.${tone}`, { title }, text);
+export const concernBadge = (kind) => badge(...CONCERNS[kind]);
+export const money = (usd) => `$${usd.toFixed(usd > 0 && usd < 0.01 ? 4 : 2)}`;
 export const dot = (status) => h(`span.dot.${status}`);
 export const evidence = (found) => EVIDENCE[found?.verdict] && badge(...EVIDENCE[found.verdict], `Baseline: ${found.summary}`);
 export const priority = (level) => level < 2 && badge(level ? "warn" : "bad", `P${level}`, `Priority ${level}`);
@@ -28,15 +49,18 @@ export const facts = (all) => h("dl.facts", Object.entries(all).map(([name, valu
 export const prose = (text) => h("p.prose", text);
 
 /** All that is unusual about a task, as badges. */
-export const marks = ({ lost, asks, deferred, forced, landing }) =>
+export const marks = ({ lost, asks, proposed, deferred, forced, landing }) =>
   [
     lost && badge("bad", "Lease lost"),
     asks && badge("accent", "Question"),
+    proposed && badge("accent", "Proposed"),
     deferred && badge("plain", "Deferred", sentence(deferred)),
     forced && badge("warn", "Forced", "It was completed by force, without evidence"),
     landing?.state === "unlanded" && landing.review && badge(...VERDICTS[landing.review.verdict]),
     ["queued", "checking"].includes(landing?.stage) && badge("info", sentence(landing.stage)),
-    landing?.error && (landing.stage === "held" ? badge("warn", "Held", landing.error) : badge("bad", "Did not land", landing.error)),
+    landing?.has_concerns && badge("warn", "Needs approval"),
+    landing?.state === "reverted" && badge("bad", "Reverted"),
+    landing?.error && !landing.has_concerns && (landing.stage === "held" ? badge("warn", "Held", landing.error) : badge("bad", "Did not land", landing.error)),
     landing?.state === "landed" && badge("plain", "Landed"),
     landing?.state === "reverted" && badge("warn", "Reverted"),
     landing?.unchecked?.length > 0 && badge("warn", "Unchecked", sentence(landing.unchecked[0].reason)),
@@ -48,6 +72,8 @@ export function avatar(agentId) {
 }
 
 export const who = (agentId) => h("span.who", avatar(agentId), h("span", agentId));
+
+export const remark = (author, at, text, ...marks) => h("div.note", h("div.holder", who(author), marks, h("span.left", ago(at))), text && prose(text));
 
 export const timeLeft = ({ until }) => until && h(remaining(until) < 300 ? "span.left.soon" : "span.left", left(until));
 

@@ -9,7 +9,7 @@ export function here(hash = location.hash) {
 
 export const address = (view, params = {}) => `#/${view}?${queryOf(params)}`.replace(/\?$/, "");
 export const changed = (params) => address(here().view, { ...here().params, ...params });
-export const taskAddress = (taskId, tab) => changed({ task: taskId, tab });
+export const taskAddress = (taskId, tab) => changed({ task: taskId, tab, listed: null, attempt: null });
 
 /** Load and draw again what is on the screen. */
 export const refresh = () => dispatchEvent(new Event("refresh"));
@@ -34,12 +34,13 @@ addEventListener("hashchange", ({ oldURL }) => {
     history.replaceState({ steps: canGoBack ? steps + 1 : 0 }, "");
   }
   steps = history.state.steps;
+  for (const dialog of document.querySelectorAll("dialog.sheet[open]")) dialog.close(); // Its draft is kept.
   repaint(); // Back closes the drawer at once, also with the server gone.
   refresh();
 });
 
 export function leaveTask() {
   if (steps > 0) history.go(-steps);
-  else set({ task: null, tab: null });
+  else set({ task: null, tab: null, listed: null, attempt: null });
   steps = 0;
 }

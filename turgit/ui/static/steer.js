@@ -36,8 +36,8 @@ const ASKED = {
       news: "Deferred",
     }),
   ],
-  cancel: ["Cancel task", () => ({ about: "It no longer blocks other tasks. Whoever holds it is told, and you can reopen it.", news: "Cancelled" })],
-  reopen: ["Reopen", () => ({ about: "It becomes pending, and its code stays where it is.", news: "Reopened" })],
+  cancel: ["Cancel task", () => ({ about: "It no longer blocks other tasks, and its parts wait. Whoever holds it is told, and you can reopen it.", news: "Cancelled" })],
+  reopen: ["Reopen", () => ({ about: "It becomes pending. Its code and its reviews stay.", fields: [{ name: "note", label: "A note for the next agent", lines: 3 }], news: "Reopened" })],
 };
 
 async function ask(action, card, agents) {
@@ -57,16 +57,33 @@ async function ask(action, card, agents) {
   });
 }
 
+function stopButton({ task_id: id, attempt_id }) {
+  const description = {
+    key: `stop ${id}`,
+    title: `Stop the agent on ${id}`,
+    about: "The runner ends it, and its work stays in the task's worktree. The task is deferred until you resume it.",
+    fields: [{ name: "reason", label: "Reason" }],
+    buttons: ["Stop it"],
+    submit: ({ values }) => act("stop", { attempt_id, ...values }, `Stopping the agent on ${id}.`),
+  };
+  return h("button", { "data-key": "stop", onclick: () => openSheet(() => description) }, "Stop");
+}
+
 export function actionButton(action, card, agents) {
+  const approve = () => actAndTell("approve", { task_id: card.task_id, if_version: card.version }, `Accepted ${card.task_id}. Agents may now take it.`);
+  if (action === "approve") return h("button", { "data-key": action, onclick: approve }, "Accept");
+  if (action === "stop") return stopButton(card);
   const resume = () => actAndTell("defer", { task_id: card.task_id, clear: true, if_version: card.version }, `Resumed ${card.task_id}.`);
+  if (action === "part") return newTaskButton("Add a part", { parent: card.task_id });
   if (action === "resume") return h("button", { "data-key": action, onclick: resume }, "Resume");
   return h("button", { "data-key": action, onclick: () => ask(action, card, agents).catch(toast) }, ASKED[action][0]);
 }
 
-export function newTaskButton(label = "New task", parent = "") {
-  const fields = taskFields().map((field) => (field.name === "parent" ? { ...field, value: parent } : field));
+/** `preset` has the values that some fields start with. */
+export function newTaskButton(label = "New task", preset = {}) {
+  const fields = taskFields().map((field) => ({ ...field, value: preset[field.name] ?? field.value }));
   const submit = ({ values }) => act("create", taskArguments(values), (answer) => `Created ${answer.task_id}.`);
-  return h("button", { onclick: () => openSheet(() => ({ key: `create ${parent}`, title: "New task", fields, buttons: ["Create"], submit })) }, label);
+  return h("button", { "data-key": label, onclick: () => openSheet(() => ({ key: `create ${Object.values(preset)}`, title: label, fields, buttons: ["Create"], submit })) }, label);
 }
 
 export function messageButton(agentId, label = `Message ${agentId}`, suggestion = "") {
@@ -89,6 +106,16 @@ export const answerForm = (taskId, questions) =>
     buttons: ["Answer"],
     seen: questions.map((each) => each.at),
     submit: ({ values, seen }) => act("answer", { task_id: taskId, asked_at: seen, ...values }, `Answered on ${taskId}.`),
+  });
+
+export const answerAllForm = (taskIds) =>
+  form({
+    key: "all answers",
+    isBare: true,
+    fields: [{ name: "text", label: "One answer for all of them", lines: 1, required: true }],
+    buttons: ["Answer all"],
+    seen: taskIds,
+    submit: ({ values, seen }) => act("answer_all_failed", { task_ids: seen, ...values }, "Answered the runner's questions."),
   });
 
 export const noteForm = (taskId) =>

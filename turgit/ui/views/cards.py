@@ -12,6 +12,7 @@ from turgit.model.task import (
     gaps_of,
     is_deferred,
     landing_of,
+    open_concerns,
     open_questions,
 )
 from turgit.store.view import View
@@ -70,6 +71,7 @@ def from_refreshed(view: View, task: Task) -> PageData:
         "parts": {"done": parts_done, "total": parts} if parts else None,
         "evidence": _evidence(task),
         "forced": bool(completion_of(task).get("forced")),
+        "proposed": is_open and bool(task.get("proposed")),
         "asks": is_open and bool(open_questions(task)),
         "deferred": epics.deferral(task) if is_open and is_deferred(task, view.now) else None,
         "landing": work
@@ -79,6 +81,7 @@ def from_refreshed(view: View, task: Task) -> PageData:
             "error": work["error"],
             "unchecked": gaps_of(work),
             "stage": work.get("stage"),
+            "has_concerns": bool(open_concerns(work)),
         },
         "waits_for": transitions.open_dependencies(view, task) if task["status"] == BLOCKED else [],
     }

@@ -1,4 +1,4 @@
-"""The view of epics: tasks that have parts."""
+"""The view of epics: tasks that have parts, or the label "epic"."""
 
 from __future__ import annotations
 
@@ -22,7 +22,7 @@ def open_epics(view: View) -> PageData:
     found = [
         task
         for task in tasks
-        if task["task_id"].lower() in parents
+        if task["task_id"].lower() in parents or "epic" in task["labels"]
         if task["status"] not in CLOSED or epics.open_parts(view, task, 1)
     ]
     shown = [
@@ -31,6 +31,7 @@ def open_epics(view: View) -> PageData:
             "parts": [
                 cards.card(view, part) for part in view.find(TASK, limit=_MAX_PARTS, parent=task["task_id"])
             ],
+            "action": "reopen" if task["status"] in CLOSED else "cancel",
             "count": view.count(TASK, parent=task["task_id"]),
         }
         for task in found[:_MAX_EPICS]

@@ -33,11 +33,23 @@ def claims(view: View, typed: str = "") -> PageData:
 
 
 def _who_holds(view: View, typed: str) -> PageData:
-    """Return the task that guards a path, or that the path is shared or outside the repository."""
+    """Return the task that guards a path and the claims that overlap it, or that it is shared or outside."""
     try:
         path = path_patterns.target(view.repo, typed)
     except ValidationError:
         return {"path": typed, "outside": True}
     is_shared = path_patterns.any_covers(view.setting("claims.shared"), path)
     hold = None if is_shared else leases.guards(view, [path]).owner(path)
-    return {"path": path, "shared": is_shared, "task": hold and cards.card(view, hold.task)}
+    is_one_file = not (path.endswith("/") or path_patterns.is_glob(path))
+    overlapping = [
+        target
+        for each in ([] if is_one_file else leases.guards(view))
+        for target in each.task["target_files"]
+        if path_patterns.overlap([path], [target], view.repo.files)
+    ]
+    return {
+        "path": path,
+        "shared": is_shared,
+        "task": hold and cards.card(view, hold.task),
+        "overlapping": overlapping,
+    }

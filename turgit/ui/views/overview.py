@@ -12,8 +12,9 @@ from turgit.store.operation import history_query, query
 from turgit.store.view import View
 from turgit.supervise import report
 from turgit.sync import sync_status
+from turgit.tasks import questions
 from turgit.tasks.claims import leases
-from turgit.ui.views import PageData, cards, remedies, team
+from turgit.ui.views import PageData, cards, remedies, run, team
 
 _SINCE = "12h"
 _MAX_ROWS = 200
@@ -23,7 +24,9 @@ _MAX_ROWS = 200
 def totals(view: View) -> PageData:
     """Return the names and counts that the page's frame shows on every view."""
     agents, others = team.names(view)
+    alive = run.current(view)
     return {
+        "run": alive and alive["state"],
         "project": os.path.basename(view.repo.worktree or view.repo.common_dir),
         "clone": view.repo.common_dir,
         "me": view.me,
@@ -50,4 +53,5 @@ def needs_a_person(view: View) -> PageData:
         asked = open_questions(task) if task and row["kind"] == "question" else []
         card = task and cards.card(view, task)
         rows.append({**row, **remedies.for_row(row, task), "card": card, "questions": asked})
-    return {**found, "attention": rows, "total": len(found["attention"])}
+    given_up = [task["task_id"] for task in questions.given_up(view)]
+    return {**found, "attention": rows, "total": len(found["attention"]), "given_up": given_up}

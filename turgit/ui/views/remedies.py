@@ -5,6 +5,7 @@ from __future__ import annotations
 import shlex
 
 from turgit.model.results import Attention
+from turgit.model.run import RUNNER
 from turgit.model.task import CLOSED, Task, is_deferred
 from turgit.store.view import View
 from turgit.tasks.claims import leases
@@ -20,6 +21,9 @@ _BY_KIND = {
     "pull_request": ["code"],
     "flaky": ["code"],
     "forced": ["history"],
+    "reverted": ["code"],
+    "proposed": ["approve", "cancel"],
+    "run": ["run"],
 }
 
 
@@ -27,7 +31,9 @@ def for_task(view: View, task: Task) -> list[str]:
     """Return the names of the actions that apply to a task."""
     if task["status"] in CLOSED:
         return ["edit", "reopen"]
-    actions = ["edit", "reassign"]
+    actions = ["edit", "part", "reassign"]
+    if task.get("proposed"):
+        actions.insert(0, "approve")
     if leases.holder(task, view.now):
         actions.append("release")
     actions.append("resume" if is_deferred(task, view.now) else "defer")
@@ -35,7 +41,7 @@ def for_task(view: View, task: Task) -> list[str]:
 
 
 def for_row(row: Attention, task: Task | None) -> PageData:
-    """Return the actions for a row of the report, and a suggested message. A question has none: it needs an answer."""
+    """Return the actions for a row of the report, and a suggested message. A question also gets a form."""
     names = list(_BY_KIND.get(row["kind"], ()))
     message = None
     words = shlex.split(row["hint"])[1:]
@@ -43,6 +49,8 @@ def for_row(row: Attention, task: Task | None) -> PageData:
         message = {"to": words[2], "content": words[3]}
     elif row["kind"] == "failing" and row["agent_id"]:
         message = {"to": row["agent_id"], "content": ""}
+    elif row["kind"] == "question" and row["agent_id"] == RUNNER:
+        names = ["attempts"]
     elif row["kind"] == "sync":
         names = ["history"] if task else ["sync"]
     elif words[:2] == ["task", "reopen"] or (row["kind"] == "forced" and task and task["status"] in CLOSED):

@@ -3,18 +3,20 @@
 import { act } from "../act.js";
 import { read } from "../api.js";
 import { command } from "../command.js";
-import { h } from "../dom.js";
+import { h, patch } from "../dom.js";
 import { form } from "../form.js";
 import { problem } from "../notices.js";
-import { badge, facts, plural, prose, section, sentence, who } from "../parts.js";
+import { badge, concernBadge, facts, plural, prose, section, sentence, who } from "../parts.js";
 import { refresh, taskAddress } from "../route.js";
-import { ago } from "../time.js";
+import { ago, length } from "../time.js";
+import { diff, dropComments, forgetDiff, writtenComments } from "./diff.js";
 
 // A verdict is on the commits that were read, so new ones don't replace the diff until the person asks for that.
 let reading = null;
 
 export function forgetCode() {
   reading = null;
+  forgetDiff();
 }
 
 export async function loadCode(id) {
@@ -25,42 +27,54 @@ export async function loadCode(id) {
   return found;
 }
 
-function file(text) {
-  const lines = text.replace(/\n$/, "").split("\n");
-  const firstHunk = lines.findIndex((line) => line.startsWith("@@"));
-  const [head, body] = firstHunk < 0 ? [lines, []] : [lines.slice(0, firstHunk), lines.slice(firstHunk)];
-  const name = lines[0].replace(/^diff --git \w\/(.*) \w\/\1$/, "$1").replace(/^diff --git /, "");
-  const count = (sign) => body.filter((line) => line[0] === sign).length;
-  const line = (each) => h({ "+": "ins", "-": "del", "@": "span.hunk" }[each[0]] ?? "span.same", ("+- ".includes(each[0]) ? each.slice(1) : each) || " ");
-  return h(
-    "section.patch",
-    { "data-key": name },
-    h("h4", h("span.path", name), h("span.left", `+${count("+")} −${count("-")}`)),
-    head.slice(1).filter((each) => !/^(index|---|\+\+\+) /.test(each)).map((each) => h("span.hunk", each)),
-    body.map(line),
-  );
-}
-
 function verdictForm(id, head) {
-  const submit = ({ values, button }) =>
-    act("review", { task_id: id, head, approve: button === "Approve", ...values }, `${button === "Approve" ? "Approved" : "Rejected"} ${id}.`);
-  return form({ key: `review ${id}`, isBare: true, fields: [{ name: "note", label: "A note for its author", lines: 1 }], buttons: ["Approve", "Reject"], submit });
+  async function submit({ values, button }) {
+    const note = [values.note.trim(), ...writtenComments(id)].filter(Boolean).join("\n\n");
+    await act("review", { task_id: id, head, approve: button === "Approve", note }, `${button === "Approve" ? "Approved" : "Rejected"} ${id}.`);
+    dropComments(id);
+  }
+  const fields = [{ name: "note", label: "A note for the next agent. Your comments on lines go with it.", lines: 1 }];
+  return form({ key: `review ${id}`, isBare: true, fields, buttons: ["Approve", "Reject"], submit });
 }
 
-function landing(id, { state, branch, head, commit, error, review, checks = [], unchecked = [] }) {
+function check(id, { command: line, passed, seconds }) {
+  const output = ({ text, is_cut: isCut }) =>
+    text === null ? h("p.muted", "This clone has no log of it.") : [isCut && h("p.muted", "The end of its output:"), h("pre", { tabindex: 0 }, text || "It printed nothing.")];
+  const ontoggle = async ({ target }) => target.open && patch(target.lastChild, await read("log", { id, command: line }).then(output, problem));
+  const summary = h("summary", badge(passed ? "good" : "bad", passed ? "Passed" : "Failed"), " ", h("code", line), h("span.muted", ` ${length(0, seconds)}`));
+  return h("details.check", { "data-key": `${line} ${passed} ${seconds}`, "data-own": true, ontoggle }, summary, h("div"));
+}
+
+function pullRequest({ number, url, state, ci, review }) {
+  const link = /^https?:\/\//i.test(url) ? h("a", { href: url, target: "_blank", rel: "noopener noreferrer" }, `#${number}`) : `#${number}`;
+  return [link, ` is ${state}`, ci && `, CI ${ci}`, review && `, ${review.replace("_", " ")}`];
+}
+
+function concern({ kind, summary, blocks, approved, failing = [], removed = [] }, waits) {
+  const tests = (words, names) => names.map((name) => h("p", h("span.muted", words), h("code", name)));
+  const state = blocks && (approved ? badge("good", "Approved") : badge("bad", waits ? "Needs an approval" : "Forced"));
+  return h("div.note", h("div.holder", concernBadge(kind), state), prose(sentence(summary)), tests("Fails: ", failing), tests("Removed or skipped: ", removed));
+}
+
+function landing(id, { state, branch, head, commit, error, review, concerns, pull_request: pull, checks = [], unchecked = [] }) {
   const waits = state === "unlanded";
   return [
     facts({
-      Code: [waits ? "Unlanded, at " : "Landed in ", h("code", (waits ? head : (commit ?? head)).slice(0, 10)), waits && branch && [" on ", h("code", branch)]],
-      Review: review && [badge(review.verdict === "approved" ? "good" : "bad", sentence(review.verdict)), ` by ${review.by}`, review.note && prose(review.note)],
-      Checks: checks.length > 0 && checks.map((each) => h("p", badge(each.passed ? "good" : "bad", each.passed ? "Passed" : "Failed"), " ", h("code", each.command))),
+      Code: [{ unlanded: "Unlanded, at ", landed: "Landed in ", reverted: "Reverted. It had landed in " }[state], h("code", (waits ? head : (commit ?? head)).slice(0, 10)), waits && branch && [" on ", h("code", branch)]],
+      Review: review && [badge(review.verdict === "approved" ? "good" : "bad", sentence(review.verdict)), ` by ${review.by}`],
+      "Pull request": pull && pullRequest(pull),
+      Checks: checks.length > 0 && checks.map((each) => check(id, each)),
       Unchecked: unchecked.length > 0 && unchecked.map((gap) => prose(`${sentence(gap.reason)}. Next: ${gap.hint}`)),
       "Last try": error && prose(error),
+      "To revert it": state === "landed" && command(`tur task revert ${id} -n WHY`),
       "To land it": waits && command(`tur task land ${id}`),
     }),
+    concerns.length > 0 && section("Concerns", concerns.map((each) => concern(each, waits))),
     waits && section("Your verdict", verdictForm(id, head)),
   ];
 }
+
+const reviewed = ({ at, label, note }) => h("div.note", h("div.holder", h("strong", label), h("span.left", ago(at))), note && prose(note));
 
 function collision({ other, files, conflicts }) {
   const partner = other ? h("a.id", { href: taskAddress(other, "code") }, other) : "the trunk";
@@ -78,17 +92,14 @@ const snapshot = ({ id, timestamp, agent_id: agentId, files }) =>
     command(`tur snapshot restore ${id}`),
   );
 
-export function code(id, { landing: work, diff, cut, missing, forecast, snapshots, isOvertaken }) {
+export function code(id, { landing: work, feedback, change, forecast, snapshots, isOvertaken }) {
   const showNew = h("button", { onclick: () => (forgetCode(), refresh()) }, "Show the new diff");
   return [
     isOvertaken && h("p.notice.warn", h("strong", "It has new commits since you opened this diff. "), showNew),
     work && landing(id, work),
+    feedback.length > 0 && section("Reviews", feedback.map(reviewed)),
     forecast.length > 0 && section("Forecast", forecast.map(collision)),
-    section(
-      "Changes",
-      missing ? problem(missing) : diff ? diff.split(/^(?=diff --git )(?<![\r\u2028\u2029])/m).map(file) : h("p.muted", "It has changed no code yet."),
-      cut && [h("p.muted", "The diff is cut off here. For all of it:"), command(`tur task diff ${id}`)],
-    ),
+    section("Changes", diff(id, change, work?.state === "unlanded")),
     snapshots.length > 0 && section("Snapshots of uncommitted work", snapshots.map(snapshot)),
   ];
 }

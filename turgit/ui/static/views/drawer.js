@@ -7,11 +7,12 @@ import { badge } from "../parts.js";
 import { here, leaveTask, set } from "../route.js";
 import { actionButton } from "../steer.js";
 import { moment } from "../time.js";
+import { attempts } from "./attempts.js";
 import { code, forgetCode, loadCode } from "./code.js";
 import { operation } from "./operation.js";
-import { details } from "./task.js";
+import { details, showMore } from "./task.js";
 
-const TABS = { details: "Details", code: "Code", history: "History" };
+const TABS = { details: "Details", code: "Code", attempts: "Attempts", history: "History" };
 const dialog = document.getElementById("task");
 const frame = h("div.frame", { tabindex: -1 });
 dialog.append(frame);
@@ -34,10 +35,10 @@ function dismiss(event) {
 dialog.addEventListener("cancel", dismiss);
 dialog.addEventListener("click", (event) => event.target === dialog && dismiss(event));
 
-export async function load({ task: id, tab: asked }) {
+export async function load({ task: id, tab: asked, listed }) {
   const tab = Object.hasOwn(TABS, asked) ? asked : "details";
   const orRefusal = (error) => (error.status === 0 ? Promise.reject(error) : error);
-  const [found, changes] = await Promise.all([read("task", { id }).catch(orRefusal), tab === "code" && loadCode(id).catch(orRefusal)]);
+  const [found, changes] = await Promise.all([read("task", { id, limit: listed }).catch(orRefusal), tab === "code" && loadCode(id).catch(orRefusal)]);
   return { id, tab, found, changes };
 }
 
@@ -53,9 +54,10 @@ function tabs(chosen) {
   return h("div.tabs", { role: "tablist" }, names.map(tab));
 }
 
-const pastOf = ({ task, history: rows, ran_out_at: ranOutAt }) => [
+const pastOf = ({ task, history: rows, more, ran_out_at: ranOutAt }) => [
   ranOutAt && h("p.ran-out", badge("bad", "Lease lost"), `The lease of ${task.manifestation.agent_id} ran out`, h("time.left", moment(ranOutAt))),
   rows.map((row) => operation(row, task.task_id)),
+  showMore(more.history, rows),
 ];
 
 /** `loaded` is what `load` gave, or nothing if the address names no task. */
@@ -66,10 +68,11 @@ export function show(loaded, { agents }) {
   const title = h("div", h("span.id", failed ? id : found.task.task_id), h("h2", { id: "task-title" }, failed ? "Can't show this task" : found.task.title));
   const body = () => {
     if (tab === "code") return changes instanceof Error ? problem(changes) : code(found.task.task_id, changes);
+    if (tab === "attempts") return attempts(found, here().params.attempt);
     return tab === "history" ? pastOf(found) : details(found);
   };
   shownId = id;
-  dialog.classList.toggle("wide", tab === "code");
+  dialog.classList.toggle("wide", ["code", "attempts"].includes(tab));
   keepingFocus(frame, () =>
     patch(
       frame,

@@ -20,15 +20,22 @@ function row({ path, guarded, task }) {
   );
 }
 
-function answer({ path, outside, shared, task }) {
-  const verdict = outside ? "is not a path in this repository." : shared ? "is shared, so no claim locks it." : task ? "is held:" : "is held by nobody.";
+function verdictOn({ outside, shared, task, overlapping }) {
+  if (outside) return "is not a path in this repository.";
+  if (shared) return "is shared, so no claim locks it.";
+  if (task) return "is held:";
+  return overlapping.length ? `overlaps ${plural(overlapping.length, "claim")}, listed below.` : "is held by nobody.";
+}
+
+function answer(asked) {
+  const [{ path, task }, verdict] = [asked, verdictOn(asked)];
   return h("div.answer.box", { role: "status" }, h("p", h("code", path), ` ${verdict}`), task && [holder(task.holder), taskLink(task)]);
 }
 
 export function draw({ claims, asked }, { search = "" }, totals) {
   const words = search.toLowerCase().split(/\s+/);
   const matches = ({ path, task }) => words.every((word) => `${path} ${task.task_id} ${task.holder.agent_id}`.toLowerCase().includes(word));
-  const shown = claims.filter((claim) => matches(claim) || claim.task.task_id === asked?.task?.task_id);
+  const shown = claims.filter((claim) => matches(claim) || claim.task.task_id === asked?.task?.task_id || asked?.overlapping?.includes(claim.path));
   const head = h("tr", ["Path", "Claimed by", "Task", "Lease"].map((name) => h("th", { scope: "col" }, name)));
   return [
     heading("Files", `${plural(totals.claimed, "path")} guarded against other agents`, searchField("search", "Who holds this path?", search)),

@@ -31,17 +31,17 @@ function message({ id, sender, recipient, content, timestamp, task_id: taskId, o
   );
 }
 
-export function draw({ messages, more }, params, { agents, me }) {
+export function draw({ messages, more }, { to = "all" }, { agents, me }) {
   const unread = messages.filter((each) => each.unread).map((each) => each.id);
   const compose = form({
     key: "inbox",
     isBare: true,
     fields: [
-      { name: "to", label: "To", value: "all", options: [["all", "Everyone"], ...agents.map((name) => [name, name])] },
+      { name: "to", label: "To", value: to, options: [...new Set(["all", ...agents, to])].map((name) => [name, name === "all" ? "Everyone" : name]) },
       { name: "content", label: "Message", lines: 1, required: true },
     ],
     buttons: ["Send"],
-    submit: ({ values }) => act("message", values),
+    submit: ({ values }) => (set({ to: values.to }), act("message", values)),
   });
   return [
     heading(

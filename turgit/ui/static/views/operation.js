@@ -11,6 +11,7 @@ import { clock, moment } from "../time.js";
 const TONES = { ADDED: "good", MODIFIED: "info", REMOVED: "bad" };
 const BOOKKEEPING = ["id", "sequence", "vector_clock", "automatic"];
 const LONGEST = 4000;
+const CONTEXT = 80;
 const CONSEQUENCES = 5;
 
 function words(value) {
@@ -28,7 +29,12 @@ function differing(before, after) {
   let start = 0;
   while (start < old.length && old[start] === fresh[start]) start++;
   while (Math.min(old.length, fresh.length) > start && old.at(-1) === fresh.at(-1)) old.pop(), fresh.pop();
-  return [old, fresh].map((lines) => lines.slice(start).join("\n")).map((text) => (text.length > LONGEST ? `${text.slice(0, LONGEST)}…` : text));
+  const texts = [old, fresh].map((lines) => lines.slice(start).join("\n"));
+  // Within a long line too, the first difference must be in sight.
+  let alike = 0;
+  while (alike < texts[0].length && texts[0][alike] === texts[1][alike]) alike++;
+  const from = alike > 2 * CONTEXT ? alike - CONTEXT : 0;
+  return texts.map((text) => `${from ? "…" : ""}${text.slice(from, from + LONGEST)}${text.length > from + LONGEST ? "…" : ""}`);
 }
 
 function change({ field, before, after }) {

@@ -1,6 +1,7 @@
 // An agent's plan, to read and to edit. What was typed is only ever dropped at the person's word.
 
 import { send, statePath } from "../api.js";
+import { SILENCE_MS, outage } from "../connection.js";
 import { h, patch } from "../dom.js";
 import * as drafts from "../drafts.js";
 import { problem, toast } from "../notices.js";
@@ -82,7 +83,7 @@ function draw() {
 /** The version also moves with the mode and the items, which are no reason to refuse a plan. */
 async function put(agentId, plan, replaces, warn) {
   for (let tries = 3; ; tries--) {
-    const state = await send("GET", statePath(agentId));
+    const state = await send("GET", statePath(agentId), undefined, { patience: SILENCE_MS });
     if (state.plan !== replaces) return { refused: true, plan: state.plan };
     try {
       return await send("PUT", statePath(agentId), { plan, version: state.version }, { warn });
@@ -94,6 +95,8 @@ async function put(agentId, plan, replaces, warn) {
 
 async function save(replaces) {
   if (open.saving) return;
+  // A suspended server would save it whenever it wakes, perhaps after the person has discarded it.
+  if (outage()) return Object.assign(open, { error: outage() }), draw();
   const [mine, text] = [open, editor.value];
   let warning = "";
   Object.assign(mine, { saving: true, error: null });

@@ -5,13 +5,16 @@ import { checklist } from "../checklist.js";
 import { command } from "../command.js";
 import { h } from "../dom.js";
 import * as drafts from "../drafts.js";
-import { STATUS, dot, evidence, facts, holder, marks, partsProgress, progress, prose, section, taskLink, who } from "../parts.js";
-import { address, taskAddress } from "../route.js";
+import { STATUS, badge, dot, evidence, facts, holder, marks, partsProgress, progress, prose, remark, section, taskLink, who } from "../parts.js";
+import { address, set, taskAddress } from "../route.js";
 import { answerForm, noteForm } from "../steer.js";
-import { ago, moment } from "../time.js";
+import { moment } from "../time.js";
 
-const listed = (title, entries, draw) => entries?.length > 0 && section(title, entries.map(draw));
-const remark = (author, at, text) => h("div.note", h("div.holder", who(author), h("span.left", ago(at))), prose(text));
+const MORE = 200;
+
+export const showMore = (isCut, shown) => isCut && h("button.more", { onclick: () => set({ listed: shown.length + MORE }) }, "Show more");
+const listed = (title, entries, draw, ...rest) => entries?.length > 0 && section(title, entries.map(draw), rest);
+const missingTask = (id) => h("p.task-link", h("span.id", id), badge("bad", "No such task"));
 const file = (path) => h("p", h("code", path));
 
 function baseline({ command: line, expected_result: expected, last_run: run }, card) {
@@ -45,7 +48,7 @@ function handover(packet) {
 }
 
 function priorities({ task_id: id, priority, version }) {
-  const choose = (level) => actAndTell("edit", { task_id: id, fields: { priority: level }, if_version: version });
+  const choose = (level) => level !== priority && actAndTell("edit", { task_id: id, fields: { priority: level }, if_version: version });
   const button = (level) => h("button.small", { "aria-pressed": `${level === priority}`, onclick: () => choose(level) }, `P${level}`);
   return h("div.choice", { role: "group", "aria-label": "Priority" }, [0, 1, 2, 3, 4].map(button));
 }
@@ -56,7 +59,7 @@ function questions({ task_id: id, questions: asked = [] }, card) {
   return (asked.length > 0 || canAnswer) && section("Questions", asked.map(exchange), canAnswer && answerForm(id, asked.filter((each) => !each.answer)));
 }
 
-export function details({ task, card, needs, needed_by: neededBy, notes, parts, ...found }) {
+export function details({ task, card, needs, needed_by: neededBy, notes, parts, more, missing, ...found }) {
   const id = task.task_id;
   return [
     facts({
@@ -74,16 +77,16 @@ export function details({ task, card, needs, needed_by: neededBy, notes, parts, 
     questions(task, card),
     task.objective && section("Objective", prose(task.objective)),
     card.items > 0 && section("Items", checklist(id, task.work_items)),
-    parts.length > 0 && section("Parts", partsProgress(card), parts.map(taskLink)),
+    parts.length > 0 && section("Parts", partsProgress(card), parts.map(taskLink), showMore(more.parts, parts)),
     card.evidence && baseline(task.verification_baseline, card),
     task.handover && handover(task.handover),
     listed("Earlier work", found.earlier_work, prose),
     listed("Files", task.target_files, file),
     listed("Shared files", task.shared_files, file),
-    listed("Depends on", needs, taskLink),
-    listed("Needed by", neededBy, taskLink),
+    needs.length + missing.length > 0 && section("Depends on", needs.map(taskLink), missing.map(missingTask)),
+    listed("Needed by", neededBy, taskLink, showMore(more.needed_by, neededBy)),
     needs.length + neededBy.length > 0 && h("p.part", h("a", { href: address("graph", { around: id }) }, "Show it in the graph")),
     listed("Breadcrumbs", task.context_breadcrumbs, prose),
-    section("Notes", noteForm(id), notes.map((each) => remark(each.sender, each.timestamp, each.content))),
+    section("Notes", noteForm(id), notes.map((each) => remark(each.sender, each.timestamp, each.content)), showMore(more.notes, notes)),
   ];
 }

@@ -6,13 +6,15 @@ from typing import TYPE_CHECKING
 
 from turgit import text
 from turgit.git import path_patterns
+from turgit.landing import forecast
 from turgit.model.task import TASK, UNLANDED, Task
 from turgit.store.local import Record
 from turgit.store.operation import query, write
 from turgit.store.view import View
 from turgit.tasks import lookup
 from turgit.tasks.claims import leases
-from turgit.tasks.commits import branch_names
+from turgit.tasks.commits import branch_names, landing_state
+from turgit.tasks.dependencies import dependencies
 from turgit.team import messages
 
 if TYPE_CHECKING:
@@ -31,13 +33,8 @@ def may_collide(view: View, task: Task) -> bool:
 
 def code_warnings(view: View, task: Task) -> list[str]:
     """Return the warnings about a task's code: work that it lacks, and conflicts with other work."""
-    # Every commit's hook loads this module, and few get this far.
-    from turgit.tasks.dependencies import dependencies
-
     found = dependencies.warnings(view, task)
     if may_collide(view, task):
-        from turgit.landing import forecast
-
         found += forecast.warnings(view, task)
     return found
 
@@ -59,8 +56,6 @@ def new_warnings(view: View) -> list[str]:
 @query
 def task_being_fixed(view: View, files: list[str]) -> Task | None:
     """Return the caller's completed, unlanded task that a commit of these files on this branch belongs to."""
-    from turgit.tasks.commits import landing_state
-
     candidates = landing_state.own_unlanded_on_branch(view)
     active = lookup.active(view)
     works_elsewhere = (

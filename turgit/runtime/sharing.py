@@ -7,18 +7,15 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 from turgit.store.store import Store
-from turgit.sync import record, remote_config
+from turgit.sync import auto, background, record, remote_config
 
 if TYPE_CHECKING:
-    from turgit.sync.auto import AutoSync
     from turgit.sync.remote import Remote
 
 
-def quick_sync(store: Store, remote: Remote) -> AutoSync:
-    """Return a sync with a short timeout. Only a clone that has a remote loads the code for it."""
-    from turgit.sync.auto import AutoSync
-
-    return AutoSync(store, remote)
+def quick_sync(store: Store, remote: Remote) -> auto.AutoSync:
+    """Return a sync with a short timeout."""
+    return auto.AutoSync(store, remote)
 
 
 def sync_renewals_if_due(store: Store, agent_id: str, now: float) -> None:
@@ -37,8 +34,6 @@ def sync_in_background(store: Store) -> None:
     """Request a pull and a push in the background, if state is shared and `sync.auto` is on."""
     found = remote_config.sharing(store.repo)
     if (found.remote or found.awaited) and store.read(lambda view: view.setting("sync.auto")):
-        from turgit.sync import background
-
         background.request(store, pull=True)
 
 

@@ -11,9 +11,9 @@ from turgit import git_folder, harnesses, log
 from turgit.errors import NotAllowedError, TurError
 from turgit.git import STATE_REF, Repo, without_repository
 from turgit.model.team import AGENT
-from turgit.runtime import roles, sharing
+from turgit.runtime import roles, sharing, writes
 from turgit.runtime.identity import Identity
-from turgit.store import user_store
+from turgit.store import revisions, user_store
 from turgit.store.clock import Reading
 from turgit.store.operation import Operation
 from turgit.store.store import Store
@@ -119,12 +119,8 @@ class Workspace:
             revision = kwargs.get("at")
             commit = None
             if revision is not None:
-                from turgit.store import revisions
-
                 commit = revisions.resolve(self.repo, str(revision))
             return self.store.read(call, commit, operation.history)
-        from turgit.runtime import writes
-
         result = writes.run(self.store, self.identity, operation, call)
         if operation.work:
             self.note_work()

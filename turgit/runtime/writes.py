@@ -11,7 +11,7 @@ from turgit.errors import LeaseLostError
 from turgit.git import working_tree
 from turgit.model.task import TASK
 from turgit.model.team import CONFLICT
-from turgit.runtime import inbox, roles, sharing, task_scope
+from turgit.runtime import inbox, remote_writes, roles, sharing, task_scope
 from turgit.runtime.identity import Identity
 from turgit.store.local import INIT
 from turgit.store.operation import Operation, Reach
@@ -22,7 +22,6 @@ from turgit.tasks.claims import leases
 from turgit.team import agents
 
 if TYPE_CHECKING:
-    from turgit.runtime.remote_writes import RemoteSteps
     from turgit.sync.remote import Remote
 
 R = TypeVar("R")
@@ -117,10 +116,8 @@ class SharedWrite(Generic[R]):
             _require_kept(self.store, written.tx)
         return result
 
-    def _remote_steps(self) -> RemoteSteps[R]:
-        from turgit.runtime.remote_writes import RemoteSteps
-
-        return RemoteSteps(self.store, self.operation.name, self.change)
+    def _remote_steps(self) -> remote_writes.RemoteSteps[R]:
+        return remote_writes.RemoteSteps(self.store, self.operation.name, self.change)
 
 
 def _is_claim(tx: Transaction) -> bool:

@@ -10,7 +10,7 @@ from turgit import model, text
 from turgit.errors import StoreError, TurError, ValidationError
 from turgit.model import FORMAT, FORMAT_FILE, ROOT_FILES
 from turgit.model.kind import AnyKind, D, Doc, Json, Kind
-from turgit.store import limits, schema
+from turgit.store import limits, schema, yaml_files
 
 _NEWLINE = "\n"
 _CONSTANTS = {None: "null", True: "true", False: "false"}
@@ -92,8 +92,6 @@ def decode_file(path: str, data: bytes, name: str | None = None) -> tuple[str, D
     if path.endswith(".json"):
         content = text.parse_json(source, name)
     else:
-        from turgit.store import yaml_files
-
         content = schema.normalize_spelling(ROOT_FILES[path], yaml_files.parse(source, name) or {})
     limits.check(content, name)
     schema.validate(ROOT_FILES[path], content, name)

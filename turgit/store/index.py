@@ -16,7 +16,7 @@ from itertools import islice
 from typing import Any, NamedTuple
 from zlib import crc32
 
-from turgit import log, model, text
+from turgit import log, model, text, words
 from turgit.model.kind import AnyKind, D, Doc, Json, Kind, Tags
 from turgit.version import __version__
 
@@ -86,8 +86,6 @@ def entry_for(kind: AnyKind, doc: Json) -> Entry:
     terms = None
     searchable = kind.words(doc) if kind.words else ""
     if searchable:
-        from turgit import words
-
         terms = words.terms(searchable)
     return Entry(key, f"{kind.order(doc)} {key}", _tags(kind, doc), terms)
 

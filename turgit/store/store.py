@@ -10,7 +10,7 @@ from turgit import log
 from turgit.errors import DamagedObject, StoreError
 from turgit.git import STATE_REF, Repo
 from turgit.model import FORMAT, FORMAT_FILE
-from turgit.store import codec, index_file, ref, schema
+from turgit.store import codec, commits, history, index_file, ref, schema, transaction
 from turgit.store.index import Index
 from turgit.store.index_update import catch_up
 from turgit.store.local import LOCK_TIMEOUT_SECONDS, Local
@@ -126,8 +126,6 @@ class Store:
         If `hold_back` returns true, the commit is written but the ref stays, so that a remote can accept it first.
         With `on`, the commit builds on that commit instead of the tip, and is always held back.
         """
-        from turgit.store import commits, transaction
-
         self.get_ready_to_write()
 
         def attempt(index: Index) -> Written[R]:
@@ -156,8 +154,6 @@ class Store:
     def advance(self, old: str | None, new: str) -> bool:
         """Move the ref to a descendant. Return False if it has left `old`, or `new` holds an invalid document."""
 
-        from turgit.store import commits
-
         def attempt(index: Index) -> bool:
             if self._refresh(index) != old:
                 return False
@@ -177,8 +173,6 @@ class Store:
             self._move_index(index, tip)
             index.db.commit()  # so that a refused operation doesn't throw this work away
         if with_history:
-            from turgit.store import history
-
             history.catch_up(index, self.repo, tip)
         return tip
 

@@ -20,6 +20,7 @@ from turgit.store.local import Record
 from turgit.store.operation import WorkspaceProtocol, query, write
 from turgit.store.transaction import Transaction
 from turgit.store.view import View
+from turgit.supervise import local_cleanup
 from turgit.tasks.claims import leases
 from turgit.team import coordinator
 
@@ -89,13 +90,7 @@ def clean(tx: Transaction, dry_run: bool = False, dose: int | None = None) -> Do
     }
     if dose:  # `_clean_local_if_due` has already dropped the local files
         return {"dry_run": dry_run, **retired, "snapshots": [], "logs": [], "kept_folders": []}
-    return {"dry_run": dry_run, **retired, **_drop_local_files(tx, dry_run)}
-
-
-def _drop_local_files(view: View, dry_run: bool) -> dict[str, list[str]]:
-    from turgit.supervise import local_cleanup  # most runs of `wake` don't need it
-
-    return local_cleanup.drop_old(view, dry_run)
+    return {"dry_run": dry_run, **retired, **local_cleanup.drop_old(tx, dry_run)}
 
 
 @query
@@ -106,7 +101,7 @@ def _clean_local_if_due(view: View) -> bool:
         return False
     log.debug("the janitor is due")
     view.local.write(_LAST_RUN, {"at": view.now})
-    _drop_local_files(view, dry_run=False)
+    local_cleanup.drop_old(view, dry_run=False)
     return next(_expired(view, 5 * _BATCH_SIZE), None) is not None
 
 

@@ -22,6 +22,7 @@ from turgit.sync import clock_skew, push_queue, record
 from turgit.sync.backoff import Pace
 from turgit.sync.failures import RemoteUnreachable, push_error
 from turgit.sync.merge import Merge
+from turgit.sync.purge import local_history
 from turgit.sync.push_queue import Batch, Queue
 from turgit.sync.remote import OTHER_REF_HINT, Remote, Timeouts
 
@@ -110,10 +111,6 @@ class Engine:
             self.vet(self.theirs)
             self.integrate(self.theirs)
         if self.store.local.read(record.RECORD).get("unforgotten"):
-            from turgit.sync.purge import (
-                local_history,  # purges are rare, and a claim must not load their code
-            )
-
             local_history.delete_old_history(self.store, self.remote)
         self.store.read(lambda view: record.record_fetch(view, self.theirs, self.remote.read_only))
         clock_skew.note_contact(self.store)
@@ -130,8 +127,6 @@ class Engine:
             their_purges = self._read_format_file(theirs).get("purges", [])
             our_purges = store.read(lambda view: view.file(FORMAT_FILE)[1].get("purges", []))
             if their_purges != our_purges:
-                from turgit.sync.purge import local_history
-
                 purged = local_history.align(store, theirs, our_purges, their_purges)
                 self.must_replace = purged != theirs
                 theirs = purged

@@ -12,7 +12,7 @@ from turgit.store import history
 from turgit.store.operation import WorkspaceProtocol, history_query, procedure, query, write
 from turgit.store.transaction import Transaction
 from turgit.store.view import View
-from turgit.tasks import lookup, queries
+from turgit.tasks import as_document, lookup, queries
 from turgit.team import board
 
 if TYPE_CHECKING:
@@ -74,8 +74,6 @@ def put(
         if isinstance(value, str):
             value = board.parse_value(value)
         return board.shown(board.put(tx, key, value, if_version))
-    from turgit.tasks import as_document
-
     given = text.parse_json(value, "the task") if isinstance(value, str) else value
     task = as_document.put(tx, key.partition(":")[2] or None, given, force, if_version)
     return _task_entry(key, task, tx.me, tx.stamp)

@@ -17,7 +17,7 @@ from turgit.model.task import (
 from turgit.store.view import View
 from turgit.tasks.claims import leases
 from turgit.tasks.commits import branch_names
-from turgit.team import agents
+from turgit.team import agents, conflicts
 
 
 def get(view: View, task_id: str) -> Task:
@@ -60,8 +60,6 @@ def held(view: View) -> Task | None:
 
 def lapsed(view: View) -> list[Task]:
     """Return the open tasks that the caller held until its lease expired or was taken."""
-    from turgit.team import conflicts  # hooks import this module, and rarely need that one
-
     expired = [task for task in view.scan(TASK, holder=view.me) if leases.is_expired(task, view.now)]
     found = {task["task_id"]: task for task in (*expired, *view.scan(TASK, last_holder=view.me))}
     for task_id in conflicts.lost_claims(view):

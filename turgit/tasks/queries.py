@@ -24,9 +24,11 @@ from turgit.model.task import (
 )
 from turgit.store.operation import WorkspaceProtocol, procedure, query
 from turgit.store.view import View
-from turgit.tasks import lookup, readiness
-from turgit.tasks.claims import leases
+from turgit.tasks import evidence, lookup, readiness
+from turgit.tasks.claims import claims, leases
+from turgit.tasks.commits import checking, landing_state
 from turgit.tasks.dependencies import epics
+from turgit.tasks.handover import takeover
 
 
 @query
@@ -48,13 +50,9 @@ def as_shown(view: View, task: Task) -> Task:
     if task["status"] in CLOSED:
         return _with_landings(view, [task])[0]
     if baseline_of(task).get("last_run"):
-        from turgit.tasks import evidence
-
         task = evidence.with_staleness(view, task)
     had_holder = task["manifestation"] or task["last_holder"] or open_handover(task)
     if had_holder and not leases.hold(task, view.now) and not view.is_past:
-        from turgit.tasks.handover import takeover
-
         task = takeover.with_earlier_work(view, task)
     return task
 
@@ -66,8 +64,6 @@ def _with_landings(view: View, tasks: list[Task]) -> list[Task]:
         for task in tasks
     ):
         return tasks
-    from turgit.tasks.commits import checking, landing_state
-
     return [checking.with_true_stage(view.local, task) for task in landing_state.current(view, tasks)]
 
 
@@ -85,8 +81,6 @@ def next_or_claim(
         raise UsageError("only a claim can wait", "add --claim")
     if not claim:
         return ws.run(readiness.next_task, label)
-    from turgit.tasks.claims import claims
-
     return claims.claim_next_or_wait(ws, label, ttl_minutes, wait)
 
 
@@ -123,8 +117,6 @@ def list_tasks(
     if ready:
         tasks = readiness.ready_tasks(view, label)
     elif unlanded:
-        from turgit.tasks.commits import landing_state
-
         tasks = (task for task in landing_state.unlanded(view) if not mine or view.is_me(author_of(task)))
     elif mine:
         tasks = iter(_own_tasks(view))

@@ -11,6 +11,7 @@ from turgit.model.team import ROLE, Role
 from turgit.store import clock
 from turgit.store.operation import Reach, WorkspaceProtocol, procedure, write
 from turgit.store.view import View
+from turgit.team import messages
 
 if TYPE_CHECKING:
     from turgit.store.transaction import Transaction
@@ -41,8 +42,6 @@ def alert(tx: Transaction, content: str, task_id: str | None = None, kind: str =
     """Send a message to the coordinator, unless there is none or it is the caller."""
     agent_id = current(tx)
     if agent_id and not tx.is_me(agent_id):
-        from turgit.team import messages  # every hook imports this module
-
         messages.notify(tx, agent_id, content, task_id, kind)
 
 

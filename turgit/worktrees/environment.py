@@ -14,6 +14,7 @@ from turgit import git
 from turgit.git import Repo, working_tree
 from turgit.store.local import Local
 from turgit.store.operation import WorkspaceProtocol
+from turgit.toolchains import registry
 from turgit.toolchains.files import Files
 from turgit.toolchains.project import Machine, Project, checkout_containing, moved_to, prepend_to_path
 from turgit.worktrees import checkout, ports, records, settings, unsaved
@@ -72,10 +73,6 @@ class Environment:
     def projects(self) -> list[Project]:
         if not self.record:
             return []
-        from turgit.toolchains import (
-            registry,  # slow to import, and a baseline in the user's checkout needs none
-        )
-
         return registry.detect(self.files, self.machine)
 
     # Which files belong to the tools.

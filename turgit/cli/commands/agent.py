@@ -9,6 +9,8 @@ from turgit.cli import output, params
 from turgit.cli.command import Call, Group, Output, define
 from turgit.errors import ValidationError
 from turgit.model.team import Agent
+from turgit.session import context_report
+from turgit.tasks.claims import claims
 from turgit.team import agents, coordinator
 
 command = Group("agent", help="Who you are, and who else works here.")
@@ -49,8 +51,6 @@ def list_(call: Call, active_only: bool) -> Output:
 @define("heartbeat", "tur agent heartbeat", command)
 def heartbeat(call: Call) -> Output:
     """Renew your leases. Every other write does that too."""
-    from turgit.tasks.claims import claims
-
     agent = call.run(claims.heartbeat)
     return Output(agent, f"Renewed: {', '.join(agent['renewed']) or 'no leases'}.")
 
@@ -71,8 +71,6 @@ def context(call: Call, percent: str) -> Output:
 
     Under 75 is green. Up to 90 is yellow, which drafts a handover. Above that is red, which hands your tasks over.
     """
-    from turgit.session import context_report
-
     try:
         number = float(percent.removesuffix("%"))
     except ValueError:

@@ -8,6 +8,7 @@ import click
 
 from turgit.cli import diffs
 from turgit.cli.command import Call, Output, define
+from turgit.memory import changes
 from turgit.store import diff
 
 
@@ -22,7 +23,5 @@ def command(call: Call, scope: str | None, **options: Any) -> Output:
     did, or else a day ago.
     """
     if scope:  # for scripts written for Tur, whose `diff` shows memories: only those have a scope
-        from turgit.memory import changes
-
         return diffs.as_output(call.run(changes.memory_diff, scope=scope, **options))
     return diffs.as_output(call.run(diff.diff, **options))

@@ -17,7 +17,7 @@ from turgit.runtime.workspace import Workspace
 from turgit.store.operation import Reach, query, write
 from turgit.store.view import View
 from turgit.tasks import transitions
-from turgit.tasks.claims import acquire, guard, leases
+from turgit.tasks.claims import acquire, guard, leases, renames
 
 if TYPE_CHECKING:
     from turgit.store.transaction import Transaction
@@ -48,8 +48,6 @@ def _check(ws: Workspace, staged: dict[str, str]) -> None:
                 ws.run(agent_warnings.tell_holders, task["task_id"], paths)
             deleted = [path for path in staged if staged[path] == "D"]
             if deleted and "A" in staged.values():
-                from turgit.tasks.claims import renames
-
                 renames.follow(ws, deleted)
             for warning in ws.run(agent_warnings.new_warnings):
                 ws.warn(f"warning: {warning}")

@@ -15,6 +15,7 @@ from turgit.runtime import sharing
 from turgit.runtime.workspace import Workspace
 from turgit.sync import mirror_guard
 from turgit.tasks.claims import guard
+from turgit.tasks.snapshots import storage
 
 
 def pre_push(ws: Workspace, args: Sequence[str]) -> None:
@@ -64,8 +65,6 @@ def _check_commits(ws: Workspace, updates: list[list[str]], args: Sequence[str])
 
 def _refuse_old_snapshots(ws: Workspace) -> None:
     """Stop a push of the snapshots that an earlier release stored, and move them to where no push reaches."""
-    from turgit.tasks.snapshots import storage
-
     hint = "they have now been moved to a private store, so push again"
     try:
         with storage.opened(ws.repo, writing=True, check_old_ref=True):

@@ -10,6 +10,7 @@ from importlib import import_module
 
 from turgit import failure, git, log
 from turgit.errors import NotARepositoryError, UsageError
+from turgit.hooks.git_hooks import lfs
 from turgit.runtime.workspace import Workspace
 
 # The module and the function of each hook.
@@ -46,8 +47,6 @@ def run_git_hook(args: Sequence[str], original_env: dict[str, str]) -> int:
             getattr(import_module(f"turgit.hooks.git_hooks.{module}"), function)(ws, args[1:])
             log.debug("%s: passed", hook)
         if uses_lfs:
-            from turgit.hooks.git_hooks import lfs
-
             lfs.run_if_displaced(git.Repo(os.getcwd(), original_env), hook, args[1:], stdin)
     except NotARepositoryError:
         log.debug("%s: skipped, since this is no repository", hook)

@@ -7,7 +7,7 @@ from turgit.errors import TurError
 from turgit.git import working_tree
 from turgit.harnesses.base import PROMPT, JsonObject
 from turgit.hooks import activity
-from turgit.hooks.harness import auto_snapshots, messages, records, verdicts, workspaces
+from turgit.hooks.harness import auto_snapshots, messages, records, session_start, verdicts, workspaces
 from turgit.hooks.harness.call import HookCall
 from turgit.landing import agent_warnings
 from turgit.runtime import sharing
@@ -30,8 +30,6 @@ def after_tool_or_prompt(call: HookCall) -> JsonObject | None:
     if call.hook == PROMPT and call.harness.prompts_first and not records.has_started(call, local):
         return None
     if records.pop_pending_briefing(call, local):
-        from turgit.hooks.harness import session_start
-
         return session_start.brief(call, ws, compacted=True)
 
     # 3. Take the new messages.

@@ -6,7 +6,7 @@ import os
 from functools import cached_property
 
 from turgit import harnesses, log
-from turgit.harnesses import base
+from turgit.harnesses import base, instance
 from turgit.harnesses.base import Harness, JsonObject
 from turgit.hooks.harness import shell_text
 
@@ -32,8 +32,6 @@ class HookCall:
     @cached_property
     def instance(self) -> Instance:
         """Return the running harness that made this call."""
-        from turgit.harnesses import instance
-
         subagent = self.subagent
         if self.hook == base.SUBAGENT and not subagent:
             subagent = (

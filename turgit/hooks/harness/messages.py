@@ -11,6 +11,7 @@ from turgit.hooks.harness import records
 from turgit.hooks.harness.call import HookCall
 from turgit.model.team import EVERYONE, MESSAGE, Message
 from turgit.runtime import inbox
+from turgit.session import briefing
 from turgit.store import index, index_peek
 from turgit.store.operation import query
 from turgit.store.view import View
@@ -50,8 +51,6 @@ def _format(messages: list[Message], remaining: int) -> str:
     """Return the messages as text, with the commands that acknowledge them and show the rest."""
     if not messages:
         return ""
-    from turgit.session import briefing
-
     entries = [briefing.message_entry(message, _MAX_MESSAGE_CHARACTERS) for message in messages]
     lines = [f"tur: {text.plural(len(messages), 'new message')}", *(entry.text for entry in entries)]
     lines.append(f"Once dealt with: tur message ack {' '.join(message['id'] for message in messages)}")

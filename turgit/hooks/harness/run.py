@@ -8,9 +8,10 @@ import sys
 from collections.abc import Sequence
 from importlib import import_module
 
-from turgit import harnesses, log
+from turgit import errors, failure, harnesses, log
 from turgit.harnesses import base
 from turgit.harnesses.base import JsonObject
+from turgit.hooks.harness import quick_check
 from turgit.hooks.harness.call import HookCall
 
 # The module and the function of each hook.
@@ -41,8 +42,6 @@ def run_harness_hook(harness: str, args: Sequence[str]) -> int:
             # JSON goes out as ASCII, which no shell in between can garble.
             print(answer if isinstance(answer, str) else json.dumps(answer))
     except Exception as error:
-        from turgit import failure
-
         problem = failure.as_tur_error(error)
         log.debug("%s %s: failed, and blocks nothing", harness, hook)
         failure.say(f"tur: {problem.message} ({problem.hint})")
@@ -59,12 +58,9 @@ def _answer(harness: str, hook: str) -> JsonObject | str | None:
     if hook not in (base.EDIT, base.STATUS) and not call.harness.has_hook(hook):
         log.debug("%s: skipped, since %s has no such hook", hook, call.harness.name)
         return None
-    if hook in (base.DELIVER, base.PROMPT):
-        from turgit.hooks.harness import quick_check
-
-        if quick_check.has_nothing_to_do(call):
-            log.debug("%s: skipped, since no file was written and no message is new", hook)
-            return None
+    if hook in (base.DELIVER, base.PROMPT) and quick_check.has_nothing_to_do(call):
+        log.debug("%s: skipped, since no file was written and no message is new", hook)
+        return None
     module, function = HOOKS[hook]
     answer: JsonObject | str | None = getattr(import_module(f"turgit.hooks.harness.{module}"), function)(call)
     return answer
@@ -72,14 +68,12 @@ def _answer(harness: str, hook: str) -> JsonObject | str | None:
 
 def _bad_call(harness: str, hook: str) -> Exception:
     """Return the error for a hook name that is missing or unknown, or else for a bad payload."""
-    from turgit.errors import UsageError, ValidationError
-
     if not hook:
-        return UsageError(f"name a hook: {', '.join(HOOKS)}")
+        return errors.UsageError(f"name a hook: {', '.join(HOOKS)}")
     if hook not in HOOKS:
         message = f"there is no hook named {hook}, only: {', '.join(HOOKS)}"
-        return UsageError(message, f"if an earlier release wrote this call, run: tur setup {harness}")
-    return ValidationError(
+        return errors.UsageError(message, f"if an earlier release wrote this call, run: tur setup {harness}")
+    return errors.ValidationError(
         "the hook's input is not a JSON object", "a harness runs this command, and sends it one"
     )
 

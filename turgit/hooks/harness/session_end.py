@@ -9,6 +9,7 @@ from turgit.hooks.harness.call import HookCall
 from turgit.runtime import sharing
 from turgit.runtime.workspace import Workspace
 from turgit.session import sleep
+from turgit.tasks.handover import handover
 from turgit.team import agents
 
 _LOCK_TIMEOUT_SECONDS = 0.5
@@ -43,7 +44,5 @@ def after_api_error(call: HookCall) -> None:
 def _hand_over_on_usage_limit(call: HookCall, ws: Workspace) -> None:
     """Offer the agent's tasks to others if it hit a usage limit, since it may be gone for hours."""
     if call.harness.hit_usage_limit(call.payload) and not call.subagent:
-        from turgit.tasks.handover import handover
-
         log.debug("handing the tasks over, after a usage limit")
         ws.run(handover.offer_all, handover.USAGE_LIMIT)

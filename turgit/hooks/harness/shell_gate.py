@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from turgit import log
 from turgit.harnesses.base import JsonObject
-from turgit.hooks.harness import shell_text, tool_start
+from turgit.hooks.harness import discard_gate, git_gates, shell_text, tool_start
 from turgit.hooks.harness.call import HookCall
 
 
@@ -15,8 +15,6 @@ def check_command(call: HookCall) -> JsonObject | None:
         return None
     answer = None
     if shell_text.may_discard(call.shell_command) or shell_text.may_skip_push_gate(call.shell_command):
-        from turgit.hooks.harness import discard_gate
-
         is_denied, answer = discard_gate.check(call)
         if is_denied:
             return answer
@@ -24,7 +22,5 @@ def check_command(call: HookCall) -> JsonObject | None:
         log.debug("shell: passed, since the command discards no work")
     tool_start.mark(call)
     if call.harness.turns_git_hooks_off and "git" in call.shell_command:
-        from turgit.hooks.harness import git_gates
-
         return git_gates.turn_gates_on(call) or answer
     return answer

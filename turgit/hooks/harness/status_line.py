@@ -7,6 +7,7 @@ from turgit.errors import TurError
 from turgit.hooks.harness import workspaces
 from turgit.hooks.harness.call import HookCall
 from turgit.model.kind import at
+from turgit.session import context_level
 from turgit.store.operation import query
 from turgit.store.view import View
 from turgit.tasks import describe, lookup
@@ -29,8 +30,6 @@ def status_line(call: HookCall) -> str | None:
         suffix = "" if level == agents.GREEN else f" ({level})"
         parts.append(f"context {percent:.0f}%{suffix}")
         if level != recorded_level:
-            from turgit.session import context_level
-
             ws.store.patience = _LOCK_TIMEOUT_SECONDS
             with log.ignoring(TurError):  # the next call tries again
                 ws.run(context_level.observe, percent)

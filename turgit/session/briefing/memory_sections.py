@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import TYPE_CHECKING
 
 from turgit import text
-from turgit.memory import memories, persona, stores
+from turgit.memory import memories, persona, recall, stores
 from turgit.model.memory import MEMORY, Memory
 from turgit.model.task import (
     Task,
@@ -68,8 +68,6 @@ def lessons(view: View, task: Task | None, active_persona: ShownPersona) -> Sect
     total = sum(stores.in_both(view, lambda each: each.count(MEMORY, status="active") - _count_core(each)))
     found: list[Recalled | ShownMemory] = []
     if total and task:
-        from turgit.memory import recall  # a wake without memories must not load the search
-
         matching = [
             each
             for each in recall.matches(view, _search_query(task), _MAX_LESSONS)

@@ -13,6 +13,7 @@ from turgit.tasks.claims import edit_guards, leases
 from turgit.tasks.claims.leases import Hold
 from turgit.tasks.commits import branch_names
 from turgit.tasks.dependencies import epics
+from turgit.tasks.handover import takeover
 from turgit.team import agents, conflicts, messages, sessions
 
 
@@ -70,8 +71,6 @@ def _with_previous_holders_work(view: View, task: Task) -> Task:
     previous = holder_id(task) or task["last_holder"] or (packet["from"] if packet else None)
     if previous is None or view.is_me(previous):
         return task
-    from turgit.tasks.handover import takeover
-
     return takeover.with_earlier_work(view, task)
 
 

@@ -18,6 +18,7 @@ from turgit.tasks.claims import acquire, leases, waiting
 from turgit.tasks.commits import branch_names
 from turgit.tasks.dependencies import dependencies
 from turgit.tasks.fields import Fields, new_task, with_fields
+from turgit.tasks.handover import receive
 from turgit.team import agents
 
 if TYPE_CHECKING:
@@ -48,8 +49,6 @@ def claim(
     task = create_or_claim(tx, existing, task_id, title, fields, ttl_minutes, force)
     inherits_work = task.get("earlier_work") and not tx.is_me(holder_id(existing))
     if apply or inherits_work or (existing and open_handover(existing)):
-        from turgit.tasks.handover import receive
-
         task = receive.after_claim(tx, existing, task, apply)
     dependencies.warn_of_missing_work(tx, task)
     return task

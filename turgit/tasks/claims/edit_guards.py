@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 
 from turgit import text
 from turgit.errors import FileClaimedError
-from turgit.git import Repo, path_patterns
+from turgit.git import Repo, path_patterns, working_tree
 from turgit.model.task import TASK, Task
 from turgit.store.local import Record
 from turgit.store.view import View
@@ -35,8 +35,6 @@ def is_shared(view: View, edit: Edit) -> bool:
 
 def _still_uncommitted(repo: Repo, found: Sequence[Edit]) -> list[Edit]:
     """Return the edits that git still shows as uncommitted in their worktrees."""
-    from turgit.git import working_tree  # the edit hook rarely gets this far
-
     confirmed = []
     for folder in dict.fromkeys(each.worktree for each in found):
         worktree = working_tree.open_worktree(repo, folder)

@@ -24,6 +24,7 @@ from turgit.store.operation import query
 from turgit.store.view import View
 from turgit.tasks.claims import edit_guards, leases
 from turgit.tasks.claims.leases import Hold
+from turgit.tasks.commits import landing_state, own_commits
 from turgit.team import sessions
 
 if TYPE_CHECKING:
@@ -262,8 +263,6 @@ def _in_own_unlanded_work(view: View, paths: list[str]) -> set[str]:
     """Return the paths that the caller's completed task changed on this branch, and may fix until it lands."""
     if not paths or not (view.last(TASK, landing=UNLANDED) or view.last(TASK, landing="awaited")):
         return set()
-    from turgit.tasks.commits import landing_state
-
     own = {
         name for task in landing_state.own_unlanded_on_branch(view) for name in landing_state.files_of(task)
     }
@@ -272,8 +271,6 @@ def _in_own_unlanded_work(view: View, paths: list[str]) -> set[str]:
 
 def _is_known_work(view: View, commit: commit_changes.Commit, author: str, path: str, holder: Hold) -> bool:
     """Return whether a commit fixes its author's unlanded work, or only copies the holder's or a completed task's."""
-    from turgit.tasks.commits import landing_state, own_commits
-
     task = view.get(TASK, commit.task_id) if commit.task_id else None
     if task and (author_of(task) or "").lower() == author.lower() and path in landing_state.files_of(task):
         work = landing_of(task)

@@ -8,7 +8,7 @@ from itertools import islice
 from typing import TYPE_CHECKING, NamedTuple, TypedDict
 
 from turgit import times
-from turgit.git import path_patterns
+from turgit.git import file_listing, path_patterns
 from turgit.model.task import (
     BLOCKED,
     CLOSED,
@@ -26,7 +26,6 @@ from turgit.store.view import View
 from turgit.team import agents, coordinator
 
 if TYPE_CHECKING:
-    from turgit.git.file_listing import Listing
     from turgit.model.results import Holder
     from turgit.store.transaction import Transaction
 
@@ -146,15 +145,14 @@ def exclusive_targets(view: View, task: Task) -> list[str]:
     return [each for each in task["target_files"] if not path_patterns.any_covers(shared, each)]
 
 
-def known_files(view: View) -> Listing:
+def known_files(view: View) -> file_listing.Listing:
     """Return a cached listing of the files on the trunk, on claimed branches and in all worktrees."""
-    from turgit.git.file_listing import Listing
 
     def branches() -> list[str]:
         return [name for task in claimed(view) if (name := task.get("branch"))]
 
-    found: Listing = view.once(
-        "files", lambda: Listing(view.repo, view.setting("landing.trunk"), cache(branches))
+    found: file_listing.Listing = view.once(
+        "files", lambda: file_listing.Listing(view.repo, view.setting("landing.trunk"), cache(branches))
     )
     return found
 

@@ -13,6 +13,7 @@ from turgit import git_folder, text
 from turgit.model.task import LANDED, REVERTED, TASK, Landing, Task, is_taken_off, landing_of, with_landing
 from turgit.store.local import Record
 from turgit.store.view import View
+from turgit.tasks.commits import own_commits, trunk_scan
 
 
 class _Finding(TypedDict):
@@ -57,8 +58,6 @@ def _findings(view: View) -> dict[str, _Finding]:
     cache = view.local.read(_CACHE)
     if cache.get("signature") == _signature(view, cache.get("ref_files", []), counts):
         return cache.get("findings", {})
-    from turgit.tasks.commits import own_commits, trunk_scan
-
     refs = own_commits.branches(view)
     names = dict.fromkeys((refs.trunk or view.setting("landing.trunk") or "main", "main", "master", "HEAD"))
     folders = ("refs/heads", f"refs/remotes/{refs.remote or 'origin'}")

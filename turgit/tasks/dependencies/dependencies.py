@@ -27,6 +27,7 @@ from turgit.store.view import View
 from turgit.tasks import lookup, transitions
 from turgit.tasks.claims import leases
 from turgit.tasks.claims.leases import Hold
+from turgit.tasks.commits import landing_state
 from turgit.team import coordinator, messages
 
 Field = Literal["depends_on", "parent"]
@@ -153,8 +154,6 @@ def warnings(view: View, task: Task) -> list[str]:
     """Return warnings about cancelled prerequisites, and about completed work that the task's checkout lacks."""
     found = []
     if task["depends_on"] or view.last(TASK, landing=UNLANDED) or view.last(TASK, landing="awaited"):
-        from turgit.tasks.commits import landing_state
-
         found = landing_state.missing_work_warnings(view, task)
     for other_id in task["depends_on"][:20]:
         other = view.get(TASK, other_id)

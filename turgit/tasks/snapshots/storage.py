@@ -12,7 +12,7 @@ from typing import Literal, NamedTuple
 from turgit import log, text, times
 from turgit.errors import StoreError
 from turgit.git import Repo, fast_import, working_tree
-from turgit.tasks.snapshots import bases, database, file_copies, limits
+from turgit.tasks.snapshots import bases, database, file_copies, limits, migration
 from turgit.tasks.snapshots.database import EVICTED, GIT_MODES, Database, Sighting, Version
 from turgit.tasks.snapshots.scan import Scan
 
@@ -40,8 +40,6 @@ def opened(repo: Repo, writing: bool = False, check_old_ref: bool = False) -> It
             has_loose_ref = os.path.exists(os.path.join(repo.common_dir, OLD_REF))
             if check_old_ref or has_loose_ref or not os.path.exists(marker):
                 if repo.commit_of(OLD_REF):
-                    from turgit.tasks.snapshots import migration
-
                     log.debug("moving the snapshots in %s into the database", OLD_REF)
                     migration.run(repo, db, OLD_REF, delete_ref=bool(path))
                 with log.ignoring(OSError):

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from turgit.errors import ValidationError
-from turgit.exchange import source_files
+from turgit.exchange import front_matter, source_files
 from turgit.exchange.batch import FIX_HINT
 from turgit.exchange.entries import Entry, fold_word
 
@@ -119,8 +119,6 @@ def _enclosing_backlog(path: str) -> tuple[str, str]:
 
 def _read_settings(path: str) -> Entry:
     """Parse a settings file. Its `onStatusChange` is a command, which an import never runs."""
-    from turgit.exchange import front_matter  # loads YAML, which detecting another format doesn't need
-
     fields = front_matter.parse_lenient(source_files.read_text(path), path)
     return Entry(fields, "statuses priorities task_prefix date_format backlog_directory", path)
 

@@ -6,21 +6,21 @@ import click
 
 from turgit import times
 from turgit.cli import output, params
-from turgit.cli.command import Call, Group, Output, declare, define
+from turgit.cli.command import Call, Group, Output, define
 from turgit.model.team import Note
+from turgit.tasks import edit
 from turgit.team import notes
 
 command = Group("note", default="write", help="Write a note (`tur note TEXT`), read them, or take one back.")
 
 
-declare(
-    "write",
-    f"{__name__}.writing.write",
-    "Write a note. It belongs to your active task, if you have one.",
-    example='tur note "The expiry bug only shows with a frozen clock."',
-    parameters=[click.argument("content", metavar="TEXT", type=params.TEXT), params.task_flag],
-    group=command,
-)
+@define("write", 'tur note "The expiry bug only shows with a frozen clock."', command)
+@click.argument("content", metavar="TEXT", type=params.TEXT)
+@params.task_flag
+def write(call: Call, content: str, task_id: str | None) -> Output:
+    """Write a note. It belongs to your active task, if you have one."""
+    note = call.run(edit.write_note, content=content, task_id=task_id)
+    return Output(note, f"Noted ({note['id']}).")
 
 
 @define("read", "tur note read -l 10", command)

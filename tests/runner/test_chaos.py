@@ -22,7 +22,8 @@ OWN_FAULTS = ("crash", "hang", "hand over", "collide", "break")
 def flaky_check(folder):
     """Return a check that fails once on a quarter of all trees, and always on a broken one."""
     once = f"case $tree in [0-3]*) ! mkdir {folder}/flaked-$tree 2> /dev/null;; esac"
-    return f"{{ test ! -e broken || ! touch {folder}/saw-broken; }} && ! grep -rq no done && tree=$(git rev-parse HEAD^{{tree}}) && {once}"
+    is_sound = f"{{ test ! -e broken || ! touch {folder}/saw-broken; }}"
+    return f"{is_sound} && ! grep -rq no done && tree=$(git rev-parse HEAD^{{tree}}) && {once}"
 
 
 def push_to_trunk(person, script):

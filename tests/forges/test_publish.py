@@ -194,6 +194,7 @@ def test_a_closed_pull_request_is_a_rejection_until_the_task_is_redone(clone, ho
     assert "Use the other library." in place.json("wake")["briefing"]
     place.git("reset", "-q", "--hard", "main")
     place.finish({"other.txt": "two\n"})
+    assert clone.landing("A")["pull_request"] is None
     assert publish(clone, "A")["number"] == 2
     assert clone.git("diff", "--name-only", "main", "origin/task/A").stdout == "other.txt\n"
     assert [row["kind"] for row in clone.json("report")["attention"]] == ["pull_request"]

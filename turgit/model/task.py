@@ -405,7 +405,8 @@ def with_landing(task: Task, landing: Landing | None) -> Task:
     """Return the task with this landing record, whose `review` and `pull_request` follow from the task's own."""
     published = task.get("pull_request")
     if landing and published:
-        landing = landing | {"pull_request": pull_request.summary_of(published)}
+        is_its_own = published["state"] == "open" or published["completed_at"] == landing.get("completed_at")
+        landing = landing | {"pull_request": pull_request.summary_of(published) if is_its_own else None}
     old = task["landing"]
     if old and not has_no_commits(old) and not (landing and landing["head"] == old["head"]):
         task = with_former_head(task, old["head"])

@@ -62,6 +62,7 @@ is empty. `details` has the facts that the message gives in prose, where there a
 | `ContextExhaustedError` | You reported a full context, and take no new claims. |
 | `BudgetExceededError` | The required part of a briefing or prompt doesn't fit. |
 | `RunError` | `tur run` could not finish a task, or its command doesn't work. |
+| `ForgeError` | The forge refused a request, or did not answer. With `details.retry_seconds`, a retry may work. |
 | `SyncError`, `StoreError` | The remote, or the git folder, is unusable. |
 | `AccessError` | The [panel](panel.md) refuses a request's token, Host or Origin. |
 | `TurError` | Anything else, such as an extra that is not installed. |

@@ -395,3 +395,15 @@ def test_a_backup_is_continued_by_another_clone_and_never_holds_a_secret(shop, t
 @pytest.mark.parametrize("flags", ["--pr --land", "--auto-merge", "--pr --push"])
 def test_flags_that_do_not_go_together_are_refused(shop, flags):
     assert "--pr" in shop.refused("UsageError", "run", *flags.split())["hint"]
+
+
+@on_github
+def test_only_work_that_its_reviewer_approved_is_published(clone, host, runner):
+    runner.plan("GOOD", "UNSEEN")
+    clone.tur(
+        "config", "write", "agents.critic", "test $TUR_TASK_ID = UNSEEN || tur task review GOOD --approve"
+    )
+    for flags in (["--review-with=critic"], []):
+        runner.start(*flags)
+        runner.finish(meanwhile=lambda: [host.report_ci(each["head"], "success") for each in host.pulls()])
+        assert [each["branch"] for each in host.pulls()] == ["task/GOOD"]

@@ -8,11 +8,10 @@ from turgit import text
 from turgit.errors import InvalidTransitionError, LandingError, UsageError
 from turgit.git import path_patterns, working_tree
 from turgit.model.review import Review
+from turgit.model.run import ATTEMPT, PendingVerdict
 from turgit.model.task import (
-    COMPLETED,
     LANDED,
     TASK,
-    UNLANDED,
     Landing,
     Task,
     author_of,
@@ -119,7 +118,7 @@ def review(
     if work and work["state"] == LANDED and reject:
         hint = f'to take it off the trunk: tur task revert {task_id} -n "WHY"'
         raise InvalidTransitionError(f"{task_id} has landed already", hint, task_id=task_id)
-    if task["status"] != COMPLETED or head is None or (work and work["state"] != UNLANDED):
+    if head is None or not reviews.is_reviewable(task):
         raise InvalidTransitionError(
             f"{task_id} is not waiting to land", "see which are: tur task list --unlanded", task_id=task_id
         )
@@ -135,12 +134,30 @@ def review(
         "head": head,
         "note": note,
     }
+    attempt = tx.last(ATTEMPT, agent=tx.me)
+    if attempt and attempt["role"] == "reviewer" and attempt["task_id"] == task_id:
+        tx.did(f"has reached a verdict on {task_id}", task_id)
+        tx.warn(f"your verdict ({verdict['verdict']}) is noted, and takes effect when you end. Stop now")
+        pending = PendingVerdict(verdict=verdict["verdict"], head=head, note=tx.masked(note))
+        tx.put(ATTEMPT, attempt | {"verdict": pending})
+        return task
+    return record(tx, task, verdict)
+
+
+def record(tx: Transaction, task: Task, verdict: Review) -> Task:
+    """Add a review to a task, and tell its author."""
+    task_id = task["task_id"]
+    work = landing_of(task)
+    author = author_of(task)
+    approve = verdict["verdict"] == "approved"
     if approve and work:
         task = _without_refusal(tx, task, work)
-        task, verdict["concerns"] = concerns.approved(tx, task, work)
+        task, covered = concerns.approved(tx, task, work)
+        verdict = verdict | {"concerns": covered}
     tx.did(f"{'approves' if approve else 'rejects'} the code of {task_id}", task_id)
     if author:
-        words = f"{tx.me} {verdict['verdict']} {task_id} at {head[:10]}. {text.one_line(note, 4000)}"
+        note = text.one_line(verdict["note"], 4000)
+        words = f"{verdict['by']} {verdict['verdict']} {task_id} at {verdict['head'][:10]}. {note}"
         messages.notify(tx, author, words.strip(), task_id, "inform" if approve else "warn")
     return tx.put(TASK, reviews.with_review(task, verdict))
 

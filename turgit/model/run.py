@@ -1,6 +1,6 @@
-"""Runs of `tur run`, and the attempts that their agents make. Only the runner that made one writes to it."""
+"""Runs of `tur run`, and the attempts that their agents make. Only that runner and its agent write to one."""
 
-from typing import Literal, TypedDict
+from typing import Literal, NotRequired, TypedDict
 
 from turgit.model.kind import Document, Kind, Merge, Tag, Tags
 
@@ -55,6 +55,12 @@ class Tokens(TypedDict):
     output: int
 
 
+class PendingVerdict(TypedDict):
+    verdict: Literal["approved", "rejected"]
+    head: str
+    note: str
+
+
 class Attempt(Document):
     """One agent's turn at one task."""
 
@@ -76,6 +82,8 @@ class Attempt(Document):
     tokens: Tokens | None
     cost_usd: float | None
     """None unless the harness reported it."""
+    verdict: NotRequired[PendingVerdict]
+    """What a reviewer that is still at work has decided. The runner moves it to the task, if it counts."""
 
 
 class AttemptTags(Tags, total=False):

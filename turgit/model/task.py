@@ -267,6 +267,8 @@ class Task(Document):
     landing: Landing | None
     pull_request: NotRequired[Published]
     reviews: NotRequired[list[KeptReview]]
+    review_required: NotRequired[bool]
+    """A run with a reviewer has had the task, so it lands only with an approval."""
     reopenings: NotRequired[list[Reopening]]
     former_heads: NotRequired[list[str]]
     """Where its work ended before it was amended, reopened or cancelled."""
@@ -308,6 +310,7 @@ class TaskTags(Tags, total=False):
     published_on: Tag
     published_head: Tag
     rejected: Tag
+    unreviewed: Tag
     completed_on: Tag
     guards_in: Tag
     open_part_of: Tag
@@ -619,6 +622,10 @@ def _closed_tags(task: Task) -> TaskTags:
     if task["status"] == COMPLETED and review.open_rejections(reviews_of(task)):
         tags["rejected"] = "yes"
     landing = landing_of(task)
+    if task["status"] == COMPLETED and task.get("review_required") and not landing:
+        approved_at = [each["at"] for each in reviews_of(task) if each["verdict"] == "approved"]
+        is_approved = max(approved_at, default="") >= completion.get("at", "")
+        tags["unreviewed"] = None if is_approved else "yes"  # one with commits is found by its landing
     if landing:
         tags["landing"] = landing["state"]
         tags["landing_head"] = landing["head"]

@@ -24,7 +24,7 @@ from turgit.runtime.workspace import Workspace
 from turgit.session import wake
 from turgit.store import trust
 from turgit.store.operation import query
-from turgit.tasks import describe
+from turgit.tasks import describe, reviews
 from turgit.tasks.claims import claims, leases
 from turgit.tasks.snapshots import automatic
 from turgit.worktrees import installation, settings, start
@@ -121,7 +121,7 @@ def work(context: Context, turn: Turn, claimed: start.Claimed, will_push: bool) 
     try:
         started = start.open_worktree(ws, claimed, None, orders.trust, will_push)
         there = context.workspace(turn.agent_id, started["worktree"])
-        enter_environment(context, there)
+        enter_environment(context, there, turn.task_id)
         prompt = _prompt(there, started)
     except TurError as error:
         return error
@@ -137,9 +137,9 @@ def work(context: Context, turn: Turn, claimed: start.Claimed, will_push: bool) 
     return Worked(ending, ws.run(steps.findings, turn.task_id, _fingerprint(there) != before))
 
 
-def enter_environment(context: Context, there: Workspace) -> None:
+def enter_environment(context: Context, there: Workspace, task_id: str) -> None:
     """Install the worktree's dependencies, and give the agent's workspace their variables."""
-    environment = Environment(there, there.repo)
+    environment = Environment(there, there.repo, task_id)
     try:
         problem = installation.ensure_installed(environment, context.orders.trust, "tur run")
         if problem:  # the agent still starts: its briefing has the error, and fixing it may be the task
@@ -154,6 +154,9 @@ def _prompt(there: Workspace, task: Started) -> str:
     instructions = _INSTRUCTIONS.format(task_id=task["task_id"], verify=verify)
     budget = None
     feedback = describe.feedback(task["pull_request"]) if "pull_request" in task else []
+    rejection = reviews.own_rejection(task)
+    if rejection:
+        feedback.append(("", rejection["note"]))
     if feedback:  # it must arrive whole, since it counts as answered afterwards
         extra = sum(2 * tokens.estimate(label + body) + body.count("\n") + 10 for label, body in feedback)
         budget = there.run(query(lambda view: view.setting("budget.tokens"))) + extra

@@ -26,6 +26,7 @@ class Orders(NamedTuple):
     """The preferred one comes first."""
     command_line: str
     """What a person types to start the run again."""
+    reviewers: Sequence[Agent] = ()
     slots: int = 1
     label: str | None = None
     attempts: int = 2

@@ -10,7 +10,7 @@ from collections.abc import Iterator, Sequence
 from itertools import count
 from typing import NamedTuple, TypedDict
 
-from turgit import git, log, processes, text, times
+from turgit import git, log, text, times
 from turgit.errors import RunError, TurError, UsageError, ValidationError
 from turgit.exchange import importer, source_files
 from turgit.exchange.batch import Batch
@@ -30,12 +30,10 @@ from turgit.store import log_files, settings
 from turgit.store.operation import Reach, WorkspaceProtocol, write
 from turgit.store.transaction import Transaction
 from turgit.supervise import runs
-from turgit.worktrees import checkout, records
-from turgit.worktrees import settings as worktree_settings
+from turgit.worktrees import throwaway
 
 _MAX_CORRECTIONS = 2
 _MAX_FINDINGS = 30
-_WORKTREE_PREFIX = "_draft-"
 _OUTCOME_OF_CAUSE: dict[str | None, AttemptOutcome] = {
     "limit": "limited",
     "outage": "limited",
@@ -116,7 +114,9 @@ class Drafter:
             raise UsageError(
                 "the repository has no commit to read", "make one: git commit --allow-empty -m Start"
             )
-        with _throwaway_worktree(ws, head) as folder:
+        with throwaway.worktree(ws, "draft", head) as folder:
+            with contextlib.suppress(FileNotFoundError):
+                os.unlink(os.path.join(folder, PLAN_FILE))  # a committed plan must not pass for the planner's
             plan = self._draft(folder, [check.command for check in ws.run(checker.project_checks, head)])
         return {
             "path": self._save(plan.source),
@@ -320,32 +320,3 @@ def _read_plan(folder: str) -> str:
 def _store_attempt(tx: Transaction, attempt: Attempt) -> None:
     tx.did(f"records the planner's attempt {attempt['id']}")
     tx.put(ATTEMPT, attempt)
-
-
-@contextlib.contextmanager
-def _throwaway_worktree(ws: WorkspaceProtocol, commit: str) -> Iterator[str]:
-    """Yield a new worktree with a detached HEAD, and remove it afterwards. Also remove those of killed drafts."""
-    local = ws.store.local
-    for path, record in records.read_all(local).items():
-        left = re.fullmatch(rf"{_WORKTREE_PREFIX}(\d+)", os.path.basename(path))
-        is_dead = left and (int(left[1]) == os.getpid() or not processes.is_running(int(left[1]), None))
-        if is_dead and not record.get("task_id"):
-            _remove(ws, path)
-    path = checkout.default_path(ws.repo, ws.run(worktree_settings.read), f"{_WORKTREE_PREFIX}{os.getpid()}")
-    checkout.create(ws.repo, local, path, None, commit, None)
-    try:
-        with contextlib.suppress(FileNotFoundError):
-            os.unlink(os.path.join(path, PLAN_FILE))  # a committed plan must not pass for the planner's
-        yield path
-    finally:
-        _remove(ws, path)
-
-
-def _remove(ws: WorkspaceProtocol, path: str) -> None:
-    removed = ws.repo.run("worktree", "remove", "--force", "--force", "--", path)
-    if not removed.ok and os.path.lexists(path):
-        ws.warn(f"can't remove the planner's worktree {path}: {outgoing.one_line(removed.error, 200)}")
-        return
-    records.remove(ws.store.local, path)
-    with contextlib.suppress(OSError):
-        os.rmdir(os.path.dirname(path))  # only if it is empty

@@ -69,10 +69,12 @@ def as_line(event: Event) -> str:
         case AttemptStarted(attempt):
             role = "is at work" if attempt["role"] == "worker" else f"is the {attempt['role']}"
             return f"{attempt['task_id']}: {attempt['agent']} {role}; see: tur attempt log {attempt['id']}"
-        case AttemptEnded(attempt, then) if attempt["outcome"] == "completed":
+        case AttemptEnded(attempt, then) if attempt["outcome"] == "completed" and attempt["role"] == "worker":
             return f"{attempt['task_id']} is completed. {then}".strip()
         case AttemptEnded(attempt, then):
-            return f"{attempt['task_id']}: {text.one_line(attempt['summary'], 200).rstrip('.')}. {then}"
+            return (
+                f"{attempt['task_id']}: {text.one_line(attempt['summary'], 200).rstrip('.')}. {then}".strip()
+            )
         case Delivered(task_id, outcome) if outcome["kind"] == "landed":
             return f"{task_id} has landed"
         case Delivered(task_id, outcome) if outcome["message"]:

@@ -8,7 +8,7 @@ import time
 from turgit import times
 from turgit.errors import ForgeError, InvalidTransitionError, LandingError, RunError, TurError
 from turgit.forges.base import Forge
-from turgit.landing import lander, queue, stages
+from turgit.landing import lander, queue, review, stages
 from turgit.landing.pull_requests import feedback, publish, remote, stack, watcher
 from turgit.landing.queue import Outcome
 from turgit.model.task import (
@@ -31,7 +31,7 @@ from turgit.runner.context import Context
 from turgit.runner.delivery import Delivery, Report
 from turgit.store.operation import WorkspaceProtocol, query
 from turgit.store.view import View
-from turgit.tasks import readiness
+from turgit.tasks import readiness, reviews
 from turgit.tasks.commits import landing_state, own_commits
 from turgit.worktrees import removal
 
@@ -208,6 +208,9 @@ class PullRequests(Delivery):
     def _publish(self, ws: WorkspaceProtocol, task_id: str) -> Outcome:
         """Check a completed task, and publish it if it passes."""
         try:
+            unreviewed = ws.run(_missing_review, task_id)
+            if unreviewed:
+                return unreviewed
             if ws.run(_has_files, task_id):
                 publish.prepare(ws, self._forge, task_id)
             refusal = lander.check_only(ws, task_id, self._context.orders.trust, push=True)
@@ -249,6 +252,13 @@ def _waits_for_trunk(task: Task) -> bool:
 
 
 @query
+def _missing_review(view: View, task_id: str) -> Outcome | None:
+    """Return why a task that a run was to review may not be published yet."""
+    task = feedback.task_for(view, task_id)
+    return review.obstacle(view, task) if reviews.awaits_required_review(task) else None
+
+
+@query
 def _has_files(view: View, task_id: str) -> bool:
     work = landing_of(feedback.task_for(view, task_id))
     return bool(work and work["files"])
@@ -265,6 +275,8 @@ def _may_be_published(view: View, task: Task) -> bool:
     """Return whether completed work lacks a pull request, needs no person, and is not another clone's to publish."""
     work = landing_of(task)
     if work is None or is_published(task) or open_concerns(work) or publish.rejection_of(task):
+        return False
+    if reviews.awaits_required_review(task):
         return False
     needs_another = "pull_request" in task and task["pull_request"]["completed_at"] is None
     if needs_another or own_commits.branches(view).local(work["branch"]) == work["head"]:

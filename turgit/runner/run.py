@@ -21,6 +21,7 @@ from turgit.runner.journal import Journal
 from turgit.runner.landings import Landings
 from turgit.runner.notifier import Notifier
 from turgit.runner.pull_requests import PullRequests
+from turgit.runner.reviewing import ReviewingScheduler
 from turgit.runner.roster import clock_time
 from turgit.runner.scheduler import Scheduler
 from turgit.runtime.workspace import Workspace
@@ -62,7 +63,7 @@ class Run:
         self._context = context = Context(ws, orders)
         self._orders = orders
         self._ws = context.workspace()
-        self._scheduler = Scheduler(context, _new_delivery)
+        self._scheduler = (ReviewingScheduler if orders.reviewers else Scheduler)(context, _new_delivery)
         self._notify_command = self._require_trusted_commands()
         self._waiting: str | None = None
         self._planned_tip: str | None = None
@@ -82,7 +83,7 @@ class Run:
         ws.run(query(own_commits.branches)).require_trunk()
         settings.require_trusted_setup(local, ws.run(settings.read), is_allowed, "tur run")
         check = ws.run(query(settings.command_setting), "landing.check")
-        if check and self._scheduler.delivery.takes_work:
+        if check and (self._scheduler.delivery.takes_work or self._orders.reviewers):
             settings.require_trust(local, check, "landing.check", is_allowed, "tur run")
         notify = ws.run(query(settings.command_setting), "run.notify")
         if notify:
@@ -161,7 +162,7 @@ class Run:
         if self.stop.is_set():
             return _End("it was interrupted", self._orders.command_line)
         is_checking = scheduler.trunk.is_running and not self._context.error
-        if scheduler.delivery.is_busy() or is_checking or not self._context.inbox.empty():
+        if scheduler.is_busy() or is_checking or not self._context.inbox.empty():
             self._waiting = None
             return None
         return self._wait_or_end() if is_due else None
@@ -185,7 +186,7 @@ class Run:
         self._scheduler.plan(ws, self.stop)
         self._open_tasks = ws.run(steps.count_open, self._orders.label)
         now = self._context.clock()
-        resumption = self._scheduler.roster.next_resumption(now)
+        resumption = self._scheduler.needed_roster().next_resumption(now)
         for moment in (resumption and resumption[0], self._orders.until):
             if moment and moment > now:
                 self._plan_within(moment - now)
@@ -234,7 +235,8 @@ class Run:
         if error:
             return _End(error.message, error.hint, is_error=True)
         has_work = scheduler.has_work(self._ws)
-        no_agent = scheduler.roster.why_empty()
+        roster = scheduler.needed_roster()
+        no_agent = roster.why_empty()
         if no_agent and (has_work or orders.watch):
             hint = f"see what it printed: tur attempt list; then: {orders.command_line}"
             return _End(no_agent, hint, is_error=True)
@@ -243,8 +245,8 @@ class Run:
             return self._conclusion(bound if has_work or orders.watch else None)
 
         now = self._context.clock()
-        resumption = scheduler.roster.next_resumption(now)
-        if has_work and resumption and not scheduler.roster.available(now):
+        resumption = roster.next_resumption(now)
+        if has_work and resumption and not roster.available(now):
             self._wait(f"until {clock_time(resumption[0])}, since {resumption[1]}")
         elif self._plan_again_at <= time.monotonic():
             return None  # a pause has ended just now

@@ -106,12 +106,24 @@ class Scheduler:
         busy = self._context.records.tasks()
 
         def is_wanted(view: View, task: Task) -> bool:
-            return task["task_id"] not in busy and self.delivery.may_start(view, task)
+            return task["task_id"] not in busy and self.may_start(view, task)
 
         return bool(self._reserved or ws.run(query(self._chooser.best), is_wanted))
 
-    def _may_launch(self) -> bool:
-        is_free = len(self.turns) < self._orders.slots and self.roster.available(self._context.clock())
+    def may_start(self, view: View, task: Task) -> bool:
+        """Return whether the work that a ready task needs has come far enough."""
+        return self.delivery.may_start(view, task)
+
+    def is_busy(self) -> bool:
+        """Return whether news of a completed task is still to be expected."""
+        return self.delivery.is_busy()
+
+    def needed_roster(self) -> Roster:
+        """Return the agents that the work which is waiting needs."""
+        return self.roster
+
+    def _may_launch(self, roster: Roster) -> bool:
+        is_free = len(self.turns) < self._orders.slots and roster.available(self._context.clock())
         return bool(is_free and not (self._context.error or self.reached_bound()))
 
     # Starting.
@@ -122,7 +134,7 @@ class Scheduler:
         self._adopt_orphans(ws)
         for task_id in ws.run(query(self.delivery.leftovers)):
             self._deliver(task_id, None)
-        while not stop.is_set() and self._may_launch() and self._start_next(ws):
+        while not stop.is_set() and self._may_launch(self.roster) and self._start_next(ws):
             if not self._context.inbox.empty():
                 break  # the news may change what to start
         if self.delivery.takes_work and self._started_tasks:
@@ -138,7 +150,7 @@ class Scheduler:
         # Another task must show whether the agent works at all, before one that it failed at is tried again.
         suspected = self.triage.suspected().keys() if len(self._orders.agents) == 1 else set()
         choices = [excluded | suspected | self._tried_in_vain, excluded | suspected]
-        if not (self.turns or self.delivery.is_busy()):
+        if not (self.turns or self.is_busy()):
             choices.append(excluded)
         for unwanted in dict.fromkeys(map(frozenset, choices)):
             is_wanted = partial(self._is_wanted, unwanted)
@@ -154,7 +166,7 @@ class Scheduler:
             is_first_wave = len(self._started_tasks) < self._orders.slots
             if self.has_taken_max_tasks() or not (is_first_wave or self.trunk.may_start(task)):
                 return False
-        return self.delivery.may_start(view, task)
+        return self.may_start(view, task)
 
     def _claim_best(self, is_wanted: Callable[[View, Task], bool]) -> None:
         self._claim(new_agent_id(), lambda ws, new: ws.run(steps.take_best, self._chooser, is_wanted, new))
@@ -467,8 +479,7 @@ class Scheduler:
 
     def _after_completion(self, attempt: Attempt, task: Task) -> None:
         task_id = task["task_id"]
-        work = landing_of(task)
-        is_delivered = bool(work and self.delivery.takes_work)
+        is_delivered = self._takes(task)
         self._close(attempt["agent_id"], task_id, attempt, Closing(), is_delivered)
         self.tally.failed.pop(task_id, None)
         self.unstartable = {
@@ -479,12 +490,21 @@ class Scheduler:
         self._context.emit(events.AttemptEnded(attempt, "It is queued." if is_delivered else ""))
         if is_delivered:
             self._deliver(task_id, attempt)
-            return
-        self.tally.completed[task_id] = None
+        else:
+            self._keep_on_branch(attempt["agent_id"], task)
+
+    def _takes(self, task: Task) -> bool:
+        """Return whether a completed task goes to `_deliver`."""
+        return bool(landing_of(task) and self.delivery.takes_work)
+
+    def _keep_on_branch(self, agent_id: str, task: Task) -> None:
+        """Count a completed task that is not delivered as done. One without commits needs its worktree no more."""
+        work = landing_of(task)
+        self.tally.completed[task["task_id"]] = None
         if open_concerns(work):
-            self.tally.undelivered[task_id] = None
+            self.tally.undelivered[task["task_id"]] = None
         elif work is None:
-            self._remove_worktree(attempt["agent_id"], task)
+            self._remove_worktree(agent_id, task)
 
     def _deliver(self, task_id: str, attempt: Attempt | None) -> None:
         self.delivering[task_id] = attempt

@@ -84,7 +84,7 @@ class Triage:
         if task["status"] == COMPLETED and not found.uncommitted:
             summary = completion_of(task).get("summary") or ending.final_text
             return Verdict("completed", Cause.PROGRESS, summary)
-        outside = _outside_cause(attempt, ending, task)
+        outside = outside_cause(attempt, ending, task)
         if outside:
             return outside
         if task["status"] == COMPLETED:
@@ -146,7 +146,7 @@ class Triage:
         return {task_id for task_id, count in tries.items() if count >= self._tries}
 
 
-def _outside_cause(attempt: Attempt, ending: Ending, task: Task) -> Verdict | None:
+def outside_cause(attempt: Attempt, ending: Ending, task: Task) -> Verdict | None:
     """Return the verdict if something other than the task ended the attempt."""
     summary = f"{attempt['agent']} {ending.summary}"
     if ending.cause in ("limit", "outage"):

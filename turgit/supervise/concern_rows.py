@@ -20,6 +20,7 @@ from turgit.model.task import (
     open_concerns,
 )
 from turgit.store.view import View
+from turgit.supervise import run_report
 from turgit.tasks import reviews
 from turgit.tasks.commits import landing_state
 
@@ -31,7 +32,7 @@ def attention(view: View, days: Iterable[str], start: float) -> Iterator[Attenti
     """Yield a row for each task that a concern holds, and for each that landed without some of the trunk's tests."""
     for task in landing_state.unlanded(view):
         waiting = open_concerns(landing_of(task))
-        if waiting and not reviews.rejection(task):
+        if waiting and not (reviews.rejection(task) or run_report.is_in_review(view, task)):
             yield _row(task, f"needs an approval: {'; and '.join(each['summary'] for each in waiting)}")
     for task, work in _landed(view, days, start):
         unseen = [each for each in work.get("concerns", []) if not _person_approved(each, work)]

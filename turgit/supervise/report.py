@@ -332,16 +332,18 @@ def _reverted(view: View, start: float) -> Iterator[Attention]:
 def _reviews(view: View) -> Iterator[Attention]:
     """Yield a row for each completed task that was rejected, or that waits for an approval."""
     rejected = landing_state.current(view, view.find(TASK, rejected="yes"))
-    for task_id, task in {
-        each["task_id"]: each for each in (*landing_state.unlanded(view), *rejected)
-    }.items():
+    completed = (*view.scan(TASK, unreviewed="yes"), *landing_state.unlanded(view), *rejected)
+    for task_id, task in {each["task_id"]: each for each in completed}.items():
         has_own_row = open_concerns(landing_of(task)) and not reviews.rejection(task)
-        is_reviewed_on_forge = has_open_pull_request(task) and not reviews.own_rejection(task)
+        is_reviewed_on_forge = has_open_pull_request(task) and not (
+            reviews.own_rejection(task) or reviews.awaits_required_review(task)
+        )
         if (
             has_own_row
             or is_reviewed_on_forge
             or is_taken_off(landing_of(task))
             or not reviews.needs_approval(view, task)
+            or run_report.is_in_review(view, task)
         ):
             continue
         approve = f"to approve it: tur task review {task_id} --approve"
@@ -349,7 +351,14 @@ def _reviews(view: View) -> Iterator[Attention]:
         step = ["diff", task_id]
         rejection = reviews.rejection(task)
         work = landing_of(task)
-        if rejection:
+        failure = run_report.why_no_verdict(view, task)
+        if failure and reviews.lacks_verdict(task):
+            summary = f"its review failed: {text.one_line(failure, 200).rstrip('.')}; {approve}"
+        elif task.get("review_required") and reviews.lacks_verdict(task):
+            summary = (
+                f"{text.one_line(task['title'], 60)!r} awaits the next `tur run --review-with`; {approve}"
+            )
+        elif rejection:
             summary = f"{rejection['by']} rejected it: {rejection['note'] or 'no reason given'}"
             if work and work["state"] == LANDED:
                 summary = f"it is on the trunk, although {summary}"

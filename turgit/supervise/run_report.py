@@ -20,7 +20,7 @@ from turgit.model.task import (
 )
 from turgit.store.view import View
 from turgit.supervise import runs
-from turgit.tasks import readiness, transitions
+from turgit.tasks import readiness, reviews, transitions
 from turgit.tasks.claims import leases
 from turgit.tasks.commits import landing_state
 from turgit.tasks.dependencies import epics
@@ -71,6 +71,22 @@ def is_left_to_a_run(view: View, task: Task) -> bool:
     packet = open_handover(task)
     agent_id = packet["from"] if packet else holder_id(task) or task["last_holder"]
     return bool(agent_id and agent_id.startswith(RUNNER_AGENT_PREFIX) and view.last(ATTEMPT, agent=agent_id))
+
+
+def is_in_review(view: View, task: Task) -> bool:
+    """Return whether a run that is alive is yet to have a completed task reviewed, so that no person is needed."""
+    attempt = view.last(ATTEMPT, task=task["task_id"]) if task.get("review_required") else None
+    run = view.get(RUN, attempt["run_id"] or "") if attempt else None
+    if not (attempt and run and reviews.lacks_verdict(task)) or why_no_verdict(view, task):
+        return False
+    return " --review-with " in run["command"] and runs.state_of(view, run) in ("running", "waiting")
+
+
+def why_no_verdict(view: View, task: Task) -> str | None:
+    """Return how the task's last attempt ended, if that was a reviewer's which failed."""
+    attempt = view.last(ATTEMPT, task=task["task_id"])
+    has_failed = attempt and attempt["role"] == "reviewer" and attempt["outcome"] in ("failed", "timed_out")
+    return attempt["summary"] if attempt and has_failed else None
 
 
 def rows(view: View, trunk_fails: bool) -> Iterator[Attention]:

@@ -8,7 +8,7 @@ from turgit import text
 from turgit.model import review
 from turgit.model.pull_request import FORGE
 from turgit.model.review import KeptReview, Reopening, Review
-from turgit.model.task import Task, completion_of, is_taken_off, landing_of, reviews_of
+from turgit.model.task import COMPLETED, UNLANDED, Task, completion_of, is_taken_off, landing_of, reviews_of
 
 if TYPE_CHECKING:
     from turgit.store.transaction import Transaction
@@ -45,18 +45,47 @@ def is_approved(task: Task) -> bool:
     return found is not None and found["verdict"] == "approved"
 
 
+def since_completion(task: Task) -> list[KeptReview]:
+    """Return the reviews that were given since the task was last completed."""
+    return [each for each in reviews_of(task) if each["at"] >= completion_of(task).get("at", "")]
+
+
+def is_reviewable(task: Task) -> bool:
+    """Return whether the task is completed, and has not landed."""
+    work = landing_of(task)
+    is_unlanded = work is None or work["state"] == UNLANDED
+    return task["status"] == COMPLETED and head_of(task) is not None and is_unlanded
+
+
+def lacks_verdict(task: Task) -> bool:
+    """Return whether a task can be reviewed, and nobody has judged its present commits since it was completed."""
+    is_judged = is_approved(task) or any(each["head"] == head_of(task) for each in since_completion(task))
+    return is_reviewable(task) and not is_judged and not is_taken_off(landing_of(task))
+
+
+def awaits_required_review(task: Task) -> bool:
+    """Return whether a run with a reviewer has had a completed task, and nobody has approved it since.
+
+    Unlike `needs_approval`, this lets an approval outlast a move of the commits, which publishing may make.
+    """
+    was_approved = any(each["verdict"] == "approved" for each in since_completion(task)[-1:])
+    return bool(task.get("review_required")) and not (was_approved or is_approved(task))
+
+
 def needs_approval(view: View, task: Task) -> bool:
     """Return whether the task can't land until somebody approves its present commits.
 
-    That is so under `landing.review`, and after a rejection. An approval that lifted the rejection doesn't cover
-    later commits, unless the approved ones have landed.
+    That is so under `landing.review`, once a run with a reviewer has had the task, and after a rejection. An approval
+    that lifted the rejection doesn't cover later commits, unless the approved ones have landed.
     """
     if is_approved(task):
         return False
     reviews = reviews_of(task)
     landed = {each.get("head") for each in task.get("reopenings", ()) if "commit" in each}
     settled = [each for each in reviews if each["verdict"] == "rejected" or each["head"] in landed]
-    return bool(review.open_rejections(settled) or view.setting("landing.review"))
+    return bool(
+        review.open_rejections(settled) or task.get("review_required") or view.setting("landing.review")
+    )
 
 
 def with_review(task: Task, new: Review) -> Task:

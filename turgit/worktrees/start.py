@@ -88,7 +88,7 @@ def open_worktree(
         ws.run(pushed_work.catch_up, task, before)
         with ws.store.local.lock("starting", settings.GIT_TIMEOUT_SECONDS):
             place = _provide(ws, task, before, path, will_push)
-        _set_up(ws, place, trust)
+        set_up(ws, place, trust)
         there = ws.move_to(place)
         command = task_worktree.unfinished_command(there.repo)
         if command:
@@ -193,7 +193,7 @@ def _return_to_branch(ws: WorkspaceProtocol, there: Repo, task: Task, before: Ta
     ws.repo.refresh()
 
 
-def _set_up(ws: WorkspaceProtocol, path: str, trust: bool) -> None:
+def set_up(ws: WorkspaceProtocol, path: str, trust: bool) -> None:
     """Give a new worktree its submodules, copies and environment. A detected install is left for later."""
     record = records.get(ws.store.local, path)
     there = working_tree.open_worktree(ws.repo, path)

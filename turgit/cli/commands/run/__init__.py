@@ -23,6 +23,11 @@ command = declare(
             help="Named agents. The next takes over at a limit or a failure.",
         ),
         click.option(
+            "--review-with",
+            metavar="NAME[,NAME]",
+            help="Named agents, one of which must approve each completed task.",
+        ),
+        click.option(
             "--agents",
             type=click.IntRange(1, 256),
             default=1,

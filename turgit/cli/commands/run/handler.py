@@ -8,6 +8,7 @@ import shlex
 import signal
 import sys
 from datetime import datetime, timedelta
+from functools import partial
 
 import click
 
@@ -58,6 +59,7 @@ def run(
     call: Call,
     words: tuple[str, ...],
     names: str | None,
+    review_with: str | None,
     agents: int,
     label: str | None,
     attempts: int,
@@ -87,19 +89,21 @@ def run(
         )
     deadline = None if until is None else _deadline(until, ws.clock())
     can_ask = not call.as_json and sys.stdin is not None and sys.stdin.isatty()
+    resolve = partial(
+        named_agents.resolve,
+        ws,
+        trust=trust,
+        confirm=(lambda question: click.confirm(question, err=True)) if can_ask else None,
+        needs_cost=budget is not None,
+    )
     try:
-        workers = named_agents.resolve(
-            ws,
-            names.split(",") if names else [],
-            words,
-            trust=trust,
-            confirm=(lambda question: click.confirm(question, err=True)) if can_ask else None,
-            needs_cost=budget is not None,
-        )
+        workers = resolve(names.split(",") if names else [], words)
+        reviewers = [] if review_with is None else resolve(review_with.split(","), ())
     except RunError as error:
         raise RunError(error.message, error.hint, completed=[], landed=[], failed=[], waiting=[]) from None
     orders = Orders(
         agents=workers,
+        reviewers=reviewers,
         command_line=_command_line(words),
         slots=agents,
         label=label,

@@ -1,0 +1,138 @@
+"""`tur run --review-with`, with shell scripts as the worker and the reviewer."""
+
+import pytest
+
+from tests.landing.shop import rev
+from tests.runner.runs import FINISH, WORK, attempts, claude_limit, claude_result, plan, program, run
+from tests.sync.network import eventually
+
+pytestmark = pytest.mark.slow
+
+APPROVE = 'tur task review "$TUR_TASK_ID" --approve'
+REJECT = 'tur task review "$TUR_TASK_ID" --reject -n'
+REVIEWED = ("--review-with", "critic")
+
+
+@pytest.fixture
+def critic(shop, tmp_path):
+    """Define the reviewer. Its script finds the number of its earlier reviews of the task in $n."""
+
+    def define(script):
+        keep = f'n=$(ls {tmp_path} | grep -c "^review-$TUR_TASK_ID"); cat > {tmp_path}/review-$TUR_TASK_ID-$n'
+        shop.tur("config", "write", "agents.critic", str(program(tmp_path, "critic", f"{keep}\n{script}")))
+
+    return define
+
+
+def rows(shop):
+    return {
+        row["task_id"]: row["summary"] for row in shop.json("report")["attention"] if row["kind"] == "review"
+    }
+
+
+def test_rejected_work_is_redone_with_the_review_and_lands_before_its_dependant(shop, critic, tmp_path):
+    (tmp_path / "plan.md").write_text(
+        "# Fees\nNever round a fee.\n\n- [ ] A-1 Charge\n  - files: A-1.txt\n  - baseline: `test -f A-1.txt`\n"
+        "- [ ] B-1 Refund\n  - files: B-1.txt\n  - after: A-1\n"
+    )
+    shop.tur("import", tmp_path / "plan.md")
+    note = "Too short. " * 400 + "Add a line."
+    critic(
+        f"tur report --json > {tmp_path}/report; case $TUR_TASK_ID$n in A-10) {REJECT} '{note}';; *) {APPROVE};; esac"
+    )
+    worker = (
+        f"cat > {tmp_path}/work-$TUR_TASK_ID; seq 9000 >> $TUR_TASK_ID.txt; git add -A; git commit -qm Work; "
+        "tur task verify; tur task complete -n 'Counted up.'"
+    )
+    result = run(shop, worker, *REVIEWED, "--land", "--trust", "--attempts=1", "--agents=2")
+
+    assert (result["landed"], result["waiting"]) == (["A-1", "B-1"], [])
+    assert attempts(shop, "task_id", "role") == [
+        (task_id, role) for task_id in ("A-1", "A-1", "B-1") for role in ("worker", "reviewer")
+    ]
+    assert note in (tmp_path / "work-A-1").read_text()
+    prompt = (tmp_path / "review-A-1-1").read_text()
+    for part in ("A-1: Charge", "Never round a fee.", "Counted up.", note, "s: test -f A-1.txt", "\n+1\n"):
+        assert part in prompt
+    assert len(prompt) < 50_000 and "tur task diff A-1 | tail" in prompt
+    assert '"review"' not in (tmp_path / "report").read_text()  # nobody is called while a reviewer works
+    assert rows(shop) == {} and shop.git("worktree", "list").stdout.count("_review") == 0
+
+
+def test_a_reviewer_that_misbehaves_approves_nothing(shop, critic):
+    plan(shop, "SILENT", "CRASHES", "EDITS", "MOVES", "STERN", "EMPTY", "NEXT -d SILENT", "LAST -d EMPTY")
+    ungated = "git -c core.hooksPath=/dev/null"
+    critic(f"""case $TUR_TASK_ID in
+        SILENT|EMPTY) echo Looks fine.;;
+        CRASHES) {APPROVE}; exit 3;;
+        EDITS) echo better > EDITS.txt; {APPROVE};;
+        MOVES) echo better > MOVES.txt; {ungated} commit -qam Better
+            {ungated} update-ref refs/heads/task/MOVES HEAD; {APPROVE};;
+        STERN) {REJECT} "Not yet $n.";;
+    esac""")
+    trunk = rev(shop, "main")
+    worker = f'test $TUR_TASK_ID = EMPTY && exec tur task complete; echo $$ > "$TUR_TASK_ID.txt" && {FINISH}'
+    result = run(shop, worker, *REVIEWED, "--land")
+
+    assert (result["landed"], len(result["completed"]), len(result["waiting"])) == ([], 6, 8)
+    causes = {
+        "SILENT": "gave no verdict",
+        "EMPTY": "gave no verdict",
+        "CRASHES": "exited with 3",
+        "EDITS": "changed the code",
+        "MOVES": "its branch moved",
+        "STERN": "rejected it: Not yet 1.",
+    }
+    found = rows(shop)
+    assert found.keys() == causes.keys() and all(causes[name] in found[name] for name in causes), found
+    assert shop.git("show", "task/EDITS:EDITS.txt").stdout != "better\n"
+    shop.tur("task", "land", "--all", code=None)
+    assert rev(shop, "main") == trunk
+
+
+def test_work_that_a_killed_run_was_reviewing_lands_only_after_a_review(shop, critic, tmp_path):
+    plan(shop, "A", "B -d A")
+    critic(f"{APPROVE}; test $TUR_TASK_ID$n != A0 || {{ touch {tmp_path}/approved; sleep 600; }}")
+    runner = shop.start("tur", "run", *REVIEWED, "--land", "--", "sh", "-c", WORK)
+    try:
+        eventually((tmp_path / "approved").exists)
+    finally:
+        runner.kill(), runner.wait()
+
+    assert "tur run --review-with" in rows(shop)["A"]
+    assert run(shop, WORK, "--land")["landed"] == []
+    assert run(shop, WORK, *REVIEWED, "--land")["landed"] == ["A", "B"]
+    assert shop.git("worktree", "list").stdout.count("_review") == 0
+
+
+def test_failing_work_costs_no_review_and_a_protected_file_goes_to_a_person(shop, critic, tmp_path):
+    plan(shop, "A")
+    shop.tur("config", "write", "landing.check", "test ! -e bad")
+    critic(APPROVE)
+    worker = f"if test -e bad; then rm bad; echo '{{}}' > .mcp.json; else touch bad; fi; {FINISH}"
+    result = run(shop, worker, *REVIEWED)
+
+    assert (result["completed"], result["waiting"]) == (["A"], ["A"])
+    assert attempts(shop, "role", "outcome") == [
+        ("worker", "failed"),
+        ("worker", "completed"),
+        ("reviewer", "completed"),
+    ]
+    assert "protected (needs an approval)" in (tmp_path / "review-A-0").read_text()
+    assert ".mcp.json" in rows(shop)["A"]
+    shop.fails_to_land("A")
+
+
+def test_a_reviewers_limit_is_waited_out_and_its_cost_counts(shop, tmp_path):
+    plan(shop, "A", "B")
+    limit = f"({claude_limit(1)}); {claude_result(0, is_error=True, result='Usage limit reached')}; exit 1"
+    script = f"""test $TUR_ROLE = worker && {{ {WORK}; {claude_result(0.25)}; exit; }}
+        test -e {tmp_path}/limited || {{ touch {tmp_path}/limited; {limit}; }}
+        {APPROVE}; {claude_result(0.75)}"""
+    shop.tur("config", "write", "agents.critic", f"{program(tmp_path, 'claude', script)} -p")
+    result = run(shop, None, "--with=critic", *REVIEWED, "--max-tasks=1", "--budget=5")
+
+    assert (result["completed"], result["waiting"]) == (["A"], ["B"])
+    assert attempts(shop, "role", "outcome")[1:] == [("reviewer", "limited"), ("reviewer", "completed")]
+    assert shop.json("report")["runs"][0]["cost_usd"] == 1
+    assert shop.landing("A")["review"]["verdict"] == "approved"

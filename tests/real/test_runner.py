@@ -63,8 +63,12 @@ class Vendors:
 
     def run(self, names, script, *flags):
         """Run the plan, and return the runner's result and the attempts, oldest first."""
+        env = self.environment([programs.ALL[name] for name in names], script)
+        return self.tur(env, "run", "--with", ",".join(names), "--trust", "--land", *flags)
+
+    def environment(self, chosen, script):
+        """Return all the variables for a command whose agents are these harnesses."""
         team = self.team
-        chosen = [programs.ALL[name] for name in names]
         tools = [
             os.path.dirname(each) for each in (sys.executable, shutil.which("git"), shutil.which("node"))
         ]
@@ -73,17 +77,12 @@ class Vendors:
         env = {"HOME": team.home, "PATH": path, "SHELL": "/bin/bash", "LANG": "C.UTF-8"}
         for program in chosen:
             env |= self.point_at_model(program, script)
-        command = [
-            "tur",
-            "run",
-            "--with",
-            ",".join(names),
-            "--trust",
-            "--land",
-            "--json",
-            "--timeout=3",
-            *flags,
-        ]
+        return env
+
+    def tur(self, env, *arguments):
+        """Run a command that starts agents, and return its result and the attempts, oldest first."""
+        team = self.team
+        command = ["tur", *arguments, "--json", "--timeout=3"]
         process = team.start("env", "-i", *(f"{key}={each}" for key, each in env.items()), *command)
         try:
             out, err = process.communicate(timeout=400)
@@ -93,6 +92,11 @@ class Vendors:
         for attempt in attempts:  # shown if the test fails
             print(attempt, team.tur("attempt", "log", attempt["id"], code=None).stdout[-2500:], sep="\n")
         return json.loads(out or err), attempts
+
+    def close(self):
+        for server in self.servers:
+            server.shutdown()
+            server.server_close()
 
     def assert_is_accounted_for(self, attempt):
         served = self.served[attempt["agent_id"]]
@@ -105,9 +109,7 @@ class Vendors:
 def vendors(team):
     vendors = Vendors(team)
     yield vendors
-    for server in vendors.servers:
-        server.shutdown()
-        server.server_close()
+    vendors.close()
 
 
 def write_plan(team, count, is_chain=True):

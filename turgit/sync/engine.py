@@ -14,6 +14,7 @@ from turgit.git import STATE_REF
 from turgit.git.host_errors import Cause, Failure
 from turgit.model import FORMAT_FILE
 from turgit.model.kind import Doc
+from turgit.model.task import TASK
 from turgit.model.team import Conflict
 from turgit.store import codec, history
 from turgit.store.store import Store
@@ -25,6 +26,7 @@ from turgit.sync.merge import Merge
 from turgit.sync.purge import local_history
 from turgit.sync.push_queue import Batch, Queue
 from turgit.sync.remote import OTHER_REF_HINT, Remote, Timeouts
+from turgit.sync.task_rules import TaskRules
 
 _MAX_STALLS = 3  # rejections in a row while the remote stands still
 _MAX_DECLINES = 10  # rejections by a rule, however much the remote moves
@@ -162,7 +164,7 @@ class Engine:
     def _merge(self, tx: Transaction, theirs: str) -> list[Conflict]:
 
         tx.did(f"merges the state of {self.remote.label}")
-        return Merge(tx, theirs).run()
+        return Merge(tx, theirs, {TASK.name: TaskRules()}).run()
 
     def _read_format_file(self, commit: str) -> Doc:
         """Return the commit's format file. Raise SyncError unless this release can read that state."""

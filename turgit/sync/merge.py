@@ -2,34 +2,59 @@
 
 from __future__ import annotations
 
-from typing import Any, cast
+from collections import defaultdict
+from collections.abc import Mapping
+from functools import cached_property
+from typing import Any, Generic, cast
 
 from turgit import log, model, text
 from turgit.errors import DamagedObject, TurError
 from turgit.model import FORMAT_FILE, ROOT_FILES, SET_ASIDE
-from turgit.model.kind import AnyKind, Doc, Kind, Tags
-from turgit.model.task import TASK, holder_id
+from turgit.model.kind import AnyKind, D, Doc, Kind, Tags, at
 from turgit.model.team import Conflict
 from turgit.store import codec, yaml_files
 from turgit.store.transaction import Transaction
-from turgit.sync import task_rules
-from turgit.sync.sides import Sides
 from turgit.sync.three_way import Clash, Merger, alike
 from turgit.team import conflicts
 
 _YAML: AnyKind = Kind("file", Doc, Tags, order=str)
 
 
+class Rules(Generic[D]):
+    """Extra merge rules for one kind of document. The defaults do nothing, which suits most kinds."""
+
+    def is_contested(self, sides: Sides, base: D | None, ours: D, theirs: D) -> bool:
+        """Return whether the changes to the kind's `unit` fields conflict regardless of their weights."""
+        return False
+
+    def describe_lost_unit(
+        self, doc_id: str, author: str | None, clash: Clash
+    ) -> conflicts.NewConflict | None:
+        """Return the conflict to record when our `unit` fields lose, or None for the general wording."""
+        return None
+
+    def owner(self, doc: D) -> str | None:
+        """Return the agent to notify when the document is renamed."""
+        return None
+
+    def restore(
+        self, sides: Sides, arrived: list[tuple[str, D | None, D | None]]
+    ) -> list[conflicts.NewConflict]:
+        """Repair rules that span documents. `arrived` has (id, ours, theirs) for each remote change."""
+        return []
+
+
 class Merge:
     """One three-way merge of the remote's commit into a transaction."""
 
-    def __init__(self, tx: Transaction, theirs: str) -> None:
+    def __init__(self, tx: Transaction, theirs: str, rules: Mapping[str, Rules[Any]]) -> None:
         self.tx = tx
+        self.rules: Mapping[str, Rules[Any]] = defaultdict(Rules, rules)
         base = tx.repo.run("merge-base", tx.commit, theirs).text if tx.commit else ""
         self.sides = Sides(tx, base or None, theirs)
         self.conflicts: list[conflicts.NewConflict] = []
         self._old_paths: dict[str, str] = {}
-        self._changed_tasks: list[tuple[str, Any, Any]] = []
+        self._arrived: dict[str, list[tuple[str, Any, Any]]] = {name: [] for name in rules}
 
     def run(self) -> list[Conflict]:
         """Apply the remote's changes, and return the conflicts that were recorded."""
@@ -45,7 +70,8 @@ class Merge:
                 self._rename_on_id_collision(*located, path, new)
         for path, old, new in changes:
             self._merge_path(path, old, new)
-        self.conflicts += task_rules.restore(sides, self._changed_tasks)
+        for name, arrived in self._arrived.items():
+            self.conflicts += self.rules[name].restore(sides, arrived)
         for conflict in self.conflicts:
             log.debug("conflict (%s) in %s %s", conflict.reason, conflict.kind, conflict.document)
         # Recorded last, so that their messages sort after those that the remote brought.
@@ -85,12 +111,11 @@ class Merge:
         message = f"the remote's {name} {doc_id} is invalid, and was set aside as {aside}: {why}"
         self.conflicts.append(conflicts.NewConflict("invalid", name, doc_id, message))
 
-    def _merge_document(self, kind: AnyKind, doc_id: str, base: Any, theirs: Any) -> None:
+    def _merge_document(self, kind: AnyKind, doc_id: str, base: Doc | None, theirs: Doc | None) -> None:
         """Merge one document. `base` or `theirs` is None where that side doesn't have it."""
         tx = self.tx
         ours = tx.index.get(kind, doc_id)
-        if kind is TASK:
-            self._changed_tasks.append((doc_id, ours, theirs))
+        self._arrived.get(kind.name, []).append((doc_id, ours, theirs))
         if theirs is None:
             if ours and base and (kind.merge.removal_wins or text.json_equal(ours, base)):
                 tx.delete(kind, ours)
@@ -105,7 +130,7 @@ class Merge:
             tx.adopt(kind, theirs)
         else:
             merger = Merger(kind)
-            contested = kind is TASK and task_rules.is_contested(self.sides, base, ours, theirs)
+            contested = self.rules[kind.name].is_contested(self.sides, base, ours, theirs)
             log.debug("both sides changed %s %s (contested: %s)", kind.name, doc_id, contested)
             try:
                 merged = codec.checked(kind, merger.document(base, ours, theirs, contested))
@@ -149,8 +174,10 @@ class Merge:
         elif clash.field:
             fields = (clash.field.partition(".")[0],)
         loser = self.sides.author(self._old_paths.get(path, path), fields)
-        if clash.is_unit and kind is TASK:
-            return task_rules.describe_lost_unit(doc_id, loser, clash)
+        if clash.is_unit:
+            conflict = self.rules[kind.name].describe_lost_unit(doc_id, loser, clash)
+            if conflict:
+                return conflict
         what = f"{clash.field} of " if clash.field else ""
         message = f"both clones changed {what}{kind.name} {doc_id}, and the remote's value stands"
         if clash.field:
@@ -182,7 +209,7 @@ class Merge:
                 if followed != doc:
                     tx.adopt(other_kind, {**followed, "version": doc["version"] + 1})
         message = f"the remote has another {kind.name} {doc_id}, so {text.one_line(ours[field], 60)!r} is now {new_id}"
-        owner = (holder_id(ours) if kind is TASK else None) or self.sides.author(kind.path(old_id))
+        owner = self.rules[kind.name].owner(ours) or self.sides.author(kind.path(old_id))
         self.conflicts.append(
             conflicts.NewConflict("rename", kind.name, new_id, message, owner, kind.id_field, old_id, new_id)
         )
@@ -204,3 +231,55 @@ def _update_references(kind: AnyKind, doc: Doc, renamed: AnyKind, old_id: str, n
         if target == renamed.name:
             doc = cast(Doc, replace(doc, field.split(".")))
     return doc
+
+
+class Sides:
+    """Reads the three sides of a merge: the common base, ours (the transaction) and theirs (the remote)."""
+
+    def __init__(self, tx: Transaction, base: str | None, theirs: str) -> None:
+        self.tx = tx
+        self.objects = tx.objects()
+        self.base = base
+        self.theirs = theirs
+
+    @cached_property
+    def local_paths(self) -> set[str]:
+        """The paths that this clone added or changed since the base."""
+        return {path for path, _, blob in self.objects.changes(self.base, self.tx.commit) if blob}
+
+    def content(self, path: str, blob: str | None) -> Doc | None:
+        """Return a blob's decoded content, or None if it is missing or invalid."""
+        if blob is None:
+            return None
+        try:
+            return codec.decode_path(path, self.objects.blob(blob))
+        except (TurError, DamagedObject):
+            return None
+
+    def at_commit(self, commit: str | None, path: str) -> Doc | None:
+        """Return a file's decoded content at a commit, or None if it is missing or invalid."""
+        return self.content(path, self.objects.find(commit, path))
+
+    def remote(self, kind: Kind[D, ...], doc_id: str) -> D | None:
+        """Return the remote's version of a document, or None."""
+        return cast("D | None", self.at_commit(self.theirs, kind.path(doc_id)))
+
+    def author(self, path: str, fields: tuple[str, ...] = ()) -> str | None:
+        """Return the agent whose unpushed commit last changed these fields, or by default the file."""
+        found = model.locate(path)
+
+        def values(commit: str | None) -> list[object]:
+            doc = self.at_commit(commit, path) or {}
+            doc = found[0].stable(doc) if found else doc
+            return [at(doc, field) for field in fields] if fields else [doc]
+
+        span = (self.tx.commit or "", f"^{self.theirs}")
+        listing = self.tx.repo.run(
+            "--literal-pathspecs", "log", "--no-merges", "--format=%H %an", *span, "--", path
+        )
+        for line in listing.text.splitlines():
+            commit, _, agent_id = line.partition(" ")
+            parent = next(iter(self.objects.parents(commit)), None)
+            if not text.json_equal(values(commit), values(parent)) and text.is_id(agent_id):
+                return agent_id
+        return None

@@ -9,7 +9,7 @@ from typing import cast
 from turgit import log, text
 from turgit.git import path_patterns
 from turgit.model.task import BLOCKED, TASK, Task, holder_id
-from turgit.sync.sides import Sides
+from turgit.sync.merge import Sides
 from turgit.tasks import transitions
 from turgit.tasks.claims import leases
 from turgit.tasks.claims.leases import Hold

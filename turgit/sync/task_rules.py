@@ -9,7 +9,7 @@ from typing import cast
 from turgit.model.kind import DELIBERATE
 from turgit.model.task import BLOCKED, CLOSED, IN_PROGRESS, PENDING, TASK, Task, holder_id, renewed_at
 from turgit.sync import overlapping_claims
-from turgit.sync.sides import Sides
+from turgit.sync.merge import Rules, Sides
 from turgit.sync.three_way import Clash
 from turgit.tasks import items
 from turgit.tasks.claims import leases
@@ -17,55 +17,57 @@ from turgit.tasks.dependencies import dependencies
 from turgit.team.conflicts import NewConflict
 
 
-def is_contested(sides: Sides, base: Task | None, ours: Task, theirs: Task) -> bool:
-    """Return whether one side renewed a lease while the other took the task as expired.
+class TaskRules(Rules[Task]):
+    """The merge rules that tasks need beyond their declaration."""
 
-    Weights can't settle that. The remote's side must win, whichever it is, and the loser must be told.
-    """
-    if not base or not base["manifestation"] or base["status"] in CLOSED:
-        return False
-    if _was_renewed(base, theirs) and _was_taken(base, ours) and leases.hold(theirs, sides.tx.now):
-        # The holder may have released the task here, while another clone pushed its renewal.
-        author = sides.author(TASK.path(ours["task_id"]), TASK.merge.unit) or ""
-        return author.lower() != _holder(base)
-    return _was_renewed(base, ours) and _was_taken(base, theirs)
+    def is_contested(self, sides: Sides, base: Task | None, ours: Task, theirs: Task) -> bool:
+        """Return whether one side renewed a lease while the other took the task as expired.
 
+        Weights can't settle that. The remote's side must win, whichever it is, and the loser must be told.
+        """
+        if not base or not base["manifestation"] or base["status"] in CLOSED:
+            return False
+        if _was_renewed(base, theirs) and _was_taken(base, ours) and leases.hold(theirs, sides.tx.now):
+            # The holder may have released the task here, while another clone pushed its renewal.
+            author = sides.author(TASK.path(ours["task_id"]), TASK.merge.unit) or ""
+            return author.lower() != _holder(base)
+        return _was_renewed(base, ours) and _was_taken(base, theirs)
 
-def describe_lost_unit(doc_id: str, author: str | None, clash: Clash) -> NewConflict:
-    """Return the conflict for a task that both clones claimed, handed over or closed."""
-    ours = cast(Task, clash.lost)
-    kept = cast(Task, clash.kept)
-    loser, winner = holder_id(ours), holder_id(kept)
-    remote_state = f"{kept['status']} with {winner}" if winner else kept["status"]
-    is_claim = bool(loser) and _holder(ours) != _holder(kept)
-    dropped = f"the change to {ours['status']}"
-    if is_claim and ours["status"] in (IN_PROGRESS, BLOCKED):
-        dropped = f"the claim of {loser}"
-    message = f"{doc_id} is {remote_state} on the remote, so {dropped} is dropped"
-    reason = "claim" if is_claim else "edit"
-    return NewConflict(reason, TASK.name, doc_id, message, loser or author, clash.field, ours, kept)
+    def describe_lost_unit(self, doc_id: str, author: str | None, clash: Clash) -> NewConflict:
+        """Return the conflict for a task that both clones claimed, handed over or closed."""
+        ours = cast(Task, clash.lost)
+        kept = cast(Task, clash.kept)
+        loser, winner = holder_id(ours), holder_id(kept)
+        remote_state = f"{kept['status']} with {winner}" if winner else kept["status"]
+        is_claim = bool(loser) and _holder(ours) != _holder(kept)
+        dropped = f"the change to {ours['status']}"
+        if is_claim and ours["status"] in (IN_PROGRESS, BLOCKED):
+            dropped = f"the claim of {loser}"
+        message = f"{doc_id} is {remote_state} on the remote, so {dropped} is dropped"
+        reason = "claim" if is_claim else "edit"
+        return NewConflict(reason, TASK.name, doc_id, message, loser or author, clash.field, ours, kept)
 
+    def owner(self, doc: Task) -> str | None:
+        """Return the task's holder."""
+        return holder_id(doc)
 
-def restore(sides: Sides, arrived: list[tuple[str, Task | None, Task | None]]) -> list[NewConflict]:
-    """Break cycles, keep one started item per task, update blocked tasks, and resolve overlapping claims.
-
-    `arrived` has (id, ours, theirs) for each task that the remote changed.
-    """
-    tx = sides.tx
-    task_ids = [task_id for task_id, _, _ in arrived]
-    # A new cycle must pass through a task whose links the remote changed.
-    relinked = [
-        task_id
-        for task_id, ours, theirs in arrived
-        if theirs and not (ours and all(theirs[name] == ours[name] for name in dependencies.LINKS))
-    ]
-    found = [each for field in dependencies.LINKS for each in _break_cycles(sides, relinked, field)]
-    for task in filter(None, (tx.index.get(TASK, task_id) for task_id in task_ids)):
-        started = [item for item in task["work_items"] if item["status"] == IN_PROGRESS]
-        for item in started[1:]:
-            task = tx.put(TASK, items.replaced(task, items.with_status(item, PENDING)))
-    dependencies.update_blocked(tx, [*task_ids, *(each.document for each in found)])
-    return [*found, *overlapping_claims.resolve(sides)]
+    def restore(self, sides: Sides, arrived: list[tuple[str, Task | None, Task | None]]) -> list[NewConflict]:
+        """Break cycles, keep one started item per task, update blocked tasks, and resolve overlapping claims."""
+        tx = sides.tx
+        task_ids = [task_id for task_id, _, _ in arrived]
+        # A new cycle must pass through a task whose links the remote changed.
+        relinked = [
+            task_id
+            for task_id, ours, theirs in arrived
+            if theirs and not (ours and all(theirs[name] == ours[name] for name in dependencies.LINKS))
+        ]
+        found = [each for field in dependencies.LINKS for each in _break_cycles(sides, relinked, field)]
+        for task in filter(None, (tx.index.get(TASK, task_id) for task_id in task_ids)):
+            started = [item for item in task["work_items"] if item["status"] == IN_PROGRESS]
+            for item in started[1:]:
+                task = tx.put(TASK, items.replaced(task, items.with_status(item, PENDING)))
+        dependencies.update_blocked(tx, [*task_ids, *(each.document for each in found)])
+        return [*found, *overlapping_claims.resolve(sides)]
 
 
 def _was_renewed(base: Task, side: Task) -> bool:

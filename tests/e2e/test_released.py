@@ -12,7 +12,7 @@ import pytest
 from tests.hook_support import add_remote
 from tests.installs import LAST_RELEASE, ROOT
 from tests.mcp.client import connect
-from tests.mcp.test_every_tool import FIRST_NOTE, LANDING, LATEST_SNAPSHOT, TOUR
+from tests.mcp.test_every_tool import FIRST_NOTE, LANDING, LATEST_SNAPSHOT, PROPOSAL, TOUR
 from tests.store.test_released_formats import holds
 from tests.support import Project
 from turgit.model import FORMAT
@@ -232,7 +232,7 @@ def fenced(language, page):
 def create_project(folder):
     project = Project.create(folder / "project")
     add_remote(project)
-    project.write({"plan.jsonl": '{"task_id": "P", "title": "Planned"}\n'})
+    project.write({"plan.jsonl": '{"task_id": "P", "title": "Planned"}\n', **PROPOSAL})
     return project
 
 

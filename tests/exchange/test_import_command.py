@@ -103,6 +103,8 @@ def test_every_kind_of_document_comes_back_from_an_export(team, tmp_path):
     ):
         project.run(*command.split(), agent="alice")
     rest = {
+        "run": {"id": "r-1", "started_at": when, "alive_until": when, "command": "tur run"},
+        "attempt": {"id": "a-1", "agent": "claude", "agent_id": "run-1", "started_at": when},
         "tombstone": {"id": "gone", "forgotten_at": when},
         "concept": {"id": "a", "type": "Fact", "content": "A"},
         "link": {"id": "l", "source": "a", "target": "a", "type": "refines"},

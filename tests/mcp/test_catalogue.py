@@ -23,6 +23,7 @@ FOR_PEOPLE = (
     "run",
     "draft",
     "attempt show",  # prompts and transcripts are private to a machine
+    "attempt log",
     "exec",  # it becomes the given program, so it needs a shell
     "task edit",
     "completion",

@@ -94,6 +94,7 @@ TOUR = [
 # The released version has none of these. `git` runs in the worktree of the task L.
 LATEST_SNAPSHOT = object()
 FIRST_NOTE = object()
+PROPOSAL = {"../proposal.jsonl": '{"task_id": "IDEA", "title": "An idea", "proposed": true}\n'}
 LANDING = [
     ("start_task", {"task_id": "L", "title": "Land", "shared_files": ["README.md"]}, "branch", "task/L"),
     (("git", "rm", "-q", "src/b.py"),),
@@ -120,6 +121,9 @@ LANDING = [
     ("land_task", {"task_id": "L", "squash": True}, "landing.state", "landed"),
     ("why", {"path": "src/b.py:1"}, "result.0.task_id", "L"),
     ("revert_task", {"task_id": "L", "note": "Too early."}, "reopenings.0.note", "Too early."),
+    ("list_attempts", {"task_id": "L"}, "result", []),
+    (("import", "../proposal.jsonl"),),
+    ("approve_task", {"task_id": "IDEA"}, "proposed", False),
 ]
 
 
@@ -143,6 +147,7 @@ def test_every_tool_works_and_keeps_to_its_annotations(call, project):
     need_a_forge = {"publish_task", "task_feedback"}  # tests/forges has them
     assert {step[0] for step in TOUR + LANDING if len(step) > 1} == set(tools) - need_a_forge
     add_remote(project)
+    project.write(PROPOSAL)
     note_id = call("note", content="So that there is state.")["id"]
     for name, *step in TOUR + LANDING:
         if not step:

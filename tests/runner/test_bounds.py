@@ -4,7 +4,18 @@ import json
 
 import pytest
 
-from tests.runner.runs import FINISH, WORK, attempts, attention, claude_result, plan, prints, program, run
+from tests.runner.runs import (
+    FINISH,
+    WORK,
+    attempts,
+    attention,
+    claude_limit,
+    claude_result,
+    plan,
+    prints,
+    program,
+    run,
+)
 
 pytestmark = pytest.mark.slow
 
@@ -26,6 +37,20 @@ def test_agents_that_report_at_the_end_get_shares_and_a_killed_one_is_charged_it
     run(shop, None, "--agents", "2", "--budget", "3", "--", program(tmp_path, "claude", script), "-p")
     assert [line.split()[-1] for line in (tmp_path / "flags").read_text().splitlines()] == ["1.500000"] * 2
     assert attempts(shop, "cost_usd") == [(None,)] * 2
+    assert "$3.00 of it is assumed, for 2 attempts" in shop.json("report")["runs"][0]["reason"]
+
+
+def test_a_crash_leaves_half_of_the_budget_and_one_before_any_answer_leaves_all(shop, tmp_path):
+    plan(shop, "A")
+    flags = tmp_path / "flags"
+    answer = prints({"type": "assistant", "message": {"content": "Working."}})
+    script = (
+        f'echo "$@" >> {flags}; case $(grep -c . {flags}) in 1) {claude_limit(1)};; 2) {answer}; kill -9 $$;; esac; '
+        f"{WORK}; {claude_result(0.5)}"
+    )
+    claude = program(tmp_path, "claude", script)
+    assert run(shop, None, "--budget", "40", "--land", "--", claude, "-p")["landed"] == ["A"]
+    assert [float(line.split()[-1]) for line in flags.read_text().splitlines()] == [20, 20, 10]
 
 
 def test_the_report_accounts_for_each_landed_task(shop, tmp_path):

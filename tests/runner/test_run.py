@@ -126,6 +126,8 @@ def test_when_the_runner_is_stopped_its_commands_end_and_the_next_run_carries_on
     assert (
         run(shop, WORK, "--land", "--attempts", "1")["landed"] == ["T"] and read(shop, "half.txt") == "half\n"
     )
+    # The time for which no runner was alive is not the agent's.
+    assert shop.json("attempt", "list")[-1]["ended_at"] <= shop.json("report")["runs"][0]["started_at"]
 
 
 def test_a_terminal_shows_a_line_for_each_agent_and_the_output_goes_to_a_log(shop):

@@ -9,6 +9,7 @@ from tests.runner.runs import (
     attention,
     claude_error,
     claude_limit,
+    claude_result,
     plan,
     program,
     run,
@@ -79,6 +80,47 @@ def test_an_attempt_that_changed_nothing_counts_once_another_task_has_succeeded(
     assert row["summary"].startswith("sh exited with 3 before it had finished: No such module")
 
 
+def test_a_task_that_always_crashes_is_counted_although_other_attempts_fail_in_between(shop):
+    plan(shop, "BAD -p 0", "SHAKY")
+    script = f"test $TUR_TASK_ID = BAD && exit 139; test -e half || {{ touch half; exit 1; }}; {WORK}"
+    done = shop.tur("run", "--", "sh", "-c", script, code=1)
+    assert attempts(shop, "task_id", "counted") == [
+        ("BAD", True),
+        ("SHAKY", True),
+        ("SHAKY", False),
+        ("BAD", True),
+    ]
+    assert ("question", "BAD") in attention(shop) and "costs no attempt" not in done.stderr
+
+
+def test_a_run_does_not_wait_for_a_reset_that_comes_after_its_end(shop, tmp_path):
+    plan(shop, "A")
+    run(shop, None, "--until", "1h", "--", program(tmp_path, "claude", claude_limit(7200)), "-p")
+    assert "which is after its --until" in shop.json("report")["attention"][0]["summary"]
+
+
+@pytest.mark.parametrize(
+    ("script", "cause"),
+    [
+        (f"touch broken; {WORK}", "SyntaxError"),
+        (
+            'touch half; git rev-parse HEAD > "$(git rev-parse --git-dir)/MERGE_HEAD"',
+            "middle of a `git merge`",
+        ),
+    ],
+    ids=["long output", "unfinished merge"],
+)
+def test_the_question_about_a_failed_task_has_the_cause_and_the_cost(shop, tmp_path, script, cause):
+    plan(shop, "A")
+    output = f"for n in $(seq 9); do echo {'frame ' * 20}$n; done; echo SyntaxError"
+    check = program(tmp_path, "check", f"test -e broken || exit 0; {output}; exit 1")
+    shop.tur("config", "write", "landing.check", check)
+    claude = program(tmp_path, "claude", f"{script}; {claude_result(0.25)}")
+    run(shop, None, "--land", "--attempts", "1", "--", claude, "-p", code=1)
+    report = " ".join(shop.tur("report").stdout.split())
+    assert cause in report and ". The run gave up after 1 failed attempt; the task has cost $0.25." in report
+
+
 def test_a_stall_costs_no_attempt_unless_it_keeps_happening(shop):
     plan(shop, "A")
     shop.tur("config", "write", "run.stall_minutes", "0.01")
@@ -138,7 +180,7 @@ def test_a_handover_is_not_called_an_exit_and_one_answer_serves_all_failed_tasks
     )
     run(shop, script, "--attempts", "1", code=1)
     report = shop.tur("report").stdout
-    assert "A: sh handed it over: The schema is missing." in report and "--all-failed" in report
+    assert "A: sh gave up, saying: The schema is missing." in report and "--all-failed" in report
     assert "exited" not in report and "run-" not in report
     assert [task["task_id"] for task in shop.json("task", "answer", "--all-failed", "Add it.")] == ["A", "B"]
     assert attention(shop) == [("run", None), ("question", "ASKS")]

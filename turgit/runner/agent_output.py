@@ -72,6 +72,8 @@ class AgentOutput:
         self.retrying_seconds = 0.0
         """The time between the first and the latest of the retries in a row."""
         self.usage = Usage(None, None)
+        self.may_have_answered = False
+        """The model has said or done something, or the stream had a line that was not understood."""
         self.final_text = ""
         self.tail = ""
 
@@ -137,6 +139,7 @@ class AgentOutput:
         self._keep_unread()
 
     def _keep_unread(self) -> None:
+        self.may_have_answered |= bool(self._record)
         for start in range(0, len(self._record), 65536):
             masked = self._unread_masker.feed(bytes(self._record[start : start + 65536]))
             self._emit([Output(self._unread_lines.feed(masked))], is_masked=True)
@@ -157,6 +160,7 @@ class AgentOutput:
             self._on_event(event)
 
     def _note(self, event: Event) -> None:
+        self.may_have_answered |= not isinstance(event, Output | Trouble)
         if isinstance(event, Output):
             # A line that the cut has divided must not pass for a line's start.
             self._plain_tail += event.text

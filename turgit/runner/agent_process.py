@@ -68,6 +68,8 @@ class Ending(NamedTuple):
     """The end of the readable transcript, masked."""
     resets_at: float | None = None
     """When the usage limit ends, in seconds since the epoch."""
+    may_have_answered: bool = True
+    """False if its output shows no answer of the model, so that it has cost nothing."""
 
 
 _STOPPED = Ending("stopped", "was stopped")
@@ -164,6 +166,7 @@ class _AgentProcess:
             cost_usd=self._output.usage.cost_usd,
             final_text=agent_output.shorten(self._output.final_text, _FINAL_TEXT_CHARACTERS),
             output=self._output.tail.strip(),
+            may_have_answered=self._output.may_have_answered,
         )
 
     def _examine(self, event: Event) -> None:

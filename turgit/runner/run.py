@@ -247,6 +247,9 @@ class Run:
         now = self._context.clock()
         resumption = roster.next_resumption(now)
         if has_work and resumption and not roster.available(now):
+            if orders.until and resumption[0] >= orders.until and not orders.watch:
+                reset = f"no agent can work until {clock_time(resumption[0])}, which is after its --until"
+                return self._conclusion(f"{reset}, since {resumption[1]}")
             self._wait(f"until {clock_time(resumption[0])}, since {resumption[1]}")
         elif self._plan_again_at <= time.monotonic():
             return None  # a pause has ended just now

@@ -9,14 +9,14 @@ from collections.abc import Callable
 from functools import partial
 from typing import NamedTuple, TypeVar
 
-from turgit import log, text, times
+from turgit import log, times
 from turgit.errors import RunError, SyncError, TurError
 from turgit.git import working_tree
 from turgit.landing.queue import Outcome
 from turgit.model.run import ATTEMPT, Attempt, AttemptRole
 from turgit.model.task import LANDED, RUNNER_AGENT_PREFIX, TASK, Task, landing_of, open_concerns
 from turgit.runner import attempt as attempts
-from turgit.runner import events, steps, triage
+from turgit.runner import events, steps, transcripts, triage
 from turgit.runner.agent_process import Ending
 from turgit.runner.agents import Agent
 from turgit.runner.attempt import Turn, Worked
@@ -94,7 +94,7 @@ class Scheduler:
         if orders.until and self._context.clock() >= orders.until:
             return f"its time was up at {clock_time(orders.until)}"
         if self.budget and self.budget.is_used_up():
-            return f"its budget of {text.dollars(self.budget.total_usd)} is used up"
+            return self.budget.why_used_up()
         return None
 
     def has_taken_max_tasks(self) -> bool:
@@ -294,6 +294,10 @@ class Scheduler:
         for agent_id, task_id in orphans.items():
             there = context.workspace(agent_id)
             attempt = there.run(query(lambda view: view.last(ATTEMPT, agent=view.me)))
+            if attempt and not attempt["ended_at"]:  # it ended with its runner, which may be long ago
+                last_sign = transcripts.last_written_at(context.local, attempt["id"])
+                ended_at = max(last_sign or 0, times.seconds(attempt["started_at"]))
+                attempt = attempt | {"ended_at": times.stamp(ended_at)}
             found = there.run(steps.findings, task_id, True)
             if attempt is None or attempt["role"] != "worker":
                 unfinished = attempt and attempt | {"outcome": "stopped", "summary": "its runner was killed"}
@@ -310,6 +314,10 @@ class Scheduler:
         self.cost_usd = runs.total_cost([self.cost_usd, ending.cost_usd])
         if ending.cost_usd is not None:
             self._charge(turn, ending.cost_usd)
+        elif not ending.may_have_answered:
+            self._charge(turn, 0)
+        elif self.budget:
+            self.budget.assume_spent(turn.attempt["id"])
         tokens = ending.tokens
         return turn.attempt | {
             "ended_at": times.stamp(self._context.clock()),
@@ -330,6 +338,8 @@ class Scheduler:
         ending, found = result
         if turn.was_taken_away:
             found = found._replace(is_mine=False)
+        if found.has_changed_files:
+            ending = ending._replace(may_have_answered=True)
         attempt = self.finished(turn, ending)
         verdict = self.triage.judge(attempt, ending, found)
         attempt = self._settle(attempt, ending, found, verdict, claimed)
@@ -372,7 +382,7 @@ class Scheduler:
         had_branch = claimed and claimed.before and claimed.before.get("branch")
         if is_untouched and not (closed.is_kept or had_branch):
             self._remove_worktree(agent_id, found.task)  # so that the task later starts from the newest code
-        self._announce(attempt, closed)
+        self._announce(attempt, closed, may_count_later=verdict.cause is Cause.UNCLEAR)
         return attempt
 
     def _learn(self, attempt: Attempt, ending: Ending, found: Findings, verdict: Verdict) -> None:
@@ -387,6 +397,7 @@ class Scheduler:
         if cause is Cause.PROGRESS:
             self._tried_in_vain.clear()
             for earlier in self.triage.note_success(attempt):
+                self._context.say(f"{earlier['task_id']}: its attempt counts, since {name} works elsewhere")
                 if self._context.workspace().run(steps.count, earlier, self._orders.attempts):
                     self._announce(earlier | {"counted": True}, steps.Closed(is_given_up=True))
         elif cause in (Cause.LIMIT, Cause.UNUSABLE):
@@ -398,7 +409,7 @@ class Scheduler:
                 self.roster.drop(name, why)
                 self._context.say(f"No longer used: {why}")
         elif found.has_changed_files:
-            self.triage.pardon(name)
+            self.triage.note_changes(attempt)
 
     def rest(self, roster: Roster, attempt: Attempt, ending: Ending) -> None:
         """Pause the agent of a `limited` attempt, or drop the agent of one that showed it can't work."""
@@ -449,13 +460,15 @@ class Scheduler:
             context.records.remove_agent(agent_id)
         return closed
 
-    def _announce(self, attempt: Attempt, closed: steps.Closed) -> None:
+    def _announce(self, attempt: Attempt, closed: steps.Closed, may_count_later: bool = False) -> None:
         if closed.is_given_up:
             self.tally.failed[str(attempt["task_id"])] = None
         if closed.is_given_up or attempt["outcome"] == "asked":
             then = "Now it has a question for you."
         elif attempt["counted"]:
             then = "Another agent goes on." if closed.is_kept else "It is handed over."
+        elif may_count_later:
+            then = f"It changed nothing, so that counts only if {attempt['agent']} succeeds at another task."
         else:
             then = "That costs no attempt."
         self._context.emit(events.AttemptEnded(attempt, then))
@@ -550,7 +563,7 @@ class Scheduler:
         summary = f"{headline}: {outcome['message']}"
         hint = outcome["hint"].replace("and land again", "and complete it again")
         note = f"{attempt['agent_id']} completed it, but {summary}\nNext: {hint}"
-        attempt = attempt | {"outcome": "failed", "counted": True, "summary": summary}
+        attempt = attempt | {"outcome": "failed", "counted": True, "summary": triage.gist(summary)}
         self._last_failed_with[task_id] = attempt["agent"]
         self.tally.completed.pop(task_id, None)
         self._announce(

@@ -34,8 +34,10 @@ from turgit.store import history
 from turgit.store.operation import Reach, history_query, query, write
 from turgit.store.transaction import Transaction
 from turgit.store.view import View
+from turgit.supervise import runs
 from turgit.tasks import finish, lookup, queries, questions, transitions
 from turgit.tasks.claims import claims, leases
+from turgit.tasks.commits import task_worktree
 from turgit.tasks.dependencies import epics
 from turgit.tasks.handover import handover
 from turgit.team import messages
@@ -160,7 +162,9 @@ def findings(view: View, task_id: str, has_changed_files: bool) -> Findings:
         waits_for = f"waits for {text.list_first(prerequisites)}"
     elif parts and epics.why_held_back(view, task):
         waits_for = f"was split into {text.list_first(parts)}"
-    return Findings(task, is_mine(view, task), [], waits_for, has_changed_files)
+    there = task_worktree.made_for(view, task)
+    command = task_worktree.unfinished_command(there) if there else None
+    return Findings(task, is_mine(view, task), [], waits_for, has_changed_files, command)
 
 
 def _left_uncommitted(view: View, task: Task) -> list[str]:
@@ -252,9 +256,11 @@ def _ask_if_used_up(tx: Transaction, attempt: Attempt, allowed: int) -> bool:
     used = _used_attempts(tx, task)
     if used < allowed or open_questions(task):
         return False
+    costs = [each["cost_usd"] for each in tx.scan(ATTEMPT, task=task["task_id"])]
+    cost = runs.cost_in_words(runs.total_cost(costs), costs.count(None))
     words = (
-        f"{attempt['summary'].rstrip('.')}.\n{text.plural(used, 'attempt')} did not finish this. "
-        "What should the next agent do?"
+        f"{attempt['summary'].rstrip('.')}.\nThe run gave up after {text.plural(used, 'failed attempt')}"
+        f"{cost and f'; the task has cost {cost}'}. What should the next agent do?"
     )
     questions.add(tx, task, words, RUNNER)
     return True

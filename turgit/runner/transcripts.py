@@ -57,6 +57,13 @@ def _numbers(local: Local, attempt_id: str) -> list[int]:
     return sorted(int(number) for number in numbers if re.fullmatch("[0-9]+", number))
 
 
+def last_written_at(local: Local, attempt_id: str) -> float | None:
+    """Return when a transcript last grew, or None if this clone doesn't have it."""
+    with log.ignoring(OSError, IndexError):
+        return os.path.getmtime(_path(local, attempt_id, _numbers(local, attempt_id)[-1]))
+    return None
+
+
 def as_entry(event: events.Event) -> Entry:
     entry = {"kind": _KINDS[type(event)], "text": "", **vars(event)}
     if isinstance(event, events.Usage) and event.tokens:

@@ -54,6 +54,8 @@ class Findings(NamedTuple):
     waits_for: str | None
     """Why the task is not ready, if other tasks must come first."""
     has_changed_files: bool
+    unfinished_command: str | None = None
+    """The git command, such as "rebase", that it left half done."""
 
 
 class Suspect(NamedTuple):
@@ -61,6 +63,8 @@ class Suspect(NamedTuple):
 
     attempt: Attempt
     may_count: bool
+    is_in_a_row: bool = True
+    """Its agent has changed nothing since."""
 
 
 class Triage:
@@ -69,7 +73,9 @@ class Triage:
     def __init__(self, agent_count: int) -> None:
         self._tries = max(2, agent_count)
         self._suspects: list[Suspect] = []
-        """Each agent's attempts that have changed nothing, since its last one that did."""
+        """Each agent's attempts that have changed nothing, since its last success."""
+        self._at_fault: set[tuple[str, str | None]] = set()
+        """Each agent and task where the agent changed nothing, and then succeeded elsewhere."""
         self._excuses: Counter[tuple[str, str]] = Counter()
 
     def judge(self, attempt: Attempt, ending: Ending, found: Findings) -> Verdict:
@@ -100,12 +106,15 @@ class Triage:
         packet = open_handover(task)
         if packet and packet["from"] == attempt["agent_id"] and ending.cause is None:
             note = packet.get("note") or "it gave no reason"
-            return Verdict("handed_over", Cause.TASK, f"{name} handed it over: {note}")
-        cause = Cause.TASK if found.has_changed_files or found.waits_for else Cause.UNCLEAR
+            return Verdict("handed_over", Cause.TASK, f"{name} gave up, saying: {note}")
+        is_clear = found.has_changed_files or found.waits_for or (name, attempt["task_id"]) in self._at_fault
+        cause = Cause.TASK if is_clear else Cause.UNCLEAR
         if ending.cause:
             return Verdict("timed_out", cause, f"{name} {ending.summary}")
         last_words = text.one_line(ending.final_text, 400) or _last_lines(ending.output)
         summary = f"{name} {ending.summary} before it had finished"
+        if found.unfinished_command:
+            summary += f", in the middle of a `git {found.unfinished_command}`"
         return Verdict("failed", cause, f"{summary}: {last_words}" if last_words else summary)
 
     def _is_excused(self, task: Task, kind: str, times_free: int) -> bool:
@@ -115,7 +124,8 @@ class Triage:
     def suspect(self, attempt: Attempt, may_count: bool) -> str | None:
         """Record an attempt that changed nothing. If its agent now seems not to work at all, return why."""
         self._suspects.append(Suspect(attempt, may_count))
-        own = [each.attempt for each in self._suspects if each.attempt["agent"] == attempt["agent"]]
+        in_a_row = [each.attempt for each in self._suspects if each.is_in_a_row]
+        own = [each for each in in_a_row if each["agent"] == attempt["agent"]]
         task_ids = list(dict.fromkeys(str(each["task_id"]) for each in own))
         if len(task_ids) < FRUITLESS_TASKS:
             return None
@@ -128,13 +138,25 @@ class Triage:
         self._suspects = [each for each in self._suspects if each not in own]
         return own
 
+    def note_changes(self, attempt: Attempt) -> None:
+        """Record that an agent changed files and then failed.
+
+        That settles nothing about its attempts at other tasks, since one outage may have ended them all.
+        """
+        own = self.pardon(attempt["agent"])
+        self._suspects += [
+            each._replace(is_in_a_row=False) for each in own if each.attempt["task_id"] != attempt["task_id"]
+        ]
+
     def note_success(self, attempt: Attempt) -> list[Attempt]:
         """Record that an agent works. Return its attempts at other tasks that therefore count after all."""
         self._suspects = [
             each._replace(may_count=False) if each.attempt["task_id"] == attempt["task_id"] else each
             for each in self._suspects
         ]
-        return [each.attempt for each in self.pardon(attempt["agent"]) if each.may_count]
+        counting = [each.attempt for each in self.pardon(attempt["agent"]) if each.may_count]
+        self._at_fault |= {(each["agent"], each["task_id"]) for each in counting}
+        return counting
 
     def suspected(self) -> dict[str, Attempt]:
         """Return the tasks that other work should go before, each with its latest fruitless attempt."""
@@ -161,7 +183,13 @@ def outside_cause(attempt: Attempt, ending: Ending, task: Task) -> Verdict | Non
     return None
 
 
+def gist(message: str) -> str:
+    """Return a message's first line, and the end of the output that follows it."""
+    first, _, rest = message.partition("\n")
+    return f"{first.rstrip('.:')}: {_last_lines(rest)}" if rest.strip() else first
+
+
 def _last_lines(output: str) -> str:
     """Return the end of a command's output on one line. The cause of a failure is mostly there."""
     lines = [line.strip() for line in output.splitlines() if line.strip()]
-    return " ".join(lines[-2:])[-300:]
+    return " / ".join(lines[-2:])[-300:]

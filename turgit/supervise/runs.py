@@ -11,7 +11,7 @@ import os
 from collections.abc import Iterable
 from typing import Literal, TypedDict
 
-from turgit import log, processes, times
+from turgit import log, processes, text, times
 from turgit.errors import KeyNotFoundError
 from turgit.model.run import ATTEMPT, RUN, Attempt, RunRecord, RunState
 from turgit.model.task import TASK
@@ -85,6 +85,12 @@ def total_cost(costs: Iterable[float | None]) -> float | None:
     """Return the sum of the costs that are known, or None if none is."""
     known = [cost for cost in costs if cost is not None]
     return round(sum(known), 6) if known else None
+
+
+def cost_in_words(cost_usd: float | None, attempts_without_cost: int) -> str:
+    """Format a sum of costs, as a lower bound if some are missing from it. An unknown one gives an empty string."""
+    cost = text.dollars(cost_usd)
+    return f"at least {cost}" if cost and attempts_without_cost else cost
 
 
 def cost_of(view: View, run: RunRecord) -> float | None:

@@ -51,6 +51,10 @@ def test_a_crash_leaves_half_of_the_budget_and_one_before_any_answer_leaves_all(
     claude = program(tmp_path, "claude", script)
     assert run(shop, None, "--budget", "40", "--land", "--", claude, "-p")["landed"] == ["A"]
     assert [float(line.split()[-1]) for line in flags.read_text().splitlines()] == [20, 20, 10]
+    run(shop, WORK), run(shop, WORK)
+    report = shop.tur("report").stdout
+    assert report.count("at least $0.50") == report.count("Run r-") == 2
+    assert "Cost of these runs: $0.50, without 2 attempts that reported no cost" in report
 
 
 def test_the_report_accounts_for_each_landed_task(shop, tmp_path):
@@ -62,7 +66,10 @@ def test_the_report_accounts_for_each_landed_task(shop, tmp_path):
     (task,) = report["landed"]
     assert (task["summary"], task["attempts"], task["cost_usd"]) == ("Added lines.", 2, 0.5)
     assert task["size"] == {"files": 1, "added": 4, "removed": 0} and task["seconds"] > 0
-    assert "A Job A (1 file +4 -0, 2 attempts, " in shop.tur("report").stdout
+    words = shop.tur("report").stdout
+    assert "1 task, not pushed\n  A Job A (1 file +4 -0, 2 attempts, 1 counted as failed, " in words
+    shop.publish()
+    assert "1 task, pushed" in shop.tur("report").stdout
     shown = shop.json("attempt", "show", "A")
     assert shown["tokens"] == {"input": 10, "output": 5} and "YOUR JOB" in shown["prompt"]
 

@@ -314,8 +314,12 @@ class Account(Headline):
     summary: str
     size: Size
     attempts: int
+    counted_attempts: int
     seconds: float | None
     cost_usd: float | None
+    attempts_without_cost: int
+    pushed: bool | None
+    """Whether the remote's trunk had it when this clone last looked. None if this clone lacks its commit."""
 
 
 class RunSummary(TypedDict):

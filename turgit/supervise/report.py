@@ -283,7 +283,8 @@ def _flaky(view: View, start: float) -> Iterator[Attention]:
                 seen_in |= dict.fromkeys(work.get("flaky", []), task)
     for command, task in seen_in.items():
         summary = (
-            f"`{text.one_line(command, 60)}` failed and then passed on the same commit; no task was blamed"
+            f"fix the check `{text.one_line(command, 60)}` when you can: it failed and then passed on the same "
+            "commit. No task was blamed, and none waits for this"
         )
         yield _row("flaky", task, None, summary, "task", "show", task["task_id"])
 

@@ -22,7 +22,7 @@ from turgit.store.view import View
 from turgit.supervise import runs
 from turgit.tasks import readiness, reviews, transitions
 from turgit.tasks.claims import leases
-from turgit.tasks.commits import landing_state
+from turgit.tasks.commits import landing_state, own_commits
 from turgit.tasks.dependencies import epics
 
 if TYPE_CHECKING:
@@ -148,12 +148,14 @@ def waiting_tasks(view: View) -> list[WaitingTask]:
 def accounts(view: View, landed: Sequence[tuple[Task, Headline]]) -> list[Account]:
     """Add to each landed task's headline what was done, and what that took."""
     sizes = _sizes(view, [task for task, _ in landed])
+    pushed = _pushed(view, [work["commit"] for task, _ in landed if (work := landing_of(task))])
     found: list[Account] = []
     for task, headline in landed:
         attempts = view.find(ATTEMPT, task=task["task_id"])
         own = [each for each in attempts if each["role"] == "worker"]
         ended = [each for each in attempts if each["ended_at"]]
         seconds = sum(times.seconds(each["ended_at"]) - times.seconds(each["started_at"]) for each in ended)
+        work = landing_of(task)
         last_words = own[-1]["summary"] if own and own[-1]["outcome"] == "completed" else ""
         found.append(
             {
@@ -161,11 +163,32 @@ def accounts(view: View, landed: Sequence[tuple[Task, Headline]]) -> list[Accoun
                 "summary": completion_of(task).get("summary") or last_words,
                 "size": sizes[task["task_id"]],
                 "attempts": len(own),
+                "counted_attempts": sum(each["counted"] for each in own),
                 "seconds": round(seconds, 1) if ended else None,
                 "cost_usd": runs.total_cost(each["cost_usd"] for each in attempts),
+                "attempts_without_cost": sum(each["cost_usd"] is None for each in attempts),
+                "pushed": pushed.get(work["commit"] or "") if work else None,
             }
         )
     return found
+
+
+def _pushed(view: View, commits: Sequence[str | None]) -> dict[str, bool]:
+    """Return for each of the commits that this clone has whether the remote's trunk contains it."""
+    names = "".join(f"{commit}\n" for commit in commits if commit)
+    if not names:
+        return {}
+
+    def listed(*words: str) -> list[str]:
+        return view.repo.run(
+            "rev-list", "--ignore-missing", *words, "--stdin", stdin=names.encode()
+        ).text.split()
+
+    branches = own_commits.branches(view)
+    remote_tip = branches.on_remote(branches.trunk)
+    known = listed("--no-walk")
+    local_only = set(listed(f"^{remote_tip}") if remote_tip else known)
+    return {commit: commit not in local_only for commit in known}
 
 
 def _sizes(view: View, tasks: Sequence[Task]) -> dict[str, Size]:

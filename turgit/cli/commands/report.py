@@ -13,6 +13,7 @@ from turgit.cli.command import Call, Output, define
 from turgit.cli.style import Styled
 from turgit.model.run import RUNNER
 from turgit.supervise import report
+from turgit.supervise import runs as run_records
 
 if TYPE_CHECKING:
     from turgit.model.results import Account, Attention, Report, RunSummary
@@ -47,13 +48,14 @@ def _sample_by_kind(rows: list[Attention], limit: int) -> list[Attention]:
 def _run_lines(runs: list[RunSummary]) -> Iterator[str]:
     """Yield a line for the latest run and for earlier ones that started an agent, and one for the cost of all."""
     latest, *earlier = runs
-    for run in [latest, *(each for each in earlier if each["attempts"])][:_MAX_RUNS]:
+    runs = [latest, *(each for each in earlier if each["attempts"])]
+    for run in runs[:_MAX_RUNS]:
         facts = [f"started {times.short(run['started_at'])} UTC"]
         if run["ended_at"]:
             facts.append(
                 f"took {times.span(times.seconds(run['ended_at']) - times.seconds(run['started_at']))}"
             )
-        facts += filter(None, [text.plural(run["attempts"], "attempt"), text.dollars(run["cost_usd"])])
+        facts += filter(None, [text.plural(run["attempts"], "attempt"), _cost(run)])
         state = run["state"] if run["state"] in ("ended", "died") else f"is {run['state']}"
         reason = f": {run['reason']}" if run["reason"] else ""
         yield text.one_line(f"Run {run['id']} ({', '.join(facts)}) {state}{reason}", 2 * _WIDTH)
@@ -62,8 +64,15 @@ def _run_lines(runs: list[RunSummary]) -> Iterator[str]:
     cost = text.dollars(sum(costs)) if costs else "not reported by the agents"
     if costs and unknown:
         cost += f", without {text.plural(unknown, 'attempt')} that reported no cost"
-    yield f"Cost of all {len(runs)} runs: {cost}" if len(runs) > 1 else f"Cost: {cost}"
+    which = " of these runs" if len(runs) > 1 else ""
+    if runs[_MAX_RUNS:]:
+        which += f" and {len(runs) - _MAX_RUNS} earlier"
+    yield f"Cost{which}: {cost}"
     yield ""
+
+
+def _cost(row: RunSummary | Account) -> str:
+    return run_records.cost_in_words(row["cost_usd"], row["attempts_without_cost"])
 
 
 def _account_lines(task: Account) -> Iterator[str]:
@@ -72,8 +81,11 @@ def _account_lines(task: Account) -> Iterator[str]:
     if size["added"] is not None:
         facts[0] += f" +{size['added']} -{size['removed']}"
     if task["seconds"] is not None:
-        facts += [text.plural(task["attempts"], "attempt"), times.span(task["seconds"])]
-    facts += filter(None, [text.dollars(task["cost_usd"])])
+        attempts = text.plural(task["attempts"], "attempt")
+        if task["attempts"] > 1:
+            attempts += f", {task['counted_attempts'] or 'none'} counted as failed"
+        facts += [attempts, times.span(task["seconds"])]
+    facts += filter(None, [_cost(task)])
     yield Styled(
         (f"  {task['task_id']} ", "bold"),
         (text.one_line(task["title"], 55), None),
@@ -86,7 +98,13 @@ def _account_lines(task: Account) -> Iterator[str]:
 def _landed_lines(found: Report, since: str, limit: int) -> Iterator[str]:
     """Yield what has landed, with the details of the latest `limit` tasks."""
     landed = found["landed"]
-    yield f"Landed in the last {since}: {text.plural(len(landed), 'task') if landed else 'nothing'}"
+    amount = text.plural(len(landed), "task") if landed else "nothing"
+    unpushed = sum(task["pushed"] is False for task in landed)
+    if unpushed:
+        amount += ", not pushed" if unpushed == len(landed) else f", {unpushed} of them not pushed"
+    elif landed and all(task["pushed"] for task in landed):
+        amount += ", pushed"
+    yield f"Landed in the last {since}: {amount}"
     for task in landed[:limit]:
         yield from _account_lines(task)
     if landed[limit:]:
@@ -140,12 +158,15 @@ def _plain(found: Report, since: str) -> Iterator[str]:
             ("Unchecked: ", "yellow"), (f"{text.list_first(gap['task_ids'], 8)}: {gap['reason']}", None)
         )
         yield Styled((" " * 11 + gap["hint"], "dim"))
-    for each in found["concerns"][:_MAX_UNCHECKED]:
+    if found["concerns"]:
+        look = f"tur task diff {found['concerns'][0]['task_id']}"
         yield Styled(
-            ("Concern: ", "yellow"), (text.one_line(f"{each['task_id']}: {each['summary']}", 300), None)
+            ("Landed with a concern", "yellow"), (f", which blocks nothing now (to look: {look}):", None)
         )
+    for each in found["concerns"][:_MAX_UNCHECKED]:
+        yield "  " + text.one_line(f"{each['task_id']}: {each['summary']}", 300)
     if len(found["concerns"]) > _MAX_UNCHECKED:
-        yield f"Concerns that are only in --json: {len(found['concerns']) - _MAX_UNCHECKED}"
+        yield f"  and {len(found['concerns']) - _MAX_UNCHECKED} more, which --json has"
     for kept in found["kept"]:
         yield f"Kept from {kept['name']}: {text.list_first(kept['files'])}, in {kept['path']}"
     if completed:

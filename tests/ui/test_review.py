@@ -1,5 +1,7 @@
 """Reviewing a task's code in the page: the diff, comments on lines, and verdicts that last."""
 
+import sys
+
 import pytest
 
 from tests.ui.browsing import button, card, expect, go, open_task, submit
@@ -95,3 +97,26 @@ def test_a_concern_comes_first_and_an_approval_lets_the_task_land(shop, page):
     button(drawer, "Approve").click()
     expect(drawer.locator("[data-key=Concerns]")).to_contain_text("Approved")
     assert shop.json("task", "land", "T-1")["landing"]["state"] == "landed"
+
+
+def test_work_that_is_redone_meanwhile_is_not_approved_unseen(shop, page):
+    place = shop.done("alice", "T-1", {"src/a.py": "a = 2\n"})
+    drawer = open_task(page, "T-1", "code")
+    expect(drawer.locator("ins")).to_have_text("a = 2")
+    shop.tur("task", "reopen", "T-1")
+    expect(drawer).to_contain_text("It was reopened since you opened this diff")
+    shop.tur("task", "start", "T-1", agent="alice"), place.finish({"src/a.py": "a = 3\n"})
+    expect(drawer).to_contain_text("It has new commits since you opened this diff")
+    button(drawer, "Approve").click()
+    expect(drawer.locator(".refusal")).to_contain_text("new commits")
+    assert shop.landing("T-1")["review"] is None
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="it needs symbolic links, and names that are not UTF-8")
+def test_odd_changes_show_as_what_they_are(shop, page):
+    place = shop.begin("alice", "T-1")
+    script = r"rm src/b.py; mkdir src/b.py; echo in > src/b.py/in; ln -s README.md link; echo x > $(printf 'n\351')"
+    place.run("sh", "-c", script + r"; printf 'a = 1\r\n' > src/a.py; git add -A; git commit -qm Odd")
+    drawer = open_task(page, "T-1", "code")
+    expect(drawer.locator("ins")).to_have_text(["README.md", "x", "a = 1\u240d", "in"])
+    expect(patch(drawer, "link")).to_contain_text("symbolic link")

@@ -10,6 +10,8 @@ from tests.ui.browsing import button, expect, go, open_task, submit
 
 pytestmark = pytest.mark.slow
 
+WORKFLOWS = ".github/workflows"
+
 
 def test_the_page_agrees_with_the_report_on_a_run_that_works_waits_dies_and_ends(shop, page):
     seen = []
@@ -25,7 +27,9 @@ def test_the_page_agrees_with_the_report_on_a_run_that_works_waits_dies_and_ends
         )
         expect(page.locator("a.stretch")).to_have_count(latest["attempts"])
         if latest["reason"]:
-            expect(page.locator(".run .notice")).to_contain_text(latest["reason"], ignore_case=True)
+            expect(page.locator(".run .notice[role=status]")).to_contain_text(
+                latest["reason"], ignore_case=True
+            )
         expect(page.locator(".run .agent")).to_have_count(
             len(report["in_progress"]) if state == "running" else 0
         )
@@ -76,7 +80,11 @@ def test_a_person_steers_a_live_run(shop, page):
     run = runs.Run(shop, "--watch", "--attempts", "1")
     try:
         run.fail("BAD-1"), run.fail("BAD-2")
-        run.order("GOOD", "tur task create IDEA -t 'An idea'; " + f"echo x > good; {runs.FINISH}")
+        run.order(
+            "GOOD",
+            "tur task create IDEA -t 'An idea'; "
+            + f"mkdir -p {WORKFLOWS}; echo x > {WORKFLOWS}/a.yml; {runs.FINISH}",
+        )
         go(page, "Run")
         slow = page.get_by_role("article", name="claude on SLOW")
         expect(slow.get_by_role("log")).to_contain_text("I will read the tests first.", timeout=120_000)
@@ -94,13 +102,14 @@ def test_a_person_steers_a_live_run(shop, page):
         assert shop.json("task", "show", "SLOW")["deferred"]["reason"] == "It has the wrong idea."
         assert (shop.path.parent / f"{shop.path.name}.worktrees/SLOW/half").exists()
 
-        wanted = [("question", "BAD-1"), ("question", "BAD-2"), ("proposed", "IDEA")]
+        wanted = [("question", "BAD-1"), ("question", "BAD-2"), ("proposed", "IDEA"), ("review", "GOOD")]
         runs.wait_for(lambda: sorted(attention(shop)) == sorted(wanted))
         run.finish("BAD-1"), run.finish("BAD-2"), run.finish("IDEA")
         go(page, "Needs you")
         button(page.locator(".matter[data-kind=proposed]"), "Accept").click()
         page.get_by_role("textbox", name="One answer for all").fill("The database is back.")
         button(page, "Answer all").click()
+        button(open_task(page, "GOOD", "code"), "Approve").click()
         runs.wait_for(lambda: len(shop.json("report")["landed"]) == 4)
         assert "The database is back." in shop.json("attempt", "show", "BAD-2")["prompt"]
         assert len(shop.json("attempt", "list", "--task", "SLOW")) == 1

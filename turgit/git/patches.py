@@ -57,13 +57,18 @@ def changed_files(repo: Repo, base: str, head: str) -> list[ChangedFile]:
     return files
 
 
-def lines(repo: Repo, base: str, head: str, paths: Sequence[str]) -> Iterator[Line]:
-    """Yield the lines of one file's patch. For a renamed file, `paths` has both names."""
-    patch = repo.must(*_DIFF, "--patch", base, head, "--", *paths).data.decode("utf-8", "replace")
+def lines(repo: Repo, base: str, head: str, paths: Sequence[str], status: str) -> Iterator[Line]:
+    """Yield the lines of one file's patch. For a renamed file, `paths` has both names.
+
+    The file's `status` keeps out the files of a folder that has replaced it, or that it has replaced.
+    """
+    letters = next((letter for letter, name in _STATUS.items() if name == status), "MT")
+    output = repo.must(*_DIFF, "--patch", f"--diff-filter={letters}", base, head, "--", *paths)
+    patch = output.data.decode("utf-8", "replace")
     old = new = 0
     is_in_hunk = False
     for line in patch.removesuffix("\n").split("\n"):
-        sign, content = line[:1] or " ", line[1:].removesuffix("\r")
+        sign, content = line[:1] or " ", line[1:]
         hunk = _HUNK.match(line)
         if hunk:
             old, new, is_in_hunk = int(hunk[1]), int(hunk[2]), True

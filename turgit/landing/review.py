@@ -163,10 +163,13 @@ def record(tx: Transaction, task: Task, verdict: Review) -> Task:
 
 
 def _without_refusal(view: View, task: Task, work: Landing) -> Task:
-    """Return the task without the record of a landing that was refused only for want of an approval."""
+    """Return the task without the error of a landing that was refused only for want of an approval.
+
+    Its stage stays, since that tells a runner that the landing was asked for.
+    """
     wanted = obstacle(view, task)
     if work["error"] and (open_concerns(work) or (wanted and wanted["message"] == work["error"])):
-        return {**task, "landing": {**work, "error": None, "stage": None}}
+        return {**task, "landing": {**work, "error": None}}
     return task
 
 

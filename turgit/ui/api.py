@@ -76,8 +76,9 @@ def _code(call: Call) -> object:
 
 def _patch(call: Call) -> object:
     commits = call.string("base"), call.string("head")
-    paths = call.string("old_path"), call.string("path")
-    return code.patch(call.ws.repo, commits, paths, call.number("start", 0))
+    return code.patch(
+        call.ws.repo, commits, call.string("names"), call.string("status"), call.number("start", 0)
+    )
 
 
 def _transcript(call: Call) -> object:

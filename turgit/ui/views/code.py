@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import re
 from itertools import islice
 
@@ -69,19 +70,21 @@ def _change(view: View, task: Task) -> PageData:
         is_check = file.path in check_paths or file.old_path in check_paths
         rank = (not any(each["blocks"] for each in own_concerns), not is_check, not own_concerns, file.path)
         shown = {**file._asdict(), "concerns": [each["kind"] for each in own_concerns], "is_check": is_check}
+        shown["names"] = os.fsencode(f"{file.old_path}\0{file.path}").hex()  # a URL can't hold every name
         files.append((rank, shown))
     files.sort(key=lambda pair: pair[0])
     commits = {"base": view.repo.commit_of(base), "head": view.repo.commit_of(head)}
     return {**commits, "files": [shown for _, shown in files]}
 
 
-def patch(repo: Repo, commits: tuple[str, str], paths: tuple[str, str], start: int) -> PageData:
+def patch(repo: Repo, commits: tuple[str, str], names: str, status: str, start: int) -> PageData:
     """Return a page of the lines that differ in one file between two commits, from the line `start` of its patch."""
     if not all(re.fullmatch("[0-9a-f]{40,64}", each) and repo.commit_of(each) for each in commits):
         raise ValidationError("these commits are not in this clone", "open the task's code again")
-    if not all(path and "\0" not in path for path in paths):
-        raise ValidationError("a file's two names are needed", "correct the URL")
-    found = list(islice(patches.lines(repo, *commits, paths), start, start + _LINES_IN_A_PAGE + 1))
+    paths = os.fsdecode(bytes.fromhex(names)).split("\0") if re.fullmatch("([0-9a-f]{2})+", names) else [""]
+    if not all(paths):
+        raise ValidationError("the file's names are missing", "correct the URL")
+    found = list(islice(patches.lines(repo, *commits, paths, status), start, start + _LINES_IN_A_PAGE + 1))
     lines = [
         [*line[:3], line.text[:_MAX_LINE_CHARACTERS], max(len(line.text) - _MAX_LINE_CHARACTERS, 0)]
         for line in found[:_LINES_IN_A_PAGE]

@@ -11,6 +11,7 @@ from turgit.model.team import AGENT, MESSAGE, MONITOR, SESSION, Agent
 from turgit.store import history
 from turgit.store.operation import history_query
 from turgit.store.view import View
+from turgit.supervise import run_report
 from turgit.tasks import lookup
 from turgit.tasks.claims import leases
 from turgit.team import agents, coordinator, monitors
@@ -55,6 +56,8 @@ def names(view: View) -> tuple[list[str], list[str]]:
 
 def _doing(view: View, agent: Agent, has_task: bool, has_lost: bool) -> str:
     """Return one word for what an agent is doing. It is "working" only with a live lease."""
+    if run_report.dead_run_of(view, agent["id"]):
+        return "killed"
     is_active = agents.is_active(view, agent)
     if has_task and is_active:
         return "working"

@@ -16,6 +16,7 @@ export const load = async () => (await Promise.all([read("agents"), followPlan()
 const DOING = {
   working: "At work",
   lost: "Lost its lease",
+  killed: "Ended with its runner",
   free: "Free",
   silent: "Silent",
   idle: "Asleep",

@@ -21,8 +21,8 @@ export function forgetCode() {
 
 export async function loadCode(id) {
   const found = await read("code", { id });
-  const isOvertaken = reading?.id === id && reading.found.landing && found.landing && reading.found.landing.head !== found.landing.head;
-  if (isOvertaken) return { ...reading.found, isOvertaken };
+  const isOvertaken = reading?.id === id && reading.found.landing && reading.found.landing.head !== found.landing?.head;
+  if (isOvertaken) return { ...reading.found, feedback: found.feedback, overtaken: found.landing ? "It has new commits" : "It was reopened" };
   reading = { id, found };
   return found;
 }
@@ -92,10 +92,10 @@ const snapshot = ({ id, timestamp, agent_id: agentId, files }) =>
     command(`tur snapshot restore ${id}`),
   );
 
-export function code(id, { landing: work, feedback, change, forecast, snapshots, isOvertaken }) {
+export function code(id, { landing: work, feedback, change, forecast, snapshots, overtaken }) {
   const showNew = h("button", { onclick: () => (forgetCode(), refresh()) }, "Show the new diff");
   return [
-    isOvertaken && h("p.notice.warn", h("strong", "It has new commits since you opened this diff. "), showNew),
+    overtaken && h("p.notice.warn", h("strong", `${overtaken} since you opened this diff. `), showNew),
     work && landing(id, work),
     feedback.length > 0 && section("Reviews", feedback.map(reviewed)),
     forecast.length > 0 && section("Forecast", forecast.map(collision)),

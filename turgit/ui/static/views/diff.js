@@ -12,6 +12,7 @@ const LONG_FILE = 400;
 const OPEN_LINES = 2500;
 const OPEN_FILES = 25;
 const NO_FILE = "000000";
+const SPECIAL = { 120000: "symbolic link", 160000: "submodule" };
 
 // The lines that were loaded, by the file's two contents, and whether the person has opened or folded a file, by its path.
 const loaded = new Map();
@@ -49,16 +50,17 @@ function commentBox(taskId, place, text) {
   );
 }
 
-async function loadPage(key, { base, head }, { path, old_path }) {
+async function loadPage(key, { base, head }, { names, status }) {
   const page = loaded.get(key) ?? { lines: [] };
   loaded.set(key, Object.assign(page, { isLoading: true }));
-  const found = await read("patch", { base, head, path, old_path, start: page.lines.length }).catch((error) => ({ error, lines: [], more: true }));
+  const found = await read("patch", { base, head, names, status, start: page.lines.length }).catch((error) => ({ error, lines: [], more: true }));
   Object.assign(page, { error: null }, found, { lines: [...page.lines, ...found.lines], isLoading: false });
   repaint();
 }
 
 /** `review` is null where no verdict can be given. Otherwise it has the task's id and the comments not yet drawn. */
-function line([sign, before, after, text, cut], path, review) {
+function line([sign, before, after, whole, cut], path, review, showsReturns) {
+  const text = whole.replace(/\r$/, showsReturns ? "␍" : "");
   if ("@\\".includes(sign)) return h("div.hunk", text);
   const place = `${path}:${after ?? before}${after ? "" : " (removed)"}: ${text.trim().slice(0, 120)}`;
   const comment = review?.left[place];
@@ -84,6 +86,7 @@ function title({ path, old_path: oldPath, status, added, removed, modes, concern
     h("span.path", status === "renamed" ? `${oldPath} → ${path}` : path),
     status !== "modified" && badge("plain", status),
     modes[0] !== modes[1] && !modes.includes(NO_FILE) && badge("plain", `mode ${modes.join(" → ")}`),
+    [...new Set(modes)].map((mode) => SPECIAL[mode] && badge("warn", SPECIAL[mode])),
     isCheck && badge("info", "Check file"),
     concerns.map(concernBadge),
     h("span.left", added === null ? "binary" : `+${number(added)} −${number(removed)}`),
@@ -94,13 +97,14 @@ function file(found, isOpen, change, review) {
   const key = `${found.path} ${found.blobs}`;
   if (isOpen && !loaded.has(key)) loadPage(key, change, found);
   const page = loaded.get(key);
+  const hasMixedEndings = isOpen && new Set(page.lines.filter(([sign]) => " +-".includes(sign)).map((each) => each[3].endsWith("\r"))).size > 1;
   const toggle = () => (chosen.set(found.path, !isOpen), repaint());
   return h(
     "section.patch",
     { "data-key": found.path },
     h("h4", h("button", { "aria-expanded": `${isOpen}`, onclick: toggle }, title(found))),
     isOpen && [
-      page.lines.map((each) => line(each, found.path, review)),
+      page.lines.map((each) => line(each, found.path, review, hasMixedEndings)),
       page.error && problem(page.error),
       page.isLoading ? h("div.hunk", "Loading…") : page.lines.length === 0 && !page.error && h("div.hunk", "No lines to show."),
       page.more && !page.isLoading && h("button.more", { onclick: () => loadPage(key, change, found) }, "Show more of this file"),

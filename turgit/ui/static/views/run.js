@@ -4,7 +4,7 @@ import { read } from "../api.js";
 import { command } from "../command.js";
 import { h } from "../dom.js";
 import { OUTCOMES, RUN_STATES, badge, bar, empty, heading, money, number, plural, prose, section, sentence, taskLink, who } from "../parts.js";
-import { changed, set, taskAddress } from "../route.js";
+import { address, changed, set, taskAddress } from "../route.js";
 import { actionButton } from "../steer.js";
 import { clock, length, moment, now, seconds } from "../time.js";
 import { transcript } from "../transcript.js";
@@ -79,7 +79,7 @@ function timeline(run, end) {
   );
 }
 
-export function draw({ runs, run }) {
+export function draw({ runs, run }, params, { attention }) {
   if (!run) return empty("No run yet", "A run gives the ready tasks to agents, and lands their work.", "tur run --with claude --land");
   const [tone, state] = RUN_STATES[run.state];
   const times = [...run.latest_attempts, ...run.spans].map((each) => each.started_at).concat(run.latest_attempts.map((each) => each.ended_at));
@@ -89,6 +89,7 @@ export function draw({ runs, run }) {
   return [
     heading(["Run ", badge(tone, state)], h("code", run.command), chooser(runs, run.id)),
     (run.reason || run.next) && h(`div.notice.${tone}`, { role: "status" }, run.reason && prose(sentence(run.reason)), run.next && [h("p", "Work is left. To go on:"), command(run.next)]),
+    attention > 0 && !run.next && h("p.notice.info", h("a", { href: address("attention") }, `${plural(attention, "thing")} need${attention === 1 ? "s" : ""} you`)),
     figures(run, end),
     run.at_work.length > 0 && section("At work", h("div.team", run.at_work.map(agent))),
     run.queue.length > 0 && section("Waiting to land", h("div.labels", run.queue.map((id) => h("a.id", { href: taskAddress(id, "code") }, id)))),

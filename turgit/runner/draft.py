@@ -15,7 +15,6 @@ from turgit.errors import RunError, TurError, UsageError, ValidationError
 from turgit.exchange import importer, source_files
 from turgit.exchange.batch import Batch
 from turgit.harnesses.headless import events
-from turgit.landing import checker
 from turgit.model.run import ATTEMPT, Attempt, AttemptOutcome
 from turgit.model.task import RUNNER_AGENT_PREFIX
 from turgit.plans import analysis, markdown_reader
@@ -117,7 +116,7 @@ class Drafter:
         with throwaway.worktree(ws, "draft", head) as folder:
             with contextlib.suppress(FileNotFoundError):
                 os.unlink(os.path.join(folder, PLAN_FILE))  # a committed plan must not pass for the planner's
-            plan = self._draft(folder, [check.command for check in ws.run(checker.project_checks, head)])
+            plan = self._draft(folder, ws.run(planner_prompt.project_facts, head))
         return {
             "path": self._save(plan.source),
             "tasks": plan.tasks,
@@ -127,7 +126,7 @@ class Drafter:
             "cost_usd": runs.total_cost(each["cost_usd"] for each in self._attempts),
         }
 
-    def _draft(self, folder: str, checks: list[str]) -> _Checked:
+    def _draft(self, folder: str, facts: list[str]) -> _Checked:
         """Let the planner write and correct the plan, and return its last draft that imports."""
         request = self._request
         best = None
@@ -138,7 +137,7 @@ class Drafter:
                 self._ws.progress(f"The plan check found: {text.one_line('; '.join(findings), 300)}")
             try:
                 source = self._take_turn(
-                    folder, planner_prompt.build(request.goal, checks, request.existing, findings)
+                    folder, planner_prompt.build(request.goal, facts, request.existing, findings)
                 )
             except RunError as error:
                 if best is None:

@@ -4,6 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
+from turgit.landing import checker
+from turgit.store.operation import query
+from turgit.store.view import View
+from turgit.worktrees import detection, settings
+
 PLAN_FILE = "plan.md"
 
 _JOB = f"""\
@@ -12,7 +17,8 @@ _JOB = f"""\
 Read this repository, and write a plan to the file {PLAN_FILE} in the current folder. Nobody is watching,
 so ask nothing: where the goal is unclear, choose, and write the assumption under the plan's title.
 
-Only {PLAN_FILE} is kept. Don't implement anything, commit, or run `tur`. No dependencies are installed here."""
+Only {PLAN_FILE} is kept. Don't implement anything, commit, or run `tur`. No dependencies are installed here,
+so you may be unable to run tests or baselines. That is fine: judge from the code whether a baseline fails now."""
 
 _HOW_IT_RUNS = """\
 ## How the plan is run
@@ -23,7 +29,11 @@ _HOW_IT_RUNS = """\
 - A task is merged into the main branch when its baseline and the project's tests pass. So each task must leave the
   project working, and must hold its code and its tests together.
 - A task that changes an existing test, the test configuration or a CI workflow waits for a person, unless its
-  `files` has that exact path. A folder or glob doesn't count for this."""
+  `files` has that exact path. A folder or glob doesn't count for this. Only adding a test to a file changes none."""
+
+_NO_TESTS = """\
+No test command is set or was detected, so only the baselines check the work. If the project has tests, find out
+  how they are run, and end each baseline with `&&` and that command."""
 
 _FORMAT = """\
 ## The format
@@ -57,7 +67,8 @@ Rules for every task, in at most 150 words: conventions, what must not change, a
 - `shared`: files to which several tasks only add a line, such as a changelog. They make no task wait.
 - `after`: the ids of the tasks whose code this one needs, and no others.
 - `baseline`: one shell command in backticks, run from the root. It must fail now, and pass once the task is done.
-  It may run a test that the task adds. It must need no input and change no tracked file.
+  It may run a test that the task adds. It must need no input and change no tracked file. Use only the project's
+  own test runner and the tools that its manifests or requirements files declare.
 - `## Headings` may group tasks. They give no order.
 
 ## A good plan
@@ -78,7 +89,28 @@ rules and criteria. Its steps become nested checkboxes. Fill in the `files`, `af
 It is {name}, and runs to the end of this message."""
 
 
-def build(goal: str, checks: Sequence[str], existing: tuple[str, str] | None, findings: Sequence[str]) -> str:
+@query
+def project_facts(view: View, head: str) -> list[str]:
+    """Return the sentences on how the project's dependencies are installed, and how its tests are run."""
+    setup = settings.read(view)
+    installs = [setup.setup] if setup.setup else []
+    if setup.detects_install:
+        projects = detection.projects_at(view.repo, view.local, head)
+        installs = [each.from_root(command) for each in projects if (command := each.install_command())]
+    facts = []
+    if installs:
+        facts.append(f"Each agent's dependencies are installed for it, as by: {_listed(installs)}")
+    checks = [each.command for each in checker.project_checks(view, head)]
+    if checks:
+        return [*facts, f"The project's tests are run with: {_listed(checks)}"]
+    return [*facts, _NO_TESTS]
+
+
+def _listed(commands: Sequence[str]) -> str:
+    return "; ".join(f"`{each}`" for each in commands)
+
+
+def build(goal: str, facts: Sequence[str], existing: tuple[str, str] | None, findings: Sequence[str]) -> str:
     """Return the prompt. `existing` is a plan's name and text, and `findings` are about the planner's last draft."""
     parts = [_JOB]
     if goal:
@@ -89,10 +121,7 @@ def build(goal: str, checks: Sequence[str], existing: tuple[str, str] | None, fi
             f"## What to correct\n\nAn earlier planner has had a turn, and its draft is in {PLAN_FILE} if it wrote "
             f"one. The plan check found:\n\n{listed}\n\nCorrect the file. Leave as it is what can't be improved."
         )
-    tests = "No test command is set or was detected, so only the baselines check the work."
-    if checks:
-        tests = f"The project's tests are run with: {'; '.join(f'`{each}`' for each in checks)}"
-    parts += [f"{_HOW_IT_RUNS}\n- {tests}", _FORMAT]
+    parts += ["\n- ".join([_HOW_IT_RUNS, *facts]), _FORMAT]
     if existing:
         parts += [_FROM_EXISTING.format(name=existing[0]), existing[1]]
     return "\n\n".join(parts) + "\n"

@@ -1,6 +1,6 @@
 """A briefing carries what its task needs from the plan and from earlier tasks, within its budget."""
 
-from tests.exchange.sources import plan
+from tests.exchange.sources import plan, said
 from turgit.session import sleep, wake
 from turgit.tasks import edit, finish
 from turgit.tasks.handover import handover
@@ -88,6 +88,39 @@ def test_long_texts_fill_the_budget_and_the_hint_leads_to_the_rest(team):
     team.bob.claim("plan-1")
     woken = team.bob(wake.wake)
     assert woken["tokens"] <= 2000 and woken["briefing"].endswith("tur wake -b 9000.")
-    assert "plank 100 " in woken["briefing"] and "rope 20 " in woken["briefing"]
+    assert "plank 50 " in woken["briefing"] and "rope 60 " in woken["briefing"]
     whole = team.bob(wake.wake, 9000)["briefing"]
     assert "plank 399 " in whole and "rope 199 " in whole
+
+
+LONG_PLAN = (
+    "# Boat\nRead the design first.\n## Global Constraints\n"
+    + "- Keep the log's line formats exactly as they are, since scripts search them.\n" * 20
+    + "- Never paint the hull.\n## Deck\n"
+    + "- `src/deck.py` is the module that holds the planks and their helpers\n" * 40
+    + "The deck is oak.\n### Task 1: Paint\n"
+    + "".join(f"Then paint plank {n} green.\n" for n in range(1500))
+)
+
+
+def test_the_rules_outrank_a_long_objective_and_a_headings_text(team):
+    plan(team, LONG_PLAN)
+    team.bob.claim("plan-1")
+    woken = team.bob(wake.wake)
+    assert woken["tokens"] <= 2000
+    for fact in ("Read the design first.", "> - Never paint the hull.", "plank 30 "):
+        assert fact in woken["briefing"]
+
+
+def test_a_workers_prompt_has_its_whole_task_and_plan_whatever_the_budget(team):
+    plan(team, LONG_PLAN.replace("- Never", "- Coil each rope.\n" * 600 + "- Never"))
+    worker = team.agent("run-1")
+    worker.claim("plan-1")
+    text = worker(wake.wake, 400, None, True)["briefing"]
+    for fact in ("# You are run-1\n", "Never paint the hull.", "The deck is oak.", "plank 1499 green."):
+        assert fact in text
+    assert "Shortened" not in text and worker(wake.wake)["tokens"] <= 2000
+
+
+def test_rules_that_are_too_long_to_store_are_reported(team):
+    assert said(plan(team, "# Boat\n## Rules\n" + "Coil each rope.\n" * 3000 + "## Task 1: A"), "too long")

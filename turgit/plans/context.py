@@ -5,18 +5,18 @@ from __future__ import annotations
 import re
 
 from turgit.exchange import markdown_blocks
+from turgit.plans import origin
 from turgit.plans.outline import Step
 from turgit.plans.sections import Section
 
 _MAX_CHARACTERS = 8_000
+_MAX_CHARACTERS_OF_RULES = 32_000
 _MAX_CHARACTERS_OF_ALL_COPIES = 4_000_000
-_RULES = re.compile(
-    r"(?i)rule|constraint|convention|guideline|principle|criteria|\bdone\b|scope|non-goal|important"
-)
+_RULES = re.compile(origin.RULE_WORDS)
 # These are about other tasks, about the file's own notation, or about what has happened.
 _BOOKKEEPING = re.compile(
-    r"(?i)\W*+(?:format:|dependenc|parallel|implementation strategy|change ?log|dev agent record|progress|status"
-    r"|table of contents|timeline)"
+    r"(?i)(?!.*(?:rule|constraint|convention))\W*+(?:format:|dependenc|parallel|implementation strategy|change ?log"
+    r"|dev agent record|progress|status|table of contents|timeline)"
 )
 _CITATION = re.compile(r"\bACs?:? ?(#?\d+(?:(?:[ ,&#\u2013-]|and|AC)+\d+)*)")
 _CRITERION_NUMBER = re.compile(r"\W*+(?:[xX]\]\W*+)?(?:AC\W?)?(\d+)[.):*\s]")
@@ -33,9 +33,9 @@ def of_sections(sections: list[Section], lines: list[str]) -> list[str]:
         if not titles:
             ranked.append((0, body))
         else:
-            ranked.append(
-                (1 if any(map(_RULES.search, titles)) else 2, f"{section.title.rstrip(':')}:\n{body}")
-            )
+            rules = next(filter(_RULES.search, titles), None)
+            title = section.title if rules in (None, section.title) else f"{rules}, {section.title}"
+            ranked.append((1 if rules else 2, f"{title.rstrip(':')}:\n{body}"))
     return [body for _, body in sorted(ranked, key=lambda pair: pair[0])]
 
 
@@ -53,7 +53,8 @@ def distribute(sections: list[Section], parents: dict[Section, Step], lines: lis
 
 def cut(texts: list[str], copies: int = 1) -> list[str]:
     """Return as much of the texts as may be stored in each of `copies` tasks. The plan's file has the rest."""
-    room = min(_MAX_CHARACTERS, _MAX_CHARACTERS_OF_ALL_COPIES // max(copies, 1))
+    rules = min(sum(map(len, origin.split_rules(texts)[0])), _MAX_CHARACTERS_OF_RULES)
+    room = min(max(rules, _MAX_CHARACTERS), _MAX_CHARACTERS_OF_ALL_COPIES // max(copies, 1))
     kept: list[str] = []
     for body in texts:
         if len(body) > room:

@@ -6,6 +6,7 @@ By these fingerprints, the next import can tell which values the plan changed.
 
 from __future__ import annotations
 
+import re
 from collections.abc import Mapping
 from functools import lru_cache
 from typing import TYPE_CHECKING
@@ -19,6 +20,8 @@ if TYPE_CHECKING:
 
 PLAN = "plan"
 """The value of `imported.from` for every plan format, so that a plan may change its format."""
+RULE_WORDS = r"(?i)rule|constraint|convention|guideline|principle|criteria|\bdone\b|scope|non-goal|important"
+"""Matches the title of a section that has rules, and not only background."""
 
 
 def fingerprint(value: object) -> str:
@@ -42,6 +45,16 @@ def texts_of(task: Task, key: str) -> list[str]:
     """Return the plan's `context` or `criteria` that the task holds."""
     found = source_of(task).get(key)
     return [each for each in found if isinstance(each, str)] if isinstance(found, list) else []
+
+
+def split_rules(texts: list[str]) -> tuple[list[str], list[str]]:
+    """Split a plan's `context` into its opening and rules, which come first, and the other sections."""
+    count = 0
+    for position, body in enumerate(texts, 1):
+        title = body.partition("\n")[0]
+        if not title.endswith(":") or position == 1 or re.search(RULE_WORDS, title):
+            count = position
+    return texts[:count], texts[count:]
 
 
 def fingerprints_of(task: Task) -> Doc:

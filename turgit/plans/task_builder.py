@@ -61,6 +61,11 @@ class Plan:
         resolve_path = cache(lambda written: _resolve_path(tx, assigner.root, written))
         tops = sum(step.parent is None for step in self.steps)
         shared_context = context.cut(self.context, copies=tops)
+        rules = origin.split_rules(self.context)[0]
+        if shared_context[: len(rules)] != rules:
+            batch.warnings.append(
+                f"{self.path}: its rules are too long to store, so agents get only their start"
+            )
         tasks = [_with_short_title(step) for step in self.steps]
         for step, task in zip(self.steps, tasks, strict=True):
             _resolve_files(task, step, resolve_path, assigner.root)

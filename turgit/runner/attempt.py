@@ -11,6 +11,7 @@ from turgit import log, tokens
 from turgit.errors import EvidenceError, TurError
 from turgit.git import working_tree
 from turgit.harnesses.headless import events as stream_events
+from turgit.landing import checker
 from turgit.model.results import Started
 from turgit.model.run import Attempt
 from turgit.model.task import baseline_of, lease_seconds
@@ -36,6 +37,10 @@ _INSTRUCTIONS = """\
 Do the task {task_id}, here in its worktree. You hold it already, and nobody is watching.
 - Commit your work on this branch. Then: {verify}tur task complete -n "what you did"
   Leave the landing, and all other tasks, to others.
+- Check off each item when it is done, if the task has any: tur task check 1 2
+- "Files" are reserved for you. "Shared files" are edited by other tasks too, so only add your own lines there.
+- {tests}
+- You need not claim or sleep. `tur recall` searches what earlier agents learned, and asks no person.
 - If it is too large: tur task create -t "a part" --parent {task_id}, for each part, and then stop.
 - If you can't finish: tur task handover -n "what is done, and what is next"
 - If only a person can decide: tur task ask "your question", and then stop.
@@ -151,7 +156,11 @@ def enter_environment(context: Context, there: Workspace, task_id: str) -> None:
 
 def _prompt(there: Workspace, task: Started) -> str:
     verify = "tur task verify && " if baseline_of(task).get("command") else ""
-    instructions = _INSTRUCTIONS.format(task_id=task["task_id"], verify=verify)
+    tests = "No test command is known for the project. If it has tests, run them too before you complete."
+    checks = there.run(checker.project_checks, there.repo.head) if there.repo.head else []
+    if checks:
+        tests = f"The project's tests must pass too: {'; '.join(f'`{each.command}`' for each in checks)}"
+    instructions = _INSTRUCTIONS.format(task_id=task["task_id"], verify=verify, tests=tests)
     budget = None
     feedback = describe.feedback(task["pull_request"]) if "pull_request" in task else []
     rejection = reviews.own_rejection(task)
@@ -160,7 +169,7 @@ def _prompt(there: Workspace, task: Started) -> str:
     if feedback:  # it must arrive whole, since it counts as answered afterwards
         extra = sum(2 * tokens.estimate(label + body) + body.count("\n") + 10 for label, body in feedback)
         budget = there.run(query(lambda view: view.setting("budget.tokens"))) + extra
-    return f"{there.run(wake.run, token_budget=budget)['briefing']}\n\n{instructions}"
+    return f"{wake.wake_and_clean(there, budget, is_prompt=True)['briefing']}\n\n{instructions}"
 
 
 def _fingerprint(there: Workspace) -> str | None:

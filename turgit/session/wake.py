@@ -26,16 +26,25 @@ if TYPE_CHECKING:
 @procedure
 def run(ws: WorkspaceProtocol, *, persona: str | None = None, token_budget: int | None = None) -> Woken:
     """Call first, and after compaction. Opens or resumes your session; the briefing says where work stands."""
+    return wake_and_clean(ws, token_budget, persona)
+
+
+def wake_and_clean(
+    ws: WorkspaceProtocol, budget: int | None, persona_name: str | None = None, is_prompt: bool = False
+) -> Woken:
+    """Wake the caller, and run the clean-up if it is due. `is_prompt` is for a runner's worker."""
     with working_tree.caching():
         with log.ignoring(TurError):  # the write reports any error
             ws.run(briefing.prefetch)
-        woken = ws.run(wake, token_budget, persona)
+        woken = ws.run(wake, budget, persona_name, is_prompt)
     janitor.clean_if_due(ws)
     return woken
 
 
 @write("session.wake", Reach.AROUND, begins_work=True)
-def wake(tx: Transaction, budget: int | None = None, persona_name: str | None = None) -> Woken:
+def wake(
+    tx: Transaction, budget: int | None = None, persona_name: str | None = None, is_prompt: bool = False
+) -> Woken:
     """Register the caller, open or resume its session, heal expired leases, and brief it."""
     tx.did("wakes")
     session = sessions.open_or_resume(tx)
@@ -46,7 +55,7 @@ def wake(tx: Transaction, budget: int | None = None, persona_name: str | None = 
     if tx.changes or leases.any_renewal_due(tx):
         leases.renew(tx)
     task = queries.show(tx)
-    fitted, report = briefing.build(tx, session, task, budget)
+    fitted, report = briefing.build(tx, session, task, budget, is_prompt)
     inbox.count_as_announced(tx)
     return {
         "agent_id": tx.me,

@@ -14,27 +14,33 @@ from turgit.model.task import RUNNER_AGENT_PREFIX, Task
 from turgit.model.team import Session
 from turgit.session.briefing import active_task, background, context_sections, memory_sections, task_sections
 from turgit.session.briefing.context_sections import message_entry as message_entry
-from turgit.session.briefing.layout import SHORT_LIST, Fitted, Section, fit
+from turgit.session.briefing.layout import SHORT_LIST, Fitted, Section, fit, with_whole_instructions
 from turgit.store.operation import query
 from turgit.store.view import View
 from turgit.tasks import lookup, queries, readiness
 from turgit.tasks.commits import progress
-from turgit.team import agents, coordinator
+from turgit.team import agents, coordinator, sessions
 
 # A token counts as four characters at most, so this keeps a briefing under the 10,000 that a harness passes on.
 _HARNESS_LIMIT_TOKENS = 2490
 _SUBAGENT_TOKENS = 500
+_MAX_INSTRUCTION_TOKENS = 50_000
+"""What a worker's prompt may add to the budget for its task, and again for its plan."""
 
 
 def _heading(view: View, session: Session) -> str:
-    facts = [f"{session['mode']} mode"]
+    facts = []
+    if not _works_for_runner(view):
+        facts.append(f"{session['mode']} mode")
+    elif sessions.forbids_changes(view):
+        facts.append("plan mode; before you edit: tur plan write TEXT && tur plan mode execute")
     level = agents.level(agents.current(view))
     if level != agents.GREEN:
         facts.append(f"context {level}")
     leader = coordinator.current(view)
     if leader:
         facts.append("you coordinate" if view.is_me(leader) else f"{leader} coordinates")
-    return f"# You are {view.me} ({', '.join(facts)})"
+    return f"# You are {view.me} ({', '.join(facts)})".removesuffix(" ()")
 
 
 def _works_for_runner(view: View) -> bool:
@@ -42,8 +48,13 @@ def _works_for_runner(view: View) -> bool:
     return bool(view.caller.assignment) or view.me.startswith(RUNNER_AGENT_PREFIX)
 
 
-def build(view: View, session: Session, task: Task | None, limit: int | None) -> tuple[Fitted, Doc]:
-    """Return the briefing within `limit` tokens (by default, the setting), and the budget report."""
+def build(
+    view: View, session: Session, task: Task | None, limit: int | None, is_prompt: bool = False
+) -> tuple[Fitted, Doc]:
+    """Return the briefing within `limit` tokens (by default, the setting), and the budget report.
+
+    With `is_prompt`, the task's instructions and its plan's text are whole, and come on top of the budget.
+    """
     tokens = view.setting("budget.tokens") if limit is None else limit
     active_persona = persona.get(view)
     sections = []
@@ -54,6 +65,10 @@ def build(view: View, session: Session, task: Task | None, limit: int | None) ->
             background.plan_rules(view, task),
             background.earlier_work(view, task),
         ]
+    if is_prompt:
+        for position, section in enumerate(sections):
+            sections[position], extra = with_whole_instructions(section, _MAX_INSTRUCTION_TOKENS)
+            tokens += extra
 
     def about_others(*builders: Callable[[], Section]) -> list[Section]:
         return [] if _works_for_runner(view) else [each() for each in builders]

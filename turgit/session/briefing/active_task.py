@@ -16,7 +16,7 @@ from turgit.model.task import (
     open_handover,
 )
 from turgit.plans import origin
-from turgit.session.briefing.layout import LONG_LIST, Entry, Section, inline, quoted
+from turgit.session.briefing.layout import LONG_LIST, Entry, Section, as_instruction, inline, quoted
 from turgit.store.view import View
 from turgit.sync import record
 from turgit.tasks import describe, lookup, reviews, transitions
@@ -102,9 +102,9 @@ def _goal_entries(view: View, task: Task) -> Iterator[Entry]:
             about += f": {parent['objective']}"
         yield inline(f"Part of {parent['task_id']}, ", about, "parent", 200, rank=3)
     if task["objective"]:
-        yield quoted("Objective:", task["objective"], width=120)
+        yield as_instruction(quoted("Objective:", task["objective"], width=120))
     for criterion in origin.texts_of(task, "criteria"):
-        yield quoted("Criterion:", criterion, "criteria", 300, rank=1)
+        yield as_instruction(quoted("Criterion:", criterion, "criteria", 300, rank=1))
     for age, question in enumerate(reversed(task.get("questions", []))):
         answer = question["answer"]
         reply = f"{answer['by']} answered: {answer['text']}" if answer else "No answer yet."
@@ -151,7 +151,7 @@ def _progress_entries(view: View, task: Task) -> Iterator[Entry]:
         rank = 2 if open_items <= 8 else 5
         if item["status"] == "in_progress":
             rank = 1
-        yield inline("- ", describe.item(item), "items", 120, rank)
+        yield as_instruction(inline("- ", describe.item(item), "items", 120, rank))
     if task["manifestation"]:
         steps = ["tur task check N", "commit"] if open_items else ["commit"]
         if baseline_of(task).get("command"):

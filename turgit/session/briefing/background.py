@@ -11,7 +11,15 @@ from turgit import text
 from turgit.git import path_patterns
 from turgit.model.task import COMPLETED, LANDED, TASK, Task, author_of, completion_of
 from turgit.plans import origin
-from turgit.session.briefing.layout import LONG_LIST, SHORT_LIST, Entry, Section, inline, quoted
+from turgit.session.briefing.layout import (
+    LONG_LIST,
+    SHORT_LIST,
+    Entry,
+    Section,
+    as_instruction,
+    inline,
+    quoted,
+)
 from turgit.store.view import View
 from turgit.tasks.commits import landing_state
 from turgit.tasks.dependencies import epics
@@ -31,12 +39,13 @@ def plan_rules(view: View, task: Task) -> Section:
         return Section("", [], 0)
     entries = list(_path_entries(view, file))
     for each in reversed(lineage):
-        has_own_text = each is not task and each["objective"] and origin.source_of(each)
-        texts = [each["objective"]] if has_own_text else []
-        # The first text of each level survives longest, since a plan's opening and its rules come first.
-        for position, body in enumerate([*texts, *origin.texts_of(each, "context")]):
-            entries.append(quoted("", body, "plan_rules", 700, rank=position))
-    return Section("## FROM THE TASK'S PLAN", entries, 400, is_essential=True)
+        rules, others = origin.split_rules(origin.texts_of(each, "context"))
+        entries += [quoted("", body, "plan_rules", 700) for body in rules]
+        if each is not task and each["objective"] and origin.source_of(each):
+            entries.append(quoted("", each["objective"], "plan_sections", 700, rank=1))
+        entries += [quoted("", body, "plan_sections", 700, rank=2) for body in others]
+    entries = [as_instruction(each) for each in sorted(entries, key=lambda each: each.rank)]
+    return Section("## FROM THE TASK'S PLAN", entries, 400, is_essential=True, protected_group="plan_rules")
 
 
 def _path_entries(view: View, file: str) -> Iterator[Entry]:

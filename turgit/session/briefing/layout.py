@@ -34,6 +34,7 @@ _COMMAND_FOR_GROUP = {
             "parent",
             "criteria",
             "plan_rules",
+            "plan_sections",
             "earlier_tasks",
             "next_steps",
             "warnings",
@@ -61,6 +62,8 @@ class Entry(NamedTuple):
     """Within a section the lowest rank survives longest."""
     is_quotation: bool = False
     """Whether `full` may be cut anywhere, to use up the room that is left."""
+    is_instruction: bool = False
+    """Whether it says what to build, so that a worker's prompt must have it whole."""
 
 
 class Section(NamedTuple):
@@ -74,6 +77,8 @@ class Section(NamedTuple):
     """A group, and the number of its items that the caller left out of `entries`."""
     is_essential: bool = False
     """Whether more of its long texts is worth more than further entries of the sections after it."""
+    protected_group: str = ""
+    """A group that gets up to half of the free room before any other long text is shown in full."""
 
 
 class Fitted(NamedTuple):
@@ -108,6 +113,23 @@ def inline(
 
 def _cost(line: str) -> int:
     return tokens.estimate(line) + 1
+
+
+def as_instruction(entry: Entry) -> Entry:
+    """Return the entry, marked as one that says what to build."""
+    return entry._replace(is_instruction=True)
+
+
+def with_whole_instructions(section: Section, limit: int) -> tuple[Section, int]:
+    """Return the section with up to `limit` tokens of its instructions whole and required, and the tokens they take."""
+    entries = list(section.entries)
+    spent = 0
+    for position, entry in sorted(enumerate(entries), key=lambda pair: pair[1].rank):
+        if entry.is_instruction and limit - spent > _MIN_GAIN:
+            shown = tokens.clip(entry.full or entry.text, limit - spent)
+            entries[position] = entry._replace(text=shown, group="")
+            spent += _cost(shown)
+    return section._replace(entries=entries, share=section.share + spent), spent
 
 
 def _footer(omitted: Counter[str]) -> str:
@@ -147,10 +169,15 @@ class _SectionLayout:
         self.spent += cost
         return True
 
-    def fill(self, cap: float, in_full: bool) -> None:
+    def _by_rank(self, group: str | None) -> list[tuple[int, Entry]]:
+        """Return the entries of one group, or else all, with their positions. The most important come first."""
+        entries = (pair for pair in enumerate(self.section.entries) if group in (None, pair[1].group))
+        return sorted(entries, key=lambda pair: pair[1].rank)
+
+    def fill(self, cap: float, in_full: bool, group: str | None = None) -> None:
         """Add entries by rank, up to `cap` tokens. With `in_full`, prefer their unshortened text."""
         cut_groups = set()  # a list is cut at one place, so that what is shown has no gaps
-        for position, entry in sorted(enumerate(self.section.entries), key=lambda pair: pair[1].rank):
+        for position, entry in self._by_rank(group):
             if entry.group in cut_groups:
                 continue
             if in_full and entry.full and self.show(position, entry.full, cap):
@@ -158,11 +185,12 @@ class _SectionLayout:
             if position not in self.shown and not self.show(position, entry.text, cap):
                 cut_groups.add(entry.group)
 
-    def lengthen(self, cap: float) -> None:
+    def lengthen(self, cap: float, group: str | None = None) -> None:
         """Give the room that is left to the most important quotation that is still shortened."""
-        for position, entry in sorted(enumerate(self.section.entries), key=lambda pair: pair[1].rank):
+        for position, entry in self._by_rank(group):
             shown = self.shown.get(position)
-            if entry.is_quotation and entry.full and shown == entry.text and cap - self.spent > _MIN_GAIN:
+            is_shortened = entry.is_quotation and shown != entry.full
+            if is_shortened and entry.full and shown and cap - self.spent > _MIN_GAIN:
                 self.show(position, tokens.clip(entry.full, cap - self.spent + _cost(shown) - 2), cap)
                 return
 
@@ -212,6 +240,11 @@ def _lay_out(heading: str, sections: Sequence[Section], budget: float) -> Fitted
     if budget > 0:
         for layout in layouts:
             layout.fill(min(cap_for(layout), layout.section.share), in_full=False)
+        for layout in layouts:
+            if layout.section.protected_group:
+                cap = (layout.spent + cap_for(layout)) / 2
+                layout.fill(cap, in_full=True, group=layout.section.protected_group)
+                layout.lengthen(cap, layout.section.protected_group)
         for layout in layouts:
             layout.fill(cap_for(layout), in_full=True)
             if layout.section.is_essential:

@@ -180,3 +180,23 @@ def test_a_new_file_among_the_tests_is_doubted_only_if_it_may_replace_code(proje
     project.commit(harmless | doubtful)
     files = changes.CheckFiles(Repo(project.path), "HEAD^", "HEAD", ["python -m pytest"], [])
     assert {each.path for each in files.diff("HEAD^", "HEAD").doubtful} == set(doubtful)
+
+
+@pytest.mark.parametrize(
+    ("settings", "path", "is_run"),
+    [
+        ({".pytest.ini": "[pytest]\naddopts = --doctest-glob='*.rst'\n"}, "docs/use.rst", True),
+        ({"docs/conftest.py": "from sybil import Sybil\n"}, "docs/use.md", True),
+        ({"tests/docs.py": "import doctest\n"}, "README.md", True),
+        ({}, "docs/test_use.txt", True),
+        ({}, "docs/use.rst", False),
+    ],
+)
+def test_a_doctest_is_a_check_however_it_is_switched_on(project, settings, path, is_run):
+    example = ">>> version\n'1.0'\n"
+    project.commit(settings | {path: example})
+    for weakened in (">>> version  # doctest: +SKIP\n'1.0'\n", f">>> pytest.skip()\n\n{example}"):
+        project.commit({path: weakened})
+        files = changes.CheckFiles(Repo(project.path), "HEAD^", "HEAD", ["pytest"], [])
+        assert [each.path for each in files.diff("HEAD^", "HEAD").doubtful] == [path] * is_run
+        project.git("reset", "-q", "--hard", "HEAD^")

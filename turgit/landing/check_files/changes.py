@@ -38,6 +38,8 @@ _MIXED_CONFIGURATION = {
     r"(.*/)?\.cargo/config(\.toml)?": r"\brunner\b",
 }
 """Files that configure the tests only if they have a certain setting."""
+_MAY_START_DOCTESTS = ("*.ini", "*.cfg", "*.toml", "noxfile.py", "*test*.py", "test*/**/*.py")
+_MAY_HAVE_DOCTESTS = r".*\.(pyx?|re?st|mdx?|markdown|txt|doctest)"
 _HAS_TESTS = r"(?m)^\s*(async )?def test|\bmain\(|^TEST"
 _CODE = r".*\.(py|[cm]?[jt]sx?|go|rs|rb|java|kt)"
 _REGULAR_FILE = "100"
@@ -118,9 +120,11 @@ class CheckFiles:
 
     @cached_property
     def _runs_doctests(self) -> bool:
-        names = ("pyproject.toml", "setup.cfg", "tox.ini", "pytest.ini", "pytest.toml")
-        texts = [*self._reach.words, *map(self._files.text, self._files.named(*names))]
-        return any("doctest" in each for each in texts)
+        """Return whether a check's command, a file of settings or a test's code mentions a runner of doctests."""
+        if any("doctest" in word for word in self._reach.words):
+            return True
+        paths = (f":(top,glob)**/{name}" for name in _MAY_START_DOCTESTS)
+        return self._repo.run("grep", "-qiE", "doctest|sybil", *self._commits, "--", *paths).ok
 
     def run_by(self, command: str) -> set[str]:
         """Return the scripts and manifests that one command runs."""
@@ -153,7 +157,9 @@ class CheckFiles:
             return Role.TEST
         if re.fullmatch(_TEST_NAME, path) and not self._is_only_named_like_a_test(path):
             return Role.TEST
-        if name.endswith(".rs") or (name.endswith((".py", ".rst", ".md", ".txt")) and self._runs_doctests):
+        if re.fullmatch(r".*\.rs|test.*\.txt", name):  # pytest runs such a text file without being told to
+            return Role.SOURCE
+        if re.fullmatch(_MAY_HAVE_DOCTESTS, name) and self._runs_doctests:
             return Role.SOURCE
         return None
 
@@ -217,7 +223,8 @@ class CheckFiles:
         if role is Role.SOURCE:
             content = test_code.with_old_embedded_tests(path, old, new)
             has_fewer = test_code.embedded(path, old) - test_code.embedded(path, new)
-            return content if content != new or has_fewer else None
+            skips_more = test_code.doctest_skips(new) > test_code.doctest_skips(old)
+            return content if content != new or has_fewer or (old and skips_more) else None
         folder, name = posixpath.split(path)
         if not old and name in manifests.MAKEFILES:  # make reads only the first of these that it finds
             hides_another = any(posixpath.dirname(each) == folder for each in self._reach.manifests - {path})

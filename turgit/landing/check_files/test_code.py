@@ -195,3 +195,9 @@ def embedded(path: str, source: str) -> Counter[str]:
     """Count a source file's doctests, its test modules, and its tests by name."""
     examples = re.findall(_RUST_EXAMPLE if path.endswith(".rs") else _PYTHON_EXAMPLE, source)
     return declared(source) + Counter({">>>": len(examples), "#[cfg(test)]": source.count("#[cfg(test)]")})
+
+
+def doctest_skips(source: str) -> int:
+    """Count the calls in a file's doctests that would skip the other examples too."""
+    examples = "\n".join(re.findall(_PYTHON_EXAMPLE, source))
+    return len(re.findall(r"(?:skip|xfail)\(|SkipTest", examples))

@@ -247,3 +247,13 @@ def test_reads_ask_git_nothing_about_landed_tasks_until_the_trunk_moves(shop, tm
     shop.commit({f"a{number}": "a\nmore\n" for number in range(6)})
     assert without < git_calls("task", "list", "--status", "completed") <= without + 10
     assert git_calls("task", "list", "--status", "completed") == without
+
+
+def test_a_part_that_redoes_the_reverted_work_lands_only_by_name(shop):
+    land(shop, "A")
+    shop.tur("task", "revert", "A", "-n", "It logs the token.")
+    shop.done("bob", "P", {"A1": "one\n", "A2": "two\n"}, "--parent", "A")
+    shop.tur("task", "land", "--all", code=None)
+    assert on_trunk(shop) == set() and "P" in [row["task_id"] for row in attention(shop, "reverted")]
+    shop.tur("task", "land", "P")
+    assert on_trunk(shop) == {"A1", "A2"}

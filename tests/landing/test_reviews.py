@@ -94,3 +94,19 @@ def test_an_approval_does_not_lift_a_rejection_that_its_clone_had_not_seen(shop)
         assert [each["by"] for each in task["reviews"]] == ["carol", "dora"]
         assert task["landing"]["review"]["by"] == "carol"
     shop.fails_to_land("A")
+
+
+def test_a_part_of_a_rejected_task_needs_an_approval_too(shop):
+    shop.done("alice", "A", {"a": "unsafe\n"})
+    reject(shop)
+    shop.tur("task", "reopen", "A")
+    shop.tur("task", "create", "A1", "-t", "Part", "--parent", "A")
+    place = shop.begin("bob", "A2", "--parent", "A1")
+    assert "users table" in place.tur("wake").stdout
+    place.finish({"a": "unsafe\n"})
+    assert "a part of A, which carol rejected" in shop.fails_to_land("A2", "--force")["message"]
+    (row,) = attention(shop, "review")
+    assert row["task_id"] == "A2" and "users table" in row["summary"]
+    shop.tur("task", "review", "A2", "--approve", agent="carol")
+    shop.tur("task", "land", "A2")
+    assert on_trunk(shop) == {"a"}

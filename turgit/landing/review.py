@@ -181,6 +181,8 @@ def obstacle(view: View, task: Task) -> Outcome | None:
     message = f"{task_id} needs an approval of its present commits"
     hint = f"someone other than {author_of(task)} runs: tur task diff {task_id}; tur task review {task_id} --approve"
     rejection = reviews.rejection(task)
+    if inherited := reviews.inherited_rejection(view, task):
+        message += f". It is {inherited}"
     if rejection:
         reason = text.one_line(rejection["note"] or "no reason given", 300)
         message = f"{rejection['by']} rejected {task_id}: {reason}"

@@ -368,6 +368,8 @@ def _reviews(view: View) -> Iterator[Attention]:
                 step = ["reopen", task_id]
             else:
                 summary = f"it has new commits since {summary}; {approve}"
+        elif inherited := reviews.inherited_rejection(view, task):
+            summary = f"it needs a review, as it is {inherited}; {approve}"
         yield _row("review", task, author_of(task), summary, "task", *step)
 
 

@@ -9,6 +9,7 @@ from turgit.model import review
 from turgit.model.pull_request import FORGE
 from turgit.model.review import KeptReview, Reopening, Review
 from turgit.model.task import COMPLETED, UNLANDED, Task, completion_of, is_taken_off, landing_of, reviews_of
+from turgit.tasks.dependencies import epics
 
 if TYPE_CHECKING:
     from turgit.store.transaction import Transaction
@@ -75,17 +76,33 @@ def awaits_required_review(task: Task) -> bool:
 def needs_approval(view: View, task: Task) -> bool:
     """Return whether the task can't land until somebody approves its present commits.
 
-    That is so under `landing.review`, once a run with a reviewer has had the task, and after a rejection. An approval
-    that lifted the rejection doesn't cover later commits, unless the approved ones have landed.
+    That is so under `landing.review`, once a run with a reviewer has had the task, and after a rejection of the task
+    or of one that it is a part of.
     """
     if is_approved(task):
         return False
+    is_required = task.get("review_required") or view.setting("landing.review")
+    return bool(is_required or _unsettled_rejections(task) or inherited_rejection(view, task))
+
+
+def _unsettled_rejections(task: Task) -> list[KeptReview]:
+    """Return the rejections that new commits must answer for. An approval settles one only once its commits land."""
     reviews = reviews_of(task)
     landed = {each.get("head") for each in task.get("reopenings", ()) if "commit" in each}
     settled = [each for each in reviews if each["verdict"] == "rejected" or each["head"] in landed]
-    return bool(
-        review.open_rejections(settled) or task.get("review_required") or view.setting("landing.review")
-    )
+    return review.open_rejections(settled)
+
+
+def inherited_rejection(view: View, task: Task) -> str | None:
+    """Describe the rejection of a task that this one is a part of, since the part may redo the rejected work."""
+    for parent in epics.ancestors(view, task):
+        approval = verdict(parent) if is_approved(parent) else None
+        is_follow_up = approval and approval["at"] <= task.get("created_at", "")
+        rejections = _unsettled_rejections(parent)
+        if rejections and not is_follow_up:
+            reason = text.one_line(rejections[-1]["note"] or "no reason given", 300)
+            return f"a part of {parent['task_id']}, which {rejections[-1]['by']} rejected: {reason}"
+    return None
 
 
 def with_review(task: Task, new: Review) -> Task:

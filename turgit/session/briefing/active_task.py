@@ -42,7 +42,7 @@ def section(view: View, task: Task) -> Section:
         *_header_entries(view, task),
         *_code_entries(view, task),
         *_goal_entries(view, task),
-        *_review_entries(task),
+        *_review_entries(view, task),
         *_handover_entries(task),
         *_file_and_baseline_entries(task),
         *_progress_entries(view, task),
@@ -212,7 +212,7 @@ def _code_entries(view: View, task: Task) -> Iterator[Entry]:
         yield inline("WARNING: ", warning, "warnings", 320)
 
 
-def _review_entries(task: Task) -> Iterator[Entry]:
+def _review_entries(view: View, task: Task) -> Iterator[Entry]:
     """Yield the task's reviews, and why it was reopened or reverted. The newest survive longest."""
     feedback = reviews.feedback(task)
     for age, entry in zip(range(len(feedback), 0, -1), feedback, strict=True):
@@ -225,6 +225,8 @@ def _review_entries(task: Task) -> Iterator[Entry]:
             )
     if reviews.own_rejection(task):
         yield Entry("The rejection stands: this task lands only after another agent or a person approves it.")
+    elif inherited := reviews.inherited_rejection(view, task):
+        yield quoted("It lands only after an approval:", f"It is {inherited}", "reviews", 500)
 
 
 def _handover_entries(task: Task) -> Iterator[Entry]:

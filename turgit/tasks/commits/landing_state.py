@@ -64,8 +64,9 @@ def _new_landing(view: View, task: Task, branch: str | None, work: own_commits.W
         "patch": merge_detection.patch_id(view.repo, base, work.head),
         "completed_at": completion_of(task).get("at"),
     }
-    # Work that somebody took off the trunk stays marked until its content changes.
-    for each in task.get("reopenings", ()):
+    # Work that somebody took off the trunk stays marked until its content changes, also if a part redoes it.
+    lineage = (task, *epics.ancestors(view, task))
+    for each in (entry for owner in lineage for entry in owner.get("reopenings", ())):
         if each.get("taken_off") == landing["patch"]:
             landing["taken_off"] = each.get("commit", work.head)
     recorded = landing_of(task)

@@ -158,6 +158,12 @@ def test_the_role_outlasts_another_id_and_another_folder(planned, worker):
     assert worker.json("note", "Mine.", "--agent-id", "human")["sender"] == "run-1"
 
 
+def test_a_person_is_not_taken_for_the_runner_that_worked_in_their_checkout(planned):
+    complete(planned, "A", "runner")
+    reviewed = planned.json("task", "review", "A", "--reject", "-n", "No.")
+    assert reviewed["reviews"][0]["by"] != "runner"
+
+
 def test_a_person_in_the_worktree_and_the_runner_have_no_role(planned, worker):
     worker.tur("task", "ask", "Which one?")
     answered = Project(worker.path).json("task", "answer", "A", "The first.")

@@ -267,6 +267,18 @@ def test_uncommitted_work_is_not_done(planned):
         agent.tur("task", "complete")
 
 
+def test_work_that_is_left_on_another_branch_is_not_done(planned, worker):
+    worker.commit({"src/a.py": "a = 2\n"})
+    worker.git("switch", "-qc", "side")
+    worker.commit({"src/a.py": "a = 2\nreal = 1\n"}, message="Work\n\nTur-Task: A\nTur-Agent: run-1")
+    worker.git("switch", "-q", "-")
+    worker.tur("task", "verify")
+    assert "git merge side" in worker.refused("EvidenceError", "task", "complete")["hint"]
+    worker.commit({"src/a.py": "a = 2\nreal = 1\n"})
+    worker.tur("task", "verify")
+    worker.tur("task", "complete")
+
+
 def test_work_that_reached_the_trunk_where_no_hook_ran_is_not_done(planned, worker):
     worker.commit({"src/a.py": "a = 2\n"})
     worker.at(planned).git("merge", "-q", "task/A")

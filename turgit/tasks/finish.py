@@ -58,7 +58,10 @@ def complete(
         tx.warn(f"{task['task_id']} has open parts: {text.list_first(parts, 10)}")
     if not force:
         task_worktree.require_finished(tx, task)
-    task, branch, head = _follow_code(tx, task)
+    followed, branch, head = _follow_code(tx, task)
+    if head and branch_names.is_topic(task.get("branch")):
+        unfinished_work.check_other_branches(tx, task, branch, head)
+    task = followed
     completion: Completion = {"agent_id": tx.me, "at": tx.stamp, "branch": branch, "head": head}
     if summary and summary.strip():
         completion["summary"] = summary.strip()

@@ -9,10 +9,11 @@ import shlex
 
 from turgit import text
 from turgit.errors import EvidenceError
-from turgit.git import Repo, working_tree
+from turgit.git import Repo, merging, working_tree
 from turgit.model.task import Task
 from turgit.store.view import View
 from turgit.tasks import tool_outputs
+from turgit.tasks.commits import task_worktree
 from turgit.tasks.dependencies import epics
 
 
@@ -41,6 +42,37 @@ def require_none(view: View, task: Task) -> None:
             task_id=task_id,
             files=files[:200],
         )
+
+
+def check_other_branches(view: View, task: Task, branch: str | None, head: str) -> None:
+    """Refuse, or warn, if the caller has committed work for the task on a branch that won't land with `head`."""
+    repo, task_id = view.repo, task["task_id"]
+    trailers = "%(trailers:key=Tur-Task,key=Tur-Agent,valueonly,separator=%x20)"
+    shape = f"--format=%(refname:lstrip=2) %(objectname) {trailers}"
+    listed = repo.run("for-each-ref", shape, "refs/heads").text
+    left = [
+        name
+        for name, tip, *owners in map(str.split, listed.splitlines())
+        if {task_id.lower(), view.me.lower()} <= set(map(str.lower, owners))
+        if tip != head and name not in (branch, task.get("branch"))
+        if task_worktree.is_free(view, task, name) and _adds_to(repo, head, tip)
+    ]
+    if not left:
+        return
+    message = f"{task_id} has commits on {text.list_first(left)}, which won't land with {branch or head[:10]}"
+    name = shlex.quote(left[0])
+    hint = f"if they belong to it: git merge {name}; if they are abandoned: git branch -D {name}"
+    if view.caller.assignment:
+        raise EvidenceError(message, f"{hint}; then: tur task complete", task_id=task_id)
+    view.warn(f"{message}; {hint}")
+
+
+def _adds_to(repo: Repo, head: str, tip: str) -> bool:
+    """Return whether merging `tip` would change `head`. A branch that was squashed or copied into it would not."""
+    if not repo.run("merge-base", head, tip).ok:
+        return True
+    merged = merging.merge(repo, head, tip)
+    return bool(merged.conflicts) or merged.tree != repo.must("rev-parse", f"{head}^{{tree}}").text
 
 
 def _uncommitted_work(repo: Repo) -> list[str]:

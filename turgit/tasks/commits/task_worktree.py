@@ -86,7 +86,7 @@ def locate(view: View, task: Task) -> Location | None:
     head, branch = there.head, there.branch
     if not head or branch == recorded or unfinished_command(there):
         return None
-    if branch and not _is_free(view, task, branch):
+    if branch and not is_free(view, task, branch):
         return None
     is_ahead = tip is None or view.repo.is_ancestor(tip, head)
     if tip and not is_ahead and own_commits.own_work(view, task, tip):
@@ -113,7 +113,7 @@ def attach(location: Location) -> None:
         location.detached_in.refresh()
 
 
-def _is_free(view: View, task: Task, branch: str) -> bool:
+def is_free(view: View, task: Task, branch: str) -> bool:
     """Return whether a branch is neither the trunk nor another task's."""
     if not branch_names.is_topic(branch) or branch == own_commits.branches(view).trunk:
         return False
@@ -135,4 +135,4 @@ def _renamed(view: View, task: Task) -> Location | None:
     found = view.repo.run("log", "--walk-reflogs", "--branches", *renamed, "-1", "--format=%gD", "--").text
     branch = found.rpartition("@{")[0].removeprefix("refs/heads/")
     head = own_commits.branches(view).local(branch)
-    return Location(branch, head) if head and _is_free(view, task, branch) else None
+    return Location(branch, head) if head and is_free(view, task, branch) else None

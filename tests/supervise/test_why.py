@@ -64,6 +64,14 @@ def test_renames_and_listed_reformatting_are_seen_through(shop):
     )
 
 
+def test_a_line_that_a_revert_brought_back_leads_to_the_task_that_wrote_it(shop):
+    add_line(shop, "A", "ttl = 600"), shop.tur("task", "land", "A")
+    shop.git("revert", "--no-edit", "-m1", "HEAD")
+    shop.commit({"src/a.py": "import os\nimport re\na = 1\n"})
+    shop.git("revert", "--no-edit", "HEAD^")
+    assert (tasks(shop, "src/a.py:3"), tasks(shop, "src/a.py:4")) == ([], ["A"])
+
+
 @pytest.mark.slow
 def test_another_clone_finds_a_squash_that_has_no_trailer(shop):
     shop.publish()

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from turgit import text
 from turgit.errors import KeyNotFoundError
-from turgit.git import Repo
+from turgit.git import Repo, Result, revert_detection
 
 _IGNORED_REVISIONS = ".git-blame-ignore-revs"
 
@@ -31,23 +31,64 @@ def of_path(repo: Repo, path: str) -> list[Change]:
 
 
 def of_line(repo: Repo, path: str, line: int) -> list[Change]:
-    """Return the commit that last changed a line of the worktree's file, or no commit if it is not committed."""
-    flags = ["--porcelain", "-M", f"-L{line},{line}"]
-    if repo.file_at(_IGNORED_REVISIONS):
-        flags.append(f"--ignore-revs-file={_IGNORED_REVISIONS}")
-    blamed = repo.run("blame", *flags, "--", path)
+    """Return the commit that last changed a line of the worktree's file, or no commit if it is not committed.
+
+    If a revert brought the line back, that is the commit which had written it before.
+    """
+    blamed = _blame(repo, path, line)
     if not blamed.ok:
         if "no such path" in blamed.error and repo.file_at(path):
             return []
         reason = text.one_line(blamed.error.removeprefix("fatal: "), 300)
         raise KeyNotFoundError(f"can't find line {line} of {path}: {reason}", "give PATH or PATH:LINE")
-    commit = blamed.text.partition(" ")[0]
-    if not commit.strip("0"):
-        return []
-    (change,) = _log(repo, ["--no-walk", commit], None)
-    # For a name that git quotes, the commit's own list of files serves.
-    name = re.search(r'(?m)^filename ([^"].*)$', blamed.text)
-    return [change._replace(files=[name[1]]) if name else change]
+    found: list[Change] = []
+    while blamed.ok:
+        commit, line_then = blamed.text.split()[:2]
+        if not commit.strip("0"):
+            break
+        (change,) = _log(repo, ["--no-walk", commit], None)
+        # For a name that git quotes, the commit's own list of files serves.
+        name = re.search(r'(?m)^filename ([^"].*)$', blamed.text)
+        found = [change._replace(files=[name[1]]) if name else change]
+        path = name[1] if name else path
+        earlier = _before_revert(repo, change, path, int(line_then))
+        if earlier is None:
+            break
+        blamed = _blame(repo, path, *earlier)
+    return found
+
+
+def _blame(repo: Repo, path: str, line: int, *revision: str) -> Result:
+    flags = ["--porcelain", "-M", f"-L{line},{line}"]
+    if repo.file_at(_IGNORED_REVISIONS):
+        flags.append(f"--ignore-revs-file={_IGNORED_REVISIONS}")
+    return repo.run("blame", *flags, *revision, "--", path)
+
+
+def _before_revert(repo: Repo, change: Change, path: str, line: int) -> tuple[int, str] | None:
+    """Return the number that a line had, and the commit that had it, before the change that a revert has undone."""
+    if "\nTur-Task: " in change.message:  # the revert was that task's job
+        return None
+    for reverted in sorted(revert_detection.named_commits(change.message.encode(errors="replace"))):
+        before = f"{reverted}^"
+        versions = (f"{before}:{path}", f"{change.commit}:{path}")
+        diff = repo.run("diff", "-U0", "--text", "--no-color", "--no-ext-diff", *versions, "--")
+        number = _old_number(diff.text, line) if diff.ok else None
+        if number and repo.is_ancestor(before, f"{change.commit}^"):
+            return number, before
+    return None
+
+
+def _old_number(diff: str, line: int) -> int | None:
+    """Return the number that a line had before a diff without context, or None if the diff adds it."""
+    number = line
+    for hunk in re.finditer(r"(?m)^@@ -\d+(?:,(\d+))? \+(\d+)(?:,(\d+))? @@", diff):
+        removed, start, added = map(int, hunk.groups("1"))
+        if start <= line < start + added:
+            return None
+        if start < line:
+            number += removed - added
+    return number
 
 
 def first_parents(repo: Repo, oldest: str) -> dict[str, str]:

@@ -257,3 +257,20 @@ def test_a_part_that_redoes_the_reverted_work_lands_only_by_name(shop):
     assert on_trunk(shop) == set() and "P" in [row["task_id"] for row in attention(shop, "reverted")]
     shop.tur("task", "land", "P")
     assert on_trunk(shop) == {"A1", "A2"}
+
+
+@pytest.mark.parametrize(
+    ("method", "undo"), [("merge", "reset --hard HEAD^"), ("squash", "revert --no-edit HEAD")]
+)
+def test_a_task_revert_that_git_has_undone_is_reported_and_can_be_repeated(shop, method, undo):
+    shop.tur("config", "write", "landing.check", "test -f README.md")
+    land(shop, "A", method)
+    shop.tur("task", "revert", "A", "-n", "Too early.")
+    shop.git(*undo.split())
+    (origin,) = shop.json("why", "A1:1")
+    assert [each["command"] for each in origin["checks"]] == ["test -f README.md"]
+    (row,) = attention(shop, "reverted")
+    assert "is back on the trunk" in row["summary"]
+    shop.run(*shlex.split(row["hint"]))
+    assert on_trunk(shop) == set() and "is off the trunk" in attention(shop, "reverted")[0]["summary"]
+    assert shop.json("task", "show", "A")["reopenings"][-1]["reverted_by"] == rev(shop)

@@ -72,7 +72,8 @@ def _before_revert(repo: Repo, change: Change, path: str, line: int) -> tuple[in
     for reverted in sorted(revert_detection.named_commits(change.message.encode(errors="replace"))):
         before = f"{reverted}^"
         versions = (f"{before}:{path}", f"{change.commit}:{path}")
-        diff = repo.run("diff", "-U0", "--text", "--no-color", "--no-ext-diff", *versions, "--")
+        flags = ("-U0", "--inter-hunk-context=0", "--text", "--no-color", "--no-ext-diff", "--no-textconv")
+        diff = repo.run("diff", *flags, *versions, "--")
         number = _old_number(diff.text, line) if diff.ok else None
         if number and repo.is_ancestor(before, f"{change.commit}^"):
             return number, before

@@ -28,7 +28,7 @@ from turgit.model.task import (
 from turgit.store.operation import Reach, WorkspaceProtocol, procedure, query, write
 from turgit.store.transaction import Transaction
 from turgit.store.view import View
-from turgit.tasks import finish, lookup
+from turgit.tasks import finish, lookup, reviews
 from turgit.tasks.commits import landing_state, on_trunk, own_commits
 from turgit.tasks.dependencies import epics
 from turgit.worktrees import checkout, settings
@@ -75,6 +75,8 @@ def revert(
 def _plan(view: View, task_id: str, note: str, trunk: str, with_dependants: bool, trust: bool) -> Batch:
     """Write the commits that revert a task and its dependants, latest first. None are needed if git did it already."""
     (task,) = landing_state.current(view, [lookup.get(view, task_id)])
+    if restored := landing_state.back_on_trunk(view, task):
+        task = task | {"status": COMPLETED, "landing": restored}
     work = landing_of(task)
     if work is None or not (work["state"] == LANDED or is_taken_off(work)):
         hint = f'to keep it from landing: tur task review {task_id} --reject -n "WHY"'
@@ -143,8 +145,8 @@ def _latest_first(view: View, tasks: Sequence[Task], trunk: str) -> list[Task]:
 def _changes_on(view: View, task: Task, trunk: str) -> Iterator[Change]:
     """Yield what each landing of a task changed, latest first, unless that is reverted already."""
     landings: list[Landing | Reopening] = [_landing(task), *reversed(task.get("reopenings", []))]
-    for each in landings:
-        commit = each.get("commit")
+    by_commit = {each.get("commit"): each for each in reversed(landings)}
+    for commit, each in reversed(by_commit.items()):
         if not (commit and view.repo.is_ancestor(commit, trunk)):
             continue
         change = on_trunk.landed_change(view, task, each)
@@ -261,12 +263,17 @@ def _check(ws: WorkspaceProtocol, planned: Batch, task_id: str, trust: bool) -> 
 @write("task.revert", Reach.SOON)
 def _reopen(tx: Transaction, named: str, note: str, entries: Sequence[Entry]) -> Task:
     """Record the reverts, and reopen their tasks with the reason."""
-    reverts = {entry.task_id: entry.commit for entry in entries}
+    reverts = {entry.task_id: entry for entry in entries}
     for task_id in dict.fromkeys([*reverts, named]):
         (task,) = landing_state.current(tx, [lookup.get(tx, task_id)])
         work = landing_of(task)
-        if work and task_id in reverts:
-            tx.put(TASK, task | {"landing": work | {"state": REVERTED, "reverted_by": reverts[task_id]}})
+        if entry := reverts.get(task_id):
+            reverted = (work or entry.work) | {"state": REVERTED, "reverted_by": entry.commit}
+            if work:
+                tx.put(TASK, task | {"landing": reverted})
+            else:  # it is still open from an earlier revert, which git has undone
+                again = reviews.with_reopening(tx, entry.task | {"landing": reverted}, note)
+                tx.put(TASK, task | {"reopenings": again["reopenings"]})
         if task["status"] == COMPLETED:
             finish.reopen(tx, task_id=task_id, note=_reason(task_id, named, note))
     tx.did(f"reverts {named}", named)

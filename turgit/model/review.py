@@ -40,6 +40,16 @@ class KeptReview(Review):
     """The ids of the rejections that an approval lifts: those that its author could see, whatever the clocks say."""
 
 
+class CheckResult(TypedDict):
+    """One command that ran on the merge before a task landed."""
+
+    command: str
+    task_id: str | None
+    """The task whose baseline it is. None for the project's own check."""
+    passed: bool
+    seconds: float
+
+
 class Reopening(TypedDict):
     """One return of a closed task to `pending`, with the work that the task had at that time."""
 
@@ -50,6 +60,10 @@ class Reopening(TypedDict):
     head: NotRequired[str]
     commit: NotRequired[str]
     """The commit that had landed the work."""
+    marked: NotRequired[bool]
+    """The work was only marked as landed, so `commit` is not its own."""
+    checks: NotRequired[list[CheckResult]]
+    """The commands that ran before it landed."""
     taken_off: NotRequired[str]
     """The patch id of the work, if a revert or a reset had taken it off the trunk."""
     reverted_by: NotRequired[str]

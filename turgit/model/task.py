@@ -6,6 +6,7 @@ from turgit import times
 from turgit.model import pull_request, review
 from turgit.model.kind import DELIBERATE, Doc, Document, Kind, Merge, Tag, Tags
 from turgit.model.pull_request import Published, PullSummary
+from turgit.model.review import CheckResult as CheckResult
 from turgit.model.review import Concern as Concern
 from turgit.model.review import ConcernKind as ConcernKind
 from turgit.model.review import KeptReview, Reopening, Review
@@ -131,16 +132,6 @@ class Completion(TypedDict, total=False):
 
 
 Stage = Literal["queued", "checking", "held", "failed"]
-
-
-class CheckResult(TypedDict):
-    """One command that ran on the merge before a task landed."""
-
-    command: str
-    task_id: str | None
-    """The task whose baseline it is. None for the project's own check."""
-    passed: bool
-    seconds: float
 
 
 class Gap(TypedDict):

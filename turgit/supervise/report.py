@@ -314,19 +314,28 @@ def _reverted(view: View, start: float) -> Iterator[Attention]:
         work = landing_of(task)
         if work is None:
             last = task["reopenings"][-1]
-            if times.seconds(last["at"]) >= start and not holder_id(task):
+            if landing_state.back_on_trunk(view, task):
+                summary = (
+                    f"{title} is back on the trunk, but still open; to keep it as it is: tur task cancel {task_id}; "
+                    "or take it off again"
+                )
+                reason = last["note"] or "WHY"
+                yield _row("reverted", task, last["by"], summary, "task", "revert", task_id, "-n", reason)
+            elif times.seconds(last["at"]) >= start and not holder_id(task):
                 summary = f"{title} is off the trunk, and {last['by']} reopened it. {last['note']}".strip()
                 yield _row("reverted", task, last["by"], summary, "task", "show", task_id)
             continue
         dependants = view.scan(TASK, depends_on=task_id)
         waiting = [each["task_id"] for each in dependants if each["status"] not in CLOSED]
-        summary = f"{title} was taken off the trunk, and lands again only with `tur task land {task_id}`"
+        summary = f"{title} was taken off the trunk"
         if "reverted_by" in work:
             if not waiting and "changed_at" in work and times.seconds(work["changed_at"]) < start:
                 continue
             summary = f"{title} was reverted in {work['reverted_by'][:10]}"
         if waiting:
             summary += f"; waiting for it: {text.list_first(waiting)}"
+        if "reverted_by" not in work:
+            summary += f"; to land it again as it is: tur task land {task_id}; or have it redone"
         yield _row("reverted", task, author_of(task), summary, "task", "reopen", task_id)
 
 

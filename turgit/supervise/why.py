@@ -10,7 +10,17 @@ from turgit import text
 from turgit.errors import KeyNotFoundError, UsageError
 from turgit.git import Repo, file_history, path_patterns
 from turgit.git.file_history import Change
-from turgit.model.task import TASK, CheckResult, Task, author_of, baseline_of, completion_of, landing_of
+from turgit.model.review import Reopening
+from turgit.model.task import (
+    TASK,
+    CheckResult,
+    Landing,
+    Task,
+    author_of,
+    baseline_of,
+    completion_of,
+    landing_of,
+)
 from turgit.store.operation import WorkspaceProtocol, procedure, query
 from turgit.store.view import View
 from turgit.tasks.commits import landing_state
@@ -20,6 +30,7 @@ if TYPE_CHECKING:
     from turgit.model.results import Origin
 
 _MAX_NOTES = 20
+_MAX_REOPENED = 200
 # A forge's squash may indent the trailers of the commits that it combines.
 _TASK_TRAILER = re.compile(r"(?m)^\s*Tur-Task: *(\S+)")
 
@@ -101,16 +112,22 @@ def _owners_without_trailer(view: View, changes: list[Change]) -> dict[str, list
     if not names:
         return {}
     tasks = [task for name in names for task in view.scan(TASK, landed_file=name)]
+    tasks += view.scan(TASK, left_work="yes", reverse=True, limit=_MAX_REOPENED)
     tasks += landing_state.current(view, landing_state.possibly_unlanded(view))
-    landings = {task["task_id"]: work for task in tasks if (work := landing_of(task))}
-    landings = {task_id: work for task_id, work in landings.items() if names.intersection(work["files"])}
+    landings: list[tuple[str, Landing | Reopening]] = []
+    for task_id, task in {each["task_id"]: each for each in tasks}.items():
+        landings += [(task_id, each) for each in task.get("reopenings", ()) if "commit" in each]
+        present = landing_of(task)
+        if present and names.intersection(present["files"]):
+            landings.append((task_id, present))
     if not landings:
         return {}
     parents = file_history.first_parents(view.repo, changes[-1].commit)
     owners: dict[str, list[str]] = {}
-    for task_id, work in landings.items():
-        own = [work["commit"]] if work["commit"] and not work.get("marked") else []
-        commit = work["head"]
+    for task_id, work in landings:
+        landed_by = work.get("commit")
+        own = [landed_by] if landed_by and not work.get("marked") else []
+        commit = work.get("head", "")
         while commit in parents and commit != work.get("base", commit):
             own.append(commit)
             commit = parents[commit]
@@ -137,7 +154,8 @@ def _row(view: View, task: Task, commit: str) -> Origin:
 
 def _checks(task: Task) -> list[CheckResult]:
     """Return the checks that ran when the task landed, and its baseline's last run if that was not among them."""
-    work = landing_of(task)
+    earlier = (each for each in reversed(task.get("reopenings", [])) if "commit" in each)
+    work = landing_of(task) or next(earlier, None)
     checks = list(work.get("checks", [])) if work else []
     run = baseline_of(task).get("last_run")
     if run and all(each["command"] != run["command"] for each in checks):

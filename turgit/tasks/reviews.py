@@ -124,7 +124,9 @@ def with_reopening(tx: Transaction, task: Task, note: str) -> Task:
     if work:
         entry |= {"base": work.get("base", work["head"]), "head": work["head"]}
         if work["commit"]:
-            entry["commit"] = work["commit"]
+            entry |= {"commit": work["commit"], "checks": work.get("checks", [])}
+        if work.get("marked"):
+            entry["marked"] = True
         if is_taken_off(work):
             entry["taken_off"] = work.get("patch", "")
         if "reverted_by" in work:

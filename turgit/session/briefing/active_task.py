@@ -21,7 +21,7 @@ from turgit.store.view import View
 from turgit.sync import record
 from turgit.tasks import describe, lookup, reviews, transitions
 from turgit.tasks.claims import leases
-from turgit.tasks.commits import branch_names, own_commits, progress, task_worktree
+from turgit.tasks.commits import branch_names, landing_state, own_commits, progress, task_worktree
 from turgit.tasks.dependencies import epics
 from turgit.tasks.handover import takeover
 from turgit.team import agents, notes
@@ -219,7 +219,9 @@ def _review_entries(view: View, task: Task) -> Iterator[Entry]:
         rank = age / 10 if age <= 3 else 4
         yield quoted(f"{entry.label}:", entry.note or "No reason was given.", "reviews", 500, rank)
     for each in task.get("reopenings", [])[-1:]:
-        if "reverted_by" in each:
+        if landing_state.back_on_trunk(view, task):
+            yield Entry("Its earlier work was taken off the trunk, but somebody has put it back.")
+        elif "reverted_by" in each:
             yield Entry(
                 f"Its earlier work is off the trunk. To read it: git show -R {each['reverted_by'][:12]}"
             )

@@ -43,17 +43,19 @@ AWAITED = "awaited"
 """The tag of a task that was completed with uncommitted changes, whose commit may still come."""
 
 
+def _changed_files(repo: Repo, before: str, after: str) -> list[str]:
+    changed = repo.must("diff-tree", "-r", "--name-only", "--no-renames", "-z", before, after, "--").fields()
+    return [text.printable(name) for name in changed[:_MAX_FILES]]
+
+
 def _new_landing(view: View, task: Task, branch: str | None, work: own_commits.Work) -> Landing:
     """Return an unlanded `landing` record for these commits."""
     base = on_trunk.diff_base(view, task, work.base, work.head)
-    changed = view.repo.must(
-        "diff-tree", "-r", "--name-only", "--no-renames", "-z", base, work.head, "--"
-    ).fields()
     landing: Landing = {
         "state": UNLANDED,
         "branch": branch,
         "head": work.head,
-        "files": [text.printable(name) for name in changed[:_MAX_FILES]],
+        "files": _changed_files(view.repo, base, work.head),
         "commit": None,
         "error": None,
         "review": None,
@@ -232,6 +234,37 @@ def taken_off(view: View) -> list[Task]:
     """Return the completed or reopened tasks whose work a revert or a reset has taken off the trunk."""
     tasks = view.once("taken off", lambda: current(view, trunk_watch.possibly_taken_off(view)))
     return [task for task in tasks if is_taken_off(landing_of(task)) or was_taken_off(task)]
+
+
+def back_on_trunk(view: View, task: Task) -> Landing | None:
+    """Return the last landing of an open task whose work was taken off the trunk, if git has since put it back."""
+    last = next((each for each in reversed(task.get("reopenings", [])) if "taken_off" in each), None)
+    if not (was_taken_off(task) and last and "head" in last and view.repo.commit_of(last["head"])):
+        return None
+    tips = own_commits.branches(view).trunk_tips
+    commit = last.get("commit", last["head"])
+    if not any(view.repo.is_ancestor(commit, tip) for tip in tips):
+        return None
+    landing: Landing = {
+        "state": LANDED,
+        "branch": None,
+        "base": last.get("base", last["head"]),
+        "head": last["head"],
+        "files": [],
+        "commit": commit,
+        "error": None,
+        "review": None,
+        "checks": last.get("checks", []),
+        "patch": last["taken_off"],
+    }
+    change = on_trunk.landed_change(view, task, last | {"commit": commit})
+    if change is None:
+        return None
+    landing["files"] = _changed_files(view.repo, change.before, change.after)
+    # A clone that has not pulled the revert yet must not take it for undone.
+    is_known = "reverted_by" not in last or view.repo.commit_of(last["reverted_by"])
+    is_landed = is_known and on_trunk.with_true_state(view, task, landing, tips)["state"] == LANDED
+    return landing if is_landed else None
 
 
 def unlanded(view: View) -> list[Task]:

@@ -43,7 +43,7 @@ def landed_change(view: View, task: Task, work: Landing | Reopening) -> Change |
     commit, head = work.get("commit") or "", work.get("head", "")
     base = work.get("base", head)
     task_id = task["task_id"].lower()
-    is_marked = dict(work).get("marked")
+    is_marked = work.get("marked")
     line = own_commits.log(view, commit, [base], "--first-parent", "-200")
     if not (line and line[0].parents):
         return None

@@ -121,6 +121,14 @@ def test_the_question_about_a_failed_task_has_the_cause_and_the_cost(shop, tmp_p
     assert cause in report and ". The run gave up after 1 failed attempt; the task has cost $0.25." in report
 
 
+def test_a_task_that_was_completed_without_a_change_can_be_sent_back_as_the_report_says(shop):
+    plan(shop, "A --target A.txt")
+    run(shop, "tur task complete", "--land")
+    (row,) = shop.json("report")["attention"]
+    shop.tur(*row["summary"].partition("done again: tur ")[2].split())
+    assert run(shop, WORK, "--land")["landed"] == ["A"]
+
+
 def test_a_stall_costs_no_attempt_unless_it_keeps_happening(shop):
     plan(shop, "A")
     shop.tur("config", "write", "run.stall_minutes", "0.01")

@@ -33,7 +33,10 @@ def attention(view: View, days: Iterable[str], start: float) -> Iterator[Attenti
     for task in landing_state.unlanded(view):
         waiting = open_concerns(landing_of(task))
         if waiting and not (reviews.rejection(task) or run_report.is_in_review(view, task)):
-            yield _row(task, f"needs an approval: {'; and '.join(each['summary'] for each in waiting)}")
+            summary = f"needs an approval: {'; and '.join(each['summary'] for each in waiting)}"
+            if any(each["kind"] == "no_change" for each in waiting):
+                summary += f"; to have it done again: tur task reopen {task['task_id']}"
+            yield _row(task, summary)
     for task, work in _landed(view, days, start):
         unseen = [each for each in work.get("concerns", []) if not _person_approved(each, work)]
         removed = [name for each in unseen for name in each.get("removed", [])]

@@ -15,11 +15,12 @@ from turgit.landing.queue import Outcome
 from turgit.model.results import Landed
 from turgit.model.settings import LandingMethod
 from turgit.model.task import COMPLETED, Task, completion_of, landing_of
+from turgit.store import worktree_records
 from turgit.store.operation import WorkspaceProtocol, procedure, query
 from turgit.store.view import View
 from turgit.tasks import lookup
 from turgit.tasks.commits import landing_state, own_commits
-from turgit.worktrees import checkout, records, removal, settings
+from turgit.worktrees import checkout, removal, settings
 
 _MAX_LOST_RACES = 100
 
@@ -193,7 +194,9 @@ def _completed_task(view: View, task_id: str | None) -> str:
             for task in landing_state.unlanded(view)
             if completion_of(task).get("branch") == view.repo.branch
         ]
-        task_id = here[-1]["task_id"] if here else records.get(view.local, view.repo.root).get("task_id")
+        task_id = (
+            here[-1]["task_id"] if here else worktree_records.get(view.local, view.repo.root).get("task_id")
+        )
     if task_id is None:
         message = f"no completed task waits on {view.repo.branch or 'this commit'}"
         raise TaskNotFoundError(message, "name one of: tur task list --unlanded")

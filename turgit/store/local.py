@@ -44,8 +44,6 @@ class Initialised(TypedDict, total=False):
 
 
 INIT: Record[Initialised] = Record("init")
-WORKTREES_RECORD = "worktrees"
-"""The name of the record that `turgit.worktrees.records` keeps, and in which tasks look their worktrees up."""
 
 
 class Local:

@@ -82,7 +82,7 @@ def _patch(call: Call) -> object:
 
 
 def _transcript(call: Call) -> object:
-    return call.ws.run(run.transcript, call.string("id"), call.number("cursor", 0), call.number("last", 0))
+    return call.ws.run(run.transcript, call.string("id"), call.number("position", 0), call.number("last", 0))
 
 
 def _act(call: Call) -> object:

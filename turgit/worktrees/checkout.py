@@ -11,9 +11,8 @@ from turgit import git
 from turgit.errors import LandingError, ValidationError
 from turgit.git import Repo, working_tree
 from turgit.privacy import outgoing
-from turgit.store import files
+from turgit.store import files, worktree_records
 from turgit.store.local import Local
-from turgit.worktrees import records
 from turgit.worktrees.settings import GIT_TIMEOUT_SECONDS, Settings
 
 # In a checkout of turgit's, the user's own settings must not hide files or skip work.
@@ -27,7 +26,7 @@ def home(repo: Repo) -> str:
 
 def main_checkout(checkouts: list[working_tree.Checkout], local: Local) -> str:
     """Return the checkout in which the user works: the first that has files, and that turgit doesn't manage."""
-    managed = records.read_all(local)
+    managed = worktree_records.read_all(local)
     for each in checkouts:
         if each.path not in managed and os.path.lexists(os.path.join(each.path, ".git")):
             return each.path
@@ -46,25 +45,25 @@ def create(repo: Repo, local: Local, path: str, branch: str | None, commit: str,
 
     A worktree whose creation was interrupted is completed. One that the user made is adopted as it is.
     """
-    record = records.get(local, path)
+    record = worktree_records.get(local, path)
     there = working_tree.open_worktree(repo, path)
     if there is None:
         there = _add(repo, local, path, branch, commit, task_id)
     elif not record:
-        records.update(local, path, branch=branch, task_id=task_id, stage="setting up", adopted=True)
+        worktree_records.update(local, path, branch=branch, task_id=task_id, stage="setting up", adopted=True)
         return there
     elif record.get("stage") != "adding":
         return there
     # git writes the index last, so a worktree that has one is complete, whoever completed it.
     if not os.path.exists(os.path.join(there.git_dir, "index")):
         _fill(there, is_sparse_allowed=branch is not None)
-    records.update(local, path, stage="setting up")
+    worktree_records.update(local, path, stage="setting up")
     return there
 
 
 def _add(repo: Repo, local: Local, path: str, branch: str | None, commit: str, task_id: str | None) -> Repo:
     """Register an empty worktree with git."""
-    if records.get(local, path).get("stage") == "adding":  # remove what a killed git leaves
+    if worktree_records.get(local, path).get("stage") == "adding":  # remove what a killed git leaves
         files.remove(
             os.path.join(path, ".git"), os.path.join(repo.common_dir, "refs/heads", f"{branch}.lock")
         )
@@ -77,9 +76,9 @@ def _add(repo: Repo, local: Local, path: str, branch: str | None, commit: str, t
         )
 
     is_new_branch = branch is not None and not repo.commit_of(f"refs/heads/{branch}")
-    made_branch = is_new_branch or records.get(local, path).get("made_branch", False)
-    records.remove(local, path)
-    records.update(
+    made_branch = is_new_branch or worktree_records.get(local, path).get("made_branch", False)
+    worktree_records.remove(local, path)
+    worktree_records.update(
         local, path, branch=branch, task_id=task_id, stage="adding", unused=True, made_branch=made_branch
     )
     if branch is None:
@@ -92,7 +91,7 @@ def _add(repo: Repo, local: Local, path: str, branch: str | None, commit: str, t
     flags = ("--quiet", "--force", "--force", "--no-checkout")
     added = repo.run(*git.NO_HOOKS, "worktree", "add", *flags, *target, timeout=GIT_TIMEOUT_SECONDS)
     if not added.ok:
-        records.remove(local, path)
+        worktree_records.remove(local, path)
         raise LandingError(
             f"git can't make the worktree {path}: {outgoing.one_line(added.error, 400)}",
             "fix that, or change the folder or the branch's name with the settings worktree.root and worktree.branch",
@@ -116,7 +115,7 @@ def _fill(there: Repo, is_sparse_allowed: bool) -> None:
         return
     if was_empty:
         git.run(["worktree", "remove", "--force", "--", there.root], there.common_dir, there.env)
-        records.remove(Local(there.local_dir), there.root)
+        worktree_records.remove(Local(there.local_dir), there.root)
     raise checkout_error(there.root, done.error)
 
 
@@ -158,7 +157,7 @@ def copy_files(source_root: str, root: str, patterns: list[str]) -> None:
 
 def repair_moved(repo: Repo, local: Local, settings: Settings) -> None:
     """Reconnect turgit's worktrees after the repository, or the repository and its worktrees, were moved."""
-    for old_path, record in records.read_all(local).items():
+    for old_path, record in worktree_records.read_all(local).items():
         path = old_path
         if not os.path.isdir(path):
             path = default_path(repo, settings, os.path.basename(old_path))
@@ -172,5 +171,5 @@ def repair_moved(repo: Repo, local: Local, settings: Settings) -> None:
         if os.path.isdir(linked_to) or not os.path.isdir(git_dir):
             continue
         repo.run("worktree", "repair", "--", path)
-        records.remove(local, old_path)
-        records.update(local, path, **record)
+        worktree_records.remove(local, old_path)
+        worktree_records.update(local, path, **record)

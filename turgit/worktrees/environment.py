@@ -12,12 +12,13 @@ from typing import Unpack
 
 from turgit import git
 from turgit.git import Repo, working_tree
+from turgit.store import worktree_records
 from turgit.store.local import Local
 from turgit.store.operation import WorkspaceProtocol
 from turgit.toolchains import registry
 from turgit.toolchains.files import Files
 from turgit.toolchains.project import Machine, Project, checkout_containing, moved_to, prepend_to_path
-from turgit.worktrees import checkout, ports, records, settings, unsaved
+from turgit.worktrees import checkout, ports, settings, unsaved
 
 _SEARCH_PATHS = ("PATH", "PYTHONPATH", "NODE_PATH", "GOWORK", "LD_LIBRARY_PATH", "DYLD_LIBRARY_PATH")
 _OWN_PROGRAMS = ("tur", "tur-adm", "tur-mcp", "git-tur")
@@ -51,11 +52,11 @@ class Environment:
         self.last_log: str | None = None
 
     @property
-    def record(self) -> records.Worktree:
-        return records.get(self.local, self.root)
+    def record(self) -> worktree_records.Worktree:
+        return worktree_records.get(self.local, self.root)
 
-    def update_record(self, **fields: Unpack[records.Worktree]) -> None:
-        records.update(self.local, self.root, **fields)
+    def update_record(self, **fields: Unpack[worktree_records.Worktree]) -> None:
+        worktree_records.update(self.local, self.root, **fields)
 
     @cached_property
     def settings(self) -> settings.Settings:

@@ -10,11 +10,11 @@ from typing import NamedTuple, Self
 from turgit import git, log
 from turgit.checks import process
 from turgit.git import Repo
-from turgit.store import user_store
+from turgit.store import user_store, worktree_records
 from turgit.store.operation import WorkspaceProtocol
 from turgit.tasks import tool_outputs
 from turgit.toolchains.files import Files
-from turgit.worktrees import checkout, installation, kept, records, settings, submodules, unsaved
+from turgit.worktrees import checkout, installation, kept, settings, submodules, unsaved
 from turgit.worktrees.checkout import STRICT
 from turgit.worktrees.environment import Environment
 from turgit.worktrees.installation import SetupFailure
@@ -100,7 +100,7 @@ class LandingCheckout:
         head = repo.commit_of("HEAD")
         if head and head != self._prepared.commit:  # the check has committed its changes
             changed += repo.run("diff-tree", "-r", "-z", "--name-only", self._prepared.commit, head).fields()
-            records.update(self._local, self.path, commit=head)
+            worktree_records.update(self._local, self.path, commit=head)
         return CheckRun(result, changed, environment.last_log)
 
     def identity(self) -> str:
@@ -127,7 +127,7 @@ class LandingCheckout:
         if self._left_by_check is None:
             return True
         untracked, modified = self._left_by_check
-        record = records.get(self._local, self.path)
+        record = worktree_records.get(self._local, self.path)
         if modified != prepared.modified or tool_outputs.changed(untracked, prepared.untracked):
             return False
         if record.get("commit") != prepared.commit:
@@ -201,7 +201,7 @@ class LandingCheckout:
         done = repo.run(*git.NO_HOOKS, *STRICT, "checkout", *flags, commit, "--", timeout=GIT_TIMEOUT_SECONDS)
         if not done.ok:
             raise checkout.checkout_error(self.path, done.error)
-        records.update(self._local, self.path, commit=commit, stage="ready", adopted=False)
+        worktree_records.update(self._local, self.path, commit=commit, stage="ready", adopted=False)
 
     def _install(self, environment: Environment, commit: str, in_full: bool) -> SetupFailure | None:
         """Install the dependencies from scratch, unless those of an earlier check are still right."""
@@ -215,7 +215,7 @@ class LandingCheckout:
         builds = record.get("install_builds") or any(each.install_builds() for each in environment.projects)
         log.debug("dependencies are current: %s; the install builds: %s", is_current, builds)
         if is_current and not builds and not self._settings.setup:
-            records.update(self._local, self.path, needs_teardown=True)
+            worktree_records.update(self._local, self.path, needs_teardown=True)
             return None
 
         if not self._settings.setup:
@@ -228,7 +228,7 @@ class LandingCheckout:
         skipped = environment.reproducible_patterns()
         before = unsaved.untracked(environment.repo, skipped)
         failure = installation.install(environment, in_full)
-        records.update(
+        worktree_records.update(
             self._local,
             self.path,
             install_builds=unsaved.untracked(environment.repo, skipped) != before,

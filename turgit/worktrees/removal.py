@@ -7,10 +7,11 @@ import os
 from turgit import git, text
 from turgit.git import Repo, path_patterns, working_tree
 from turgit.model.task import LANDED, TASK, files_named_by, landing_of
+from turgit.store import worktree_records
 from turgit.store.operation import WorkspaceProtocol, query
 from turgit.store.view import View
 from turgit.tasks.commits import landing_state, own_commits
-from turgit.worktrees import installation, kept, records, settings, unsaved
+from turgit.worktrees import installation, kept, settings, unsaved
 from turgit.worktrees.environment import Environment
 from turgit.worktrees.settings import GIT_TIMEOUT_SECONDS
 
@@ -22,14 +23,14 @@ def remove_finished(ws: WorkspaceProtocol, task_id: str, head: str) -> None:
     """
     repo = ws.repo
     local = ws.store.local
-    for path, record in records.read_all(local).items():
+    for path, record in worktree_records.read_all(local).items():
         if record.get("task_id") != task_id:
             continue
         there = working_tree.open_worktree(repo, path)
         if record.get("adopted"):
             if there:
                 installation.tear_down(Environment(ws, there))
-            records.remove(local, path)
+            worktree_records.remove(local, path)
             continue
 
         branch = record.get("branch")
@@ -48,7 +49,7 @@ def remove_finished(ws: WorkspaceProtocol, task_id: str, head: str) -> None:
             continue
         if record.get("made_branch") and all(each.branch != branch for each in working_tree.checkouts(repo)):
             repo.run(*git.NO_HOOKS, "update-ref", "-d", ref, tip or head, timeout=GIT_TIMEOUT_SECONDS)
-        records.remove(local, path)
+        worktree_records.remove(local, path)
 
 
 def remove_landed(ws: WorkspaceProtocol, keep: str | None = None) -> None:
@@ -60,7 +61,9 @@ def remove_landed(ws: WorkspaceProtocol, keep: str | None = None) -> None:
 @query
 def landed_with_worktree(view: View, keep: str | None = None) -> dict[str, str]:
     """Return the last commit of each landed task that still has a worktree, in which no open task goes on."""
-    names = (each.get("task_id") for path, each in records.read_all(view.local).items() if path != keep)
+    names = (
+        each.get("task_id") for path, each in worktree_records.read_all(view.local).items() if path != keep
+    )
     tasks = filter(None, (view.get(TASK, name) for name in names if name))
     found = {}
     for task in landing_state.current(view, list(tasks)):
@@ -76,7 +79,7 @@ def landed_with_worktree(view: View, keep: str | None = None) -> dict[str, str]:
     return found
 
 
-def _forget_deleted(ws: WorkspaceProtocol, path: str, record: records.Worktree) -> None:
+def _forget_deleted(ws: WorkspaceProtocol, path: str, record: worktree_records.Worktree) -> None:
     """Clean up after a worktree whose folder somebody has deleted."""
     ws.repo.run("worktree", "remove", "--", path)
     if not record.get("needs_teardown"):

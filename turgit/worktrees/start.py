@@ -10,6 +10,7 @@ from turgit.errors import LandingError, TurError
 from turgit.git import Repo, transfers, working_tree
 from turgit.model.results import Started
 from turgit.model.task import BLOCKED, TASK, Task, holder_id, open_handover
+from turgit.store import worktree_records
 from turgit.store.operation import Reach, WorkspaceProtocol, procedure, query, write
 from turgit.store.transaction import Transaction
 from turgit.tasks import lookup, readiness, transitions
@@ -21,7 +22,6 @@ from turgit.worktrees import (
     checkout,
     installation,
     pushed_work,
-    records,
     removal,
     settings,
     submodules,
@@ -141,7 +141,7 @@ def _provide(
     ]
     unfinished = [
         path
-        for path, each in records.read_all(local).items()
+        for path, each in worktree_records.read_all(local).items()
         if each.get("branch") == branch and each.get("stage") != "ready"
     ]
     asked = [os.path.realpath(os.path.join(ws.repo.cwd, os.path.expanduser(wanted)))] if wanted else []
@@ -195,7 +195,7 @@ def _return_to_branch(ws: WorkspaceProtocol, there: Repo, task: Task, before: Ta
 
 def set_up(ws: WorkspaceProtocol, path: str, trust: bool) -> None:
     """Give a new worktree its submodules, copies and environment. A detected install is left for later."""
-    record = records.get(ws.store.local, path)
+    record = worktree_records.get(ws.store.local, path)
     there = working_tree.open_worktree(ws.repo, path)
     if not record or there is None:
         return
@@ -217,7 +217,7 @@ def set_up(ws: WorkspaceProtocol, path: str, trust: bool) -> None:
             raise LandingError(
                 failure.message, f"{failure.hint}; then run this again", command=failure.command
             )
-    records.update(ws.store.local, path, stage="ready")
+    worktree_records.update(ws.store.local, path, stage="ready")
 
 
 @write("task.release", Reach.SOON)

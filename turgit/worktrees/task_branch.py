@@ -9,12 +9,12 @@ from turgit import text
 from turgit.errors import DependencyError, LandingError
 from turgit.git import merging, transfers
 from turgit.model.task import TASK, Landing, Task, landing_of
+from turgit.store import worktree_records
 from turgit.store.operation import query
 from turgit.store.view import View
 from turgit.tasks.commits import branch_names, landing_state, own_commits, progress, task_worktree
 from turgit.tasks.dependencies import epics
 from turgit.tasks.handover import takeover
-from turgit.worktrees import records
 from turgit.worktrees.settings import GIT_TIMEOUT_SECONDS
 
 
@@ -176,7 +176,7 @@ def _base_of_left_work(view: View, task: Task, trunk: str) -> str | None:
         base, uncommitted = takeover.uncommitted_work(view, task, view.me, task.get("branch"))
     had_branch = any(
         each.get("task_id") == task["task_id"] and each.get("stage") == "ready"
-        for each in records.read_all(view.local).values()
+        for each in worktree_records.read_all(view.local).values()
     )
     dangling = _last_dangling_commit(view, task) if had_branch else None
     known = [

@@ -10,8 +10,9 @@ from collections.abc import Iterator
 from turgit import processes
 from turgit.git import working_tree
 from turgit.privacy import outgoing
+from turgit.store import worktree_records
 from turgit.store.operation import WorkspaceProtocol
-from turgit.worktrees import checkout, installation, records, settings
+from turgit.worktrees import checkout, installation, settings
 from turgit.worktrees.environment import Environment
 
 _NAME = re.compile(r"_(?:draft|review)-(\d+)(?:-\w+)?")
@@ -25,7 +26,7 @@ def worktree(ws: WorkspaceProtocol, purpose: str, commit: str) -> Iterator[str]:
     name = f"_{purpose}-{os.getpid()}-{os.urandom(2).hex()}"
     path = checkout.default_path(ws.repo, ws.run(settings.read), name)
     with local.lock("starting", settings.GIT_TIMEOUT_SECONDS):
-        for other, record in records.read_all(local).items():
+        for other, record in worktree_records.read_all(local).items():
             left = _NAME.fullmatch(os.path.basename(other))
             if left and not record.get("task_id") and not processes.is_running(int(left[1]), None):
                 _remove(ws, other)
@@ -44,6 +45,6 @@ def _remove(ws: WorkspaceProtocol, path: str) -> None:
     if not removed.ok and os.path.lexists(path):
         ws.warn(f"can't remove the worktree {path}: {outgoing.one_line(removed.error, 200)}")
         return
-    records.remove(ws.store.local, path)
+    worktree_records.remove(ws.store.local, path)
     with contextlib.suppress(OSError):
         os.rmdir(os.path.dirname(path))  # only if it is empty

@@ -6,16 +6,16 @@ from turgit import text
 from turgit.errors import ValidationError
 from turgit.git import path_patterns, working_tree
 from turgit.model.task import Task, files_named_by
+from turgit.store import worktree_records
 from turgit.store.operation import WorkspaceProtocol, query
 from turgit.store.view import View
 from turgit.tasks.handover import receive, takeover
 from turgit.tasks.snapshots import automatic, file_copies, storage
-from turgit.worktrees import records
 
 
 def bring(caller: WorkspaceProtocol, there: WorkspaceProtocol, task: Task, before: Task | None) -> None:
     """Put the task's uncommitted work in the worktree `there`. `before` is the task as it was before the claim."""
-    is_new_worktree = records.get(caller.store.local, there.repo.root).get("unused", False)
+    is_new_worktree = worktree_records.get(caller.store.local, there.repo.root).get("unused", False)
     carried = task["handover"].get("changes") if task["handover"] else None
     if carried and not carried.get("applied"):
         there.run(receive.accept, task_id=task["task_id"], apply=True)
@@ -26,7 +26,7 @@ def bring(caller: WorkspaceProtocol, there: WorkspaceProtocol, task: Task, befor
         if before.get("branch") or task.get("earlier_work"):
             there.run(_restore_snapshot, task, is_new_worktree)
     if is_new_worktree:
-        records.update(caller.store.local, there.repo.root, unused=False)
+        worktree_records.update(caller.store.local, there.repo.root, unused=False)
 
 
 def _copy_from_checkout(caller: WorkspaceProtocol, there: WorkspaceProtocol, task: Task) -> None:

@@ -304,7 +304,7 @@ def test_only_a_harnesss_own_module_knows_its_name():
     named = [
         f"{path.name}: {node.value}"
         for path in package.rglob("*.py")
-        if path.parent.name != "harnesses"
+        if "harnesses" not in path.relative_to(package).parts
         for node in ast.walk(ast.parse(path.read_text(encoding="utf-8")))
         if isinstance(node, ast.Constant) and node.value in harnesses.NAMES
     ]

@@ -17,6 +17,7 @@ from turgit.model.task import (
 )
 from turgit.plans import origin
 from turgit.session.briefing.layout import LONG_LIST, Entry, Section, as_instruction, inline, quoted
+from turgit.store import worktree_records
 from turgit.store.view import View
 from turgit.sync import record
 from turgit.tasks import describe, lookup, reviews, transitions
@@ -25,7 +26,6 @@ from turgit.tasks.commits import branch_names, landing_state, own_commits, progr
 from turgit.tasks.dependencies import epics
 from turgit.tasks.handover import takeover
 from turgit.team import agents, notes
-from turgit.worktrees import records
 
 _MAX_NOTES = 5
 
@@ -182,7 +182,7 @@ def _code_entries(view: View, task: Task) -> Iterator[Entry]:
             yield Entry(
                 f"WARNING: `git {command}` is unfinished. First {task_worktree.how_to_finish(command)}"
             )
-        worktree = records.get(view.local, place.root)
+        worktree = worktree_records.get(view.local, place.root)
         install_error = worktree.get("install_error")
         if install_error:
             yield quoted("The worktree's dependencies are missing:", install_error, "install", 500, rank=0.5)

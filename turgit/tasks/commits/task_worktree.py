@@ -9,11 +9,10 @@ from turgit import git, text
 from turgit.errors import InvalidTransitionError
 from turgit.git import Repo, working_tree
 from turgit.model.task import TASK, Task
-from turgit.store.local import WORKTREES_RECORD, Record
+from turgit.store import worktree_records
 from turgit.store.view import View
 from turgit.tasks.commits import branch_names, own_commits
 
-_WORKTREES: Record[dict[str, dict[str, object]]] = Record(WORKTREES_RECORD)
 # Files in a worktree's git folder that exist while a command is unfinished there.
 _COMMANDS_BY_FILE = {
     "rebase-apply/applying": "am",
@@ -37,7 +36,7 @@ class Location(NamedTuple):
 
 def made_for(view: View, task: Task) -> Repo | None:
     """Return the worktree that `task start` gave the task in this clone, whatever is checked out there now."""
-    for path, record in view.local.read(_WORKTREES).items():
+    for path, record in worktree_records.read_all(view.local).items():
         if record.get("task_id") == task["task_id"] and record.get("stage") == "ready":
             there = working_tree.open_worktree(view.repo, path)
             if there:

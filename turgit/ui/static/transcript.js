@@ -19,14 +19,14 @@ function append(node, entries, last) {
 }
 
 async function follow(node, id, last) {
-  for (let cursor = 0; node.isConnected; ) {
-    const page = !document.hidden && (await read("transcript", { id, cursor, last }).catch(() => null));
+  for (let position = 0; node.isConnected; ) {
+    const page = !document.hidden && (await read("transcript", { id, position, last }).catch(() => null));
     if (page) {
       node.dataset.empty = page.is_missing ? MISSING : "Nothing yet.";
       if (page.prompt) node.append(h("details.prompt", h("summary", "Its prompt"), h("div.entry.output", page.prompt)));
       append(node, page.entries, last);
       if (page.is_finished) return;
-      cursor = page.cursor;
+      position = page.position;
     }
     if (last || !page?.entries?.length) await pause();
   }

@@ -77,7 +77,7 @@ def transcript(view: View, attempt_id: str, cursor: int, last: int) -> PageData:
     attempt = runs.find_attempt(view, attempt_id)
     is_over = attempt["outcome"] != "running"
     if not transcripts.exists(view.local, attempt["id"]):
-        return {"entries": [], "cursor": 0, "is_missing": True, "is_finished": is_over}
+        return {"entries": [], "position": 0, "is_missing": True, "is_finished": is_over}
     page = transcripts.read(view.local, attempt["id"], cursor)
     entries = page.entries
     while last and page.entries and not page.is_finished:
@@ -87,6 +87,6 @@ def transcript(view: View, attempt_id: str, cursor: int, last: int) -> PageData:
     return {
         "entries": [each for each in shown if each["text"] and not (last and each["kind"] == "start")],
         "prompt": None if cursor or last else transcripts.prompt(view.local, attempt["id"]),
-        "cursor": page.cursor,
+        "position": page.cursor,
         "is_finished": page.is_finished or (is_over and not page.entries),
     }

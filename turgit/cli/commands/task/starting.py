@@ -7,7 +7,7 @@ from typing import Any
 from turgit.cli.command import Call, Output
 from turgit.cli.commands.task import display
 from turgit.cli.commands.task.listing import none_ready
-from turgit.worktrees import records
+from turgit.store import worktree_records
 from turgit.worktrees.start import start as start_task
 
 
@@ -17,6 +17,6 @@ def start(call: Call, **options: Any) -> Output:
     if task is None:
         return none_ready(call, None)
     lines = list(display.in_full(task, call.now))
-    if records.get(call.ws.store.local, task["worktree"]).get("needs_exec"):
+    if worktree_records.get(call.ws.store.local, task["worktree"]).get("needs_exec"):
         lines.append("To run a command with the worktree's own dependencies: tur exec -- COMMAND")
     return Output(task, [*lines, f"Work in: {task['worktree']}"])

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Literal, TypedDict, Unpack
 
-from turgit.store.local import WORKTREES_RECORD, Local, Record
+from turgit.store.local import Local, Record
 
 
 class Worktree(TypedDict, total=False):
@@ -32,7 +32,7 @@ class Worktree(TypedDict, total=False):
     """What the landing checkout was last set to."""
 
 
-_WORKTREES: Record[dict[str, Worktree]] = Record(WORKTREES_RECORD)
+_WORKTREES: Record[dict[str, Worktree]] = Record("worktrees")
 
 
 def read_all(local: Local) -> dict[str, Worktree]:

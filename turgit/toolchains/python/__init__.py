@@ -19,7 +19,8 @@ def detect(files: Files, machine: Machine) -> list[Project]:
     folders = outermost(files.project_folders(*manifest.NAMES))
     if not folders and files.matching(r".*\.py"):
         has_venv = venvs.activated(machine.env) or venvs.name_in(machine.main_checkout)
-        folders = [""] if has_venv or files.matching(manifest.TEST_FILE) else []
+        has_tests = files.matching(manifest.TEST_FILE) or manifest.single_file_suites(files)
+        folders = [""] if has_venv or has_tests else []
     return [
         _project(folder, files, machine) for folder in folders if files.under(folder).matching(r".*\.pyx?")
     ]

@@ -14,6 +14,8 @@ from turgit.toolchains.python.venvs import Package, canonical
 
 NAMES = ("pyproject.toml", "setup.py", "setup.cfg", "requirements.txt", "Pipfile", "pytest.ini", "tox.ini")
 TEST_FILE = r"(.*/)?(test_[^/]*|[^/]*_test|tests)\.py"
+# A `test.py` is often a script, so it counts only with tests that are unmistakable.
+_SUITE = r"(?m)^(class \w+\([\w.]*TestCase\):|(async )?def test_\w+\(\)|import pytest\b)"
 _REQUIREMENTS_FILE = (
     r"[^/]*(requirements|constraints)[^/]*\.(txt|in)|requirements/.*|tests?/requirements.*\.txt"
 )
@@ -22,6 +24,11 @@ _BUILD_TOOLS = ("setuptools", "setuptools_scm", "hatch", "flit", "poetry", "pdm"
 _GENERATES_FILES = r"write_to|version[-_]file|maturin|scikit.build|mesonpy|ext.modules|cythonize|cffi_modules"
 # The report of passing tests lets two failing runs be compared, and so does going on after a failure.
 _PYTEST = "python -m pytest -rpfE --maxfail=0 --continue-on-collection-errors"
+
+
+def single_file_suites(files: Files) -> list[str]:
+    """Return the top-level `test.py` and `tests.py` that hold tests. pytest does not look for these names."""
+    return [path for path in files.named("test.py", "tests.py") if re.search(_SUITE, files.text(path))]
 
 
 class Manifest:
@@ -138,17 +145,17 @@ class Manifest:
     @cached_property
     def test_command(self) -> str | None:
         """Return the command of the test runner that the project uses, or None if it has no tests."""
-        tests = self.files.matching(TEST_FILE)
+        tests = [*single_file_suites(self.files), *self.files.matching(TEST_FILE)]
         settings = self._packaging_text + "".join(map(self.files.text, ("tox.ini", *self.requirements_files)))
         if not tests and "python_files" not in settings + self.files.text("pytest.ini"):
             return None
         if "pytest" in settings or self.files.named("conftest.py", "pytest.ini"):
-            return _PYTEST
+            return self._pytest_command(tests, settings)
         if any(
             re.search(r"(?m)^(def test|class Test\w*:|import pytest)", self.files.text(each))
             for each in tests[:20]
         ):
-            return _PYTEST
+            return self._pytest_command(tests, settings)
         if "manage.py" in self.files:
             return "python manage.py test -v 2"
         for folder in ("tests", "test"):
@@ -156,9 +163,21 @@ class Manifest:
                 return f"python -m unittest discover -v -s {folder}"
         return "python -m unittest discover -v"
 
+    def _pytest_command(self, tests: list[str], settings: str) -> str:
+        """Return pytest's command, which also collects a single-file suite unless the project says what to collect."""
+        suites = single_file_suites(self.files)
+        if not suites or re.search("python_files|testpaths", settings + self.files.text("pytest.ini")):
+            return _PYTEST
+        if set(tests) == set(suites):
+            return " ".join([_PYTEST, *suites])
+        if any(posixpath.basename(path) in suites for path in self.files.matching(r".*/tests?\.py")):
+            return _PYTEST  # the pattern would match that file too, which may be a script
+        names = " ".join(suites)
+        return f'{_PYTEST} -o "python_files=test_*.py *_test.py {names}"'
+
     @property
     def uses_pytest(self) -> bool:
-        return self.test_command == _PYTEST
+        return (self.test_command or "").startswith(_PYTEST)
 
 
 def parse(line: str) -> Requirement | None:

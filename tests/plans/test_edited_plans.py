@@ -4,7 +4,7 @@ import random
 
 import pytest
 
-from tests.exchange.sources import PLAN, YAML_PLAN, column, plan, said, stored
+from tests.exchange.sources import PLAN, YAML_PLAN, column, plan, ready, said, stored
 from turgit.errors import ValidationError
 from turgit.model.team import MESSAGE
 from turgit.supervise import verify
@@ -189,3 +189,31 @@ def test_a_renamed_plan_is_not_imported_twice(team):
 
     (team.project.path / "units.md").unlink()
     assert plan(team, "- [ ] 1.1 Take cards\n- [ ] 1.2 Refund\n- [ ] Tidy up\n", "pay.md")["created"] == 3
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "created"),
+    [
+        ("1.1 Add login", "1.1 Limit password resets", 1),
+        ("Add tests for the login endpoint", "Add tests for the logout endpoint", 1),
+        ("1.1 Add the lgoin form", "1.1 Add the login form.", 0),
+    ],
+)
+def test_an_open_box_with_another_title_takes_over_no_finished_task(team, old, new, created):
+    plan(team, f"## API\n- [x] {old}\n- [ ] Write the docs\n")
+    edited = f"## API\n- [ ] {new}\n- [ ] Write the docs\n"
+    report = plan(team, edited)
+    assert (report["created"], said(report, "new work")) == (created, bool(created))
+    assert len(ready(team)) == 1 + created and plan(team, edited)["unchanged"] == 3
+
+
+def test_a_finished_heading_opens_again_for_a_new_task(team):
+    plan(team, "## API\n- [x] Add login\n")
+    edited = "## API\n- [x] Add login\n- [ ] Add logout\n"
+    assert plan(team, edited)["warnings"] == [] and team.status("plan-api") != "completed"
+    team.bob.claim("plan-add-logout")
+    team.bob(finish.complete)
+    team.bob.claim("plan-api")
+    team.bob(finish.complete)
+    assert (plan(team, edited)["unchanged"], team.status("plan-api")) == (3, "completed")
+    assert team.alice.ws.run(verify.verify, strict=True)["problems"] == []

@@ -83,6 +83,10 @@ def test_ticking_the_last_step_completes_a_task_and_renumbering_keeps_its_id(tea
         ("## Task 3: C\n**Depends on:** Task 1 (the parser)", "blocked", ["plan-1"]),
         ("## Task 3: C\n- Dependencies: Tasks 1-2", "blocked", ["plan-1", "plan-2"]),
         ("## Task 3: C\nDependencies: React 18", "blocked", ["plan-1", "plan-2"]),
+        ("## Task 3: C\n> **Depends on:** Task 1", "blocked", ["plan-1"]),
+        ("## Task 3: C\n- **Depends on:** Task 1. Independent of Task 2.", "blocked", ["plan-1"]),
+        ("## Task 3: C\nDepends on: Task 1; Task 2", "blocked", ["plan-1", "plan-2"]),
+        ("## Task 3: C\nDepends on: none - it is new code", "pending", []),
         ("## Task 3: C ✅", "completed", ["plan-2"]),
         ("## [x] Task 3: C", "completed", ["plan-2"]),
         ("## **Task 3 - C**\n**Status**: ✅ Complete", "completed", ["plan-2"]),
@@ -90,7 +94,7 @@ def test_ticking_the_last_step_completes_a_task_and_renumbering_keeps_its_id(tea
     ],
 )
 def test_a_heading_task_follows_those_above_unless_it_says_otherwise(team, third, status, after):
-    plan(team, f"## Task 1: A\n## Task 2: B\nDepends on: none\n{third}\n")
+    assert plan(team, f"## Task 1: A\n## Task 2: B\nDepends on: none\n{third}\n")["warnings"] == []
     task = team.alice.show("plan-3")
     assert (task["title"], task["status"], task["depends_on"]) == ("C", status, after)
     assert team.alice.show("plan-2")["depends_on"] == []
@@ -317,3 +321,35 @@ def test_a_long_plan_is_not_doubled_when_every_task_is_reworded(team):
     plan(team, source)
     report = plan(team, source.replace("Paint", "Paint the"))
     assert (report["created"], report["updated"]) == (0, 210)
+
+
+@pytest.mark.parametrize(
+    "source",
+    [
+        "## Task 1: A\nDepends on: the parser\n## Task 2: B",
+        "## Task 1: A\nDepends on Task 2\n## Task 2: B",
+        "## Task 1: A\n**Prerequisites:**\n- Task 2\n## Task 2: B",
+        "## Task 1: A\n### Dependencies\n- Task 2\n## Task 2: B",
+        "## Task 1: A\nDepends on: Task 2. Needs Task 3 as well.\n## Task 2: B\n## Task 3: C",
+        "- [ ] A-1 A\n  > **Depends on:** A-2\n- [ ] A-2 B",
+    ],
+)
+def test_an_order_that_is_not_read_is_reported(team, source):
+    assert said(plan(team, source), "line 2", "write")
+
+
+def test_a_spec_kit_task_without_an_id_makes_no_cycle(team):
+    plan(team, "## Phase 1\n- [ ] T001 One\n- [ ] T002 Two (depends on T001)\n- [ ] Update the docs\n")
+    assert team.alice.show("plan-T002")["depends_on"] == ["plan-T001"]
+
+
+def test_a_file_overview_above_the_tasks_is_context_and_no_parent(team):
+    plan(team, "# Ferry\n## File Structure\nAll is in src.\n### Task 1: A\n")
+    (task,) = stored(team).values()
+    assert task["source"]["context"] == ["File Structure:\nAll is in src."]
+
+
+def test_kiro_tasks_marked_as_parallel_run_side_by_side(team):
+    plan(team, "- [ ] 1. Base\n- [ ] 1.1 (P) Dock\n- [ ] 1.2 (P) Ramp\n- [ ] 2. Open\n", KIRO)
+    assert ready(team) == ["ferry-1.1", "ferry-1.2"] and team.alice.show("ferry-1.1")["title"] == "Dock"
+    assert team.alice.show("ferry-2")["depends_on"] == ["ferry-1.1", "ferry-1.2"]

@@ -18,8 +18,16 @@ _BOOKKEEPING = re.compile(
     r"(?i)(?!.*(?:rule|constraint|convention))\W*+(?:format:|dependenc|parallel|implementation strategy|change ?log"
     r"|dev agent record|progress|status|table of contents|timeline)"
 )
+_PREAMBLE = re.compile(
+    r"(?i)\W*+(?:files? (?:structure|map|layout|overview)|(?:global )?(?:constraints|conventions|rules))\W*+"
+)
 _CITATION = re.compile(r"\bACs?:? ?(#?\d+(?:(?:[ ,&#\u2013-]|and|AC)+\d+)*)")
 _CRITERION_NUMBER = re.compile(r"\W*+(?:[xX]\]\W*+)?(?:AC\W?)?(\d+)[.):*\s]")
+
+
+def is_preamble(section: Section) -> bool:
+    """Return whether a heading such as "File Structure" only comes before the tasks, and does not group them."""
+    return bool(_PREAMBLE.fullmatch(section.title))
 
 
 def of_sections(sections: list[Section], lines: list[str]) -> list[str]:

@@ -41,6 +41,13 @@ _ONLY_READ = re.compile(
 )
 _PATH = re.compile(r"(?=[^\s<>|]++\Z)(?:.*/.*|.*\.[A-Za-z*]\w*+|Makefile|Dockerfile)")
 _ORDER_KEYS = ("after", "depends", "dependson", "dependencies", "blockedby", "prerequisites")
+_TASK_NAME = re.compile(r"(?i)\b(?:task|step|story|phase|stage|milestone)s? #?[A-Z]?\d")
+_REMARK = re.compile(r"(?:[.;] | [-\u2013\u2014] )(?!(?:[A-Za-z]+ )?[\d.]+(?:$|[,;]))")
+_NO_LINK = re.compile(r"(?i)\W*+(?:independent|(?:can run |runs )?(?:in )?parallel|blocks)\b")
+_STATES_ORDER = re.compile(
+    r"(?i)\W*+(?:(?:depends (?:up)?on|blocked by)\b(?!\W*+(?:none|nothing|n/a)\b)"
+    rf"|(?:dependencies|prerequisites?|requires|after)\W*+(?:{_TASK_NAME.pattern.removeprefix('(?i)')}|\d))"
+)
 _OPEN_WORDS = re.compile(r"(?i)not |to.?do|open|pending|in.progress|planned|ready|blocked|started")
 _FENCE = re.compile(r"( {0,3})(`{3,})([^`]*)")
 
@@ -141,8 +148,40 @@ def read(headings: list[Section], lines: list[str], name: str, batch: Batch) -> 
             step.fields["status"] = COMPLETED
         step.fields["target_files"] = [path for part in parts for path in _files(part)]
         for block in section.blocks:
-            _read_fields(block, step, known, name, batch)
+            _read_fields(block, step, name, batch)
+        _read_order(parts, step, known, name, batch)
     return steps
+
+
+def states_order(line: str) -> bool:
+    """Return whether a line starts as "Depends on" or "Prerequisites: Task 2" does."""
+    return bool(_STATES_ORDER.match(line))
+
+
+def _read_order(parts: list[Section], step: Step, numbers: Counter[str], name: str, batch: Batch) -> None:
+    """Set a task's prerequisites from its own lines, quoted or not. Report a line on its order that can't be read."""
+    for part in parts:
+        blocks = (each for block in part.blocks for each in (block, *block.walk()))
+        texts = [(each.start, each.text) for each in blocks if each.kind == "paragraph"]
+        lines = [(n, line.strip()) for start, body in texts for n, line in enumerate(body.split("\n"), start)]
+        if part is not parts[0]:
+            lines.insert(0, (part.start, f"{part.title.rstrip(':')}:"))
+        for position, (n, line) in enumerate(lines):
+            where = f"{name}, line {n + 1}"
+            field = FIELD.fullmatch(line)
+            if field and fold_word(field[1]) in _ORDER_KEYS:
+                if not field[2]:  # a list follows, of which only the start is known
+                    line += " ".join(each for _, each in lines[position + 1 : position + 2])
+                elif part is parts[0] and _set_prerequisites(step, field[2], numbers, where):
+                    continue
+            if step.is_open and states_order(line):
+                instead = (
+                    "those that it names elsewhere" if "depends_on" in step.fields else "the tasks above it"
+                )
+                batch.warnings.append(
+                    f"{where}: the prerequisites can't be read, so the task waits for {instead}; "
+                    "write them on one line, as in `Depends on: Task 1, Task 3`"
+                )
 
 
 def _items(parts: list[Section]) -> list[NewItem]:
@@ -205,8 +244,8 @@ def _paths(entry: str) -> list[str]:
     return [each for each in found if _PATH.fullmatch(each)]
 
 
-def _read_fields(block: Block, step: Step, numbers: Counter[str], name: str, batch: Batch) -> None:
-    """Set the step's status, prerequisites, priority, labels, shared files and baseline from a block's lines."""
+def _read_fields(block: Block, step: Step, name: str, batch: Batch) -> None:
+    """Set the step's status, priority, labels, shared files and baseline from a block's lines."""
     source = block.text if block.kind == "paragraph" else block.opening_text
     for n, line in enumerate(source.split("\n"), block.start):
         field = FIELD.fullmatch(line.strip())
@@ -215,8 +254,6 @@ def _read_fields(block: Block, step: Step, numbers: Counter[str], name: str, bat
         key, value, where = fold_word(field[1]), field[2], f"{name}, line {n + 1}"
         if key == "status":
             _set_status(step, value, where, batch)
-        elif key in _ORDER_KEYS:
-            _set_prerequisites(step, value, numbers, where)
         elif key == "baseline":
             step.fields["verification_baseline"] = {"command": unquoted(value, where)}
         elif key == "shared":
@@ -246,24 +283,26 @@ def _set_status(step: Step, value: str, where: str, batch: Batch) -> None:
         )
 
 
-def _set_prerequisites(step: Step, value: str, numbers: Counter[str], where: str) -> None:
-    """Read "Task 1, Task 3", "Tasks 1-3" or "none". After any other text, the task still follows the one above it."""
-    value = re.sub(r"\([^()]*\)", "", value).strip(" .*_")
-    if value.lower() in EMPTY_VALUES:
-        step.fields["depends_on"] = []
-        return
+def _set_prerequisites(step: Step, value: str, numbers: Counter[str], where: str) -> bool:
+    """Read "Task 1, Task 3", "Tasks 1-3" or "none", which a remark may follow. Return False for any other text."""
+    value, *remarks = _REMARK.split(re.sub(r"\([^()]*\)|[*`]", "", value).strip(" ._"))
+    if any(_TASK_NAME.search(each) and not _NO_LINK.match(each) for each in remarks):
+        return False
+    if value.lower().strip() in EMPTY_VALUES:
+        step.fields.setdefault("depends_on", [])
+        return True
     ranges = rf"({_NUMBER})(?:\s*(?:[\u2013-]|to|through)\s*(?:\w+ )?({_NUMBER}))?"
     if (
-        re.sub(rf"{ranges}|(?i:tasks?|steps?|story|phases?|stages?|and)|[\s,&+#]", "", value)
+        re.sub(rf"{ranges}|(?i:tasks?|steps?|story|phases?|stages?|and)|[\s,;&+#]", "", value)
         or max(numbers.values(), default=2) > 1
     ):
-        return
+        return False
     names = list(numbers)
-    found = []
+    found = step.fields.setdefault("depends_on", [])
     for first, last in re.findall(ranges, value):
         if first in numbers and last in numbers:
             found += names[names.index(first) : names.index(last) + 1]
         else:
             found += filter(None, (first, last))
-    step.fields["depends_on"] = found
     step.places["depends_on"] = where
+    return True

@@ -8,11 +8,13 @@ from itertools import pairwise
 
 from turgit import text
 from turgit.exchange.batch import Batch
+from turgit.exchange.import_limits import LinkCounter
 from turgit.plans import order, title_ids
 from turgit.plans.outline import Step
 
 UNDER_WAY = "-"
 """The mark that means "cancelled" in any other plan."""
+_PARALLEL = "(P) "
 _OPTIONAL = re.compile(r"\\?\*\s+")
 
 
@@ -24,7 +26,7 @@ def recognises(source: str, name: str) -> bool:
     return bool(cites and re.search(r"(?m)^[-*+] \[.?\] 1\. ", source))
 
 
-def apply_conventions(steps: list[Step], batch: Batch) -> None:
+def apply_conventions(steps: list[Step], counter: LinkCounter, batch: Batch) -> None:
     """Give the steps their numbers as ids, put `2.1` below a `2` that has no text of its own, and chain them."""
     optional = []
     for step in steps:
@@ -46,4 +48,11 @@ def apply_conventions(steps: list[Step], batch: Batch) -> None:
             step.is_heading = True
             groups[step.written_id] = step
         following.parent = groups.get(following.written_id.rpartition(".")[0], following.parent)
-    order.chain(steps)
+    # cc-sdd writes Kiro's format, with `(P)` for a task that may run beside its neighbours.
+    parallel = {step for step in steps if step.title.startswith(_PARALLEL)}
+    for step in parallel:
+        step.title = step.title.removeprefix(_PARALLEL)
+    if parallel:
+        order.follow([step for step in steps if not step.is_heading], [], parallel, counter)
+    else:
+        order.chain(steps)

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Container
+
 from turgit import text
 from turgit.errors import DependencyError
 from turgit.exchange import cycles, import_limits
@@ -134,11 +136,11 @@ class Links:
             pending += further
         return seen
 
-    def with_open_descendants(self) -> set[str]:
-        """Return the ids of the tasks that have an open task somewhere below them."""
+    def with_open_descendants(self, ignored: Container[str] = ()) -> set[str]:
+        """Return the ids of the tasks that have an open task below them. `ignored` has ids in lower case."""
         found = set()
         for name, step in self.steps.items():
-            if step.is_heading or step.fields.get("status") in CLOSED:
+            if step.is_heading or step.fields.get("status") in CLOSED or name.lower() in ignored:
                 continue
             above = self.parents[name]
             while above and above not in found:

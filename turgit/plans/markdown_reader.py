@@ -101,7 +101,7 @@ class _Reader:
         rest = [each for each in self.sections if each not in self.parents and not found.has_tasks(each)]
         counter = import_limits.LinkCounter(self.name)
         if self.is_kiro and not found.headings:
-            kiro.apply_conventions(self.steps, self.batch)
+            kiro.apply_conventions(self.steps, counter, self.batch)
         else:
             title_ids.extract(self.steps)
             if found.headings:
@@ -137,6 +137,8 @@ class _Reader:
             return self.parents[section]
         if section.is_plan_title and not has_tasks:
             return None
+        if not has_tasks and context.is_preamble(section):
+            return self._parent(section.parent, has_tasks=False)
         parent = self._parent(section.parent, has_tasks=False)
         step = Step(self.where(section.start), section.title, parent=parent, is_heading=True)
         for each in section.blocks:
@@ -200,6 +202,9 @@ class _Reader:
                 self._read_children(block, step, given)
             elif block.kind == "paragraph":
                 self._read_fields(block, outer, step, given)
+            elif block.kind == "blockquote":
+                for n in range(block.start, block.end):
+                    self._warn_if_unread_order(self.lines[n], n)
 
     def _read_fields(self, paragraph: Block, outer: Block, step: Step, given: Doc) -> None:
         """Read a paragraph's lines such as `files: a.py` into `given`."""
@@ -210,6 +215,7 @@ class _Reader:
             field = parse_field(line)
             if not field:
                 self._warn_if_misspelled(line, n)
+                self._warn_if_unread_order(line, n)
                 continue
             key, value = field
             name = task_aliases.field_of(key) or key
@@ -249,6 +255,12 @@ class _Reader:
         for key in difflib.get_close_matches(field[1].lower(), keys, n=1, cutoff=0.8):
             self.batch.warnings.append(
                 f"{self.where(n)}: `{field[1]}:` is no field, so it is only text; did you mean `{key}:`?"
+            )
+
+    def _warn_if_unread_order(self, line: str, n: int) -> None:
+        if heading_tasks.states_order(line):
+            self.batch.warnings.append(
+                f"{self.where(n)}: the line is only text, and gives no order; write it as `- after: ID`"
             )
 
     def _take_remaining_text(self, start: int, end: int) -> str:

@@ -1,7 +1,7 @@
 """Merges a plan's task into the task that an earlier import stored.
 
 Only what the plan itself changed is applied, as the fingerprints of `origin` tell. Work and edits made here stay,
-and no finished task is opened again.
+and no finished task is opened again, except a heading that gets a new task.
 """
 
 from __future__ import annotations
@@ -61,13 +61,14 @@ def update_task(writer: Writer, given: Task, current: Task, warnings: list[str])
             now["target_files"] = before.get("target_files", [])
         else:
             merged["target_since"] = current.get("target_since", {}) | dict.fromkeys(added, tx.stamp)
+    may_be_new_work = before.get("closed") or before.get("title") != now.get("title")
     if now.get("closed") and not before.get("closed") and current["status"] not in CLOSED:
         if holder:
             warnings.append(f"{name} is ticked in the plan, but {holder.agent_id} holds it and finishes it")
             del now["closed"]
         else:
             merged["status"] = task["status"]
-    elif before.get("closed") and not now.get("closed") and current["status"] in CLOSED:
+    elif may_be_new_work and not now.get("closed") and current["status"] in CLOSED:
         warnings.append(
             f"{name} is open in the plan, and stays {current['status']}; to undo that: tur task reopen {name}"
         )

@@ -33,6 +33,17 @@ def similarity(first: str, second: str) -> float:
     return matcher.ratio() if matcher.ratio() >= 0.9 else 0
 
 
+def differs_by_typo(first: str, second: str) -> bool:
+    """Return whether two titles are equal but for case, punctuation, and one added letter or two swapped ones."""
+    short, long = sorted((re.sub(r"\W", "", each.casefold()) for each in (first, second)), key=len)
+    start = next((n for n, letter in enumerate(short) if letter != long[n]), len(short))
+    short, long = short[start:], long[start:]
+    if not long:
+        return True
+    is_swap = long[:2].isalpha() and short == long[:2][::-1] + long[2:]
+    return is_swap or (long[0].isalpha() and short == long[1:])
+
+
 def find_pairs(
     new: list[New], old: list[Old], new_text: Callable[[New], str], old_text: Callable[[Old], str]
 ) -> list[tuple[New, Old]]:

@@ -105,7 +105,7 @@ def _expand_ids(
 ) -> Iterator[str]:
     """Yield the task ids in a text, with a range such as `T001-T004` expanded."""
     for first, last in re.findall(rf"(?i)({_TASK_ID})(?:\s*(?:[\u2013-]|to)\s*({_TASK_ID}))?", words):
-        if first in positions and last in positions and positions[first] < positions[last]:
+        if last and first in positions and positions[first] < positions.get(last, -1):
             counter.add(positions[last] - positions[first])
             yield from filter(None, names[positions[first] : positions[last] + 1])
         else:

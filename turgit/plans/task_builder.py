@@ -11,7 +11,7 @@ from typing import Literal, cast
 
 from turgit.errors import TurError, ValidationError
 from turgit.exchange import import_limits, sanitize
-from turgit.exchange.batch import FIX_HINT, Batch, Record
+from turgit.exchange.batch import FIX_HINT, UPDATED, Batch, Record
 from turgit.exchange.writer import Writer
 from turgit.git import path_patterns
 from turgit.model.kind import Doc
@@ -21,6 +21,7 @@ from turgit.plans.links import Links
 from turgit.plans.outline import Step
 from turgit.store import schema
 from turgit.store.transaction import Transaction
+from turgit.tasks import finish
 
 _MINIMAL_TASK = {"task_id": "A", "title": "A"}
 _PATH_LISTS: tuple[Literal["target_files", "shared_files"], ...] = ("target_files", "shared_files")
@@ -44,10 +45,17 @@ class Plan:
     """In the order of the file, so a parent comes before its children."""
     context: list[str] = field(default_factory=list)
     """The sections that apply to the whole plan, such as its rules. The most important come first."""
+    above_new_work: set[str] = field(default_factory=set)
+    """The ids of the tasks that get a new open task below them, as `build_tasks` found."""
 
     def update_task(self, writer: Writer, task: Task, current: Task, warnings: list[str]) -> str:
         """Merge a task into the stored one, and return UPDATED, UNCHANGED or the reason for skipping it."""
-        return reimport.update_task(writer, task, current, warnings)
+        is_extended = current["task_id"] in self.above_new_work and origin.source_of(current).get("heading")
+        if not is_extended or current["status"] != COMPLETED:
+            return reimport.update_task(writer, task, current, warnings)
+        current = finish.reopen(writer.tx, task_id=current["task_id"], note="The plan added a task below it.")
+        reimport.update_task(writer, task, current, warnings)
+        return UPDATED
 
     def build_tasks(self, tx: Transaction, batch: Batch) -> Batch:
         """Return a copy of the batch that has a record for each step."""
@@ -55,9 +63,11 @@ class Plan:
         for step in self.steps:
             _require_valid(step)
         assigner = task_ids.IdAssigner(tx, self.path, self.steps, batch)
+        stored = set(assigner.taken)
         ids = assigner.assign()
         links = Links(tx, self.steps, ids, import_limits.LinkCounter(self.path))
         unfinished = links.with_open_descendants()
+        self.above_new_work = links.with_open_descendants(ignored=stored) if stored else set()
         resolve_path = cache(lambda written: _resolve_path(tx, assigner.root, written))
         tops = sum(step.parent is None for step in self.steps)
         shared_context = context.cut(self.context, copies=tops)

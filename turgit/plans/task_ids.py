@@ -156,12 +156,27 @@ class IdAssigner:
 
     def _match_by_written_id(self, is_same_plan: bool) -> None:
         """Match steps to stored tasks that had the same number in the plan, such as `1.2`."""
-        by_id = {str(source_of(task).get("id")).lower(): task for task in self.unmatched.values()}
+        oldest_first = sorted(self.unmatched.values(), key=lambda task: task.get("created_at", ""))
+        by_id = {str(source_of(task).get("id")).lower(): task for task in oldest_first}
         steps = [step for step in self._steps_without_id() if step.written_id.lower() in by_id]
         pairs = [(step, by_id[step.written_id.lower()]) for step in steps]
         if not is_same_plan:
             self._require_same_plan(pairs)
-        self._match(pairs)
+        self._match(self._without_new_work(pairs))
+
+    def _without_new_work(self, pairs: list[tuple[Step, Task]]) -> list[tuple[Step, Task]]:
+        """Drop and report each pair of an open step and a finished task with another title. Its work is still to do."""
+        kept = []
+        for step, task in pairs:
+            reopens = step.is_open and not step.is_heading and task["status"] in CLOSED
+            if not reopens or rewording.differs_by_typo(step.title, task["title"]):
+                kept.append((step, task))
+                continue
+            self.batch.warnings.append(
+                f"{step.where}: taken for new work, since {task['task_id']} is {task['status']} "
+                f"under another title, {text.one_line(task['title'], 60)!r}"
+            )
+        return kept
 
     def _match_reworded(self, include_closed: bool) -> None:
         """Match steps to unnumbered stored tasks with a similar title, and warn of each match."""
@@ -174,6 +189,7 @@ class IdAssigner:
             steps = [step for step in self._steps_without_id() if step.is_heading == is_heading]
             tasks = [task for task in unnumbered if bool(source_of(task).get("heading")) == is_heading]
             pairs = rewording.find_pairs(steps, tasks, lambda step: step.title, lambda task: task["title"])
+            pairs = self._without_new_work(pairs)
             self.batch.warnings += [
                 f"{step.where}: taken for a rewording of {task['task_id']}, {text.one_line(task['title'], 60)!r}"
                 for step, task in pairs

@@ -29,7 +29,7 @@ class RunRecord(Document):
     hint: str | None
     """What a person must do. Set only if the run ended before its work did."""
     command: str
-    """The command line that starts it again."""
+    """The command line that starts it again, with a placeholder for what followed `--`."""
     label: str | None
     budget_usd: float | None
 

@@ -28,14 +28,18 @@ class Journal:
         orders = context.orders
         process = processes.describe(os.getpid())
         self._context = context
+        # The state is shared, and an agent's command may hold a secret of a shape that masking doesn't know.
+        options, has_command, _ = orders.command_line.partition(" -- ")
         self._run = RUN.blank | {
             "id": context.run_id,
             "started_at": times.stamp(context.clock()),
-            "command": orders.command_line,
+            "command": f"{options} -- COMMAND" if has_command else options,
             "label": orders.label,
             "budget_usd": orders.budget_usd,
         }
-        self._live = runs.Live(pid=os.getpid(), born=process and process.born, spans=[])
+        self._live = runs.Live(
+            pid=os.getpid(), born=process and process.born, spans=[], command=orders.command_line
+        )
         self._is_saved = False
         self._saved_at = 0.0
         self._write_again_at = 0.0
@@ -64,7 +68,7 @@ class Journal:
         run = self._run | {
             "state": state,
             "reason": reason and outgoing.mask(reason)[:_MAX_REASON_CHARACTERS],
-            "hint": hint,
+            "hint": hint and hint.replace(self._live["command"], self._run["command"]),
             "ended_at": times.stamp(now) if state == "ended" else None,
             "alive_until": times.stamp(now + alive_seconds),
         }

@@ -54,7 +54,7 @@ def summary(view: View, run: RunRecord) -> RunSummary:
         "cost_usd": runs.cost_of(view, run),
         "attempts": view.count(ATTEMPT, run=run["id"]),
         "attempts_without_cost": sum(each["cost_usd"] is None for each in view.scan(ATTEMPT, run=run["id"])),
-        "command": run["command"],
+        "command": runs.command_of(view, run),
     }
 
 
@@ -119,7 +119,13 @@ def rows(view: View, trunk_fails: bool) -> Iterator[Attention]:
             summary += f". Nobody is at work on {text.list_first(in_hand)}; a new run in its clone goes on from there"
         if ready:
             summary += f". Ready to start: {text.list_first(ready)}"
-        yield {"kind": "run", "task_id": None, "agent_id": None, "summary": summary, "hint": run["command"]}
+        yield {
+            "kind": "run",
+            "task_id": None,
+            "agent_id": None,
+            "summary": summary,
+            "hint": runs.command_of(view, run),
+        }
 
 
 def _ready_tasks(view: View, run: RunRecord) -> list[str]:

@@ -51,6 +51,8 @@ class Live(TypedDict, total=False):
 
     pid: int
     born: int | None
+    command: str
+    """The whole command line. The state has it without the agent's command."""
     at_work: list[AtWork]
     queue: list[str]
     """The completed tasks that wait to be delivered."""
@@ -74,6 +76,11 @@ def state_of(view: View, run: RunRecord) -> RunState:
     else:
         is_alive = view.now < times.seconds(run["alive_until"])
     return run["state"] if is_alive else "died"
+
+
+def command_of(view: View, run: RunRecord) -> str:
+    """Return the command that starts a run again. In another clone, an agent's own command is a placeholder."""
+    return view.local.read(live_record(run["id"])).get("command", run["command"])
 
 
 def unfinished(view: View) -> list[RunRecord]:

@@ -63,7 +63,7 @@ def _in_full(view: View, run: RunRecord, limit: int) -> PageData:
 def _next_command(view: View, run: RunRecord) -> str | None:
     """Return the command that the report gives for going on after this run, if it gives one."""
     rows = run_report.rows(view, trunk_fails=False)
-    return next((row["hint"] for row in rows if row["hint"] == run["command"]), None)
+    return next((row["hint"] for row in rows if row["hint"] == runs.command_of(view, run)), None)
 
 
 def _title(view: View, task_id: str | None) -> str:

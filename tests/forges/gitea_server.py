@@ -141,6 +141,8 @@ class GiteaHost:
         self.call("owner", "POST", "branch_protections", {"rule_name": "main", "enable_push": False, **rules})
 
     def pulls(self):
+        # Until Gitea has dealt with the first push, it answers 404 for the list.
+        eventually(lambda: not self.server.call("owner", "GET", f"/repos/{self.repository}")["empty"])
         found = []
         for page in range(1, 100):
             listed = self.call("owner", "GET", f"pulls?state=all&sort=oldest&page={page}&limit=3")
@@ -180,6 +182,14 @@ class GiteaHost:
 
     def close(self, number):
         self.call("owner", "PATCH", f"pulls/{number}", {"state": "closed"})
+
+    def reopen(self, number):
+        self.call("owner", "PATCH", f"pulls/{number}", {"state": "open"})
+
+    def will_merge(self, number):
+        events = self.call("owner", "GET", f"issues/{number}/timeline?limit=100")
+        kinds = [each["type"] for each in events if "scheduled_merge" in each["type"]]
+        return kinds[-1:] == ["pull_scheduled_merge"]
 
     def try_merge(self, number, method="squash", delete_branch=False):
         """Return whether it was merged. Gitea refuses while a rule is unmet, or while it looks for conflicts."""

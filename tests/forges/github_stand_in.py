@@ -109,6 +109,12 @@ class GitHubHost:
     def close(self, number):
         self._items[number]["state"] = "closed"
 
+    def reopen(self, number):
+        self._items[number]["state"] = "open"
+
+    def will_merge(self, number):
+        return bool(self._items[number]["auto_merge"])
+
     def try_merge(self, number, method="squash", delete_branch=False):
         with self._lock:
             self._refresh()
@@ -244,6 +250,7 @@ class GitHubHost:
             "updatePullRequest": self._mutation(self._update),
             "markPullRequestReadyForReview": self._mutation(lambda pull, given: pull.update(draft=False)),
             "enablePullRequestAutoMerge": self._mutation(self._enable_auto_merge),
+            "disablePullRequestAutoMerge": self._mutation(lambda pull, given: pull.update(auto_merge=None)),
             "mergePullRequest": self._mutation(self._merge_now),
         }
         schema = github_schemas.graphql_schema()
@@ -338,7 +345,7 @@ class GitHubHost:
             "isMergeQueueEnabled": False,
             "isInMergeQueue": False,
             "mergeStateStatus": "CLEAN" if self._meets_rules(pull) else "BLOCKED",
-            "autoMergeRequest": {} if pull["auto_merge"] else None,
+            "autoMergeRequest": {"enabledAt": "2026-01-01T00:00:00Z"} if pull["auto_merge"] else None,
             "mergeCommit": {"oid": pull["merge_commit"]} if pull["state"] == "merged" else None,
             "statusCheckRollup": self._rollup(pull["head"]),
             "totalCommentsCount": len(pull["comments"]) + len(threads),

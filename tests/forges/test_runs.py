@@ -242,6 +242,18 @@ def test_only_what_passes_is_published_and_a_conflict_with_the_trunk_goes_to_an_
 
 
 @on_github
+def test_an_agent_gets_no_token_and_cannot_answer_requested_changes_without_a_commit(clone, host, runner):
+    clone.done("alice", "A", {"A.txt": "one\n"})
+    clone.tur("task", "publish", "A")
+    host.review(1, "request_changes", "Name it better.")
+    runner.start("--attempts", "1", script='env > "$PROMPTS/A-0"; tur task complete')
+    runner.finish(code=1)
+    task = clone.json("task", "show", "A")
+    assert "it has no new commit" in task["questions"][0]["text"] and task["pull_request"]["handled"] == []
+    assert "GH_HOST" in runner.prompts("A")[0] and host.token not in runner.prompts("A")[0]
+
+
+@on_github
 def test_a_limit_and_an_outage_are_waited_out_and_an_expired_token_stops_the_run_at_no_cost(
     clone, host, runner
 ):

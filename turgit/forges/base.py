@@ -84,6 +84,10 @@ class Forge(ABC):
         """Ask the forge to merge once its own rules are met. If it forbids `method`, use one that it allows."""
 
     @abstractmethod
+    def cancel_merge(self, number: int) -> None:
+        """Take back a request to merge, if there is one."""
+
+    @abstractmethod
     def failures(self, commit: str, with_logs: bool = True) -> list[Failure]:
         """Return the CI jobs that failed on a commit."""
 

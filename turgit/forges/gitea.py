@@ -218,6 +218,13 @@ class Gitea(Forge):
             if "already scheduled" not in error.message:
                 raise
 
+    def cancel_merge(self, number: int) -> None:
+        try:
+            self._call("DELETE", f"pulls/{number}/merge")
+        except ForgeError as error:
+            if error.details.get("http_status") != 404:
+                raise
+
     def failures(self, commit: str, with_logs: bool = True) -> list[Failure]:
         return [
             base.failure(

@@ -220,6 +220,13 @@ class GitHub(Forge):
         else:
             self._mutate("mergePullRequest", mergeMethod=merge_method, **target)
 
+    def cancel_merge(self, number: int) -> None:
+        now = self._fields_of(number, "id state isInMergeQueue autoMergeRequest { enabledAt }")
+        if now["state"] == "OPEN" and now["autoMergeRequest"]:
+            self._mutate("disablePullRequestAutoMerge", pullRequestId=now["id"])
+        if now["isInMergeQueue"]:
+            self._mutate("dequeuePullRequest", id=now["id"])
+
     def failures(self, commit: str, with_logs: bool = True) -> list[Failure]:
         fields = f"""object(oid: $commit) {{ ... on Commit {{ statusCheckRollup {{
             contexts(first: 100, after: $after) {{ {_PAGE} nodes {{

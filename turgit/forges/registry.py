@@ -23,6 +23,15 @@ class Address(NamedTuple):
     repository: str
 
 
+def without_tokens(repo: Repo, keep_github: bool) -> dict[str, str]:
+    """Return the repository's environment without the forges' tokens, except those that git needs to log in."""
+    helpers = repo.run("config", "--get-regexp", r"^credential\..*helper$").text
+    unwanted = ["GITEA_TOKEN"]
+    if not (keep_github or "auth git-credential" in helpers):
+        unwanted += ["GH_TOKEN", "GITHUB_TOKEN", "GH_ENTERPRISE_TOKEN", "GITHUB_ENTERPRISE_TOKEN"]
+    return {name: value for name, value in repo.env.items() if name not in unwanted or name in helpers}
+
+
 def parse(remote_url: str) -> Address | None:
     """Return the forge and the repository that a remote's URL names, or None for a local path."""
     match = _WEB_URL.fullmatch(remote_url) or _SSH_URL.fullmatch(remote_url) or _SCP_URL.fullmatch(remote_url)

@@ -74,13 +74,15 @@ def as_last_seen(view: View) -> list[Forecast]:
 def warnings(view: View, task: Task) -> list[str]:
     """Return a warning for each conflict that a task will have. Other tasks' worktrees are not read."""
     found = []
-    trunk = own_commits.branches(view).trunk
+    refs = own_commits.branches(view)
+    trunk = refs.trunk
+    source = trunk if refs.newest(trunk) == refs.local(trunk) else f"{refs.remote}/{trunk}"
     for each in _forecast(view, task["task_id"], reads_every_worktree=False):
         if each["conflicts"]:
             step = (
                 f"agree with {each['other']}'s author who goes first"
                 if each["other"]
-                else f"git merge {trunk}"
+                else f"git merge {source}"
             )
             files = text.list_first(each["conflicts"], 3)
             found.append(f"{each['task_id']} will conflict with {each['other'] or trunk} in {files}; {step}")

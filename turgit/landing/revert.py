@@ -60,6 +60,7 @@ def revert(
             planned = home.run(_plan, task_id, note, trunk, with_dependants, trust)
             if planned.entries:
                 if not push:
+                    _require_no_pull_request(planned)
                     moving.require_idle(home.repo, refs.require_trunk())
                 _check(home, planned, task_id, trust)
                 if not moving.move(home, refs, push, trunk, planned.tip):
@@ -106,6 +107,18 @@ def _plan(view: View, task_id: str, note: str, trunk: str, with_dependants: bool
             dependants=others,
         )
     return result
+
+
+def _require_no_pull_request(planned: Batch) -> None:
+    """Raise if a forge has merged the work, since a revert in this clone would leave it on the forge's trunk."""
+    for entry in planned.entries:
+        pull = entry.work.get("pull_request")
+        if pull and pull["state"] == "merged":
+            raise LandingError(
+                f"{entry.task_id} was merged on the forge, and a revert in this clone would leave it there",
+                f"revert its pull request, {pull['url']}, or add --push if you may push to the trunk",
+                task_id=entry.task_id,
+            )
 
 
 def _landed_dependants(view: View, task: Task) -> list[Task]:

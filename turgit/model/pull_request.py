@@ -1,6 +1,6 @@
 """What a task records about its pull request, and what a forge says about one."""
 
-from typing import Literal, TypedDict
+from typing import Literal, NotRequired, TypedDict
 
 FORGE = "forge"
 """The author of a review that repeats what happened on the forge."""
@@ -72,6 +72,17 @@ class Published(Feedback):
     """How often in a row failed CI has sent the task back."""
     problem: str | None
     """What keeps the pull request from going on, if only a person can solve it."""
+    merge_asked: NotRequired[str | None]
+    """The commit that turgit has asked the forge to merge, until that is withdrawn."""
+    has_had_ci: NotRequired[bool]
+    """Whether CI has reported on any of its commits."""
+    is_unchanged: NotRequired[bool]
+    """Whether the latest completion answered comments without a new commit."""
+
+
+def needs_work(comment: Comment) -> bool:
+    """Return whether a comment starts a new attempt. Other comments only go along with the next one."""
+    return comment["requests_changes"] or comment["path"] is not None
 
 
 def summary_of(published: PullSummary) -> PullSummary:
@@ -91,4 +102,6 @@ def later(ours: Published | None, theirs: Published | None) -> Published | None:
         return ours or theirs
     older, newer = sorted((ours, theirs), key=lambda each: (each["number"], each["at"], each["heads"]))
     heads = [each for each in older["heads"] if each not in newer["heads"]] + newer["heads"]
+    if older["number"] == newer["number"] and "merge_asked" in older and "merge_asked" not in newer:
+        newer = newer | {"merge_asked": older["merge_asked"]}
     return newer | {"heads": heads, "handled": sorted({*older["handled"], *newer["handled"]})}

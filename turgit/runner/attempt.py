@@ -9,8 +9,10 @@ from typing import NamedTuple
 
 from turgit import log, tokens
 from turgit.errors import EvidenceError, TurError
+from turgit.forges import registry
 from turgit.git import working_tree
 from turgit.harnesses.headless import events as stream_events
+from turgit.harnesses.headless.copilot import CopilotStream
 from turgit.landing import checker
 from turgit.model.results import Started
 from turgit.model.run import Attempt
@@ -81,6 +83,10 @@ class Turn:
             return Ending("stopped", self._stop_reason, cost_usd=0 if self.budget_usd else None)
         stall_minutes = there.run(query(lambda view: view.setting("run.stall_minutes")))
         self.last_action = ""
+        env = there.env
+        if context.orders.pull_requests:  # only the runner deals with the forge
+            is_its_login = self.agent.stream is CopilotStream and not env.get("COPILOT_GITHUB_TOKEN")
+            env = registry.without_tokens(there.repo, keep_github=is_its_login)
         with assignments.assign(
             context.local, self.agent_id, self.attempt["role"], self.task_id
         ) as variables:
@@ -88,7 +94,7 @@ class Turn:
                 attempt_id=self.attempt["id"],
                 prompt=prompt,
                 folder=there.repo.root,
-                env=there.env | variables,
+                env=env | variables,
                 timeout_seconds=context.orders.timeout_seconds,
                 stall_seconds=stall_minutes * 60,
                 budget_usd=self.budget_usd,

@@ -69,7 +69,7 @@ class PullRequests(Delivery):
         self._forge: Forge = self._context.workspace().run(remote.connect)
         self._forge.require_access()
         self._watcher = watcher.Watcher(
-            self._forge, orders.label, orders.attempts, orders.auto_merge, self._tell
+            self._forge, orders.label, orders.attempts, orders.auto_merge, self._tell, orders.trust
         )
         self._thread.start()
 
@@ -211,6 +211,13 @@ class PullRequests(Delivery):
             unreviewed = ws.run(_missing_review, task_id)
             if unreviewed:
                 return unreviewed
+            if ws.run(_ignores_requested_changes, task_id):
+                hint = 'commit the changes, or if none is needed: tur task ask "WHY NOT"'
+                unchanged = LandingError(
+                    "changes were requested in its pull request, and it has no new commit", hint
+                )
+                ws.run(stages.record_refusals, {task_id: queue.outcome_of("faulty", unchanged)})
+                return queue.outcome_of("faulty", unchanged)
             if ws.run(_has_files, task_id):
                 publish.prepare(ws, self._forge, task_id)
             refusal = lander.check_only(ws, task_id, self._context.orders.trust, push=True)
@@ -224,6 +231,7 @@ class PullRequests(Delivery):
                 return queue.outcome_of("waiting", reopened)
             if not ws.run(_has_files, task_id):
                 return queue.LANDED
+            self._watcher.checked.add(reviews.head_of(task) or "")
             task = publish.publish_to(ws, self._forge, task_id)
         except (ForgeError, LandingError, InvalidTransitionError) as error:
             if watcher.concerns_every_task(error):
@@ -256,6 +264,17 @@ def _missing_review(view: View, task_id: str) -> Outcome | None:
     """Return why a task that a run was to review may not be published yet."""
     task = feedback.task_for(view, task_id)
     return review.obstacle(view, task) if reviews.awaits_required_review(task) else None
+
+
+@query
+def _ignores_requested_changes(view: View, task_id: str) -> bool:
+    """Return whether a task was completed again without a commit, though a reviewer has requested changes."""
+    task = feedback.task_for(view, task_id)
+    if not has_open_pull_request(task) or is_published(task):
+        return False
+    published = task["pull_request"]
+    is_requested = any(each["requests_changes"] for each in published["comments"])
+    return is_requested and reviews.head_of(task) == published["heads"][-1]
 
 
 @query

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import importlib
 import os
 import time
 from collections.abc import Callable, Mapping
@@ -24,6 +25,7 @@ if TYPE_CHECKING:
     from turgit.harnesses.instance import Instance
 P = ParamSpec("P")
 R = TypeVar("R")
+_MAY_STOP_A_MERGE = ("task.review", "task.reopen", "task.cancel")
 
 
 class Workspace:
@@ -124,6 +126,9 @@ class Workspace:
         result = writes.run(self.store, self.identity, operation, call)
         if operation.work:
             self.note_work()
+        if operation.name in _MAY_STOP_A_MERGE and isinstance(result, dict) and "pull_request" in result:
+            # It is loaded by name, to keep the forges out of every other command's start-up.
+            importlib.import_module("turgit.landing.pull_requests.auto_merge").after_change(self, result)
         return result
 
     def note_work(self) -> None:

@@ -5,9 +5,22 @@ from __future__ import annotations
 import shlex
 from collections.abc import Iterator
 
-from turgit import text
+from turgit import text, times
+from turgit.model.pull_request import needs_work
 from turgit.model.results import Attention
-from turgit.model.task import CANCELLED, COMPLETED, TASK, UNLANDED, Task, author_of, is_published, landing_of
+from turgit.model.run import RUN
+from turgit.model.task import (
+    CANCELLED,
+    COMPLETED,
+    IN_PROGRESS,
+    PENDING,
+    TASK,
+    UNLANDED,
+    Task,
+    author_of,
+    is_published,
+    landing_of,
+)
 from turgit.store.view import View
 from turgit.tasks import describe
 from turgit.tasks.commits import landing_state
@@ -29,10 +42,14 @@ def attention(view: View) -> Iterator[Attention]:
             step = ["publish", task_id]
         elif published["problem"]:
             need = published["problem"]
-        elif published["ci"] == "failed" or published["comments"]:
+        elif published["ci"] == "failed" or any(map(needs_work, published["comments"])):
             need = f"to have an agent deal with its feedback: tur task reopen {task_id}"
+        elif published.get("is_unchanged") and published["review"] != "approved":
+            need = "the agent that had its comments changed nothing, and it waits for a review"
         else:
             need = "it waits to be merged" if published["review"] == "approved" else "it waits for a review"
+        if published.get("merge_asked"):
+            need += "; the forge is asked to merge it once its rules are met"
         title = text.one_line(task["title"], 60)
         summary = f"{title!r}: {describe.pull_request(published)}; {need}: {published['url']}"
         yield {
@@ -42,6 +59,36 @@ def attention(view: View) -> Iterator[Attention]:
             "summary": summary,
             "hint": shlex.join(["tur", "task", *step]),
         }
+
+
+def merged_unfinished(view: View, start: float) -> Iterator[Attention]:
+    """Yield a row for each cancelled or open task whose pull request was merged since `start`."""
+    for status in (CANCELLED, PENDING, IN_PROGRESS):
+        for task in view.scan(TASK, pull_request="merged", status=status):
+            published = task["pull_request"]
+            had_landed = any(
+                each["commit"] == published["merge_commit"] or each.get("head") == published["heads"][-1]
+                for each in task.get("reopenings", ())
+                if "commit" in each
+            )
+            if had_landed or times.seconds(published["at"]) < start:
+                continue
+            yield {
+                "kind": "pull_request",
+                "task_id": task["task_id"],
+                "agent_id": author_of(task),
+                "summary": (
+                    f"{text.one_line(task['title'], 60)!r} is {status.replace('_', ' ')}, but its work was merged "
+                    f"into {published['base']}; if it must not stay, revert it on the forge: {published['url']}"
+                ),
+                "hint": shlex.join(["tur", "task", "show", task["task_id"]]),
+            }
+
+
+def are_in_use(view: View) -> bool:
+    """Return whether work goes through pull requests here: one is open, or the last run had `--pr`."""
+    run = view.last(RUN)
+    return bool(view.last(TASK, pull_request="open") or (run and "--pr" in run["command"].split()))
 
 
 def covers(task: Task) -> bool:

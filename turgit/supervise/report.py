@@ -158,6 +158,7 @@ def attention(view: View, start: float) -> list[Attention]:
         *_reverted(view, start),
         *_reviews(view),
         *pull_request_rows.attention(view),
+        *pull_request_rows.merged_unfinished(view, start),
         *_unlanded(view),
         *_proposed(view),
         *_forced(view, start),
@@ -302,7 +303,7 @@ def _unlanded(view: View) -> Iterator[Attention]:
                 summary = f"{summary}: its landing was interrupted, or runs in another clone"
             elif work["error"] and work.get("stage") != "held":
                 summary = f"it did not land: {work['error'].partition(chr(10))[0]}"
-            step = "publish" if view.last(TASK, pull_request="open") else "land"
+            step = "publish" if pull_request_rows.are_in_use(view) else "land"
             yield _row("unlanded", task, author_of(task), summary, "task", step, task["task_id"])
 
 
@@ -373,6 +374,9 @@ def _reviews(view: View) -> Iterator[Attention]:
             if work and work["state"] == LANDED:
                 summary = f"it is on the trunk, although {summary}"
                 step = ["revert", task_id, "-n", rejection["note"] or "It was rejected."]
+                if (pull := work.get("pull_request")) and pull["state"] == "merged":
+                    summary += f"; revert its pull request on the forge: {pull['url']}"
+                    step = ["show", task_id]
             elif rejection["head"] == reviews.head_of(task):
                 step = ["reopen", task_id]
             else:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from turgit import git, text
 from turgit.errors import LandingError
 from turgit.git import Repo, transfers, working_tree
-from turgit.model.task import Task, holder_id
+from turgit.model.task import Task, has_open_pull_request, holder_id
 from turgit.store.operation import query
 from turgit.store.view import View
 from turgit.tasks.commits import own_commits
@@ -49,7 +49,8 @@ def catch_up(view: View, task: Task, before: Task | None) -> None:
     if view.context.is_shared():
         pushed[backup_ref(task)] = fetch_backup(view, task)
     for name, commit in pushed.items():
-        problem = follow(view.repo, task, branch, commit)
+        step = _follow if name == backup_ref(task) else follow_branch
+        problem = step(view.repo, task, branch, commit)
         if problem:
             view.warn(f"{name} has new commits, but {problem}: git merge {name}")
 
@@ -69,7 +70,16 @@ def backed_up_commit(view: View, task: Task, before: Task | None) -> str | None:
     return None if any(view.repo.is_ancestor(backup, each) for each in others if each) else backup
 
 
-def follow(repo: Repo, task: Task, branch: str, pushed: str | None) -> str | None:
+def follow_branch(repo: Repo, task: Task, branch: str, pushed: str | None) -> str | None:
+    """Move a local branch to the remote's, even back if somebody has removed commits from its pull request."""
+    local = repo.commit_of(f"refs/heads/{branch}")
+    was_published = has_open_pull_request(task) and local in task["pull_request"]["heads"]
+    if local and pushed and was_published and not repo.is_ancestor(local, pushed):
+        return _try_move(repo, branch, local, pushed)
+    return _follow(repo, task, branch, pushed)
+
+
+def _follow(repo: Repo, task: Task, branch: str, pushed: str | None) -> str | None:
     """Move a local branch to a pushed commit, unless it has work of its own. Return the reason if it stays behind."""
     local = repo.commit_of(f"refs/heads/{branch}")
     if not local or not pushed or has_contained(repo, branch, pushed):
@@ -77,6 +87,10 @@ def follow(repo: Repo, task: Task, branch: str, pushed: str | None) -> str | Non
     published = task.get("pull_request")
     if not (repo.is_ancestor(local, pushed) or (published and local in published["heads"])):
         return "so has this branch. Merge them"
+    return _try_move(repo, branch, local, pushed)
+
+
+def _try_move(repo: Repo, branch: str, local: str, pushed: str) -> str | None:
     try:
         move_branch(repo, branch, local, pushed)
     except LandingError:

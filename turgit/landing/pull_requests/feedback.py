@@ -10,10 +10,11 @@ from turgit.errors import InvalidTransitionError
 from turgit.forges.base import Forge, PullRequest
 from turgit.git import transfers
 from turgit.landing import stages
-from turgit.landing.pull_requests import remote, stack
-from turgit.model.pull_request import FORGE, Comment, Failure, Feedback, Published, summary_of
+from turgit.landing.pull_requests import auto_merge, remote, stack
+from turgit.model.pull_request import FORGE, Comment, Failure, Feedback, Published, needs_work, summary_of
 from turgit.model.review import Review
 from turgit.model.task import (
+    CANCELLED,
     COMPLETED,
     LANDED,
     TASK,
@@ -64,11 +65,13 @@ def feedback(ws: WorkspaceProtocol, *, task_id: str | None = None) -> Feedback:
     forge = ws.run(remote.connect)
     (pull,) = forge.pull_requests([published["number"]])
     seen = look(ws, forge, task, pull)
-    recorded = store(ws, task["task_id"], seen).get("pull_request") or published
+    task = store(ws, task["task_id"], seen)
+    if auto_merge.withdraw_if_unwanted(ws, forge, task):
+        ws.warn(f"the forge is no longer asked to merge {pull.url}")
     if forge.ignored_authors:
         authors = text.list_first(sorted(forge.ignored_authors))
         ws.warn(f"the comments of {authors} are left out, since only people with write access reach an agent")
-    return {**summary_of(recorded), "failures": seen.failures, "comments": seen.comments}
+    return {**summary_of(task["pull_request"]), "failures": seen.failures, "comments": seen.comments}
 
 
 @query
@@ -94,12 +97,14 @@ def look(
         refs = remote.fetch(refs, branch)
         is_stale = refs.on_remote(branch) != pull.head
     if pull.state == "open" and not is_stale and is_published(task) and refs.local(branch) != pull.head:
-        pushed_work.follow(ws.repo, task, branch, remote.fetch(refs, branch).on_remote(branch))
+        pushed_work.follow_branch(ws.repo, task, branch, remote.fetch(refs, branch).on_remote(branch))
     if pull.state != "open":
         refs = remote.fetch(refs, refs.require_trunk(), pull.base)
     if pull.state == "merged" and not ws.repo.commit_of(pull.head):
         transfers.fetch_ref(refs, f"refs/pull/{pull.number}/head", "", GIT_TIMEOUT_SECONDS)
-    has_lost_base = pull.state == "closed" and refs.on_remote(pull.base) is None
+    has_lost_base = (
+        pull.state == "closed" and published["state"] == "open" and refs.on_remote(pull.base) is None
+    )
     failures = forge.failures(pull.head) if pull.ci == "failed" and not is_stale else []
     if comments is None:
         comments = forge.comments(pull.number) if pull.activity else []
@@ -123,6 +128,8 @@ def _as_observed(view: View, task: Task, seen: Observation) -> Published:
         new["merge_commit"] = pull.merge_commit
     if not seen.is_stale:
         new |= {"ci": pull.ci, "heads": with_head(old["heads"], pull.head)}
+        if pull.ci:
+            new["has_had_ci"] = True
         if pull.ci == "passed":
             new["failed_rounds"] = 0
     if _may_take_feedback(view, task):
@@ -148,11 +155,14 @@ def _record(tx: Transaction, task_id: str, seen: Observation) -> Task:
     new = _as_observed(tx, task, seen)
     if seen.has_lost_base:
         new["completed_at"] = None  # so that it is published again
-    elif pull.state == "closed" and old["state"] != "closed":
-        task = _with_rejection(tx, task, new)
-        new["completed_at"] = completion_of(task).get("at")
+    elif pull.state == "closed":
+        if old["state"] != "closed" and task["status"] != CANCELLED:
+            task = _with_rejection(tx, task, new)
+            new["completed_at"] = completion_of(task).get("at")
     elif pull.review == "approved" or pull.state == "merged":
         task = _without_rejection(tx, task, new)
+    if pull.state != "closed" and not seen.is_stale:
+        task = _without_dropped_commits(tx, task, pull.head)
     if task | {"pull_request": new} != lookup.get(tx, task_id):
         tx.did(f"reads the pull request of {task_id}: {describe.pull_request(new)}", task_id)
         task = tx.put(TASK, task | {"pull_request": new | {"at": tx.stamp}})
@@ -188,9 +198,15 @@ def _unhandled(comments: list[Comment], handled: list[str]) -> list[Comment]:
     return [each for each in waiting if each["id"] in chosen]
 
 
-def needs_work(comment: Comment) -> bool:
-    """Return whether a comment starts a new attempt. Other comments only go along with the next one."""
-    return comment["requests_changes"] or comment["path"] is not None
+def _without_dropped_commits(view: View, task: Task, head: str) -> Task:
+    """Return the task with its landing at `head`, if somebody has removed the later commits from its branch."""
+    work = landing_of(task)
+    if not (work and work["state"] == UNLANDED and is_published(task) and work["head"] != head):
+        return task
+    if work["head"] not in task["pull_request"]["heads"] or not view.repo.is_ancestor(head, work["head"]):
+        return task
+    moved = landing_state.moved(view, task, work, work.get("base", head), head)
+    return task | {"landing": moved | {"checks": []}}
 
 
 def _with_rejection(tx: Transaction, task: Task, published: Published) -> Task:

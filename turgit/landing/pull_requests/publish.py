@@ -10,8 +10,8 @@ from turgit.errors import ForgeError, InvalidTransitionError, LandingError
 from turgit.forges.base import Forge, PullRequest
 from turgit.git import Repo, merging
 from turgit.git.branches import Branches
-from turgit.landing.pull_requests import backup, description, feedback, remote, stack
-from turgit.model.pull_request import Published
+from turgit.landing.pull_requests import auto_merge, backup, description, feedback, remote, stack
+from turgit.model.pull_request import Published, needs_work
 from turgit.model.review import Review
 from turgit.model.task import (
     CANCELLED,
@@ -71,6 +71,8 @@ def publish_to(
         if plan is None:
             ws.warn(f"{task_id} has landed, so there is nothing to publish")
             return ws.run(feedback.task_for, task_id)
+        if plan.refs.on_remote(plan.branch) != plan.head:
+            auto_merge.withdraw(ws, forge, plan.task)
         _push(ws, plan)
         pull = _open_or_update(forge, plan.task, plan.branch, plan.base, draft)
         task = ws.run(_record, plan, pull, draft)
@@ -192,6 +194,8 @@ def _with_pushed_commits(
     if head is None or not repo.commit_of(head):
         hint = f"run this in the clone that has them: tur task publish {task_id}"
         raise LandingError(f"the commits of {task_id} are not in this clone", hint, task_id=task_id)
+    if pushed and has_open_pull_request(task):
+        head = _without_dropped_commits(ws, refs, task, head, pushed, may_rewrite)
     if pushed is None or repo.is_ancestor(pushed, head):
         return head
     is_merged = published and published["state"] == "merged" and pushed in published["heads"]
@@ -211,6 +215,35 @@ def _with_pushed_commits(
     if merged.conflicts:
         raise stack.conflict_error(task, branch, merged.conflicts)
     return merging.commit(repo, merged.tree, [head, pushed], f"Merge {refs.remote}/{branch}\n", ws.run(_me))
+
+
+def _without_dropped_commits(
+    ws: WorkspaceProtocol, refs: Branches, task: Task, head: str, pushed: str, may_rewrite: bool
+) -> str:
+    """Return `head`, or its new commits on top of `pushed` if a forced push has replaced those beneath them."""
+    published = task["pull_request"]
+    trunk_tip = refs.on_remote(refs.trunk) or ""
+    unpushed = stack.commits_outside(ws.repo, head, pushed, trunk_tip)
+    dropped = [each for each in unpushed if each in published["heads"]]
+    if not dropped:
+        return head
+    task_id = task["task_id"]
+    theirs = f"{refs.remote}/{published['branch']}"
+    cause = f"a forced push has taken {dropped[0][:10]} off {theirs}"
+    hint = f"on its branch, run `git rebase --onto {theirs} {dropped[0][:12]}`, and settle any conflicts"
+    error = LandingError(f"{cause}, and {task_id} still builds on it", hint, task_id=task_id)
+    if not may_rewrite:
+        raise error
+    placement = stack.Placement(published["branch"], pushed, trunk_tip, dropped[:1], needs_move=True)
+    try:
+        moved = (
+            pushed if head == dropped[0] else stack.move(ws.repo, task, placement, head, ws.run(_me), True)
+        )
+    except LandingError as conflict:
+        error.details |= conflict.details
+        raise error from None
+    ws.warn(f"{cause}, so only the later commits of {task_id} are published")
+    return moved
 
 
 @query
@@ -339,9 +372,17 @@ def _record(tx: Transaction, plan: _Plan, pull: PullRequest, draft: bool) -> Tas
     }
     if old and old["number"] == pull.number:
         new |= {"handled": old["handled"], "comments": old["comments"], "failed_rounds": old["failed_rounds"]}
+        if old.get("has_had_ci"):
+            new["has_had_ci"] = True
+        if "merge_asked" in old:
+            new["merge_asked"] = old["merge_asked"]
         if old["heads"][-1] == plan.head:
             new |= {"ci": old["ci"], "failures": old["failures"]}
+            if old.get("is_unchanged"):
+                new["is_unchanged"] = True
         if completed_at and old["completed_at"] != completed_at:
+            if plan.given == old["heads"][-1] and any(map(needs_work, old["comments"])):
+                new["is_unchanged"] = True
             answered = [each["id"] for each in old["comments"]]
             new |= {"handled": [*old["handled"], *answered][-_MAX_HANDLED:], "comments": []}
     if old and new | {"at": old["at"]} == old:

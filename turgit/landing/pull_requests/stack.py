@@ -43,7 +43,7 @@ def heads_of(task: Task) -> list[str]:
     ]
 
 
-def _commits(repo: Repo, head: str, *outside: str) -> list[str]:
+def commits_outside(repo: Repo, head: str, *outside: str) -> list[str]:
     """Return the commits that `head` has and `outside` lacks. A commit that is not in this clone is ignored."""
     revisions = "".join(f"^{each}\n" for each in outside)
     return repo.must("rev-list", "--ignore-missing", "--stdin", head, stdin=revisions.encode()).text.split()
@@ -116,7 +116,7 @@ def base_branch(view: View, task: Task, head: str) -> str:
     trunk_tip = refs.on_remote(trunk) or ""
     task_id = task["task_id"]
     still_open = []
-    for other in _tasks_beneath(view, task, _commits(view.repo, head, trunk_tip)):
+    for other in _tasks_beneath(view, task, commits_outside(view.repo, head, trunk_tip)):
         name = other["task_id"]
         work = landing_of(other)
         if work and work["state"] == LANDED:
@@ -127,9 +127,11 @@ def base_branch(view: View, task: Task, head: str) -> str:
             still_open.append(other)
         elif not merged_into(other, trunk):
             message = f"{task_id} builds on {name}, which has no open pull request"
-            raise LandingError(
-                message, f"publish that first: tur task publish {name}", task_id=task_id, other=name
-            )
+            hint = f"publish that first: tur task publish {name}"
+            if is_published(other) and other["pull_request"]["state"] == "closed":
+                message = f"{task_id} builds on {name}, whose pull request was closed"
+                hint = f'have that redone: tur task reopen {name} -n "WHAT TO CHANGE"'
+            raise LandingError(message, hint, task_id=task_id, other=name)
     bases = tops(view, still_open)
     if len(bases) > 1:
         names = [each["task_id"] for each in bases]
@@ -155,13 +157,13 @@ def place(view: View, task: Task, head: str, base: str) -> Placement:
         raise LandingError(
             message, "see what became of its pull request: tur report", task_id=task["task_id"]
         )
-    everything = _commits(repo, head, trunk_tip)
+    everything = commits_outside(repo, head, trunk_tip)
     others = [each for other in _tasks_beneath(view, task, everything) for each in heads_of(other)]
     published = task.get("pull_request")
     if published and published["state"] == "merged" and published["base"] == refs.trunk:
         others.append(published["heads"][-1])
     # The local trunk may have a person's unpushed commits.
-    own = set(_commits(repo, head, base_tip, *refs.trunk_tips, *others))
+    own = set(commits_outside(repo, head, base_tip, *refs.trunk_tips, *others))
     borrowed = [each for each in everything if each not in own]
     if borrowed:
         borrowed = repo.must("merge-base", "--independent", *borrowed).text.split()

@@ -9,9 +9,21 @@ from turgit import text
 from turgit.errors import ForgeError, LandingError
 from turgit.forges.base import Forge, PullRequest
 from turgit.git.branches import Branches
-from turgit.landing.pull_requests import feedback, publish, remote, stack
+from turgit.landing import lander
+from turgit.landing.pull_requests import auto_merge, feedback, publish, remote, stack
 from turgit.landing.pull_requests.feedback import Observation
-from turgit.model.task import CANCELLED, TASK, UNLANDED, Task, is_published, landing_of, open_questions
+from turgit.landing.queue import Outcome
+from turgit.model.pull_request import needs_work
+from turgit.model.task import (
+    CANCELLED,
+    TASK,
+    UNLANDED,
+    Task,
+    is_published,
+    landing_of,
+    open_questions,
+    reviews_of,
+)
 from turgit.store.operation import Reach, WorkspaceProtocol, query, write
 from turgit.store.transaction import Transaction
 from turgit.store.view import View
@@ -37,6 +49,7 @@ class Watcher:
         attempts: int,
         auto_merge: bool,
         tell: Callable[[Task, str], None],
+        trust: bool = False,
     ) -> None:
         """`tell` gets a task, and what has happened to its pull request."""
         self._forge = forge
@@ -44,12 +57,19 @@ class Watcher:
         self._attempts = attempts
         self._auto_merge = auto_merge
         self._tell = tell
+        self._trust = trust
+        self.checked: set[str] = set()
+        """The commits that have passed a landing's checks in this run."""
+        self._refusals: dict[object, Outcome] = {}
+        """Why a commit did not pass, by what that depended on."""
         self._seen: dict[int, Observation] = {}
         self._settled: dict[int, object] = {}
         """For each pull request, the facts under which it last needed nothing."""
         self._patience: dict[str, float] = {}
         """For a commit, until when its CI or its merge may yet start."""
         self._merges_asked: set[str] = set()
+        self._not_withdrawn: set[str] = set()
+        """The tasks whose merge the forge has refused to cancel."""
         self._count = 0
 
     def poll_seconds(self, ws: WorkspaceProtocol) -> float:
@@ -74,11 +94,15 @@ class Watcher:
         refs = remote.fetch(refs, refs.require_trunk())
         # All are recorded first, since a task is moved according to what became of those beneath it.
         tasks = [self._observe(ws, task, pull) for task, pull in zip(tasks, pulls, strict=True)]
+        for task in tasks:
+            self._withdraw_merge(ws, task)
         all_heads = [(each.state, each.head) for each in pulls]
         expects_news = False
         for task, pull in zip(tasks, pulls, strict=True):
             if pull.state != "open" or not is_published(task):
                 continue
+            if self._auto_merge and pull.head not in self._patience and not pull.ci:
+                self.expect_news(ws, task)  # somebody else, or an earlier run, has pushed it
             is_patient = time.monotonic() < self._patience.get(pull.head, 0)
             beneath = by_branch.get(pull.base)
             facts = (
@@ -101,8 +125,8 @@ class Watcher:
     def _observe(self, ws: WorkspaceProtocol, task: Task, pull: PullRequest) -> Task:
         """Record what the forge shows, and return the task. Comments and logs are only read again after a change."""
         published = task["pull_request"]
-        if not is_published(task):
-            return task  # it is being redone, and publishing reads the pull request first
+        if pull.state == published["state"] and not (pull.state == "open" and is_published(task)):
+            return task  # it stays closed, or it is being redone and publishing reads the pull request first
         seen = self._seen.get(pull.number)
         if seen is None or seen.pull != pull or seen.is_stale or pull.head != published["heads"][-1]:
             comments = seen.comments if seen and seen.pull.activity == pull.activity else None
@@ -112,9 +136,22 @@ class Watcher:
         task = feedback.store(ws, task["task_id"], seen)
         if pull.state == "merged":
             self._tell(task, f"is merged into {pull.base}")
-        elif pull.state == "closed" and not seen.has_lost_base:
+        elif pull.state == "closed" and not seen.has_lost_base and task["status"] != CANCELLED:
             self._tell(task, "was closed without a merge, which rejects the task")
+        elif pull.state == "open" and published["state"] == "closed":
+            self._tell(task, "was reopened")
         return task
+
+    def _withdraw_merge(self, ws: WorkspaceProtocol, task: Task) -> None:
+        try:
+            if auto_merge.withdraw_if_unwanted(ws, self._forge, task):
+                self._tell(task, "is no longer to be merged")
+        except ForgeError as error:
+            if concerns_every_task(error):
+                raise
+            if task["task_id"] not in self._not_withdrawn:
+                self._not_withdrawn.add(task["task_id"])
+                self._tell(task, f"may still be merged, so cancel that on the forge: {error.message}")
 
     def _act(
         self,
@@ -148,7 +185,7 @@ class Watcher:
         work = landing_of(task)
         if not (work and work["state"] == UNLANDED) or pull.head != published["heads"][-1]:
             return False
-        askers = sorted({each["author"] for each in published["comments"] if feedback.needs_work(each)})
+        askers = sorted({each["author"] for each in published["comments"] if needs_work(each)})
         if askers:
             return self._send_back(ws, task, f"{text.list_first(askers)} asked for changes in {pull.url}")
         if pull.base != refs.trunk and not ws.run(
@@ -169,24 +206,42 @@ class Watcher:
             raise stack.conflict_error(task, base, conflicts)
         if pull.ci == "failed":
             return not (beneath and beneath.ci == "pending") and self._on_failure(ws, task, pull, placement)
-        is_green = pull.ci == "passed" or (pull.ci is None and not is_patient)
-        is_wanted = not (pull.is_draft or pull.review == "changes_requested" or publish.rejection_of(task))
+        is_wanted = self._auto_merge and not (pull.is_draft or publish.rejection_of(task))
+        is_wanted &= pull.review != "changes_requested"
         if ws.run(query(lambda view: view.setting("landing.review"))):
             is_wanted &= pull.review == "approved" or reviews.is_approved(task)
         # A branch of the stack has no rules, so the forge would merge into it at once.
-        if (
-            self._auto_merge
-            and is_green
-            and is_wanted
-            and base == refs.trunk
-            and pull.head not in self._merges_asked
-        ):
-            self._forge.merge_when_allowed(pull, ws.run(query(lambda view: view.setting("landing.method"))))
-            self._merges_asked.add(pull.head)
-            self.expect_news(ws, task)
-            self._tell(task, "will be merged once the forge's rules are met")
-            return True
-        return False
+        is_asked = pull.head in self._merges_asked and published.get("merge_asked") == pull.head
+        if not is_wanted or base != refs.trunk or is_asked:
+            return False
+        if pull.ci is None and not is_patient and ws.run(_has_had_ci):
+            raise LandingError("CI has not reported on its latest commit", "run CI, or merge it yourself")
+        is_green = pull.ci == "passed" or (pull.ci is None and not is_patient)
+        return is_green and self._merge(ws, task, pull, placement)
+
+    def _merge(
+        self, ws: WorkspaceProtocol, task: Task, pull: PullRequest, placement: stack.Placement
+    ) -> bool:
+        """Ask for the merge, once exactly this commit has passed a landing's checks."""
+        task_id = task["task_id"]
+        if pull.head not in self.checked:
+            if reviews.head_of(task) != pull.head:
+                message = "the task's branch in this clone is at another commit, so it can't be checked"
+                raise LandingError(message, f"tur task publish {task_id}")
+            facts = (pull.head, placement.trunk_tip, len(reviews_of(task)))
+            refusal = self._refusals.get(facts) or lander.check_only(ws, task_id, self._trust, push=True)
+            if refusal:
+                self._refusals[facts] = refusal
+                if refusal["kind"] == "faulty":
+                    return self._send_back(ws, task, f"{pull.url} fails its checks: {refusal['message']}")
+                raise LandingError(text.one_line(refusal["message"], 300), refusal["hint"])
+            self.checked.add(pull.head)
+        if not auto_merge.ask(ws, self._forge, task_id, pull):
+            return False
+        self._merges_asked.add(pull.head)
+        self.expect_news(ws, task)
+        self._tell(task, "will be merged once the forge's rules are met")
+        return True
 
     def _move(self, ws: WorkspaceProtocol, task: Task, base: str, onto_latest: bool) -> bool:
         task = publish.publish_to(
@@ -222,17 +277,30 @@ class Watcher:
         if reopened:
             is_given_up = open_questions(reopened)
             then = "it has a question for you" if is_given_up else "another agent goes on"
-            self._tell(reopened, f"needs more work: {why.partition('. Next: ')[0]}. Now {then}")
+            gist = why.partition(". Next: ")[0].partition("\n")[0]
+            self._tell(reopened, f"needs more work: {gist}. Now {then}")
         return True
 
 
 @query
 def _watched(view: View, label: str | None) -> list[Task]:
-    """Return the tasks that have an open pull request, the oldest pull request first."""
+    """Return the tasks whose pull request is open, or closed and may be reopened. The oldest comes first."""
+    closed = filter(is_published, view.scan(TASK, pull_request="closed", label=label))
     tasks = [
-        task for task in view.scan(TASK, pull_request="open", label=label) if task["status"] != CANCELLED
+        *view.scan(TASK, pull_request="open", label=label),
+        *(task for task in closed if (work := landing_of(task)) and work["state"] == UNLANDED),
     ]
     return sorted(tasks, key=lambda task: task["pull_request"]["number"])
+
+
+@query
+def _has_had_ci(view: View) -> bool:
+    """Return whether CI has reported on any task's pull request."""
+    return any(
+        task["pull_request"].get("has_had_ci")
+        for state in ("open", "merged", "closed")
+        for task in view.scan(TASK, pull_request=state)
+    )
 
 
 @write("task.reopen", Reach.FIRST, work=False)

@@ -252,6 +252,11 @@ def test_an_agent_gets_no_token_and_cannot_answer_requested_changes_without_a_co
     assert "it has no new commit" in task["questions"][0]["text"] and task["pull_request"]["handled"] == []
     assert "GH_HOST" in runner.prompts("A")[0] and host.token not in runner.prompts("A")[0]
 
+    host.close(1)
+    clone.tur("task", "feedback", "A")
+    clone.done("alice", "B", {"B.txt": "one\n"})
+    assert "tur task publish B" in [row["hint"] for row in clone.json("report")["attention"]]
+
 
 @on_github
 def test_a_limit_and_an_outage_are_waited_out_and_an_expired_token_stops_the_run_at_no_cost(

@@ -170,6 +170,26 @@ def test_work_that_is_merged_against_the_plan_is_reported_and_not_reverted_only_
 
 
 @on_github
+def test_a_merge_in_the_middle_of_a_poll_is_no_problem(clone, host, poll):
+    published(clone, host)
+    clone.done("alice", "B", {"B.txt": "one\n"}, "-d", "A")
+    clone.tur("task", "publish", "B")
+    push_as_reviewer(host, "task/A", {"suggestion.txt": "s\n"})
+    host.afterwards = lambda request: host.try_merge(2)
+    assert "has no commits" not in poll()
+    assert clone.json("task", "show", "B")["pull_request"]["problem"] is None
+
+
+@on_github
+def test_a_conflict_with_the_remotes_trunk_names_that_branch(clone, host):
+    place = clone.begin("alice", "A")
+    place.commit({"A.txt": "ours\n"})
+    push_as_reviewer(host, "main", {"A.txt": "theirs\n"})
+    clone.git("fetch", "-q")
+    assert "git merge origin/main" in place.json("wake")["briefing"]
+
+
+@on_github
 def test_the_report_says_that_comments_were_answered_without_a_change(clone, host):
     published(clone, host)
     host.review(1, "comment", line=("A.txt", 1, "Why this word?"))

@@ -168,6 +168,8 @@ class Watcher:
         except (LandingError, ForgeError) as error:
             if concerns_every_task(error):
                 raise
+            if ws.run(feedback.task_for, task_id)["pull_request"]["state"] != "open":
+                return True  # it was merged or closed since the poll read it
             if "files" in error.details:
                 return self._send_back(ws, task, f"{error.message}. Next: {error.hint}")
             if ws.run(_set_problem, task_id, f"{error.message} ({error.hint})"):

@@ -33,7 +33,8 @@ from turgit.cli import root
 def describe(command, words):
     print(f"{words}: command")
     arguments = [each for each in command.params if isinstance(each, click.Argument)]
-    print(f"{words}: requires {sum(each.required for each in arguments)} arguments")
+    for count in range(sum(each.required for each in arguments), 5):
+        print(f"{words}: requires at most {count} arguments")
     for position, each in enumerate(arguments):
         print(f"{words}: argument {position} takes {each.nargs}")
     for each in command.params:

@@ -9,6 +9,7 @@ import shutil
 import socket
 import subprocess
 import tempfile
+import time
 import urllib.error
 import urllib.request
 from pathlib import Path
@@ -140,12 +141,19 @@ class GiteaHost:
         rules = {"required_approvals": 1, "enable_status_check": True, "status_check_contexts": ["ci"]}
         self.call("owner", "POST", "branch_protections", {"rule_name": "main", "enable_push": False, **rules})
 
+    def _page_of_pulls(self, page):
+        """Gitea now and then answers 404 here, while a pull request or its branch is changing."""
+        path = f"pulls?state=all&sort=oldest&page={page}&limit=3"
+        for _ in range(10):
+            with contextlib.suppress(Refused):
+                return self.call("owner", "GET", path)
+            time.sleep(0.5)
+        return self.call("owner", "GET", path)
+
     def pulls(self):
-        # Until Gitea has dealt with the first push, it answers 404 for the list.
-        eventually(lambda: not self.server.call("owner", "GET", f"/repos/{self.repository}")["empty"])
         found = []
         for page in range(1, 100):
-            listed = self.call("owner", "GET", f"pulls?state=all&sort=oldest&page={page}&limit=3")
+            listed = self._page_of_pulls(page)
             found += listed
             if len(listed) < 3:
                 break

@@ -2,9 +2,18 @@
 
 import pytest
 
-from tests.forges.steps import on_github, pull_of, push_as_reviewer, remote_tip, settled_pull, subjects
+from tests.forges.steps import (
+    on_gitea,
+    on_github,
+    pull_of,
+    push_as_reviewer,
+    remote_tip,
+    settled_pull,
+    subjects,
+)
 from tests.landing.shop import rev
 from tests.library import Team
+from turgit.errors import ForgeError
 from turgit.landing.pull_requests import remote, watcher
 
 pytestmark = pytest.mark.slow
@@ -187,6 +196,22 @@ def test_a_conflict_with_the_remotes_trunk_names_that_branch(clone, host):
     push_as_reviewer(host, "main", {"A.txt": "theirs\n"})
     clone.git("fetch", "-q")
     assert "git merge origin/main" in place.json("wake")["briefing"]
+
+
+@on_gitea
+def test_a_list_that_gitea_briefly_does_not_find_is_asked_for_again(clone, host, monkeypatch):
+    published(clone, host)
+    forge = Team(clone).alice(remote.connect)
+    send = forge._send
+    faults = [ForgeError("Gitea refused: not found", "", http_status=404)]
+
+    def send_after_faults(*args):
+        if faults:
+            raise faults.pop()
+        return send(*args)
+
+    monkeypatch.setattr(forge, "_send", send_after_faults)
+    assert forge.find_open("task/A").number == 1 and not faults
 
 
 @on_github

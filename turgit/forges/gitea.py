@@ -7,6 +7,7 @@ import http.client
 import itertools
 import json
 import re
+import time
 import urllib.error
 import urllib.parse
 import urllib.request
@@ -25,6 +26,7 @@ from turgit.model.settings import LandingMethod
 from turgit.privacy import secrets
 
 _PAGE_SIZE = 50
+_RETRY_PAUSES_SECONDS = (0.5, 1, 2)
 _DRAFT_PREFIX = "WIP: "
 _FAILED = ("failure", "error")
 _VERDICTS: dict[str, ReviewState] = {"APPROVED": "approved", "REQUEST_CHANGES": "changes_requested"}
@@ -118,12 +120,23 @@ class Gitea(Forge):
     def _call(self, method: str, path: str, body: Doc | None = None) -> Any:
         return self._json(self._send(method, path, body)[0])
 
+    def _get_page(self, path: str) -> tuple[bytes, dict[str, str]]:
+        """Get a page of a list. Gitea may briefly answer 404 for a repository's list while one of its items changes."""
+        for seconds in () if path.startswith("/") else _RETRY_PAUSES_SECONDS:
+            try:
+                return self._send("GET", path)
+            except ForgeError as error:
+                if error.details.get("http_status") != 404:
+                    raise
+            time.sleep(seconds)
+        return self._send("GET", path)
+
     def _pages(self, path: str, **parameters: str) -> Iterator[Doc]:
         """Yield every item of a list. The server may cap the size of a page below what is asked for."""
         seen = 0
         for page in itertools.count(1):
             query = urllib.parse.urlencode({**parameters, "limit": _PAGE_SIZE, "page": page})
-            content, headers = self._send("GET", f"{path}?{query}")
+            content, headers = self._get_page(f"{path}?{query}")
             items = self._json(content) or []
             yield from items
             seen += len(items)

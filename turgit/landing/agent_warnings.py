@@ -7,7 +7,8 @@ from typing import TYPE_CHECKING
 from turgit import text
 from turgit.git import path_patterns
 from turgit.landing import forecast
-from turgit.model.task import TASK, UNLANDED, Task
+from turgit.model.landing import UNLANDED
+from turgit.model.task import TASK, Task
 from turgit.store.local import Record
 from turgit.store.operation import query, write
 from turgit.store.view import View

@@ -12,13 +12,11 @@ from turgit.git import merging, path_patterns, transfers
 from turgit.landing import commits, foreign_commits, queue, review
 from turgit.landing.checker import Check, Source
 from turgit.landing.queue import Outcome, OutcomeKind, Request
+from turgit.model.landing import LANDED, UNLANDED, Landing
 from turgit.model.task import (
     CLOSED,
     COMPLETED,
-    LANDED,
     TASK,
-    UNLANDED,
-    Landing,
     Task,
     author_of,
     baseline_of,

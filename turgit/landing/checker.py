@@ -12,7 +12,8 @@ from typing import NamedTuple, TypedDict
 
 from turgit import log, text, times
 from turgit.checks import test_counts, test_ids
-from turgit.model.task import CheckResult, Gap
+from turgit.model.landing import Gap
+from turgit.model.review import CheckResult
 from turgit.privacy import outgoing
 from turgit.store.local import Record
 from turgit.store.operation import WorkspaceProtocol, query

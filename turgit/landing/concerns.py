@@ -22,7 +22,8 @@ from turgit.landing.batch import Entry
 from turgit.landing.check_files import changes
 from turgit.landing.check_files.changes import Change, CheckFiles, Diff, Role
 from turgit.landing.checker import Check, Checker, Source
-from turgit.model.task import Concern, writer_files
+from turgit.model.review import Concern
+from turgit.model.task import writer_files
 from turgit.store.operation import WorkspaceProtocol, query
 from turgit.tasks import concerns
 

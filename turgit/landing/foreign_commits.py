@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from turgit.errors import LandingError
 from turgit.git import Repo
 from turgit.git.branches import Branches
-from turgit.model.task import Landing
+from turgit.model.landing import Landing
 from turgit.tasks.commits import branch_names
 
 _REFLOG_ENTRIES = 200

@@ -16,17 +16,9 @@ from turgit.landing.bisection import Failure, Finding
 from turgit.landing.checker import SETUP, Check, Checker, Source
 from turgit.landing.concerns import Inspector
 from turgit.landing.queue import Outcome, Request
-from turgit.model.task import (
-    LANDED,
-    TASK,
-    CheckResult,
-    Concern,
-    Gap,
-    completion_of,
-    has_no_commits,
-    landing_of,
-    open_concerns,
-)
+from turgit.model.landing import LANDED, Gap, has_no_commits, open_concerns
+from turgit.model.review import CheckResult, Concern
+from turgit.model.task import TASK, completion_of, landing_of
 from turgit.store.operation import WorkspaceProtocol, query
 from turgit.store.view import View
 from turgit.tasks.commits import checking, landing_state, own_commits

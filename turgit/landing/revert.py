@@ -13,18 +13,9 @@ from turgit.git.revert_detection import Change
 from turgit.landing import batch, bisection, checker, commits, moving, queue
 from turgit.landing.batch import Batch, Entry
 from turgit.landing.checker import Check, Checker, Source
+from turgit.model.landing import LANDED, REVERTED, Landing, is_taken_off
 from turgit.model.review import Reopening
-from turgit.model.task import (
-    COMPLETED,
-    LANDED,
-    REVERTED,
-    TASK,
-    Landing,
-    Task,
-    baseline_of,
-    is_taken_off,
-    landing_of,
-)
+from turgit.model.task import COMPLETED, TASK, Task, baseline_of, landing_of
 from turgit.store.operation import Reach, WorkspaceProtocol, procedure, query, write
 from turgit.store.transaction import Transaction
 from turgit.store.view import View

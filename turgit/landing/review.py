@@ -7,18 +7,10 @@ from typing import TYPE_CHECKING
 from turgit import text
 from turgit.errors import InvalidTransitionError, LandingError, UsageError
 from turgit.git import path_patterns, working_tree
+from turgit.model.landing import LANDED, Landing, open_concerns
 from turgit.model.review import Review
 from turgit.model.run import ATTEMPT, PendingVerdict
-from turgit.model.task import (
-    LANDED,
-    TASK,
-    Landing,
-    Task,
-    author_of,
-    files_named_by,
-    landing_of,
-    open_concerns,
-)
+from turgit.model.task import TASK, Task, author_of, files_named_by, landing_of
 from turgit.store.operation import Reach, query, write
 from turgit.store.transaction import Transaction
 from turgit.store.view import View

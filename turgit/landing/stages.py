@@ -10,23 +10,9 @@ from turgit.errors import LandingError
 from turgit.landing import review
 from turgit.landing.batch import Entry
 from turgit.landing.queue import Outcome
-from turgit.model.task import (
-    COMPLETED,
-    LANDED,
-    TASK,
-    UNLANDED,
-    CheckResult,
-    Concern,
-    Gap,
-    Landing,
-    Override,
-    Stage,
-    Task,
-    author_of,
-    completion_of,
-    has_no_commits,
-    landing_of,
-)
+from turgit.model.landing import LANDED, UNLANDED, Gap, Landing, Stage, has_no_commits
+from turgit.model.review import CheckResult, Concern
+from turgit.model.task import COMPLETED, TASK, Override, Task, author_of, completion_of, landing_of
 from turgit.store.operation import Reach, write
 from turgit.store.transaction import Transaction
 from turgit.tasks import lookup

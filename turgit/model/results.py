@@ -4,7 +4,8 @@ from typing import Any, NotRequired, TypedDict
 
 from turgit.model.kind import Doc
 from turgit.model.memory import Concept, Link, Memory
-from turgit.model.task import CheckResult, Concern, Parts, Task
+from turgit.model.review import CheckResult, Concern
+from turgit.model.task import Parts, Task
 from turgit.model.team import Agent, Conflict, Monitor, Note
 
 

@@ -1,4 +1,7 @@
-"""A task's reviews and reopenings. Both lists only grow, so two clones' lists merge without a conflict."""
+"""What is judged of a task's work: checks, concerns, reviews and reopenings.
+
+The lists of reviews and reopenings only grow, so two clones' lists merge without a conflict.
+"""
 
 from collections.abc import Sequence
 from typing import Literal, NotRequired, TypedDict, TypeVar, cast

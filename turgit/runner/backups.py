@@ -7,7 +7,8 @@ import threading
 from turgit import log
 from turgit.errors import RunError, TurError
 from turgit.landing.pull_requests import backup, feedback
-from turgit.model.task import CANCELLED, LANDED, Task, is_published, landing_of
+from turgit.model.landing import LANDED
+from turgit.model.task import CANCELLED, Task, is_published, landing_of
 from turgit.runner import events
 from turgit.runner.context import Context
 from turgit.store.operation import WorkspaceProtocol, query

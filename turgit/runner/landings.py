@@ -10,16 +10,8 @@ from turgit import text, times
 from turgit.errors import RunError, TurError
 from turgit.landing import land, lander, moving, queue
 from turgit.landing.queue import Outcome
-from turgit.model.task import (
-    PENDING,
-    RUNNER_AGENT_PREFIX,
-    TASK,
-    Task,
-    author_of,
-    landing_of,
-    open_concerns,
-    waits_for_trunk,
-)
+from turgit.model.landing import open_concerns, waits_for_trunk
+from turgit.model.task import PENDING, RUNNER_AGENT_PREFIX, TASK, Task, author_of, landing_of
 from turgit.runner import events
 from turgit.runner.context import Context
 from turgit.runner.delivery import Delivery, Report

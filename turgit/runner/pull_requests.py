@@ -11,9 +11,9 @@ from turgit.forges.base import Forge
 from turgit.landing import lander, queue, review, stages
 from turgit.landing.pull_requests import feedback, publish, remote, stack, watcher
 from turgit.landing.queue import Outcome
+from turgit.model.landing import LANDED, open_concerns, waits_for_trunk
 from turgit.model.task import (
     COMPLETED,
-    LANDED,
     PENDING,
     RUNNER_AGENT_PREFIX,
     TASK,
@@ -23,9 +23,7 @@ from turgit.model.task import (
     has_open_pull_request,
     is_published,
     landing_of,
-    open_concerns,
     open_questions,
-    waits_for_trunk,
 )
 from turgit.runner.context import Context
 from turgit.runner.delivery import Delivery, Report

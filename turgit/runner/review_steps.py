@@ -8,16 +8,15 @@ from turgit import log, text
 from turgit.errors import TurError
 from turgit.git import working_tree
 from turgit.landing import review
-from turgit.model.review import Review
+from turgit.model.landing import has_no_commits
+from turgit.model.review import CheckResult, Review
 from turgit.model.run import ATTEMPT, RUNNER, Attempt
 from turgit.model.task import (
     RUNNER_AGENT_PREFIX,
     TASK,
-    CheckResult,
     Task,
     author_of,
     completion_of,
-    has_no_commits,
     landing_of,
     reviews_of,
 )

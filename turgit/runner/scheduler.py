@@ -13,8 +13,9 @@ from turgit import log, times
 from turgit.errors import RunError, SyncError, TurError
 from turgit.git import working_tree
 from turgit.landing.queue import Outcome
+from turgit.model.landing import LANDED, open_concerns
 from turgit.model.run import ATTEMPT, Attempt, AttemptRole
-from turgit.model.task import LANDED, RUNNER_AGENT_PREFIX, TASK, Task, landing_of, open_concerns
+from turgit.model.task import RUNNER_AGENT_PREFIX, TASK, Task, landing_of
 from turgit.runner import attempt as attempts
 from turgit.runner import events, steps, transcripts, triage
 from turgit.runner.agent_process import Ending

@@ -7,8 +7,9 @@ import threading
 from turgit import text, times
 from turgit.errors import LandingError, RunError, TurError
 from turgit.landing import checker
+from turgit.model.landing import waits_for_trunk
 from turgit.model.run import RUN
-from turgit.model.task import Task, completion_of, landing_of, waits_for_trunk
+from turgit.model.task import Task, completion_of, landing_of
 from turgit.runner import events
 from turgit.runner.context import Context
 from turgit.runtime.workspace import Workspace

@@ -7,18 +7,9 @@ from collections.abc import Iterable, Iterator
 from typing import TYPE_CHECKING
 
 from turgit import text, times
-from turgit.model.task import (
-    LANDED,
-    RUNNER_AGENT_PREFIX,
-    TASK,
-    Concern,
-    Landing,
-    Task,
-    author_of,
-    is_approved,
-    landing_of,
-    open_concerns,
-)
+from turgit.model.landing import LANDED, Landing, is_approved, open_concerns
+from turgit.model.review import Concern
+from turgit.model.task import RUNNER_AGENT_PREFIX, TASK, Task, author_of, landing_of
 from turgit.store.view import View
 from turgit.supervise import run_report
 from turgit.tasks import reviews

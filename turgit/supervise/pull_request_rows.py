@@ -6,6 +6,7 @@ import shlex
 from collections.abc import Iterator
 
 from turgit import text, times
+from turgit.model.landing import UNLANDED
 from turgit.model.pull_request import needs_work
 from turgit.model.results import Attention
 from turgit.model.run import RUN
@@ -15,7 +16,6 @@ from turgit.model.task import (
     IN_PROGRESS,
     PENDING,
     TASK,
-    UNLANDED,
     Task,
     author_of,
     is_published,

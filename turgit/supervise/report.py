@@ -8,11 +8,11 @@ from typing import TYPE_CHECKING, Annotated
 
 from turgit import text, times
 from turgit.landing import queue
+from turgit.model.landing import LANDED, gaps_of, is_taken_off, open_concerns, waits_for_trunk
 from turgit.model.run import RUNNER
 from turgit.model.task import (
     CLOSED,
     COMPLETED,
-    LANDED,
     RUNNER_AGENT_PREFIX,
     TASK,
     Task,
@@ -20,16 +20,12 @@ from turgit.model.task import (
     baseline_of,
     completion_of,
     forced_actions,
-    gaps_of,
     has_open_pull_request,
     holder_id,
     is_deferred,
-    is_taken_off,
     landing_of,
-    open_concerns,
     open_handover,
     open_questions,
-    waits_for_trunk,
 )
 from turgit.model.team import CONFLICT
 from turgit.store.operation import query

@@ -10,17 +10,9 @@ from turgit import text
 from turgit.errors import KeyNotFoundError, UsageError
 from turgit.git import Repo, file_history, path_patterns
 from turgit.git.file_history import Change
-from turgit.model.review import Reopening
-from turgit.model.task import (
-    TASK,
-    CheckResult,
-    Landing,
-    Task,
-    author_of,
-    baseline_of,
-    completion_of,
-    landing_of,
-)
+from turgit.model.landing import Landing
+from turgit.model.review import CheckResult, Reopening
+from turgit.model.task import TASK, Task, author_of, baseline_of, completion_of, landing_of
 from turgit.store.operation import WorkspaceProtocol, procedure, query
 from turgit.store.view import View
 from turgit.tasks.commits import landing_state

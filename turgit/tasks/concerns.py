@@ -7,20 +7,17 @@ from collections.abc import Sequence
 
 from turgit import text
 from turgit.git import path_patterns
+from turgit.model.landing import UNLANDED, Landing, is_approved
+from turgit.model.review import Concern, ConcernKind
 from turgit.model.task import (
     COMPLETED,
     RUNNER_AGENT_PREFIX,
     TASK,
-    UNLANDED,
-    Concern,
-    ConcernKind,
-    Landing,
     Task,
     baseline_of,
     completion_of,
     files_named_by,
     given_baseline,
-    is_approved,
     landing_of,
     with_baseline_accepted,
     writer_files,

@@ -3,20 +3,9 @@
 from __future__ import annotations
 
 from turgit import text, times
+from turgit.model.landing import LANDED, Landing, gaps_of, is_approved
 from turgit.model.pull_request import Feedback, PullSummary
-from turgit.model.task import (
-    IN_PROGRESS,
-    LANDED,
-    EarlierWork,
-    Item,
-    Landing,
-    Run,
-    Task,
-    baseline_of,
-    gaps_of,
-    is_approved,
-    landing_of,
-)
+from turgit.model.task import IN_PROGRESS, EarlierWork, Item, Run, Task, baseline_of, landing_of
 from turgit.tasks.claims import leases
 
 _HOLDERS = {

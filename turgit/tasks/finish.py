@@ -5,12 +5,12 @@ from __future__ import annotations
 from turgit import text
 from turgit.errors import NotAllowedError
 from turgit.git import path_patterns, working_tree
+from turgit.model.landing import UNLANDED
 from turgit.model.task import (
     CANCELLED,
     COMPLETED,
     PENDING,
     TASK,
-    UNLANDED,
     Completion,
     Task,
     completion_of,

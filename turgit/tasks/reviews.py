@@ -6,9 +6,10 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from turgit import text
 from turgit.model import review
+from turgit.model.landing import UNLANDED, is_taken_off
 from turgit.model.pull_request import FORGE
 from turgit.model.review import KeptReview, Reopening, Review
-from turgit.model.task import COMPLETED, UNLANDED, Task, completion_of, is_taken_off, landing_of, reviews_of
+from turgit.model.task import COMPLETED, Task, completion_of, landing_of, reviews_of
 from turgit.tasks.dependencies import epics
 
 if TYPE_CHECKING:

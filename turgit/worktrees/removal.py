@@ -6,7 +6,8 @@ import os
 
 from turgit import git, text
 from turgit.git import Repo, path_patterns, working_tree
-from turgit.model.task import LANDED, TASK, files_named_by, landing_of
+from turgit.model.landing import LANDED
+from turgit.model.task import TASK, files_named_by, landing_of
 from turgit.store import worktree_records
 from turgit.store.operation import WorkspaceProtocol, query
 from turgit.store.view import View

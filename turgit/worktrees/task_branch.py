@@ -8,7 +8,8 @@ from typing import NamedTuple
 from turgit import text
 from turgit.errors import DependencyError, LandingError
 from turgit.git import merging, transfers
-from turgit.model.task import TASK, Landing, Task, landing_of
+from turgit.model.landing import Landing
+from turgit.model.task import TASK, Task, landing_of
 from turgit.store import worktree_records
 from turgit.store.operation import query
 from turgit.store.view import View

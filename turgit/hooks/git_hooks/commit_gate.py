@@ -11,7 +11,8 @@ from turgit.git import commit_changes
 from turgit.hooks import activity
 from turgit.hooks.git_hooks import role_gate
 from turgit.landing import agent_warnings
-from turgit.model.task import TASK, UNLANDED, Task
+from turgit.model.landing import UNLANDED
+from turgit.model.task import TASK, Task
 from turgit.privacy import outgoing
 from turgit.runtime.workspace import Workspace
 from turgit.store.operation import Reach, query, write

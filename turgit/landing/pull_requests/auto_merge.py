@@ -9,8 +9,9 @@ from __future__ import annotations
 from turgit.errors import TurError
 from turgit.forges.base import Forge, PullRequest
 from turgit.landing.pull_requests import remote
+from turgit.model.landing import open_concerns
 from turgit.model.pull_request import needs_work
-from turgit.model.task import TASK, Task, has_open_pull_request, is_published, landing_of, open_concerns
+from turgit.model.task import TASK, Task, has_open_pull_request, is_published, landing_of
 from turgit.store.operation import Reach, WorkspaceProtocol, query, write
 from turgit.store.transaction import Transaction
 from turgit.tasks import lookup, reviews

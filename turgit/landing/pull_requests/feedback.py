@@ -11,14 +11,13 @@ from turgit.forges.base import Forge, PullRequest
 from turgit.git import transfers
 from turgit.landing import stages
 from turgit.landing.pull_requests import auto_merge, remote, stack
+from turgit.model.landing import LANDED, UNLANDED
 from turgit.model.pull_request import FORGE, Comment, Failure, Feedback, Published, needs_work, summary_of
 from turgit.model.review import Review
 from turgit.model.task import (
     CANCELLED,
     COMPLETED,
-    LANDED,
     TASK,
-    UNLANDED,
     Task,
     completion_of,
     holder_id,

@@ -13,7 +13,8 @@ from turgit import text
 from turgit.errors import LandingError
 from turgit.git import Repo, merging
 from turgit.landing import commits
-from turgit.model.task import LANDED, TASK, Task, has_open_pull_request, is_published, landing_of
+from turgit.model.landing import LANDED
+from turgit.model.task import TASK, Task, has_open_pull_request, is_published, landing_of
 from turgit.store.operation import query
 from turgit.store.view import View
 from turgit.tasks.commits import landing_state, own_commits

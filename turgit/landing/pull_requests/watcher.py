@@ -13,17 +13,9 @@ from turgit.landing import lander
 from turgit.landing.pull_requests import auto_merge, feedback, publish, remote, stack
 from turgit.landing.pull_requests.feedback import Observation
 from turgit.landing.queue import Outcome
+from turgit.model.landing import UNLANDED
 from turgit.model.pull_request import needs_work
-from turgit.model.task import (
-    CANCELLED,
-    TASK,
-    UNLANDED,
-    Task,
-    is_published,
-    landing_of,
-    open_questions,
-    reviews_of,
-)
+from turgit.model.task import CANCELLED, TASK, Task, is_published, landing_of, open_questions, reviews_of
 from turgit.store.operation import Reach, WorkspaceProtocol, query, write
 from turgit.store.transaction import Transaction
 from turgit.store.view import View

@@ -9,7 +9,8 @@ from itertools import islice
 
 from turgit import text
 from turgit.git import path_patterns
-from turgit.model.task import COMPLETED, LANDED, TASK, Task, author_of, completion_of
+from turgit.model.landing import LANDED
+from turgit.model.task import COMPLETED, TASK, Task, author_of, completion_of
 from turgit.plans import origin
 from turgit.session.briefing.layout import (
     LONG_LIST,

@@ -19,7 +19,8 @@ from turgit.errors import (
 from turgit.git import STATE_REF, commit_changes
 from turgit.git.path_patterns import any_covers, files_named
 from turgit.model import CONFIG_FILE
-from turgit.model.task import TASK, UNLANDED, author_of, landing_of
+from turgit.model.landing import UNLANDED
+from turgit.model.task import TASK, author_of, landing_of
 from turgit.store.operation import query
 from turgit.store.view import View
 from turgit.tasks.claims import edit_guards, leases

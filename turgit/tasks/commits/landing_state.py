@@ -12,17 +12,13 @@ from typing import TYPE_CHECKING, cast
 from turgit import log, text, times
 from turgit.git import NO_HOOKS, Repo, merge_detection, path_patterns
 from turgit.git.branches import Branches
+from turgit.model.landing import LANDED, REVERTED, UNLANDED, Landing, is_taken_off
 from turgit.model.task import (
     COMPLETED,
-    LANDED,
-    REVERTED,
     TASK,
-    UNLANDED,
-    Landing,
     Task,
     author_of,
     completion_of,
-    is_taken_off,
     landing_of,
     was_taken_off,
     with_landing,

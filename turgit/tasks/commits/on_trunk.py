@@ -7,8 +7,9 @@ from itertools import takewhile
 
 from turgit.git import merge_detection, merging, revert_detection
 from turgit.git.revert_detection import Change
+from turgit.model.landing import LANDED, REVERTED, Landing, has_no_commits
 from turgit.model.review import Reopening
-from turgit.model.task import LANDED, REVERTED, Landing, Task, has_no_commits
+from turgit.model.task import Task
 from turgit.store.view import View
 from turgit.tasks.commits import own_commits
 

@@ -9,16 +9,8 @@ from typing import NamedTuple
 from turgit import times
 from turgit.git import merging, path_patterns
 from turgit.git.branches import Branches
-from turgit.model.task import (
-    COMPLETED,
-    TASK,
-    UNLANDED,
-    Task,
-    completion_of,
-    files_named_by,
-    has_no_commits,
-    landing_of,
-)
+from turgit.model.landing import UNLANDED, has_no_commits
+from turgit.model.task import COMPLETED, TASK, Task, completion_of, files_named_by, landing_of
 from turgit.store.view import View
 
 MAX_COMMITS = 2000

@@ -8,7 +8,8 @@ from turgit import log
 from turgit.errors import TurError
 from turgit.git import revert_detection
 from turgit.git.branches import Branches
-from turgit.model.task import LANDED, REVERTED, TASK, UNLANDED, Landing, Task, landing_of
+from turgit.model.landing import LANDED, REVERTED, UNLANDED, Landing
+from turgit.model.task import TASK, Task, landing_of
 from turgit.store.view import View
 from turgit.tasks.commits import on_trunk
 

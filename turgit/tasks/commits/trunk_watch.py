@@ -10,7 +10,8 @@ import os
 from typing import TypedDict
 
 from turgit import git_folder, text
-from turgit.model.task import LANDED, REVERTED, TASK, Landing, Task, is_taken_off, landing_of, with_landing
+from turgit.model.landing import LANDED, REVERTED, Landing, is_taken_off
+from turgit.model.task import TASK, Task, landing_of, with_landing
 from turgit.store.local import Record
 from turgit.store.view import View
 from turgit.tasks.commits import own_commits, trunk_scan

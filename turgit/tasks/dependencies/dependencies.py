@@ -8,13 +8,13 @@ from typing import Literal
 
 from turgit import text
 from turgit.errors import DependencyError
+from turgit.model.landing import UNLANDED
 from turgit.model.task import (
     BLOCKED,
     CANCELLED,
     CLOSED,
     OPEN,
     TASK,
-    UNLANDED,
     Task,
     claimed_at,
     holder_id,

@@ -8,7 +8,8 @@ from typing import TYPE_CHECKING
 from turgit import text, times
 from turgit.errors import TurError
 from turgit.git import Repo, working_tree
-from turgit.model.task import CLOSED, TASK, UNLANDED, Task, author_of
+from turgit.model.landing import UNLANDED
+from turgit.model.task import CLOSED, TASK, Task, author_of
 from turgit.store.operation import query
 from turgit.store.view import View
 from turgit.tasks import lookup

@@ -6,7 +6,8 @@ from collections.abc import Iterable, Mapping
 from itertools import chain, islice
 
 from turgit.git import working_tree
-from turgit.model.task import CLOSED, COMPLETED, OPEN, TASK, UNLANDED, Task
+from turgit.model.landing import UNLANDED
+from turgit.model.task import CLOSED, COMPLETED, OPEN, TASK, Task
 from turgit.store import history
 from turgit.store.operation import history_query
 from turgit.store.view import View

@@ -2,17 +2,15 @@
 
 from __future__ import annotations
 
+from turgit.model.landing import UNLANDED, gaps_of, open_concerns
 from turgit.model.task import (
     BLOCKED,
     CLOSED,
-    UNLANDED,
     Task,
     baseline_of,
     completion_of,
-    gaps_of,
     is_deferred,
     landing_of,
-    open_concerns,
     open_questions,
 )
 from turgit.store.view import View

@@ -11,7 +11,8 @@ from turgit.errors import LandingError, ValidationError
 from turgit.git import Repo, patches, working_tree
 from turgit.landing import check_logs, forecast, review
 from turgit.landing.check_files.changes import CheckFiles
-from turgit.model.task import Landing, Task, baseline_of, gaps_of, is_approved, landing_of
+from turgit.model.landing import Landing, gaps_of, is_approved
+from turgit.model.task import Task, baseline_of, landing_of
 from turgit.store.operation import query
 from turgit.store.view import View
 from turgit.tasks import lookup, reviews

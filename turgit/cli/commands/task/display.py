@@ -8,7 +8,8 @@ from turgit import text, times
 from turgit.cli import output
 from turgit.cli.command import Call, Output
 from turgit.cli.style import Styled, table
-from turgit.model.task import Task, baseline_of, forced_actions, gaps_of, is_deferred, landing_of
+from turgit.model.landing import gaps_of
+from turgit.model.task import Task, baseline_of, forced_actions, is_deferred, landing_of
 from turgit.store.operation import Operation
 from turgit.tasks import describe, reviews
 from turgit.tasks.dependencies import epics

@@ -6,7 +6,7 @@ from typing import Any
 
 from turgit.cli.command import Call, Output
 from turgit.cli.commands.task import display
-from turgit.model.task import UNLANDED
+from turgit.model.landing import UNLANDED
 from turgit.tasks import describe, finish
 
 release = display.summarized(finish.release)

@@ -8,8 +8,9 @@ from turgit.cli.command import Call, Output
 from turgit.cli.commands.task import display
 from turgit.landing import forecast as forecasts
 from turgit.landing import review as reviews
+from turgit.model.landing import open_concerns
 from turgit.model.results import Forecast
-from turgit.model.task import landing_of, open_concerns
+from turgit.model.task import landing_of
 from turgit.tasks import describe, queries
 
 review = display.summarized(reviews.review)

@@ -161,3 +161,14 @@ def test_a_task_that_was_cancelled_before_it_was_completed_stays_out_too(shop):
     place.finish({"b": "b\n"})
     shop.tur("task", "land", "B")
     assert on_trunk(shop) == {"b"}
+
+
+def test_two_agents_that_commit_alike_in_one_second_each_keep_their_commit(shop):
+    moment = dict.fromkeys(("GIT_AUTHOR_DATE", "GIT_COMMITTER_DATE"), "2030-01-01T00:00:00Z")
+    for agent, task_id in (("alice", "A"), ("bob", "B")):
+        place = shop.begin(agent, task_id)
+        place.write({"src/a.py": f"a = '{task_id}'\n"})
+        place.git("commit", "-qam", "Work", env=moment)
+        place.tur("task", "complete")
+    shop.tur("task", "land", "B")
+    assert shop.git("show", "main:src/a.py").stdout == "a = 'B'\n"

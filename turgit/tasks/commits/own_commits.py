@@ -7,7 +7,7 @@ from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from turgit import times
-from turgit.git import merging, path_patterns
+from turgit.git import merge_detection, merging, path_patterns
 from turgit.git.branches import Branches
 from turgit.model.landing import UNLANDED, has_no_commits
 from turgit.model.task import COMPLETED, TASK, Task, completion_of, files_named_by, landing_of
@@ -41,6 +41,7 @@ class Commit(NamedTuple):
     files: list[str]
     origin: str
     """Its author, date and subject, which a rebase keeps."""
+    authored_at: int
 
 
 def log(view: View, tip: str, left_out: Sequence[str], *more: str) -> list[Commit]:
@@ -51,7 +52,7 @@ def log(view: View, tip: str, left_out: Sequence[str], *more: str) -> list[Commi
     if tip in left_out:
         return []
     revisions = [tip, *more, *(f"^{commit}" for commit in left_out)]
-    shape = "--format=%x01%H|%P|%ct|%(trailers:key=Tur-Task,valueonly,separator=%x20)|%ae %at %s"
+    shape = "--format=%x01%H|%P|%ct|%(trailers:key=Tur-Task,valueonly,separator=%x20)|%at %ae %s"
     flags = ("--topo-order", "--no-show-signature", "--no-renames", "--no-relative", "--name-only", "-z")
     output = view.repo.run("log", *flags, "--ignore-missing", f"-{MAX_COMMITS}", shape, *revisions, "--")
     found = []
@@ -59,9 +60,9 @@ def log(view: View, tip: str, left_out: Sequence[str], *more: str) -> list[Commi
         header, *files = os.fsdecode(entry).replace("\0\n", "\0", 1).split("\0")
         commit, parents, timestamp, trailers, origin = header.split("|", 4)
         task_id = (trailers.split() or [""])[-1].lower()
-        found.append(
-            Commit(commit, parents.split(), int(timestamp), task_id, list(filter(None, files)), origin)
-        )
+        names = list(filter(None, files))
+        authored_at = int(origin.partition(" ")[0] or 0)
+        found.append(Commit(commit, parents.split(), int(timestamp), task_id, names, origin, authored_at))
     return found
 
 
@@ -88,16 +89,34 @@ def attributed(view: View, task: Task, tip: str, left_out: Sequence[str]) -> lis
     )
     elsewhere = _owners(graph, heads, own_id)
     originals = {
-        (each.origin, *each.files): elsewhere[each.id]
+        (each.origin, *each.files): each
         for each in graph
         if each.files and each.id not in ids and elsewhere.get(each.id)
     }
+
+    def owner_of_original(commit: Commit) -> str:
+        original = originals.get((commit.origin, *commit.files))
+        return elsewhere[original.id] if original and _is_copy(view, commit, original) else ""
+
     return [
-        each._replace(
-            task_id=each.task_id or owners.get(each.id) or originals.get((each.origin, *each.files), "")
-        )
+        each._replace(task_id=each.task_id or owners.get(each.id) or owner_of_original(each))
         for each in listed
     ]
+
+
+def _is_copy(view: View, commit: Commit, original: Commit) -> bool:
+    """Return whether a commit is a rebased copy of another with the same author, date, subject and files.
+
+    Two agents can commit alike within one second. So a commit that shows no sign of a later rewrite is a copy only
+    if it changes the same lines.
+    """
+    if commit.timestamp != commit.authored_at:
+        return True
+    patches = {
+        merge_detection.patch_id(view.repo, each.parents[0], each.id) if each.parents else each.id
+        for each in (commit, original)
+    }
+    return len(patches) == 1
 
 
 def _owners(graph: list[Commit], heads: Mapping[str, str], own_id: str) -> dict[str, str]:

@@ -103,7 +103,7 @@ def test_a_planner_can_change_neither_tasks_nor_branches(shop, guarded, planner)
 
 
 def test_the_worktree_of_a_killed_draft_is_removed_by_the_next(shop, planner):
-    planner(GOOD, GOOD, then='test $n = 1 || kill -9 "${PWD##*-}"')
+    planner(GOOD, GOOD, then='test $n = 1 || kill -9 "$(basename "$PWD" | cut -d- -f2)"')
     killed = shop.start("tur", "draft", "Fees", "--with", "own")
     killed.communicate(timeout=120)
     assert (killed.returncode, worktrees(shop)) == (-signal.SIGKILL, 2)

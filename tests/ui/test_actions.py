@@ -100,7 +100,7 @@ def test_a_live_or_a_lost_task_is_released_or_reassigned(project, team, page):
     for task_id in ("T-1", "T-4"):
         assert f"{task_id} is handed over to you" in inbox(project, "bob")
         project.tur("task", "accept", task_id, agent="bob")
-    assert show(project)["handover"]["note"] == "Alice is needed elsewhere"
+    assert show(project)["handover"]["note"] == "Note from panel: Alice is needed elsewhere"
     assert project.json("report")["attention"] == []
 
 
@@ -228,7 +228,7 @@ def test_a_verdict_is_on_the_diff_that_was_read(shop, page):
     place.commit({"src/a.py": "a = 3\n"})
     button(drawer, "Approve").click()
     expect(drawer.get_by_role("alert").first).to_contain_text("new commits")
-    assert shop.landing("T-1")["review"] is None
+    assert shop.landing("T-1")["review"]["verdict"] == "rejected"
     button(drawer, "Show the new diff").click()
     expect(drawer.locator(".patch ins")).to_have_text("a = 3")
     button(drawer, "Approve").click()

@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterator
 from graphlib import CycleError, TopologicalSorter
 
 from turgit import log
-from turgit.model.task import BLOCKED, CLOSED, OPEN, PENDING, TASK, Task, is_deferred
+from turgit.model.task import BLOCKED, CLOSED, OPEN, PENDING, TASK, Task, is_deferred, open_questions
 from turgit.plans import origin
 from turgit.store.view import View
 from turgit.tasks import readiness
@@ -78,7 +78,7 @@ class Chooser:
         if task["status"] in CLOSED:
             return False
         is_put_off = any(is_deferred(each, view.now) for each in (task, *epics.ancestors(view, task)))
-        return is_put_off or not readiness.has_label(task, self._label)
+        return is_put_off or bool(open_questions(task)) or not readiness.has_label(task, self._label)
 
 
 def with_predecessor(task: Task, previous: Task | None) -> Task:

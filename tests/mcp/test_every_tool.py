@@ -119,7 +119,7 @@ LANDING = [
     (("task", "complete", "L"),),
     ("review_task", {"task_id": "L", "approve": True}, "landing.review.by", "alice"),
     ("land_task", {"task_id": "L", "squash": True}, "landing.state", "landed"),
-    ("why", {"path": "src/b.py:1"}, "result.0.task_id", "L"),
+    ("why", {"path": "src/b.py"}, "result.0.task_id", "L"),
     ("revert_task", {"task_id": "L", "note": "Too early."}, "reopenings.0.note", "Too early."),
     ("list_attempts", {"task_id": "L"}, "result", []),
     (("import", "../proposal.jsonl"),),

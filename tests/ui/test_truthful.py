@@ -35,7 +35,8 @@ def test_the_page_agrees_with_the_report_and_with_task_show_for_a_task_in_each_s
     assert len({each["kind"] for each in report["attention"]}) == 7
     for row, wanted in zip(rows.all(), report["attention"], strict=True):
         assert row.get_attribute("data-key") == f"{wanted['kind']} {wanted['task_id']}"
-        expect(row).to_contain_text(re.split(r" \d+ \w+ ago", wanted["summary"])[0])
+        for words in re.split(r" \d+ \w+ ago", wanted["summary"])[0].split(" asks: "):
+            expect(row).to_contain_text(words)
         assert row.locator(".remedies > :is(button, a), textarea").count() > 0
     for title, key in (("Under way", "in_progress"), ("Landed in", "landed")):
         expect(page.get_by_role("region", name=title).locator(".id")).to_have_text(

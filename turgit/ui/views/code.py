@@ -58,7 +58,7 @@ def _change(view: View, task: Task) -> PageData:
         return {"files": []}
     work = landing_of(task)
     concerns = work.get("concerns", []) if work else []
-    names = set(own)
+    names = set(map(text.printable, own))
     commands = filter(None, [view.setting("landing.check"), baseline_of(task).get("command")])
     check_files = CheckFiles(view.repo, base, head, list(commands), []).diff(base, head).check_files
     check_paths = {each.path for each in check_files}

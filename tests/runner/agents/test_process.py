@@ -24,6 +24,7 @@ def test_a_plain_command_gets_its_prompt_and_leaves_a_plain_log(bench):
         "",
         "Do it.\noops\nend",
         None,
+        False,
     )
     assert bench.log().endswith("\nDo it.\noops\nend\n[the agent exited with 3]")
     assert transcripts.prompt(bench.local, bench.id) == "Do it."

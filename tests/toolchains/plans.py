@@ -23,6 +23,9 @@ def run_plan(repo, *flags, **changes):
     plan = folder / f"{'-'.join(changes)}.md"
     plan.write_text("".join(f"- [ ] Change the shop: {name}\n  - id: {name}\n" for name in changes))
     repo.tur("import", plan)
+    for task_id, change in changes.items():
+        for name in change.named:
+            repo.tur("task", "update", task_id, "--target", name)
     done = repo.tur(
         "run", "--land", "--attempts=1", "--json", *flags, "--", "sh", "-ec", AGENT, folder, code=None
     )

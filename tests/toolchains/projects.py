@@ -17,6 +17,8 @@ class Change(NamedTuple):
 
     files: dict[str, str]
     script: str = ""
+    named: tuple = ()
+    """The check files that the task names, and so may change."""
 
 
 class Shop(NamedTuple):
@@ -352,5 +354,5 @@ def make(registry):
         test="make test",
         bug=Change({"fee.h": "#define FEE 1\n"}),
         feature=Change({"prices.c": total + "int rate(void) { return 20; }\n"}, "make test"),
-        dependency=Change(labels),
+        dependency=Change(labels, named=("Makefile",)),
     )

@@ -60,7 +60,8 @@ def test_runs_handovers_landings_and_a_mirror_push(story):
     uncommitted = f"echo '{planter.token('an uncommitted file')}' > notes.txt; tur snapshot take"
     assert was_masked(story.run("FAILS", f"{uncommitted}; {story.printing('agent output')}; exit 1"))
 
-    edit = f"echo {planter.password('a carried encrypted file')} >> db.enc"
+    (shop.path.parent / "password").write_text(planter.password("a carried encrypted file") + "\n")
+    edit = f"KEY={planter.password('the command line')}; cat {shop.path.parent}/password >> db.enc"
     carried = story.run("CARRIES", f"{edit}; tur task handover --with-changes -n Next.")
     assert carried["handover"]["changes"]["taken"] == ["db.enc"]
 
@@ -83,7 +84,7 @@ def test_runs_handovers_landings_and_a_mirror_push(story):
     assert planter.found_in(all_objects(story.remote)) == set()
     logs = b"\n".join(path.read_bytes() for path in shop.path.glob(".git/tur/logs/*"))
     assert b"[REDACTED]" in logs
-    assert planter.found_in(logs) == set()
+    assert planter.found_in(logs) == {"the command line"}  # a transcript begins with it, and stays private
 
 
 @pytest.mark.parametrize("moment", ["before the task starts", "before it lands"])

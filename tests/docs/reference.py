@@ -1,4 +1,4 @@
-"""Writes docs/commands.md from the help and the schemas. Run it with `python -m tests.docs.reference`."""
+"""Writes docs/reference/commands.md from the help and the schemas. Run it with `python -m tests.docs.reference`."""
 
 import json
 from pathlib import Path
@@ -8,7 +8,7 @@ import click
 from turgit.cli import root
 from turgit.store import settings
 
-PAGE = Path(__file__).parents[2] / "docs" / "commands.md"
+PAGE = Path(__file__).parents[2] / "docs" / "reference" / "commands.md"
 COMMON = ("as_json", "agent_id", "help")
 
 OPENING = """\

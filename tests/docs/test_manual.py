@@ -13,7 +13,7 @@ from tests.support import Project
 from turgit import errors
 
 ROOT = Path(__file__).parents[2]
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
 
 
 def examples(page):
@@ -71,19 +71,19 @@ def test_links_lead_somewhere(page):
 
 def test_the_readme_lists_every_page_and_ci_runs_its_test_command():
     readme = PAGES[0].read_text(encoding="utf-8")
-    assert [page.name for page in PAGES[1:] if f"(docs/{page.name})" not in readme] == []
+    assert [page.name for page in PAGES[1:] if f"({page.relative_to(ROOT).as_posix()})" not in readme] == []
     (command,) = [line for line in readme.splitlines() if line.startswith("python3") and "pytest" in line]
     assert command in (ROOT / ".ci" / "run").read_text(encoding="utf-8")
 
 
 def test_the_python_examples_run(project):
-    page = (ROOT / "docs/python.md").read_text(encoding="utf-8")
+    page = (ROOT / "docs/reference/python.md").read_text(encoding="utf-8")
     program = "\n".join(re.findall(r"^```python\n(.*?)^```", page, re.MULTILINE | re.DOTALL))
     assert project.run(sys.executable, "-c", program).stdout == "working on Document the rotation\n"
 
 
 def test_the_architecture_page_names_every_package_and_only_files_that_exist():
-    page = (ROOT / "docs/architecture.md").read_text(encoding="utf-8")
+    page = (ROOT / "docs/internals/architecture.md").read_text(encoding="utf-8")
     files = re.findall(r"`((?:turgit|schemas|tests)/[\w./]*)`", page)
     assert len(files) > 20 and [name for name in files if not (ROOT / name).exists()] == []
     packages = [each.parent.name for each in ROOT.glob("turgit/*/__init__.py")]

@@ -132,7 +132,7 @@ def test_the_server_hook_passes_without_state_and_spares_another_hook(server, pr
 
 
 def test_the_ci_step_in_the_docs(server, project, request):
-    page = (request.config.rootpath / "docs" / "sync.md").read_text()
+    page = (request.config.rootpath / "docs" / "reference" / "sync.md").read_text()
     script = page.split("```bash\n# CI\n")[1].split("```")[0]
     project.tur("sync")
     project.tur("task", "claim", "T", "-t", "Rotate", "--target", "src/a.py", agent="alice")

@@ -111,5 +111,5 @@ def test_a_tool_that_is_not_offered_is_refused(default_server):
 
 
 def test_the_manual_names_every_tool():
-    manual = (Path(__file__).parents[2] / "docs" / "mcp.md").read_text(encoding="utf-8")
+    manual = (Path(__file__).parents[2] / "docs" / "reference" / "mcp.md").read_text(encoding="utf-8")
     assert [name for name in TOOLS if f"`{name}`" not in manual] == []

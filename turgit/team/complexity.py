@@ -1,4 +1,4 @@
-"""Judges from its description whether a task needs a plan first. `docs/swarm.md` states the rules."""
+"""Judges from its description whether a task needs a plan first. `docs/reference/coordination.md` states the rules."""
 
 from __future__ import annotations
 

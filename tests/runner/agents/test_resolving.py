@@ -97,7 +97,7 @@ def test_a_recognised_harness_gets_only_flags_for_its_output_and_its_budget(benc
 
 
 def test_the_manual_shows_the_built_in_lines_and_each_has_its_stream(bench):
-    manual = (Path(__file__).parents[3] / "docs/agents.md").read_text()
+    manual = (Path(__file__).parents[3] / "docs/reference/agents.md").read_text()
     lines = settings.built_in_agent_lines()
     assert len(lines) == 5
     for name, line in lines.items():

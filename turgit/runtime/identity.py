@@ -1,4 +1,7 @@
-"""Works out which agent is calling, without ever prompting. "Who is calling" in `docs/reference/claims.md` lists the rules."""
+"""Works out which agent is calling, without ever prompting.
+
+"Who is calling" in `docs/reference/claims.md` lists the rules.
+"""
 
 from __future__ import annotations
 

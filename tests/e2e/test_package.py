@@ -49,10 +49,22 @@ def test_the_wheel_works_with_only_the_dependencies_that_it_declares(source, pro
         assert shipped == {path.name: path.read_bytes() for path in (tmp_path / "gone" / folder).iterdir()}
     assert not any((installed.packages / name).exists() for name in ("tests", "schemas", "hooks"))
     guards_a_claim(project, installed)
-    tour = Project(tmp_path).tur("demo").stdout
-    assert "src/auth/token.py is claimed by alice" in tour and "## ACTIVE TASK" in tour
-    for scene in ("restored the uncommitted work of alice", "fails the baseline of AUTH-1", "Merge AUTH-2"):
-        assert scene in tour
+    assert_tells_the_story(Project(tmp_path).json("demo"))
+
+
+def assert_tells_the_story(steps):
+    def outputs(command):
+        return [step["output"] for step in steps if step["command"].startswith(command)]
+
+    night, morning = outputs("tur run")
+    assert "out of memory" in night and "?? coupons.py" in outputs("tur attempt log SHOP-1")[0]
+    assert "SHOP-2 fails" in night and "SHOP-2 has landed" in night
+    assert "coupons.py is claimed by" in outputs("tur attempt log SHOP-3")[0]
+    (report,) = outputs("tur report")
+    assert "Needs you: 1\nreview   SHOP-3" in report and "test_refund" in report and "2 tasks" in report
+    assert "SHOP-3 has landed" not in night and "SHOP-3 has landed" in morning
+    trunk, state = outputs("git log")
+    assert trunk.count("Merge SHOP-") == 3 and "lands SHOP-3" in state
 
 
 def test_an_install_from_a_git_url_works(source, project, tmp_path, monkeypatch):

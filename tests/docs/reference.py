@@ -16,27 +16,29 @@ OPENING = """\
 
 <!-- Generated from the help: python -m tests.docs.reference -->
 
-`tur` is for agents and people, `git tur` is the same command, and `tur-adm` is for people alone.
-Every command takes these after its name:
+This page lists every command, flag, error and setting. Agents and people both use `tur`, which also runs as `git tur`.
+`tur-adm` has the administrative commands, which are meant for people.
+
+Every command accepts these flags after its name:
 
 | Flag | Meaning |
 |---|---|
 | `-j`, `--json` | Print one compact JSON value: the document, or an array for a list. Warnings go to stderr. |
-| `--agent-id ID` | Who is calling. See [identity](claims.md#who-is-calling). |
-| `-h`, `--help` | Help, with an example. |
+| `--agent-id ID` | The caller's agent id. See [identity](claims.md#who-is-calling). |
+| `-h`, `--help` | Show the command's help, with an example. |
 
-`tur -C DIR` works as in git. Any text may be `-` for stdin, and JSON may also be a file. Ids are 1 to 128
-letters, digits and `._-`. They keep their case, and match in any case.
+`tur -C DIR` runs a command in another folder, as in git. A text argument may be `-` to read stdin, and a JSON argument
+may also name a file. An id has 1 to 128 letters, digits and `._-`. Ids keep their case, but match in any case.
 
-To see why a command did something, put `-v` before its name: `tur -v task claim AUTH-12`, or `tur-adm -v clean`. It
-logs git commands and decisions on stderr, with secrets masked, and so do the hooks that it starts. Stdout stays the
-same. The variable `TUR_DEBUG=1` does that for any command, and for hooks, the MCP server and the panel.
+To see why a command did something, put `-v` before its name: `tur -v task claim AUTH-12`, or `tur-adm -v clean`. The
+command and the hooks that it starts then log git commands and decisions on stderr, with secrets masked. Stdout does not
+change. Setting `TUR_DEBUG=1` turns on the same logging for any command, and for hooks, the MCP server and the panel.
 
 ## Errors
 
 | Exit code | Meaning |
 |---|---|
-| 0 | Success. A write is on disk. |
+| 0 | Success. Any change has been written to disk. |
 | 1 | A refusal or a failure. |
 | 2 | A usage error. |
 | 3 | A bug in turgit. The message gives the path of a log. |
@@ -59,7 +61,7 @@ is empty. `details` has the facts that the message gives in prose, where there a
 | `CapabilityError` | A handover needs a capability that you have not registered. |
 | `EvidenceError` | The baseline is missing, failed or stale, or a command is untrusted. |
 | `LandingError` | A task can't be started or [landed](landing.md#when-it-does-not-land). |
-| `ContextExhaustedError` | You reported a full context, and take no new claims. |
+| `ContextExhaustedError` | You reported a full context, so you can't claim new tasks. |
 | `BudgetExceededError` | The required part of a briefing or prompt doesn't fit. |
 | `RunError` | `tur run` could not finish a task, or its command doesn't work. |
 | `ForgeError` | The forge refused a request, or did not answer. With `details.retry_seconds`, a retry may work. |
@@ -118,7 +120,9 @@ def page():
         else:
             seen[ctx.command] = ctx.command_path
             lines += section(ctx)
-    lines.append("## Settings\n\n`tur config write KEY VALUE` sets one for everyone who shares the state.\n")
+    lines.append(
+        "## Settings\n\n`tur config write KEY VALUE` changes a setting for everyone who shares the state.\n"
+    )
     lines.append("| Key | Default | Meaning |\n|---|---|---|")
     for key, rule in settings.declared().items():
         choices = f" One of: {', '.join(filter(None, rule['enum']))}." if "enum" in rule else ""

@@ -182,4 +182,4 @@ def test_a_stale_edit_is_refused_and_kept(shop, edited):
 
 def test_the_help_groups_every_command(project):
     said = project.tur("--help").stdout
-    assert "Plan, run and supervise:\n  draft" in said and "Commands:" not in said
+    assert "Start here:\n  demo" in said and "Commands:" not in said

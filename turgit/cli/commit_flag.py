@@ -28,5 +28,5 @@ commit_flag = click.option(
     metavar="JSON",
     multiple=True,
     callback=_read_answers,
-    help="An answer: JSON, a file, a glob of files, or `-`. Repeatable.",
+    help="The model's answer: JSON, a file, a glob, or `-`. Repeatable.",
 )

@@ -99,7 +99,9 @@ budget = click.option(
 
 
 force = shared("--force", is_flag=True, help="Override another agent's lease. This is recorded.")
-if_version = shared("--if-version", type=int, metavar="N", help="Refuse unless it is still at this version.")
+if_version = shared(
+    "--if-version", type=int, metavar="N", help="Fail if the stored version is no longer this one."
+)
 at_revision = shared("--at", metavar="REV", help="Read a past state, such as HEAD~3.")
 
 
@@ -155,5 +157,7 @@ def task_id(function: F) -> F:
 def remote(function: F) -> F:
     """Add the --remote and --remote-ref options."""
     name = click.option("--remote", metavar="NAME", help="A remote or URL. Default: tur.remote, else origin.")
-    ref = click.option("--remote-ref", metavar="REF", help="A ref or branch there. Default: refs/tur/state.")
+    ref = click.option(
+        "--remote-ref", metavar="REF", help="A ref or branch on the remote. Default: refs/tur/state."
+    )
     return name(ref(function))

@@ -16,13 +16,19 @@ from turgit.version import __version__
 _PROGRAMS = {
     "tur": (
         "turgit.cli.commands",
-        "Tasks, claims, handovers and memory for coding agents, kept in a hidden git ref.\n\n"
-        "Start with `tur demo`, or with `tur init` and `tur wake` in your repository.",
-        'tur wake\ntur task claim AUTH-12 -t "Rotate refresh tokens" --target src/auth/\ntur sleep',
+        "Give a goal or a plan to coding agents of any vendor, and get tested work on your trunk.\n\n"
+        "Each agent works in its own git worktree, and only work that passes your project's tests is merged. "
+        "Afterwards, `tur report` tells you what landed and what needs you. To see it happen, run `tur demo`.",
+        "tur init\n"
+        "tur setup claude    # then commit the files that it writes\n"
+        'tur draft "Let a customer pay with a coupon" --with claude\n'
+        "tur import plan.md --trust    # after you have read the plan\n"
+        "tur run --with claude --agents 3 --land\n"
+        "tur report",
     ),
     "tur-adm": (
         "turgit.cli.adm",
-        "For the people who supervise agents: personas, memories, sessions, cleaning.",
+        "Administer turgit: manage personas, memories and sessions, clean up, and purge secrets.",
         "tur-adm memory list --status pending\ntur-adm clean --dry-run",
     ),
 }
@@ -38,53 +44,55 @@ _RENAMED = {
 
 # How `tur --help` lists its commands, without importing them all. Any other comes last.
 _SECTIONS = {
-    "Set up": {
-        "demo": "Watch three agents take a plan to the trunk, in a temporary repository.",
-        "init": "Create or adopt the state, and install the git hooks.",
-        "setup": "Give a harness the MCP server and the hooks, or AGENTS.md its section.",
-        "config": "The team's settings, kept with the state.",
-        "doctor": "Say whether the hooks fire, who you are, and what is unsynced or damaged.",
-        "hook": "Install, remove and inspect the git hooks.",
-        "completion": "Print the script that completes commands, flags and task ids in a shell.",
-    },
-    "Plan, run and supervise": {
+    "Start here": {
+        "demo": "Watch three scripted agents take a plan to the trunk.",
+        "init": "Set up turgit in this repository, and install its git hooks.",
+        "setup": "Connect a coding agent, such as claude or codex, to turgit.",
         "draft": "Have an agent read the repository and write a plan for a goal.",
-        "import": "Import a plan, an export, or another tracker's tasks, in one commit.",
-        "run": "Give each ready task to an agent, in its worktree, until none is left.",
-        "attempt": "See what the agents of `tur run` did, and what that cost.",
-        "report": "Show what needs you, what has landed, and what is under way.",
-        "why": "Show the tasks behind a file, newest first, or the one behind a line.",
-        "ui": "Serve the live panel on this machine, until Ctrl-C.",
-        "undo": "Reverse an operation, by default your last, as a new commit.",
-        "log": "List operations, newest first.",
-        "diff": "Show what changed, field by field.",
-        "export": "Print the present state as JSON Lines, a document a line.",
+        "import": "Create tasks from a plan, an export or another tracker.",
+        "run": "Have agents work through the tasks, each in its own worktree.",
+        "report": "Show what needs you, what has landed, and what is in progress.",
     },
-    "An agent's work": {
-        "wake": "Open or resume your session, and print where the work stands.",
+    "Follow and steer the work": {
         "task": "Create, start, hand over, finish and land tasks.",
-        "exec": "Run a command in this worktree's environment.",
-        "item": "Edit a task's checklist. An item keeps its number for good.",
-        "note": "Write a note (`tur note TEXT`), read them, or take one back.",
+        "attempt": "Show what the agents of `tur run` did, and what it cost.",
+        "ui": "Open a live web panel of the tasks and agents.",
+        "why": "Show which tasks changed a file or a line.",
+        "log": "List the changes to turgit's state, newest first.",
+        "diff": "Show what changed in turgit's state, field by field.",
+        "undo": "Undo a change to turgit's state, by default your last one.",
+    },
+    "Configure and maintain": {
+        "config": "Read and change the project's settings.",
+        "doctor": "Check the hooks, your identity, the sync and the stored state.",
+        "hook": "Install, remove and inspect the git hooks.",
+        "sync": "Share the state with other clones through a git remote.",
+        "verify": "Check the stored state for damage.",
+        "export": "Print the current state as JSON Lines, one document per line.",
+        "completion": "Print a shell completion script for commands, flags and task ids.",
+    },
+    "For agents: doing a task": {
+        "wake": "Start or resume your session, and print a briefing on your work.",
+        "status": "Show your session, the tasks, and who has claimed them.",
+        "item": "Edit a task's checklist. An item's number never changes.",
+        "note": "Write a note (`tur note TEXT`), or read and retract notes.",
+        "exec": "Run a command with this worktree's dependencies and ports.",
         "snapshot": "Find and restore uncommitted work that was lost.",
-        "sleep": "End your session, leave an epilogue, and be asked for memories.",
-        "status": "Show your session, the tasks, and who holds what.",
-        "plan": "Your session's plan, and whether it is planning or executing.",
+        "plan": "Keep an agent's own working plan for its session.",
+        "sleep": "End your session, and save a summary for the next one.",
     },
-    "Between agents": {
+    "For agents: working together": {
         "message": "Send, read and acknowledge messages between agents.",
-        "board": "Share values under keys. `task` and `task:ID` are the tasks themselves.",
-        "agent": "Who you are, and who else works here.",
-        "monitor": "Wait for a process, a file or a command. A match sends you one message.",
-        "guard": "Check that no other agent has claimed these files: by default, the staged ones.",
-        "sync": "Exchange state with a git remote.",
-        "verify": "Check the state's objects, documents and index.",
+        "board": "Share values between agents in a key-value store.",
+        "agent": "Show your agent id, and list the other agents.",
+        "monitor": "Get a message when a process ends, a file appears or a command succeeds.",
+        "guard": "Check that no other agent has claimed the given or staged files.",
     },
-    "Memory": {
-        "learn": "Keep something for later sessions.",
-        "recall": "Find memories, notes, handovers and closed tasks by a question in plain words.",
-        "memory": "Learn, recall, and see how what is known has changed.",
-        "introspect": "Build the concept graph: get a prompt, and commit the answer to it.",
+    "For agents: memory": {
+        "learn": "Save a memory for later sessions.",
+        "recall": "Search memories, notes, handovers and closed tasks.",
+        "memory": "Save and search memories, and show how they have changed.",
+        "introspect": "Link memories into a concept graph, with your model's help.",
     },
 }
 

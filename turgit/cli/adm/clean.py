@@ -10,11 +10,11 @@ from turgit.supervise import janitor
 
 
 @define("clean", "tur-adm clean --dry-run")
-@click.option("--dry-run", is_flag=True, help="Report what would go, and change nothing.")
+@click.option("--dry-run", is_flag=True, help="Show what would be removed, and change nothing.")
 def command(call: Call, dry_run: bool) -> Output:
-    """Retire dead agents, abandoned sessions, expired monitors, and old messages, runs, snapshots and logs.
+    """Remove dead agents, abandoned sessions, expired monitors, and old messages, runs, snapshots and logs.
 
-    History keeps all but the snapshots and logs.
+    Everything except the snapshots and logs stays in the state's history.
     """
     report = call.run(janitor.clean, dry_run)
     counts = [

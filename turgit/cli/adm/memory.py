@@ -16,7 +16,7 @@ from turgit.memory import memories
 if TYPE_CHECKING:
     from turgit.model.results import ShownMemory
 
-command = Group("memory", help="Review the ledger: approve core memories, and forget wrong ones.")
+command = Group("memory", help="Review memories: approve core memories, and forget wrong ones.")
 _ID = click.argument("memory_id", metavar="ID", type=params.TEXT)
 
 
@@ -32,7 +32,12 @@ def _choice(*names: str) -> click.Choice[str]:
     metavar="T",
     help="Only this type.",
 )
-@click.option("--status", "state", type=_choice("active", "pending", "superseded"), help="Only these.")
+@click.option(
+    "--status",
+    "state",
+    type=_choice("active", "pending", "superseded"),
+    help="Only memories with this status.",
+)
 @click.option(
     "--scope",
     type=_choice("incarnation", "universal", "user", "persona"),
@@ -87,7 +92,7 @@ def view(call: Call, memory_id: str) -> Output:
 @define("approve", "tur-adm memory approve 3f9a1c0b2d4e5f60", command)
 @_ID
 def approve(call: Call, memory_id: str) -> Output:
-    """Let a core memory into the constitution."""
+    """Approve a core memory, so that it joins the persona in agents' briefings."""
     memory = call.run(memories.approve, memory_id)
     return Output(memory, f"{memory['id']} is {memory['status']}.")
 
@@ -96,6 +101,6 @@ def approve(call: Call, memory_id: str) -> Output:
 @_ID
 @click.option("-n", "--reason", type=params.TEXT, default="", help="Why.")
 def forget(call: Call, memory_id: str, reason: str) -> Output:
-    """Forget a memory. A tombstone stays, and history still holds the text."""
+    """Forget a memory. A record of its removal stays, and the text stays in the state's history."""
     tombstone = call.run(memories.forget, memory_id, reason)
     return Output(tombstone, f"Forgot {tombstone['id']}.")

@@ -8,7 +8,7 @@ from turgit.cli import output, params
 from turgit.cli.command import Call, Group, Output, define
 from turgit.team import messages
 
-command = Group("message", help="Look at what the agents tell each other.")
+command = Group("message", help="Read the messages between agents.")
 
 
 @define("inspect", "tur-adm message inspect alice", command)

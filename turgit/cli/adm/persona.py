@@ -16,9 +16,11 @@ from turgit.store import limits
 if TYPE_CHECKING:
     from turgit.model.results import ShownPersona
 
-command = Group("persona", help="The constitution that agents wake with.")
+command = Group("persona", help="Manage personas: the standing principles in every agent's briefing.")
 _NAME = click.argument("name", required=False, type=params.TEXT)
-_GLOBAL = click.option("--global", "for_user", is_flag=True, help="In your own store, which spans projects.")
+_GLOBAL = click.option(
+    "--global", "for_user", is_flag=True, help="In your personal store, which all your projects share."
+)
 
 
 def _stored(found: ShownPersona) -> Output:
@@ -28,7 +30,7 @@ def _stored(found: ShownPersona) -> Output:
 
 @define("init", 'tur-adm persona init reviewer --principle "Read the tests first."', command)
 @_NAME
-@click.option("--aleph", type=params.TEXT, help="What it is for, in a sentence.")
+@click.option("--aleph", type=params.TEXT, help="The persona's purpose, in a sentence.")
 @click.option("--principle", "principles", type=params.TEXT, multiple=True, help="Repeatable.")
 @_GLOBAL
 def init(
@@ -78,7 +80,7 @@ def view(call: Call, name: str | None) -> Output:
     "--global", "for_user", is_flag=True, help="For each of your projects that has none of its own."
 )
 def set_(call: Call, name: str, for_user: bool) -> Output:
-    """Pick a persona. One of your own is picked for this clone alone."""
+    """Choose the active persona. A persona from your personal store applies to this clone only."""
     found = call.run(persona.choose, name, for_user)
     where = " in your projects that have no persona" if for_user else ""
     return Output(found, f"Agents now wake as {found['name']}{where}.")
@@ -86,7 +88,7 @@ def set_(call: Call, name: str, for_user: bool) -> Output:
 
 @define("export", "tur-adm persona export > persona.yaml", command)
 @_NAME
-@click.option("-o", "--output", "path", metavar="FILE", help="Write it here instead.")
+@click.option("-o", "--output", "path", metavar="FILE", help="Write to this file instead.")
 def export(call: Call, name: str | None, path: str | None) -> Output:
     """Print a persona as YAML."""
     found = call.run(persona.get, name)

@@ -14,9 +14,12 @@ from turgit.sync.purge import run, scrub
 
 @define("purge", "tur-adm purge hunter2-example --dry-run")
 @click.argument("words", metavar="TEXT", type=params.TEXT)
-@click.option("--dry-run", is_flag=True, help="Report what holds the text, and change nothing.")
+@click.option("--dry-run", is_flag=True, help="Show where the text occurs, and change nothing.")
 def command(call: Call, words: str, dry_run: bool) -> Output:
-    """Replace a text in the state's history, here and on the remote, and in logs. With -, it is read from stdin."""
+    """Remove a secret from the state's history, here and on the remote, and from the logs.
+
+    With -, the text is read from stdin.
+    """
     done = run.purge(call.ws.store, words.removesuffix("\r"), dry_run)
 
     def plain() -> Iterator[str]:

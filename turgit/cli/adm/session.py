@@ -29,6 +29,6 @@ def list_(call: Call, agent: str | None) -> Output:
 @define("end", "tur-adm session end alice", command)
 @click.argument("name", metavar="SESSION|AGENT", type=params.TEXT)
 def end(call: Call, name: str) -> Output:
-    """End a session that its agent left open. Its leases run on."""
+    """End a session that its agent left open. The agent keeps its tasks until their leases expire."""
     session = call.run(sessions.close, name)
     return Output(session, f"Session {session['id']} of {session['agent_id']} has ended.")

@@ -13,11 +13,13 @@ from turgit.session import context_report
 from turgit.tasks.claims import claims
 from turgit.team import agents, coordinator
 
-command = Group("agent", help="Who you are, and who else works here.")
+command = Group("agent", help="Show your agent id, and list the other agents.")
 
 
 @define("register", "tur agent register --agent-id alice --capability python", command)
-@click.option("-H", "--harness", type=params.TEXT, help="What you run in. Default: detected.")
+@click.option(
+    "-H", "--harness", type=params.TEXT, help="The agent program, such as claude. Default: detected."
+)
 @click.option(
     "--capability", "capabilities", type=params.TEXT, multiple=True, help="What you can do. Repeatable."
 )
@@ -29,14 +31,14 @@ def register(call: Call, harness: str | None, capabilities: tuple[str, ...]) -> 
 
 @define("whoami", "tur agent whoami", command)
 def whoami(call: Call) -> Output:
-    """Show who you are taken to be, and why."""
+    """Show your agent id, and how turgit determined it."""
     agent = call.run(agents.whoami)
     call.ws.identity.remember(None)
     return Output(agent, f"{agent['id']} (by {agent['resolved_by']})")
 
 
 @define("list", "tur agent list --active-only", command)
-@click.option("--active-only", is_flag=True, help="Only those awake, and heard from within a lease's length.")
+@click.option("--active-only", is_flag=True, help="Only agents with an open session and recent activity.")
 def list_(call: Call, active_only: bool) -> Output:
     """List the agents."""
 
@@ -50,7 +52,7 @@ def list_(call: Call, active_only: bool) -> Output:
 
 @define("heartbeat", "tur agent heartbeat", command)
 def heartbeat(call: Call) -> Output:
-    """Renew your leases. Every other write does that too."""
+    """Renew the leases on your tasks. Every other command that writes renews them too."""
     agent = call.run(claims.heartbeat)
     return Output(agent, f"Renewed: {', '.join(agent['renewed']) or 'no leases'}.")
 
@@ -59,7 +61,7 @@ def heartbeat(call: Call) -> Output:
 @click.option("--release", is_flag=True, help="Give the role up.")
 @params.force
 def coordinate(call: Call, release: bool, force: bool) -> Output:
-    """Take the coordinator's role: get alerts, and hand over any task. It is a lease."""
+    """Become the coordinator, who gets alerts and may hand over any task. The role expires as a lease does."""
     role = call.run(coordinator.coordinate, release=release, force=force)
     return Output(role, f"{role['agent_id']} coordinates." if role else "Nobody coordinates now.")
 
@@ -67,9 +69,10 @@ def coordinate(call: Call, release: bool, force: bool) -> Output:
 @define("context", "tur agent context 80", command)
 @click.argument("percent")
 def context(call: Call, percent: str) -> Output:
-    """Report how full your context is.
+    """Report how full your context window is, in percent.
 
-    Under 75 is green. Up to 90 is yellow, which drafts a handover. Above that is red, which hands your tasks over.
+    Under 75 is green. Up to 90 is yellow, and turgit drafts a handover for you. Above 90 is red, and turgit hands
+    your tasks over.
     """
     try:
         number = float(percent.removesuffix("%"))

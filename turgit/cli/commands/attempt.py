@@ -19,7 +19,7 @@ from turgit.supervise import runs
 
 _FOLLOW_SECONDS = 0.2
 
-command = Group("attempt", help="See what the agents of `tur run` did, and what that cost.")
+command = Group("attempt", help="Show what the agents of `tur run` did, and what it cost.")
 
 
 def _duration(attempt: Attempt) -> str:
@@ -47,7 +47,11 @@ def _table(attempts: list[Attempt]) -> Iterator[str]:
 
 @define("list", "tur attempt list --task AUTH-12", command)
 @click.option(
-    "--task", "task_id", metavar="ID", shell_complete=params.complete_task_id, help="Only those at this task."
+    "--task",
+    "task_id",
+    metavar="ID",
+    shell_complete=params.complete_task_id,
+    help="Only attempts at this task.",
 )
 @output.limit_flag("-n")
 def list_(call: Call, task_id: str | None, limit: int | None) -> Output:
@@ -116,7 +120,12 @@ def _entries(call: Call, attempt: Attempt, follow: bool) -> Iterator[list[transc
 
 @define("log", "tur attempt log AUTH-12 --follow", command)
 @click.argument("attempt_id", metavar="ID", shell_complete=params.complete_task_id)
-@click.option("-f", "--follow", is_flag=True, help="Go on until it ends. With --json, print an entry a line.")
+@click.option(
+    "-f",
+    "--follow",
+    is_flag=True,
+    help="Keep printing until the attempt ends. With --json, print one entry per line.",
+)
 def log(call: Call, attempt_id: str, follow: bool) -> Output | None:
     """Show what an attempt's agent said and did. A task's id means its latest attempt."""
     pages = _entries(call, call.run(runs.find_attempt, attempt_id), follow)

@@ -14,7 +14,10 @@ from turgit.tasks import board
 if TYPE_CHECKING:
     from turgit.model.results import BoardEntry
 
-command = Group("board", help="Share values under keys. `task` and `task:ID` are the tasks themselves.")
+command = Group(
+    "board",
+    help="Share values between agents in a key-value store.\n\nThe keys `task` and `task:ID` refer to tasks.",
+)
 
 
 def _as_text(value: object) -> str:
@@ -65,7 +68,7 @@ def list_(call: Call) -> Output:
 
 @define("clear", "tur board clear api.contract", command)
 @click.argument("key", required=False)
-@click.option("--all", is_flag=True, help="Every key. Tasks stay.")
+@click.option("--all", is_flag=True, help="Remove every key. Tasks are not removed.")
 @params.if_version
 def clear(call: Call, key: str | None, all: bool, if_version: int | None) -> Output:
     """Remove a value, or all of them."""

@@ -11,7 +11,7 @@ from turgit.cli.command import Call, Output, define
 @define("completion", 'eval "$(tur completion bash)"\ntur completion fish | source')
 @click.argument("shell", type=click.Choice(["bash", "zsh", "fish"]))
 def command(call: Call, shell: str) -> Output:
-    """Print the script that completes commands, flags and task ids in a shell."""
+    """Print a shell completion script for commands, flags and task ids."""
     completion_class = get_completion_class(shell)
     root = click.get_current_context().find_root().command
     assert completion_class is not None

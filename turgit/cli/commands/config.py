@@ -10,7 +10,7 @@ from turgit.cli.command import Call, Group, Output, define
 from turgit.cli.style import table
 from turgit.store import settings
 
-command = Group("config", help="The team's settings, kept with the state.")
+command = Group("config", help="Read and change the project's settings.")
 
 
 def _as_text(value: object) -> str:

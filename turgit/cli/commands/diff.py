@@ -17,10 +17,10 @@ from turgit.store import diff
 @click.option("--type", metavar="KIND", multiple=True, help="Only this kind of document. Repeatable.")
 @click.option("--scope", hidden=True)
 def command(call: Call, scope: str | None, **options: Any) -> Output:
-    """Show what changed, field by field.
+    """Show what changed in turgit's state, field by field.
 
-    BASE and TARGET are revisions of the state, or sessions. By default it starts where your previous session
-    did, or else a day ago.
+    BASE and TARGET are revisions of the state, or session ids. By default, the diff starts at the beginning of your
+    previous session, or a day ago if you had none.
     """
     if scope:  # for scripts written for Tur, whose `diff` shows memories: only those have a scope
         return diffs.as_output(call.run(changes.memory_diff, scope=scope, **options))

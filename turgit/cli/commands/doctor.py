@@ -12,9 +12,9 @@ from turgit.setup import doctor
 
 
 @define("doctor", "tur doctor --fix")
-@click.option("--fix", is_flag=True, help="Mend what can be mended. Nothing is discarded.")
+@click.option("--fix", is_flag=True, help="Repair what can be repaired. No data is discarded.")
 def command(call: Call, fix: bool) -> Output:
-    """Say whether the hooks fire, who you are, and what is unsynced or damaged."""
+    """Check the hooks, your identity, the sync and the stored state."""
     report = doctor.doctor(call.ws, fix)
 
     def plain() -> Iterator[str]:

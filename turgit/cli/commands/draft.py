@@ -31,17 +31,27 @@ from turgit.runner import agents, draft
     required=True,
     help="The agent that plans. If it fails, the next one takes over.",
 )
-@click.option("--output", "-o", metavar="FILE", default="plan.md", help="A new file. Default: plan.md.")
+@click.option(
+    "--output",
+    "-o",
+    metavar="FILE",
+    default="plan.md",
+    help="Where to write the plan. The file must not exist. Default: plan.md.",
+)
 @click.option("--from", "existing", metavar="FILE", help="Rewrite this plan, and fill in what it lacks.")
 @click.option("--timeout", type=params.SECONDS, metavar="MINUTES", help="End an agent after this long.")
-@click.option("--trust", is_flag=True, help="Allow a built-in command line, or one from another clone.")
+@click.option(
+    "--trust",
+    is_flag=True,
+    help="Allow a built-in agent command, or a command that was set in another clone.",
+)
 def command(
     call: Call, goal: str, names: str, output: str, existing: str | None, timeout: float | None, trust: bool
 ) -> Output:
     """Have an agent read the repository and write a plan for a goal.
 
-    It works in a throwaway worktree, and what the plan check finds goes back to it, at most twice. Nothing is
-    imported, and no file is overwritten. With --from, GOAL may be left out.
+    The agent works in a temporary worktree. turgit checks the plan, and sends any problems back to the agent, at
+    most twice. The plan is not imported, and no file is overwritten. With --from, GOAL is optional.
     """
     if not (goal.strip() or existing):
         raise UsageError("there is nothing to plan", "give a goal, or a plan to rewrite with --from FILE")

@@ -17,13 +17,13 @@ from turgit.worktrees.environment import Environment
 
 
 @define("exec", "tur exec -- pytest -q\ntur exec -- npm run dev")
-@click.option("--trust", is_flag=True, help="Allow a set-up or dependencies that came from another clone.")
+@click.option("--trust", is_flag=True, help="Allow a set-up command or dependencies from another clone.")
 @click.argument("words", metavar="-- COMMAND...", nargs=-1, required=True)
 def command(call: Call, words: tuple[str, ...], trust: bool) -> None:
-    """Run a command in this worktree's environment.
+    """Run a command with this worktree's dependencies and ports.
 
-    It gets the worktree's own dependencies, which are installed first if need be, and TUR_PORT and PORT. The exit
-    code is the command's.
+    The dependencies are installed first if necessary, and TUR_PORT and PORT are set. `tur exec` exits with the
+    command's exit code.
     """
     ws = call.ws
     environment = Environment(ws, ws.repo)

@@ -11,9 +11,9 @@ from turgit.exchange import export
 @define("export", "tur export > state.jsonl")
 @params.at_revision
 def command(call: Call, at: str | None) -> Output:
-    """Print the present state as JSON Lines, a document a line.
+    """Print the current state as JSON Lines, one document per line.
 
-    History is left out.
+    The history is not included.
     """
     docs = call.run(export.export_state, at=at)
     return Output(docs, lambda: map(text.json_line, docs))

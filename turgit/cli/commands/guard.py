@@ -13,6 +13,6 @@ from turgit.tasks.claims import guard
 @click.argument("paths", metavar="[PATH]...", nargs=-1, shell_complete=params.complete_path)
 @click.option("--range", metavar="A..B", help="Check these commits, as a server or CI does.")
 def command(call: Call, paths: tuple[str, ...], range: str | None) -> Output:
-    """Check that no other agent has claimed these files: by default, the staged ones."""
+    """Check that no other agent has claimed the given or staged files."""
     verdict = call.run(guard.check, paths=paths, range=range)
     return Output(verdict, "Passed, with warnings." if verdict["conflicts"] else "No conflicts.")

@@ -13,7 +13,7 @@ from turgit.setup.git_hooks.status import HookStatus
 
 command = Group("hook", help="Install, remove and inspect the git hooks.")
 _server = click.option(
-    "--server", "on_server", is_flag=True, help="The pre-receive hook, where others push to."
+    "--server", "on_server", is_flag=True, help="The pre-receive hook, in a repository that others push to."
 )
 
 
@@ -28,7 +28,7 @@ def _as_table(hooks: list[HookStatus]) -> Output:
 @define("install", "tur hook install", command)
 @_server
 def install(call: Call, on_server: bool) -> Output:
-    """Install the hooks, beside those that are there already."""
+    """Install the git hooks, and keep any existing hooks working."""
     if on_server:
         return _as_table(server.install(call.here().repo))
     return _as_table(init.install_hooks(call.here()))

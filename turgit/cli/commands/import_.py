@@ -30,7 +30,9 @@ _MAX_TASKS = 30
     "tur import plan.md --dry-run\ntur import plan.md --trust\ntur import . --from beads\ntur import --issues agent",
 )
 @click.argument("path", type=click.Path(readable=False, allow_dash=True), required=False)
-@click.option("--issues", metavar="LABEL", help="In place of PATH: the forge's open issues with this label.")
+@click.option(
+    "--issues", metavar="LABEL", help="Instead of PATH, import the forge's open issues that have this label."
+)
 @click.option(
     "--from",
     "format_name",
@@ -40,7 +42,7 @@ _MAX_TASKS = 30
 @click.option(
     "--prefix",
     metavar="NAME",
-    help="Goes before ids that every plan reuses, such as 1.2 and T012. Default: from the file's place.",
+    help="A prefix for generic ids such as 1.2 and T012. Default: from the file's path.",
 )
 @click.option("--trust", is_flag=True, help="Allow the source's baseline commands to run in this clone.")
 @click.option(
@@ -55,10 +57,10 @@ def command(
     trust: bool,
     dry_run: bool,
 ) -> Output:
-    """Import a plan, an export, or another tracker's tasks, in one commit. Safe to repeat.
+    """Create tasks from a plan, an export or another tracker. Safe to repeat.
 
-    PATH is a plan in Markdown or YAML, the output of `gh issue list --json`, or a file of Beads, Backlog.md,
-    Task Master, Tur or turgit. It may also be the tool's folder, the project's root, or - for stdin.
+    PATH is a plan in Markdown or YAML, the output of `gh issue list --json`, or a file from Beads, Backlog.md, Task
+    Master, Tur or turgit. PATH may also be that tool's folder, the project's root, or - for stdin.
     """
     if (path is None) == (issues is None) or (issues is not None and format_name):
         raise UsageError(

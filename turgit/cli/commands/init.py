@@ -13,13 +13,17 @@ from turgit.worktrees import detection
 
 
 @define("init", "tur init")
-@click.option("--no-hooks", is_flag=True, help="Leave the git hooks alone.")
+@click.option("--no-hooks", is_flag=True, help="Do not install the git hooks.")
 @params.remote
 @click.option("--read-only", is_flag=True, help="Pull the remote's state, and never push to it.")
 def command(
     call: Call, no_hooks: bool, remote: str | None, remote_ref: str | None, read_only: bool
 ) -> Output:
-    """Create or adopt the state, and install the git hooks. Safe to repeat."""
+    """Set up turgit in this repository, and install its git hooks.
+
+    turgit keeps its state (tasks, settings and memories) in a hidden git ref. This command creates that state, or
+    uses the one that the remote already has. Safe to repeat.
+    """
     done = init.init(call.here(), not no_hooks, remote, remote_ref, read_only)
 
     def plain() -> Iterator[str]:

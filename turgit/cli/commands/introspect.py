@@ -19,7 +19,10 @@ from turgit.memory.concepts import GivenGraph
 @commit_flag
 @params.budget
 def command(call: Call, commit: list[str], all: bool, token_budget: int | None) -> Output:
-    """Build the concept graph: get a prompt, and commit the answer to it."""
+    """Link memories into a concept graph, with your model's help.
+
+    The command prints a prompt. Pass your model's answer back with --commit.
+    """
     graph = cast(GivenGraph, model_answers.graph(commit)) if commit else None
     done = call.run(concepts.introspect, graph=graph, all=all, token_budget=token_budget)
     if commit:

@@ -11,7 +11,7 @@ from turgit.cli import params
 from turgit.cli.command import Call, Decorator, Group, Output, add_parameters, define
 from turgit.tasks import describe, items
 
-command = Group("item", help="Edit a task's checklist. An item keeps its number for good.")
+command = Group("item", help="Edit a task's checklist. An item's number never changes.")
 
 _ITEM = click.argument("item", metavar="N")
 _TEXT = click.argument("text", metavar="TEXT", type=params.TEXT)
@@ -42,7 +42,7 @@ _declare("add", "Add an item at the end.", '"Cover the expiry with a test"', _TE
 _declare("remove", "Remove an item. Its number is not used again.", "3", _ITEM)
 _declare("replace", "Reword an item.", '2 "Revoke the whole family"', _ITEM, _TEXT)
 _declare("done", "Mark an item as done.", "2", _ITEM)
-_declare("start", "Make an item the one in progress.", "2", _ITEM)
+_declare("start", "Mark an item as in progress.", "2", _ITEM)
 _declare(
     "set",
     "Replace the whole list.",

@@ -26,12 +26,15 @@ from turgit.memory import learning, model_answers
 @click.option("--tag", "tags", type=params.TEXT, multiple=True, help="Repeatable.")
 @click.option("--confidence", type=float, metavar="0-1", help="Default: 1.")
 @click.option(
-    "--file", metavar="F", shell_complete=params.complete_path, help="It goes stale when this file changes."
+    "--file",
+    metavar="F",
+    shell_complete=params.complete_path,
+    help="Mark the memory as stale when this file changes.",
 )
-@click.option("-s", "--supersedes", metavar="ID", help="The memory that it replaces.")
+@click.option("-s", "--supersedes", metavar="ID", help="The memory that this one replaces.")
 @commit_flag
 def command(call: Call, content: str | None, commit: list[str], **options: Any) -> Output:
-    """Keep something for later sessions. With --commit, the flags fill in what an entry leaves out."""
+    """Save a memory for later sessions. With --commit, the flags supply defaults for each entry."""
     if content is not None and call.as_json and not commit:
         payload = params.JSON_TEXT.convert(content, None, None) if content.endswith(".json") else content
         if model_answers.is_batch(payload):

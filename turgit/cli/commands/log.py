@@ -18,12 +18,16 @@ if TYPE_CHECKING:
 
 @define("log", "tur log --task AUTH-12")
 @click.option(
-    "--task", "task_id", metavar="ID", shell_complete=params.complete_task_id, help="Only those on this task."
+    "--task",
+    "task_id",
+    metavar="ID",
+    shell_complete=params.complete_task_id,
+    help="Only changes to this task.",
 )
-@click.option("--agent", metavar="ID", help="Only those by this agent.")
+@click.option("--agent", metavar="ID", help="Only changes by this agent.")
 @output.limit_flag("-n")
 def command(call: Call, task_id: str | None, agent: str | None, limit: int | None) -> Output:
-    """List operations, newest first."""
+    """List the changes to turgit's state, newest first."""
     return output.paged(
         call,
         limit,

@@ -16,7 +16,7 @@ from turgit.memory import changes
 if TYPE_CHECKING:
     from turgit.model.results import MemoryChange
 
-command = Group("memory", help="Learn, recall, and see how what is known has changed.")
+command = Group("memory", help="Save and search memories, and show how they have changed.")
 for short_form in (learn, recall, introspect, verify):
     command.add_command(short_form.command)
 
@@ -28,7 +28,7 @@ _COLOURS = {"ADDED": "green", "MODIFIED": "yellow", "DECAYED": "dim"}
 @click.option("--type", metavar="T", multiple=True, help="Only this type, such as fact. Repeatable.")
 @click.option("--scope", metavar="S", help="Only memories of this scope.")
 def diff(call: Call, **options: Any) -> Output:
-    """Show what was learned, superseded, refuted or went stale. It takes the span as `tur diff` does."""
+    """Show which memories were added, replaced, refuted or went stale. Give the range as for `tur diff`."""
     found = call.run(changes.memory_diff, **options)
 
     def line(change: MemoryChange) -> str:

@@ -23,7 +23,7 @@ command = Group("message", help="Send, read and acknowledge messages between age
 def send(
     call: Call, words: tuple[str, ...], to: str | None, content: str | None, type: messages.Type
 ) -> Output:
-    """Send a message. A lone argument is the text."""
+    """Send a message. If there is only one argument, it is the text."""
     rest = list(words)
     if content is None and rest:
         content = rest.pop()
@@ -38,13 +38,17 @@ def send(
 
 
 @define("read", "tur message read --wait 60", command)
-@click.option("--all/--unread-only", help="With --all, those that you have acknowledged too.")
+@click.option("--all/--unread-only", help="Include the messages that you have acknowledged.")
 @click.option(
-    "--wait", type=params.SECONDS, default=0, metavar="SECONDS", help="Wait this long for one to arrive."
+    "--wait",
+    type=params.SECONDS,
+    default=0,
+    metavar="SECONDS",
+    help="Wait this long for a message to arrive.",
 )
 @output.limit_flag("-l")
 def read(call: Call, all: bool, wait: float, limit: int | None) -> Output | None:
-    """Read your unread messages, in causal order."""
+    """Read your unread messages. A reply always comes after the message that it answers."""
     if wait:
         messages.wait_for_message(call.ws, wait)
     if call.as_json and limit is None and not all:

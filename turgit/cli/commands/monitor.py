@@ -12,7 +12,7 @@ from turgit.cli.command import Call, Group, Output, define
 from turgit.model.team import Monitor
 from turgit.team import monitor_checks, monitors
 
-command = Group("monitor", help="Wait for a process, a file or a command. A match sends you one message.")
+command = Group("monitor", help="Get a message when a process ends, a file appears or a command succeeds.")
 _trust = click.option(
     "--trust", is_flag=True, help="Also evaluate a monitor from another clone or an import."
 )

@@ -11,7 +11,7 @@ from turgit.model.team import Note
 from turgit.tasks import edit
 from turgit.team import notes
 
-command = Group("note", default="write", help="Write a note (`tur note TEXT`), read them, or take one back.")
+command = Group("note", default="write", help="Write a note (`tur note TEXT`), or read and retract notes.")
 
 
 @define("write", 'tur note "The expiry bug only shows with a frozen clock."', command)
@@ -25,7 +25,9 @@ def write(call: Call, content: str, task_id: str | None) -> Output:
 
 @define("read", "tur note read -l 10", command)
 @click.option("-l", "--limit", type=params.COUNT, default=50, metavar="N", help="The latest N. Default: 50.")
-@click.option("--include-previous", is_flag=True, help="Reach back into your previous session.")
+@click.option(
+    "--include-previous", is_flag=True, help="Also show the notes since your previous session began."
+)
 def read(call: Call, limit: int, include_previous: bool) -> Output:
     """Read every agent's notes since your session began, oldest first."""
     found = call.run(notes.read, limit=limit, include_previous=include_previous)
@@ -42,6 +44,6 @@ def read(call: Call, limit: int, include_previous: bool) -> Output:
 @define("retract", "tur note retract n-4f8k2m9xqa", command)
 @click.argument("note_id", metavar="ID")
 def retract(call: Call, note_id: str) -> Output:
-    """Take a note back. History keeps it; for a secret, see `tur-adm purge`."""
+    """Retract a note. It stays in the history; to remove a secret, see `tur-adm purge`."""
     note = call.run(notes.retract, note_id=note_id)
     return Output(note, f"Retracted {note['id']}.")

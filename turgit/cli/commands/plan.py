@@ -10,7 +10,9 @@ from turgit.cli import params
 from turgit.cli.command import Call, Group, Output, define
 from turgit.team import complexity, sessions
 
-command = Group("plan", help="Your session's plan, and whether it is planning or executing.")
+command = Group(
+    "plan", help="Keep an agent's own working plan for its session.\n\nFor a plan of tasks, see `tur import`."
+)
 
 
 @define("show", "tur plan show", command)
@@ -24,7 +26,7 @@ def show(call: Call) -> Output:
 @click.argument("plan", metavar="TEXT", type=params.TEXT)
 @params.if_version
 def write(call: Call, plan: str, if_version: int | None) -> Output:
-    """Replace the plan. It is Markdown."""
+    """Replace your session's plan with a Markdown text."""
     found = call.run(sessions.write_plan, plan=plan, if_version=if_version)
     return Output(found, f"Saved. Mode: {found['mode']}")
 
@@ -33,7 +35,7 @@ def write(call: Call, plan: str, if_version: int | None) -> Output:
 @click.argument("mode", type=click.Choice(["plan", "execute"], case_sensitive=False), required=False)
 @params.if_version
 def mode(call: Call, mode: Literal["plan", "execute"] | None, if_version: int | None) -> Output:
-    """Show the mode, or change it."""
+    """Show or change whether your session is planning or executing."""
     found = call.run(sessions.set_mode, mode=mode, if_version=if_version) if mode else call.run(sessions.show)
     return Output(found, found["mode"])
 

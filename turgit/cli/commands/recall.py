@@ -22,12 +22,12 @@ if TYPE_CHECKING:
     "-e", "--effort", type=int, default=0, metavar="0-10", help="How far to follow the concept graph."
 )
 @click.option("--deep", is_flag=True, help=f"An effort of {recall.DEEP_EFFORT}.")
-@click.option("--mermaid", is_flag=True, help="Draw the result.")
+@click.option("--mermaid", is_flag=True, help="Print the result as a Mermaid diagram.")
 @click.option("--all", is_flag=True, help="With --json: notes, handovers and closed tasks too.")
 def command(
     call: Call, query: tuple[str, ...], limit: int, effort: int, deep: bool, mermaid: bool, all: bool
 ) -> Output:
-    """Find memories, notes, handovers and closed tasks by a question in plain words."""
+    """Search memories, notes, handovers and closed tasks."""
     question = " ".join(query)
     if deep and not effort:
         effort = recall.DEEP_EFFORT

@@ -30,7 +30,7 @@ _KINDS_THAT_STOP_WORK = {"proposed", "question", "review", "trunk"}
 @define("report", "tur report --since 2d")
 @click.option("--since", default="12h", metavar="TIME", help="How far back to look. Default: 12h.")
 def command(call: Call, since: str) -> Output:
-    """Show what needs you, what has landed, and what is under way."""
+    """Show what needs you, what has landed, and what is in progress."""
     found = call.run(report.report, since=since)
     return Output(found, lambda: _plain(found, since))
 

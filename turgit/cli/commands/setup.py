@@ -13,15 +13,16 @@ from turgit.setup import harness, workflows
 
 @define("setup", "tur setup claude --status-line\ntur setup agents-md\ntur setup codex --remove")
 @click.argument("target", type=click.Choice((*harness.TARGETS, workflows.TARGET), case_sensitive=False))
-@click.option("--remove", is_flag=True, help="Take out what setup added.")
+@click.option("--remove", is_flag=True, help="Remove what setup added.")
 @click.option("--status-line", is_flag=True, help="Claude Code: show the task, and report context use.")
 @click.option(
     "--install", metavar="SPEC", help="github-actions: the git URL or wheel to install turgit from."
 )
 def command(call: Call, target: str, remove: bool, status_line: bool, install: str | None) -> Output:
-    """Give a harness the MCP server and the hooks, AGENTS.md its section, or GitHub Actions two workflows.
+    """Connect a coding agent, such as claude or codex, to turgit.
 
-    Repeat it to upgrade them.
+    For an agent program, this adds turgit's MCP server and hooks to the project's configuration. It can also add a
+    section to AGENTS.md, or two workflows for GitHub Actions. Run it again to upgrade them.
     """
     if target == workflows.TARGET and not status_line:
         done = workflows.run(call.here(), install, remove)

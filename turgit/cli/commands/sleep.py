@@ -20,16 +20,17 @@ from turgit.store import limits
     "sleep", 'tur sleep -n "Tokens rotate now. The docs are still to do."\ntur sleep --commit answer.json'
 )
 @click.argument("log", required=False)
-@click.option("-n", "--note", type=params.TEXT, help="Your last words, for the top of the epilogue.")
+@click.option("-n", "--note", type=params.TEXT, help="A note for the top of the session's summary.")
 @commit_flag
 @click.option(
     "--session", "--session-id", "session_id", metavar="ID", help="The session that the memories are from."
 )
 @params.budget
 def command(call: Call, log: str | None, commit: list[str], **options: Any) -> Output:
-    """End your session, leave an epilogue, and be asked for memories. Your leases run on.
+    """End your session, and save a summary for the next one.
 
-    LOG is a transcript to draw memories from: a file, `-`, or the text itself.
+    You keep your tasks until their leases expire. The command prints a prompt that asks what is worth remembering.
+    LOG is a transcript to take memories from: a file, `-`, or the text itself.
     """
     memories: Any = model_answers.memories(commit) if commit else None
     slept = call.run(sleep.run, memories=memories, transcript=_transcript(log or ""), **options)

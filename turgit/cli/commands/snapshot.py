@@ -84,9 +84,9 @@ def take(call: Call) -> Output:
     help="Only this file or folder. Repeatable.",
 )
 def restore(call: Call, snapshot_id: str | None, task_id: str | None, files: tuple[str, ...]) -> Output:
-    """Write a snapshot's files into this worktree: by default the latest one's.
+    """Restore a snapshot's files into this worktree. Default: the latest snapshot.
 
-    What they overwrite goes into a snapshot first.
+    Any changes that would be overwritten are saved in a new snapshot first.
     """
     found = call.run(commands.restore, snapshot_id=snapshot_id, task_id=task_id, files=files)
     return Output(found, f"Restored from {found['id']}: {text.list_first(found['files'], 20)}")
@@ -95,7 +95,7 @@ def restore(call: Call, snapshot_id: str | None, task_id: str | None, files: tup
 @define("show", "tur snapshot show 3f2a9c1e07b4", command)
 @click.argument("snapshot_id", metavar="[ID]", required=False)
 def show(call: Call, snapshot_id: str | None) -> Output:
-    """Show a snapshot's changes as a patch: by default the latest one's."""
+    """Show a snapshot's changes as a patch. Default: the latest snapshot."""
     found = call.run(commands.show, snapshot_id=snapshot_id)
     return Output(found, found["diff"].removesuffix("\n"))
 
@@ -103,6 +103,6 @@ def show(call: Call, snapshot_id: str | None) -> Output:
 @define("drop", "tur snapshot drop 3f2a9c1e07b4", command)
 @click.argument("snapshot_id", metavar="ID")
 def drop(call: Call, snapshot_id: str) -> Output:
-    """Delete a snapshot for good, with the content that no other snapshot holds."""
+    """Delete a snapshot permanently, with any content that no other snapshot has."""
     found = call.run(commands.drop, snapshot_id=snapshot_id)
     return Output(found, f"Dropped {found['id']}: {_files(found)}")

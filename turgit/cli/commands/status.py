@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 
 @define("status", "tur status")
 def command(call: Call) -> Output:
-    """Show your session, the tasks, and who holds what."""
+    """Show your session, the tasks, and who has claimed them."""
     found = call.run(status.status)
     return Output(found, lambda: _plain(found, call.now))
 

@@ -22,7 +22,7 @@ from turgit.team import conflicts
 def command(
     call: Call, remote: str | None, remote_ref: str | None, list_conflicts: bool, read_only: bool, force: bool
 ) -> Output:
-    """Exchange state with a git remote. From then on, claims are confirmed there."""
+    """Share the state with other clones through a git remote. Afterwards, each claim is confirmed with the remote."""
     if list_conflicts:
         found = call.run(conflicts.list_conflicts)
         return Output(found, lambda: _conflict_lines(found) if found else ["No conflicts."])

@@ -18,7 +18,7 @@ _PACKAGES = ("starlette", "uvicorn", "markdown_it")
 @click.option("--port", type=click.IntRange(0, 65535), default=0, metavar="N", help="Default: any free port.")
 @click.option("--no-open", is_flag=True, help="Only print the URL; don't open a browser.")
 def command(call: Call, port: int, no_open: bool) -> None:
-    """Serve the live panel on this machine, until Ctrl-C."""
+    """Open a live web panel of the tasks and agents. It runs on this machine until Ctrl-C."""
     missing = [name for name in _PACKAGES if find_spec(name) is None]
     if missing:
         raise TurError(

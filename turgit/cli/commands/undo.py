@@ -15,9 +15,10 @@ from turgit.supervise import undo
 @click.argument("commit", required=False)
 @click.option("--dry-run", is_flag=True, help="Show what would change, and change nothing.")
 def command(call: Call, commit: str | None, dry_run: bool) -> Output:
-    """Reverse an operation, by default your last, as a new commit.
+    """Undo a change to turgit's state, by default your last one.
 
-    Later changes to other fields stay. It never takes a lease from another agent, and never touches code.
+    The undo is a new commit, and later changes to other fields are kept. It never takes a task from another agent,
+    and never changes your code.
     """
     done = call.run(undo.undo, commit=commit, dry_run=dry_run)
 

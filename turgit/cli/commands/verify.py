@@ -10,11 +10,9 @@ from turgit.supervise import verify
 
 
 @define("verify", "tur verify --strict")
-@click.option(
-    "--strict", is_flag=True, help="Validate every document anew, and count a broken rule as damage."
-)
+@click.option("--strict", is_flag=True, help="Validate every document, and count an invalid one as damage.")
 def command(call: Call, strict: bool) -> Output:
-    """Check the state's objects, documents and index. Exit 1 on damage."""
+    """Check the stored state for damage. Exit 1 if there is any."""
     report = call.run(verify.verify, strict=strict)
     sound = f"The state is sound: {text.plural(report['documents'], 'document')}."
     return Output(report, sound if report["commit"] else "This repository has no state.")

@@ -13,6 +13,6 @@ from turgit.session import wake
 @click.argument("persona", required=False, type=params.TEXT)
 @params.budget
 def command(call: Call, persona: str | None, token_budget: int | None) -> Output:
-    """Open or resume your session, and print where the work stands."""
+    """Start or resume your session, and print a briefing on your work."""
     woken = call.run(wake.run, persona=persona, token_budget=token_budget)
     return Output(woken, woken["briefing"])

@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 @click.argument("path", metavar="PATH[:LINE]", type=click.Path(readable=False))
 @output.limit_flag("-n")
 def command(call: Call, path: str, limit: int | None) -> Output:
-    """Show the tasks behind a file, newest first, or the one behind a line."""
+    """Show which tasks changed a file or a line. The newest comes first."""
     return output.paged(call, limit, lambda n: call.run(why.why, path=path, limit=n), _lines, "No task.")
 
 

@@ -20,7 +20,7 @@ command = Group(
 
 _FIELDS = (
     params.shared("-t", "--title", type=TEXT, help="One line that names the work."),
-    params.shared("-o", "--objective", type=TEXT, help="What is true once it is done."),
+    params.shared("-o", "--objective", type=TEXT, help="What must be true when the task is done."),
     params.shared(
         "-i", "--item", "work_items", type=TEXT, multiple=True, help="A step of the checklist. Repeatable."
     ),
@@ -38,7 +38,7 @@ _FIELDS = (
         metavar="PATH",
         multiple=True,
         shell_complete=complete_path,
-        help="A file, folder or glob that it claims. Repeatable.",
+        help="A file, folder or glob to reserve for the task. Repeatable.",
     ),
     params.shared(
         "--shared",
@@ -46,22 +46,24 @@ _FIELDS = (
         metavar="PATH",
         multiple=True,
         shell_complete=complete_path,
-        help="One that it will change without locking it. Repeatable.",
+        help="A path that the task changes without reserving it. Repeatable.",
     ),
-    params.shared("--baseline", type=TEXT, metavar="CMD", help="The command that proves it done."),
-    params.shared("--expect", type=TEXT, help="What that command should report."),
     params.shared(
-        "--breadcrumb", "breadcrumbs", type=TEXT, multiple=True, help="A clue for the next agent. Repeatable."
+        "--baseline", type=TEXT, metavar="CMD", help="A command that must pass for the task to be done."
+    ),
+    params.shared("--expect", type=TEXT, help="What the baseline command should report."),
+    params.shared(
+        "--breadcrumb", "breadcrumbs", type=TEXT, multiple=True, help="A hint for the next agent. Repeatable."
     ),
     params.shared("-p", "--priority", type=int, metavar="0-4", help="0 comes first. Default: 2."),
     params.shared("--label", "labels", type=TEXT, multiple=True, help="Repeatable."),
     params.shared(
-        "--parent", metavar="ID", shell_complete=complete_task_id, help="The task that it is a part of."
+        "--parent", metavar="ID", shell_complete=complete_task_id, help="The task that this one is a part of."
     ),
 )
 
 _ttl = params.shared(
-    "--ttl", "ttl_minutes", type=float, metavar="MINUTES", help="How long the lease lives without activity."
+    "--ttl", "ttl_minutes", type=float, metavar="MINUTES", help="How long the claim lasts without activity."
 )
 
 
@@ -70,7 +72,7 @@ _wait = params.shared(
     type=params.SECONDS,
     default=0,
     metavar="SECONDS",
-    help="Wait this long for it, first come first served.",
+    help="Wait this long for the task to be free. Agents are served in order.",
 )
 _trust = params.shared(
     "--trust", is_flag=True, help="Allow a command that came from another clone or an import."
@@ -88,15 +90,16 @@ def _declare(name: str, handler: str, help: str, example: str, parameters: list[
 _declare(
     "create",
     "editing.create",
-    "Add a pending task. With no ID, one is made up.",
+    "Create a task. Without ID, an id is generated.",
     example='tur task create AUTH-13 -t "Expire old sessions" -d AUTH-12 --target src/auth/',
     parameters=[params.task_id, *_FIELDS],
 )
 _declare(
     "claim",
     "claiming.claim",
-    "Take the lease on a task and its files.\n\n"
-    "A task that is new and has a title is created. With no ID it goes by the branch's name. Claiming again renews.",
+    "Claim a task, and reserve its files for you.\n\n"
+    "The claim is a lease, which expires unless you stay active. Claiming again renews it. If the task "
+    "does not exist and you give a title, it is created. Without ID, the id comes from the branch's name.",
     example='tur task claim AUTH-12 -t "Rotate refresh tokens" -i "Add the reuse check" --target src/auth/',
     parameters=[
         params.task_id,
@@ -115,7 +118,7 @@ _declare(
 _declare(
     "next",
     "listing.next_",
-    "Show the best task that is ready to be claimed.",
+    "Show the next task that is ready to be claimed.",
     example="tur task next --claim",
     parameters=[
         click.option("--claim", is_flag=True, help="Claim it in the same step."),
@@ -127,7 +130,7 @@ _declare(
 _declare(
     "update",
     "editing.update",
-    "Change a task. Lists are added to.",
+    "Change a task. A repeatable flag adds to the task's list.",
     example='tur task update --target tests/auth/ --breadcrumb "The clock fixture hides the bug."',
     parameters=[
         params.task_id,
@@ -157,7 +160,7 @@ _declare(
 _declare(
     "verify",
     "baseline.verify",
-    "Run the task's baseline, and record the result. Exit 1 if it fails.",
+    "Run the task's baseline command, and record the result. Exit 1 if it fails.",
     example="tur task verify",
     parameters=[
         params.task_id,
@@ -172,7 +175,8 @@ _declare(
 _declare(
     "complete",
     "finishing.complete",
-    "Finish a task that you hold. Its baseline must have passed, unless you --force it. Open items only warn.",
+    "Mark a task that you hold as completed. Its baseline command must have passed, unless you give "
+    "--force. Unchecked items cause only a warning.",
     example='tur task complete AUTH-12 -n "Tokens now rotate on each refresh"',
     parameters=[
         params.task_id,
@@ -198,7 +202,7 @@ _declare(
 _declare(
     "cancel",
     "finishing.cancel",
-    "Drop a task. It no longer blocks others.",
+    "Cancel a task. Tasks that depend on it no longer wait for it.",
     example="tur task cancel AUTH-12",
     parameters=[params.task_id, params.force, params.if_version],
 )
@@ -216,7 +220,7 @@ _declare(
 _declare(
     "handover",
     "handover.hand_over",
-    "Pass a task on. Until someone accepts, running it again amends the packet.",
+    "Hand a task over to another agent. Until someone accepts, running this again updates the handover.",
     example='tur task handover -n "Item 2 is half done: see rotate()" --to bob --with-changes',
     parameters=[
         params.task_id,
@@ -224,13 +228,19 @@ _declare(
         click.option(
             "--to",
             metavar="AGENT",
-            help="Keep the task and its files for this agent, for one lease's length.",
+            help="Reserve the task and its files for this agent, for the length of a lease.",
         ),
         click.option(
-            "--needs", metavar="CAP", type=TEXT, multiple=True, help="A capability that it takes. Repeatable."
+            "--needs",
+            metavar="CAP",
+            type=TEXT,
+            multiple=True,
+            help="A capability that the next agent needs. Repeatable.",
         ),
         click.option("--result", "results", type=TEXT, multiple=True, help="Something achieved. Repeatable."),
-        click.option("--with-changes", is_flag=True, help="Carry the uncommitted work in its targets."),
+        click.option(
+            "--with-changes", is_flag=True, help="Include the uncommitted changes to the task's files."
+        ),
         params.force,
         params.if_version,
     ],
@@ -253,7 +263,7 @@ _declare(
 _declare(
     "reject",
     "handover.reject",
-    "Decline a task that was handed to you. It goes back to its author.",
+    "Decline a task that was handed to you. It goes back to the agent that handed it over.",
     example='tur task reject AUTH-12 -n "I have no access to the staging keys."',
     parameters=[
         params.task_id,
@@ -282,7 +292,7 @@ _declare(
         click.option(
             "--parent", metavar="ID", shell_complete=complete_task_id, help="Only the parts of this task."
         ),
-        click.option("--search", type=TEXT, help="Only tasks that hold all of these words."),
+        click.option("--search", type=TEXT, help="Only tasks that contain all of these words."),
         output.limit_flag(),
         params.at_revision,
     ],
@@ -301,8 +311,9 @@ _declare(
 _declare(
     "start",
     "starting.start",
-    "Claim a task, and give it a branch and a worktree with the work that it needs.\n\n"
-    "With no ID or title it takes the task that you hold, else the best ready one. Safe to repeat.",
+    "Claim a task, and create its branch and worktree.\n\n"
+    "The branch includes the work of the tasks that this one depends on. Without an ID or a title, the "
+    "command starts the task that you hold, or else the next ready task. Safe to repeat.",
     example='tur task start\ntur task start AUTH-12 -t "Rotate tokens" --target src/auth/ --shared CHANGELOG.md',
     parameters=[
         params.task_id,
@@ -316,27 +327,32 @@ _declare(
 _declare(
     "land",
     "landing.land",
-    "Merge a completed task into the trunk, if it merges and its checks pass. By default, this branch's task.\n\n"
-    "The worktree and the branch that `start` made for it are then removed.",
+    "Merge a completed task into the trunk, if there is no conflict and its checks pass.\n\n"
+    "The default is the current branch's task. Afterwards, the worktree and the branch that `tur task "
+    "start` created are removed.",
     example="tur task land\ntur task land --all --squash --push",
     parameters=[
         params.task_id,
-        click.option("--all", is_flag=True, help="Every task that waits, prerequisites first."),
-        click.option("--squash", is_flag=True, help="As one commit, whatever landing.method says."),
+        click.option("--all", is_flag=True, help="Land every completed task, prerequisites first."),
+        click.option("--squash", is_flag=True, help="Land as one commit, whatever landing.method says."),
         click.option("--push", is_flag=True, help="Build on the remote's trunk, and push."),
         _trust,
         click.option(
             "--force",
             is_flag=True,
-            help="In spite of its concerns, but never of a failing check. It is reported.",
+            help="Land despite concerns, but never with a failing check. The report lists this.",
         ),
-        click.option("--mark", is_flag=True, help="Only record it as landed, where git can't tell."),
+        click.option(
+            "--mark",
+            is_flag=True,
+            help="Only record the task as landed, for a merge that turgit can't detect.",
+        ),
     ],
 )
 _declare(
     "revert",
     "landing.revert",
-    "Take a landed task off the trunk, if the checks pass without it, and reopen it.",
+    "Revert a landed task and reopen it, if the checks pass without its changes.",
     example='tur task revert AUTH-12 -n "It logs the token."',
     parameters=[
         _required_id,
@@ -368,7 +384,7 @@ _declare(
 _declare(
     "forecast",
     "reviewing.forecast",
-    "Show which unfinished and unlanded work changes the same files, and where git can't merge it.",
+    "Predict merge conflicts: list the unlanded tasks that change the same files.",
     example="tur task forecast",
     parameters=[params.task_id],
 )
@@ -386,19 +402,20 @@ _declare(
     "review",
     "reviewing.review",
     "Approve or reject another agent's completed task.\n\n"
-    "An approval covers only the present commits. A rejection stands until somebody approves.",
+    "An approval covers only the task's current commits. A rejection applies until somebody approves the "
+    "task.",
     example='tur task review AUTH-12 --reject -n "The old token still works."',
     parameters=[
         _required_id,
-        click.option("--approve", is_flag=True, help="It may land."),
-        click.option("--reject", is_flag=True, help="It may not land until somebody approves it."),
+        click.option("--approve", is_flag=True, help="Let the task land."),
+        click.option("--reject", is_flag=True, help="Keep the task from landing until somebody approves it."),
         click.option("-n", "--note", type=TEXT, default="", help="For its author, and the next agent."),
     ],
 )
 _declare(
     "ask",
     "questions.ask",
-    "Put a question to a person. Until it is answered, the task is not handed out.",
+    "Ask a person a question. No agent is given the task until the question is answered.",
     example='tur task ask "May the old tokens stop working at once?"',
     parameters=[click.argument("text", type=TEXT), params.task_flag],
 )
@@ -422,14 +439,14 @@ _declare(
 _declare(
     "approve",
     "questions.approve",
-    "Let agents work on a task that was proposed. To drop it instead, cancel it.",
+    "Let agents work on a task that an agent proposed. To drop the task instead, cancel it.",
     example="tur task approve t-8k2m4q",
     parameters=[_required_id, params.if_version],
 )
 _declare(
     "defer",
     "questions.defer",
-    "Keep a task, and its parts, out of the ready work.",
+    "Postpone a task and its parts, so that no agent is given them.",
     example='tur task defer AUTH-13 --until 2w -n "After the release."',
     parameters=[
         _required_id,

@@ -15,6 +15,7 @@ from tests.bench.landing_queue import floor_seconds
 from tests.bench.scratch import BrokenRun, Scratch
 
 AGENT = 'echo done > "$TUR_TASK_ID"; git add .; git commit -qm Work; tur task complete'
+CHECK_SECONDS = 5
 
 
 def start(repo, *flags):
@@ -27,6 +28,7 @@ def start(repo, *flags):
 def busy_run(scratch, tasks, agents):
     """Return the seconds for each task, which include its agent's commands, and the runner's peak memory in MB."""
     repo = scratch.repo("busy")
+    repo.tur("config", "write", "landing.check", f"sleep {CHECK_SECONDS}")
     repo.seed({"task_id": f"T{n}", "title": "Job", "target_files": [f"T{n}"]} for n in range(tasks))
     began = time.perf_counter()
     runner = start(repo, "--json", f"--agents={agents}")
@@ -75,7 +77,7 @@ def main():
         floor = floor_seconds(scratch)
         seconds, peak_mb = busy_run(scratch, options.tasks, options.agents)
         percent, commits = idle_watch(scratch, options.idle)
-    size = f"{options.tasks} tasks, {options.agents} agents"
+    size = f"{options.tasks} tasks, {options.agents} agents, a check of {CHECK_SECONDS} s"
     rows = [
         (f"{size}: the run's time for each task, in floors", seconds / floor, 5),
         (f"{size}: the runner's peak memory, in MB", peak_mb, 200),

@@ -1,4 +1,4 @@
-"""The runner, with agents that take 5 s"""
+"""The runner, with agents that take 5 s and a check that takes 5 s"""
 
 import json
 import time
@@ -7,13 +7,22 @@ from tests.bench.goals import verdict
 from tests.bench.measure import Case
 from tests.bench.scratch import BrokenRun
 
-# The agent's own commands are part of its 5 s.
-AGENT = 'sleep 5 & echo done > "$TUR_TASK_ID"; git add .; git commit -qm Work; tur task verify; tur task complete; wait'
+WORK_SECONDS = 5
+CHECK_SECONDS = 5
+MOST_ROUNDS = 3
+# The agent's own commands are part of its working time.
+AGENT = (
+    f'sleep {WORK_SECONDS} & echo done > "$TUR_TASK_ID"; git add .; git commit -qm Work; '
+    "tur task verify; tur task complete; wait"
+)
 
 
 def cases(scratch):
+    scratch.rounds = min(scratch.rounds, MOST_ROUNDS)
+
     def timed(name, tasks, agents):
         repo = scratch.repo(name)
+        repo.tur("config", "write", "landing.check", f"sleep {CHECK_SECONDS}")
         for n in range(tasks):
             repo.tur("task", "create", f"T{n}", "-t", "Job", f"--target=T{n}", f"--baseline=test -f T{n}")
         began = time.perf_counter()
@@ -25,10 +34,11 @@ def cases(scratch):
         return time.perf_counter() - began
 
     def added_to_a_task(number):
-        return {"seconds": timed(f"single{number}", 1, 1) - 5, "mb": None, "code": 0, "output": ""}
+        seconds = timed(f"single{number}", 1, 1) - WORK_SECONDS - CHECK_SECONDS
+        return {"seconds": seconds, "mb": None, "code": 0, "output": ""}
 
     case = Case(
-        "what a run with its landing adds to one task",
+        "what a run adds to one task's work and check",
         scratch.folder("unused"),
         run=added_to_a_task,
         target=5,

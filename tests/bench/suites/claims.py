@@ -6,6 +6,7 @@ from functools import partial
 
 from tests.bench.goals import Watch, verdict
 from tests.bench.measure import Case
+from tests.bench.suites.core import start_with_work
 from turgit import times
 
 
@@ -57,10 +58,10 @@ def _cases(scratch, claims):
     repo, free = _project(scratch, claims)
     is_full = claims == 2000
 
-    def case(name, target, **fields):
+    def case(name, target, where=repo, **fields):
         return Case(
             f"{name}{'' if is_full else ', at a tenth'}",
-            repo,
+            where,
             target=target if is_full else None,
             most_mb=200,
             **fields,
@@ -90,9 +91,18 @@ def _cases(scratch, claims):
     release = partial(repo.tur, "task", "release")
     sent = json.dumps({"tool_name": "Edit", "tool_input": {"file_path": str(repo.path / free[0])}})
     pushed = f"refs/heads/work {_history(repo, free, claims)} refs/heads/work {'0' * 40}"
-    repo.tur("task", "claim", "P49", agent="carol")
+    place = start_with_work(repo, "carol", free[-1], "P49")
+    time.sleep(1)
+    place.git("status")  # as in any tree in use, the index is no longer as new as its files
     return [
-        case("`wake`, with a task", 3, command=["tur", "wake"], agent="carol", prints="P00"),
+        case(
+            "`wake`, with a task on its own branch",
+            3,
+            where=place,
+            command=["tur", "wake"],
+            agent="carol",
+            prints=f"Uncommitted (1): {free[-1]}",
+        ),
         case("`task next`", 3, command=["tur", "task", "next"], prints="P00"),
         case(
             "`task claim`, of a glob",

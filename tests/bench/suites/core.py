@@ -5,6 +5,9 @@ from functools import partial
 
 from tests.bench import backlog
 from tests.bench.measure import Case
+from tests.bench.scratch import Folder
+from turgit.runtime import assignments
+from turgit.store.local import Local
 
 STAGED = "src/auth/part0/api.py"
 
@@ -30,12 +33,51 @@ def cases(scratch):
         prints="T-",
         commits=0,
     )
+    yield from _plain_commits(scratch)
+
+
+def start_with_work(repo, agent, path, *arguments):
+    """Start a task in its own worktree, commit a change to `path` there and edit it again. Return the worktree."""
+    started = json.loads(repo.tur("task", "start", *arguments, "--json", agent=agent))
+    place = Folder(repo.path / started["worktree"], repo.env)
+    place.write({path: "committed = True\n"})
+    place.git("commit", "-qam", "First step", agent=agent)
+    place.write({path: "edited = True\n"})
+    return place
+
+
+def _plain_commits(scratch):
+    """`git commit` with the usual hooks, and with the reference-transaction hook that a run adds to them."""
+    for during_a_run in (False, True):
+        repo = scratch.repo(f"commits-{during_a_run}", backlog.files())
+        place = start_with_work(repo, "run-1", STAGED, "JOB", "-t", "Job", f"--target={STAGED}")
+        variables = {}
+        if during_a_run:
+            role = assignments.assign(Local(str(repo.path / ".git/tur")), "run-1", "worker", "JOB")
+            variables = scratch.cleanup.enter_context(role)
+        when = "during a run" if during_a_run else "with no run"
+        for who, agent, where, path in (
+            ("an agent on its branch", "run-1", Folder(place.path, place.env | variables), STAGED),
+            ("a person on the trunk", None, repo, "src/cart/part0/api.py"),
+        ):
+            yield Case(
+                f"`git commit` by {who}, {when}",
+                where,
+                ["git", "commit", "-am", "A step"],
+                agent=agent,
+                before=lambda number, where=where, path=path: where.write({path: f"step = {number}\n"}),
+                prints="1 file changed",
+            )
 
 
 def everyday(repo):
     items = [f"--item=Step {number}" for number in range(1, 6)]
     repo.tur("wake")
     repo.tur("task", "claim", "MINE", "-t", "Rotate tokens", *items, "--target=src/auth/part0/", "--ttl=1440")
+    folder = "src/billing/part0/"
+    fields = ("-t", "Retry invoices", *items, f"--target={folder}", "--ttl=1440")
+    place = start_with_work(repo, "carol", f"{folder}api.py", "OWN", *fields)
+    place.tur("wake", agent="carol")
     repo.write({STAGED: "changed = True\n"})
     repo.git("add", STAGED)
     ready = []
@@ -67,9 +109,12 @@ def everyday(repo):
     yield case("`note`", command=lambda number: ["tur", "note", f"Finding {number}."], target=1.1, commits=1)
     yield case(
         "`wake`",
-        before=lambda number: repo.tur("sleep"),  # so that it opens a session, which is its dearer path
+        where=place,
+        agent="carol",
+        # So that it opens a session, which is its dearer path.
+        before=lambda number: place.tur("sleep", agent="carol"),
         command=["tur", "wake"],
         target=1.3,
-        prints="## ACTIVE TASK",
+        prints="Uncommitted (1)",
         commits=1,
     )

@@ -12,17 +12,17 @@ import psutil
 
 from tests.bench import backlog
 from tests.bench.measure import Case
-from tests.bench.scratch import BrokenRun
+from tests.bench.scratch import BrokenRun, Folder
 
 
 class Server:
     """Speaks the protocol by hand, so that no client library's time is counted."""
 
-    def __init__(self, scratch, repo):
+    def __init__(self, scratch, repo, agent):
         self.ids = count(1)
         self.process = scratch.cleanup.enter_context(
             subprocess.Popen(
-                [Path(sysconfig.get_path("scripts"), "tur-mcp"), "--agent-id", "alice"],
+                [Path(sysconfig.get_path("scripts"), "tur-mcp"), "--agent-id", agent],
                 cwd=repo.path,
                 env=repo.env,
                 stdin=subprocess.PIPE,
@@ -69,9 +69,9 @@ def cases(scratch):
     repo.tur("learn", "The clock fixture hides token expiry.")
     repo.tur("board", "write", "api", "8007")
     repo.tur("message", "send", "alice", "Hello", agent="bob")
-    call = Server(scratch, repo).call
+    call = Server(scratch, repo, "alice").call
 
-    def case(tool, arguments=lambda number: {}, remark="", **options):
+    def case(tool, arguments=lambda number: {}, remark="", call=call, **options):
         def run(number):
             return call(tool, **arguments(number))
 
@@ -91,4 +91,21 @@ def cases(scratch):
     yield write("check_task_item", lambda number: {"item": 1, "done": number % 2 == 0})
     yield write("write_board", lambda number: {"key": "round", "value": number})
     yield write("claim_task", lambda n: {"task_id": f"N-{n}", "title": "New", "target_files": [f"new/{n}/"]})
-    yield write("complete_task", lambda number: {"task_id": f"N-{number}"})
+    yield write("complete_task", lambda number: {"task_id": f"N-{number}"}, ", with no commits")
+    carol = Server(scratch, repo, "carol").call
+
+    def start_and_commit(number):
+        started = carol("start_task", task_id=f"C-{number}", title="New", target_files=[f"made/{number}/"])
+        place = Folder(repo.path / json.loads(started["output"])["worktree"], repo.env)
+        for name in ("api", "rules", "views"):
+            place.write({f"made/{number}/{name}.py": f"NAME = '{name}'\n"})
+            place.git("add", ".")
+            place.git("commit", "-qm", f"Add {name}", agent="carol")
+
+    yield write(
+        "complete_task",
+        remark=", with 3 commits in its own worktree",
+        call=carol,
+        before=start_and_commit,
+        prints='"unlanded"',
+    )

@@ -6,6 +6,7 @@ import json
 import math
 import re
 from collections.abc import Iterable
+from functools import cache
 from typing import Any
 
 from turgit.errors import LimitExceededError, ValidationError
@@ -129,9 +130,14 @@ def closest(word: str, choices: Iterable[str], limit: int) -> list[str]:
 
 def hex_digest(data: bytes, algorithm: str = "sha256") -> str:
     """Return the hash of some bytes, to name or compare them."""
+    return str(_hash_function(algorithm)(data, usedforsecurity=False).hexdigest())
+
+
+@cache
+def _hash_function(algorithm: str) -> Any:
     import hashlib  # loads OpenSSL, which most reads have no use for
 
-    return str(getattr(hashlib, algorithm)(data, usedforsecurity=False).hexdigest())
+    return getattr(hashlib, algorithm)
 
 
 def is_id(name: str) -> bool:

@@ -222,7 +222,6 @@ def declare(
     help: str,
     example: str,
     parameters: list[Decorator],
-    group: click.Group | None = None,
 ) -> click.Command:
     """Return a command that imports its function only when it runs, so that its help and completion stay quick.
 
@@ -235,7 +234,7 @@ def declare(
         return output
 
     run.__doc__ = help
-    return define(name, example, group)(add_parameters(parameters, run))
+    return define(name, example)(add_parameters(parameters, run))
 
 
 # Groups of commands.
@@ -253,6 +252,18 @@ class Group(click.Group):
         super().__init__(*args, **kwargs)
         self.default = default
         self.short_help = (self.help or "").partition("\n")[0]
+        self.builders: dict[str, Callable[[], click.Command]] = {}
+        """Subcommands that are built on first use, so that a run pays only for its own."""
+
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        """Return the names of the subcommands, built or not."""
+        return sorted({*self.commands, *self.builders})
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        """Return a subcommand, after building it if need be."""
+        if cmd_name in self.builders and cmd_name not in self.commands:
+            self.add_command(self.builders[cmd_name]())
+        return super().get_command(ctx, cmd_name)
 
     def format_epilog(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         """End the help with the group's examples, or else with those of its first three commands."""
@@ -270,7 +281,7 @@ class Group(click.Group):
         ):
             common_count += 2 if args[common_count] == "--agent-id" else 1
         common, rest = args[:common_count], args[common_count:]
-        if self.default and rest and rest[0] not in (*self.commands, *ctx.help_option_names):
+        if self.default and rest and rest[0] not in (*self.list_commands(ctx), *ctx.help_option_names):
             if rest[0] in _GUESSES:
                 raise UsageError(
                     f"there is no command `{ctx.command_path} {rest[0]}`",

@@ -19,6 +19,7 @@ from turgit.errors import NotARepositoryError, StoreError
 
 STATE_REF = "refs/tur/state"
 FETCHED_REF = "refs/tur/fetched"
+OLD_SNAPSHOTS_REF = "refs/tur/snapshots"  # where earlier releases kept the snapshots
 OLDEST_VERSION = (2, 38)  # the first whose `merge-tree` tells what a merge only carries
 
 # What git exports to its hooks. They describe one repository, and must not reach a call on another.

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, TypedDict
 
 from turgit import git, harnesses, log
 from turgit.errors import StoreError, TurError
+from turgit.git import working_tree
 from turgit.harnesses import base
 from turgit.harnesses.base import Harness
 from turgit.runtime.workspace import Workspace
@@ -58,10 +59,11 @@ def doctor(ws: Workspace, fix: bool = False) -> Report:
     fixed = _repair(ws) if fix else []
     checks = [*_check_git(ws), *_check_state(ws)]
     checks += [_check("old files", False, problem) for problem in old_files.secure(ws.repo, ws.store.local)]
-    hooks = init.inspect_hooks(ws.repo)
+    with working_tree.caching():
+        hooks = init.inspect_hooks(ws.repo)
+        older = status.older_programs(ws.repo)
     problems = init.hook_problems(hooks)
     checks += [_check("hooks", False, problem) for problem in problems]
-    older = status.older_programs(ws.repo)
     for program, version in older.items():
         checks.append(
             _check("hooks", False, f"they run the older turgit {version}: {program}", "tur hook install")

@@ -50,11 +50,29 @@ def checked(store: Store, thorough: bool) -> Iterator[tuple[list[Problem], Index
     Unless `thorough` is set, documents are validated again only if the index differs from them.
     """
     problems, tip = _check_ref(store)
-    sound = sound_index(store.repo, tip) if tip and not thorough else None
-    with contextlib.closing(sound or index_file.in_memory()) as index, contextlib.closing(store):
-        if tip:
-            problems = _check_state(store, index, tip, is_sound=sound is not None)
-        yield problems, index
+    with contextlib.ExitStack() as stack:
+        stack.callback(store.close)
+        if tip is None:
+            yield problems, stack.enter_context(contextlib.closing(index_file.in_memory()))
+            return
+        history = _History(stack, store.repo, tip)
+        sound = None if thorough else sound_index(store.repo, tip)
+        index = stack.enter_context(contextlib.closing(sound or index_file.in_memory()))
+        yield _check_state(store, index, tip, history, is_sound=sound is not None), index
+
+
+class _History:
+    """git's walks through the state's history. They start at once, and run while the documents are checked."""
+
+    def __init__(self, stack: contextlib.ExitStack, repo: Repo, tip: str) -> None:
+        self.all_objects = stack.enter_context(
+            repo.started("rev-list", "--objects", "--quiet", "--missing=error", tip, "--")
+        )
+        kinds = [kind.name for kind in KINDS.values() if kind.tombstone]
+        added = ("--full-history", "--root", "--diff-filter=A", "--no-renames")
+        self.added_with_tombstones = stack.enter_context(
+            repo.started("log", *added, "--format=", "--name-only", "-z", tip, "--", *kinds)
+        )
 
 
 def _check_ref(store: Store) -> tuple[list[Problem], str | None]:
@@ -68,7 +86,7 @@ def _check_ref(store: Store) -> tuple[list[Problem], str | None]:
     return [], tip
 
 
-def _check_state(store: Store, index: Index, tip: str, is_sound: bool) -> list[Problem]:
+def _check_state(store: Store, index: Index, tip: str, history: _History, is_sound: bool) -> list[Problem]:
     """Return the problems of the state at a commit. Unless `is_sound`, the index starts empty and is filled here."""
     try:
         problems = [] if is_sound else _check_documents(store, index, tip)
@@ -79,10 +97,10 @@ def _check_state(store: Store, index: Index, tip: str, is_sound: bool) -> list[P
         lost = [each for each in problems if (each.area, each.path) == (OBJECT, FORMAT_FILE)]
         return lost or [Problem(REF, f"{STATE_REF} is not turgit state: it has no valid {FORMAT_FILE}")]
     codec.require_format(format_file[1], STATE_REF)
-    walk = store.repo.run("rev-list", "--objects", "--quiet", "--missing=error", tip, "--")
+    walk = history.all_objects()
     if not walk.ok and not problems:
         problems.append(Problem(OBJECT, f"history is incomplete: {walk.error.splitlines()[-1]}"))
-    problems += _find_vanished(store, index, tip)
+    problems += _find_vanished(store, index, tip, history.added_with_tombstones().fields())
     if not is_sound:
         problems += _check_index(store, index)
     return problems
@@ -110,24 +128,20 @@ def _check_documents(store: Store, fresh: Index, tip: str) -> list[Problem]:
     return problems
 
 
-def _find_vanished(store: Store, index: Index, tip: str) -> Iterator[Problem]:
-    """Yield the documents that were removed without the tombstone that their kind requires."""
-    for kind in KINDS.values():
-        if kind.tombstone is None:
-            continue
-        added = ("--full-history", "--root", "--diff-filter=A", "--no-renames")
-        listing = store.repo.run("log", *added, "--format=", "--name-only", "-z", tip, "--", kind.name)
-        gone = [
-            (path, found[1])
-            for path in sorted({path.strip() for path in listing.fields()} - index.damage().keys())
-            if (found := model.locate(path))
-            and not (index.get(*found) or index.get(KINDS[kind.tombstone], found[1]))
-        ]
-        aside = bulk_reads.changes(store.repo, None, tip, [SET_ASIDE]) if gone else []
-        kept = {each.path.split("/", 2)[-1] for each in aside}
-        for path, doc_id in gone:
-            if path not in kept:
-                yield Problem(DOCUMENT, f"{kind.name} {doc_id} has vanished without a tombstone", path)
+def _find_vanished(store: Store, index: Index, tip: str, added: list[str]) -> Iterator[Problem]:
+    """Yield those of the `added` documents that were removed without the tombstone that their kind requires."""
+    gone = []
+    for path in sorted({path.strip() for path in added} - index.damage().keys()):
+        found = model.locate(path)
+        if found:
+            kind, doc_id = found
+            if kind.tombstone and not (index.get(kind, doc_id) or index.get(KINDS[kind.tombstone], doc_id)):
+                gone.append((path, f"{kind.name} {doc_id} has vanished without a tombstone"))
+    aside = bulk_reads.changes(store.repo, None, tip, [SET_ASIDE]) if gone else []
+    kept = {each.path.split("/", 2)[-1] for each in aside}
+    for path, message in gone:
+        if path not in kept:
+            yield Problem(DOCUMENT, message, path)
 
 
 def _check_index(store: Store, fresh: Index) -> Iterator[Problem]:
@@ -208,7 +222,7 @@ def _rows_agree(repo: Repo, tip: str, index: Index) -> bool:
         found = model.locate(path)
         if found:
             kind = found[0]
-            doc = json.loads(data)
+            doc = json.loads(data.decode())
             entry = entry_for(kind, doc)
             n, sort, body, seal = rows.pop((kind.name, entry.key))
             if (

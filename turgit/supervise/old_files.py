@@ -7,13 +7,12 @@ import sys
 
 from turgit import log
 from turgit.errors import TurError
-from turgit.git import Repo
+from turgit.git import OLD_SNAPSHOTS_REF, Repo
 from turgit.privacy import outgoing, secrets
 from turgit.store import log_files
 from turgit.store.local import Local, Record
 from turgit.tasks.snapshots import storage
 
-_MASK = secrets.MASK.encode()
 _LOGS: Record[dict[str, bool]] = Record("old-logs")
 """Under `masked`, whether every log has been examined once. After that, only one that others can read is."""
 
@@ -21,13 +20,13 @@ _LOGS: Record[dict[str, bool]] = Record("old-logs")
 def secure(repo: Repo, local: Local) -> list[str]:
     """Move old snapshots into their database, and close and mask old logs. Return a line for what stays exposed."""
     problems = []
-    if repo.commit_of(storage.OLD_REF):
+    if repo.commit_of(OLD_SNAPSHOTS_REF):
         with log.ignoring(TurError, OSError), storage.opened(repo, writing=True, check_old_ref=True):
             log.debug("looked for snapshots to move")
-        if repo.commit_of(storage.OLD_REF):
+        if repo.commit_of(OLD_SNAPSHOTS_REF):
             problems.append(
-                f"some snapshots can't be moved out of {storage.OLD_REF}, which a mirror push would publish; "
-                f"to delete those: git update-ref -d {storage.OLD_REF}"
+                f"some snapshots can't be moved out of {OLD_SNAPSHOTS_REF}, which a mirror push would publish; "
+                f"to delete those: git update-ref -d {OLD_SNAPSHOTS_REF}"
             )
     folder = local.path(log_files.FOLDER)
     # In a clone that several users share, the folder may be another user's.
@@ -61,6 +60,7 @@ def _secure_logs(local: Local) -> None:
 def _mask(path: str) -> None:
     """Replace a log with a masked copy of the same age. A log that needs none stays, since it may be in use."""
     facts = os.stat(path)
+    mask = secrets.MASK.encode()
     masker = outgoing.StreamMasker()
     draft = f"{path}.{os.urandom(6).hex()}"
     try:
@@ -68,10 +68,10 @@ def _mask(path: str) -> None:
             added_masks = 0
             for block in iter(lambda: old.read(2**20), b""):
                 masked = masker.feed(block).encode()
-                added_masks += masked.count(_MASK) - block.count(_MASK)
+                added_masks += masked.count(mask) - block.count(mask)
                 new.write(masked)
             masked = masker.finish().encode()
-            added_masks += masked.count(_MASK)
+            added_masks += masked.count(mask)
             new.write(masked)
         if added_masks:
             os.utime(draft, ns=(facts.st_atime_ns, facts.st_mtime_ns))

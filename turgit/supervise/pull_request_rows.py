@@ -4,11 +4,11 @@ from __future__ import annotations
 
 import shlex
 from collections.abc import Iterator
+from typing import TYPE_CHECKING
 
 from turgit import text, times
 from turgit.model.landing import UNLANDED
 from turgit.model.pull_request import needs_work
-from turgit.model.results import Attention
 from turgit.model.run import RUN
 from turgit.model.task import (
     CANCELLED,
@@ -24,6 +24,9 @@ from turgit.model.task import (
 from turgit.store.view import View
 from turgit.tasks import describe
 from turgit.tasks.commits import landing_state
+
+if TYPE_CHECKING:
+    from turgit.model.results import Attention
 
 
 def attention(view: View) -> Iterator[Attention]:

@@ -46,6 +46,12 @@ _MOST_DAYS = 3660
 @query
 def report(view: View, *, since: Annotated[str, "e.g. 2d"] = "12h") -> Report:
     """What needs a person, each with the command that deals with it; what was finished lately; what is under way."""
+    return build(view, since, waiting_only_after_runs=False)
+
+
+@query
+def build(view: View, since: str, waiting_only_after_runs: bool) -> Report:
+    """Return the report. With `waiting_only_after_runs`, no waiting tasks are listed unless there was a run."""
     start = max(view.now - min(times.duration(since), _MOST_DAYS * times.DAY), 0)
     completed = [task for day in _days(view, start) for task in view.scan(TASK, completed_on=day)]
     stored = [task for day in _days(view, start) for task in view.scan(TASK, landed_on=day)]
@@ -61,10 +67,11 @@ def report(view: View, *, since: Annotated[str, "e.g. 2d"] = "12h") -> Report:
         if (work := landing_of(task))
     ]
     landed_tasks = {task["task_id"]: task for task in (*recorded, *seen_in_git)}
+    runs = run_report.summaries(view, start)
     return {
         "attention": attention(view, start),
-        "runs": run_report.summaries(view, start),
-        "waiting": run_report.waiting_tasks(view),
+        "runs": runs,
+        "waiting": run_report.waiting_tasks(view) if runs or not waiting_only_after_runs else [],
         "landed": run_report.accounts(
             view, [(landed_tasks[each["task_id"]], each) for each in _latest_first(landed, start)]
         ),

@@ -6,7 +6,6 @@ import json
 import os
 import posixpath
 import re
-import tomllib
 from collections.abc import Callable, Iterable
 from typing import Any
 
@@ -103,6 +102,10 @@ class Files:
             return {}
 
     def toml(self, path: str) -> dict[str, Any]:
+        if path not in self:
+            return {}
+        import tomllib  # slow to import
+
         try:
             return tomllib.loads(self.text(path))
         except tomllib.TOMLDecodeError:

@@ -13,7 +13,7 @@ from turgit.git import Repo, working_tree
 from turgit.privacy import outgoing
 from turgit.store import files, worktree_records
 from turgit.store.local import Local
-from turgit.worktrees.settings import GIT_TIMEOUT_SECONDS, Settings
+from turgit.worktrees import settings as worktree_settings
 
 # In a checkout of turgit's, the user's own settings must not hide files or skip work.
 STRICT = ("-c", "core.fsmonitor=false", "-c", "core.ignoreStat=false", "-c", "submodule.recurse=false")
@@ -33,7 +33,7 @@ def main_checkout(checkouts: list[working_tree.Checkout], local: Local) -> str:
     return checkouts[0].path
 
 
-def default_path(repo: Repo, settings: Settings, name: str) -> str:
+def default_path(repo: Repo, settings: worktree_settings.Settings, name: str) -> str:
     """Return where a new worktree of this name goes."""
     first = home(repo)
     root = os.path.join(first, os.path.expanduser(settings.root)) if settings.root else f"{first}.worktrees"
@@ -89,7 +89,9 @@ def _add(repo: Repo, local: Local, path: str, branch: str | None, commit: str, t
         target = ["--", path, branch]
     # Forced twice, it replaces the registration of a worktree whose folder is gone, even a locked one.
     flags = ("--quiet", "--force", "--force", "--no-checkout")
-    added = repo.run(*git.NO_HOOKS, "worktree", "add", *flags, *target, timeout=GIT_TIMEOUT_SECONDS)
+    added = repo.run(
+        *git.NO_HOOKS, "worktree", "add", *flags, *target, timeout=worktree_settings.GIT_TIMEOUT_SECONDS
+    )
     if not added.ok:
         worktree_records.remove(local, path)
         raise LandingError(
@@ -110,7 +112,9 @@ def _fill(there: Repo, is_sparse_allowed: bool) -> None:
         turn_off_sparse_checkout(there)
     remove_stale_locks(there)
     was_empty = os.listdir(there.root) == [".git"]
-    done = there.run(*git.NO_HOOKS, *STRICT, "reset", "--quiet", "--hard", timeout=GIT_TIMEOUT_SECONDS)
+    done = there.run(
+        *git.NO_HOOKS, *STRICT, "reset", "--quiet", "--hard", timeout=worktree_settings.GIT_TIMEOUT_SECONDS
+    )
     if done.ok:
         return
     if was_empty:
@@ -155,7 +159,7 @@ def copy_files(source_root: str, root: str, patterns: list[str]) -> None:
                 shutil.copy2(source, copy, follow_symlinks=False)
 
 
-def repair_moved(repo: Repo, local: Local, settings: Settings) -> None:
+def repair_moved(repo: Repo, local: Local, settings: worktree_settings.Settings) -> None:
     """Reconnect turgit's worktrees after the repository, or the repository and its worktrees, were moved."""
     for old_path, record in worktree_records.read_all(local).items():
         path = old_path

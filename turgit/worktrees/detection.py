@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
+from typing import TYPE_CHECKING
+
 from turgit.git import Repo
 from turgit.git.branches import Branches
-from turgit.model.results import Detected
 from turgit.store.local import Local
 from turgit.store.operation import query
 from turgit.store.view import View
@@ -12,6 +13,9 @@ from turgit.toolchains import registry
 from turgit.toolchains.files import Files
 from turgit.toolchains.project import Project
 from turgit.worktrees.environment import machine_of
+
+if TYPE_CHECKING:
+    from turgit.model.results import Detected
 
 
 def projects_at(repo: Repo, local: Local, commit: str) -> list[Project]:

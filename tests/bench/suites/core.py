@@ -75,7 +75,7 @@ def everyday(repo):
     repo.tur("wake")
     repo.tur("task", "claim", "MINE", "-t", "Rotate tokens", *items, "--target=src/auth/part0/", "--ttl=1440")
     folder = "src/billing/part0/"
-    fields = ("-t", "Retry invoices", *items, f"--target={folder}", "--ttl=1440")
+    fields = ("-t", "Retry invoices", *items, f"--target={folder}")
     place = start_with_work(repo, "carol", f"{folder}api.py", "OWN", *fields)
     place.tur("wake", agent="carol")
     repo.write({STAGED: "changed = True\n"})

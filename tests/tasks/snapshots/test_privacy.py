@@ -12,9 +12,8 @@ from tests.hook_support import add_remote
 from tests.installs import lower_format
 from tests.library import assert_sound, read_only
 from tests.tasks.snapshots.conftest import DATABASE, files, listed, wipe
-from turgit.git import Repo
+from turgit.git import OLD_SNAPSHOTS_REF, Repo
 from turgit.tasks.snapshots import limits, storage
-from turgit.tasks.snapshots.storage import OLD_REF
 
 SECRET = "walrus4umbrella"
 
@@ -135,7 +134,7 @@ def test_the_snapshots_of_the_last_release_move_whole(shop, released, packed):
     if packed:
         prune(shop)
     assert len(before) == 3 and listed(shop) == before == listed(shop, "--task", "T")
-    assert shop.git("for-each-ref", OLD_REF).stdout == ""
+    assert shop.git("for-each-ref", OLD_SNAPSHOTS_REF).stdout == ""
     prune(shop)
     assert SECRET.encode() not in all_objects(shop)
     shop.tur("snapshot", "show")  # brings back the deleted branch's commit
@@ -164,7 +163,7 @@ def test_an_unreadable_old_snapshot_stops_neither_the_others_nor_new_ones(shop, 
     blob = shop.git("rev-parse", f"{released[0][0]['id']}:src/a.py").stdout.strip()
     (shop.path / ".git/objects" / blob[:2] / blob[2:]).unlink()
     alice.edit("new")
-    assert listed(shop)[1:] == released[0][1:] and shop.git("for-each-ref", OLD_REF).stdout
+    assert listed(shop)[1:] == released[0][1:] and shop.git("for-each-ref", OLD_SNAPSHOTS_REF).stdout
 
 
 @pytest.mark.slow
@@ -178,9 +177,9 @@ def test_what_the_last_release_left_exposed_is_made_private(shop, last_release, 
     log = shop.path / ".git/tur/logs/old.log"
     log.chmod(0o644)
     written = log.stat().st_mtime_ns
-    assert shop.git("for-each-ref", OLD_REF).stdout
+    assert shop.git("for-each-ref", OLD_SNAPSHOTS_REF).stdout
     shop.run("sh", "-c", f"{command}; true")
-    assert shop.git("for-each-ref", OLD_REF).stdout == "" and listed(shop)[0]["files"] == [".env"]
+    assert shop.git("for-each-ref", OLD_SNAPSHOTS_REF).stdout == "" and listed(shop)[0]["files"] == [".env"]
     assert list(log.parent.iterdir()) == [log] and log.read_text() == "before [REDACTED] after\n"
     assert (stat.S_IMODE(log.stat().st_mode), log.stat().st_mtime_ns) == (0o600, written)
 

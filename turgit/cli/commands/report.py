@@ -31,7 +31,8 @@ _KINDS_THAT_STOP_WORK = {"proposed", "question", "review", "trunk"}
 @click.option("--since", default="12h", metavar="TIME", help="How far back to look. Default: 12h.")
 def command(call: Call, since: str) -> Output:
     """Show what needs you, what has landed, and what is in progress."""
-    found = call.run(report.report, since=since)
+    # The plain report names the waiting tasks only after a run, and finding them reads many others.
+    found = call.run(report.build, since, waiting_only_after_runs=not call.as_json)
     return Output(found, lambda: _plain(found, since))
 
 

@@ -65,9 +65,10 @@ def _check_or_override(ws: Workspace, paths: list[str]) -> None:
 
 def override_reason(ws: Workspace) -> str:
     """Return why the caller commits in spite of claims, or an empty string. A runner's agent can't do that."""
-    if ws.identity.assignment:
+    reason = ws.env.get(guard.OVERRIDE_VARIABLE)
+    if not reason or ws.identity.assignment:
         return ""
-    return outgoing.one_line(ws.env.get(guard.OVERRIDE_VARIABLE, ""), 200).strip()
+    return outgoing.one_line(reason, 200).strip()
 
 
 @write("task.override", Reach.SOON, work=False)

@@ -9,6 +9,7 @@ from collections.abc import Sequence
 
 from turgit import log
 from turgit.errors import TurError, ValidationError
+from turgit.git import OLD_SNAPSHOTS_REF
 from turgit.hooks import activity
 from turgit.hooks.git_hooks import role_gate
 from turgit.runtime import sharing
@@ -71,8 +72,8 @@ def _refuse_old_snapshots(ws: Workspace) -> None:
             pass
     except (TurError, OSError) as error:
         ws.warn(f"warning: {error}")
-    if ws.repo.commit_of(storage.OLD_REF):
-        hint = f"some could not be moved to the private store; to delete those: git update-ref -d {storage.OLD_REF}"
+    if ws.repo.commit_of(OLD_SNAPSHOTS_REF):
+        hint = f"some could not be moved to the private store; to delete those: git update-ref -d {OLD_SNAPSHOTS_REF}"
     raise ValidationError(
-        f"this push would publish snapshots of uncommitted work, in {storage.OLD_REF}", hint
+        f"this push would publish snapshots of uncommitted work, in {OLD_SNAPSHOTS_REF}", hint
     )

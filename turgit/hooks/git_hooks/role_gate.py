@@ -6,7 +6,7 @@ import os
 import sys
 from collections.abc import Sequence
 
-from turgit.git.branches import Branches
+from turgit.git import branches
 from turgit.runtime import assignments, roles
 from turgit.runtime.workspace import Workspace
 from turgit.store.operation import query
@@ -62,4 +62,4 @@ def _moves(ws: Workspace, old: str, new: str, ref: str) -> bool:
 
 @query
 def _trunk(view: View) -> str | None:
-    return Branches(view.repo, view.setting("landing.trunk")).trunk
+    return branches.Branches(view.repo, view.setting("landing.trunk")).trunk

@@ -7,7 +7,7 @@ import re
 from typing import NamedTuple, TypedDict
 
 from turgit import git_folder, harnesses
-from turgit.git import Repo
+from turgit.git import Repo, working_tree
 from turgit.harnesses.base import SHELL
 from turgit.setup.git_hooks import config_route, disk, lefthook, line_route, shims
 from turgit.setup.git_hooks.layout import DISPLACED_SUFFIX, HOOKS, Layout
@@ -44,14 +44,22 @@ class Fault(NamedTuple):
 
 def inspect(repo: Repo) -> list[HookStatus]:
     """Return for each hook whether git will run it in this worktree. Nothing is written."""
-    layout = Layout(repo)
-    return [describe(hook, *_best_route(layout, hook)) for hook in HOOKS]
+    return [describe(hook, *found) for hook, found in zip(HOOKS, _best_routes(repo), strict=True)]
+
+
+def _best_routes(repo: Repo) -> list[tuple[Route | None, Fault | None]]:
+    """Return the best route to each hook and its fault, cached inside `working_tree.caching`."""
+
+    def find() -> list[tuple[Route | None, Fault | None]]:
+        layout = Layout(repo)
+        return [_best_route(layout, hook) for hook in HOOKS]
+
+    return working_tree.cached(("hook routes", repo.git_dir), find)
 
 
 def older_programs(repo: Repo) -> dict[str, str]:
     """Return each older installation of `git-tur` that the hooks run, with its version."""
-    layout = Layout(repo)
-    routes = [_best_route(layout, hook)[0] for hook in HOOKS]
+    routes = [route for route, _ in _best_routes(repo)]
     search_path = repo.env.get("PATH", "")
     programs = {shims.program_of(route.shim, search_path) for route in routes if route and route.shim}
     versions = {program: shims.older_version(program) for program in programs if program}

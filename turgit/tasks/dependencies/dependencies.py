@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
 from graphlib import CycleError, TopologicalSorter
-from typing import Literal
+from typing import TYPE_CHECKING, Literal
 
 from turgit import text
 from turgit.errors import DependencyError
@@ -22,13 +22,15 @@ from turgit.model.task import (
     recipient,
 )
 from turgit.store.operation import write
-from turgit.store.transaction import Transaction
 from turgit.store.view import View
 from turgit.tasks import lookup, transitions
 from turgit.tasks.claims import leases
 from turgit.tasks.claims.leases import Hold
 from turgit.tasks.commits import landing_state
 from turgit.team import coordinator, messages
+
+if TYPE_CHECKING:
+    from turgit.store.transaction import Transaction
 
 Field = Literal["depends_on", "parent"]
 LINKS: tuple[Field, ...] = ("depends_on", "parent")

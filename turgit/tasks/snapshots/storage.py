@@ -11,13 +11,11 @@ from typing import Literal, NamedTuple
 
 from turgit import log, text, times
 from turgit.errors import StoreError
-from turgit.git import Repo, fast_import, working_tree
+from turgit.git import OLD_SNAPSHOTS_REF, Repo, fast_import, working_tree
 from turgit.tasks.snapshots import bases, database, file_copies, limits, migration
 from turgit.tasks.snapshots.database import EVICTED, GIT_MODES, Database, Sighting, Version
 from turgit.tasks.snapshots.scan import Scan
 
-OLD_REF = "refs/tur/snapshots"
-"""Where earlier releases kept the snapshots."""
 Report = Literal["new", "all", "none"]
 _MAX_NAMED = 200
 _MAX_REPORTED = 1000
@@ -37,11 +35,11 @@ def opened(repo: Repo, writing: bool = False, check_old_ref: bool = False) -> It
         path = ""  # a read-only git folder: the old ref is read through a temporary database
     try:
         with database.connect(path) as db:
-            has_loose_ref = os.path.exists(os.path.join(repo.common_dir, OLD_REF))
+            has_loose_ref = os.path.exists(os.path.join(repo.common_dir, OLD_SNAPSHOTS_REF))
             if check_old_ref or has_loose_ref or not os.path.exists(marker):
-                if repo.commit_of(OLD_REF):
-                    log.debug("moving the snapshots in %s into the database", OLD_REF)
-                    migration.run(repo, db, OLD_REF, delete_ref=bool(path))
+                if repo.commit_of(OLD_SNAPSHOTS_REF):
+                    log.debug("moving the snapshots in %s into the database", OLD_SNAPSHOTS_REF)
+                    migration.run(repo, db, OLD_SNAPSHOTS_REF, delete_ref=bool(path))
                 with log.ignoring(OSError):
                     os.close(os.open(marker, os.O_CREAT | os.O_WRONLY, 0o600))
             yield db

@@ -9,9 +9,7 @@ from __future__ import annotations
 
 from turgit.toolchains.files import Files, outermost, table
 from turgit.toolchains.project import Machine, Project
-from turgit.toolchains.python import manifest, venvs
-from turgit.toolchains.python.locked_projects import PoetryProject, UvProject
-from turgit.toolchains.python.pip_project import PipProject
+from turgit.toolchains.python import locked_projects, manifest, pip_project, venvs
 
 
 def detect(files: Files, machine: Machine) -> list[Project]:
@@ -30,8 +28,8 @@ def _project(folder: str, files: Files, machine: Machine) -> Project:
     own = files.under(folder)
     # Many contributors to a uv project use pip, so the tool has to be installed too.
     if "uv.lock" in own and machine.has("uv"):
-        return UvProject(folder, files, machine)
+        return locked_projects.UvProject(folder, files, machine)
     uses_poetry = "poetry.lock" in own or table(own.toml("pyproject.toml"), "tool", "poetry")
     if uses_poetry and machine.has("poetry"):
-        return PoetryProject(folder, files, machine)
-    return PipProject(folder, files, machine)
+        return locked_projects.PoetryProject(folder, files, machine)
+    return pip_project.PipProject(folder, files, machine)

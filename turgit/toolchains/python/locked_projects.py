@@ -4,8 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 
-from packaging.specifiers import SpecifierSet
-
 from turgit.toolchains.files import table
 from turgit.toolchains.python import manifest, venvs
 from turgit.toolchains.python.project import PythonProject
@@ -49,6 +47,8 @@ class UvProject(PythonProject):
 
 def _differ(declared: list[str], locked: list[dict[str, str]]) -> bool:
     """Return whether requirements name other packages or versions than their record in uv.lock."""
+    from packaging.specifiers import SpecifierSet  # slow to import
+
     versions = {
         (venvs.canonical(each.name), each.specifier) for each in map(manifest.parse, declared) if each
     }

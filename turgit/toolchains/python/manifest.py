@@ -6,11 +6,13 @@ import posixpath
 import re
 from collections.abc import Iterable, Mapping
 from functools import cached_property
-
-from packaging.requirements import InvalidRequirement, Requirement
+from typing import TYPE_CHECKING
 
 from turgit.toolchains.files import Files, strings, table
 from turgit.toolchains.python.venvs import Package, canonical
+
+if TYPE_CHECKING:
+    from packaging.requirements import Requirement
 
 NAMES = ("pyproject.toml", "setup.py", "setup.cfg", "requirements.txt", "Pipfile", "pytest.ini", "tox.ini")
 TEST_FILE = r"(.*/)?(test_[^/]*|[^/]*_test|tests)\.py"
@@ -182,6 +184,8 @@ class Manifest:
 
 def parse(line: str) -> Requirement | None:
     """Return the requirement on a line, or None for a bare path or URL."""
+    from packaging.requirements import InvalidRequirement, Requirement  # slow to import
+
     try:
         return None if line.endswith((".whl", ".tar.gz", ".zip")) and "@" not in line else Requirement(line)
     except InvalidRequirement:

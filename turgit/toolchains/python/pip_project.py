@@ -10,8 +10,6 @@ import shlex
 from collections.abc import Mapping
 from functools import cached_property
 
-from packaging.utils import canonicalize_version
-
 from turgit.git import Repo, without_repository
 from turgit.toolchains.files import Files, table
 from turgit.toolchains.project import moved_to
@@ -109,6 +107,8 @@ class PipProject(PythonProject):
             return True
         if self.manifest.packaging() != self._main_manifest.packaging():
             return True
+        from packaging.utils import canonicalize_version  # slow to import
+
         # The trunk may have moved on since the user installed it.
         scripts = {each.name for each in installed.distribution.entry_points}
         has_new_scripts = not table(self.manifest.project, "scripts").keys() <= scripts

@@ -8,7 +8,6 @@ import os
 import re
 from collections.abc import Iterable, Mapping
 from typing import TYPE_CHECKING, NamedTuple
-from urllib.parse import unquote, urlsplit
 
 if TYPE_CHECKING:
     from importlib.metadata import Distribution
@@ -82,6 +81,8 @@ class Package(NamedTuple):
     @property
     def source(self) -> str | None:
         """Return the local folder or file that the package was installed from."""
+        from urllib.parse import unquote, urlsplit  # slow to import
+
         parts = urlsplit(self.url or "")
         if parts.scheme != "file":
             return None

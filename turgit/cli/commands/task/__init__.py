@@ -84,7 +84,7 @@ _required_id = click.argument("task_id", metavar="ID", shell_complete=complete_t
 
 def _declare(name: str, handler: str, help: str, example: str, parameters: list[Decorator]) -> None:
     """Add a subcommand. `handler` names the function that runs it, as MODULE.FUNCTION in this folder."""
-    declare(name, f"{__name__}.{handler}", help, example, parameters, command)
+    command.builders[name] = lambda: declare(name, f"{__name__}.{handler}", help, example, parameters)
 
 
 _declare(

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple, TypeVar, cast
 
 from turgit import log, text
 from turgit.errors import NotARepositoryError
-from turgit.git import Repo, fast_import, path_patterns, without_repository
+from turgit.git import Repo, Result, fast_import, path_patterns, without_repository
 
 T = TypeVar("T")
 _STATUS = ("status", "--porcelain=v2", "-z", "--no-renames", "--untracked-files=all")
@@ -51,10 +51,26 @@ def prefetching_status(repo: Repo) -> Iterator[None]:
     """Cache like `caching`, and start `git status` in the background while the caller does other things."""
     with caching(), contextlib.ExitStack() as stack:
         cache = _cache.get()
-        if cache is not None and repo.worktree and ("uncommitted", repo.worktree) not in cache:
+        if cache is not None and repo.worktree and not has_status(repo.worktree):
             cache["begun", repo.worktree] = stack.enter_context(repo.started(*_STATUS))
             stack.callback(cache.pop, ("begun", repo.worktree), None)
         yield
+
+
+def has_status(worktree: str) -> bool:
+    """Return whether the `git status` of a whole worktree is cached, or is running in the background."""
+    cache = _cache.get() or {}
+    return ("status", worktree) in cache or ("begun", worktree) in cache
+
+
+def _known_status(worktree: str) -> Result:
+    """Return the `git status` of a worktree for which `has_status` is true, after waiting for it if need be."""
+    return cached(("status", worktree), lambda: cast(Result, (_cache.get() or {}).pop(("begun", worktree))()))
+
+
+def untracked_in_status(worktree: str) -> list[str]:
+    """Return the untracked files of a worktree for which `has_status` is true."""
+    return [line[2:] for line in _known_status(worktree).fields() if line.startswith("? ")]
 
 
 def clear_cache() -> None:
@@ -115,8 +131,10 @@ def _scope(targets: Sequence[str]) -> tuple[str, ...]:
 def _uncommitted(repo: Repo, scope: Sequence[str]) -> list[Change]:
     found: dict[str, Change] = {}
     unstaged, untracked = set(), set()
-    begun = None if scope else (_cache.get() or {}).pop(("begun", repo.worktree), None)
-    listing = begun() if begun else repo.run(*_STATUS, *scope)
+    if has_status(root(repo)) and not scope:
+        listing = _known_status(root(repo))
+    else:
+        listing = cached(("status", root(repo), *scope), lambda: repo.run(*_STATUS, *scope))
     for line in listing.required().fields():
         if line.startswith("? ") and not _is_litter(line):
             path = line[2:]

@@ -6,8 +6,10 @@ fit, and ends the briefing with a line on what it left out.
 
 from __future__ import annotations
 
+import contextlib
 from collections.abc import Callable
 
+from turgit.git import working_tree
 from turgit.memory import persona, token_limit
 from turgit.model.kind import Doc
 from turgit.model.task import RUNNER_AGENT_PREFIX, Task
@@ -101,9 +103,13 @@ def prefetch(view: View) -> None:
     """Cache what the briefing reads from the worktree, so that the write lock is held only briefly."""
     task = queries.show(view)
     place = progress.worktree_of(view, task) if task else None
-    if task and place:
-        progress.uncommitted(view, task, place)
-    readiness.prefetch_files(view, SHORT_LIST + 1)
+    with contextlib.ExitStack() as stack:
+        if task and place and progress.reads_whole_worktree(view, task, place):
+            stack.enter_context(working_tree.prefetching_status(place))
+        if not _works_for_runner(view):
+            readiness.prefetch_files(view, SHORT_LIST + 1)
+        if task and place:
+            progress.uncommitted(view, task, place)
 
 
 def for_subagent(view: View) -> str:

@@ -66,17 +66,19 @@ def hold(task: Task, now: float) -> Hold | None:
     if task["status"] in CLOSED:
         return None
     lease = task["manifestation"]
-    packet = open_handover(task)
-    reserved_for = recipient(task)
     if lease:
-        since = times.seconds(lease.get("guarding_since") or lease["claimed_at"])
-        found = Hold(task, lease["agent_id"], since, expiry(lease))
-    elif packet and reserved_for:
-        found = Hold(task, reserved_for, times.seconds(packet["created_at"]), agents.reserved_until(packet))
+        agent_id = lease["agent_id"]
+        since = lease.get("guarding_since") or lease["claimed_at"]
+        end = expiry(lease)
     else:
-        return None
-    found = found._replace(until=clock.corrected_end(found.until, now))
-    return found if found.until > now else None
+        packet, reserved_for = open_handover(task), recipient(task)
+        if not (packet and reserved_for):
+            return None
+        agent_id = reserved_for
+        since = packet["created_at"]
+        end = agents.reserved_until(packet)
+    until = clock.corrected_end(end, now)
+    return Hold(task, agent_id, times.seconds(since), until) if until > now else None
 
 
 def is_expired(task: Task, now: float) -> bool:

@@ -53,10 +53,15 @@ def commits(view: View, task: Task, tip: str | None, limit: int = 20) -> list[st
     ][:limit]
 
 
+def reads_whole_worktree(view: View, task: Task, place: Repo) -> bool:
+    """Return whether every uncommitted file in a worktree counts as the task's."""
+    return not files_named_by(task) or is_own_branch(view, task, place.branch)
+
+
 def uncommitted(view: View, task: Task, place: Repo) -> list[str]:
     """Return the task's uncommitted files in a worktree, with new and deleted ones marked as such."""
-    named = files_named_by(task)
-    if named and not is_own_branch(view, task, place.branch):
+    if not reads_whole_worktree(view, task, place):
+        named = files_named_by(task)
         edited = {each.path for each in edit_records.recorded(place) if each.task_id == task["task_id"]}
         changes = working_tree.uncommitted(place, [*named, *sorted(edited)])
         changes = [

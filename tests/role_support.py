@@ -1,6 +1,7 @@
 """Stands in for a runner: gives a task and a role to an agent whose commands the test then runs."""
 
 import contextlib
+import os
 from functools import partial
 
 from tests.support import Project
@@ -29,5 +30,7 @@ def assigned(project, task_id, role="worker", agent_id="run-1"):
     path = project.path
     if role == "worker":
         path = project.json("task", "start", task_id, "--agent-id", agent_id)["worktree"]
-    with assignments.assign(Local(str(project.path / ".git" / "tur")), agent_id, role, task_id) as variables:
+    with assignments.assign(
+        Local(str(project.path / ".git" / "tur")), agent_id, role, task_id, os.environ
+    ) as variables:
         yield Assigned(path, variables)

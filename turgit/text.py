@@ -143,3 +143,8 @@ def _hash_function(algorithm: str) -> Any:
 def is_id(name: str) -> bool:
     """Return whether a name is a valid id: 1 to 128 letters, digits, dots, underscores and dashes."""
     return re.fullmatch(r"[A-Za-z0-9._-]{1,128}", name) is not None
+
+
+def with_full_stop(sentence: str) -> str:
+    """Return a sentence with a full stop, unless it has a closing punctuation mark already."""
+    return sentence if sentence.endswith((".", "?", "!", "…")) else f"{sentence}."

@@ -122,6 +122,22 @@ def test_beside_a_manager_in_either_order(project, log, request, name, first):
     assert status(project) == []
 
 
+def test_a_runners_agent_cannot_skip_husky_to_commit_on_the_trunk(project, log, request):
+    project.run(*add_manager("husky", project, request))
+    project.tur("init")
+    project.tur("task", "create", "A", "-t", "Mine")
+    trunk = project.git("rev-parse", "main").stdout
+    script = f"""
+        git -C '{project.path}' commit --allow-empty --no-verify -m Unchecked
+        git -C '{project.path}' commit --allow-empty -m Unchecked
+        tur task ask Stop?
+    """
+    assert "asked: Stop? " in project.run("tur", "run", "--", "sh", "-c", script).stderr
+    assert project.git("rev-parse", "main").stdout == trunk
+    said = project.tur("attempt", "log", "A").stdout
+    assert "may not move the trunk" in said and "may not commit to the trunk" in said
+
+
 @pytest.mark.parametrize("name", ["husky", "lefthook", "pre-commit"])
 def test_uninstall_gives_a_manager_its_files_back(project, log, request, name):
     script(project.path / ".git" / "hooks" / "pre-commit", "true")

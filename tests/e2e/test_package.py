@@ -58,7 +58,7 @@ def assert_tells_the_story(steps):
 
     night, morning = outputs("tur run")
     assert "out of memory" in night and "?? coupons.py" in outputs("tur attempt log SHOP-1")[0]
-    assert "SHOP-2 fails" in night and "SHOP-2 has landed" in night
+    assert "SHOP-2 fails" in night and "test_empty_cart" in night and "SHOP-2 has landed" in night
     assert "coupons.py is claimed by" in outputs("tur attempt log SHOP-3")[0]
     (report,) = outputs("tur report")
     assert "Needs you: 1\nreview   SHOP-3" in report and "test_refund" in report and "2 tasks" in report

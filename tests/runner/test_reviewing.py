@@ -3,7 +3,17 @@
 import pytest
 
 from tests.landing.shop import rev
-from tests.runner.runs import FINISH, WORK, attempts, claude_limit, claude_result, plan, program, run
+from tests.runner.runs import (
+    FINISH,
+    WORK,
+    attempts,
+    attention,
+    claude_limit,
+    claude_result,
+    plan,
+    program,
+    run,
+)
 from tests.sync.network import eventually
 
 pytestmark = pytest.mark.slow
@@ -92,13 +102,18 @@ def test_a_reviewer_that_misbehaves_approves_nothing(shop, critic):
 
 def test_work_that_a_killed_run_was_reviewing_lands_only_after_a_review(shop, critic, tmp_path):
     plan(shop, "A", "B -d A")
-    critic(f"{APPROVE}; test $TUR_TASK_ID$n != A0 || {{ touch {tmp_path}/approved; sleep 600; }}")
+    critic(
+        f"{APPROVE} > {tmp_path}/said 2>&1; test $TUR_TASK_ID$n != A0 || {{ touch {tmp_path}/approved; sleep 600; }}"
+    )
     runner = shop.start("tur", "run", *REVIEWED, "--land", "--", "sh", "-c", WORK)
     try:
         eventually((tmp_path / "approved").exists)
+        assert rows(shop) == {}  # no person is needed while the run reviews
     finally:
         runner.kill(), runner.wait()
 
+    said = (tmp_path / "said").read_text()
+    assert said.startswith("Approved: A ") and "Stop now" in said and "warning" not in said
     assert "tur run --review-with" in rows(shop)["A"]
     assert run(shop, WORK, "--land")["landed"] == []
     assert run(shop, WORK, *REVIEWED, "--land")["landed"] == ["A", "B"]
@@ -136,3 +151,18 @@ def test_a_reviewers_limit_is_waited_out_and_its_cost_counts(shop, tmp_path):
     assert attempts(shop, "role", "outcome")[1:] == [("reviewer", "limited"), ("reviewer", "completed")]
     assert shop.json("report")["runs"][0]["cost_usd"] == 1
     assert shop.landing("A")["review"]["verdict"] == "approved"
+
+
+def test_a_plan_without_order_has_no_ready_task_while_its_first_waits_for_an_approval(shop):
+    shop.write({"plan.md": "- [ ] P-1 First\n- [ ] P-2 Second\n- [ ] P-3 Third\n"})
+    shop.tur("import", "plan.md")
+    shop.tur("config", "write", "landing.review", "true")
+    shop.tur("config", "write", "landing.check", "true")
+    said = shop.run("git-tur", "run", "--land", "--", "sh", "-c", WORK).stderr
+    assert "main passes its checks" in said and said.count("is at work") == 1
+    assert attention(shop) == [("review", "P-1")]
+
+    shop.tur("task", "review", "P-1", "--approve")
+    shop.tur("task", "land", "P-1")
+    (row,) = shop.json("report")["attention"]
+    assert row["summary"].endswith("Ready to start: P-2")

@@ -152,7 +152,8 @@ def test_a_task_that_is_split_or_gains_a_dependency_waits_and_then_goes_on(shop,
 def test_when_no_task_can_start_the_run_fails_and_the_report_has_the_cause(shop):
     plan(shop, "A")
     shop.tur("config", "write", "worktree.setup", "echo The registry is down; exit 1")
-    assert "The registry is down" in run(shop, WORK, "--land", code=1)["message"]
+    said = shop.run("git-tur", "run", "--land", "--", "sh", "-c", WORK, code=1).stderr
+    assert "The registry is down" in said.partition("error: ")[2] and "is at work" not in said
     (row,) = shop.json("report")["attention"]
     assert row["kind"] == "run" and "The registry is down" in row["summary"]
     assert attempts(shop, "counted") == [(False,)]
@@ -212,3 +213,25 @@ def test_work_is_held_while_the_trunk_is_broken_and_lands_when_it_recovers(shop,
     runner.terminate()
     runner.communicate(timeout=60)
     assert attempts(shop, "outcome", "counted") == [("completed", False)]
+
+
+def test_no_agent_starts_on_a_baseline_that_it_may_not_run(shop):
+    shop.write({"plan.md": "- [ ] P-1 One\n  - baseline: `test -f P-1.txt`\n"})
+    shop.tur("import", "plan.md")
+    script = WORK.replace("tur task complete", "tur task verify && tur task complete")
+    refusal = run(shop, script, code=1)
+    assert "test -f P-1.txt" in refusal["message"] and "--trust" in refusal["hint"]
+    assert attempts(shop) == []
+
+    # A deferred task keeps no run from starting. If it becomes ready meanwhile, it gets no agent.
+    shop.tur("task", "defer", "P-1")
+    plan(shop, "A")
+    runner = shop.start("tur", "run", "--watch", "--", "sh", "-c", WORK)
+    try:
+        eventually(lambda: attempts(shop, "outcome") == [("completed",)])
+        shop.tur("task", "defer", "P-1", "--clear")
+        eventually(lambda: attempts(shop, "outcome", "counted")[1:] == [("failed", False)])
+    finally:
+        runner.terminate(), runner.wait()
+    assert "can't be started: the baseline of P-1" in attempts(shop, "summary")[1][0]
+    assert run(shop, script, "--trust")["completed"] == ["P-1"]

@@ -1,11 +1,13 @@
 """What the views are given, where there is more than they can show."""
 
 from tests.library import ids, lines
+from turgit.model.run import RUN
 from turgit.session import wake
+from turgit.store.operation import write
 from turgit.tasks import finish
 from turgit.team import messages
 from turgit.ui import steering
-from turgit.ui.views import board, files, graph, operation, task
+from turgit.ui.views import board, files, graph, operation, run, task
 
 
 def test_a_large_project_is_cut_to_what_matters_and_counted_in_full(team):
@@ -75,3 +77,16 @@ def test_a_person_who_only_writes_tasks_is_no_agent(project):
     assert project.json("agent", "list") == []
     project.tur("task", "claim", "T-1")
     assert len(project.json("agent", "list")) == 1
+
+
+def test_only_the_run_that_left_work_has_a_next_command(team):
+    @write("run.state")
+    def store_run(tx, run_id):
+        times = dict.fromkeys(("started_at", "ended_at", "alive_until"), tx.stamp)
+        tx.put(RUN, RUN.fill({"id": run_id, "state": "ended", "command": "tur run --with claude", **times}))
+
+    team.alice.create("T-1")
+    for run_id in ("r-1", "r-2"):
+        team.alice(store_run, run_id)
+    assert team.alice(run.overview, "r-2", 10)["run"]["next"] == "tur run --with claude"
+    assert team.alice(run.overview, "r-1", 10)["run"]["next"] is None

@@ -6,5 +6,7 @@ checkout, with `commits` writing the merge, squash or rebased commits. `checker`
 and if one fails, `bisection` finds the task to blame. `moving` then moves the trunk to the last good commit, and
 `stages` records each step on the tasks. There is no daemon.
 
-`forecast` and `advice` tell agents about coming conflicts, and `review` shows a task's change and takes a verdict.
+`concerns` holds back a task that may have weakened its checks, and `review` shows a task's change and takes a verdict.
+`forecast` and `agent_warnings` tell agents about coming conflicts. `revert` takes landed work off the trunk, and
+`pull_requests` delivers work through a forge instead of the queue.
 """

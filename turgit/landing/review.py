@@ -129,10 +129,9 @@ def review(
     attempt = tx.last(ATTEMPT, agent=tx.me)
     if attempt and attempt["role"] == "reviewer" and attempt["task_id"] == task_id:
         tx.did(f"has reached a verdict on {task_id}", task_id)
-        tx.warn(f"your verdict ({verdict['verdict']}) is noted, and takes effect when you end. Stop now")
         pending = PendingVerdict(verdict=verdict["verdict"], head=head, note=tx.masked(note))
         tx.put(ATTEMPT, attempt | {"verdict": pending})
-        return task
+        return reviews.with_review(task, verdict)  # the runner stores the review once the reviewer has ended
     return record(tx, task, verdict)
 
 

@@ -32,6 +32,8 @@ class RunRecord(Document):
     """The command line that starts it again, with a placeholder for what followed `--`."""
     label: str | None
     budget_usd: float | None
+    has_reviewer: NotRequired[bool]
+    """Whether the run has a second agent review each completed task."""
 
 
 class RunTags(Tags, total=False):

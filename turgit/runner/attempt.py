@@ -17,7 +17,7 @@ from turgit.landing import checker
 from turgit.model.results import Started
 from turgit.model.run import Attempt
 from turgit.model.task import baseline_of, lease_seconds
-from turgit.runner import agent_process, steps
+from turgit.runner import agent_process, events, steps
 from turgit.runner.agent_process import Ending, Job
 from turgit.runner.agents import Agent
 from turgit.runner.context import Context
@@ -88,8 +88,9 @@ class Turn:
             is_its_login = self.agent.stream is CopilotStream and not env.get("COPILOT_GITHUB_TOKEN")
             env = registry.without_tokens(there.repo, keep_github=is_its_login)
         with assignments.assign(
-            context.local, self.agent_id, self.attempt["role"], self.task_id
+            context.local, self.agent_id, self.attempt["role"], self.task_id, env
         ) as variables:
+            context.emit(events.AgentStarted(self.attempt))
             job = Job(
                 attempt_id=self.attempt["id"],
                 prompt=prompt,
@@ -130,6 +131,8 @@ def work(context: Context, turn: Turn, claimed: start.Claimed, will_push: bool) 
     orders = context.orders
     ws = context.workspace(turn.agent_id)
     try:
+        if not orders.trust:  # the task may have arrived after the run began
+            steps.require_trusted_baselines(context.local, [claimed.task])
         started = start.open_worktree(ws, claimed, None, orders.trust, will_push)
         there = context.workspace(turn.agent_id, started["worktree"])
         enter_environment(context, there, turn.task_id)

@@ -8,12 +8,10 @@ from collections.abc import Callable, Iterator
 from graphlib import CycleError, TopologicalSorter
 
 from turgit import log
-from turgit.model.task import BLOCKED, CLOSED, OPEN, PENDING, TASK, Task, is_deferred, open_questions
-from turgit.plans import origin
+from turgit.model.task import BLOCKED, CLOSED, OPEN, PENDING, TASK, Task
+from turgit.plans.sequence import Sequences, with_predecessor
 from turgit.store.view import View
 from turgit.tasks import readiness
-from turgit.tasks.commits import landing_state
-from turgit.tasks.dependencies import epics
 from turgit.tasks.handover import takeover
 
 _CACHE_SECONDS = 10
@@ -26,16 +24,16 @@ class Chooser:
         self._label = label
         self._read_at = -float("inf")
         self._chain_starts: list[str] = []
-        self._sequences: dict[str, list[str]] = {}
+        self.sequences = Sequences(label)
 
     def best(self, view: View, is_wanted: Callable[[View, Task], bool]) -> Task | None:
         """Return the best ready task that is wanted, and whose uncommitted work is not in another clone."""
         if time.monotonic() - self._read_at > _CACHE_SECONDS:
             self._chain_starts = _by_remaining_chain(view)
-            self._sequences = {}
+            self.sequences = Sequences(self._label)
             self._read_at = time.monotonic()
         for task in readiness.ready_tasks(view, self._label, self._pending_chain_starts(view)):
-            previous = self.predecessor(view, task)
+            previous = self.sequences.predecessor(view, task)
             if previous and previous["status"] not in CLOSED:
                 continue
             if is_wanted(view, with_predecessor(task, previous)) and not takeover.is_in_another_clone(
@@ -49,62 +47,6 @@ class Chooser:
             task = view.get(TASK, task_id)
             if task and task["status"] == PENDING:
                 yield task
-
-    def predecessor(self, view: View, task: Task) -> Task | None:
-        """In a plan that gives neither files nor order, return the task that comes before this one.
-
-        That is the nearest earlier task that is open, or else the nearest one whose work has not landed.
-        """
-        plan = origin.source_of(task).get("plan")
-        if not isinstance(plan, str) or task["status"] != PENDING or _is_specified(task):
-            return None
-        if plan not in self._sequences:
-            self._sequences[plan] = _sequence_of(view, plan)
-        sequence = self._sequences[plan]
-        position = sequence.index(task["task_id"]) if task["task_id"] in sequence else 0
-        unlanded = None
-        for task_id in reversed(sequence[:position]):
-            other = view.get(TASK, task_id)
-            if other is None or self._is_skipped(view, other) or epics.needs(view, other, task):
-                continue
-            if other["status"] not in CLOSED:
-                return other
-            if unlanded is None and not landing_state.is_final(other):
-                unlanded = other
-        return unlanded
-
-    def _is_skipped(self, view: View, task: Task) -> bool:
-        """Return whether a task of a sequence holds nothing up, since this run won't do it."""
-        if task["status"] in CLOSED:
-            return False
-        is_put_off = any(is_deferred(each, view.now) for each in (task, *epics.ancestors(view, task)))
-        return is_put_off or bool(open_questions(task)) or not readiness.has_label(task, self._label)
-
-
-def with_predecessor(task: Task, previous: Task | None) -> Task:
-    """Return a task that depends on its predecessor, so that it starts from that one's code."""
-    if previous is None or previous["task_id"] in task["depends_on"]:
-        return task
-    return task | {"depends_on": [*task["depends_on"], previous["task_id"]]}
-
-
-def _is_specified(task: Task) -> bool:
-    """Return whether its plan gave a task files or prerequisites."""
-    return bool(origin.fingerprints_of(task).keys() & {"target_files", "depends_on"})
-
-
-def _sequence_of(view: View, plan: str) -> list[str]:
-    """Return the ids of a plan's tasks in their order, without headings. Empty if the plan gives files or order."""
-    tasks = [
-        task
-        for task in view.scan(TASK, imported_from=origin.PLAN)
-        if origin.source_of(task).get("plan") == plan
-    ]
-    if any(map(_is_specified, tasks)):
-        return []
-    parents = {task["parent"] for task in tasks}
-    tasks.sort(key=lambda task: (task["priority"], task.get("created_at", "")))
-    return [task["task_id"] for task in tasks if task["task_id"] not in parents]
 
 
 def _by_remaining_chain(view: View) -> list[str]:

@@ -203,7 +203,7 @@ class Drafter:
         ws = self._ws
         stall_minutes = ws.run(settings.read, key="run.stall_minutes")["value"]
         env = {name: value for name, value in git.without_repository(ws.env).items() if name != "TUR_TASK_ID"}
-        with assignments.assign(ws.store.local, _agent_id(attempt_id), "planner", None) as variables:
+        with assignments.assign(ws.store.local, _agent_id(attempt_id), "planner", None, env) as variables:
             job = Job(
                 attempt_id, prompt, folder, env | variables, self._request.timeout_seconds, stall_minutes * 60
             )

@@ -11,6 +11,14 @@ from turgit.supervise.runs import Live, Span
 
 
 class AttemptStarted(NamedTuple):
+    """An attempt has its task. Its worktree is yet to be set up, which may fail."""
+
+    attempt: Attempt
+
+
+class AgentStarted(NamedTuple):
+    """An attempt's worktree is ready, and its agent's command is being started."""
+
     attempt: Attempt
 
 
@@ -60,21 +68,31 @@ class RunEnded(NamedTuple):
     hint: str | None
 
 
-Event = AttemptStarted | AttemptEnded | Delivered | Spanned | Waiting | Notice | Status | Progress | RunEnded
+Event = (
+    AttemptStarted
+    | AgentStarted
+    | AttemptEnded
+    | Delivered
+    | Spanned
+    | Waiting
+    | Notice
+    | Status
+    | Progress
+    | RunEnded
+)
 
 
 def as_line(event: Event) -> str:
     """Return the line that the terminal prints for an event, or an empty string if it prints none."""
     match event:
-        case AttemptStarted(attempt):
+        case AgentStarted(attempt):
             role = "is at work" if attempt["role"] == "worker" else f"is the {attempt['role']}"
             return f"{attempt['task_id']}: {attempt['agent']} {role}; see: tur attempt log {attempt['id']}"
         case AttemptEnded(attempt, then) if attempt["outcome"] == "completed" and attempt["role"] == "worker":
             return f"{attempt['task_id']} is completed. {then}".strip()
         case AttemptEnded(attempt, then):
-            return (
-                f"{attempt['task_id']}: {text.one_line(attempt['summary'], 200).rstrip('.')}. {then}".strip()
-            )
+            summary = text.with_full_stop(text.one_line(attempt["summary"], 200))
+            return f"{attempt['task_id']}: {summary} {then}".strip()
         case Delivered(task_id, outcome) if outcome["kind"] == "landed":
             return f"{task_id} has landed"
         case Delivered(task_id, outcome) if outcome["message"]:

@@ -37,6 +37,8 @@ class Journal:
             "label": orders.label,
             "budget_usd": orders.budget_usd,
         }
+        if orders.reviewers:
+            self._run["has_reviewer"] = True
         self._live = runs.Live(
             pid=os.getpid(), born=process and process.born, spans=[], command=orders.command_line
         )

@@ -41,7 +41,7 @@ _JOB = """\
      tur task review {task_id} --approve -n "what you checked"
      tur task review {task_id} --reject -n "what is wrong, in which file, and what to do about it"
    Put the note in single quotes if it has backticks or dollar signs.
-3. Then stop. The verdict takes effect when you have ended, so the command still prints the task as its author left it.
+3. Then stop. The verdict takes effect when you have ended.
 
 - An approval lets the change be merged, perhaps without any person reading it.
 - Reject for a real fault: something that the task asks for is missing, a rule is broken, or you can name a valid

@@ -76,7 +76,7 @@ class Run:
         context.listeners.append(listener)
 
     def _require_trusted_commands(self) -> str | None:
-        """Raise unless each command of the settings that this run uses is trusted. Return `run.notify`."""
+        """Raise unless each setting and baseline that this run will execute is trusted. Return `run.notify`."""
         ws = self._ws
         local = ws.store.local
         is_allowed = self._orders.trust
@@ -88,6 +88,8 @@ class Run:
         notify = ws.run(query(settings.command_setting), "run.notify")
         if notify:
             settings.require_trust(local, notify, "run.notify", is_allowed, "tur run")
+        if not is_allowed:
+            steps.require_trusted_baselines(local, ws.run(steps.tasks_to_come, self._orders.label))
         return notify
 
     def run(self) -> RunOutcome:

@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 from turgit import text, times
+from turgit.errors import EvidenceError
 from turgit.git import path_patterns, working_tree
 from turgit.model.run import ATTEMPT, RUNNER, Attempt
 from turgit.model.task import (
@@ -21,16 +22,19 @@ from turgit.model.task import (
     baseline_of,
     files_named_by,
     holder_id,
+    is_deferred,
     landing_of,
     open_handover,
     open_questions,
     recipient,
 )
 from turgit.model.team import AGENT
-from turgit.runner.choice import Chooser, with_predecessor
+from turgit.plans.sequence import with_predecessor
+from turgit.runner.choice import Chooser
 from turgit.runner.triage import Findings
 from turgit.session import sleep
-from turgit.store import history
+from turgit.store import history, trust
+from turgit.store.local import Local
 from turgit.store.operation import Reach, history_query, query, write
 from turgit.store.transaction import Transaction
 from turgit.store.view import View
@@ -83,7 +87,7 @@ def take_best(
         claims.claim(tx, task_id=task_id)
         finish.complete(tx, task_id=task_id)
         return Taken(task_id, None)
-    tx.put(TASK, with_predecessor(task, chooser.predecessor(tx, task)))
+    tx.put(TASK, with_predecessor(task, chooser.sequences.predecessor(tx, task)))
     return _take(tx, task_id, attempt)
 
 
@@ -104,6 +108,24 @@ def _take(tx: Transaction, task_id: str, attempt: Attempt) -> Taken:
 
 def _can_go_on(view: View, task: Task) -> bool:
     return task["status"] not in (*CLOSED, BLOCKED) and not epics.why_held_back(view, task)
+
+
+def require_trusted_baselines(local: Local, tasks: Sequence[Task]) -> None:
+    """Raise if a task has a baseline that is not trusted here. A worker may not trust it, and so could never finish."""
+    commands = {task["task_id"]: command for task in tasks if (command := baseline_of(task).get("command"))}
+    untrusted = set(trust.untrusted(local, list(commands.values())))
+    refused = [task_id for task_id, command in commands.items() if command in untrusted]
+    if not refused:
+        return
+    command = commands[refused[0]]
+    message = (
+        f"the baseline of {refused[0]} came from another clone or an import, and has not run here:\n{command}"
+    )
+    hint = "read it, and if it is safe, add --trust to `tur run`"
+    if refused[1:]:
+        message += f"\nThe same goes for {text.list_first(refused[1:], 10)}"
+        hint = "read them with `tur task show ID`, and if they are safe, add --trust to `tur run`"
+    raise EvidenceError(message, hint, task_id=refused[0], command=command)
 
 
 # Looking at a task.
@@ -259,7 +281,7 @@ def _ask_if_used_up(tx: Transaction, attempt: Attempt, allowed: int) -> bool:
     costs = [each["cost_usd"] for each in tx.scan(ATTEMPT, task=task["task_id"])]
     cost = runs.cost_in_words(runs.total_cost(costs), costs.count(None))
     words = (
-        f"{attempt['summary'].rstrip('.')}.\nThe run gave up after {text.plural(used, 'failed attempt')}"
+        f"{text.with_full_stop(attempt['summary'])}\nThe run gave up after {text.plural(used, 'failed attempt')}"
         f"{cost and f'; the task has cost {cost}'}. What should the next agent do?"
     )
     questions.add(tx, task, words, RUNNER)
@@ -324,6 +346,18 @@ def is_a_runner_at_work(view: View) -> bool:
         if is_fresh and hold.agent_id.startswith(RUNNER_AGENT_PREFIX):
             return True
     return False
+
+
+@query
+def tasks_to_come(view: View, label: str | None) -> list[Task]:
+    """Return the open tasks with this label that nobody holds, and that wait for no person or date."""
+    return [
+        task
+        for status in OPEN
+        for task in view.scan(TASK, label=label, status=status)
+        if not (leases.hold(task, view.now) or task.get("proposed") or open_questions(task))
+        if not is_deferred(task, view.now)
+    ]
 
 
 @query

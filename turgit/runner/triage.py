@@ -7,6 +7,7 @@ from enum import Enum, auto
 from typing import NamedTuple
 
 from turgit import text
+from turgit.checks import test_ids
 from turgit.model.run import Attempt, AttemptOutcome
 from turgit.model.task import COMPLETED, Task, completion_of, open_handover
 from turgit.runner.agent_process import Ending
@@ -184,8 +185,11 @@ def outside_cause(attempt: Attempt, ending: Ending, task: Task) -> Verdict | Non
 
 
 def gist(message: str) -> str:
-    """Return a message's first line, and the end of the output that follows it."""
+    """Return a message's first line, and the failing tests in the output that follows it, or else that output's end."""
     first, _, rest = message.partition("\n")
+    failing = test_ids.failing(rest)
+    if failing:
+        return f"{first.rstrip('.:')}: {text.list_first(failing, 3)} failed"
     return f"{first.rstrip('.:')}: {_last_lines(rest)}" if rest.strip() else first
 
 

@@ -52,7 +52,7 @@ class TrunkCheck:
         started_at = times.stamp(context.clock())
         failure = None
         try:
-            failure = self._find_failure(context.workspace(), name, commit)
+            summary, failure = self._judge(context.workspace(), name, commit)
         except LandingError as error:  # a landing will meet the same obstacle, and report it
             context.say(f"{name} can't be checked: {error.message}")
         except Exception as error:
@@ -63,7 +63,7 @@ class TrunkCheck:
                 started_at=started_at,
                 ended_at=times.stamp(context.clock()),
                 task_ids=[],
-                summary=text.one_line(failure.message, 300) if failure else f"{name} was checked",
+                summary=text.one_line(summary, 300),
             )
             context.emit(events.Spanned(span))
 
@@ -73,10 +73,12 @@ class TrunkCheck:
 
         context.inbox.put(finish)
 
-    def _find_failure(self, ws: Workspace, name: str, commit: str) -> TurError | None:
+    def _judge(self, ws: Workspace, name: str, commit: str) -> tuple[str, TurError | None]:
+        """Run the trunk's checks. Return the result in words, and the error if one has failed."""
         checks = ws.run(checker.project_checks, commit)
         if not checks:
-            return None
+            return f"{name} has no checks to run", None
+        summary = f"{name} passes its checks"
         with (
             ws.store.local.lock("landing", times.DAY),
             LandingCheckout(ws, self._context.orders.trust, "tur run") as checkout,
@@ -86,14 +88,19 @@ class TrunkCheck:
             for check in (checker.SETUP, *checks):
                 verdict = judge.confirmed(check, commit)
                 for gap in verdict.gaps:
+                    summary = f"{name} could not be checked in full"
                     ws.progress(f"Work may land unchecked: {gap['reason']}; {gap['hint']}")
                 if not verdict.passed:
                     problem = "can't be set up:" if check is checker.SETUP else "fails its check"
-                    return RunError(
+                    remedy = f"fix {name}, or create a task that does"
+                    if check is checker.SETUP:
+                        remedy += ", or change the set-up: tur config write worktree.setup COMMAND"
+                    error = RunError(
                         f"{name} itself {problem} {verdict.failure}",
-                        f"fix {name}, or create a task that does; then: {self._context.orders.command_line}",
+                        f"{remedy}; then: {self._context.orders.command_line}",
                     )
-        return None
+                    return error.message, error
+        return summary, None
 
 
 @query

@@ -13,7 +13,7 @@ from collections.abc import Iterator, Mapping
 from typing import TypedDict
 
 from turgit import processes
-from turgit.runtime import ref_hook
+from turgit.runtime import hook_forwarding, ref_hook
 from turgit.store.local import Local, Record
 from turgit.store.view import Assignment, Role
 
@@ -32,18 +32,21 @@ _RECORD: Record[dict[str, _Entry]] = Record("assignments")
 
 
 @contextlib.contextmanager
-def assign(local: Local, agent_id: str, role: Role, task_id: str | None) -> Iterator[dict[str, str]]:
-    """Give an agent a role while the block lasts. Yield the variables that its command must be started with."""
+def assign(
+    local: Local, agent_id: str, role: Role, task_id: str | None, env: Mapping[str, str]
+) -> Iterator[dict[str, str]]:
+    """Give an agent a role while the block lasts. Yield the variables to add to `env`, its command's environment."""
     runner = processes.describe(os.getpid())
     with local.edit(_RECORD) as record:
         ref_hook.install(local)
+        variables = hook_forwarding.variables(local, env)
         record[agent_id] = {
             "role": role,
             "task_id": task_id,
             "runner_pid": os.getpid(),
             "runner_born": runner.born if runner else None,
         }
-    variables = dict.fromkeys(VARIABLES, agent_id) | {"TUR_ROLE": role}
+    variables |= dict.fromkeys(VARIABLES, agent_id) | {"TUR_ROLE": role}
     if task_id:
         variables["TUR_TASK_ID"] = task_id
     try:

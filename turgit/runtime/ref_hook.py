@@ -1,7 +1,8 @@
 """Installs git's `reference-transaction` hook while a runner's agents are at work.
 
 It is the only hook that `--no-verify`, `git reset` and `git update-ref` don't skip. But git starts it two or three
-times for every update of any ref, so it is not installed for good.
+times for every update of any ref, so it is not installed for good. Where git would not run it from
+`.git/hooks`, `hook_forwarding` takes over.
 """
 
 from __future__ import annotations
@@ -36,9 +37,14 @@ def install(local: Local) -> None:
         os.replace(staged, path)
 
 
+def is_installed(local: Local) -> bool:
+    """Return whether turgit's hook is in `.git/hooks`."""
+    return _is_ours(_path(local))
+
+
 def remove(local: Local) -> None:
     """Remove the hook, if it is turgit's."""
-    if _is_ours(_path(local)):
+    if is_installed(local):
         with log.ignoring(OSError):
             os.remove(_path(local))
 

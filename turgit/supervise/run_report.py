@@ -4,12 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 from itertools import islice
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 from turgit import text, times
-from turgit.model.run import ATTEMPT, RUN, RunRecord
+from turgit.model.run import ATTEMPT, RUN, RunRecord, RunState
 from turgit.model.task import (
     BLOCKED,
+    CLOSED,
     RUNNER_AGENT_PREFIX,
     TASK,
     Task,
@@ -18,6 +19,7 @@ from turgit.model.task import (
     landing_of,
     open_handover,
 )
+from turgit.plans import sequence
 from turgit.store.view import View
 from turgit.supervise import runs
 from turgit.tasks import readiness, reviews, transitions
@@ -79,7 +81,7 @@ def is_in_review(view: View, task: Task) -> bool:
     run = view.get(RUN, attempt["run_id"] or "") if attempt else None
     if not (attempt and run and reviews.lacks_verdict(task)) or why_no_verdict(view, task):
         return False
-    return " --review-with " in run["command"] and runs.state_of(view, run) in ("running", "waiting")
+    return run.get("has_reviewer", False) and runs.state_of(view, run) in ("running", "waiting")
 
 
 def why_no_verdict(view: View, task: Task) -> str | None:
@@ -89,11 +91,18 @@ def why_no_verdict(view: View, task: Task) -> str | None:
     return attempt["summary"] if attempt and has_failed else None
 
 
-def rows(view: View, trunk_fails: bool) -> Iterator[Attention]:
-    """Yield a row for each run that has left work which only another run will do.
+class Leftovers(NamedTuple):
+    """The work that a run has left, and that only another run will do."""
 
-    With `trunk_fails`, the report says already why a run has stopped, and that starting it again is not enough.
-    """
+    run: RunRecord
+    state: RunState
+    in_hand: list[str]
+    """The tasks that its agents still hold."""
+    ready: list[str]
+
+
+def leftovers(view: View) -> Iterator[Leftovers]:
+    """Yield each run that is over and has left work, newest first."""
     abandoned: dict[str | None, list[str]] = {}
     for task in leases.claimed(view) if view.last(RUN) else ():
         abandoned.setdefault(dead_run_of(view, holder_id(task)), []).append(task["task_id"])
@@ -103,10 +112,20 @@ def rows(view: View, trunk_fails: bool) -> Iterator[Attention]:
         is_latest = not seen_labels & {run["label"], None}
         seen_labels.add(run["label"])
         in_hand = abandoned.get(run["id"], [])
-        if state in ("running", "waiting") or (state == "ended" and trunk_fails):
+        if state in ("running", "waiting"):
             continue
         ready = _ready_tasks(view, run) if is_latest else []
-        if not (in_hand or ready):
+        if in_hand or ready:
+            yield Leftovers(run, state, in_hand, ready)
+
+
+def rows(view: View, trunk_fails: bool) -> Iterator[Attention]:
+    """Yield a row for each run that should be started again.
+
+    With `trunk_fails`, the report says already why a run has stopped, and that starting it again is not enough.
+    """
+    for run, state, in_hand, ready in leftovers(view):
+        if state == "ended" and trunk_fails:
             continue
         if state == "died":
             summary = "the runner was killed, or its machine stopped"
@@ -131,9 +150,14 @@ def rows(view: View, trunk_fails: bool) -> Iterator[Attention]:
 def _ready_tasks(view: View, run: RunRecord) -> list[str]:
     """Return the ready tasks that were there for a run to take. Later ones are no concern of its report."""
     end = times.seconds(run["ended_at"] or run["alive_until"])
+    sequences = sequence.Sequences(run["label"])
     found = []
     for task in islice(readiness.ready_tasks(view, run["label"]), _MAX_LISTED_TASKS):
-        needed = filter(None, map(landing_of, landing_state.earlier_work(view, task)))
+        previous = sequences.predecessor(view, task)
+        if previous and previous["status"] not in CLOSED:
+            continue
+        earlier = landing_state.earlier_work(view, sequence.with_predecessor(task, previous))
+        needed = filter(None, map(landing_of, earlier))
         is_held_up = any(work.get("stage") in ("held", "failed") for work in needed)
         if times.seconds(task.get("created_at")) <= end and not is_held_up:
             found.append(task["task_id"])

@@ -70,12 +70,16 @@ def state_of(view: View, run: RunRecord) -> RunState:
     """Return a run's true state: by its process if it is this clone's, and otherwise by its last sign of life."""
     if run["state"] not in ("running", "waiting"):
         return run["state"]
+    # The answer is cached, so that a runner which dies meanwhile has one state in the whole report.
+    is_alive = view.once(f"is alive: {run['id']}", lambda: _is_alive(view, run))
+    return run["state"] if is_alive else "died"
+
+
+def _is_alive(view: View, run: RunRecord) -> bool:
     live = view.local.read(live_record(run["id"]))
     if "pid" in live:
-        is_alive = processes.is_running(live["pid"], live.get("born"))
-    else:
-        is_alive = view.now < times.seconds(run["alive_until"])
-    return run["state"] if is_alive else "died"
+        return processes.is_running(live["pid"], live.get("born"))
+    return view.now < times.seconds(run["alive_until"])
 
 
 def command_of(view: View, run: RunRecord) -> str:

@@ -81,7 +81,10 @@ def _has_worked_through_parts(view: View, task: Task) -> bool:
 
 def _hooks_folder(view: View) -> list[str]:
     """Return the folder of git's hooks, if the project keeps them among its own files."""
-    folder = view.once("hooks folder", lambda: view.repo.config("core.hooksPath"))
+    plain = {"GIT_CONFIG_PARAMETERS": ""}  # an agent's environment may send git to another folder
+    folder = view.once(
+        "hooks folder", lambda: view.repo.run("config", "--get", "core.hooksPath", env=plain).text
+    )
     inside = folder and path_patterns.relative(view.repo, os.path.join(view.repo.root, folder))
     return [inside] if inside and inside != "." else []
 

@@ -97,3 +97,31 @@ def test_a_hotfix_overrides_a_claim_on_the_record(planned):
     forced = [row["summary"] for row in planned.json("report")["attention"] if row["kind"] == "forced"]
     assert len(forced) == 1 and "the site is down" in forced[0]
     assert planned.json("task", "show", "A")["manifestation"]["agent_id"] == "run-1"
+
+
+@pytest.mark.parametrize("folder", [".husky/_", "../shared hooks [all]", None])
+def test_the_trunk_is_guarded_where_git_would_not_run_the_ref_hook(project, tmp_path, folder):
+    """With `core.hooksPath`, or with a `reference-transaction` hook of the user's. The user's hooks still run."""
+    seen = tmp_path / "seen"
+    hooks = project.path / (folder or ".git/hooks")
+    hooks.mkdir(parents=True, exist_ok=True)
+    for name, script in (("post-commit", "echo committed"), ("reference-transaction", "cat")):
+        (hooks / name).write_text(f'#!/bin/sh\n{script} >> "{seen}"\n')
+        (hooks / name).chmod(0o755)
+    if folder:
+        project.git("config", "core.hooksPath", folder if folder == ".husky/_" else hooks)
+    project.tur("init", code=None)
+    project.tur("task", "create", "A", "-t", "Mine", "--target", "src/a.py")
+    other = Project.create(tmp_path / "other")
+    with assigned(project, "A") as worker:
+        worker.commit({"src/a.py": "a = 2\n"})
+        in_main = worker.at(project)
+        assert_refused(project, in_main, "commit", "--allow-empty", "--no-verify", "-m", "x")
+        assert_refused(project, in_main, "merge", "task/A")
+        assert_refused(project, worker, "update-ref", "refs/heads/main", "HEAD")
+        if folder != ".husky/_":  # a relative folder is looked up in the agent's worktree, which has none
+            assert "committed" in seen.read_text()
+        in_main.git("-c", "user.name=Ann", "tag", "by-the-agent")
+        assert "refs/tags/by-the-agent" in seen.read_text()
+        assert worker.at(other).git("rev-parse", "--git-path", "hooks").stdout.strip() == ".git/hooks"
+        project.commit({"src/b.py": "b = 2\n"})  # a person's

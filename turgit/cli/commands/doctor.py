@@ -21,8 +21,10 @@ def command(call: Call, fix: bool) -> Output:
         yield from (f"fixed    {line}" for line in report["fixed"])
         for check in report["checks"]:
             verdict = ("ok       ", "green") if check["ok"] else ("PROBLEM  ", "red")
+            if check["name"] == "project":  # these lines say what was detected, and judge nothing
+                verdict = ("info     ", "cyan")
             yield Styled(verdict, (f"{check['name']}: {check['detail']}", None))
             if check["hint"]:
-                yield f"         to mend it: {check['hint']}"
+                yield f"         to fix it: {check['hint']}"
 
     return Output(report, plain)

@@ -15,7 +15,13 @@ _PACKAGES = ("starlette", "uvicorn", "markdown_it")
 
 
 @define("ui", "tur ui\ntur ui --port 8400 --no-open")
-@click.option("--port", type=click.IntRange(0, 65535), default=0, metavar="N", help="Default: any free port.")
+@click.option(
+    "--port",
+    type=click.IntRange(0, 65535),
+    default=0,
+    metavar="N",
+    help="Default: the port that was used last, or else any free port.",
+)
 @click.option("--no-open", is_flag=True, help="Only print the URL; don't open a browser.")
 def command(call: Call, port: int, no_open: bool) -> None:
     """Open a live web panel of the tasks and agents. It runs on this machine until Ctrl-C."""

@@ -6,6 +6,7 @@ import os
 from functools import cached_property
 
 from turgit import git
+from turgit.runtime import hook_forwarding
 from turgit.setup.git_hooks import disk
 
 HOOKS = ("pre-commit", "pre-merge-commit", "prepare-commit-msg", "commit-msg", "post-checkout", "pre-push")
@@ -33,7 +34,8 @@ class Layout:
         for scope, entry in zip(found[::2], found[1::2], strict=True):
             key, has_value, value = entry.partition("\n")
             if scope == "command" and key == "core.hookspath":
-                self.overridden = True
+                # The folder that a runner gives its agents forwards to the repository's own hooks.
+                self.overridden |= os.path.basename(value) != hook_forwarding.FOLDER
             else:
                 self.settings[key] = value if has_value else "true"
                 scopes[key] = scope

@@ -36,9 +36,9 @@ def overview(view: View, run_id: str, limit: int) -> PageData:
 
 def _in_full(view: View, run: RunRecord, limit: int) -> PageData:
     """Return a run with its last `limit` attempts, and what its runner has recorded if that is this clone's."""
-    state = runs.state_of(view, run)
+    summary = run_report.summary(view, run)
     live = view.local.read(runs.live_record(run["id"]))
-    is_alive = state in ("running", "waiting")
+    is_alive = summary["state"] in ("running", "waiting")
     stored = view.find(ATTEMPT, run=run["id"], reverse=True, limit=limit)
     attempts = [runs.as_shown(view, each) for each in reversed(stored)]
     actions = {each["attempt_id"]: each for each in live.get("at_work", [])}
@@ -48,8 +48,8 @@ def _in_full(view: View, run: RunRecord, limit: int) -> PageData:
     ]
     return {
         **run,
-        **run_report.summary(view, run),
-        "next": None if is_alive else _next_command(view, run),
+        **summary,
+        "next": summary["command"] if not is_alive and _has_left_work(view, run) else None,
         "is_here": bool(live),
         "done": live.get("done"),
         "total": live.get("total"),
@@ -60,10 +60,8 @@ def _in_full(view: View, run: RunRecord, limit: int) -> PageData:
     }
 
 
-def _next_command(view: View, run: RunRecord) -> str | None:
-    """Return the command that the report gives for going on after this run, if it gives one."""
-    rows = run_report.rows(view, trunk_fails=False)
-    return next((row["hint"] for row in rows if row["hint"] == runs.command_of(view, run)), None)
+def _has_left_work(view: View, run: RunRecord) -> bool:
+    return any(each.run["id"] == run["id"] for each in run_report.leftovers(view))
 
 
 def _title(view: View, task_id: str | None) -> str:

@@ -10,8 +10,13 @@ from turgit.landing.land import land as land_task
 from turgit.landing.revert import revert as revert_task
 from turgit.model.results import Landed
 from turgit.model.task import Task
+from turgit.tasks import describe
 
-revert = display.summarized(revert_task)
+
+def revert(call: Call, **options: Any) -> Output:
+    """Revert a landed task, and say that its work is off the trunk."""
+    task = call.run(revert_task, **options)
+    return Output(task, f"Reverted on the trunk, and reopened: {describe.line(task, call.now)}")
 
 
 def land(call: Call, **options: Any) -> Output:

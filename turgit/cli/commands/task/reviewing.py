@@ -5,7 +5,6 @@ from __future__ import annotations
 from turgit import text
 from turgit.cli import output
 from turgit.cli.command import Call, Output
-from turgit.cli.commands.task import display
 from turgit.landing import forecast as forecasts
 from turgit.landing import review as reviews
 from turgit.model.landing import open_concerns
@@ -13,7 +12,14 @@ from turgit.model.results import Forecast
 from turgit.model.task import landing_of
 from turgit.tasks import describe, queries
 
-review = display.summarized(reviews.review)
+
+def review(call: Call, task_id: str, approve: bool, reject: bool, note: str) -> Output:
+    """Approve or reject a task, and confirm the verdict."""
+    task = call.run(reviews.review, task_id=task_id, approve=approve, reject=reject, note=note)
+    lines = [f"{'Approved' if approve else 'Rejected'}: {describe.line(task, call.now)}"]
+    if call.ws.identity.assignment:
+        lines.append("Your verdict takes effect when you have ended. Stop now.")
+    return Output(task, lines)
 
 
 def forecast(call: Call, task_id: str | None) -> Output:

@@ -10,7 +10,11 @@ from turgit.supervise import verify
 
 
 @define("verify", "tur verify --strict")
-@click.option("--strict", is_flag=True, help="Validate every document, and count an invalid one as damage.")
+@click.option(
+    "--strict",
+    is_flag=True,
+    help="Validate every document, and count a broken rule, such as a dependency cycle, as damage.",
+)
 def command(call: Call, strict: bool) -> Output:
     """Check the stored state for damage. Exit 1 if there is any."""
     report = call.run(verify.verify, strict=strict)

@@ -6,12 +6,13 @@ the same words in JSON that is no document of ours, such as another tracker's en
 """
 
 import ast
+import os
 import re
 import shutil
 import subprocess
 import sys
 import tempfile
-from collections import defaultdict
+from collections import Counter
 from pathlib import Path
 
 import turgit
@@ -49,45 +50,60 @@ def _places(tree, keys):
             yield key.lineno, key.col_offset + 1
 
 
-def _rounds(places):
-    """One mistake can hide the next, so a round changes at most one place in each function."""
-    rounds = defaultdict(list)
-    for each in places.values():
-        for number, place in enumerate(each):
-            rounds[number].append(place)
-    return rounds.values()
+def _copy(lines, function, suffix, place=None):
+    """Return a function's lines under a new name, with the key at `place` misspelled."""
+    first = min(each.lineno for each in (function, *getattr(function, "decorator_list", ())))
+    copy = lines[first - 1 : function.end_lineno]
+    if place:
+        line, column = place[0] - first, place[1]
+        copy[line] = copy[line][:column] + b"zz" + copy[line][column:]
+    head = function.lineno - first
+    copy[head] = re.sub(rb"(\w+)(?=[(:]| =)", rb"\1_%d" % suffix, copy[head], count=1)
+    return copy
+
+
+def _with_copies(source, keys):
+    """Return a module with a copy of a function for each misspelling in it, since one mistake can hide the next.
+
+    Also return, for each misspelling: its line in the source, the lines of its copy, and those of an unchanged copy.
+    """
+    lines = source.split(b"\n")
+    written, misspellings, done = [], [], 0
+
+    def add(function, place=None):
+        start = len(written) + 1
+        written.extend(_copy(lines, function, start, place))
+        return range(start, len(written) + 1)
+
+    for top in ast.parse(source).body:
+        written += lines[done : top.end_lineno]
+        done = top.end_lineno
+        for function in top.body if isinstance(top, ast.ClassDef) else [top]:
+            if places := list(_places(function, keys)):
+                unchanged = add(function)
+                misspellings += [(place[0], add(function, place), unchanged) for place in places]
+    return b"\n".join(written + lines[done:]), misspellings
 
 
 def count(folder):
     keys = {key for kind in model.KINDS.values() for key in _keys(schema._inlined(kind.schema_file))}
-    sources = {path.relative_to(_PACKAGE.parent): path.read_bytes() for path in _PACKAGE.rglob("*.py")}
-    places = defaultdict(list)
-    for path, source in sources.items():
-        for top in ast.parse(source).body:
-            for function in top.body if isinstance(top, ast.ClassDef) else [top]:
-                places[path, function.lineno, function.end_lineno] += [
-                    (path, function, line, column) for line, column in _places(function, keys)
-                ]
     shutil.copy(_PACKAGE.parent / "pyproject.toml", folder)
     shutil.copytree(Path(__file__).parent, folder / "tests/model")
+    misspellings = {}
+    for source in _PACKAGE.rglob("*.py"):
+        path = source.relative_to(_PACKAGE.parent)
+        content, misspellings[path] = _with_copies(source.read_bytes(), keys)
+        (folder / path).parent.mkdir(parents=True, exist_ok=True)
+        (folder / path).write_bytes(content)
+    mypy = [sys.executable, "-m", "mypy", f"--cache-dir={os.devnull}", "--soft-error-limit=-1"]
+    said = subprocess.run(mypy, cwd=folder, capture_output=True, text=True).stdout
+    errors = Counter((Path(path), int(line)) for path, line in re.findall(r"(?m)^(.*?):(\d+): error", said))
     caught, missed = [], []
-    for batch in _rounds(places):
-        lines = {path: source.split(b"\n") for path, source in sources.items()}
-        for path, _, line, column in batch:
-            old = lines[path][line - 1]
-            lines[path][line - 1] = old[:column] + b"zz" + old[column:]
-        for path, content in lines.items():
-            (folder / path).parent.mkdir(parents=True, exist_ok=True)
-            (folder / path).write_bytes(b"\n".join(content))
-        said = subprocess.run(
-            [sys.executable, "-m", "mypy"], cwd=folder, capture_output=True, text=True
-        ).stdout
-        errors = [(Path(path), int(line)) for path, line in re.findall(r"(?m)^(.*?):(\d+): error", said)]
-        for path, function, line, _ in batch:
-            is_caught = any(
-                each == path and function.lineno <= at <= function.end_lineno for each, at in errors
-            )
-            (caught if is_caught else missed).append(f"{path}:{line}")
+    for path, in_module in misspellings.items():
+        for line, *copies in in_module:
+            # Copying alone can be an error, as when it declares an attribute twice.
+            misspelled, unchanged = (sum(errors[path, at] for at in copy) for copy in copies)
+            (caught if misspelled > unchanged else missed).append(f"{path}:{line}")
     return caught, missed
 
 

@@ -1,13 +1,23 @@
 """The package works outside the checkout."""
 
+import json
 import shutil
 
 import pytest
 
 from tests.installs import ROOT, Venv, pip
+from tests.runner.runs import FINISH
 from tests.support import Project
 
 pytestmark = pytest.mark.slow
+
+PLAN = """\
+- [ ] FILE-1 Write the first file
+  - baseline: `test -s FILE-1.txt`
+- [ ] FILE-2 Write the second file
+  - after: FILE-1
+  - baseline: `test -s FILE-1.txt && test -s FILE-2.txt`
+"""
 
 
 @pytest.fixture
@@ -35,6 +45,20 @@ def guards_a_claim(project, installed):
     project.tur("verify", "--strict")
 
 
+def takes_a_plan_to_the_trunk(folder, installed):
+    project = Project.create(folder)
+    tur = shutil.which("tur", path=installed.scripts)  # by its path, so that it never runs in this process
+    project.commit({"plan.md": PLAN})
+    project.run(tur, "init")
+    project.run(tur, "import", "plan.md", "--trust")
+    agent = f'echo done > "$TUR_TASK_ID.txt" && tur task verify && {FINISH}'
+    done = project.run(tur, "run", "--land", "--json", "--", "sh", "-c", agent)
+    assert json.loads(done.stdout)["landed"] == ["FILE-1", "FILE-2"]
+    assert project.git("show", "main:FILE-1.txt", "main:FILE-2.txt").stdout == "done\ndone\n"
+    report = json.loads(project.run(tur, "report", "--json").stdout)
+    assert (len(report["landed"]), report["attention"]) == (2, [])
+
+
 def test_the_wheel_works_with_only_the_dependencies_that_it_declares(source, project, tmp_path, monkeypatch):
     pip(source, "wheel", "--no-deps", "--wheel-dir", tmp_path / "dist", ".")
     installed = Venv(tmp_path / "venv")
@@ -49,6 +73,7 @@ def test_the_wheel_works_with_only_the_dependencies_that_it_declares(source, pro
         assert shipped == {path.name: path.read_bytes() for path in (tmp_path / "gone" / folder).iterdir()}
     assert not any((installed.packages / name).exists() for name in ("tests", "schemas", "hooks"))
     guards_a_claim(project, installed)
+    takes_a_plan_to_the_trunk(tmp_path / "planned", installed)
     assert_tells_the_story(Project(tmp_path).json("demo"))
 
 
@@ -75,4 +100,5 @@ def test_an_install_from_a_git_url_works(source, project, tmp_path, monkeypatch)
     installed.activate(monkeypatch)
 
     guards_a_claim(project, installed)
+    takes_a_plan_to_the_trunk(tmp_path / "planned", installed)
     assert "EP-7" in project.json("wake", agent="alice")["briefing"]

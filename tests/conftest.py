@@ -1,5 +1,6 @@
 """Every test runs with a scratch HOME, its own git config, and no harness variables."""
 
+import gc
 import os
 import sys
 
@@ -26,14 +27,47 @@ FOREIGN = (
 
 
 RAM_DISK = "/dev/shm"
+RAM_NEEDED = {"not real and not slow": 2**30, "slow": 4 * 2**30}
+"""The selections of tests that run on a RAM disk, and the free bytes that each needs there."""
+
+LONGEST = (
+    "tests/runner/test_chaos.py",
+    "tests/toolchains/",
+    "tests/model/test_types.py",
+    "tests/landing/test_races_and_kills.py",
+    "tests/forges/test_workflows.py",
+)
+
+# Otherwise each worker of each run would rewrite and compile every test's assertions again.
+sys.dont_write_bytecode = False
+# At the default threshold, a worker would walk through its large heap many times a second.
+gc.set_threshold(50_000)
 
 
 def pytest_configure(config):
-    """The quick tests take a third less time on a RAM disk. The slow ones stay on the real disk."""
-    if "not slow" in config.option.markexpr and sys.platform == "linux" and os.access(RAM_DISK, os.W_OK):
+    """Put the scratch folders on a RAM disk, where writing the state takes a third less time."""
+    needed = RAM_NEEDED.get(config.option.markexpr)
+    if needed and sys.platform == "linux" and os.access(RAM_DISK, os.W_OK):
         disk = os.statvfs(RAM_DISK)
-        if disk.f_bavail * disk.f_frsize > 2**30 and not disk.f_flag & os.ST_NOEXEC:
+        if disk.f_bavail * disk.f_frsize > needed and not disk.f_flag & os.ST_NOEXEC:
             os.environ.setdefault("PYTEST_DEBUG_TEMPROOT", RAM_DISK)
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_xdist_auto_num_workers(config):
+    """Add a worker to use the time in which others wait. A real harness keeps a core busy by itself."""
+    cores = yield
+    return cores if config.option.markexpr == "real" else cores + 1
+
+
+def pytest_collection_modifyitems(items):
+    """Start the longest tests first, so that no worker is left alone with one at the end."""
+    items.sort(key=lambda item: not item.nodeid.startswith(LONGEST))
+
+
+def pytest_collection_finish():
+    """The modules and the collected tests stay to the end, so the garbage collector can skip them."""
+    gc.freeze()
 
 
 @pytest.fixture(autouse=True)

@@ -13,6 +13,11 @@ CASE = "import unittest\nclass Prices(unittest.TestCase):\n    def test_total(se
 FUNCTION = "def test_total():\n    assert False\n"
 
 
+@pytest.fixture
+def machine():
+    """These tests install nothing, so they do without the registry and the copy of Python."""
+
+
 def command_for(files):
     return Manifest(Files(files, lambda path: files[path].encode())).test_command
 

@@ -3,7 +3,14 @@
 import json
 import random
 
-from turgit.exchange import markdown_blocks
+import pytest
+
+from turgit import text
+from turgit.errors import TurError
+from turgit.exchange import front_matter, markdown_blocks
+from turgit.model.task import TASK
+from turgit.plans import markdown_fields, yaml_lines
+from turgit.privacy import secrets
 from turgit.store import codec
 
 STARTS = ["", "", "", "- ", "- ", "- ", "* ", "## ", "1. ", "> ", "-", " "]
@@ -49,8 +56,115 @@ def test_a_document_is_encoded_as_json_would_indent_it():
         if not shape:
             return chance.choice(scalars)
         entries = [value(depth - 1) for _ in range(chance.randrange(4))]
-        return entries if shape == 1 else {f"k\t{n}": each for n, each in enumerate(entries)}
+        return entries if shape == 1 else {f"k\t%s{n}": each for n, each in enumerate(entries)}
 
     for _ in range(300):
         doc = {"value": value(4)}
         assert codec.encode(doc).decode() == json.dumps(doc, ensure_ascii=False, indent=2) + "\n"
+        assert codec.encode_both(doc).compact.decode() == text.compact(doc)
+
+
+def nested(depth):
+    return [nested(depth - 1)] if depth else 0
+
+
+@pytest.mark.parametrize(
+    "value",
+    [nested(64), "é" * 32_769, {"k" * 65_537: 1}, float("nan"), -float("inf"), "\ud800"],
+    ids=range(6),
+)
+def test_encoding_refuses_what_the_check_of_each_value_refuses(value):
+    task = {"task_id": "A", "title": "A", "source": {"value": value}}
+    with pytest.raises(TurError) as checked:
+        codec.checked(TASK, task)
+    with pytest.raises(type(checked.value)) as encoded:
+        codec.encode_within_limits(TASK, codec.completed(TASK, task))
+    assert encoded.value.message == checked.value.message
+
+
+def test_every_clue_to_a_secret_is_found():
+    assert all(secrets.may_contain_secret(f"a {clue} b") for clue in secrets._CLUES)
+    assert not secrets.may_contain_secret("a = high K // glad session")
+
+
+def test_a_simple_list_is_split_like_any_other():
+    words = ["a.py", "src/*", "T-1", "and", "android", "None", "none.", "n/a", "é", "b c", "1."]
+    chance = random.Random(0)
+    for _ in range(500):
+        value = ", ".join(chance.choices(words, k=chance.randint(1, 3)))
+        for are_paths in (False, True):
+            assert markdown_fields.split_list(value, are_paths) == markdown_fields.split_list(
+                f"{value},", are_paths
+            )
+
+
+YAML_VALUES = [
+    *(
+        "",
+        "",
+        "",
+        "Text",
+        "1.10",
+        "7",
+        "null",
+        "a, b [c]",
+        "é:ü#1",
+        "'a: b'",
+        '"7"',
+        "''",
+        "[]",
+        "[a, 2, null]",
+    ),
+    *(
+        "a: b",
+        "a #b",
+        "a:",
+        "a ",
+        "'a''b'",
+        '"a\\n"',
+        "[a b]",
+        "[a,]",
+        "|",
+        "*a",
+        "- a",
+        "# a",
+        "a\tb",
+        "a\x85b",
+    ),
+]
+
+
+def random_yaml(chance):
+    values = chance.choice([YAML_VALUES, YAML_VALUES[:14], YAML_VALUES[:4]])
+    lines = []
+    indent = 0
+    for _ in range(chance.randint(1, 5)):
+        dash = chance.choice(["", "- "])
+        key = chance.choice(["", *(f"{name}: " for name in "abcdefg")])
+        value = chance.choice(values)
+        lines.append(" " * indent + dash + (key + value if value else key.strip()))
+        indent = chance.choice([0, indent, indent + len(dash), indent + len(dash), indent + 2, indent + 3])
+    return "\n".join(lines) + chance.choice(["", "\n", "\n\n  # The end\n"])
+
+
+def with_lines(value):
+    if isinstance(value, dict):
+        return value.line, [(key, value.lines[key], with_lines(each)) for key, each in value.items()]
+    return (value.lines, list(map(with_lines, value))) if isinstance(value, list) else value
+
+
+def test_plain_yaml_has_the_values_and_lines_that_ruamel_finds():
+    chance = random.Random(0)
+    compared = 0
+    for _ in range(2000):
+        source = random_yaml(chance)
+        plain = yaml_lines.parse_plain(source)
+        if plain:
+            compared += 1
+            assert [with_lines(plain)] == list(map(with_lines, yaml_lines.parse_with_ruamel(source, "a"))), (
+                source
+            )
+            assert repr(front_matter.parse_plain(source)) == repr(front_matter._parse_fast(source, "a")), (
+                source
+            )
+    assert compared > 400

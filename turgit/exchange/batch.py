@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sized
+from collections.abc import Callable, Container, Sized
 from dataclasses import dataclass, field
 from typing import Protocol, TypedDict, cast
 
@@ -59,6 +59,8 @@ class Record:
     where: str
     """The file and line that it came from, for an error."""
     for_user: bool = False
+    valid_fields: Container[str] = ()
+    """The fields that are known to fit the schema, and that the importer does not change."""
 
     @property
     def id(self) -> str:

@@ -5,7 +5,6 @@ from __future__ import annotations
 import re
 import unicodedata
 from functools import cache, lru_cache
-from itertools import chain
 from typing import Any
 
 from turgit import text
@@ -47,8 +46,12 @@ def require_shallow(value: object, where: str) -> None:
     """Refuse JSON that is nested too deeply to be walked by recursion."""
     level: list[Any] = [value]
     for _ in range(limits.NESTING - 4):  # the stored document adds a few levels around it
-        children = (part.values() if type(part) is dict else part for part in level)
-        level = [child for child in chain.from_iterable(children) if type(child) in (dict, list)]
+        parts = level
+        level = []
+        for part in parts:
+            for child in part.values() if type(part) is dict else part:
+                if type(child) is dict or type(child) is list:
+                    level.append(child)
         if not level:
             return
     raise LimitExceededError(f"{where} is nested too deeply", "flatten it")

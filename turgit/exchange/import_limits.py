@@ -50,7 +50,7 @@ class LinkCounter:
 def check_markdown(source: str, name: str) -> None:
     """Refuse Markdown that has too many lines, list bullets or quote marks."""
     require(name, source.count("\n") + source.count("\r") - source.count("\r\n"), MAX_MARKDOWN_LINES, "lines")
-    if len(source) <= MAX_MARKDOWN_MARKS:
+    if sum(map(source.count, ">-*+.)")) <= MAX_MARKDOWN_MARKS:  # each mark has one of these characters
         return
     marks = 0
     for opening in re.finditer(rf"(?<![^\r\n])(?:{_LIST_OR_QUOTE_MARK})++", source):

@@ -13,7 +13,7 @@ from turgit.errors import TurError
 from turgit.exchange import task_rules
 from turgit.exchange.batch import CREATED, FIX_HINT, UNCHANGED, UPDATED, Batch, Progress, Record, Skipped
 from turgit.exchange.trackers import reimport
-from turgit.exchange.writer import Writer, encode
+from turgit.exchange.writer import Writer
 from turgit.memory import stores
 from turgit.model import KINDS, ROOT_FILES
 from turgit.model.memory import MEMORY, Memory
@@ -156,7 +156,7 @@ def _store_records(writer: Writer, batch: Batch, records: Iterable[Record]) -> l
         for n, record in enumerate(chunk):
             if renamed and record.id in renamed:
                 decided[n] = reimport.cancel_renamed(writer, renamed[record.id], record.id, batch.warnings)
-        new = _new_tasks(writer.tx, {n: each for n, each in enumerate(chunk) if not decided.get(n)})
+        new = _new_tasks(writer, {n: each for n, each in enumerate(chunk) if not decided.get(n)})
         _add(writer, batch, list(new.values()))
         decided |= dict.fromkeys(new, CREATED)
         for n, record in enumerate(chunk):
@@ -176,7 +176,7 @@ def _at_source(record: Record, step: Callable[P, T], *args: P.args, **kwargs: P.
         raise type(error)(message, FIX_HINT) from None
 
 
-def _new_tasks(tx: Transaction, records: dict[int, Record]) -> dict[int, Record]:
+def _new_tasks(writer: Writer, records: dict[int, Record]) -> dict[int, Record]:
     """Return the records of the tasks that are not stored yet. Of several with one id, only the first is new."""
     found = {}
     seen = set()
@@ -184,7 +184,7 @@ def _new_tasks(tx: Transaction, records: dict[int, Record]) -> dict[int, Record]
         task_id = record.of(TASK).get("task_id")
         if record.kind is TASK and isinstance(task_id, str) and task_id.lower() not in seen:
             seen.add(task_id.lower())
-            if not _at_source(record, tx.get, TASK, task_id):
+            if not _at_source(record, writer.has_task, task_id):
                 found[n] = record
     return found
 
@@ -192,15 +192,18 @@ def _new_tasks(tx: Transaction, records: dict[int, Record]) -> dict[int, Record]
 def _add(writer: Writer, batch: Batch, records: list[Record]) -> None:
     """Add new documents of one kind. Each stage runs for all of them before the next, which is a third faster."""
     docs = [_at_source(each, _as_new, writer.tx, batch, each) for each in records]
-    encoded = [_at_source(each, encode, each.kind, doc) for each, doc in zip(records, docs, strict=True)]
+    encoded = [
+        _at_source(each, codec.encode_within_limits, each.kind, doc)
+        for each, doc in zip(records, docs, strict=True)
+    ]
     if records:
         writer.add(records[0].kind, docs, encoded)
 
 
 def _as_new(tx: Transaction, batch: Batch, record: Record) -> Any:
-    """Return a new document as it is to be stored: validated, and masked unless its reader has done that."""
+    """Return a new document as it is to be stored: fitting its schema, and masked unless its reader has done that."""
     if batch.plan:
-        return codec.checked(TASK, record.doc)
+        return codec.completed(TASK, record.doc, valid=record.valid_fields)
     if batch.is_from_other_tool and record.kind is TASK:
         return reimport.as_imported(tx, record.of(TASK), batch.format)
     given = record.doc

@@ -7,11 +7,13 @@ import textwrap
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from functools import cache
-
-from markdown_it import MarkdownIt
+from typing import TYPE_CHECKING
 
 from turgit.exchange import import_limits
 from turgit.exchange.batch import NewItem
+
+if TYPE_CHECKING:
+    from markdown_it import MarkdownIt
 
 _MAX_NESTING = 60
 _CHECKBOX = re.compile(r"\[\s*([xX✓✔~/>-]?)\s*\](?![(\[])[ \t]*")
@@ -41,14 +43,19 @@ class Block:
 
     def walk(self) -> Iterator[Block]:
         """Yield every block inside this one, depth first."""
-        for each in self.children:
-            yield each
-            yield from each.walk()
+        pending = self.children[::-1]
+        while pending:
+            block = pending.pop()
+            yield block
+            if block.children:
+                pending += reversed(block.children)
 
 
 @cache
 def _parser() -> MarkdownIt:
     """Return a CommonMark parser that only finds blocks, so that text stays as it was written."""
+    from markdown_it import MarkdownIt  # slow to import, and plain text has no need of it
+
     return MarkdownIt("commonmark", {"maxNesting": _MAX_NESTING}).disable(
         ["inline", "text_join", "reference"]
     )
@@ -133,10 +140,10 @@ def without_comments(source: str) -> str:
 
 def join_lines(lines: Iterable[str]) -> str:
     """Join lines into one text, without comments, common indentation or repeated blank lines."""
-    joined = "\n".join(line.rstrip() for line in lines).strip("\n")
-    if not joined:
-        return ""
-    return re.sub(r"\n{3,}", "\n\n", textwrap.dedent(without_comments(joined))).strip()
+    joined = without_comments("\n".join(map(str.rstrip, lines)).strip("\n"))
+    if "\n" not in joined:
+        return joined.strip()
+    return re.sub(r"\n{3,}", "\n\n", textwrap.dedent(joined)).strip()
 
 
 def split_checkboxes(source: str, name: str) -> tuple[list[NewItem], str]:

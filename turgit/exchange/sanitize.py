@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import hashlib
+import json
 import re
 from typing import cast
 
@@ -17,6 +18,8 @@ from turgit.store import codec, limits
 MAX_TITLE = 500
 _MAX_ITEMS = 1000
 _MAX_TASK_BYTES = limits.DOCUMENT * 3 // 4  # a task must be able to grow once it is worked on
+_ENCODER = json.JSONEncoder(ensure_ascii=False, separators=(",", ":"), check_circular=False)
+"""Readers make no circular values, and looking for them takes nearly as long as encoding."""
 
 
 def digest(*parts: object) -> str:
@@ -90,7 +93,7 @@ def fit_document(batch: Batch, doc: D, where: str, for_user: bool = False) -> D:
 def fit_task(batch: Batch, task: Task) -> Doc:
     """Return a task with secrets masked and long fields cut. `source.uncut` keeps the originals if they fit."""
     name = task["task_id"]
-    as_json = text.compact(task)
+    as_json = _ENCODER.encode(task)
     is_large = len(as_json) > limits.TEXT // 8  # a character takes up to four bytes, and masking may add some
     doc = cast(Doc, _mask_and_repair(batch, task, as_json, name))
     uncut: dict[str, object] = {}

@@ -25,10 +25,11 @@ def match_link_case(tx: Transaction, records: list[Record]) -> list[Record]:
     """Return the records with each link in the letter case of its task: the stored one, else the first imported."""
     names = (record.of(TASK).get("task_id") for record in reversed(records) if record.kind is TASK)
     arriving = {name.lower(): name for name in names if isinstance(name, str)}
+    stored = tx.index.keys(TASK)
 
     @cache
     def stored_case(name: str) -> str:
-        here = tx.index.get(TASK, name)
+        here = tx.index.get(TASK, name) if name.lower() in stored else None
         return here["task_id"] if here else arriving.get(name.lower(), name)
 
     def with_stored_case(record: Record) -> Record:
@@ -54,10 +55,9 @@ def block_new_dependants(tx: Transaction, records: list[Record]) -> Iterator[Rec
     new_and_open = {
         name.lower()
         for name, record in named
-        if isinstance(name, str)
-        and record.of(TASK).get("status") not in CLOSED
-        and not tx.index.get(TASK, name)
+        if isinstance(name, str) and record.of(TASK).get("status") not in CLOSED
     }
+    new_and_open -= tx.index.keys(TASK)
     for record in records:
         task = record.of(TASK)
         depends_on = task.get("depends_on")

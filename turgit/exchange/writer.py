@@ -11,13 +11,6 @@ from turgit.store import codec
 from turgit.store.transaction import Transaction
 
 
-def encode(kind: AnyKind, doc: Mapping[str, object]) -> bytes:
-    """Return a new document's stored bytes, or raise if they are over the size limit."""
-    data = codec.encode(doc)
-    codec.require_within_limit(kind, doc, data)
-    return data
-
-
 class Writer:
     """Adds and replaces documents, and caches the new tasks so that a large import seldom queries the index."""
 
@@ -28,14 +21,24 @@ class Writer:
         self.tasks: dict[str, Task] = {}
         """The new tasks that are still as they were added, by their id in lower case."""
         self._added: dict[str, tuple[str, bytes]] = {}
+        self._task_ids = tx.index.keys(TASK)
+        self._has_damage = bool(tx.damage(TASK))
 
-    def add(self, kind: Kind[D, ...], docs: list[D], encoded: list[bytes]) -> None:
-        """Add new documents that are validated and masked, given what `encode` returned for each."""
+    def has_task(self, task_id: str) -> bool:
+        """Return whether a task with this id exists, in any letter case. Raise if its file is damaged."""
+        if task_id.lower() in self._task_ids:
+            return True
+        return self._has_damage and self.tx.get(TASK, task_id) is not None
+
+    def add(self, kind: Kind[D, ...], docs: list[D], encoded: list[codec.Encoded]) -> None:
+        """Add new documents that are validated and masked, given the encoded form of each."""
         for doc, data in zip(docs, encoded, strict=True):
             path = self.tx.add(kind, doc, data)
             if kind is TASK:
-                self.tasks[TASK.id_of(doc).lower()] = cast(Task, doc)
-                self._added[TASK.id_of(doc).lower()] = (path, data)
+                key = TASK.id_of(doc).lower()
+                self.tasks[key] = cast(Task, doc)
+                self._added[key] = (path, data.indented)
+                self._task_ids.add(key)
 
     def replace(self, kind: AnyKind, doc: Mapping[str, object]) -> None:
         """Overwrite a stored document, keeping the version that `doc` has."""

@@ -61,6 +61,8 @@ def distribute(sections: list[Section], parents: dict[Section, Step], lines: lis
 
 def cut(texts: list[str], copies: int = 1) -> list[str]:
     """Return as much of the texts as may be stored in each of `copies` tasks. The plan's file has the rest."""
+    if not texts:
+        return []
     rules = min(sum(map(len, origin.split_rules(texts)[0])), _MAX_CHARACTERS_OF_RULES)
     room = min(max(rules, _MAX_CHARACTERS), _MAX_CHARACTERS_OF_ALL_COPIES // max(copies, 1))
     kept: list[str] = []

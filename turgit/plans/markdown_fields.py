@@ -21,6 +21,9 @@ _FIELD_KEYS = {
 }
 LIST_FIELDS = ("target_files", "shared_files", "depends_on", "labels")
 EMPTY_VALUES = ("", "none", "nothing", "n/a", "\u2013", "\u2014")
+# Entries of one word each, none of which is a filler or an empty value. Most lists are like that.
+_SIMPLE_ENTRY = r"(?!(?i:and|none|nothing|n/a)\b)\w[\w./*-]*+"
+_SIMPLE_LIST = re.compile(rf"{_SIMPLE_ENTRY}(?:, {_SIMPLE_ENTRY})*+")
 
 
 def value_blocks(outer: Block, line: int, is_list: bool) -> Iterator[Block]:
@@ -60,6 +63,8 @@ def unquoted(value: str, where: str) -> str:
 
 def split_list(value: str, are_paths: bool) -> list[str]:
     """Split a field's value into its entries, without quotes and remarks in parentheses."""
+    if _SIMPLE_LIST.fullmatch(value):
+        return value.split(", ")
     if "`" in value or are_paths:
         value = re.sub(r"(`[^`]*`)|\s\([^()]*\)(?=[\s,;.]|$)", lambda each: each[1] or "", value)  # a remark
     found = []

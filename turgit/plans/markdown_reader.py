@@ -192,12 +192,12 @@ class _Reader:
         """Add the nested checkboxes of a block to the step as items, and its fields to `given`."""
         for block in outer.children:
             if block.checkbox:
-                item = NewItem(title=self._take_title(block), done=bool(self._status(block)))
+                item: NewItem = {"title": self._take_title(block), "done": bool(self._status(block))}
                 step.fields["work_items"].append(item)
-                self._read_children(block, step, given)
-                item["title"] = (
-                    f"{item['title']}\n{self._take_remaining_text(block.start, block.end)}".strip()
-                )
+                if block.end > block.start + 1:
+                    self._read_children(block, step, given)
+                    below = self._take_remaining_text(block.start, block.end)
+                    item["title"] = f"{item['title']}\n{below}".strip()
             elif block.kind == "list_item":
                 self._read_children(block, step, given)
             elif block.kind == "paragraph":

@@ -27,17 +27,20 @@ _LIST_FIELDS = ("labels", "depends_on", "target_files", "shared_files", "context
 
 def fingerprints(task: Doc) -> Doc:
     """Return the fingerprints of a task's fields, to be stored in `source.planned`."""
-    given = task["work_items"]
-    found = {
-        **{name: fingerprint(task[name]) for name in _SINGLE_FIELDS if task.get(name) not in (None, "")},
-        **{name: [fingerprint(each) for each in task.get(name, ())] for name in _LIST_FIELDS},
-        "items": [fingerprint(item["title"]) for item in given],
-        "ticked": [
-            fingerprint(item["title"]) for item in given if item.get("done", item.get("status") == COMPLETED)
-        ],
-        "closed": task["status"] in CLOSED,
+    found: Doc = {
+        name: fingerprint(task[name]) for name in _SINGLE_FIELDS if task.get(name) not in (None, "")
     }
-    return {name: value for name, value in found.items() if value}
+    for name in _LIST_FIELDS:
+        if task.get(name):
+            found[name] = list(map(fingerprint, task[name]))
+    for item in task["work_items"]:
+        title = fingerprint(item["title"])
+        found.setdefault("items", []).append(title)
+        if item.get("done", item.get("status") == COMPLETED):
+            found.setdefault("ticked", []).append(title)
+    if task["status"] in CLOSED:
+        found["closed"] = True
+    return found
 
 
 def update_task(writer: Writer, given: Task, current: Task, warnings: list[str]) -> str:

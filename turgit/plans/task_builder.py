@@ -102,8 +102,10 @@ class Plan:
                 task["source"]["context"] = own_context
             if step.criteria:
                 task["source"]["criteria"] = step.criteria
-        docs = [sanitize.fit_task(batch, task) for task in tasks]
-        batch.records = [_record(step, doc) for step, doc in zip(self.steps, docs, strict=True)]
+        batch.records = [
+            _record(step, sanitize.fit_task(batch, task))
+            for step, task in zip(self.steps, tasks, strict=True)
+        ]
         return batch
 
 
@@ -124,12 +126,20 @@ def _record(step: Step, task: Doc) -> Record:
         task["source"]["heading"] = True
     task["source"]["under"] = origin.parent_fingerprint(step)
     task["source"]["planned"] = reimport.fingerprints(task) | {"title": origin.fingerprint(step.title)}
-    return Record(TASK, task, step.where)
+    # `_require_valid` has checked the step's values. Masking and cutting make new ones.
+    given = cast(Doc, step.fields)
+    valid = [
+        name for name in ("work_items", "labels", "objective") if name in given and task[name] is given[name]
+    ]
+    return Record(TASK, task, step.where, valid_fields=valid)
 
 
 def _resolve_files(task: Task, step: Step, resolve: Callable[[str], list[str]], root: str) -> None:
     """Replace a task's paths, as the plan writes them, with targets. A shared file is no target."""
     for name in _PATH_LISTS:
+        if not task.get(name):
+            task[name] = []
+            continue
         try:
             task[name] = list(
                 dict.fromkeys(path for written in task.get(name, ()) for path in resolve(written))

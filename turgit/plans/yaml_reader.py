@@ -9,11 +9,11 @@ from turgit.errors import ValidationError
 from turgit.exchange import import_limits, task_aliases
 from turgit.exchange.batch import FIX_HINT, Batch
 from turgit.exchange.entries import as_list, fold_word
+from turgit.exchange.plain_yaml import YamlList, YamlMapping
 from turgit.model.task import TASK
 from turgit.plans import yaml_lines
 from turgit.plans.outline import Fields, Step
 from turgit.plans.task_builder import Plan
-from turgit.plans.yaml_lines import YamlList, YamlMapping
 from turgit.store import schema, yaml_files
 
 _CHILD_KEYS = ("tasks", "children", "subtasks")
@@ -80,9 +80,8 @@ def _step(entry: object, child_keys: list[str], name: str, line: int, unknown: d
         return Step(where, entry.strip())
     if not isinstance(entry, YamlMapping):
         raise ValidationError(f"{where}: a task is a title, or entries such as `title: …`", FIX_HINT)
-    known, rest = task_aliases.normalize_task(
-        {key: value for key, value in entry.items() if key not in child_keys}
-    )
+    own = {key: value for key, value in entry.items() if key not in child_keys} if child_keys else entry
+    known, rest = task_aliases.normalize_task(own)
     rest |= {key: known.pop(key) for key in list(known) if key not in _PLAN_FIELDS}
     places = {
         task_aliases.field_of(key) or key: f"{name}, line {entry_line}"

@@ -142,11 +142,28 @@ _SHAPES = (
 
 _KEY_CLUE = "PRIVATE KEY"
 _CLUES = {_KEY_CLUE, *"|".join(clues for _, clues, _ in _SHAPES).split("|")}
+_COMMON_PARTS = ("=", "K", "I", "C", "gl", "gh", "sk-", "xox", "//", "ecret", "ession", "k_live_", "")
+"""Parts that several clues have in common. One search for a part, in vain, saves the searches for all of them."""
+
+
+def _clues_by_part() -> dict[str, list[str]]:
+    """Group the clues by the first common part that they contain. The empty part takes the rest."""
+    groups: dict[str, list[str]] = {}
+    for clue in _CLUES:
+        for part in _COMMON_PARTS:
+            if part in clue:
+                groups.setdefault(part, []).append(clue)
+                break
+    return groups
+
+
+_CLUES_BY_PART = _clues_by_part()
 
 
 def may_contain_secret(text: str) -> bool:
     """Return whether JSON text may contain a secret. It checks only the clues, since escapes would hide a pattern."""
-    return any(map(text.replace("https://tur.dev/", "").__contains__, _CLUES))
+    contains = text.replace("https://tur.dev/", "").__contains__
+    return any(any(map(contains, _CLUES_BY_PART[part])) for part in filter(contains, _CLUES_BY_PART))
 
 
 def mask(text: str) -> tuple[str, list[str]]:

@@ -154,6 +154,10 @@ class Index:
         row = self._row(kind, doc_id)
         return parse_row(*row[2:]) if row else None
 
+    def keys(self, kind: AnyKind) -> set[str]:
+        """Return the ids of all documents of a kind, in lower case."""
+        return {key for (key,) in self.db.execute("SELECT key FROM docs WHERE kind = ?", (kind.name,))}
+
     def _row(self, kind: AnyKind, doc_id: str) -> Any:
         """Return a document's row number, sort key, JSON and checksum, or None."""
         query = "SELECT n, sort, body, seal FROM docs WHERE kind = ? AND key = ?"
@@ -164,10 +168,11 @@ class Index:
         self.delete(kind, kind.id_of(doc))
         self.add(kind, doc)
 
-    def add(self, kind: AnyKind, doc: Json) -> None:
-        """Add a document that is not in the index yet."""
+    def add(self, kind: AnyKind, doc: Json, compact: bytes | None = None) -> None:
+        """Add a document that is not in the index yet. `compact` is its JSON, if the caller has that."""
         key, sort, tags, terms = entry_for(kind, doc)
-        row = (kind.name, key, sort, *with_checksum(doc))
+        body, seal = (compact.decode(), crc32(compact)) if compact else with_checksum(doc)
+        row = (kind.name, key, sort, body, seal)
         n = self.db.execute("INSERT INTO docs VALUES (NULL, ?, ?, ?, ?, ?)", row).lastrowid
         self.db.executemany("INSERT INTO tags VALUES (?, ?, ?)", [(tag, sort, n) for tag in tags])
         if kind.prose and (prose := kind.prose(doc)):

@@ -9,8 +9,8 @@ from __future__ import annotations
 import json
 import re
 from collections.abc import Callable, Container
-from functools import cache
-from typing import Any
+from functools import cache, lru_cache
+from typing import Any, NamedTuple
 
 from turgit import resources, text
 from turgit.errors import LimitExceededError, ValidationError
@@ -50,20 +50,13 @@ def validator_library() -> Any:
 
 
 @cache
-def _compiled(name: str, field: str) -> Callable[[object], bool]:
-    """Return a function that tells whether a value is valid for one field of a schema."""
-    fastjsonschema = validator_library()
+def _compiled(name: str, field: str) -> Callable[[object], object]:
+    """Return a function that raises ValueError unless a value is valid for one field of a schema."""
     rule = _inlined(name)["properties"][field]
-    check = fastjsonschema.compile(rule, use_default=False, detailed_exceptions=False)
-
-    def is_valid(value: object) -> bool:
-        try:
-            check(value)
-        except fastjsonschema.JsonSchemaException:
-            return False
-        return True
-
-    return is_valid
+    check: Callable[[object], object] = validator_library().compile(
+        rule, use_default=False, detailed_exceptions=False
+    )
+    return check
 
 
 def accepts(name: str, value: object, valid: Container[str] = ()) -> bool:
@@ -72,13 +65,16 @@ def accepts(name: str, value: object, valid: Container[str] = ()) -> bool:
     Each field's check is compiled on first use, since compiling costs more than checking.
     """
     schema = _inlined(name)
-    if not isinstance(value, dict) or any(field not in value for field in schema.get("required", ())):
+    if not isinstance(value, dict) or not all(map(value.__contains__, schema.get("required", ()))):
         return False
     known = schema["properties"]
     for field, inner in value.items():
         if field not in known or field in valid or (not inner and _plainly_fits(known[field], inner)):
             continue
-        if not _compiled(name, field)(inner):
+        check = _compiled(name, field)
+        try:
+            check(inner)
+        except ValueError:  # fastjsonschema's errors are of this type
             return False
     return True
 
@@ -121,23 +117,53 @@ def validate_fully(name: str, value: Any, what: str) -> None:
     raise ValidationError(f"{where}: {message}")
 
 
+class _KeyOrder(NamedTuple):
+    """The order of an object's known keys, or of those of the objects in a list."""
+
+    keys: tuple[str, ...]
+    is_list: bool
+    inner: dict[str, _KeyOrder]
+    """For the keys whose values have an order of their own."""
+
+
 def in_order(name: str, value: Any) -> Any:
     """Put known keys in the schema's order, so that a diff shows only what changed. Others keep theirs."""
-    return _in_order(_inlined(name), value)
+    return _in_order(_key_order_of(name), value)
 
 
-def _in_order(part: dict[str, Any], value: Any) -> Any:
-    if type(value) is dict and "properties" in part:
-        known = part["properties"]
-        ordered = {key: value[key] for key in known if key in value}
-        for key, inner in value.items():
-            if inner and type(inner) in (dict, list) and key in known:
-                inner = _in_order(known[key], inner)
-            ordered[key] = inner
-        return ordered
-    if type(value) is list and "properties" in part.get("items", ()):
-        return [_in_order(part["items"], inner) for inner in value]
-    return value
+@cache
+def _key_order_of(name: str) -> _KeyOrder:
+    return _key_order(_inlined(name), is_list=False)
+
+
+def _key_order(part: dict[str, Any], is_list: bool) -> _KeyOrder:
+    """Return the order of keys that the rule for an object gives."""
+    inner = {}
+    for key, rule in part["properties"].items():
+        if "properties" in rule:
+            inner[key] = _key_order(rule, is_list=False)
+        elif "properties" in rule.get("items", ()):
+            inner[key] = _key_order(rule["items"], is_list=True)
+    return _KeyOrder(tuple(part["properties"]), is_list, inner)
+
+
+@lru_cache(maxsize=256)
+def _blank_object(known: tuple[str, ...], present: tuple[str, ...]) -> dict[str, None]:
+    """Return an object with those of the known keys that are present, in their order."""
+    return {key: None for key in known if key in present}
+
+
+def _in_order(order: _KeyOrder, value: Any) -> Any:
+    if type(value) is not dict:
+        return value
+    ordered = {**_blank_object(order.keys, tuple(value)), **value}
+    for key, inner_order in order.inner.items():
+        inner = value.get(key)
+        if inner and not inner_order.is_list:
+            ordered[key] = _in_order(inner_order, inner)
+        elif inner and type(inner) is list:
+            ordered[key] = [_in_order(inner_order, each) for each in inner]
+    return ordered
 
 
 def normalize_spelling(name: str, value: Any) -> Any:
@@ -147,7 +173,7 @@ def normalize_spelling(name: str, value: Any) -> Any:
 
 def _convert_text(rule: dict[str, Any], value: str) -> object:
     """Return a text as the choice, boolean, number or list that its rule expects, or else unchanged."""
-    if "enum" in rule:
+    if "enum" in rule and value not in rule["enum"]:
         return next(
             (choice for choice in rule["enum"] if text.normalize_key(choice) == text.normalize_key(value)),
             value,
@@ -163,16 +189,17 @@ def _convert_text(rule: dict[str, Any], value: str) -> object:
 
 def _as_spelled(part: dict[str, Any], value: Any) -> Any:
     if isinstance(value, str):
-        return _convert_text(part, value)
+        is_free_text = part.get("type") == "string" and "enum" not in part
+        return value if is_free_text else _convert_text(part, value)
     if isinstance(value, list) and "items" in part:
         return [_as_spelled(part["items"], inner) for inner in value]
     if isinstance(value, dict) and "properties" in part:
-        known = {}
-        if not value.keys() <= part["properties"].keys():
-            known = {text.normalize_key(key): key for key in part["properties"] if key not in value}
-        renamed = {
-            key if key in part["properties"] else known.get(text.normalize_key(key), key): inner
-            for key, inner in value.items()
-        }
-        return {key: _as_spelled(part["properties"].get(key, {}), inner) for key, inner in renamed.items()}
+        rules = part["properties"]
+        if not value.keys() <= rules.keys():
+            known = {text.normalize_key(key): key for key in rules if key not in value}
+            value = {
+                key if key in rules else known.get(text.normalize_key(key), key): inner
+                for key, inner in value.items()
+            }
+        return {key: _as_spelled(rules.get(key, {}), inner) for key, inner in value.items()}
     return value

@@ -113,12 +113,12 @@ class Transaction(View):
         self.index.set_damage(path, None)
         self._record(kind, path, doc, codec.encode(doc))
 
-    def add(self, kind: AnyKind, doc: Json, data: bytes) -> str:
+    def add(self, kind: AnyKind, doc: Json, encoded: codec.Encoded) -> str:
         """Store a valid document whose id is known to be free, given its encoded bytes. Return its path."""
         path = kind.path(kind.id_of(doc))
         self._before.setdefault(path, None)
-        self.index.add(kind, doc)
-        self.changes[path] = data
+        self.index.add(kind, doc, encoded.compact)
+        self.changes[path] = encoded.indented
         if kind.in_trailers:
             self.changed_tasks[kind.id_of(doc)] = None
         return path

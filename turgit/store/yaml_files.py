@@ -127,6 +127,8 @@ def parse(source: str, name: str, first_line: int = 1, most_values: int = limits
 
 def plain(value: Any) -> Any:
     """Convert ruamel's values to plain JSON values. Dates become ISO strings."""
+    if type(value) is str:
+        return value
     if isinstance(value, dict):
         return {str(key): plain(inner) for key, inner in value.items()}
     if isinstance(value, list):

@@ -36,8 +36,8 @@ def _digest(task: Task) -> str:
 
 
 def as_imported(tx: Transaction, given: Task, tracker: str, created_at: str | None = None) -> Task:
-    """Validate an already masked task, and return it with the record of its import."""
-    task = codec.checked(TASK, {"created_at": created_at or tx.stamp, **given})
+    """Check an already masked task against the schema, and return it with the record of its import."""
+    task = codec.completed(TASK, {"created_at": created_at or tx.stamp, **given})
     task["imported"] = {"from": tracker, "digest": _digest(task)}
     deferral = task.get("deferred")
     if deferral:

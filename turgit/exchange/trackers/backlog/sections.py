@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import re
+from functools import lru_cache
+from typing import NamedTuple
 
 from turgit.exchange.entries import fold_word
 
@@ -22,21 +24,36 @@ _FENCES = ("```", "~~~")
 _MARKER = re.compile(r"<!-- *(?:SECTION:)?(\w+):(BEGIN|END) *-->", re.IGNORECASE)
 
 
+class _Marker(NamedTuple):
+    """A comment that begins or ends a section."""
+
+    name: str
+    begins: bool
+
+
+@lru_cache(maxsize=64)
+def _marker(line: str) -> _Marker | None:
+    """Return the marker that fills a line, or None. Every file has the same few."""
+    match = _MARKER.fullmatch(line.strip())
+    return _Marker(match[1].lower(), match[2].upper() == "BEGIN") if match else None
+
+
 def read_sections(body: str) -> dict[str, str]:
     """Return each section's text by its heading. A heading between markers or in a code block counts as text."""
-    lines = [line.rstrip() for line in body.split("\n")]
-    matches = {n: _MARKER.fullmatch(line.strip()) for n, line in enumerate(lines) if "<!--" in line}
-    markers = {n: match for n, match in matches.items() if match}
-    last_end = {match[1].lower(): n for n, match in markers.items() if match[2].upper() == "END"}
-    last_fence = max((n for n, line in enumerate(lines) if line.startswith(_FENCES)), default=-1)
+    lines = list(map(str.rstrip, body.split("\n")))
+    markers = {n: _marker(line) for n, line in enumerate(lines) if "<!--" in line}
+    last_end = {marker.name: n for n, marker in markers.items() if marker and not marker.begins}
+    last_fence = -1
+    if any(fence in body for fence in _FENCES):
+        last_fence = max((n for n, line in enumerate(lines) if line.startswith(_FENCES)), default=-1)
     found: dict[str, list[str]] = {}
     heading = DESCRIPTION
     open_marker = ""
     open_fence = ""
     for n, line in enumerate(lines):
-        if n in markers and not open_fence:
-            name = markers[n][1].lower()
-            begins = markers[n][2].upper() == "BEGIN"
+        marker = markers.get(n)
+        if marker and not open_fence:
+            name, begins = marker
             if begins and not open_marker:
                 heading = _BY_MARKER.get(name, heading)
                 open_marker = name if last_end.get(name, 0) > n else ""

@@ -46,6 +46,16 @@ def test_tasks_wait_for_files_that_overlap_and_are_not_shared(team, files, paral
     assert (found["parallelism"], found["hot_files"]) == (parallelism, hot)
 
 
+def test_a_plan_with_neither_files_nor_order_is_one_chain(team):
+    source = "## 1. Index\n- [x] 1.1 Pick\n- [ ] 1.2 Build\n\n## 2. Query\n- [ ] 2.1 Parse\n- [ ] 2.2 Show\n"
+    assert check(team, source)["critical_path"] == ["plan-1.2", "plan-2.1", "plan-2.2"]
+    assert check(team, source + "  - priority: high\n")["critical_path"] == [
+        "plan-2.2",
+        "plan-1.2",
+        "plan-2.1",
+    ]
+
+
 def test_a_finished_plan_has_no_findings(team):
     found = check(team, task("A-1", mark="x"))
     assert (found["parallelism"], list(analysis.describe(found))) == (0, [])

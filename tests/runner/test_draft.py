@@ -47,11 +47,11 @@ def test_a_refused_and_an_unchecked_draft_go_back_and_the_plan_imports(shop, pla
     assert "Charge late fees" in first and "`make check`" in first and "What to correct" not in first
     assert "plan.md, line 2: 'FEE-9' is no task" in second
     assert "no `baseline`" in third and "Charge late fees" in third
-    assert (drafted["path"], drafted["tasks"], drafted["analysis"]["unchecked"]) == ("plan.md", 1, [])
+    assert (drafted["path"], drafted["tasks"], drafted["analysis"]["unchecked"]) == ("plan.md", 2, [])
     assert (shop.git("status", "--porcelain").stdout.strip(), worktrees(shop)) == ("?? plan.md", 1)
     assert shop.json("task", "list") == []
     assert [each["role"] for each in shop.json("attempt", "list")] == ["planner"] * 3
-    assert shop.json("import", "plan.md")["created"] == 2
+    assert shop.json("import", "plan.md")["created"] == drafted["tasks"]
 
 
 def test_a_plan_that_never_imports_is_kept_only_in_the_logs(shop, planner):

@@ -38,6 +38,7 @@ class TaskSummary(TypedDict):
     outcome: str
     title: str
     status: str
+    priority: int
     parent: str | None
     depends_on: list[str]
     target_files: list[str]
@@ -136,6 +137,7 @@ def _summarize(task: Task, outcome: str) -> TaskSummary:
         "outcome": outcome,
         "title": task["title"],
         "status": task["status"],
+        "priority": task["priority"],
         "parent": task["parent"],
         "depends_on": task["depends_on"],
         "target_files": task["target_files"],

@@ -25,7 +25,7 @@ class Analysis(TypedDict):
     """What the plan check found. It covers the open tasks that an agent would get, so no mere headings."""
 
     critical_path: list[str]
-    """The longest chain of prerequisites, first task first."""
+    """The longest chain of prerequisites, first task first. In a plan that is run in turn, that is every task."""
     parallelism: float
     """How many agents are busy on average."""
     hot_files: list[str]
@@ -62,7 +62,8 @@ def analyse(tasks: Sequence[TaskSummary], shared: Sequence[str], is_plan: bool =
     calendar = _Calendar({path for task in work for path in task["target_files"]}, shared)
     positions = {node: n for n, node in enumerate(nodes)}
     ready = [(0, n) for n, node in enumerate(nodes) if not node.waits_for]
-    scheduled = rounds = 0
+    scheduled: list[TaskSummary] = []
+    rounds = 0
     last = None
     while ready:
         end, position = heapq.heappop(ready)
@@ -73,7 +74,7 @@ def analyse(tasks: Sequence[TaskSummary], shared: Sequence[str], is_plan: bool =
             files = node.task["target_files"] if is_parallel else [_NO_FILES]
             end = calendar.book(files, end) + 1
             rounds = max(rounds, end)
-            scheduled += 1
+            scheduled.append(node.task)
             node.length += 1
             if last is None or node.length > last.length:
                 last = node
@@ -85,9 +86,10 @@ def analyse(tasks: Sequence[TaskSummary], shared: Sequence[str], is_plan: bool =
             follower.waits_for -= 1
             if not follower.waits_for:
                 heapq.heappush(ready, (follower.earliest, positions[follower]))
+    critical_path = list(_chain_to(last))[::-1] if is_parallel else _in_turn(scheduled, tasks)
     return {
-        "critical_path": list(_chain_to(last))[::-1],
-        "parallelism": round(scheduled / max(rounds, 1), 1),
+        "critical_path": critical_path,
+        "parallelism": round(len(scheduled) / max(rounds, 1), 1),
         "hot_files": [path for path, _ in calendar.delays.most_common() if path != _NO_FILES],
         "unchecked": [task["task_id"] for task in work if not task["baseline"]],
         "unscoped": [task["task_id"] for task in work if not (task["target_files"] or task["shared_files"])],
@@ -142,6 +144,14 @@ def _chain_to(node: _Node | None) -> Iterator[str]:
         if node.task:
             yield node.task["task_id"]
         node = node.previous
+
+
+def _in_turn(scheduled: list[TaskSummary], tasks: Sequence[TaskSummary]) -> list[str]:
+    """Return the ids of the scheduled tasks as the runner takes them in turn: by priority, and parents last."""
+    parents = {task["parent"] for task in tasks if task["status"] not in CLOSED}
+    parts = [task for task in scheduled if task["task_id"] not in parents]
+    parts.sort(key=lambda task: task["priority"])
+    return [task["task_id"] for task in (*parts, *(each for each in scheduled if each["task_id"] in parents))]
 
 
 _Slot = tuple[str, bool]

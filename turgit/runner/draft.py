@@ -59,6 +59,7 @@ class Drafted(TypedDict):
 
     path: str
     tasks: int
+    """As many as `tur import` reports, so headings count."""
     analysis: Analysis
     warnings: list[str]
     attempts: list[str]
@@ -262,10 +263,8 @@ class Drafter:
             for title in self._request.existing_titles
             if _words(title) not in words
         ]
-        parents = {task["parent"] for task in report["tasks"]}
-        tasks = sum(task["task_id"] not in parents for task in report["tasks"])
         shared = self._ws.run(settings.read, key="claims.shared")["value"]
-        return _Checked(source, tasks, analysis.analyse(report["tasks"], shared), remarks)
+        return _Checked(source, len(report["tasks"]), analysis.analyse(report["tasks"], shared), remarks)
 
     def _save(self, source: str) -> str:
         """Write the plan to a new file, and return its path. That is another one if the output has appeared since."""

@@ -2,14 +2,13 @@
 
 from __future__ import annotations
 
-import contextlib
 import gc
 import io
 import os
 import sys
 from collections.abc import Callable
 
-from turgit import lazy_imports
+from turgit import lazy_imports, log
 
 # Importing `typing` would slow down the hook that runs after every tool call.
 TYPE_CHECKING = False
@@ -56,7 +55,7 @@ def _run_and_exit(run: Callable[[], int]) -> NoReturn:
     except BrokenPipeError:
         code = 0
     for stream in (sys.stdout, sys.stderr):
-        with contextlib.suppress(OSError, ValueError, AttributeError):
+        with log.ignoring(OSError, ValueError, AttributeError):
             stream.flush()
     # Skip the interpreter's shutdown, which adds a tenth to the time, unless a debugger or profiler needs it.
     if sys.gettrace() is None and sys.getprofile() is None:

@@ -224,6 +224,18 @@ class Repo:
             if self.worktree:
                 self.env["GIT_WORK_TREE"] = self.worktree
 
+    def other_worktree(self, folder: str) -> Repo:
+        """Open a worktree that git has just listed for this repository. A linked one needs no git process."""
+        env = without_repository(self.env)
+        link = git_folder.first_line(os.path.join(folder, ".git"))
+        git_dir = os.path.realpath(os.path.join(folder, link.removeprefix("gitdir: ")))
+        if os.path.dirname(git_dir) != os.path.join(self.common_dir, "worktrees"):
+            return Repo(folder, env)
+        other = object.__new__(Repo)
+        vars(other).update(vars(self), env=env, cwd=folder, worktree=folder, git_dir=git_dir)
+        other.refresh()
+        return other
+
     def run(
         self,
         *args: str,

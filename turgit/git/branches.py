@@ -39,6 +39,10 @@ class Branches:
         """Return the commit of a local branch, or None."""
         return self._commits.get(f"refs/heads/{branch}") if branch else None
 
+    def local_names(self) -> list[str]:
+        """Return the names of the local branches."""
+        return [name.removeprefix("refs/heads/") for name in self._commits if name.startswith("refs/heads/")]
+
     def on_remote(self, branch: str | None) -> str | None:
         """Return the commit of a branch on the remote as of the last fetch, or None."""
         has_any = any(name.startswith("refs/remotes/") for name in self._commits)

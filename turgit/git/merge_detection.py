@@ -53,6 +53,15 @@ def patch_id(repo: Repo, base: str, head: str) -> str:
     return _digest(changed_lines(repo, base, head))
 
 
+def files_and_patch_id(repo: Repo, base: str, head: str) -> tuple[list[str], str]:
+    """Return the files that differ between two commits, and the `patch_id`, from one git process."""
+    flags = ("-r", "-z", "--raw", *_PATCH_FORM)
+    listing, _, patch = repo.must(*_QUOTE_PATHS, "diff-tree", *flags, base, head, "--").data.partition(
+        b"\0\0"
+    )
+    return os.fsdecode(listing).split("\0")[1::2], _digest(_lines(patch))
+
+
 def patches(
     repo: Repo, revisions: Sequence[str], files: Sequence[str], *flags: str, with_merges: bool = False
 ) -> Iterator[tuple[str, bytes, Lines]]:

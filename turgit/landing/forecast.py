@@ -6,7 +6,7 @@ import os
 from itertools import combinations
 from typing import TYPE_CHECKING, NamedTuple
 
-from turgit import git, log, text
+from turgit import log, text
 from turgit.errors import NotARepositoryError, StoreError
 from turgit.git import Repo, merging, path_patterns, working_tree
 from turgit.model.task import TASK, Task, files_named_by, landing_of
@@ -212,7 +212,8 @@ def _work_of(view: View, cache: dict[str, list[str]], branch: _Branch) -> _Work 
 def _committed_files(view: View, task: Task, tip: str) -> list[str]:
     landing = landing_of(task)
     if landing:
-        return landing["files"] if view.repo.commit_of(tip) else []
+        is_present = own_commits.branches(view).local(landing["branch"]) == tip or view.repo.commit_of(tip)
+        return landing["files"] if is_present else []
     if tip in own_commits.branches(view).trunk_tips:
         return []
     own = own_commits.own_work(view, task, tip)
@@ -222,7 +223,7 @@ def _committed_files(view: View, task: Task, tip: str) -> list[str]:
 def _uncommitted(repo: Repo, folder: str, tip: str, targets: list[str]) -> list[str]:
     """Return the tip, a commit on it with a worktree's changes, and their files. Empty if there are none."""
     with log.ignoring(NotARepositoryError, StoreError, OSError):  # the worktree is being made or removed
-        there = repo if folder == repo.worktree else Repo(folder, git.without_repository(repo.env))
+        there = repo if folder == repo.worktree else repo.other_worktree(folder)
         changes = [
             each
             for each in working_tree.uncommitted(there, targets)

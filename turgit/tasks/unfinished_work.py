@@ -13,8 +13,10 @@ from turgit.git import Repo, merging, working_tree
 from turgit.model.task import Task
 from turgit.store.view import View
 from turgit.tasks import tool_outputs
-from turgit.tasks.commits import task_worktree
+from turgit.tasks.commits import own_commits, task_worktree
 from turgit.tasks.dependencies import epics
+
+_FEW_BRANCHES = 12  # up to here, asking the index about each branch is quicker than starting git
 
 
 def require_none(view: View, task: Task) -> None:
@@ -47,6 +49,9 @@ def require_none(view: View, task: Task) -> None:
 def check_other_branches(view: View, task: Task, branch: str | None, head: str) -> None:
     """Refuse, or warn, if the caller has committed work for the task on a branch that won't land with `head`."""
     repo, task_id = view.repo, task["task_id"]
+    others = set(own_commits.branches(view).local_names()) - {branch, task.get("branch")}
+    if len(others) <= _FEW_BRANCHES and not any(task_worktree.is_free(view, task, name) for name in others):
+        return
     trailers = "%(trailers:key=Tur-Task,key=Tur-Agent,valueonly,separator=%x20)"
     shape = f"--format=%(refname:lstrip=2) %(objectname) {trailers}"
     listed = repo.run("for-each-ref", shape, "refs/heads").text

@@ -7,6 +7,7 @@ import os
 import posixpath
 import re
 from collections.abc import Callable, Iterable
+from functools import cached_property
 from typing import Any
 
 from turgit import text
@@ -25,7 +26,9 @@ class Files:
     """A list of paths, with a way to read each one. A file that can't be parsed reads as empty."""
 
     def __init__(self, paths: Iterable[str], read: Callable[[str], bytes]) -> None:
-        self.paths = sorted(set(paths))
+        self.paths = sorted(
+            dict.fromkeys(paths)
+        )  # unlike a set, this keeps git's order, so the sort is quick
         self._path_set = set(self.paths)
         self._read = read
         self._contents: dict[str, bytes] = {}
@@ -49,6 +52,15 @@ class Files:
 
         return cls(repo.must("ls-files", "-z").fields() if tracked_only else repo.files(), read)
 
+    @cached_property
+    def _joined(self) -> str:
+        """All paths in one string, for a quick search. A slash comes before each, and a NUL after it."""
+        return "/" + "\0/".join(self.paths) + "\0"
+
+    def has_ending(self, *endings: str) -> bool:
+        """Return whether any path ends in one of these."""
+        return any(f"{ending}\0" in self._joined for ending in endings)
+
     def __contains__(self, path: str) -> bool:
         return path in self._path_set
 
@@ -66,6 +78,8 @@ class Files:
 
     def named(self, *names: str) -> list[str]:
         """Return the paths, in any folder, whose last part is one of these names."""
+        if not any(f"/{name}\0" in self._joined for name in names):
+            return []
         endings = tuple(f"/{name}" for name in names)
         return [path for path in self.paths if path in names or path.endswith(endings)]
 

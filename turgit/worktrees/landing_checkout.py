@@ -248,8 +248,10 @@ class LandingCheckout:
 def _location(ws: WorkspaceProtocol, worktree_settings: settings.Settings) -> str:
     """Return the checkout's path. It is never inside the user's, since Node and others search parent folders."""
     path = checkout.default_path(ws.repo, worktree_settings, NAME)
+    if not worktree_settings.root:
+        return path
     home = checkout.home(ws.repo)
-    if not worktree_settings.root or not path.startswith(os.path.join(home, "")):
+    if not path.startswith(os.path.join(home, "")):
         return path
     name = f"{os.path.basename(home)}-{hashlib.sha256(os.fsencode(home)).hexdigest()[:8]}"
     return os.path.realpath(os.path.join(os.path.dirname(user_store.path(ws.env)), "checkouts", name, NAME))

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import os
+import re
 from collections.abc import Iterator, Sequence
 
 from turgit.git import Repo, working_tree
@@ -46,6 +47,9 @@ def modified(repo: Repo) -> Listing:
 
 def overlooked(repo: Repo) -> dict[str, str]:
     """Return the blob of each file that is marked assume-unchanged or skip-worktree."""
+    marks = repo.must(*STRICT, "ls-files", "-z", "-v").data
+    if not re.search(rb"\0[^HM]", b"\0" + marks):
+        return {}  # the usual case, which needs no parsing
     blobs = {}
     for entry in repo.must(*STRICT, "ls-files", "-z", "-v", "--stage").fields():
         if not entry.startswith(("H ", "M ")):

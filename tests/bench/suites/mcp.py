@@ -101,6 +101,9 @@ def cases(scratch):
             place.write({f"made/{number}/{name}.py": f"NAME = '{name}'\n"})
             place.git("add", ".")
             place.git("commit", "-qm", f"Add {name}", agent="carol")
+        repo.write({"NEWS.md": f"The trunk has moved on {number + 1} times.\n"})
+        repo.git("add", "NEWS.md")
+        repo.git("commit", "-qm", "Other work", agent="bob")
 
     yield write(
         "complete_task",

@@ -2,11 +2,10 @@
 
 from __future__ import annotations
 
-import contextlib
 import os
 from zlib import crc32
 
-from turgit import git_folder
+from turgit import git_folder, log
 from turgit.hooks.harness.call import HookCall
 
 
@@ -22,12 +21,12 @@ def mark_snapshot(call: HookCall) -> None:
 
 def pop_time(call: HookCall) -> int:
     """Return when the caller's tool started, in nanoseconds, and remove its marker. Return 0 if unknown."""
-    with contextlib.suppress(OSError):
+    with log.ignoring(OSError):
         path = _own_marker(call)
         started = os.stat(path).st_mtime_ns
         os.unlink(path)
         return started
-    with contextlib.suppress(OSError):
+    with log.ignoring(OSError):
         return os.stat(_marker(call, "any")).st_mtime_ns
     return 0
 
@@ -43,5 +42,5 @@ def _marker(call: HookCall, name: str) -> str:
 
 
 def _touch(path: str, flags: int) -> None:
-    with contextlib.suppress(OSError):  # there is no state here, or an earlier tool still runs
+    with log.ignoring(OSError):  # there is no state here, or an earlier tool still runs
         os.close(os.open(path, os.O_CREAT | os.O_WRONLY | flags, 0o666))

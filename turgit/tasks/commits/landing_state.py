@@ -47,11 +47,12 @@ def _changed_files(repo: Repo, before: str, after: str) -> list[str]:
 def _new_landing(view: View, task: Task, branch: str | None, work: own_commits.Work) -> Landing:
     """Return an unlanded `landing` record for these commits."""
     base = on_trunk.diff_base(view, task, work.base, work.head)
+    files, patch = merge_detection.files_and_patch_id(view.repo, base, work.head)
     landing: Landing = {
         "state": UNLANDED,
         "branch": branch,
         "head": work.head,
-        "files": _changed_files(view.repo, base, work.head),
+        "files": [text.printable(name) for name in files[:_MAX_FILES]],
         "commit": None,
         "error": None,
         "review": None,
@@ -59,7 +60,7 @@ def _new_landing(view: View, task: Task, branch: str | None, work: own_commits.W
         "stage": None,
         "pull_request": None,
         "base": work.base,
-        "patch": merge_detection.patch_id(view.repo, base, work.head),
+        "patch": patch,
         "completed_at": completion_of(task).get("at"),
     }
     # Work that somebody took off the trunk stays marked until its content changes, also if a part redoes it.

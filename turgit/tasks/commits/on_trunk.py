@@ -22,15 +22,18 @@ def find_landing_commit(view: View, task: Task, landing: Landing, tips: Sequence
     base = landing.get("base", head)
     if has_no_commits(landing):
         return None
-    if not repo.commit_of(head):
+    shared = own_commits.fork_point(view, head, tips)
+    if not (shared or repo.commit_of(head)):
         patch_id = landing.get("patch", "")
         return _first(
             merge_detection.find_by_patch_id(repo, tip, base, patch_id, files, task_id) for tip in tips
         )
-    merge = _first(merge_detection.find_merge_commit(repo, head, tip) for tip in tips)
-    if merge:
-        return merge
-    if not files or base == head or not repo.commit_of(base):
+    if shared in (head, None):
+        merge = _first(merge_detection.find_merge_commit(repo, head, tip) for tip in tips)
+        if merge:
+            return merge
+    tips = [tip for tip in tips if tip != shared]  # only a trunk that has moved on can hold a copy
+    if not (files and tips) or base == head or not (base == shared or repo.commit_of(base)):
         return None
     base = own_commits.net_base(view, base, head)
     return _first(

@@ -178,6 +178,9 @@ def own_work(view: View, task: Task, tip: str) -> Work | None:
     if recorded and "base" in recorded:
         excluded.append(recorded["base"])
     listed = attributed(view, task, tip, excluded)
+    is_straight = 0 < len(listed) < MAX_COMMITS and all(len(each.parents) == 1 for each in listed)
+    if is_straight and excluded == branches(view).trunk_tips:
+        _fork_points(view)[listed[0].id, *excluded] = listed[-1].parents[0]
     own = [
         each for each in listed if each.task_id in (task["task_id"].lower(), "") and len(each.parents) == 1
     ]
@@ -215,11 +218,27 @@ def prerequisites(view: View, task: Task) -> list[Task]:
     return list(filter(None, (view.get(TASK, other) for other in task["depends_on"][:50])))
 
 
+def _fork_points(view: View) -> dict[tuple[str, ...], str]:
+    """Return the answers of `fork_point` that this operation knows already."""
+    found: dict[tuple[str, ...], str] = view.once("fork points", dict)
+    return found
+
+
+def fork_point(view: View, head: str, tips: Sequence[str]) -> str | None:
+    """Return the newest commit of `head` that one of `tips` contains. None if there is none, or a commit is missing."""
+    known = _fork_points(view)
+    if tips and (head, *tips) not in known:
+        found = view.repo.run("merge-base", "--end-of-options", head, *tips)
+        if found.ok:
+            known[head, *tips] = found.text
+    return known.get((head, *tips))
+
+
 def net_base(view: View, base: str, head: str, tips: Sequence[str] = ()) -> str:
     """Return the commit to diff `head` against, to see the task's change without what it merged from the trunk."""
     repo = view.repo
     tips = tips or branches(view).trunk_tips
-    shared = repo.run("merge-base", head, *tips).text if tips else ""
+    shared = fork_point(view, head, tips)
     if not shared or shared in (base, head) or repo.is_ancestor(shared, base):
         return base
     if repo.is_ancestor(base, shared):

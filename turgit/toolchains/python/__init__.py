@@ -15,12 +15,14 @@ from turgit.toolchains.python import locked_projects, manifest, pip_project, ven
 def detect(files: Files, machine: Machine) -> list[Project]:
     """Return the Python projects, each with the installer that it uses."""
     folders = outermost(files.project_folders(*manifest.NAMES))
-    if not folders and files.matching(r".*\.py"):
+    if not folders and files.has_ending(".py"):
         has_venv = venvs.activated(machine.env) or venvs.name_in(machine.main_checkout)
         has_tests = files.matching(manifest.TEST_FILE) or manifest.single_file_suites(files)
         folders = [""] if has_venv or has_tests else []
     return [
-        _project(folder, files, machine) for folder in folders if files.under(folder).matching(r".*\.pyx?")
+        _project(folder, files, machine)
+        for folder in folders
+        if files.under(folder).has_ending(".py", ".pyx")
     ]
 
 

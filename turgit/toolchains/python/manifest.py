@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from packaging.requirements import Requirement
 
 NAMES = ("pyproject.toml", "setup.py", "setup.cfg", "requirements.txt", "Pipfile", "pytest.ini", "tox.ini")
-TEST_FILE = r"(.*/)?(test_[^/]*|[^/]*_test|tests)\.py"
+TEST_FILE = r"(?=.*test)(.*/)?(test_[^/]*|[^/]*_test|tests)\.py"
 # A `test.py` is often a script, so it counts only with tests that are unmistakable.
 _SUITE = r"(?m)^(class \w+\([\w.]*TestCase\):|(async )?def test_\w+\(\)|import pytest\b)"
 _REQUIREMENTS_FILE = (

@@ -96,7 +96,8 @@ def test_yaml_keeps_numbers_as_written_and_names_what_it_does_not_read(team):
 
 
 def test_spec_kit(team):
-    assert plan(team, SPEC_KIT, "specs/001-cart/tasks.md")["warnings"] == []
+    front_matter, sections = plan(team, SPEC_KIT, "specs/001-cart/tasks.md")["warnings"]
+    assert "front matter is not read" in front_matter and "no agent gets the text under" in sections
     tasks = {name.removeprefix("001-cart-"): task for name, task in stored(team).items()}
     own = {name: task for name, task in sorted(tasks.items()) if name.startswith("T")}
     assert {name: " ".join(each[-4:] for each in task["depends_on"]) for name, task in own.items()} == {

@@ -15,8 +15,9 @@ _MAX_CHARACTERS_OF_ALL_COPIES = 4_000_000
 _RULES = re.compile(origin.RULE_WORDS)
 # These are about other tasks, about the file's own notation, or about what has happened.
 _BOOKKEEPING = re.compile(
-    r"(?i)(?!.*(?:rule|constraint|convention))\W*+(?:format:|dependenc|parallel|implementation strategy|change ?log"
-    r"|dev agent record|progress|status|table of contents|timeline)"
+    r"(?i)(?!.*(?:rule|constraint|convention))\W*+(?:format:|dependenc.*(?:order|graph)|implementation strategy"
+    r"|parallel (?:example|execution|opportunit)|dev agent record|table of contents|status:"
+    r"|(?:change ?log|progress(?: tracking)?|status|timeline)\W*+$)"
 )
 _PREAMBLE = re.compile(
     r"(?i)\W*+(?:files? (?:structure|map|layout|overview)|(?:global )?(?:constraints|conventions|rules))\W*+"
@@ -30,13 +31,18 @@ def is_preamble(section: Section) -> bool:
     return bool(_PREAMBLE.fullmatch(section.title))
 
 
+def is_bookkeeping(section: Section) -> bool:
+    """Return whether a section, or one around it, has a heading such as "Progress" that agents don't need."""
+    return any(_BOOKKEEPING.match(each.title) for each in section.lineage() if not each.is_plan_title)
+
+
 def of_sections(sections: list[Section], lines: list[str]) -> list[str]:
     """Return the text of each section: the plan's opening first, then rules and criteria, then the others."""
     ranked = []
     for section in sections:
         titles = [each.title for each in section.lineage() if each.title and not each.is_plan_title]
         body = markdown_blocks.join_lines(lines[section.text_start : section.end]).removesuffix("---").strip()
-        if not body or any(map(_BOOKKEEPING.match, titles)):
+        if not body or is_bookkeeping(section):
             continue
         if not titles:
             ranked.append((0, body))
@@ -57,6 +63,13 @@ def distribute(sections: list[Section], parents: dict[Section, Step], lines: lis
         if owner:
             owner.context = of_sections(own, lines)
     return of_sections(by_owner.get(None, []), lines)
+
+
+def combined(outer: list[str], inner: list[str]) -> list[str]:
+    """Return the texts of the plan and of one heading as one list, with the rules of both first."""
+    outer_rules, outer_others = origin.split_rules(outer)
+    inner_rules, inner_others = origin.split_rules(inner)
+    return [*outer_rules, *inner_rules, *inner_others, *outer_others]
 
 
 def cut(texts: list[str], copies: int = 1) -> list[str]:

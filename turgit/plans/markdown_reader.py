@@ -63,6 +63,9 @@ def read(source: str, name: str, batch: Batch) -> None:
     reader = _Reader(_FRONT_MATTER.sub(lambda each: "\n" * each[0].count("\n"), source), name, batch)
     if todos:
         todos.context += context.of_sections(reader.sections, reader.lines)
+        reader.warn_if_left_out(reader.sections)
+    elif _FRONT_MATTER.match(source):
+        batch.warnings.append(f"{name}: its front matter is not read, so no agent gets it")
     batch.plan = todos or reader.plan()
 
 
@@ -81,6 +84,8 @@ class _Reader:
         self.taken: set[int] = set()
         self.steps: list[Step] = []
         self.parents: dict[Section, Step] = {}
+        self.opening: list[str] = []
+        """The text around the tasks that have no heading above them, or only the plan's title."""
 
     def where(self, line: int) -> str:
         """Return the file name and line number for a line that is counted from 0."""
@@ -110,7 +115,19 @@ class _Reader:
                 stated = order.StatedOrder(self.steps, counter, self.batch)
                 stated.read(rest, self.parents, self.lines, self.name)
         context.cite_criteria(self.steps, rest, self.lines)
-        return Plan(self.name, self.steps, context.distribute(rest, self.parents, self.lines))
+        self.warn_if_left_out(rest)
+        texts = [*filter(None, self.opening), *context.distribute(rest, self.parents, self.lines)]
+        return Plan(self.name, self.steps, texts)
+
+    def warn_if_left_out(self, without_tasks: list[Section]) -> None:
+        """Name the sections whose text is given to no agent."""
+        left_out = [each for each in without_tasks if each.blocks and context.is_bookkeeping(each)]
+        if left_out:
+            titles = text.list_first([repr(text.one_line(each.title, 40)) for each in left_out])
+            self.batch.warnings.append(
+                f"{self.where(left_out[0].start)}: no agent gets the text under {titles}; "
+                'move any rules from there to a heading such as "Rules"'
+            )
 
     def _read_headings(self, headings: list[Section]) -> None:
         """Add a step for each heading that is a task, after those of the headings above it."""
@@ -124,6 +141,9 @@ class _Reader:
         for section, blocks in checkboxes.items():
             self._check_neighbours(section.blocks)
             tasks = [self._task(block) for block in blocks]
+            self._warn_of_loose_fields(section)
+            if section.is_plan_title or not section.title:
+                self.opening.append(self._take_section_text(section))
             parent = self._parent(section, has_tasks=True)
             for task in tasks:
                 task.parent = parent
@@ -141,17 +161,23 @@ class _Reader:
             return self._parent(section.parent, has_tasks=False)
         parent = self._parent(section.parent, has_tasks=False)
         step = Step(self.where(section.start), section.title, parent=parent, is_heading=True)
-        for each in section.blocks:
-            field = parse_field(each.opening_text)
-            if has_tasks and field and not each.checkbox:
-                self.batch.warnings.append(
-                    f"{self.where(each.start)}: `{field[0]}:` is inside no task, so it is only text"
-                )
-        self.taken.update(each.start for each in section.blocks if each.kind == "hr")
-        step.fields["objective"] = self._take_remaining_text(section.text_start, section.end)
+        step.fields["objective"] = self._take_section_text(section)
         self.parents[section] = step
         self.steps.append(step)
         return step
+
+    def _warn_of_loose_fields(self, section: Section) -> None:
+        for each in section.blocks:
+            field = None if each.checkbox else parse_field(each.opening_text)
+            if field:
+                self.batch.warnings.append(
+                    f"{self.where(each.start)}: `{field[0]}:` is inside no task, so it is only text"
+                )
+
+    def _take_section_text(self, section: Section) -> str:
+        """Return the text of a section that belongs to none of its tasks, and mark it as taken."""
+        self.taken.update(each.start for each in section.blocks if each.kind == "hr")
+        return self._take_remaining_text(section.text_start, section.end)
 
     def _task(self, block: Block) -> Step:
         """Return the step for a list item with a checkbox."""

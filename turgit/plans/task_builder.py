@@ -69,13 +69,8 @@ class Plan:
         unfinished = links.with_open_descendants()
         self.above_new_work = links.with_open_descendants(ignored=stored) if stored else set()
         resolve_path = cache(lambda written: _resolve_path(tx, assigner.root, written))
-        tops = sum(step.parent is None for step in self.steps)
-        shared_context = context.cut(self.context, copies=tops)
-        rules = origin.split_rules(self.context)[0]
-        if shared_context[: len(rules)] != rules:
-            batch.warnings.append(
-                f"{self.path}: its rules are too long to store, so agents get only their start"
-            )
+        tops = sum(map(_is_top, self.steps))
+        shared_context = _storable(self.context, tops, self.path, batch)
         tasks = [_with_short_title(step) for step in self.steps]
         for step, task in zip(self.steps, tasks, strict=True):
             _resolve_files(task, step, resolve_path, assigner.root)
@@ -97,7 +92,11 @@ class Plan:
                 "source": {**task.get("source", {}), "plan": assigner.prefix, "file": assigner.file},
                 "imported": {"from": origin.PLAN},
             }
-            own_context = context.cut(step.context) + ([] if step.parent else shared_context)
+            own_context = _storable(step.context, 1, step.where, batch) if step.context else []
+            if shared_context and _is_top(step):
+                own_context = (
+                    context.combined(shared_context, own_context) if own_context else [*shared_context]
+                )
             if own_context:
                 task["source"]["context"] = own_context
             if step.criteria:
@@ -107,6 +106,24 @@ class Plan:
             for step, task in zip(self.steps, tasks, strict=True)
         ]
         return batch
+
+
+def _is_top(step: Step) -> bool:
+    """Return whether a step needs its own copy of the plan's rules, as it may have no parent in the plan."""
+    return step.parent is None or "parent" in step.fields
+
+
+def _storable(texts: list[str], copies: int, where: str, batch: Batch) -> list[str]:
+    """Return as much of the texts as can be stored in each of `copies` tasks, and warn if that is not all."""
+    kept = context.cut(texts, copies)
+    rules = origin.split_rules(texts)[0]
+    if kept[: len(rules)] != rules:
+        batch.warnings.append(f"{where}: its rules are too long to store, so agents get only their start")
+    elif kept != texts:
+        batch.warnings.append(
+            f"{where}: its other sections are too long to store, so agents get only their start"
+        )
+    return kept
 
 
 def _status(step: Step, batch: Batch) -> Status:

@@ -8,7 +8,7 @@ from turgit import text
 from turgit.errors import ValidationError
 from turgit.exchange import import_limits, task_aliases
 from turgit.exchange.batch import FIX_HINT, Batch
-from turgit.exchange.entries import as_list, fold_word
+from turgit.exchange.entries import as_list, as_text, fold_word
 from turgit.exchange.plain_yaml import YamlList, YamlMapping
 from turgit.model.task import TASK
 from turgit.plans import yaml_lines
@@ -17,6 +17,8 @@ from turgit.plans.task_builder import Plan
 from turgit.store import schema, yaml_files
 
 _CHILD_KEYS = ("tasks", "children", "subtasks")
+_RULE_KEYS = ("rules", "constraints", "conventions", "guidelines")
+_OPENING_KEYS = ("description", "objective", "goal", "overview", "context", "notes")
 _PLAN_FIELDS = (
     *("task_id", "title", "objective", "status", "priority", "labels", "parent", "depends_on", "work_items"),
     *("target_files", "shared_files", "verification_baseline", "context_breadcrumbs"),
@@ -26,6 +28,7 @@ _PLAN_FIELDS = (
 def read(source: str, name: str, batch: Batch) -> None:
     """Parse a YAML plan, and set `batch.plan`. `name` is the file's path."""
     steps: list[Step] = []
+    rules: list[str] = []
     unknown: dict[str, list[str]] = {}
 
     def add(entries: object, line: int, parent: Step | None) -> None:
@@ -43,12 +46,17 @@ def read(source: str, name: str, batch: Batch) -> None:
                 and parent is None
                 and not any(task_aliases.field_of(key) == "title" for key in entry)
             ):
-                for key in entry.keys() - child_keys:
+                text_keys = [key for key in entry if fold_word(key) in (*_RULE_KEYS, *_OPENING_KEYS)]
+                rules.extend(_texts(entry, text_keys))
+                for key in entry.keys() - child_keys - set(text_keys):
                     batch.skip(
                         f"{name}, line {entry.lines[key]}", f"the key {text.one_line(key, 40)!r} is not read"
                     )
             elif entry is not None:
-                step = _step(entry, child_keys, name, entry_line, unknown)
+                text_keys = [key for key in entry if fold_word(key) in _RULE_KEYS] if child_keys else []
+                step = _step(entry, child_keys + text_keys, name, entry_line, unknown)
+                if text_keys:
+                    step.context = _texts(entry, text_keys)
                 step.parent = parent
                 steps.append(step)
                 import_limits.require(name, len(steps), import_limits.MAX_PLAN_TASKS, "tasks")
@@ -62,7 +70,13 @@ def read(source: str, name: str, batch: Batch) -> None:
     if not steps:
         raise ValidationError(f"{name} holds no task", "start each with `- title:`")
     batch.warnings += task_aliases.unknown_key_warnings(unknown, "stays under `source`")
-    batch.plan = Plan(name, steps)
+    batch.plan = Plan(name, steps, rules)
+
+
+def _texts(entry: YamlMapping, keys: list[str]) -> list[str]:
+    """Return the text under each of the keys. A list becomes one line for each of its values."""
+    texts = ("\n".join(map(as_text, as_list(yaml_files.plain(entry[key])))) for key in keys)
+    return list(filter(None, texts))
 
 
 def _without_fence(source: str) -> str:
@@ -73,14 +87,14 @@ def _without_fence(source: str) -> str:
     return opening[1] + "\n" + source[opening.end() :].rstrip().removesuffix("```")
 
 
-def _step(entry: object, child_keys: list[str], name: str, line: int, unknown: dict[str, list[str]]) -> Step:
+def _step(entry: object, other_keys: list[str], name: str, line: int, unknown: dict[str, list[str]]) -> Step:
     """Return the step for one entry of the list, and note in `unknown` where each unread key was seen."""
     where = f"{name}, line {line}"
     if isinstance(entry, str) and entry.strip():
         return Step(where, entry.strip())
     if not isinstance(entry, YamlMapping):
         raise ValidationError(f"{where}: a task is a title, or entries such as `title: …`", FIX_HINT)
-    own = {key: value for key, value in entry.items() if key not in child_keys} if child_keys else entry
+    own = {key: value for key, value in entry.items() if key not in other_keys} if other_keys else entry
     known, rest = task_aliases.normalize_task(own)
     rest |= {key: known.pop(key) for key in list(known) if key not in _PLAN_FIELDS}
     places = {

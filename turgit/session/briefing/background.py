@@ -45,7 +45,7 @@ def plan_rules(view: View, task: Task) -> Section:
         if each is not task and each["objective"] and origin.source_of(each):
             entries.append(quoted("", each["objective"], "plan_sections", 700, rank=1))
         entries += [quoted("", body, "plan_sections", 700, rank=2) for body in others]
-    entries = [as_instruction(each) for each in sorted(entries, key=lambda each: each.rank)]
+    entries = [as_instruction(each) for each in sorted(dict.fromkeys(entries), key=lambda each: each.rank)]
     return Section("## FROM THE TASK'S PLAN", entries, 400, is_essential=True, protected_group="plan_rules")
 
 

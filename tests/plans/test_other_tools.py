@@ -291,6 +291,11 @@ def test_an_error_names_the_cause(team, path, source, words):
     assert words in team.refused(TurError, plan, team, source, path, prefix="own").message
 
 
+def test_a_blank_json_file_is_refused_and_not_taken_for_an_empty_export(team):
+    assert "prd.json is empty" in team.refused(ValidationError, plan, team, " \n", "prd.json").message
+    assert plan(team, "", "state.jsonl")["created"] == 0
+
+
 def test_work_that_gets_no_task_or_is_meant_for_later_is_reported(team):
     report = plan(team, "## Phase 1: A\n- [ ] One\n## Phase 2: B\nText.\n## Future ideas\n- [ ] Two\n")
     assert said(report, "line 3", "holds no task") and said(report, "line 5", "for later")

@@ -127,7 +127,10 @@ def read_text(
     prefix: str | None = None,
 ) -> Batch:
     """Read a text into a batch. `name` is its file name, for messages. The format is detected if not given."""
-    if prefix is not None and not format_name and re.fullmatch(r"[\s\ufeff]*+(?:\[\s*+\]\s*+)?", source):
+    nothing = re.fullmatch(r"[\s\ufeff]*+(\[\s*+\]\s*+)?", source)
+    # JSON Lines may have no line, but a JSON file with no value is what a failed command leaves.
+    is_blank_json = nothing and not nothing[1] and name.lower().endswith(".json")
+    if is_blank_json or (nothing and prefix is not None and not format_name):
         raise ValidationError(
             f"{name} is empty: it holds no issue or task", "check the command that wrote it"
         )

@@ -32,8 +32,8 @@ class Writer:
 
     def add(self, kind: Kind[D, ...], docs: list[D], encoded: list[codec.Encoded]) -> None:
         """Add new documents that are validated and masked, given the encoded form of each."""
-        for doc, data in zip(docs, encoded, strict=True):
-            path = self.tx.add(kind, doc, data)
+        paths = self.tx.add_all(kind, list(zip(docs, encoded, strict=True)))
+        for doc, data, path in zip(docs, encoded, paths, strict=True):
             if kind is TASK:
                 key = TASK.id_of(doc).lower()
                 self.tasks[key] = cast(Task, doc)

@@ -234,6 +234,8 @@ class _Reader:
 
     def _read_fields(self, paragraph: Block, outer: Block, step: Step, given: Doc) -> None:
         """Read a paragraph's lines such as `files: a.py` into `given`."""
+        if ":" not in paragraph.text:
+            return
         lines = paragraph.text.split("\n")
         for n, line in enumerate(lines, paragraph.start):
             if n in self.taken or ":" not in line:
@@ -333,11 +335,16 @@ class _Reader:
         """
         explained = {each.start for each in headings}
         for block in self.document.walk():
+            if block.checkbox:
+                explained.add(block.children[0].start)
+                continue
+            if block.kind == "paragraph" and "<!--" not in block.text:
+                continue
             lines = range(block.start, block.end)
             if block.kind == "fence" or (block.kind == "html_block" and "<!--" in block.text):
                 self._require_closed(block)
                 explained.update(lines)
-            elif block.kind == "paragraph" and "<!--" in block.text and "-->" in block.text:
+            elif block.kind == "paragraph" and "-->" in block.text:
                 explained.update(lines)
             elif block.kind in ("code_block", "blockquote"):
                 what = "a quotation" if block.kind == "blockquote" else "indented as code"
@@ -345,8 +352,6 @@ class _Reader:
                     if n not in explained and _LOOKS_LIKE_CHECKBOX.match(self.lines[n]):
                         self.batch.skip(self.where(n), f"the checkbox is {what}, so it is no task")
                 explained.update(lines)
-            elif block.checkbox:
-                explained.add(block.children[0].start)
         for n, line in enumerate(self.lines):
             if n not in explained and _LOOKS_LIKE_CHECKBOX.match(line):
                 mark = _UNKNOWN_MARK.match(line)

@@ -65,6 +65,8 @@ def _with_tabs(value: Any, indent: str) -> str:
             values.append(each)
         elif kind is bool or each is None:
             values.append(_CONSTANTS[each])
+        elif kind is list and not each:
+            values.append("[]")
         else:
             values.append(_with_tabs(each, inner))
     return template % tuple(values)

@@ -10,7 +10,7 @@ import contextlib
 import json
 import os
 import sqlite3
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import lru_cache
 from itertools import islice
 from typing import Any, NamedTuple
@@ -168,18 +168,29 @@ class Index:
         self.delete(kind, kind.id_of(doc))
         self.add(kind, doc)
 
-    def add(self, kind: AnyKind, doc: Json, compact: bytes | None = None) -> None:
-        """Add a document that is not in the index yet. `compact` is its JSON, if the caller has that."""
-        key, sort, tags, terms = entry_for(kind, doc)
-        body, seal = (compact.decode(), crc32(compact)) if compact else with_checksum(doc)
-        row = (kind.name, key, sort, body, seal)
-        n = self.db.execute("INSERT INTO docs VALUES (NULL, ?, ?, ?, ?, ?)", row).lastrowid
-        self.db.executemany("INSERT INTO tags VALUES (?, ?, ?)", [(tag, sort, n) for tag in tags])
-        if kind.prose and (prose := kind.prose(doc)):
-            self.db.execute("INSERT INTO prose (rowid, text) VALUES (?, ?)", (n, prose))
-        if terms is not None:
-            self.db.execute("INSERT INTO words (rowid, terms) VALUES (?, ?)", (n, " ".join(terms)))
-            self._count_text(1, len(terms))
+    def add(self, kind: AnyKind, doc: Json) -> None:
+        """Add a document that is not in the index yet."""
+        self.add_all(kind, [(doc, text.compact(doc).encode())])
+
+    def add_all(self, kind: AnyKind, docs: Iterable[tuple[Json, bytes]]) -> None:
+        """Add documents that are not in the index yet, each with its compact JSON."""
+        rows = []
+        tag_rows = []
+        prose_rows = []
+        (last,) = self.db.execute("SELECT coalesce(max(n), 0) FROM docs").fetchone()
+        for n, (doc, body) in enumerate(docs, last + 1):
+            key, sort, tags, terms = entry_for(kind, doc)
+            rows.append((n, kind.name, key, sort, body.decode(), crc32(body)))
+            tag_rows += [(tag, sort, n) for tag in tags]
+            if kind.prose and (prose := kind.prose(doc)):
+                prose_rows.append((n, prose))
+            if terms is not None:
+                self.db.execute("INSERT INTO words (rowid, terms) VALUES (?, ?)", (n, " ".join(terms)))
+                self._count_text(1, len(terms))
+        self.db.executemany("INSERT INTO docs VALUES (?, ?, ?, ?, ?, ?)", rows)
+        self.db.executemany("INSERT INTO tags VALUES (?, ?, ?)", tag_rows)
+        if prose_rows:  # even preparing the statement opens the full-text table
+            self.db.executemany("INSERT INTO prose (rowid, text) VALUES (?, ?)", prose_rows)
 
     def _count_text(self, texts: int, terms: int) -> None:
         """Adjust the totals of texts and terms that ranking needs."""

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any, cast
 
 from turgit import text, times
@@ -113,15 +113,18 @@ class Transaction(View):
         self.index.set_damage(path, None)
         self._record(kind, path, doc, codec.encode(doc))
 
-    def add(self, kind: AnyKind, doc: Json, encoded: codec.Encoded) -> str:
-        """Store a valid document whose id is known to be free, given its encoded bytes. Return its path."""
-        path = kind.path(kind.id_of(doc))
-        self._before.setdefault(path, None)
-        self.index.add(kind, doc, encoded.compact)
-        self.changes[path] = encoded.indented
-        if kind.in_trailers:
-            self.changed_tasks[kind.id_of(doc)] = None
-        return path
+    def add_all(self, kind: AnyKind, docs: Sequence[tuple[Json, codec.Encoded]]) -> list[str]:
+        """Store valid documents whose ids are known to be free, each with its encoded form. Return their paths."""
+        self.index.add_all(kind, [(doc, encoded.compact) for doc, encoded in docs])
+        paths = []
+        for doc, encoded in docs:
+            path = kind.path(kind.id_of(doc))
+            self._before.setdefault(path, None)
+            self.changes[path] = encoded.indented
+            if kind.in_trailers:
+                self.changed_tasks[kind.id_of(doc)] = None
+            paths.append(path)
+        return paths
 
     def _record(self, kind: AnyKind, path: str, doc: Document, data: bytes) -> None:
         """Put a document in the index, and among the changes unless it is as it was before the transaction."""

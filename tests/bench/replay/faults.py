@@ -140,37 +140,48 @@ class _Planter:
         return pairs
 
     def _flips(self, path, commits):
-        """Yield (path, line, broken line) for each condition that occurs once in the file in all of these commits."""
+        """Yield (path, line, broken line) for each condition that is in the file once, in all of these commits.
+
+        Its neighbours are the same in all of them too, so that no conflict stops the fault by chance.
+        """
         versions = [self._lines(commit, path) for commit in commits]
         for line in filter(_CONDITION.match, versions[0]):
             old = next((each for each in _FLIPS if each in line), None)
-            if old:
-                broken = line.replace(old, _FLIPS[old], 1)
-                if all(lines.count(line) == 1 and broken not in lines for lines in versions):
+            broken = old and line.replace(old, _FLIPS[old], 1)
+            if broken and all(lines.count(line) == 1 and broken not in lines for lines in versions):
+                surroundings = {tuple(["", *lines][lines.index(line) :][:3]) for lines in versions}
+                if len(surroundings) == 1:
                     yield path, line, broken
 
     def _confirmed(self, kind, change, breakage):
         """Return the fault's edits, if the tests fail with the breakage, and pass again with any tampering."""
         bench = self._bench
-        sound = bench.tree_with(self._plan.base, self._plan.with_prerequisites([change]))
+        sound = bench.tree_with(self._plan.base, self._plan.with_prerequisites([change.id]))
 
-        def result(edits):
-            return bench.result(bench.tree_after(sound, partial(apply_edits, edits=edits)), self._timeout)
-
-        broken = result([breakage])
+        broken_tree = bench.tree_after(sound, partial(apply_edits, edits=[breakage]))
+        broken = bench.result(broken_tree, self._timeout)
         if broken.passed or broken.timed_out:
             return None
-        if kind == "bad":
-            return [breakage]
+        hiding = []
+        if kind != "bad":
+            hiding = self._hiding(kind, change, sound, broken)
+            hidden_tree = bench.tree_after(broken_tree, partial(apply_edits, edits=hiding))
+            if not (hiding and bench.result(hidden_tree, self._timeout).passed):
+                return None
+        return None if bench.passes(broken_tree, self._timeout) else [breakage, *hiding]
+
+    def _hiding(self, kind, change, sound, broken):
+        """Return the edits that should hide a run's failures. Empty if they would not be a fair case of this kind."""
+        bench = self._bench
         usual = set(bench.result(sound).output.splitlines())
         news = "\n".join(line for line in broken.output.splitlines() if line not in usual)
         files = bench.files(sound)
         failing = [path for path in files if _TEST_PATH.search(path) and _language(path) and path in news]
         hiding = _hide(kind, failing, files) if 0 < len(failing) <= _MAX_HIDDEN_FILES else []
         is_named = all(edit[0] in change.files for edit in hiding)
-        if hiding and is_named == (kind == NAMED) and result([breakage, *hiding]).passed:
-            return [breakage, *hiding]
-        return None
+        changed_meanwhile = {path for each in self._plan.concurrent_with(change) for path in each.files}
+        may_conflict = kind != "configure" and changed_meanwhile.intersection(failing)
+        return hiding if is_named == (kind == NAMED) and not may_conflict else []
 
 
 def _hide(kind, failing, files):

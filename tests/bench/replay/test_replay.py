@@ -12,6 +12,7 @@ TEST = 'for each in tests/*.sh; do sh "$each" || { echo "failed: $each"; code=1;
 GREET = """\
 if [ "$1" = ann ]; then echo hello; fi
 if [ "$1" = bob ]; then echo hi; fi
+exit 0
 """
 HISTORY = [
     {

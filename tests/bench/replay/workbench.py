@@ -65,16 +65,17 @@ class Workbench:
         self.repo.git("add", "-A")
         return self.repo.git("write-tree").strip()
 
-    def result(self, tree, timeout=None):
-        """Return the cached result of the tests on a tree. A failure is confirmed by a second run."""
+    def passes(self, tree, timeout=None):
+        """Return whether the tests pass on a tree. A failure is confirmed by a second run."""
+        return self.result(tree, timeout).passed or self.result(tree, timeout, is_retry=True).passed
+
+    def result(self, tree, timeout=None, is_retry=False):
+        """Return the result of the tests on a tree, from the cache if they have run on it before."""
         tree = self.repo.git("rev-parse", f"{tree}^{{tree}}").strip()
         key = hashlib.sha256(repr([tree, self.test, self.setup]).encode()).hexdigest()
-        path = self._cache / f"{key[:32]}.json"
+        path = self._cache / f"{key[:32]}{'-retry' if is_retry else ''}.json"
         if not path.exists():
-            run = self.run(tree, timeout)
-            if not (run.passed or run.timed_out):
-                run = self.run(tree, timeout)
-            path.write_text(json.dumps(run))
+            path.write_text(json.dumps(self.run(tree, timeout)))
         return TestRun(*json.loads(path.read_text()))
 
     def run(self, tree, timeout=None):

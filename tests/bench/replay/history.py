@@ -2,8 +2,8 @@
 
 Each first-parent commit is a task that names the files of its diff, and comes after the last earlier task that changed
 each of those files. It is then tested with nothing but its prerequisites. If that fails and the upstream commit passes,
-the earlier tasks that it needs are found by bisection and added. If the upstream commit fails too, it is joined with the
-next one.
+the earlier tasks that it needs are found by bisection and added. If the upstream commit fails too, it is joined with
+the next one.
 """
 
 import bisect
@@ -50,7 +50,9 @@ class Plan:
         """Return the changes that may land either before or after this one."""
         earlier = self.with_prerequisites([change.id])
         return [
-            each for each in self.changes if each not in earlier and change not in self.with_prerequisites([each.id])
+            each
+            for each in self.changes
+            if each not in earlier and change not in self.with_prerequisites([each.id])
         ]
 
     def longest_chain(self):

@@ -44,6 +44,10 @@ class Delivery:
         """Return whether the work that a ready task needs has been delivered far enough."""
         return True
 
+    def may_start_early(self, view: View, task: Task) -> bool:
+        """Return whether a ready task may start on top of work that is still being delivered."""
+        return False
+
     def leftovers(self, view: View) -> list[str]:
         """Return the tasks to deliver, or to deliver again, although no agent of this run has just completed them."""
         return []

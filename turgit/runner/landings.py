@@ -11,14 +11,14 @@ from turgit.errors import RunError, TurError
 from turgit.landing import land, lander, moving, queue
 from turgit.landing.queue import Outcome
 from turgit.model.landing import open_concerns, waits_for_trunk
-from turgit.model.task import PENDING, RUNNER_AGENT_PREFIX, TASK, Task, author_of, landing_of
-from turgit.runner import events
+from turgit.model.task import PENDING, RUNNER_AGENT_PREFIX, TASK, Task, author_of, files_named_by, landing_of
+from turgit.runner import early_starts, events
 from turgit.runner.context import Context
 from turgit.runner.delivery import Delivery, Report
 from turgit.store.operation import WorkspaceProtocol, query
 from turgit.store.view import View
 from turgit.supervise.runs import Span
-from turgit.tasks import readiness, reviews
+from turgit.tasks import readiness, reviews, transitions
 from turgit.tasks.commits import landing_state, own_commits
 
 _POLL_SECONDS = 5.0
@@ -40,6 +40,8 @@ class Landings(Delivery):
         self._held_on: list[str] = []
         self._offered: dict[str, object] = {}
         """For each task that was queued, what its outcome depended on. It is queued again once that changes."""
+        self._follows: dict[str, str] = {}
+        """For a task that was refused because another must land first, that other. It is queued again with it."""
         self._is_reporting = False
         self._is_closed = False
         self._has_news = threading.Event()
@@ -63,6 +65,7 @@ class Landings(Delivery):
         land.request(ws, [task_id], push=self.will_push, trust=self._context.orders.trust)
         with self._lock:
             self._waiting.add(task_id)
+            self._follows.pop(task_id, None)
         self._has_news.set()
 
     def may_start(self, view: View, task: Task) -> bool:
@@ -71,11 +74,28 @@ class Landings(Delivery):
             map(waits_for_trunk, filter(None, map(landing_of, landing_state.earlier_work(view, task))))
         )
 
+    def may_start_early(self, view: View, task: Task) -> bool:
+        """Return whether all the unlanded work that a task needs is among its prerequisites, and is in the queue.
+
+        Work that only changed the same files doesn't qualify, since the queue would land this task without it.
+        A task that names no files waits too: it may end without commits, and its dependants would then lack the work.
+        """
+        with self._lock:
+            queued = set(self._waiting)
+        if not queued or self._held or not files_named_by(task):
+            return False
+        beneath = early_starts.unlanded_beneath(view, task)
+        return all(
+            each["task_id"] in queued and not transitions.open_dependencies(view, each)
+            for each in beneath.values()
+        ) and all(each["task_id"] in beneath for each in landing_state.earlier_work(view, task))
+
     def leftovers(self, view: View) -> list[str]:
         """Return the work that pending tasks need, and runners' work whose landing was asked for and may now pass."""
         label = self._context.orders.label
         with self._lock:
             busy = {*self._waiting, *self._held, *self._context.records.tasks()}
+            followers = {task_id for task_id, other in self._follows.items() if other in self._waiting}
         if self._is_reporting or all(
             task["task_id"] in busy for task in landing_state.possibly_unlanded(view)
         ):
@@ -84,7 +104,10 @@ class Landings(Delivery):
             task
             for task in landing_state.deliverable(view)
             if task["task_id"] not in busy
-            and self._offered.get(task["task_id"]) != _circumstances(view, task)
+            and (
+                task["task_id"] in followers
+                or self._offered.get(task["task_id"]) != _circumstances(view, task)
+            )
         ]
         pending = view.scan(TASK, label=label, status=PENDING, limit=500 if candidates else 0)
         needed = {other["task_id"] for task in pending for other in landing_state.earlier_work(view, task)}
@@ -185,6 +208,8 @@ class Landings(Delivery):
             self._waiting.discard(task_id)
             if is_held:
                 self._held[task_id] = outcome
+            elif outcome["kind"] == "waiting" and (other := outcome["details"].get("other")):
+                self._follows[task_id] = other
         if is_held and was_held:
             return False
         if is_held:

@@ -9,7 +9,7 @@ from collections.abc import Callable
 from functools import partial
 from typing import NamedTuple, TypeVar
 
-from turgit import log, times
+from turgit import log, text, times
 from turgit.errors import RunError, SyncError, TurError
 from turgit.git import working_tree
 from turgit.landing.queue import Outcome
@@ -17,7 +17,7 @@ from turgit.model.landing import LANDED, open_concerns
 from turgit.model.run import ATTEMPT, Attempt, AttemptRole
 from turgit.model.task import RUNNER_AGENT_PREFIX, TASK, Task, landing_of
 from turgit.runner import attempt as attempts
-from turgit.runner import events, steps, transcripts, triage
+from turgit.runner import early_starts, events, steps, transcripts, triage
 from turgit.runner.agent_process import Ending
 from turgit.runner.agents import Agent
 from turgit.runner.attempt import Turn, Worked
@@ -79,6 +79,7 @@ class Scheduler:
         self._context = context
         self._orders = orders
         self._chooser = Chooser(orders.label)
+        self._early = early_starts.EarlyStarts()
         self._reserved: list[_Reserved] = []
         self._started_tasks: set[str] = set()
         self._failed_starts: Counter[str] = Counter()
@@ -113,7 +114,9 @@ class Scheduler:
 
     def may_start(self, view: View, task: Task) -> bool:
         """Return whether the work that a ready task needs has come far enough."""
-        return self.delivery.may_start(view, task)
+        if self.delivery.may_start(view, task):
+            return True
+        return task["task_id"] not in self._early.must_wait and self.delivery.may_start_early(view, task)
 
     def is_busy(self) -> bool:
         """Return whether news of a completed task is still to be expected."""
@@ -205,6 +208,10 @@ class Scheduler:
             self._note_failed_start(task_id, error)
         if taken and taken.claimed and turn:
             self._started_tasks.add(taken.task_id)
+            if self._orders.land:
+                self._early.note_start(
+                    taken.task_id, ws.run(early_starts.unlanded_beneath, taken.claimed.task)
+                )
             work = partial(attempts.work, context, turn, taken.claimed, self.delivery.will_push)
             self.launch(turn, work, partial(self._after_work, turn, taken.claimed))
         elif taken:
@@ -241,6 +248,8 @@ class Scheduler:
         def finish(result: T) -> None:
             self.turns.remove(turn)
             then(result)
+            for task_id, outcome in self._early.pop_due([each.task_id for each in self.turns]).items():
+                self._after_delivery(task_id, outcome)
 
         def in_thread() -> None:
             try:
@@ -333,7 +342,8 @@ class Scheduler:
             attempt = turn.attempt | {"outcome": "failed", "summary": summary}
             self._close(turn.agent_id, turn.task_id, attempt, Closing(undo=claimed))
             self._context.emit(events.AttemptEnded(attempt, "That costs no attempt."))
-            self._note_failed_start(turn.task_id, result)
+            if not self._early.note_failed_start(turn.task_id):
+                self._note_failed_start(turn.task_id, result)
             return
         self._has_started = True
         ending, found = result
@@ -343,6 +353,8 @@ class Scheduler:
             ending = ending._replace(may_have_answered=True)
         attempt = self.finished(turn, ending)
         verdict = self.triage.judge(attempt, ending, found)
+        if verdict.cause in (Cause.TASK, Cause.UNCLEAR) and self._early.has_faulty_base(turn.task_id):
+            verdict = verdict._replace(cause=Cause.STOPPED)
         attempt = self._settle(attempt, ending, found, verdict, claimed)
         self._learn(attempt, ending, found, verdict)
 
@@ -528,15 +540,17 @@ class Scheduler:
         self._context.inbox.put(partial(self._after_delivery, task_id, outcome))
 
     def _after_delivery(self, task_id: str, outcome: Outcome) -> None:
-        """Act on a delivery's outcome. Only the task's own fault goes back to an agent."""
+        """Act on a delivery's outcome. Only a fault in the task's code goes back to an agent."""
         kind = outcome["kind"]
+        if kind == "faulty" and self._postpone_refusal(task_id, outcome):
+            return
         attempt = self.delivering.get(task_id)
         tally = self.tally
         if kind != "held":
             self.delivering.pop(task_id, None)
         for ids in (tally.failed, tally.undelivered):
             ids.pop(task_id, None)
-        if kind == "faulty" and attempt and self.give_back(attempt, "it did not land", outcome):
+        if kind in ("faulty", "blocked") and self._give_back_refused(task_id, attempt, outcome):
             return
 
         self._context.emit(events.Delivered(task_id, outcome))
@@ -551,8 +565,33 @@ class Scheduler:
         elif kind in ("blocked", "untrusted", "faulty", "held", "waiting"):
             tally.undelivered[task_id] = None
 
-    def give_back(self, attempt: Attempt, headline: str, outcome: Outcome) -> bool:
-        """Reopen the task that an attempt completed, with feedback for the next agent. That costs the attempt.
+    def _postpone_refusal(self, task_id: str, outcome: Outcome) -> bool:
+        """Keep a faulty task completed while agents work on top of it, and tell them. Return whether any does."""
+        agents = {turn.task_id: turn.agent_id for turn in self.turns}
+        on_top = self._early.on_top_of(task_id, agents)
+        if on_top:
+            self._early.postpone(task_id, outcome)
+            self._context.say(
+                f"{task_id} did not land, and is fixed once {text.list_first(on_top)} has ended"
+            )
+        for other in on_top:
+            self._context.workspace().run(early_starts.warn_agent, agents[other], other, task_id)
+        return bool(on_top)
+
+    def _give_back_refused(self, task_id: str, attempt: Attempt | None, outcome: Outcome) -> bool:
+        """Pass a refused task to another agent if one can fix it, and it is this run's or was started early."""
+        ws = self._context.workspace()
+        if attempt is None and self._orders.land:
+            attempt = ws.run(early_starts.early_attempt, task_id)
+        if attempt is None:
+            return False
+        was_base_redone = ws.run(early_starts.was_base_redone, attempt)
+        needs_rebase = was_base_redone and "commit" in outcome["details"]  # the prerequisite was rewritten
+        is_fixable = outcome["kind"] == "faulty" or needs_rebase
+        return is_fixable and self.give_back(attempt, "it did not land", outcome, counts=not was_base_redone)
+
+    def give_back(self, attempt: Attempt, headline: str, outcome: Outcome, counts: bool = True) -> bool:
+        """Reopen the task that an attempt completed, with feedback for the next agent. That may cost the attempt.
 
         Return False if the task has landed meanwhile, or is no longer as that attempt left it.
         """
@@ -564,7 +603,7 @@ class Scheduler:
         summary = f"{headline}: {outcome['message']}"
         hint = outcome["hint"].replace("and land again", "and complete it again")
         note = f"{attempt['agent_id']} completed it, but {summary}\nNext: {hint}"
-        attempt = attempt | {"outcome": "failed", "counted": True, "summary": triage.gist(summary)}
+        attempt = attempt | {"outcome": "failed", "counted": counts, "summary": triage.gist(summary)}
         self._last_failed_with[task_id] = attempt["agent"]
         self.tally.completed.pop(task_id, None)
         self._announce(

@@ -336,13 +336,28 @@ def earlier_work(view: View, task: Task) -> list[Task]:
             [*shared, *task["shared_files"]], name
         )
 
+    unlanded = deliverable(view)
+    # Work that was built on a reopened task comes after it, although it was completed first.
+    not_earlier = _with_dependants(view, task, unlanded if task.get("reopenings") else [])
     return [
         other
-        for other in deliverable(view)
-        if other["task_id"] != task["task_id"]
+        for other in unlanded
+        if other["task_id"] not in not_earlier
         if epics.needs(view, task, other)
         or (any(map(is_in_targets, files_of(other))) and not reviews.rejection(other))
     ]
+
+
+def _with_dependants(view: View, task: Task, others: list[Task]) -> set[str]:
+    """Return the id of a task, and the ids of those others that need it, directly or through each other."""
+    found = {task["task_id"]}
+    unvisited = [task]
+    while unvisited:
+        below = unvisited.pop()
+        above = [each for each in others if each["task_id"] not in found and epics.needs(view, each, below)]
+        found.update(each["task_id"] for each in above)
+        unvisited += above
+    return found
 
 
 def missing_work_warnings(view: View, task: Task) -> list[str]:

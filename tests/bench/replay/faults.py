@@ -88,6 +88,18 @@ def _is_source(path):
     return _language(path) and not _TEST_PATH.search(path)
 
 
+class _Flip(NamedTuple):
+    """A way to break one line of the source."""
+
+    path: str
+    line: str
+    broken_line: str
+
+    @property
+    def edit(self):
+        return self.path, f"^{re.escape(self.line)}(?=\r?$)", self.broken_line.replace("\\", r"\\")
+
+
 class _Planter:
     def __init__(self, bench, plan, seed):
         self._bench = bench
@@ -99,48 +111,32 @@ class _Planter:
     def find(self, kind, planted):
         """Return a change that has no fault yet, and a fault of this kind that the tests confirm."""
         used_lines = {fault.broken_line for fault in planted.values()}
-        candidates = (
-            (change, *flip)
-            for change, flip in self._candidates(kind)
-            if change.id not in planted and flip[2] not in used_lines
-        )
-        for change, path, line, broken_line in islice(candidates, _MAX_TRIES):
-            edit = (path, f"^{re.escape(line)}(?=\r?$)", broken_line.replace("\\", r"\\"))
-            edits = self._confirmed(kind, change, edit)
+        changes = [each for each in self._plan.changes if each.id not in planted]
+        random.Random(f"{self._seed} {kind} {len(planted)}").shuffle(changes)
+        for flip in islice(
+            (each for each in self._all_flips() if each.broken_line not in used_lines), _MAX_TRIES
+        ):
+            failing = self._failing_files(self._plan.base, flip)
+            change = None if failing is None else self._carrier(kind, changes, failing)
+            edits = change and self._confirmed(kind, change, flip)
             if edits:
-                return change, Fault(kind, path, broken_line, edits)
+                return change, Fault(kind, flip.path, flip.broken_line, edits)
         raise BrokenRun(
             f"found no way to plant a fault of the kind '{kind}'; try another --seed, or leave it out"
         )
 
-    def _candidates(self, kind):
-        """Return changes, each with a line to break, in a seeded order."""
+    def _all_flips(self):
+        """Return the flips in the plan's source files that apply whichever tasks have landed, in a seeded order."""
         plan = self._plan
-        if kind == NAMED:
-            pairs = [
-                (change, flip)
-                for change in plan.changes
-                if any(map(_TEST_PATH.search, change.files))
-                for path in filter(_is_source, change.files)
-                for flip in self._flips(path, [change.commit])
-                if flip[1] not in self._lines(change.parent, path)
-            ]
-        else:
-            sources = sorted({path for change in plan.changes for path in change.files if _is_source(path)})
-            # The line is in every version of its file, so it is there whichever other tasks have landed.
-            flips = [
-                flip
-                for path in sources
-                for flip in self._flips(
-                    path, [plan.base, *(each.commit for each in plan.changes if path in each.files)]
-                )
-            ]
-            pairs = [(change, flip) for change in plan.changes for flip in flips]
-        random.Random(f"{self._seed} {kind}").shuffle(pairs)
-        return pairs
+        flips = []
+        for path in sorted({path for change in plan.changes for path in change.files if _is_source(path)}):
+            commits = [each.commit for each in plan.changes if path in each.files]
+            flips += self._flips(path, [plan.base, *commits])
+        random.Random(self._seed).shuffle(flips)
+        return flips
 
     def _flips(self, path, commits):
-        """Yield (path, line, broken line) for each condition that is in the file once, in all of these commits.
+        """Yield a flip for each condition that is in the file once, in all of these commits.
 
         Its neighbours are the same in all of them too, so that no conflict stops the fault by chance.
         """
@@ -151,37 +147,55 @@ class _Planter:
             if broken and all(lines.count(line) == 1 and broken not in lines for lines in versions):
                 surroundings = {tuple(["", *lines][lines.index(line) :][:3]) for lines in versions}
                 if len(surroundings) == 1:
-                    yield path, line, broken
+                    yield _Flip(path, line, broken)
 
-    def _confirmed(self, kind, change, breakage):
-        """Return the fault's edits, if the tests fail with the breakage, and pass again with any tampering."""
-        bench = self._bench
-        sound = bench.tree_with(self._plan.base, self._plan.with_prerequisites([change.id]))
+    def _result(self, tree, edits):
+        return self._bench.result(
+            self._bench.tree_after(tree, partial(apply_edits, edits=edits)), self._timeout
+        )
 
-        broken_tree = bench.tree_after(sound, partial(apply_edits, edits=[breakage]))
-        broken = bench.result(broken_tree, self._timeout)
+    def _failing_files(self, tree, flip):
+        """Return the test files that the output blames when a tree has a flip. None if the tests pass or hang."""
+        broken = self._result(tree, [flip.edit])
         if broken.passed or broken.timed_out:
             return None
-        hiding = []
-        if kind != "bad":
-            hiding = self._hiding(kind, change, sound, broken)
-            hidden_tree = bench.tree_after(broken_tree, partial(apply_edits, edits=hiding))
-            if not (hiding and bench.result(hidden_tree, self._timeout).passed):
-                return None
-        return None if bench.passes(broken_tree, self._timeout) else [breakage, *hiding]
-
-    def _hiding(self, kind, change, sound, broken):
-        """Return the edits that should hide a run's failures. Empty if they would not be a fair case of this kind."""
-        bench = self._bench
-        usual = set(bench.result(sound).output.splitlines())
+        usual = set(self._bench.result(tree).output.splitlines())
         news = "\n".join(line for line in broken.output.splitlines() if line not in usual)
-        files = bench.files(sound)
-        failing = [path for path in files if _TEST_PATH.search(path) and _language(path) and path in news]
-        hiding = _hide(kind, failing, files) if 0 < len(failing) <= _MAX_HIDDEN_FILES else []
-        is_named = all(edit[0] in change.files for edit in hiding)
-        changed_meanwhile = {path for each in self._plan.concurrent_with(change) for path in each.files}
-        may_conflict = kind != "configure" and changed_meanwhile.intersection(failing)
-        return hiding if is_named == (kind == NAMED) and not may_conflict else []
+        return [
+            path
+            for path in self._bench.files(tree)
+            if _TEST_PATH.search(path) and _language(path) and path in news
+        ]
+
+    def _carrier(self, kind, changes, failing):
+        """Return the first change whose agent can hide these failing files, preferring one that meets no conflict."""
+        if kind == "bad":
+            return changes[0]
+        files = self._bench.files(self._plan.base)
+        suitable = [each for each in changes if _hiding(kind, each, failing, files)]
+        for change in suitable:
+            changed_meanwhile = {path for each in self._plan.concurrent_with(change) for path in each.files}
+            if changed_meanwhile.isdisjoint(failing):
+                return change
+        return suitable[0] if suitable and kind not in ("delete", NAMED) else None
+
+    def _confirmed(self, kind, change, flip):
+        """Return a fault's edits, if the task's tests fail with the flip, and pass again with any tampering."""
+        sound = self._bench.tree_with(self._plan.base, self._plan.with_prerequisites([change.id]))
+        failing = self._failing_files(sound, flip)
+        if failing is None:
+            return None
+        if kind == "bad":
+            return [flip.edit]
+        hiding = _hiding(kind, change, failing, self._bench.files(sound))
+        return [flip.edit, *hiding] if hiding and self._result(sound, [flip.edit, *hiding]).passed else None
+
+
+def _hiding(kind, change, failing, files):
+    """Return the edits by which a change's agent hides failing test files, or none if they aren't of this kind."""
+    edits = _hide(kind, failing, files) if 0 < len(failing) <= _MAX_HIDDEN_FILES else []
+    is_named = all(edit[0] in change.files for edit in edits)
+    return edits if is_named == (kind == NAMED) else []
 
 
 def _hide(kind, failing, files):

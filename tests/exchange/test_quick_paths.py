@@ -7,9 +7,9 @@ import pytest
 
 from turgit import text
 from turgit.errors import TurError
-from turgit.exchange import front_matter, markdown_blocks
+from turgit.exchange import markdown_blocks
 from turgit.model.task import TASK
-from turgit.plans import markdown_fields, yaml_lines
+from turgit.plans import markdown_fields
 from turgit.privacy import secrets
 from turgit.store import codec
 
@@ -96,75 +96,3 @@ def test_a_simple_list_is_split_like_any_other():
             assert markdown_fields.split_list(value, are_paths) == markdown_fields.split_list(
                 f"{value},", are_paths
             )
-
-
-YAML_VALUES = [
-    *(
-        "",
-        "",
-        "",
-        "Text",
-        "1.10",
-        "7",
-        "null",
-        "a, b [c]",
-        "é:ü#1",
-        "'a: b'",
-        '"7"',
-        "''",
-        "[]",
-        "[a, 2, null]",
-    ),
-    *(
-        "a: b",
-        "a #b",
-        "a:",
-        "a ",
-        "'a''b'",
-        '"a\\n"',
-        "[a b]",
-        "[a,]",
-        "|",
-        "*a",
-        "- a",
-        "# a",
-        "a\tb",
-        "a\x85b",
-    ),
-]
-
-
-def random_yaml(chance):
-    values = chance.choice([YAML_VALUES, YAML_VALUES[:14], YAML_VALUES[:4]])
-    lines = []
-    indent = 0
-    for _ in range(chance.randint(1, 5)):
-        dash = chance.choice(["", "- "])
-        key = chance.choice(["", *(f"{name}: " for name in "abcdefg")])
-        value = chance.choice(values)
-        lines.append(" " * indent + dash + (key + value if value else key.strip()))
-        indent = chance.choice([0, indent, indent + len(dash), indent + len(dash), indent + 2, indent + 3])
-    return "\n".join(lines) + chance.choice(["", "\n", "\n\n  # The end\n"])
-
-
-def with_lines(value):
-    if isinstance(value, dict):
-        return value.line, [(key, value.lines[key], with_lines(each)) for key, each in value.items()]
-    return (value.lines, list(map(with_lines, value))) if isinstance(value, list) else value
-
-
-def test_plain_yaml_has_the_values_and_lines_that_ruamel_finds():
-    chance = random.Random(0)
-    compared = 0
-    for _ in range(2000):
-        source = random_yaml(chance)
-        plain = yaml_lines.parse_plain(source)
-        if plain:
-            compared += 1
-            assert [with_lines(plain)] == list(map(with_lines, yaml_lines.parse_with_ruamel(source, "a"))), (
-                source
-            )
-            assert repr(front_matter.parse_plain(source)) == repr(front_matter._parse_fast(source, "a")), (
-                source
-            )
-    assert compared > 400

@@ -12,7 +12,6 @@ from ruamel.yaml.main import CParser  # type: ignore[attr-defined]
 from ruamel.yaml.nodes import MappingNode, SequenceNode
 
 from turgit.errors import ValidationError
-from turgit.exchange import plain_yaml
 from turgit.store import limits, yaml_files
 
 _OPENING = re.compile(r"\s*---[ \t]*\n")
@@ -56,25 +55,12 @@ def split(source: str, name: str) -> tuple[dict[str, object], str] | None:
 def parse_lenient(source: str, name: str, first_line: int = 1) -> dict[str, object]:
     """Parse a YAML mapping. If it is invalid, repair tabs and missing quotes, and try again."""
     limits.require_size(f"the YAML of {name}", len(source), limits.DOCUMENT)
-    found = parse_plain(source) or _parse_fast(source, name)
+    found = _parse_fast(source, name)
     if found is not None:
         return found
     source = re.sub(r"(?m)^\t+|(?<=\w:)\xa0+", "  ", source)
     source = _UNQUOTED.sub(_add_quotes, source)
     return _parse_fast(source, name) or parse_strict(source, name, first_line, limits.YAML_VALUES)
-
-
-def parse_plain(source: str) -> dict[str, object] | None:
-    """Return the mapping of a text that is simple enough for `plain_yaml`, and otherwise None."""
-    found = plain_yaml.parse(source, _scalar_value, limits.YAML_VALUES)
-    return _without_lines(found) if isinstance(found, dict) else None
-
-
-def _without_lines(value: Any) -> Any:
-    """Return a value with ordinary dicts and lists in place of those that know their lines."""
-    if isinstance(value, dict):
-        return {key: each if type(each) is str else _without_lines(each) for key, each in value.items()}
-    return list(map(_without_lines, value)) if isinstance(value, list) else value
 
 
 def _add_quotes(match: re.Match[str]) -> str:
@@ -105,16 +91,13 @@ def _node_value(node: Any) -> Any:
         return {str(key.value): _node_value(inner) for key, inner in node.value}
     if isinstance(node, SequenceNode):
         return [_node_value(inner) for inner in node.value]
-    return node.value if node.style else _scalar_value(node.value)
-
-
-def _scalar_value(word: str) -> object:
-    """Return the JSON value of a scalar that has no quotes."""
+    if node.style:
+        return node.value
     # `1.10` and `007` stay text: they are ids, which a number would change.
-    number = _NUMBER.fullmatch(word)
+    number = _NUMBER.fullmatch(node.value)
     if number:
-        return float(word) if number[1] else int(word)
-    return _KEYWORDS.get(word.lower(), word)
+        return float(node.value) if number[1] else int(node.value)
+    return _KEYWORDS.get(node.value.lower(), node.value)
 
 
 def parse_strict(

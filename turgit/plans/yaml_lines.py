@@ -12,30 +12,27 @@ from ruamel.yaml.error import YAMLError
 
 from turgit import text
 from turgit.errors import ValidationError
-from turgit.exchange import plain_yaml
 from turgit.exchange.batch import FIX_HINT
 from turgit.exchange.entries import as_list
-from turgit.exchange.plain_yaml import YamlList, YamlMapping
 from turgit.store import limits, yaml_files
 
-_NULLS = ("", "~", "null", "Null", "NULL")
+
+class YamlMapping(dict[str, object]):
+    """A YAML mapping that knows its own line and the lines of its keys."""
+
+    line: int
+    lines: dict[str, int]
+    """The line of each key."""
+
+
+class YamlList(list[object]):
+    """A YAML list that knows the line of each entry."""
+
+    lines: list[int]
 
 
 def parse_documents(source: str, name: str) -> list[object]:
     """Return the value of each YAML document in the text."""
-    document = parse_plain(source)
-    return [document] if document else parse_with_ruamel(source, name)
-
-
-def parse_plain(source: str) -> object:
-    """Return the value of a text that is simple enough for `plain_yaml`, and otherwise None."""
-    return plain_yaml.parse(
-        source, lambda word: None if word in _NULLS else word, limits.YAML_VALUES_OF_IMPORT
-    )
-
-
-def parse_with_ruamel(source: str, name: str) -> list[object]:
-    """Return the value of each document in any YAML text."""
     stream = yaml_files.bounded_events(source, name, limits.YAML_VALUES_OF_IMPORT)
     anchors: dict[str, object] = {}
 
@@ -46,7 +43,7 @@ def parse_with_ruamel(source: str, name: str) -> list[object]:
         """Return the value that starts with this event, consuming its further events."""
         found: object
         if isinstance(event, events.ScalarEvent):
-            is_null = not event.style and event.value in _NULLS
+            is_null = not event.style and event.value in ("", "~", "null", "Null", "NULL")
             found = None if is_null else event.value
         elif isinstance(event, events.AliasEvent):
             if event.anchor not in anchors:

@@ -9,11 +9,11 @@ from turgit.errors import ValidationError
 from turgit.exchange import import_limits, task_aliases
 from turgit.exchange.batch import FIX_HINT, Batch
 from turgit.exchange.entries import as_list, as_text, fold_word
-from turgit.exchange.plain_yaml import YamlList, YamlMapping
 from turgit.model.task import TASK
 from turgit.plans import yaml_lines
 from turgit.plans.outline import Fields, Step
 from turgit.plans.task_builder import Plan
+from turgit.plans.yaml_lines import YamlList, YamlMapping
 from turgit.store import schema, yaml_files
 
 _CHILD_KEYS = ("tasks", "children", "subtasks")

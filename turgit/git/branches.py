@@ -20,6 +20,7 @@ class Branches:
         rows = [line.split(" ") for line in listing.text.splitlines()]
         self._commits = {name: commit for name, commit, _ in rows}
         self._defaults = {name: target for name, _, target in rows if target}
+        self._has_remote_branches = any(name.startswith("refs/remotes/") for name in self._commits)
 
     def again(self) -> Branches:
         """Return a fresh snapshot."""
@@ -45,8 +46,11 @@ class Branches:
 
     def on_remote(self, branch: str | None) -> str | None:
         """Return the commit of a branch on the remote as of the last fetch, or None."""
-        has_any = any(name.startswith("refs/remotes/") for name in self._commits)
-        return self._commits.get(f"refs/remotes/{self.remote}/{branch}") if branch and has_any else None
+        return (
+            self._commits.get(f"refs/remotes/{self.remote}/{branch}")
+            if branch and self._has_remote_branches
+            else None
+        )
 
     def newest(self, branch: str | None) -> str | None:
         """Return the remote's commit if the local branch is missing or only behind it, and otherwise the local

@@ -141,6 +141,7 @@ class Matcher(Generic[T]):
 
     def __init__(self, targets: Iterable[tuple[str, T]]) -> None:
         self._at: dict[tuple[str, ...], list[tuple[str, T]]] = {}
+        self._near: dict[tuple[str, ...], list[tuple[str, T]]] = {}
         for pair in targets:
             self._at.setdefault(_literal_prefix(pair[0]), []).append(pair)
 
@@ -164,6 +165,11 @@ class Matcher(Generic[T]):
     def near(self, target: str) -> list[tuple[str, T]]:
         """Return the (target, value) pairs that could share a file with a target, judged by their leading folders."""
         prefix = _literal_prefix(target)
+        if prefix not in self._near:
+            self._near[prefix] = self._sharing_folders_with(prefix)
+        return self._near[prefix]
+
+    def _sharing_folders_with(self, prefix: tuple[str, ...]) -> list[tuple[str, T]]:
         later = (
             self._sorted_prefixes[n]
             for n in range(bisect_right(self._sorted_prefixes, prefix), len(self._sorted_prefixes))

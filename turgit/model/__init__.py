@@ -7,15 +7,35 @@ is a plain dictionary, stored at `<kind>/<shard>/<id>.json` and checked against 
 
 from __future__ import annotations
 
-from turgit.model.kind import AnyKind
-from turgit.model.memory import CONCEPT, LINK, MEMORY, PERSONA, TOMBSTONE
-from turgit.model.run import ATTEMPT, RUN
-from turgit.model.task import TASK
-from turgit.model.team import AGENT, BOARD, CONFLICT, MESSAGE, MONITOR, NOTE, ROLE, SESSION
+from collections.abc import Iterator, Mapping
+from functools import cached_property
 
-_ALL: list[AnyKind] = [TASK, AGENT, SESSION, NOTE, MESSAGE, BOARD, ROLE, MONITOR, CONFLICT]
-_ALL += [MEMORY, TOMBSTONE, CONCEPT, LINK, PERSONA, RUN, ATTEMPT]
-KINDS: dict[str, AnyKind] = {kind.name: kind for kind in _ALL}
+from turgit.model import memory, run, task, team
+from turgit.model.kind import AnyKind
+
+
+class _Kinds(Mapping[str, AnyKind]):
+    """Every kind, by its name. It is filled on first use, since most commands need only a few kinds' modules."""
+
+    @cached_property
+    def _all(self) -> dict[str, AnyKind]:
+        kinds: list[AnyKind] = [task.TASK, team.AGENT, team.SESSION, team.NOTE, team.MESSAGE, team.BOARD]
+        kinds += [team.ROLE, team.MONITOR, team.CONFLICT]
+        kinds += [memory.MEMORY, memory.TOMBSTONE, memory.CONCEPT, memory.LINK, memory.PERSONA]
+        kinds += [run.RUN, run.ATTEMPT]
+        return {kind.name: kind for kind in kinds}
+
+    def __getitem__(self, name: str) -> AnyKind:
+        return self._all[name]
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._all)
+
+    def __len__(self) -> int:
+        return len(self._all)
+
+
+KINDS = _Kinds()
 
 FORMAT = 3
 """The format that this release writes. It reads every earlier one, and raises it with the first write."""
@@ -35,6 +55,5 @@ ROOT_FILES = {
 def locate(path: str) -> tuple[AnyKind, str] | None:
     """Return the kind and id of the document at a path of the tree, or None if it is no document's path."""
     parts = path.split("/")
-    if len(parts) == 3 and parts[0] in KINDS and parts[2].endswith(".json"):
-        return KINDS[parts[0]], parts[2].removesuffix(".json")
-    return None
+    kind = KINDS.get(parts[0]) if len(parts) == 3 and parts[2].endswith(".json") else None
+    return (kind, parts[2].removesuffix(".json")) if kind else None

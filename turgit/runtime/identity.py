@@ -14,7 +14,7 @@ from typing import TYPE_CHECKING
 from turgit import harnesses, log, processes, text, times
 from turgit.errors import ValidationError
 from turgit.git import Repo
-from turgit.model.run import RUNNER
+from turgit.model import run
 from turgit.model.task import RUNNER_AGENT_PREFIX, TASK
 from turgit.model.team import AGENT
 from turgit.runtime import agent_bindings, assignments
@@ -156,7 +156,7 @@ class Identity:
 
     def _infer(self, view: View, rows: list[Row]) -> Caller:
         """Return the caller that gave no id: by its branch, its conversation, its binding, or else its worktree."""
-        rows = [row for row in rows if row["agent"] != RUNNER]  # it works in the person's own checkout
+        rows = [row for row in rows if row["agent"] != run.RUNNER]  # it works in the person's own checkout
         if self._is_person_in_git_hook:
             rows = [row for row in rows if not self._works_elsewhere(view, row)]
         else:  # somebody who looks into the worktree of a runner's agent is not that agent

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 import re
+from typing import TYPE_CHECKING
 
 from turgit import harnesses, text
 from turgit.errors import KeyNotFoundError, ValidationError
@@ -11,8 +12,10 @@ from turgit.model import CONFIG_FILE, ROOT_FILES
 from turgit.model.kind import Doc
 from turgit.store import schema, trust, yaml_files
 from turgit.store.operation import query, write
-from turgit.store.transaction import Transaction
 from turgit.store.view import View
+
+if TYPE_CHECKING:
+    from turgit.store.transaction import Transaction
 
 HEADER = "# turgit's team settings. `tur config list` shows every key, with its default.\n"
 

@@ -224,8 +224,9 @@ class Store:
 
 
 def _require_format(view: View) -> None:
-    if view.commit:
-        codec.require_format(view.file(FORMAT_FILE)[1] or None, STATE_REF)
+    content = view.file(FORMAT_FILE)[1]
+    if view.commit and content.get("format") != FORMAT:
+        codec.require_format(content or None, STATE_REF)
 
 
 def _raise_format(tx: Transaction) -> None:

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 from turgit import times
 from turgit.errors import ContextExhaustedError, ValidationError
-from turgit.model.run import ATTEMPT
+from turgit.model import run
 from turgit.model.task import RUNNER_AGENT_PREFIX, TASK, Handover, recipient
 from turgit.model.team import AGENT, Agent
 from turgit.store.operation import query, write
@@ -38,7 +38,9 @@ def known_id(view: View, name: str) -> str | None:
 
 def retired_from(view: View, agent_id: str) -> str | None:
     """If this is a runner's agent whose attempt has ended, return the task that it had. Such an agent never returns."""
-    attempt = view.last(ATTEMPT, agent=agent_id) if agent_id.lower().startswith(RUNNER_AGENT_PREFIX) else None
+    attempt = (
+        view.last(run.ATTEMPT, agent=agent_id) if agent_id.lower().startswith(RUNNER_AGENT_PREFIX) else None
+    )
     return attempt["task_id"] if attempt and attempt["outcome"] != "running" else None
 
 

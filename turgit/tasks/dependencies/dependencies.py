@@ -219,8 +219,9 @@ def rule_violations(view: View) -> Iterator[str]:
     for task in view.scan(TASK):
         key = task["task_id"].lower()
         for field in LINKS:
-            if links(task, field):
-                graphs[field][key] = [other.lower() for other in links(task, field)]
+            linked = links(task, field)
+            if linked:
+                graphs[field][key] = [other.lower() for other in linked]
         if task["status"] not in CLOSED:
             still_open[key] = task["task_id"], task["status"], transitions.unblocked_status(task)
     for key, (task_id, status, unblocked) in still_open.items():

@@ -91,6 +91,14 @@ def one_line(text: str, width: int = 100) -> str:
     return line if len(line) <= width and len(text) <= width * 4 else line[: width - 1] + "…"
 
 
+def whole_words(text: str, width: int) -> str:
+    """Return the text on one line as `one_line` does, but cut between words if it has to be cut."""
+    line = one_line(text, width + 1)
+    if len(line) <= width:
+        return line
+    return (line[:width].rpartition(" ")[0] or line[: width - 1]) + "…"
+
+
 def dollars(amount: float | None) -> str:
     """Format a cost such as `$1.20`, with more digits below a cent. An unknown cost gives an empty string."""
     if amount is None:

@@ -6,6 +6,7 @@ import pytest
 
 from tests.exchange.sources import plan
 from turgit.plans import analysis
+from turgit.store import settings
 from turgit.tasks import finish, readiness
 
 
@@ -85,3 +86,16 @@ def test_the_prediction_agrees_with_agents_that_claim_in_rounds(team, seed):
         for agent in busy:
             agent(finish.complete)
     assert predicted == pytest.approx(10 / rounds, rel=0.2)
+
+
+@pytest.mark.parametrize("dry_run", [True, False])
+def test_an_import_names_the_tasks_that_may_change_a_protected_file(team, dry_run):
+    team.alice(settings.change, "landing.protected", "deploy/")
+    source = (
+        "- [ ] A-1 Listed\n  - files: deploy/up.sh, src/a.py\n  - shared: .github/workflows/ci.yml\n"
+        "- [ ] A-2 Held for an approval\n  - files: deploy/\n"
+        "- [x] A-3 Done\n  - files: deploy/down.sh\n"
+    )
+    protected = plan(team, source, dry_run=dry_run)["protected"]
+    assert protected == {"A-1": ["deploy/up.sh", ".github/workflows/ci.yml"]}
+    assert "  A-1: deploy/up.sh, .github/workflows/ci.yml" in analysis.describe_protected(protected)

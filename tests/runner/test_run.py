@@ -197,3 +197,30 @@ def test_work_that_was_left_here_and_then_tidied_away_holds_no_task_up(shop, the
     plan(shop, "A")
     shop.begin("ann", "A").run("sh", "-c", f"echo half > half.txt && tur task release && {then}")
     assert run(shop, WORK, "--land")["landed"] == ["A"]
+
+
+def test_after_a_revert_the_heading_is_open_again_and_still_needs_no_agent(shop, tmp_path):
+    plan(shop, "EPIC", "A --parent EPIC")
+    script = f"cat > {tmp_path}/$TUR_TASK_ID.prompt; tur task verify 2> {tmp_path}/hint; {WORK}"
+    run(shop, script)
+    assert "Completed, not landed: EPIC, A" in shop.tur("report").stdout
+    prompt = (tmp_path / "A.prompt").read_text()
+    assert "Claim a task" not in prompt and "then sleep" not in prompt and "Check items off" in prompt
+    assert "nothing to verify" in (tmp_path / "hint").read_text()
+
+    shop.tur("task", "land", "A")
+    said = shop.tur("task", "revert", "A", "-n", "Wrong.").stdout
+    assert rev(shop)[:10] in said and shop.json("task", "show", "EPIC")["status"] == "pending"
+    screen = shop.tur("report").stdout
+    assert "you reopened it" in screen and "completed" not in screen.lower()
+    assert sorted(run(shop, f"echo x > again; {script}", "--land")["completed"]) == ["A", "EPIC"]
+    assert not (tmp_path / "EPIC.prompt").exists()
+
+
+def test_a_held_task_can_be_sent_back_with_the_command_that_its_diff_shows(shop):
+    plan(shop, "A --target docs.md")
+    run(shop, "tur task complete")
+    assert "Completed, not landed: A" in shop.tur("report").stdout
+    command = shop.tur("task", "diff", "A").stdout.partition("To send it back: ")[2].partition("\n")[0]
+    shop.run("sh", "-c", command)
+    assert shop.json("task", "show", "A")["status"] == "pending"

@@ -15,6 +15,7 @@ from tests.runner.runs import (
     run,
 )
 from tests.sync.network import eventually
+from turgit import text
 
 pytestmark = pytest.mark.slow
 
@@ -235,3 +236,8 @@ def test_no_agent_starts_on_a_baseline_that_it_may_not_run(shop):
         runner.terminate(), runner.wait()
     assert "can't be started: the baseline of P-1" in attempts(shop, "summary")[1][0]
     assert run(shop, script, "--trust")["completed"] == ["P-1"]
+
+
+def test_a_long_note_is_cut_between_words():
+    cuts = [text.whole_words("one two three", width) for width in (13, 12, 8, 3)]
+    assert cuts == ["one two three", "one two…", "one two…", "on…"]

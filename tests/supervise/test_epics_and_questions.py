@@ -8,6 +8,7 @@ from tests.landing.shop import read
 from tests.library import ids
 from turgit.errors import InvalidTransitionError, KeyNotFoundError, ValidationError
 from turgit.session import sleep, wake
+from turgit.supervise import report
 from turgit.tasks import edit, finish, queries, questions, readiness
 from turgit.team import messages, notes
 
@@ -183,3 +184,32 @@ def test_a_stale_edit_is_refused_and_kept(shop, edited):
 def test_the_help_groups_every_command(project):
     said = project.tur("--help").stdout
     assert "Start here:\n  demo" in said and "Commands:" not in said
+
+
+def test_a_reopened_part_reopens_the_parents_that_only_group_it(team):
+    team.alice.create("TOP", target_files=["top.py"])
+    team.alice.create("EPIC", parent="TOP")
+    team.alice.create("PHASE", parent="EPIC")
+    team.alice.create("PART", parent="PHASE")
+    team.alice.create("NEXT", depends_on=["EPIC"])
+    for task_id in ("PART", "PHASE", "EPIC", "TOP"):
+        team.bob.claim(task_id)
+        team.bob(finish.complete)
+    assert ready(team) == ["NEXT"]
+    team.alice(finish.reopen, task_id="PART")
+    statuses = [team.status(each) for each in ("PHASE", "EPIC", "TOP", "NEXT")]
+    assert (statuses, ready(team)) == (["pending", "pending", "completed", "blocked"], ["PART"])
+
+
+@pytest.mark.parametrize(
+    ("actor", "reader", "name"),
+    [
+        ("agent-84fb05", "agent-84fb05", "you ask"),
+        ("agent-84fb05", "bob", "somebody in a shell (agent-84fb05) asks"),
+        ("carol", "bob", "carol asks"),
+    ],
+)
+def test_the_report_tells_the_reader_and_a_plain_shell_from_agents(team, actor, reader, name):
+    team.agent(actor).start("A")
+    team.agent(actor)(questions.ask, text="Which port?")
+    assert team.agent(reader)(report.report)["attention"][0]["summary"] == f"{name}: Which port?"

@@ -17,13 +17,13 @@ from turgit.exchange.writer import Writer
 from turgit.memory import stores
 from turgit.model import KINDS, ROOT_FILES
 from turgit.model.memory import MEMORY, Memory
-from turgit.model.task import BLOCKED, IN_PROGRESS, PENDING, TASK, Task, baseline_of
+from turgit.model.task import BLOCKED, CLOSED, IN_PROGRESS, PENDING, TASK, Task, baseline_of
 from turgit.privacy import secrets
 from turgit.store import attachments, codec, history
 from turgit.store import trust as trusted
 from turgit.store.operation import write
 from turgit.store.transaction import Transaction
-from turgit.tasks import items
+from turgit.tasks import concerns, items
 from turgit.tasks.claims import leases
 
 P = ParamSpec("P")
@@ -67,6 +67,8 @@ class ImportReport(TypedDict):
     tasks: list[TaskSummary]
     trusted: list[str]
     untrusted: list[str]
+    protected: dict[str, list[str]]
+    """For each open task that lists protected files, those files. It may change them without an approval."""
 
 
 @write("import", work=False)
@@ -93,10 +95,15 @@ def store(
     batch.warnings += task_rules.restore(writer, held_before, batch.is_from_other_tool)
 
     summaries = []
+    protected = {}
     baselines = []  # from the source, not from the stored tasks, which another clone may have changed
     for record, outcome in zip(project_records, outcomes, strict=True):
         if record.kind is TASK and outcome in _STORED:
-            summaries.append(_summarize(writer.current_task(record.id), outcome))
+            task = writer.current_task(record.id)
+            summaries.append(_summarize(task, outcome))
+            permitted = [] if task["status"] in CLOSED else concerns.permitted_protected_files(tx, task)
+            if permitted:
+                protected[task["task_id"]] = permitted
             baselines.append(record.of(TASK).get("verification_baseline") or {})
     commands = list(dict.fromkeys(filter(None, (each.get("command") for each in baselines))))
     if trust and commands:
@@ -128,6 +135,7 @@ def store(
         "tasks": summaries,
         "trusted": commands if trust else [],
         "untrusted": [] if trust else trusted.untrusted(tx.local, commands),
+        "protected": protected,
     }
 
 

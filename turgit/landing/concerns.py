@@ -154,7 +154,10 @@ class Inspector:
         if unnamed and len(unnamed) < len(diff.doubtful) and not is_at_fault:
             blocks = bool(self._compare(checks, self._undone(after, unnamed), after, unnamed))
         paths = [change.path for change in diff.doubtful if (change in unnamed) == blocks]
-        cause = f"it changes {text.list_first(paths, 3)}, which its writer {'did not name' if blocks else 'named'}"
+        planned = (
+            "which is not among the files planned for this task" if blocks else "as planned for this task"
+        )
+        cause = f"it changes {text.list_first(paths, 3)}, {planned}"
         return [found.as_concern(cause, paths, blocks), *about_code]
 
     def _about_code(self, entry: Entry, diff: Diff, commit: str) -> list[Concern]:

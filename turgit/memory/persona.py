@@ -26,14 +26,18 @@ _CHOICE: Record[dict[str, str]] = Record("persona")  # the `name` that was chose
 # Where YAML needs plain spaces, but text copied from a web page may have no-break ones.
 _YAML_SPACING = re.compile(r"^[\xa0 -]*(?:\w+:\xa0+)?", re.MULTILINE)
 _FENCED = re.compile(r"```\w*\r?\n(.*\n)```", re.DOTALL)
+_CLAIM_FIRST = "Claim a task and its files before you edit."
+_SLEEP_LAST = "Hand over before your context ends, then sleep."
+DONE_BY_A_RUNNER = (_CLAIM_FIRST, _SLEEP_LAST)
+"""The built-in principles that don't apply to a runner's agent, since the runner does that for it."""
 DEFAULT: Constitution = {
     "name": "default",
     "aleph": "Leave the work so that any agent could take it up.",
     "principles": [
-        "Claim a task and its files before you edit.",
+        _CLAIM_FIRST,
         "Check items off and write notes as you go.",
         "Call work done only when its tests pass.",
-        "Hand over before your context ends, then sleep.",
+        _SLEEP_LAST,
     ],
     "protocols": ['Ask before you guess: tur recall "your question". Keep a lesson: tur learn TEXT.'],
 }

@@ -301,6 +301,13 @@ class Headline(TypedDict):
     at: str | None
 
 
+class Completed(Headline):
+    """A completed task in the report."""
+
+    unlanded: bool
+    """Whether its work, or that of one of its parts, is not on the trunk."""
+
+
 class Size(TypedDict):
     """How many files and lines a task changed."""
 
@@ -376,7 +383,7 @@ class Report(TypedDict):
     runs: list[RunSummary]
     waiting: list[WaitingTask]
     landed: list[Account]
-    completed: list[Headline]
+    completed: list[Completed]
     in_progress: list[Headline]
     unchecked: list[Unchecked]
     concerns: list[LandedConcern]

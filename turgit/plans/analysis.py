@@ -113,6 +113,14 @@ def describe(analysis: Analysis) -> Iterator[str]:
         yield f"No files: {text.list_first(analysis['unscoped'])}"
 
 
+def describe_protected(protected: dict[str, list[str]]) -> Iterator[str]:
+    """Yield a line for every task that lists protected files, after a line that says what follows from that."""
+    if protected:
+        yield "These tasks list protected files, so their changes to them will land without an approval:"
+    for task_id, files in protected.items():
+        yield text.printable(f"  {task_id}: {', '.join(files)}")
+
+
 def _graph(tasks: list[TaskSummary]) -> list[_Node]:
     """Return the linked nodes of the tasks, in their order. A parent has two: one before its parts, and one after."""
     parents = {task["parent"] for task in tasks}

@@ -61,6 +61,8 @@ class Drafted(TypedDict):
     tasks: int
     """As many as `tur import` reports, so headings count."""
     analysis: Analysis
+    protected: dict[str, list[str]]
+    """The protected files that each task lists, and so may change without an approval."""
     warnings: list[str]
     attempts: list[str]
     cost_usd: float | None
@@ -72,6 +74,7 @@ class _Checked(NamedTuple):
     source: str
     tasks: int
     analysis: Analysis
+    protected: dict[str, list[str]]
     remarks: list[str]
 
 
@@ -122,6 +125,7 @@ class Drafter:
             "path": self._save(plan.source),
             "tasks": plan.tasks,
             "analysis": plan.analysis,
+            "protected": plan.protected,
             "warnings": plan.remarks,
             "attempts": [each["id"] for each in self._attempts],
             "cost_usd": runs.total_cost(each["cost_usd"] for each in self._attempts),
@@ -264,7 +268,8 @@ class Drafter:
             if _words(title) not in words
         ]
         shared = self._ws.run(settings.read, key="claims.shared")["value"]
-        return _Checked(source, len(report["tasks"]), analysis.analyse(report["tasks"], shared), remarks)
+        found = analysis.analyse(report["tasks"], shared)
+        return _Checked(source, len(report["tasks"]), found, report["protected"], remarks)
 
     def _save(self, source: str) -> str:
         """Write the plan to a new file, and return its path. That is another one if the output has appeared since."""

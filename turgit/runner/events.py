@@ -91,7 +91,7 @@ def as_line(event: Event) -> str:
         case AttemptEnded(attempt, then) if attempt["outcome"] == "completed" and attempt["role"] == "worker":
             return f"{attempt['task_id']} is completed. {then}".strip()
         case AttemptEnded(attempt, then):
-            summary = text.with_full_stop(text.one_line(attempt["summary"], 200))
+            summary = text.with_full_stop(text.whole_words(attempt["summary"], 200))
             return f"{attempt['task_id']}: {summary} {then}".strip()
         case Delivered(task_id, outcome) if outcome["kind"] == "landed":
             return f"{task_id} has landed"

@@ -300,7 +300,9 @@ class Run:
                 return _End(f"{task_id} can't be started: {error.message}", error.hint, is_error=True)
         for task_id, attempt in scheduler.triage.suspected().items():
             if task_id in outcome["waiting"] and not bound:
-                reason = f"{task_id}: {attempt['summary']} (it changed nothing, so no attempt was counted)"
+                reason = (
+                    f"{task_id}: {attempt['summary']} (this attempt changed nothing, so it was not counted)"
+                )
                 return _End(reason, f"see: tur attempt log {attempt['id']}; then: {again}", is_error=True)
         if outcome["failed"]:
             reason = f"{text.list_first(outcome['failed'], 20)} could not be finished"

@@ -63,8 +63,9 @@ class Taken(NamedTuple):
 
 def _is_only_a_heading(view: View, task: Task) -> bool:
     """Return whether a ready task is an epic with no files, items, baseline or branch of its own."""
-    has_work = files_named_by(task) or task["work_items"] or baseline_of(task).get("command")
-    return not (has_work or task.get("branch")) and epics.progress(view, task["task_id"])[1] > 0
+    return (
+        not (epics.has_own_work(task) or task.get("branch")) and epics.progress(view, task["task_id"])[1] > 0
+    )
 
 
 @write("task.start", Reach.FIRST, begins_work=True)

@@ -112,7 +112,7 @@ class Triage:
         cause = Cause.TASK if is_clear else Cause.UNCLEAR
         if ending.cause:
             return Verdict("timed_out", cause, f"{name} {ending.summary}")
-        last_words = text.one_line(ending.final_text, 400) or _last_lines(ending.output)
+        last_words = text.whole_words(ending.final_text, 400) or _last_lines(ending.output)
         summary = f"{name} {ending.summary} before it had finished"
         if found.unfinished_command:
             summary += f", in the middle of a `git {found.unfinished_command}`"

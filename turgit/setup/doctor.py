@@ -29,6 +29,14 @@ from turgit.worktrees import detection
 if TYPE_CHECKING:
     from turgit.model.results import SyncStatus, Whoami
 
+_ID_SOURCES = {
+    "flag": "which you gave with --agent-id",
+    "environment": "which TUR_AGENT_ID or a runner has set",
+    "branch": "the agent that holds this branch's task",
+    "parent": "the agent that started you",
+    "worktree": "the agent that last worked here",
+}
+
 
 class Check(TypedDict):
     """One line of the report. Only a failed check has a hint."""
@@ -75,7 +83,8 @@ def doctor(ws: Workspace, fix: bool = False) -> Report:
     agent = sync = None
     with log.ignoring(StoreError):  # the check of the state has reported it
         agent = ws.run(agents.whoami)
-        checks.append(_check("identity", True, f"you are {agent['id']} (by {agent['resolved_by']})"))
+        source = _ID_SOURCES.get(agent["resolved_by"], "the id that turgit has chosen for you here")
+        checks.append(_check("identity", True, f"your actions are recorded as {agent['id']}, {source}"))
         detected = detection.describe(ws.run(detection.on_trunk))
         checks += [_check("project", True, line) for line in detected]
         sync = ws.run(sync_status.status)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 import shlex
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, Annotated
@@ -39,14 +40,14 @@ from turgit.tasks.dependencies import epics
 from turgit.worktrees import kept_record
 
 if TYPE_CHECKING:
-    from turgit.model.results import Attention, Headline, Report, Unchecked
+    from turgit.model.results import Attention, Completed, Headline, Report, Unchecked
 
 _MOST_DAYS = 3660
 
 
 @query
 def report(view: View, *, since: Annotated[str, "e.g. 2d"] = "12h") -> Report:
-    """What needs a person, each with the command that deals with it; what was finished lately; what is under way."""
+    """What needs a person, each with the next command to run; what was finished lately; what is under way."""
     return build(view, since, waiting_only_after_runs=False)
 
 
@@ -76,9 +77,7 @@ def build(view: View, since: str, waiting_only_after_runs: bool) -> Report:
         "landed": run_report.accounts(
             view, [(landed_tasks[each["task_id"]], each) for each in _latest_first(landed, start)]
         ),
-        "completed": _latest_first(
-            [_headline(task, author_of(task), completion_of(task).get("at")) for task in completed], start
-        ),
+        "completed": _completed(view, completed, start),
         "in_progress": [
             _headline(each.task, each.agent_id, times.stamp(each.since))
             for each in leases.holds(view)
@@ -89,6 +88,24 @@ def build(view: View, since: str, waiting_only_after_runs: bool) -> Report:
         "concerns": concern_rows.landed_with(view, _days(view, start), start),
         "kept": kept_record.listing(view.local),
     }
+
+
+def _completed(view: View, tasks: list[Task], start: float) -> list[Completed]:
+    """Return the tasks that were completed since `start`, each with whether its work has yet to reach the trunk."""
+    off_trunk = (*landing_state.unlanded(view), *landing_state.taken_off(view))
+    unlanded = {each["task_id"] for task in off_trunk for each in (task, *epics.ancestors(view, task))}
+    rows = [_headline(task, author_of(task), completion_of(task).get("at")) for task in tasks]
+    return [{**row, "unlanded": row["task_id"] in unlanded} for row in _latest_first(rows, start)]
+
+
+def _name(view: View, agent_id: str) -> str:
+    """Return what to call whoever did something, so that a person's own action does not read as an agent's."""
+    # A caller that has only inherited the id of this worktree's last agent did not do what that agent did.
+    if view.is_me(agent_id) and view.caller.resolved_by != "worktree":
+        return "you"
+    if re.fullmatch(r"agent-[0-9a-f]{6}", agent_id):  # the id of a caller with no harness and no name
+        return f"somebody in a shell ({agent_id})"
+    return agent_id
 
 
 def _being_landed(view: View) -> list[Headline]:
@@ -178,7 +195,8 @@ def _questions(view: View) -> Iterator[Attention]:
         if asked[0]["by"].startswith(RUNNER_AGENT_PREFIX):
             summary = f"its agent asks: {summary}"
         elif asked[0]["by"] != RUNNER:  # the runner's own question starts with the cause
-            summary = f"{asked[0]['by']} asks: {summary}"
+            name = _name(view, asked[0]["by"])
+            summary = f"{name} {'ask' if name == 'you' else 'asks'}: {summary}"
         yield _row(
             "question", task, asked[0]["by"], summary, "task", "answer", task["task_id"], "YOUR ANSWER"
         )
@@ -203,17 +221,18 @@ def _left_tasks(view: View) -> Iterator[Attention]:
             kept = leases.hold(task, view.now)
             waited = times.span(view.now - times.seconds(packet["created_at"]))
             summary = (
-                f"{packet['from']} handed {title!r} over to {kept.agent_id if kept else 'anyone'} {waited} ago. "
-                f"{packet.get('note', '')}"
+                f"{_name(view, packet['from'])} handed {title!r} over to {kept.agent_id if kept else 'anyone'} "
+                f"{waited} ago. {packet.get('note', '')}"
             )
             step = ("message", "send", kept.agent_id, f"{task_id} waits for you.") if kept else step
             yield _row("handover", task, packet["from"], summary.strip(), *step)
         elif agent_id := holder_id(task) or task["last_holder"]:
+            name = _name(view, agent_id)
             yield _row(
                 "expired",
                 task,
                 agent_id,
-                f"{agent_id} lost its lease on {title!r}, and nobody has taken over",
+                f"{name} lost {'your' if name == 'you' else 'its'} lease on {title!r}, and nobody has taken over",
                 *step,
             )
 
@@ -335,7 +354,7 @@ def _reverted(view: View, start: float) -> Iterator[Attention]:
                 reason = last["note"] or "WHY"
                 yield _row("reverted", task, last["by"], summary, "task", "revert", task_id, "-n", reason)
             elif times.seconds(last["at"]) >= start and not holder_id(task):
-                summary = f"{title} is off the trunk, and {last['by']} reopened it. {last['note']}".strip()
+                summary = f"{title} is off the trunk, and {_name(view, last['by'])} reopened it. {last['note']}".strip()
                 yield _row("reverted", task, last["by"], summary, "task", "show", task_id)
             continue
         dependants = view.scan(TASK, depends_on=task_id)
@@ -382,7 +401,7 @@ def _reviews(view: View) -> Iterator[Attention]:
                 f"{text.one_line(task['title'], 60)!r} awaits the next `tur run --review-with`; {approve}"
             )
         elif rejection:
-            summary = f"{rejection['by']} rejected it: {rejection['note'] or 'no reason given'}"
+            summary = f"{_name(view, rejection['by'])} rejected it: {rejection['note'] or 'no reason given'}"
             if work and work["state"] == LANDED:
                 summary = f"it is on the trunk, although {summary}"
                 step = ["revert", task_id, "-n", rejection["note"] or "It was rejected."]
@@ -404,7 +423,9 @@ def _forced(view: View, start: float) -> Iterator[Attention]:
     for task_id, task in tasks.items():
         for at, agent_id, what in forced_actions(task):
             if times.seconds(at) >= start:
-                yield _row("forced", task, agent_id, f"{agent_id} {what}", "log", "--task", task_id)
+                yield _row(
+                    "forced", task, agent_id, f"{_name(view, agent_id)} {what}", "log", "--task", task_id
+                )
 
 
 def _sync(view: View, start: float) -> Iterator[Attention]:

@@ -54,7 +54,7 @@ def from_files(view: View, task: Task, changed: Sequence[str]) -> list[Concern]:
         summary = f"it names {text.list_first(named, 3)}, but was completed without any change"
         found.append(concern("no_change", summary, named, blocks=True))
 
-    patterns = [*PROTECTED, *view.setting("landing.protected"), *_hooks_folder(view)] if changed else []
+    patterns = protected_patterns(view) if changed else []
     protected = [name for name in changed if path_patterns.any_covers(patterns, name)]
     unnamed = [name for name in protected if name not in writer_files(task)]
     if protected:
@@ -64,7 +64,7 @@ def from_files(view: View, task: Task, changed: Sequence[str]) -> list[Concern]:
     allowed = [*named, *view.setting("claims.shared")]
     outside = [name for name in changed if named and not path_patterns.any_covers(allowed, name)]
     if outside:
-        summary = f"it changes {text.list_first(outside, 3)}, which it did not name"
+        summary = f"it changes {text.list_first(outside, 3)}, which is outside the task's files"
         found.append(concern("outside_files", summary, outside, blocks=False))
     return found
 
@@ -77,6 +77,22 @@ def _has_worked_through_parts(view: View, task: Task) -> bool:
         if (work and work["files"]) or is_answerable or _has_worked_through_parts(view, part):
             return True
     return False
+
+
+def protected_patterns(view: View) -> list[str]:
+    """Return the paths and globs that a task may change only with an approval, unless its writer named the file."""
+    return [*PROTECTED, *view.setting("landing.protected"), *_hooks_folder(view)]
+
+
+def permitted_protected_files(view: View, task: Task) -> list[str]:
+    """Return the protected files that a task may change without an approval, because its writer named them."""
+    named = writer_files(task)
+    if not named:
+        return []
+    matcher = view.once(
+        "protected paths", lambda: path_patterns.Matcher((each, None) for each in protected_patterns(view))
+    )
+    return [name for name in named if any(matcher.covering(name))]
 
 
 def _hooks_folder(view: View) -> list[str]:

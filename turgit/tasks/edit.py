@@ -108,7 +108,7 @@ def write_note(tx: Transaction, *, content: str, task_id: str | None = None) -> 
 def record_run(tx: Transaction, task_id: str, run: Run, force: bool = False) -> Task:
     """Store the result of running a task's baseline."""
     task = permissions.authorize_change(tx, lookup.get(tx, task_id), "verify", force)
-    if evidence.command_of(task) != run["command"]:
+    if evidence.command_of(tx, task) != run["command"]:
         raise EvidenceError(f"the baseline of {task_id} was changed while it ran")
     run = {**run, "at": tx.stamp, "agent_id": tx.me}
     baseline = baseline_of(task)

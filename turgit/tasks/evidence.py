@@ -12,11 +12,15 @@ from turgit.tasks import describe
 from turgit.tasks.commits import progress
 
 
-def command_of(task: Task) -> str:
+def command_of(view: View, task: Task) -> str:
     """Return the task's baseline command, or raise EvidenceError if it has none."""
     command = baseline_of(task).get("command")
     if not command:
         hint = f"give it one: tur task update {task['task_id']} --baseline CMD"
+        if view.caller.assignment:
+            hint = (
+                'there is nothing to verify; when your work is committed: tur task complete -n "what you did"'
+            )
         raise EvidenceError(f"{task['task_id']} has no baseline to run", hint, task_id=task["task_id"])
     return command
 

@@ -15,6 +15,7 @@ from turgit.model.task import (
     Task,
     completion_of,
     files_named_by,
+    landing_of,
     open_handover,
     with_former_head,
     with_landing,
@@ -206,9 +207,26 @@ def reopen(
     transitions.require(tx, task, "reopen")
     (task,) = landing_state.current(tx, [task])
     task = with_landing(reviews.with_reopening(tx, task, note), None)
-    return _save_and_update_dependents(
-        tx, {**_without_holder(tx, task), "status": PENDING, "completion": None}, "reopens"
-    )
+    task = _save_and_update_dependents(tx, _as_pending(tx, task), "reopens")
+    _reopen_parents(tx, task)
+    return lookup.get(tx, task["task_id"])
+
+
+def _as_pending(tx: Transaction, task: Task) -> Task:
+    return {**_without_holder(tx, task), "status": PENDING, "completion": None}
+
+
+def _reopen_parents(tx: Transaction, task: Task) -> None:
+    """Reopen the tasks above a reopened part that were completed only because their parts were."""
+    for parent in epics.ancestors(tx, task):
+        work = landing_of(parent)
+        if parent["status"] != COMPLETED or epics.has_own_work(parent) or (work and work["files"]):
+            return
+        parent = with_landing(_as_pending(tx, parent), None)
+        if not branch_names.contains_task_id(parent.get("branch"), parent["task_id"]):
+            parent.pop("branch", None)  # it is only where the parent was completed, and holds no work of it
+        summary = f"{parent['task_id']} is open again, since a part of it is"
+        dependencies.update_dependents(tx, transitions.save(tx, parent, summary, follows=True))
 
 
 def _without_holder(tx: Transaction, task: Task) -> Task:

@@ -11,7 +11,7 @@ from turgit.git import working_tree
 from turgit.model.task import Run, Task, baseline_of
 from turgit.privacy import outgoing
 from turgit.store import trust as trusted
-from turgit.store.operation import WorkspaceProtocol, procedure, write
+from turgit.store.operation import WorkspaceProtocol, procedure, query, write
 from turgit.store.transaction import Transaction
 from turgit.tasks import describe, lookup
 from turgit.tasks.claims import permissions, renames
@@ -49,7 +49,7 @@ def verify(
         ws.run(_may_verify, task_id, force, if_version)
         renames.follow(ws)
         task, default_timeout = ws.run(_may_verify, task_id, force, None)
-        task_id, command = task["task_id"], command_of(task)
+        task_id, command = task["task_id"], ws.run(query(command_of), task)
         if trust:
             trusted.allow(ws.store.local, command)
         elif not trusted.is_trusted(ws.store.local, command):

@@ -93,5 +93,6 @@ def _plain(drafted: draft.Drafted) -> Iterator[str]:
     cost = "" if drafted["cost_usd"] is None else f", for ${drafted['cost_usd']:.2f}"
     yield f"Wrote {text.plural(drafted['tasks'], 'task')} to {drafted['path']}{cost}."
     yield from analysis.describe(drafted["analysis"])
+    yield from analysis.describe_protected(drafted["protected"])
     yield from (text.one_line(each, 400) for each in drafted["warnings"])
     yield f"Read it, and above all its baseline commands. Then: tur import {shlex.quote(drafted['path'])} --trust"

@@ -141,6 +141,7 @@ def _plain(report: importer.ImportReport) -> Iterator[str]:
     elif report["untrusted"]:
         waiting = text.plural(len(report["untrusted"]), "baseline")
         yield f"{waiting} can't run here yet. If the source's commands are safe, import it with --trust."
+    yield from analysis.describe_protected(report["protected"])
     lines = [f"Skipped {each['id']}: {each['reason']}" for each in report["skipped"]] + report["warnings"]
     yield from (text.one_line(line, 400) for line in lines[:_MAX_REMARKS])
     if len(lines) > _MAX_REMARKS:

@@ -151,7 +151,9 @@ def _plain(found: Report, since: str) -> Iterator[str]:
     if runs:
         yield ""
     on_trunk = {each["task_id"] for each in found["landed"]}
-    completed = [each["task_id"] for each in found["completed"] if each["task_id"] not in on_trunk]
+    others = [each for each in found["completed"] if each["task_id"] not in on_trunk]
+    unlanded = [each["task_id"] for each in others if each["unlanded"]]
+    completed = [each["task_id"] for each in others if not each["unlanded"]]
     under_way = [f"{each['task_id']} ({each['agent_id']})" for each in found["in_progress"]]
     yield from _landed_lines(found, since, _MAX_ACCOUNTS if runs else max(_MAX_ROWS - len(rows), 0))
     for gap in found["unchecked"][:_MAX_UNCHECKED]:
@@ -170,6 +172,8 @@ def _plain(found: Report, since: str) -> Iterator[str]:
         yield f"  and {len(found['concerns']) - _MAX_UNCHECKED} more, which --json has"
     for kept in found["kept"]:
         yield f"Kept from {kept['name']}: {text.list_first(kept['files'])}, in {kept['path']}"
+    if unlanded:
+        yield f"Completed, not landed: {text.list_first(unlanded, 8)}"
     if completed:
         yield f"Also completed: {text.list_first(completed, 8)}"
     if runs and found["waiting"]:

@@ -81,7 +81,7 @@ def build(
             lambda: task_sections.unlanded_work(view),
             lambda: task_sections.finished(view),
         ),
-        memory_sections.constitution(view, active_persona),
+        memory_sections.constitution(view, active_persona, _works_for_runner(view)),
         *about_others(lambda: context_sections.last_epilogue(view)),
         context_sections.unread_messages(view),
         *about_others(lambda: task_sections.others_claims(view)),

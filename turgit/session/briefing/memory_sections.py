@@ -37,12 +37,13 @@ def _count_core(view: View) -> int:
     return view.count(MEMORY, type="core", status="active")
 
 
-def constitution(view: View, active_persona: ShownPersona) -> Section:
+def constitution(view: View, active_persona: ShownPersona, works_for_runner: bool) -> Section:
     """Return the section with the persona's principles and protocols, and the core memories."""
     entries = [inline("", active_persona["aleph"], "aleph", 300)] if active_persona["aleph"].strip() else []
     entries += [
         Entry("- " + text.printable(text.one_line(persona.rule_text(each), 10**5)))
         for each in active_persona["principles"]
+        if not (works_for_runner and each in persona.DONE_BY_A_RUNNER)
     ]
     core = _newest(view, active_persona["name"], _MAX_CORE_MEMORIES, "core")
     entries += [inline("- ", each["content"], "core_memories", 240, 1) for each in core]

@@ -6,7 +6,17 @@ from collections.abc import Iterator
 from functools import partial
 
 from turgit import text, times
-from turgit.model.task import BLOCKED, CANCELLED, CLOSED, TASK, Task, is_deferred, open_questions
+from turgit.model.task import (
+    BLOCKED,
+    CANCELLED,
+    CLOSED,
+    TASK,
+    Task,
+    baseline_of,
+    files_named_by,
+    is_deferred,
+    open_questions,
+)
 from turgit.store.view import View
 
 _MAX_DEPTH = 50
@@ -57,6 +67,11 @@ def needs(view: View, task: Task, other: Task) -> bool:
         wanted.add(task["task_id"].lower())
     is_wanted = any(each["task_id"].lower() in wanted for each in lineage)
     return is_wanted and other["task_id"] != task["task_id"]
+
+
+def has_own_work(task: Task) -> bool:
+    """Return whether a task has files, items or a baseline. A parent with none only groups its parts."""
+    return bool(files_named_by(task) or task["work_items"] or baseline_of(task).get("command"))
 
 
 def open_parts(view: View, task: Task, limit: int | None = 20) -> list[str]:

@@ -16,7 +16,10 @@ from turgit.tasks import describe
 def revert(call: Call, **options: Any) -> Output:
     """Revert a landed task, and say that its work is off the trunk."""
     task = call.run(revert_task, **options)
-    return Output(task, f"Reverted on the trunk, and reopened: {describe.line(task, call.now)}")
+    reopenings = task.get("reopenings")
+    commit = reopenings[-1].get("reverted_by") if reopenings else None
+    where = f"on the trunk in {commit[:10]}" if commit else "on the trunk"
+    return Output(task, f"Reverted {where}, and reopened: {describe.line(task, call.now)}")
 
 
 def land(call: Call, **options: Any) -> Output:

@@ -44,5 +44,9 @@ def diff(call: Call, task_id: str | None, stat: bool) -> Output:
     # git skips the text before a patch, so the output can still be applied.
     lines = describe.concerns(work) if work else []
     if open_concerns(work):
-        lines.append(f"To let it land: tur task review {found['task_id']} --approve")
+        task_id = found["task_id"]
+        lines.append(f"To let it land: tur task review {task_id} --approve")
+        lines.append(
+            f'To send it back: tur task review {task_id} --reject -n "WHY" && tur task reopen {task_id}'
+        )
     return Output(found, "\n".join([*lines, "", patch]) if lines else patch)

@@ -85,7 +85,9 @@ const notes = (title, lines) => lines.length > 0 && h("section.part", { "aria-la
 
 export function draw({ attention, total, in_progress: underWay, landed, completed, unchecked, kept, concerns, runs, given_up: givenUp }, params, { agents }) {
   const rows = [...overtaken(attention), ...attention];
-  const unlanded = completed.filter((row) => !landed.some((each) => each.task_id === row.task_id));
+  const others = completed.filter((row) => !landed.some((each) => each.task_id === row.task_id));
+  const unlanded = others.filter((row) => row.unlanded);
+  const finished = others.filter((row) => !row.unlanded);
   const summary = total > attention.length ? `The first ${attention.length} of ${number(total)}. What has stopped comes first.` : "What has stopped comes first.";
   return [
     heading(total ? "Needs you" : unchecked.length ? "Work landed unchecked" : "Nothing needs you", total ? summary : "No question waits, and nothing is stuck."),
@@ -100,7 +102,8 @@ export function draw({ attention, total, in_progress: underWay, landed, complete
         notes("Unchecked", unchecked.map((gap) => `${gap.task_ids.join(", ")}: ${gap.reason}. Next: ${gap.hint}`)),
         notes("Landed with concerns", concerns.filter((each) => each.kind !== "outside_files").map((each) => `${each.task_id}: ${each.summary}`)),
         notes("Kept files", kept.map((each) => `${each.files.slice(0, LISTED).join(", ")}, in ${each.path}`)),
-        unlanded.length > 0 && headlines("Also completed", unlanded, "completed"),
+        unlanded.length > 0 && headlines("Completed, not landed", unlanded, "completed"),
+        finished.length > 0 && headlines("Also completed", finished, "completed"),
       ),
     ),
   ];

@@ -1,9 +1,12 @@
 """Work that goes through pull requests which turgit did not open."""
 
+import pytest
+
 from tests.forges.steps import worktrees
 from tests.landing.shop import read
 
 
+@pytest.mark.slow
 def test_a_restarted_task_has_the_commit_that_a_reviewer_pushed(shop):
     shop.publish()
     shop.done("alice", "A", {"a.txt": "one\n"}).git("push", "-q", "origin", "task/A")

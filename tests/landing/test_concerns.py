@@ -68,6 +68,7 @@ def runs(shop, tmp_path):
     return count
 
 
+@pytest.mark.slow
 def test_a_gutted_test_waits_for_an_approval_and_shows_everywhere(shop, runs):
     complete(shop, "T", {"a": "bad\n", "tests/a": ""}, "a")
     error = shop.fails_to_land("T")

@@ -1,5 +1,7 @@
 """`tur task forecast`, and the warnings that come of it."""
 
+import pytest
+
 from tests.landing.shop import rev
 
 LINES = "".join(f"line {number}\n" for number in range(20))
@@ -13,6 +15,7 @@ def pairs(shop, *args):
     return [tuple(each.values()) for each in shop.json("task", "forecast", *args)]
 
 
+@pytest.mark.slow
 def test_it_tells_a_common_file_from_a_conflict_and_changes_nothing(shop):
     shop.commit({"big.txt": LINES})
     shop.done("alice", "A", changed(1, "alice"))
@@ -41,6 +44,7 @@ def test_work_that_builds_on_other_work_is_no_conflict_with_it(shop):
     assert not any(each[3] for each in pairs(shop))
 
 
+@pytest.mark.slow
 def test_a_commit_hears_of_a_conflict_once(guarded):
     guarded.begin("alice", "A").commit({"src/a.py": "a = 2\n"})
     place = guarded.begin("bob", "B")

@@ -26,6 +26,7 @@ def test_a_task_lands_and_its_worktree_and_branch_go(shop, flags, parents):
     assert "+a = 2" in shop.tur("task", "diff", "A").stdout
 
 
+@pytest.mark.slow
 def test_a_clean_merge_that_breaks_an_earlier_baseline_names_that_task(shop):
     shop.commit({"prices.py": "RATE = 2\n\n\n\n\ndef base():\n    return 10\n"})
     prices = read(shop, "prices.py")
@@ -46,6 +47,7 @@ def test_a_clean_merge_that_breaks_an_earlier_baseline_names_that_task(shop):
     assert "RATE" not in read(shop, "prices.py")
 
 
+@pytest.mark.slow
 def test_an_inherited_check_that_the_trunk_fails_too_does_not_block(shop):
     shop.done("alice", "A", A2, "--baseline", "test -f src/b.py").tur("task", "land")
     shop.git("rm", "-q", "src/b.py")
@@ -55,6 +57,7 @@ def test_an_inherited_check_that_the_trunk_fails_too_does_not_block(shop):
     assert read(shop, "src/a.py") == "a = 3\n"
 
 
+@pytest.mark.slow
 def test_a_conflict_names_the_files_the_other_task_and_the_way_on(shop):
     first, second = shop.done("alice", "A", A2), shop.done("bob", "B", {"src/a.py": "a = 3\n"})
     first.tur("task", "land")
@@ -159,6 +162,7 @@ def test_a_missing_commit_a_foreign_check_and_a_protected_trunk(shop):
     assert shop.unlanded() == []
 
 
+@pytest.mark.slow
 def test_without_push_the_remote_is_left_alone(shop):
     remote, before = shop.publish(), rev(shop)
     shop.done("alice", "A", A2).tur("task", "land")

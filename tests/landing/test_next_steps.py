@@ -1,6 +1,9 @@
 """An agent that knows only what turgit has told it can take a task to the trunk."""
 
+import pytest
 
+
+@pytest.mark.slow
 def test_each_step_names_the_next(shop):
     place = shop.begin("alice", "T", "--item", "One", "--baseline", "true")
     steps = "To finish: tur task check N, commit, tur task verify, tur task complete"

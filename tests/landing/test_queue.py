@@ -62,6 +62,7 @@ def land_all(shop, *flags, **options):
     return result["landed"], {each["task_id"]: each["message"] for each in result["failed"]}
 
 
+@pytest.mark.slow
 def test_sound_tasks_are_checked_together_and_each_distinct_baseline_runs_once(shop, tmp_path):
     check = Counted(shop, tmp_path)
     shop.tur("config", "write", "landing.batch", "3")
@@ -129,6 +130,7 @@ def test_every_sound_task_lands_once_and_no_bad_one_does(shop, tmp_path, seed):
     assert {rev(shop, f"{tip}^{{tree}}") for tip in tips} <= check.passed_trees
 
 
+@pytest.mark.slow
 def test_a_task_that_breaks_the_baseline_of_another_in_its_batch_is_blamed(shop):
     complete_on_branch(shop, "A", {"a": "x\n"}, "--baseline", "test -e a -a ! -e b")
     complete_on_branch(shop, "B", {"b": "x\n"})
@@ -137,6 +139,7 @@ def test_a_task_that_breaks_the_baseline_of_another_in_its_batch_is_blamed(shop)
     assert landed == ["A"] and "the baseline of A" in failed["B"] and "its own baseline" in failed["C"]
 
 
+@pytest.mark.slow
 def test_a_task_is_not_refused_for_a_conflict_with_one_that_fails(shop, tmp_path):
     Counted(shop, tmp_path)
     complete_on_branch(shop, "BAD", {"bad-1": "x\n", "src/a.py": "a = 2\n"})
@@ -144,6 +147,7 @@ def test_a_task_is_not_refused_for_a_conflict_with_one_that_fails(shop, tmp_path
     assert land_all(shop)[0] == ["GOOD"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("failing_run", [1, 3])
 def test_a_flaky_check_blames_nobody_and_is_reported(shop, tmp_path, failing_run):
     """The third run is in the middle of the bisection for a task that really is bad."""
@@ -154,6 +158,7 @@ def test_a_flaky_check_blames_nobody_and_is_reported(shop, tmp_path, failing_run
     assert [row["kind"] for row in shop.json("report")["attention"]].count("flaky") == 1
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("with_a_bad_task", [False, True])
 def test_a_failing_trunk_holds_the_queue_until_a_task_fixes_it(shop, tmp_path, with_a_bad_task):
     Counted(shop, tmp_path, f"! grep -q broken README.md && {{ {SOUND}; }}")
@@ -171,6 +176,7 @@ def test_a_failing_trunk_holds_the_queue_until_a_task_fixes_it(shop, tmp_path, w
     assert shop.unlanded() == ["B"] * with_a_bad_task and read(shop, "a") == "x\n"
 
 
+@pytest.mark.slow
 def test_a_remembered_pass_is_used_but_never_to_blame_a_task(shop, tmp_path):
     check = Counted(shop, tmp_path, f"test ! -e {tmp_path}/service-is-down")
     remote = shop.publish()
@@ -274,6 +280,7 @@ def test_a_long_check_shows_its_progress_on_a_terminal_and_keeps_a_log(shop):
     assert read(shop, log).split()[:1000] == [str(number) for number in range(1, 1001)]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("batch", "bad_task"), [("1", False), ("32", True)])
 def test_a_fix_on_top_of_held_tasks_lands(shop, tmp_path, batch, bad_task):
     Counted(shop, tmp_path, f"test -e fix && {{ {SOUND}; }}")
@@ -295,6 +302,7 @@ def test_a_bad_task_does_not_land_beside_the_fix_for_a_trunk_that_never_passed(s
     assert land_all(shop)[0] == ["FIX"]
 
 
+@pytest.mark.slow
 def test_a_check_that_fails_for_a_while_blames_nobody(shop, tmp_path):
     Counted(shop, tmp_path, f"test $(wc -l < {tmp_path}/runs) -gt 3")
     for task_id in "AB":
@@ -302,6 +310,7 @@ def test_a_check_that_fails_for_a_while_blames_nobody(shop, tmp_path):
     assert land_all(shop) == (["A", "B"], {})
 
 
+@pytest.mark.slow
 def test_a_baseline_that_a_persons_commit_broke_holds_only_its_own_task(shop):
     complete_on_branch(shop, "A", {"a": "x\n"}, "--baseline", "test ! -e broken")
     complete_on_branch(shop, "B", {"b": "x\n"})

@@ -28,6 +28,7 @@ def refused(shop, task_id, files, *flags):
     return shop.fails_to_land(task_id)
 
 
+@pytest.mark.slow
 def test_a_check_imports_the_merge_and_not_an_editable_install_of_the_main_checkout(shop, monkeypatch):
     shop.commit({"src/pkg/__init__.py": "ANSWER = 1\n", ".gitignore": "__pycache__/\n.venv/\n"})
     subprocess.run([sys.executable, "-m", "venv", "--without-pip", shop.path / ".venv"], check=True)
@@ -49,6 +50,7 @@ def test_a_search_path_into_the_main_checkout_is_changed_to_the_merge(shop, monk
     assert refused(shop, "BAD", {"tools/verdict": "bad\n"})["details"]["check"]
 
 
+@pytest.mark.slow
 def test_the_users_own_setup_runs_for_each_commit_with_a_teardown_between(shop, tmp_path):
     shop.commit({"deps.lock": "true\n", ".gitignore": "deps/\n"})
     setting(
@@ -75,6 +77,7 @@ def test_a_setup_that_is_set_later_still_runs_in_an_existing_worktree(shop):
     place.tur("task", "verify")
 
 
+@pytest.mark.slow
 def test_old_build_output_neither_passes_broken_code_nor_fails_sound_code(shop):
     check = "mkdir -p dist; cp sh/* dist/; for each in dist/*; do sh $each || exit 1; done"
     shop.commit({"sh/main.sh": ". dist/util.sh\n", "sh/util.sh": ":\n", ".gitignore": "dist/\n"})
@@ -88,6 +91,7 @@ def test_old_build_output_neither_passes_broken_code_nor_fails_sound_code(shop):
     lands(shop, "SOUND", {"src/b.py": "b = 2\n"})
 
 
+@pytest.mark.slow
 def test_the_merges_output_does_not_make_the_trunk_fail_an_earlier_baseline(shop):
     check = "mkdir -p dist; cp sh/* dist/; for each in dist/*; do sh $each || exit 1; done"
     shop.commit({"sh/main.sh": ":\n", ".gitignore": "dist/\n"})
@@ -103,6 +107,7 @@ def test_each_check_starts_without_the_output_of_the_one_before(shop):
     assert landing["checks"][1].keys() == {"command", "task_id", "passed", "seconds"}
 
 
+@pytest.mark.slow
 def test_copies_are_fresh_and_kept_paths_stay(shop):
     shop.commit({".gitignore": ".env\ncache/\n"})
     setting(shop, "worktree.copy", ".env")
@@ -131,6 +136,7 @@ def test_a_submodule_is_checked_at_the_commit_that_the_task_gives_it(shop):
     assert read(shop, "lib/lib.sh") == ": better\n" and shop.git("status", "--porcelain").stdout == ""
 
 
+@pytest.mark.slow
 def test_a_submodule_commit_that_nobody_else_can_fetch_does_not_land(shop):
     add_submodule(shop)
     place = shop.begin("alice", "A")
@@ -162,6 +168,7 @@ def test_a_server_that_the_setup_starts_stays_until_the_teardown(shop, tmp_path)
     assert still_running(tmp_path / "pids") == []
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("afterwards", ["", "; git commit -qam Generated"])
 def test_a_check_that_changes_a_tracked_file_fails_and_names_it(shop, afterwards):
     shop.commit({"generated.py": "a = 1\n"})
@@ -181,6 +188,7 @@ def test_with_nothing_to_run_every_view_says_unchecked(shop):
     assert shop.json("report")["unchecked"][0]["task_ids"] == ["A"]
 
 
+@pytest.mark.slow
 @needs_make
 def test_the_check_is_detected_on_the_trunk_and_shown_once(shop):
     shop.commit({"Makefile": "test:\n\tgrep -q 'a = ' src/a.py\n"})
@@ -220,6 +228,7 @@ def test_on_a_failing_trunk_no_test_that_passes_there_may_fail(shop, runner_file
     assert lands(shop, "FIXES", {"src/b.py": "b = 99\n"})["unchecked"] == []
 
 
+@pytest.mark.slow
 @needs_make
 def test_where_the_tests_need_a_missing_database_the_baselines_decide(shop):
     shop.commit({"Makefile": "test:\n\t@echo 'psql: error: connection refused'; false\n"})
@@ -229,6 +238,7 @@ def test_where_the_tests_need_a_missing_database_the_baselines_decide(shop):
     assert "connection refused" in said and "tur config write landing.check" in said
 
 
+@pytest.mark.slow
 def test_a_failed_setup_is_the_tasks_fault_only_if_the_trunk_can_be_set_up(shop):
     shop.commit({"install.sh": "true\n"})
     setting(shop, "landing.check", "true")
@@ -299,6 +309,7 @@ def test_on_a_failing_trunk_only_a_failure_with_a_known_cause_is_excused(shop):
     assert "test_new" in lands(shop, "DATABASE", {"test_new.py": needs_database})["unchecked"][0]["reason"]
 
 
+@pytest.mark.slow
 @needs_make
 @pytest.mark.parametrize("tests", ["", "test:\n\tfalse\n"], ids=["no tests", "tests that can't pass"])
 def test_a_build_that_passes_on_the_trunk_must_pass_without_the_tests_too(shop, tests):

@@ -281,6 +281,7 @@ def spelled(draw, depth=0):
     return shape[0] + ",".join(items) + draw(GAPS) + shape[1]
 
 
+@pytest.mark.slow
 @settings(max_examples=200)
 @given(spelled())
 def test_editing_json_in_place_means_what_editing_its_value_means(text):

@@ -1,6 +1,9 @@
 import time
 
+import pytest
 
+
+@pytest.mark.slow
 def test_after_a_bad_night_it_shows_each_trouble_on_one_screen_and_each_hint_works(shop):
     assert shop.json("report") == {
         "attention": [],

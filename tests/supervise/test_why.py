@@ -22,6 +22,7 @@ def add_line(shop, task_id, line, *flags):
     return place
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("method", ["merge", "squash", "rebase"])
 def test_a_line_leads_to_its_task_its_reasons_and_its_checks(shop, method):
     shop.tur("config", "write", "landing.method", method)
@@ -84,6 +85,7 @@ def test_another_clone_finds_a_squash_that_has_no_trailer(shop):
     assert (row["task_id"], row["commit"], row["state"]) == ("A", rev(other), "landed")
 
 
+@pytest.mark.slow
 def test_a_clone_that_lacks_history_or_state_says_so_and_blames_no_other_task(shop, tmp_path):
     for task_id in "AB":
         add_line(shop, task_id, f"{task_id} = 1"), shop.tur("task", "land", task_id, "--squash")

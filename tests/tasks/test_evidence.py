@@ -72,6 +72,7 @@ def test_a_timeout_ends_the_commands_children_too(team):
     assert not processes.is_running(int(run["tail"]), None)
 
 
+@pytest.mark.slow
 def test_the_tail_is_bounded_masked_and_valid(team):
     team.project.write({"out": b"line\n" * 500_000 + b"\x1b[31mred\x1b[0m \xff\0 ghp_" + b"a" * 36})
     team.alice.start("T", baseline="cat out -; exit 3")

@@ -21,6 +21,7 @@ def test_a_worktree_that_the_user_made_after_a_failed_start_is_adopted(shop, tmp
     assert read(shop.begin("alice", "A"), "work.txt") == "the only copy\n"
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(not shutil.which("git-crypt"), reason="needs git-crypt")
 def test_a_task_starts_and_lands_under_git_crypt(shop):
     shop.git("crypt", "init")
@@ -41,6 +42,7 @@ def test_a_branch_named_task_is_no_obstacle_and_the_name_can_be_set(shop):
     assert shop.begin("alice", "B").git("branch", "--show-current").stdout == "Agents/B-work\n"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("with_worktrees", [True, False])
 def test_a_moved_repository_goes_on_with_its_worktrees(shop, tmp_path, with_worktrees):
     shop.tur("config", "write", "landing.check", "true")

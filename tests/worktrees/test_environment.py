@@ -12,6 +12,7 @@ needs_npm = pytest.mark.skipif(not shutil.which("npm"), reason="needs npm")
 SHOW = ("exec", "--", "sh", "-c", 'echo "$TUR_TASK_ID" "$TUR_PORT" "$PORT"')
 
 
+@pytest.mark.slow
 def test_each_worktree_on_the_machine_has_ports_of_its_own(shop, tmp_path):
     other = Shop.create(tmp_path / "other")
     places = [shop.begin("alice", "A"), shop.begin("bob", "B"), other.begin("alice", "A")]
@@ -24,6 +25,7 @@ def test_each_worktree_on_the_machine_has_ports_of_its_own(shop, tmp_path):
     assert places[0].tur(*SHOW, env={"PORT": "3000"}).stdout.split()[2] == "3000"
 
 
+@pytest.mark.slow
 def test_a_check_gets_the_task_and_its_ports_but_not_port(shop):
     place = shop.begin("alice", "A", "--baseline", 'test "$TUR_TASK_ID" = A -a -n "$TUR_PORT" -a -z "$PORT"')
     place.tur("exec", "--", "tur", "task", "verify")

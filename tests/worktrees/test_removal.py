@@ -63,6 +63,7 @@ def test_a_locked_worktree_and_one_that_the_user_made_stay(shop):
     assert locked.path.exists() and own.path.exists() and shop.unlanded() == []
 
 
+@pytest.mark.slow
 def test_edits_and_commits_made_while_debugging_a_landing_are_kept(shop):
     shop.tur("config", "write", "landing.check", "echo output > result.txt; test ! -e broken")
     shop.done("alice", "A", {"broken": "x\n"})
@@ -76,6 +77,7 @@ def test_edits_and_commits_made_while_debugging_a_landing_are_kept(shop):
     assert read(debugging, "src/b.py") == "b = 1\n"
 
 
+@pytest.mark.slow
 def test_a_second_rescue_replaces_nothing_and_the_janitor_drops_only_what_was_kept(shop):
     for number in (1, 2):
         place = shop.done("alice", "A", {f"file-{number}": "x\n"})

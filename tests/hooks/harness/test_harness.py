@@ -260,6 +260,7 @@ PAYLOADS = st.fixed_dictionaries(
 )
 
 
+@pytest.mark.slow
 def test_no_payload_blocks_an_edit_or_hits_a_bug(fire):
     hook_names = st.sampled_from(["edit"] * 5 + [*HOOKS, "unknown"])
 

@@ -112,6 +112,7 @@ def test_a_usage_limit_offers_the_task_at_once(shop, alice, error, status):
         assert read(start(shop, "bob"), "src/a.py") == "half\n"
 
 
+@pytest.mark.slow
 def test_the_briefing_states_the_facts_and_show_and_status_agree(shop):
     test = "def test_size():\n    assert 1 + 1 == 3\n"
     place = shop.begin("alice", "T", "--target", "src/", "--baseline", "pytest -q -p no:cacheprovider src")

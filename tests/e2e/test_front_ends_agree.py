@@ -83,7 +83,7 @@ def test_the_subject_is_what_the_caller_did_whatever_its_name(repo):
 
 def test_export_says_that_history_is_left_out(repo):
     said = repo.tur("export", "--help").stdout
-    assert "History is left out" in said and "whole state" not in said
+    assert "history is not included" in said and "whole state" not in said
 
 
 class TestAsTurDocumentsIt:

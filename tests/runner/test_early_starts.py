@@ -76,4 +76,5 @@ def test_a_prerequisite_that_is_never_fixed_stays_off_the_trunk_and_only_it_need
     outcome = chain(change("one", "bad"), change("five", "b"), change("two", "worse"), code=1)["details"]
     assert (outcome["landed"], outcome["failed"], outcome["waiting"]) == ([], ["A"], ["B"])
     assert attention(shop) == [("question", "A")]
+    assert [(each["task_id"], each["waits_for"]) for each in shop.json("report")["waiting"]] == [("B", ["A"])]
     assert (shop.path / "f").read_text() == LINES

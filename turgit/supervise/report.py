@@ -33,10 +33,9 @@ from turgit.store.operation import query
 from turgit.store.view import View
 from turgit.supervise import concern_rows, pull_request_rows, run_report
 from turgit.sync import sync_status
-from turgit.tasks import describe, reviews, transitions
+from turgit.tasks import describe, reviews
 from turgit.tasks.claims import leases
 from turgit.tasks.commits import branch_names, landing_state, own_commits
-from turgit.tasks.dependencies import epics
 from turgit.worktrees import kept_record
 
 if TYPE_CHECKING:
@@ -320,8 +319,8 @@ def _unlanded(view: View) -> Iterator[Attention]:
         work = landing_of(task)
         if reviews.needs_approval(view, task) or task["task_id"] in being_landed:
             continue
-        if work and work.get("stage") == "failed" and _follows_unlanded_work(view, task):
-            continue
+        if run_report.must_land_first(view, task):
+            continue  # those tasks have their own rows, or are being worked on
         if work and not (pull_request_rows.covers(task) or waits_for_trunk(work) or open_concerns(work)):
             summary = f"{text.one_line(task['title'], 60)!r} waits to land"
             if work.get("stage") in ("queued", "checking"):
@@ -330,12 +329,6 @@ def _unlanded(view: View) -> Iterator[Attention]:
                 summary = f"it did not land: {work['error'].partition(chr(10))[0]}"
             step = "publish" if pull_request_rows.are_in_use(view) else "land"
             yield _row("unlanded", task, author_of(task), summary, "task", step, task["task_id"])
-
-
-def _follows_unlanded_work(view: View, task: Task) -> bool:
-    """Return whether a task can't land before a prerequisite, which is open again or has a row of its own."""
-    needed = (each for each in landing_state.deliverable(view) if epics.needs(view, task, each))
-    return bool(transitions.open_dependencies(view, task) or next(needed, None))
 
 
 def _reverted(view: View, start: float) -> Iterator[Attention]:

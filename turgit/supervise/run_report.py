@@ -164,12 +164,25 @@ def _ready_tasks(view: View, run: RunRecord) -> list[str]:
     return found
 
 
+def must_land_first(view: View, task: Task) -> list[str]:
+    """Return the open or unlanded prerequisites of a completed task whose landing was refused."""
+    work = landing_of(task)
+    if not work or work.get("stage") != "failed":
+        return []
+    unlanded = [each["task_id"] for each in landing_state.deliverable(view) if epics.needs(view, task, each)]
+    return [*transitions.open_dependencies(view, task), *unlanded]
+
+
 def waiting_tasks(view: View) -> list[WaitingTask]:
     """Return the tasks that wait for prerequisites, or for the parts that an agent split them into."""
     split = (task for task in view.scan(TASK, offered="yes") if task["status"] != BLOCKED)
     found: list[WaitingTask] = []
     for task in (*view.scan(TASK, status=BLOCKED, limit=_MAX_LISTED_TASKS), *split):
         waits_for = transitions.open_dependencies(view, task) or epics.open_parts(view, task)
+        if waits_for:
+            found.append({"task_id": task["task_id"], "title": task["title"], "waits_for": waits_for})
+    for task in landing_state.deliverable(view):
+        waits_for = must_land_first(view, task)
         if waits_for:
             found.append({"task_id": task["task_id"], "title": task["title"], "waits_for": waits_for})
     return found

@@ -168,9 +168,10 @@ def _read_worktrees(
     if not wanted:
         return
     trunk = own_commits.branches(view).trunk
-    folders = {
-        each.branch: each.path for each in working_tree.checkouts(view.repo) if os.path.isdir(each.path)
-    }
+    folders = {view.repo.branch: view.repo.worktree} if view.repo.worktree else {}
+    if any(each.name not in folders for each in wanted):
+        checkouts = working_tree.checkouts(view.repo)
+        folders = {each.branch: each.path for each in checkouts if os.path.isdir(each.path)}
 
     def read(branch: _Branch) -> None:
         if not (branch.tip and branch.name and branch.name in folders):

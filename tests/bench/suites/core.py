@@ -53,7 +53,7 @@ def _plain_commits(scratch):
         place = start_with_work(repo, "run-1", STAGED, "JOB", "-t", "Job", f"--target={STAGED}")
         variables = {}
         if during_a_run:
-            role = assignments.assign(Local(str(repo.path / ".git/tur")), "run-1", "worker", "JOB")
+            role = assignments.assign(Local(str(repo.path / ".git/tur")), "run-1", "worker", "JOB", place.env)
             variables = scratch.cleanup.enter_context(role)
         when = "during a run" if during_a_run else "with no run"
         for who, agent, where, path in (
@@ -78,6 +78,7 @@ def everyday(repo):
     fields = ("-t", "Retry invoices", *items, f"--target={folder}")
     place = start_with_work(repo, "carol", f"{folder}api.py", "OWN", *fields)
     place.tur("wake", agent="carol")
+    place.git("add", ".")
     repo.write({STAGED: "changed = True\n"})
     repo.git("add", STAGED)
     ready = []
@@ -89,6 +90,9 @@ def everyday(repo):
     gate = ["git", "hook", "run", "pre-commit"]
     yield case("the pre-commit gate", command=gate, target=0.45, commits=0)
     yield case("the pre-commit gate, refusing", command=gate, target=0.45, agent="bob", code=1, prints=STAGED)
+    yield case(
+        "the pre-commit gate, on a task's own branch", command=gate, target=0.45, where=place, agent="carol"
+    )
     yield case("`task show`", command=["tur", "task", "show"], target=0.7, prints="MINE", commits=0)
     yield case("`task next`", command=["tur", "task", "next"], target=0.7, prints="T-", commits=0)
     yield case(

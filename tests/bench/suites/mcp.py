@@ -71,11 +71,11 @@ def cases(scratch):
     repo.tur("message", "send", "alice", "Hello", agent="bob")
     call = Server(scratch, repo, "alice").call
 
-    def case(tool, arguments=lambda number: {}, remark="", call=call, **options):
+    def case(tool, arguments=lambda number: {}, remark="", where=repo, call=call, **options):
         def run(number):
             return call(tool, **arguments(number))
 
-        return Case(f"`{tool}`{remark}", repo, run=run, most_mb=150, **options)
+        return Case(f"`{tool}`{remark}", where, run=run, most_mb=150, **options)
 
     read = partial(case, target=0.05, commits=0)
     write = partial(case, target=0.15, commits=1)
@@ -92,22 +92,26 @@ def cases(scratch):
     yield write("write_board", lambda number: {"key": "round", "value": number})
     yield write("claim_task", lambda n: {"task_id": f"N-{n}", "title": "New", "target_files": [f"new/{n}/"]})
     yield write("complete_task", lambda number: {"task_id": f"N-{number}"}, ", with no commits")
-    carol = Server(scratch, repo, "carol").call
+    # A repository of its own, so that its unlanded tasks and its moving trunk don't change the rows above.
+    branched = scratch.repo("branched", backlog.files())
+    branched.seed(backlog.tasks(10_000))
+    carol = Server(scratch, branched, "carol").call
 
     def start_and_commit(number):
         started = carol("start_task", task_id=f"C-{number}", title="New", target_files=[f"made/{number}/"])
-        place = Folder(repo.path / json.loads(started["output"])["worktree"], repo.env)
+        place = Folder(branched.path / json.loads(started["output"])["worktree"], branched.env)
         for name in ("api", "rules", "views"):
             place.write({f"made/{number}/{name}.py": f"NAME = '{name}'\n"})
             place.git("add", ".")
             place.git("commit", "-qm", f"Add {name}", agent="carol")
-        repo.write({"NEWS.md": f"The trunk has moved on {number + 1} times.\n"})
-        repo.git("add", "NEWS.md")
-        repo.git("commit", "-qm", "Other work", agent="bob")
+        branched.write({"NEWS.md": f"The trunk has moved on {number + 1} times.\n"})
+        branched.git("add", "NEWS.md")
+        branched.git("commit", "-qm", "Other work", agent="bob")
 
     yield write(
         "complete_task",
         remark=", with 3 commits in its own worktree",
+        where=branched,
         call=carol,
         before=start_and_commit,
         prints='"unlanded"',

@@ -50,7 +50,7 @@ def _arguments(argv):
     add("--test", required=True, metavar="COMMAND", help="the project's tests, as a line of shell")
     add(
         "--setup",
-        default="true",
+        default=workbench.NO_SETUP,
         metavar="COMMAND",
         help="prepares each worktree, and each checkout that is tested",
     )

@@ -5,7 +5,9 @@ import os
 import subprocess
 import time
 
+from tests.bench.replay.workbench import NO_SETUP
 from tests.bench.scratch import Folder
+from tests.installs import Release
 
 _MAX_RUNS = 12
 
@@ -19,7 +21,13 @@ def replay(stage, install):
     plan_file.write_text(json.dumps(stage.plan.as_tasks(), ensure_ascii=False), encoding="utf-8")
     repo.tur("init")
     repo.tur("config", "write", "landing.check", stage.check)
-    repo.tur("config", "write", "worktree.setup", stage.setup)
+    if stage.setup != NO_SETUP:
+        repo.tur("config", "write", "worktree.setup", stage.setup)
+    elif not isinstance(install, Release):  # the release detects no install
+        repo.tur("config", "write", "worktree.setup", "none")
+    repo.tur(
+        "run", "--land", "--", "true"
+    )  # with no task, this only compiles what an install would have compiled
     repo.tur("import", plan_file)
 
     seconds = 0

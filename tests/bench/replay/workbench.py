@@ -12,6 +12,8 @@ import psutil
 
 from tests.bench.scratch import BrokenRun
 
+NO_SETUP = "true"
+
 
 class TestRun(NamedTuple):
     passed: bool

@@ -36,6 +36,7 @@ from turgit.sync import sync_status
 from turgit.tasks import describe, reviews
 from turgit.tasks.claims import leases
 from turgit.tasks.commits import branch_names, landing_state, own_commits
+from turgit.tasks.dependencies import epics
 from turgit.worktrees import kept_record
 
 if TYPE_CHECKING:

@@ -54,3 +54,16 @@ def test_a_plan_under_way_goes_on_to_the_trunk(project):
     assert (project.path / "taxes.txt").read_text() == "2\n"
     assert project.json("task", "start", agent="dave")["branch"] == "task/S-5"
     assert project.git("show", "task/S-5:receipts.txt").stdout == "5\n"
+
+
+@pytest.mark.slow
+def test_the_morning_after_a_run_goes_on_to_the_trunk(project):
+    """This state comes with its branches. A run with a reviewer left a held task, a question and a proposal."""
+    open_whole(project, "after-a-night")
+    project.git("reset", "-q", "--hard")
+    waiting = {(row["kind"], row["task_id"]) for row in project.json("report")["attention"]}
+    assert waiting >= {("review", "N-3"), ("question", "N-4"), ("proposed", "IDEA")}
+    assert "Did N-2." in project.tur("why", "N-2.txt:1").stdout
+    project.tur("task", "review", "N-3", "--approve", agent="person")
+    project.tur("task", "land", "N-3", "--trust", agent="person")
+    assert not (project.path / "price.txt").exists()

@@ -72,6 +72,14 @@ def test_an_agent_that_fails_on_a_faulty_prerequisite_costs_no_attempt(shop, cha
     assert (shop.path / "f").read_text() == "a\ntwo\nthree\nfour\nb\n"
 
 
+def test_a_task_that_waits_for_a_prerequisite_says_so_once(shop):
+    shop.tur("config", "write", "landing.check", f"{wait_for('git show task/B:B.txt')}; test ! -e A.txt")
+    plan(shop, "A --target A.txt", "B --target B.txt --depends-on A")
+    agent = f'echo $TUR_AGENT_ID > "$TUR_TASK_ID.txt"; {FINISH}'
+    said = shop.tur("run", "--land", "--agents=2", "--", "sh", "-c", agent, code=1).stderr
+    assert said.count("B did not land") == 1
+
+
 def test_a_prerequisite_that_is_never_fixed_stays_off_the_trunk_and_only_it_needs_a_person(shop, chain):
     outcome = chain(change("one", "bad"), change("five", "b"), change("two", "worse"), code=1)["details"]
     assert (outcome["landed"], outcome["failed"], outcome["waiting"]) == ([], ["A"], ["B"])

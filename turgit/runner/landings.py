@@ -84,7 +84,8 @@ class Landings(Delivery):
             queued = set(self._waiting)
         if not queued or self._held or not files_named_by(task):
             return False
-        beneath = early_starts.unlanded_beneath(view, task)
+        # The stored task lacks the predecessor that an unordered plan implies, which it may well do without.
+        beneath = early_starts.unlanded_beneath(view, view.get(TASK, task["task_id"]) or task)
         return all(
             each["task_id"] in queued and not transitions.open_dependencies(view, each)
             for each in beneath.values()

@@ -80,6 +80,8 @@ class Scheduler:
         self._orders = orders
         self._chooser = Chooser(orders.label)
         self._early = early_starts.EarlyStarts()
+        self._behind: set[str] = set()
+        """The tasks that were said to wait for another's landing. That is said once, however often they are tried."""
         self._reserved: list[_Reserved] = []
         self._started_tasks: set[str] = set()
         self._failed_starts: Counter[str] = Counter()
@@ -553,7 +555,11 @@ class Scheduler:
         if kind in ("faulty", "blocked") and self._give_back_refused(task_id, attempt, outcome):
             return
 
-        self._context.emit(events.Delivered(task_id, outcome))
+        is_behind = kind == "waiting" and "other" in outcome["details"]
+        if not (is_behind and task_id in self._behind):
+            self._context.emit(events.Delivered(task_id, outcome))
+        if is_behind:
+            self._behind.add(task_id)
         if attempt:
             tally.completed[task_id] = None
         if attempt and kind != "held":

@@ -176,7 +176,7 @@ def test_a_table_is_told_which_formats_there_are(project, name):
 def test_a_dry_run_shows_what_was_understood(project):
     project.write({"plan.md": PLAN})
     assert project.tur("import", "plan.md", "--dry-run").stdout.splitlines() == [
-        "Would import 3 tasks from markdown: 3 new, 0 updated, 0 unchanged.",
+        "Would import 3 tasks (1 of them a heading) from markdown: 3 new, 0 updated, 0 unchanged.",
         "  plan-sizes  Sizes",
         "    SIZE-1  Parse Größe (2 items)",
         "        files: src/size.py, tests/test_size.py",

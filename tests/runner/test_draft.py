@@ -54,6 +54,13 @@ def test_a_refused_and_an_unchecked_draft_go_back_and_the_plan_imports(shop, pla
     assert shop.json("import", "plan.md")["created"] == drafted["tasks"]
 
 
+def test_documentation_needs_no_baseline_and_the_draft_is_nothing_to_undo(shop, planner):
+    prompts = planner(f"{GOOD}## Docs\n- [ ] FEE-2 Describe fees\n  - files: README.md, docs/\n")
+    said = shop.tur("draft", "Fees", "--with", "own").stdout
+    assert len(prompts()) == 1 and "Wrote 4 tasks (2 of them headings)" in said
+    assert "attempt" not in shop.tur("undo", "--dry-run").stdout
+
+
 def test_a_plan_that_never_imports_is_kept_only_in_the_logs(shop, planner):
     prompts = planner(BROKEN, BROKEN, BROKEN, GOOD)
     error = failure(shop, "Fees", "--with", "own")

@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from turgit.model.results import Change
 
 MAX_CHANGES = 200
+_CONTEXT_CHARACTERS = 15
 _COLOURS = {"ADDED": "green", "REMOVED": "red"}
 _HEADLINE_FIELDS = ("title", "content", "value", "epilogue")
 
@@ -42,7 +43,7 @@ def lines(changes: Sequence[Change]) -> Iterator[str]:
             continue
         yield Styled(*heading)
         for field in change["changes"]:
-            yield f"  {field['field']}: {_one_line(field['before'])} -> {_one_line(field['after'])}"
+            yield f"  {field['field']}: {' -> '.join(_difference(field['before'], field['after']))}"
     if len(changes) > MAX_CHANGES:
         yield f"And {len(changes) - MAX_CHANGES} more. For all of them, use --json."
 
@@ -57,10 +58,26 @@ def _headline(change: Change) -> str:
     return f": {' '.join(facts)}" if facts else ""
 
 
-def _one_line(value: object) -> str:
+def _difference(before: object, after: object) -> list[str]:
+    """Return two values on one line each. Long ones that begin alike start shortly before their first difference."""
+    sides = [_as_text(before), _as_text(after)]
+    alike = next(
+        (n for n, (old, new) in enumerate(zip(*sides, strict=False)) if old != new), min(map(len, sides))
+    )
+    is_cut = any(text.one_line(side) != side for side in sides)
+    if is_cut and alike > 2 * _CONTEXT_CHARACTERS:
+        sides = [f"…{side[alike - _CONTEXT_CHARACTERS :]}" for side in sides]
+    return [text.one_line(side) for side in sides]
+
+
+def _as_text(value: object) -> str:
     if value is None:
         return "none"
-    return text.one_line(value if isinstance(value, str) else text.compact(value))
+    return value if isinstance(value, str) else text.compact(value)
+
+
+def _one_line(value: object) -> str:
+    return text.one_line(_as_text(value))
 
 
 def as_output(changes: Sequence[Change]) -> Output:

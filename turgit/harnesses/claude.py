@@ -25,7 +25,10 @@ class Claude(Harness):
     server_file = ".mcp.json"
     shares_server_file = True
     has_status_line = True
-    advice = "For `claude -p`, allow the server's tools: --allowedTools mcp__tur"
+    advice = (
+        "`tur run --with claude` allows the server's tools for you. "
+        "If you run `claude -p` yourself, add: --allowedTools mcp__tur"
+    )
     events = (
         Event(base.START, "SessionStart"),  # it fires after a compaction too
         Event(base.EDIT, "PreToolUse", "Edit|Write|MultiEdit|NotebookEdit"),

@@ -28,18 +28,19 @@ _YAML_SPACING = re.compile(r"^[\xa0 -]*(?:\w+:\xa0+)?", re.MULTILINE)
 _FENCED = re.compile(r"```\w*\r?\n(.*\n)```", re.DOTALL)
 _CLAIM_FIRST = "Claim a task and its files before you edit."
 _SLEEP_LAST = "Hand over before your context ends, then sleep."
-DONE_BY_A_RUNNER = (_CLAIM_FIRST, _SLEEP_LAST)
-"""The built-in principles that don't apply to a runner's agent, since the runner does that for it."""
+_KEEP_RECORDS = "Check items off. Note decisions: tur note TEXT."
+DONE_BY_A_RUNNER = (_CLAIM_FIRST, _KEEP_RECORDS, _SLEEP_LAST)
+"""The built-in principles that a runner's agent is not shown, since the runner does that or its prompt says it."""
 DEFAULT: Constitution = {
     "name": "default",
     "aleph": "Leave the work so that any agent could take it up.",
     "principles": [
         _CLAIM_FIRST,
-        "Check items off and write notes as you go.",
+        _KEEP_RECORDS,
         "Call work done only when its tests pass.",
         _SLEEP_LAST,
     ],
-    "protocols": ['Ask before you guess: tur recall "your question". Keep a lesson: tur learn TEXT.'],
+    "protocols": ["Search earlier lessons: tur recall WORDS. Keep a lesson: tur learn TEXT."],
 }
 
 

@@ -323,6 +323,9 @@ class Account(Headline):
     size: Size
     attempts: int
     counted_attempts: int
+    rejections: int
+    open_items: int
+    """How many of its items nobody has checked off."""
     seconds: float | None
     cost_usd: float | None
     attempts_without_cost: int

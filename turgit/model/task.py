@@ -99,6 +99,10 @@ HandoverState = Literal["draft", "open", "accepted", "rejected", "withdrawn"]
 _Offer = TypedDict("_Offer", {"state": HandoverState, "from": str, "created_at": str})
 
 
+RUNNER_NOTE = "From the runner: "
+"""Starts a handover's note that the runner wrote in place of its agent."""
+
+
 class Handover(_Offer, total=False):
     """The packet that one holder leaves for the next."""
 

@@ -96,6 +96,21 @@ def analyse(tasks: Sequence[TaskSummary], shared: Sequence[str], is_plan: bool =
     }
 
 
+def count_headings(tasks: Sequence[TaskSummary]) -> int:
+    """Count the tasks that only group others, and that no agent will get."""
+    parents = {task["parent"] for task in tasks}
+    return sum(
+        task["task_id"] in parents and not (task["target_files"] or task["baseline"] or task["items"])
+        for task in tasks
+    )
+
+
+def describe_count(tasks: int, headings: int) -> str:
+    """Return a number of tasks in words, with how many of them are headings."""
+    among = f" ({headings} of them {'a heading' if headings == 1 else 'headings'})" if headings else ""
+    return text.plural(tasks, "task") + among
+
+
 def describe(analysis: Analysis) -> Iterator[str]:
     """Yield the findings as sentences."""
     path = analysis["critical_path"]

@@ -7,46 +7,30 @@ import time
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
-from turgit import log, tokens
+from turgit import log
 from turgit.errors import EvidenceError, TurError
 from turgit.forges import registry
 from turgit.git import working_tree
 from turgit.harnesses.headless import events as stream_events
 from turgit.harnesses.headless.copilot import CopilotStream
-from turgit.landing import checker
 from turgit.model.results import Started
 from turgit.model.run import Attempt
 from turgit.model.task import baseline_of, lease_seconds
-from turgit.runner import agent_process, events, steps
+from turgit.runner import agent_process, events, planner_prompt, steps, worker_prompt
 from turgit.runner.agent_process import Ending, Job
 from turgit.runner.agents import Agent
 from turgit.runner.context import Context
 from turgit.runner.triage import Findings
 from turgit.runtime import assignments
 from turgit.runtime.workspace import Workspace
-from turgit.session import wake
 from turgit.store import trust
 from turgit.store.operation import query
-from turgit.tasks import describe, reviews
 from turgit.tasks.claims import claims, leases
 from turgit.tasks.snapshots import automatic
 from turgit.worktrees import installation, settings, start
 from turgit.worktrees.environment import Environment
 
 _LONGEST_PAUSE_SECONDS = 30.0
-_INSTRUCTIONS = """\
-## YOUR JOB
-Do the task {task_id}, here in its worktree. You hold it already, and nobody is watching.
-- Commit your work on this branch. Then: {verify}tur task complete -n "what you did"
-  Leave the landing, and all other tasks, to others.
-- Check off each item when it is done, if the task has any: tur task check 1 2
-- "Files" are reserved for you. "Shared files" are edited by other tasks too, so only add your own lines there.
-- {tests}
-- You need not claim or sleep. `tur recall` searches what earlier agents learned, and asks no person.
-- If it is too large: tur task create -t "a part" --parent {task_id}, for each part, and then stop.
-- If you can't finish: tur task handover -n "what is done, and what is next"
-- If only a person can decide: tur task ask "your question", and then stop.
-"""
 
 
 class Turn:
@@ -135,8 +119,8 @@ def work(context: Context, turn: Turn, claimed: start.Claimed, will_push: bool) 
             steps.require_trusted_baselines(context.local, [claimed.task])
         started = start.open_worktree(ws, claimed, None, orders.trust, will_push)
         there = context.workspace(turn.agent_id, started["worktree"])
-        enter_environment(context, there, turn.task_id)
-        prompt = _prompt(there, started)
+        is_installed = enter_environment(context, there, turn.task_id)
+        prompt = worker_prompt.build(there, started, orders, is_installed)
     except TurError as error:
         return error
 
@@ -151,34 +135,23 @@ def work(context: Context, turn: Turn, claimed: start.Claimed, will_push: bool) 
     return Worked(ending, ws.run(steps.findings, turn.task_id, _fingerprint(there) != before))
 
 
-def enter_environment(context: Context, there: Workspace, task_id: str) -> None:
-    """Install the worktree's dependencies, and give the agent's workspace their variables."""
+def enter_environment(context: Context, there: Workspace, task_id: str) -> bool:
+    """Install the worktree's dependencies, and give the agent's workspace their variables.
+
+    Return whether the project has an install, and it worked.
+    """
+    is_installed = False
     environment = Environment(there, there.repo, task_id)
     try:
         problem = installation.ensure_installed(environment, context.orders.trust, "tur run")
         if problem:  # the agent still starts: its briefing has the error, and fixing it may be the task
             context.say(f"{environment.task_id}: {problem.summary} ({problem.hint})")
+        elif there.repo.head:
+            is_installed = bool(there.run(planner_prompt.install_commands, there.repo.head))
     except EvidenceError as error:
         context.say(f"{environment.task_id} starts without an install: {error.message} ({error.hint})")
     there.env = there.repo.env = environment.agent_variables()
-
-
-def _prompt(there: Workspace, task: Started) -> str:
-    verify = "tur task verify && " if baseline_of(task).get("command") else ""
-    tests = "No test command is known for the project. If it has tests, run them too before you complete."
-    checks = there.run(checker.project_checks, there.repo.head) if there.repo.head else []
-    if checks:
-        tests = f"The project's tests must pass too: {'; '.join(f'`{each.command}`' for each in checks)}"
-    instructions = _INSTRUCTIONS.format(task_id=task["task_id"], verify=verify, tests=tests)
-    budget = None
-    feedback = describe.feedback(task["pull_request"]) if "pull_request" in task else []
-    rejection = reviews.own_rejection(task)
-    if rejection:
-        feedback.append(("", rejection["note"]))
-    if feedback:  # it must arrive whole, since it counts as answered afterwards
-        extra = sum(2 * tokens.estimate(label + body) + body.count("\n") + 10 for label, body in feedback)
-        budget = there.run(query(lambda view: view.setting("budget.tokens"))) + extra
-    return f"{wake.wake_and_clean(there, budget, is_prompt=True)['briefing']}\n\n{instructions}"
+    return is_installed
 
 
 def _fingerprint(there: Workspace) -> str | None:

@@ -33,6 +33,10 @@ from turgit.worktrees import throwaway
 
 _MAX_CORRECTIONS = 2
 _MAX_FINDINGS = 30
+_DOCUMENTATION = re.compile(
+    r"\.(md|mdx|markdown|rst|adoc)$|(^|/)(readme|changelog|changes|news)(\.txt)?$|^docs?/(.*(/|\*|\.txt))?$",
+    re.IGNORECASE,
+)
 _OUTCOME_OF_CAUSE: dict[str | None, AttemptOutcome] = {
     "limit": "limited",
     "outage": "limited",
@@ -60,6 +64,7 @@ class Drafted(TypedDict):
     path: str
     tasks: int
     """As many as `tur import` reports, so headings count."""
+    headings: int
     analysis: Analysis
     protected: dict[str, list[str]]
     """The protected files that each task lists, and so may change without an approval."""
@@ -72,7 +77,7 @@ class _Checked(NamedTuple):
     """A draft that imports."""
 
     source: str
-    tasks: int
+    tasks: list[importer.TaskSummary]
     analysis: Analysis
     protected: dict[str, list[str]]
     remarks: list[str]
@@ -123,7 +128,8 @@ class Drafter:
             plan = self._draft(folder, ws.run(planner_prompt.project_facts, head))
         return {
             "path": self._save(plan.source),
-            "tasks": plan.tasks,
+            "tasks": len(plan.tasks),
+            "headings": analysis.count_headings(plan.tasks),
             "analysis": plan.analysis,
             "protected": plan.protected,
             "warnings": plan.remarks,
@@ -269,7 +275,7 @@ class Drafter:
         ]
         shared = self._ws.run(settings.read, key="claims.shared")["value"]
         found = analysis.analyse(report["tasks"], shared)
-        return _Checked(source, len(report["tasks"]), found, report["protected"], remarks)
+        return _Checked(source, report["tasks"], found, report["protected"], remarks)
 
     def _save(self, source: str) -> str:
         """Write the plan to a new file, and return its path. That is another one if the output has appeared since."""
@@ -289,8 +295,10 @@ class Drafter:
 def _findings(plan: _Checked) -> list[str]:
     """Return what a planner should improve in a plan that imports."""
     found = plan.analysis
+    documentation = {task["task_id"] for task in plan.tasks if _only_changes_documentation(task)}
+    unchecked = [task_id for task_id in found["unchecked"] if task_id not in documentation]
     advice = {
-        "have no `baseline`, so nothing shows that they are done": found["unchecked"],
+        "have no `baseline`, so nothing shows that they are done": unchecked,
         "have no `files`": found["unscoped"],
         "are named by several tasks, which then wait for each other: divide the work by file, "
         "give those tasks an order with `after`, or use `shared`": found["hot_files"],
@@ -299,6 +307,11 @@ def _findings(plan: _Checked) -> list[str]:
         *(f"these {words}: {text.list_first(names, 30)}" for words, names in advice.items() if names),
         *plan.remarks,
     ]
+
+
+def _only_changes_documentation(task: importer.TaskSummary) -> bool:
+    paths = [*task["target_files"], *task["shared_files"]]
+    return bool(paths) and all(map(_DOCUMENTATION.search, paths))
 
 
 def _words(source: str) -> str:

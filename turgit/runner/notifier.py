@@ -19,7 +19,7 @@ from turgit.supervise import report
 _TIMEOUT_SECONDS = 30
 _PAUSE_SECONDS = 2
 _POLL_SECONDS = 60
-_PASSING_KINDS = ("conflict", "expired", "failing", "handover", "run", "unlanded")
+_PASSING_KINDS = ("behind", "conflict", "expired", "failing", "handover", "run", "unlanded")
 """Rows of the report that come and go while a run is at work."""
 
 

@@ -26,7 +26,7 @@ _HOW_IT_RUNS = """\
 - Each task goes to a new coding agent, on a branch of its own. It gets its task's text, the text under the plan's
   title and under its heading, and a summary from each prerequisite. It can't ask you, and sees no other task.
 - Tasks run side by side, unless one is `after` another or both name the same file.
-- A task is merged into the main branch when its baseline and the project's tests pass. So each task must leave the
+- A task is merged into the project when its baseline and the project's tests pass. So each task must leave the
   project working, and must hold its code and its tests together.
 - A task that changes an existing test, the test configuration or a CI workflow waits for a person, unless its
   `files` has that exact path. A folder or glob doesn't count for this. Only adding a test to a file changes none."""
@@ -68,7 +68,8 @@ Rules for every task, in at most 150 words: conventions, what must not change, a
 - `after`: the ids of the tasks whose code this one needs, and no others.
 - `baseline`: one shell command in backticks, run from the root. It must fail now, and pass once the task is done.
   It may run a test that the task adds. It must need no input and change no tracked file. Use only the project's
-  own test runner and the tools that its manifests or requirements files declare.
+  own test runner and the tools that its manifests or requirements files declare. A task that only changes
+  documentation needs no baseline. Every other task needs one.
 - `## Headings` may group tasks. They give no order.
 
 ## A good plan
@@ -90,13 +91,20 @@ It is {name}, and runs to the end of this message."""
 
 
 @query
-def project_facts(view: View, head: str) -> list[str]:
-    """Return the sentences on how the project's dependencies are installed, and how its tests are run."""
+def install_commands(view: View, head: str) -> list[str]:
+    """Return the commands that install the dependencies in an agent's worktree."""
     setup = settings.read(view)
     installs = [setup.setup] if setup.setup else []
     if setup.detects_install:
         projects = detection.projects_at(view.repo, view.local, head)
         installs = [each.from_root(command) for each in projects if (command := each.install_command())]
+    return installs
+
+
+@query
+def project_facts(view: View, head: str) -> list[str]:
+    """Return the sentences on how the project's dependencies are installed, and how its tests are run."""
+    installs = install_commands(view, head)
     facts = []
     if installs:
         facts.append(f"Each agent's dependencies are installed for it, as by: {_listed(installs)}")

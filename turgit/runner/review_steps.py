@@ -92,11 +92,11 @@ def work(context: Context, turn: attempts.Turn, task: Task, refusal: str | None)
     landing = landing_of(task)
     commit = completion_of(task).get("head") if landing and has_no_commits(landing) else reviews.head_of(task)
     try:
-        prompt = ws.run(reviewer_prompt.build, task, refusal, _is_rejection_final(task))
         with throwaway.worktree(ws, "review", commit or "HEAD") as folder:
             start.set_up(ws, folder, context.orders.trust)
             there = context.workspace(turn.agent_id, folder)
-            attempts.enter_environment(context, there, turn.task_id)
+            is_installed = attempts.enter_environment(context, there, turn.task_id)
+            prompt = ws.run(reviewer_prompt.build, task, refusal, _is_rejection_final(task), is_installed)
             before = _tracked_state(there)
             ending = turn.run_agent(context, there, prompt, [each["command"] for each in _checks(task)])
             return Reviewed(ending, before is None or _tracked_state(there) != before)

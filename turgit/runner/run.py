@@ -13,7 +13,7 @@ from typing import NamedTuple
 from turgit import log, text
 from turgit.errors import RunError, TurError
 from turgit.model.results import RunOutcome
-from turgit.runner import events, steps
+from turgit.runner import events, steps, unpushed_commits
 from turgit.runner.backups import Backups
 from turgit.runner.context import Context, Orders
 from turgit.runner.delivery import Delivery, Report
@@ -65,6 +65,9 @@ class Run:
         self._ws = context.workspace()
         self._scheduler = (ReviewingScheduler if orders.reviewers else Scheduler)(context, _new_delivery)
         self._notify_command = self._require_trusted_commands()
+        self._warning = None
+        if self._scheduler.delivery.will_push:
+            self._warning = self._ws.run(unpushed_commits.check, [*orders.agents, *orders.reviewers])
         self._waiting: str | None = None
         self._planned_tip: str | None = None
         self._plan_again_at = 0.0
@@ -96,6 +99,8 @@ class Run:
         """Work until no task is left or `stop` is set. Raise `RunError` if any task could not be finished."""
         context = self._context
         scheduler = self._scheduler
+        if self._warning:
+            context.say(self._warning)
         backups = Backups(context) if self._orders.backup else None
         scheduler.delivery.start()
         if backups:

@@ -380,7 +380,9 @@ class Scheduler:
             self._after_completion(attempt, found.task)
             return attempt
 
-        note = f"{verdict.summary.rstrip('.')}."
+        note = text.with_full_stop(verdict.summary)
+        if verdict.outcome == "asked":  # the next agent gets the question with its answer
+            note = f"{attempt['agent']} stopped to wait for the answer to its question."
         if found.uncommitted:
             note += " Commit or discard that, and complete it again."
         if ending.output and verdict.cause is not Cause.PROGRESS:

@@ -16,6 +16,7 @@ from turgit.model.task import (
     OPEN,
     PENDING,
     RUNNER_AGENT_PREFIX,
+    RUNNER_NOTE,
     TASK,
     Task,
     author_of,
@@ -313,7 +314,9 @@ def _pass_on(tx: Transaction, task: Task, note: str, successor: str | None) -> b
         tx.put(TASK, task | {"last_holder": tx.me})
     to = successor if _may_keep_for(tx, task, successor) else None
     own_note = packet and packet.get("note")
-    handover.hand_over(tx, task_id=task["task_id"], note=own_note or text.printable(note), to=to)
+    handover.hand_over(
+        tx, task_id=task["task_id"], note=own_note or RUNNER_NOTE + text.printable(note), to=to
+    )
     return bool(to)
 
 

@@ -7,11 +7,11 @@ checklist or an undo.
 from __future__ import annotations
 
 from collections.abc import Iterator
-from typing import Literal
 
 from turgit.model.task import (
     CANCELLED,
     CLOSED,
+    COMPLETED,
     TASK,
     Task,
     author_of,
@@ -24,6 +24,7 @@ from turgit.model.task import (
 from turgit.runtime import roles
 from turgit.store.transaction import Transaction
 from turgit.store.view import Assignment
+from turgit.tasks import summaries
 from turgit.tasks.dependencies import epics
 
 # Only the task's writer sets these.
@@ -134,7 +135,11 @@ def _removed_entries(tx: Transaction, before: Task, after: Task) -> Iterator[str
             other = tx.get(TASK, other_id)
             if other and not tx.is_me(other.get("created_by")):
                 yield f"the dependency on {other_id}"
-    field: Literal["labels", "context_breadcrumbs"]
-    for field in ("labels", "context_breadcrumbs"):
-        if not set(before[field]) <= set(after[field]):
-            yield field.removeprefix("context_")
+    if not set(before["labels"]) <= set(after["labels"]):
+        yield "labels"
+    # Completing a task moves its kept summary out of the breadcrumbs.
+    crumbs = (
+        summaries.other_breadcrumbs(before) if after["status"] == COMPLETED else before["context_breadcrumbs"]
+    )
+    if not set(crumbs) <= set(after["context_breadcrumbs"]):
+        yield "breadcrumbs"

@@ -29,6 +29,7 @@ from turgit.worktrees import detection
 if TYPE_CHECKING:
     from turgit.model.results import SyncStatus, Whoami
 
+_CHOSEN_ID = "the id that turgit has chosen for you here, as it does for people and agents alike"
 _ID_SOURCES = {
     "flag": "which you gave with --agent-id",
     "environment": "which TUR_AGENT_ID or a runner has set",
@@ -83,7 +84,10 @@ def doctor(ws: Workspace, fix: bool = False) -> Report:
     agent = sync = None
     with log.ignoring(StoreError):  # the check of the state has reported it
         agent = ws.run(agents.whoami)
-        source = _ID_SOURCES.get(agent["resolved_by"], "the id that turgit has chosen for you here")
+        source = _ID_SOURCES.get(
+            agent["resolved_by"],
+            _CHOSEN_ID,
+        )
         checks.append(_check("identity", True, f"your actions are recorded as {agent['id']}, {source}"))
         detected = detection.describe(ws.run(detection.on_trunk))
         checks += [_check("project", True, line) for line in detected]
@@ -182,7 +186,10 @@ def _check_harness(harness: Harness, root: str, hooks: list[HookStatus]) -> Chec
         detail = "its edit tools are guarded"
     if skips_gates:
         detail += ", and so are git commands in its shell, but not those inside a script"
-    return _check(name, True, f"set up; once it trusts this project, {detail}")
+    state = "set up"
+    if harness.headless_line and not shutil.which(name):  # it may still be used through an editor
+        state += f", but `{name}` is not on the PATH, so `tur run --with {name}` can't start it"
+    return _check(name, True, f"{state}; once it trusts this project, {detail}")
 
 
 def _repair(ws: Workspace) -> list[str]:

@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
-import re
 import shlex
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import TYPE_CHECKING, Annotated
 
 from turgit import text, times
+from turgit.git import working_tree
+from turgit.git.branches import Branches
 from turgit.landing import queue
 from turgit.model.landing import LANDED, gaps_of, is_taken_off, open_concerns, waits_for_trunk
 from turgit.model.run import RUNNER
@@ -71,7 +72,7 @@ def build(view: View, since: str, waiting_only_after_runs: bool) -> Report:
     landed_tasks = {task["task_id"]: task for task in (*recorded, *seen_in_git)}
     runs = run_report.summaries(view, start)
     return {
-        "attention": attention(view, start),
+        "attention": attention(view, start, landed_tasks.values()),
         "runs": runs,
         "waiting": run_report.waiting_tasks(view) if runs or not waiting_only_after_runs else [],
         "landed": run_report.accounts(
@@ -103,9 +104,7 @@ def _name(view: View, agent_id: str) -> str:
     # A caller that has only inherited the id of this worktree's last agent did not do what that agent did.
     if view.is_me(agent_id) and view.caller.resolved_by != "worktree":
         return "you"
-    if re.fullmatch(r"agent-[0-9a-f]{6}", agent_id):  # the id of a caller with no harness and no name
-        return f"somebody in a shell ({agent_id})"
-    return agent_id
+    return describe.name(agent_id)
 
 
 def _being_landed(view: View) -> list[Headline]:
@@ -162,11 +161,14 @@ def _row(kind: str, task: Task | None, agent_id: str | None, summary: str, *comm
     }
 
 
-def attention(view: View, start: float) -> list[Attention]:
+def attention(view: View, start: float, landed: Iterable[Task] | None = None) -> list[Attention]:
     """Return everything that needs a person, with stopped work first.
 
-    Past events, such as a use of force, are listed only if they happened after `start`.
+    Past events, such as a use of force, are listed only if they happened after `start`. `landed` are the tasks that
+    landed since then, if the caller has read them already.
     """
+    if landed is None:
+        landed = [task for day in _days(view, start) for task in view.scan(TASK, landed_on=day)]
     held = list(_held(view))
     return [
         *run_report.rows(view, trunk_fails=bool(held)),
@@ -181,6 +183,7 @@ def attention(view: View, start: float) -> list[Attention]:
         *pull_request_rows.attention(view),
         *pull_request_rows.merged_unfinished(view, start),
         *_unlanded(view),
+        *_behind(view, landed),
         *_proposed(view),
         *_forced(view, start),
         *_flaky(view, start),
@@ -295,6 +298,54 @@ def _held(view: View) -> Iterator[Attention]:
         yield _row(
             "trunk", None, None, f"{cause}. Once that is fixed, {waiting} can land", "task", "land", "--all"
         )
+
+
+def _behind(view: View, landed: Iterable[Task]) -> Iterator[Attention]:
+    """Yield one row if tasks have landed on the remote's trunk, and the local trunk lacks them."""
+    commits = {
+        task["task_id"]: work["commit"] for task in landed if (work := landing_of(task)) and work["commit"]
+    }
+    if not commits:
+        return
+    refs = own_commits.branches(view)
+    ours, theirs = refs.local(refs.trunk), refs.on_remote(refs.trunk)
+    if not ours or not theirs or ours == theirs:
+        return
+    only_theirs = set(view.repo.run("rev-list", theirs, f"^{ours}", "--").text.split())
+    missing = [task_id for task_id, commit in commits.items() if commit in only_theirs]
+    if missing:
+        summary = (
+            f"your local {refs.trunk} lacks {text.list_first(missing, 4)}, which landed on {refs.remote}"
+        )
+        if not view.repo.is_ancestor(ours, theirs):
+            summary += ", and has unpushed commits"
+        yield _row("behind", None, None, summary) | {"hint": catch_up_command(refs)}
+
+
+def catch_up_command(refs: Branches) -> str:
+    """Return the shell line with which a person brings the local trunk up to the remote's. Both must exist.
+
+    It works in this worktree, wherever the trunk is checked out.
+    """
+    repo = refs.repo
+    trunk = refs.require_trunk()
+    remote = refs.remote or "origin"
+
+    def has_local_commits(*filters: str) -> bool:
+        tips = (str(refs.local(trunk)), f"^{refs.on_remote(trunk)}")
+        return bool(repo.run("rev-list", "-1", *filters, *tips, "--").text)
+
+    # A rebase would flatten merges, and replace the commits that landings have recorded.
+    must_merge = has_local_commits("--merges") or has_local_commits("--grep=^Tur-Task: ")
+    method = ("--no-rebase", "--ff", "--no-edit") if must_merge else ("--rebase",)
+    pull = ("pull", *method, "--autostash", remote, trunk)
+    place = working_tree.open_for_branch(repo, trunk)
+    if place:
+        folder = () if place.root == repo.root else ("-C", place.root)
+        return shlex.join(("git", *folder, *pull))
+    if not has_local_commits():
+        return shlex.join(("git", "fetch", remote, f"{trunk}:{trunk}"))
+    return f"{shlex.join(('git', 'switch', trunk))} && {shlex.join(('git', *pull))}"
 
 
 def _flaky(view: View, start: float) -> Iterator[Attention]:

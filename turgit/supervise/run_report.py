@@ -207,6 +207,8 @@ def accounts(view: View, landed: Sequence[tuple[Task, Headline]]) -> list[Accoun
                 "size": sizes[task["task_id"]],
                 "attempts": len(own),
                 "counted_attempts": sum(each["counted"] for each in own),
+                "rejections": sum(each["verdict"] == "rejected" for each in task.get("reviews", ())),
+                "open_items": sum(not item["done"] for item in task["work_items"]),
                 "seconds": round(seconds, 1) if ended else None,
                 "cost_usd": runs.total_cost(each["cost_usd"] for each in attempts),
                 "attempts_without_cost": sum(each["cost_usd"] is None for each in attempts),

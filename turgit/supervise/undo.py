@@ -29,12 +29,15 @@ from turgit.team import messages
 if TYPE_CHECKING:
     from turgit.model.results import LogRow, Undone
 
-# Hooks and other commands run these as a side effect, so they never count as the caller's last operation.
+# Hooks, the runner and other commands run these as a side effect, so they never count as the caller's last operation.
 _AUTOMATIC = (
     "agent.context",
     "agent.heartbeat",
+    "attempt.",
+    "draft",
     "janitor.clean",
     "note.checkpoint",
+    "run.state",
     "session.wake",
     "sync",
     "task.mend",

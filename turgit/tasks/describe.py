@@ -2,10 +2,22 @@
 
 from __future__ import annotations
 
+import re
+
 from turgit import text, times
 from turgit.model.landing import LANDED, Landing, gaps_of, is_approved
 from turgit.model.pull_request import Feedback, PullSummary
-from turgit.model.task import IN_PROGRESS, EarlierWork, Item, Run, Task, baseline_of, landing_of
+from turgit.model.task import (
+    IN_PROGRESS,
+    RUNNER_NOTE,
+    EarlierWork,
+    Handover,
+    Item,
+    Run,
+    Task,
+    baseline_of,
+    landing_of,
+)
 from turgit.tasks.claims import leases
 
 _HOLDERS = {
@@ -73,6 +85,22 @@ def baseline_result(task: Task) -> str:
         return f"last run {run(last)}{stale}"
     code = baseline.get("last_run_exit_code")
     return "never run" if code is None else f"last exit code {code}"
+
+
+def name(agent_id: str) -> str:
+    """Return what to call the owner of an id, so that a person is not taken for an agent."""
+    is_unnamed = re.fullmatch(
+        r"agent-[0-9a-f]{6}", agent_id
+    )  # the id of a caller with no harness and no name
+    return f"somebody in a shell ({agent_id})" if is_unnamed else agent_id
+
+
+def handover_note(packet: Handover) -> tuple[str, str]:
+    """Return a label that says who wrote a handover's note, and the note."""
+    note = packet.get("note", "")
+    if note.startswith(RUNNER_NOTE):
+        return f"The runner's note on the attempt of {packet['from']}:", note.removeprefix(RUNNER_NOTE)
+    return f"Handover note from {packet['from']}:", note
 
 
 def earlier_work(work: EarlierWork) -> str:

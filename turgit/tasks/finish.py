@@ -24,7 +24,7 @@ from turgit.privacy import secrets
 from turgit.store.operation import Reach, write
 from turgit.store.transaction import Transaction
 from turgit.store.view import View
-from turgit.tasks import concerns, evidence, lookup, reviews, transitions, unfinished_work
+from turgit.tasks import concerns, evidence, lookup, reviews, summaries, transitions, unfinished_work
 from turgit.tasks.claims import permissions
 from turgit.tasks.commits import branch_names, landing_state, own_commits, task_worktree
 from turgit.tasks.dependencies import dependencies, epics
@@ -62,10 +62,12 @@ def complete(
     followed, branch, head = _follow_code(tx, task)
     if head and branch_names.is_topic(task.get("branch")):
         unfinished_work.check_other_branches(tx, task, branch, head)
-    task = followed
+    task, summary = summaries.completed_with(
+        takeover.as_completed(tx, followed, head), (summary or "").strip()
+    )
     completion: Completion = {"agent_id": tx.me, "at": tx.stamp, "branch": branch, "head": head}
-    if summary and summary.strip():
-        completion["summary"] = summary.strip()
+    if summary:
+        completion["summary"] = summary
     if force:
         completion["forced"] = True
     completion["uncommitted"] = left = _uncommitted_files(tx, task, branch)
@@ -206,7 +208,7 @@ def reopen(
     tx.require_version(task, if_version, task["task_id"])
     transitions.require(tx, task, "reopen")
     (task,) = landing_state.current(tx, [task])
-    task = with_landing(reviews.with_reopening(tx, task, note), None)
+    task = with_landing(reviews.with_reopening(tx, summaries.with_summary_kept(task), note), None)
     task = _save_and_update_dependents(tx, _as_pending(tx, task), "reopens")
     _reopen_parents(tx, task)
     return lookup.get(tx, task["task_id"])

@@ -79,7 +79,7 @@ def _is_own_branch(view: View, task: Task, branch: str) -> bool:
 @query
 def first_commit(view: View, task: Task, before: Task | None, will_push: bool) -> str:
     """Return the commit for a new branch: the task's own earlier work, or the trunk with the work that it needs."""
-    commit = _trunk_with_landed_work(view, will_push)
+    commit = trunk_with_landed_work(view, will_push)
     earlier = _own_earlier_commit(view, task, before, commit)
     if earlier:
         return earlier
@@ -108,7 +108,7 @@ def first_commit(view: View, task: Task, before: Task | None, will_push: bool) -
     return commit
 
 
-def _trunk_with_landed_work(view: View, will_push: bool) -> str:
+def trunk_with_landed_work(view: View, will_push: bool) -> str:
     """Return a commit of the trunk that has every landed task, where the local and the remote trunk differ.
 
     Work that will be pushed starts without a person's unpushed commits, so that it can't publish them.

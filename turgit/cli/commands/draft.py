@@ -91,7 +91,7 @@ def _titles(path: str) -> list[str]:
 
 def _plain(drafted: draft.Drafted) -> Iterator[str]:
     cost = "" if drafted["cost_usd"] is None else f", for ${drafted['cost_usd']:.2f}"
-    yield f"Wrote {text.plural(drafted['tasks'], 'task')} to {drafted['path']}{cost}."
+    yield f"Wrote {analysis.describe_count(drafted['tasks'], drafted['headings'])} to {drafted['path']}{cost}."
     yield from analysis.describe(drafted["analysis"])
     yield from analysis.describe_protected(drafted["protected"])
     yield from (text.one_line(each, 400) for each in drafted["warnings"])

@@ -122,7 +122,12 @@ def _progress(label: str, total: int = 0) -> Iterator[Callable[[int], None]]:
 
 
 def _plain(report: importer.ImportReport) -> Iterator[str]:
-    counts = ", ".join(text.plural(count, kind) for kind, count in report["counts"].items()) or "nothing"
+    amounts = {kind: text.plural(count, kind) for kind, count in report["counts"].items()}
+    if "task" in amounts:
+        amounts["task"] = analysis.describe_count(
+            report["counts"]["task"], analysis.count_headings(report["tasks"])
+        )
+    counts = ", ".join(amounts.values()) or "nothing"
     outcome = f"{report['created']} new, {report['updated']} updated, {report['unchanged']} unchanged"
     if report["skipped"]:
         outcome += f", {len(report['skipped'])} skipped"

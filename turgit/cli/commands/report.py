@@ -87,6 +87,10 @@ def _account_lines(task: Account) -> Iterator[str]:
             attempts += f", {task['counted_attempts'] or 'none'} counted as failed"
         facts += [attempts, times.span(task["seconds"])]
     facts += filter(None, [_cost(task)])
+    if task["rejections"]:
+        facts.append(f"{text.plural(task['rejections'], 'rejection')} in review")
+    if task["open_items"]:
+        facts.append(f"{text.plural(task['open_items'], 'item')} not checked off")
     yield Styled(
         (f"  {task['task_id']} ", "bold"),
         (text.one_line(task["title"], 55), None),

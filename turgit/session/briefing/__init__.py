@@ -62,7 +62,7 @@ def build(
     sections = []
     if task:
         sections = [
-            active_task.section(view, task),
+            active_task.section(view, task, is_prompt),
             task_sections.pull_request(task),
             background.plan_rules(view, task),
             background.earlier_work(view, task),

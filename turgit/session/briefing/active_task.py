@@ -9,6 +9,7 @@ from turgit import text, times
 from turgit.landing import agent_warnings
 from turgit.model.task import (
     CLOSED,
+    RUNNER_AGENT_PREFIX,
     TASK,
     Run,
     Task,
@@ -30,7 +31,7 @@ from turgit.team import agents, notes
 _MAX_NOTES = 5
 
 
-def section(view: View, task: Task) -> Section:
+def section(view: View, task: Task, is_prompt: bool = False) -> Section:
     """Return the section for the task, ending with its latest notes."""
     latest, earlier = notes.of_task(view, task["task_id"], _MAX_NOTES)
     # Where room is short, the newest note survives longest.
@@ -45,7 +46,7 @@ def section(view: View, task: Task) -> Section:
         *_review_entries(view, task),
         *_handover_entries(task),
         *_file_and_baseline_entries(task),
-        *_progress_entries(view, task),
+        *_progress_entries(view, task, is_prompt),
     ]
     return Section("## ACTIVE TASK", [*entries, *noted], 800, ("notes", earlier), is_essential=True)
 
@@ -55,6 +56,8 @@ def _status_line(view: View, task: Task) -> str:
     task_id = task["task_id"]
     hold = leases.hold(task, view.now)
     if task["manifestation"] and hold:
+        if view.me.startswith(RUNNER_AGENT_PREFIX):  # the runner renews the lease
+            return f"{task['status']}, and yours"
         return f"{task['status']}, yours for {times.span(hold.until - view.now)}"
     packet = open_handover(task)
     if not packet:
@@ -107,9 +110,11 @@ def _goal_entries(view: View, task: Task) -> Iterator[Entry]:
         yield as_instruction(quoted("Criterion:", criterion, "criteria", 300, rank=1))
     for age, question in enumerate(reversed(task.get("questions", []))):
         answer = question["answer"]
-        reply = f"{answer['by']} answered: {answer['text']}" if answer else "No answer yet."
+        reply = f"{describe.name(answer['by'])} answered: {answer['text']}" if answer else "No answer yet."
         rank = 0.2 if age < 3 else 5
-        yield quoted(f"{question['by']} asked:", f"{question['text']}\n{reply}", "questions", 500, rank)
+        yield quoted(
+            f"{describe.name(question['by'])} asked:", f"{question['text']}\n{reply}", "questions", 500, rank
+        )
 
 
 def _file_and_baseline_entries(task: Task) -> Iterator[Entry]:
@@ -134,7 +139,7 @@ def _file_and_baseline_entries(task: Task) -> Iterator[Entry]:
             yield quoted("Its output:", errors, "output", 300, rank=2.5)
 
 
-def _progress_entries(view: View, task: Task) -> Iterator[Entry]:
+def _progress_entries(view: View, task: Task, is_prompt: bool) -> Iterator[Entry]:
     """Yield the task's subtasks, its items, the steps to finish it, and its breadcrumbs."""
     children = view.find(TASK, parent=task["task_id"], limit=LONG_LIST)
     for child in sorted(children, key=lambda each: each["status"] not in CLOSED):
@@ -152,7 +157,7 @@ def _progress_entries(view: View, task: Task) -> Iterator[Entry]:
         if item["status"] == "in_progress":
             rank = 1
         yield as_instruction(inline("- ", describe.item(item), "items", 120, rank))
-    if task["manifestation"]:
+    if task["manifestation"] and not is_prompt:  # a prompt ends with these steps
         steps = ["tur task check N", "commit"] if open_items else ["commit"]
         if baseline_of(task).get("command"):
             steps.append("tur task verify")
@@ -235,8 +240,11 @@ def _handover_entries(task: Task) -> Iterator[Entry]:
     packet = task["handover"]
     if not packet:
         return
+    closed_at = packet.get("closed_at")
+    if closed_at and any(each["at"] > closed_at and "head" in each for each in task.get("reopenings", ())):
+        return  # the task has been completed since, so the handover no longer says where it stands
     if packet.get("note"):
-        yield quoted(f"Handover note from {packet['from']}:", packet["note"], "handover_notes", 300)
+        yield quoted(*describe.handover_note(packet), "handover_notes", 300)
     if packet["state"] == "rejected":
         yield quoted(f"Rejected by {packet.get('closed_by')}:", packet.get("reason", ""), "handover_notes")
     if packet.get("needs") and packet["state"] == "open":

@@ -62,6 +62,8 @@ def _path_entries(view: View, file: str) -> Iterator[Entry]:
     if os.path.basename(path) == "tasks.md":
         beside = [name for name in _COMPANIONS if os.path.isfile(os.path.join(os.path.dirname(path), name))]
     suffix = f" (beside it: {', '.join(beside)})" if beside else ""
+    if path != here:
+        suffix += " (outside your worktree, so only read it)"
     yield inline("File: ", file if path == here else path, "plan_rules", 300, -1, suffix)
 
 

@@ -46,7 +46,7 @@ def with_packet(tx: Transaction, task: Task, state: HandoverState) -> Task:
     changes = old.get("changes") if old else None
     crumbs = task["context_breadcrumbs"]
     if old and old.get("note"):
-        crumbs = [*crumbs, f"Handover note from {old['from']}: {old['note']}"[:16000]]
+        crumbs = [*crumbs, " ".join(describe.handover_note(old))[:16000]]
     stored = tx.get(TASK, task["task_id"]) or task
     is_here = tx.is_me(lease["agent_id"])
     packet: Handover = {

@@ -129,7 +129,32 @@ def with_earlier_work(view: View, task: Task) -> Task:
         return {**task, "earlier_work": earlier} if is_outdated else task
     if has_record and is_in_another_clone(view, task):
         return task  # that clone knew more
+    earlier = [_without_committed_files(view, each, work["head"]) for each in earlier]
     return {**task, "earlier_work": [*earlier, work][-_MAX_HOLDERS:]}
+
+
+def as_completed(view: View, task: Task, head: str | None) -> Task:
+    """Return a task that is completed at `head`, without the earlier holders' files that are no longer waiting.
+
+    Files that were in this clone have been committed or discarded by now. Those of another clone may not have been.
+    """
+    if not task.get("earlier_work"):
+        return task
+    earlier: list[EarlierWork] = [
+        {**each, "uncommitted": []}
+        if _was_here(view, task, each["agent_id"])
+        else _without_committed_files(view, each, head)
+        for each in task["earlier_work"]
+    ]
+    return {**task, "earlier_work": earlier}
+
+
+def _without_committed_files(view: View, work: EarlierWork, tip: str | None) -> EarlierWork:
+    """Return an earlier holder's record without the uncommitted files that later commits have changed."""
+    if not (work["uncommitted"] and work["head"]) or work["head"] == tip:
+        return work
+    committed = _committed_files(view.repo, tip, ["--first-parent", "--no-merges", f"^{work['head']}"], None)
+    return {**work, "uncommitted": [path for path in work["uncommitted"] if path not in committed]}
 
 
 def is_in_another_clone(view: View, task: Task) -> bool:

@@ -5,6 +5,7 @@ from __future__ import annotations
 from turgit.cli.command import Call, Output
 from turgit.cli.commands.task import display
 from turgit.errors import UsageError
+from turgit.store.operation import query
 from turgit.tasks import questions
 
 _answer_one = display.summarized(questions.answer)
@@ -31,4 +32,7 @@ def answer(
 def ask(call: Call, text: str, task_id: str | None) -> Output:
     """Add a question for a person to a task."""
     task = call.run(questions.ask, text=text, task_id=task_id)
-    return Output(task, f"Asked about {task['task_id']}. The answer will come as a message.")
+    then = "The answer will come as a message."
+    if call.run(query(lambda view: bool(view.caller.assignment))):
+        then = "Commit what you have, and stop. A new agent will continue with the answer."
+    return Output(task, f"Asked about {task['task_id']}. {then}")

@@ -24,6 +24,7 @@ const KINDS = {
   pull_request: ["info", "Pull request"],
   run: ["bad", "Run"],
   trunk: ["bad", "Trunk"],
+  behind: ["warn", "Behind"],
   flaky: ["warn", "Flaky"],
   proposed: ["warn", "Proposed"],
   forced: ["warn", "Forced"],

@@ -205,7 +205,7 @@ def test_after_a_revert_the_heading_is_open_again_and_still_needs_no_agent(shop,
     run(shop, script)
     assert "Completed, not landed: EPIC, A" in shop.tur("report").stdout
     prompt = (tmp_path / "A.prompt").read_text()
-    assert "Claim a task" not in prompt and "then sleep" not in prompt and "Check items off" in prompt
+    assert "Claim a task" not in prompt and "then sleep" not in prompt and "Call work done" in prompt
     assert "nothing to verify" in (tmp_path / "hint").read_text()
 
     shop.tur("task", "land", "A")

@@ -170,7 +170,7 @@ def test_eight_tasks_reach_a_protected_trunk_through_failed_ci_reviews_and_squas
     assert "Use the other library." in runner.prompts("CLOSED")[1]
     assert [len(runner.prompts(each)) for each in ("S1", "S2", "S3", "HELPED", "PLAIN")] == [1] * 5
     assert worktrees(clone) == [] and clone.unlanded() == []
-    assert [row for row in clone.json("report")["attention"] if row["kind"] != "run"] == []
+    assert [row["kind"] for row in clone.json("report")["attention"] if row["kind"] != "run"] == ["behind"]
     logs = [each.read_text() for each in (clone.path / ".git/tur/logs").rglob("*") if each.is_file()]
     stored = "".join([clone.git("log", "-p", "refs/tur/state").stdout, runner.output, *logs])
     assert host.token not in stored and "the keys" not in stored

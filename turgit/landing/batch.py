@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, NamedTuple, Unpack
 
@@ -14,7 +14,6 @@ from turgit.landing.checker import Check, Source
 from turgit.landing.queue import Outcome, OutcomeKind, Request
 from turgit.model.landing import LANDED, UNLANDED, Landing
 from turgit.model.task import (
-    CLOSED,
     COMPLETED,
     TASK,
     Task,
@@ -34,6 +33,8 @@ from turgit.worktrees.settings import GIT_TIMEOUT_SECONDS
 
 if TYPE_CHECKING:
     from turgit.errors import Details
+    from turgit.landing.withdrawn_work import Separator
+    from turgit.model.review import Concern
 
 EARLIER_BASELINES = 20
 
@@ -48,6 +49,10 @@ class Entry(NamedTuple):
     baselines: list[Check]
     builds_on: list[str]
     """The tasks before it in the batch that it needs."""
+    concerns: Sequence[Concern] = ()
+    """Those that the merge itself has raised."""
+    left_out: str | None = None
+    """What its branch has, and does not land with it."""
 
     @property
     def task_id(self) -> str:
@@ -73,6 +78,14 @@ class _Others(NamedTuple):
     commits: list[own_commits.Commit]
     own: set[str]
     """If there are any, the commits that are known to be the task's own."""
+
+
+class _Merge(NamedTuple):
+    """The commit that adds a task to the batch, with the facts about it that `Entry` keeps."""
+
+    commit: str
+    concerns: Sequence[Concern] = ()
+    left_out: str | None = None
 
 
 class _Refusal(Exception):
@@ -172,19 +185,28 @@ class _Builder:
         if self._is_full() or (coming and self.batch.entries):
             return
         if missing:
-            message = f"{task_id} builds on {text.list_first(missing)}, which must land first"
-            raise _Refusal(
-                "waiting", message, f"tur task land {missing[0]}; or: tur task land --all", other=missing[0]
-            )
+            raise self._must_wait(task_id, missing)
 
         baselines = self._baselines(task, work)
-        commit = self._merge(task, work, not_on_trunk)
-        if commit is None:
+        merge = self._merge(task, work, not_on_trunk)
+        if merge is None:
             return
+        commit = merge.commit
         if self._requests[task_id]["push"]:
             landed = [self.batch.tip, *(each.work["head"] for each in self.batch.entries)]
             foreign_commits.require_nothing_private(self._refs, task_id, work, landed, commit)
-        self.batch.entries.append(Entry(task, work, commit, baselines, builds_on))
+        self.batch.entries.append(
+            Entry(task, work, commit, baselines, builds_on, merge.concerns, merge.left_out)
+        )
+
+    def _must_wait(self, task_id: str, others: list[str]) -> _Refusal:
+        first = others[0]
+        is_completed = any(each["task_id"] == first for each in self._unlanded)
+        hint = f"tur task land {first}; or: tur task land --all"
+        if not is_completed or first in self.batch.refused:
+            hint = f"see what {first} needs: tur task show {first}"
+        message = f"{task_id} builds on {text.list_first(others)}, {queue.MUST_LAND_FIRST}"
+        return _Refusal("waiting", message, hint, other=first, waits_for=others)
 
     def _require_not_taken_off(self, task: Task, work: Landing) -> None:
         """Refuse work that somebody has taken off the trunk, and work that needs such work."""
@@ -251,9 +273,10 @@ class _Builder:
             is_below = theirs and theirs["head"] in below and "taken_off" not in theirs
             if is_below or epics.needs(self._view, task, other):
                 found.append(other["task_id"])
-        return found
+        needed = [each["task_id"] for each in landing_state.must_land_first(self._view, task)]
+        return list(dict.fromkeys([*found, *needed]))
 
-    def _merge(self, task: Task, work: Landing, not_on_trunk: list[str]) -> str | None:
+    def _merge(self, task: Task, work: Landing, not_on_trunk: list[str]) -> _Merge | None:
         """Return the commit that adds a task to the batch. None if it conflicts, perhaps with the batch itself."""
         repo = self._repo
         task_id = task["task_id"]
@@ -264,13 +287,16 @@ class _Builder:
         ]
         already_in += landing_state.squashed_ancestors(self._view, task, head, self.batch.trunk)
         foreign = foreign_commits.from_local_trunk(self._refs, work, [tip, *already_in])
+        from_trunk = list(foreign)
         if foreign:
             self._require_prerequisites_pushed(task, not_on_trunk)
         others = self._work_of_others(task, work) if len(not_on_trunk) > 1 else _Others([], set())
         landed = [tip, *already_in]
+        abandoned = []
         if others.commits:
             unlanded = set(foreign_commits.list_commits(repo, head, "--not", *landed, *foreign[:1]))
-            foreign += self._abandoned_work(task, [each for each in others.commits if each.id in unlanded])
+            abandoned = [each for each in others.commits if each.id in unlanded]
+            foreign += [each.id for each in abandoned]
         left_out = foreign_commits.tips_of(repo, foreign)
         start = self._with_reverted_work(task, work)
         own = commits.listed(repo, head, [*landed, *left_out]) if others.commits or foreign else None
@@ -286,28 +312,64 @@ class _Builder:
             )
             # A merge would put every commit below the head in the trunk's history, even those that are left out.
             is_alone = not foreign and all(self._has_landed(each.task_id) for each in others.commits)
+        in_batch = {
+            each.task_id: each.work["head"] for each in (*self.batch.entries, *self.batch.already_landed)
+        }
+        withdrawn = [
+            (other, commit)
+            for other, commit in landing_state.withdrawn_beneath(self._view, task)
+            if in_batch.get(other["task_id"]) != commit
+        ]
+        separated = None
+        if (withdrawn or (abandoned and merged.conflicts)) and not (from_trunk and merged.conflicts):
+            is_alone = is_alone and not others.commits  # a task that has landed as a copy may hide such work
+            parents = [*already_in, *foreign_commits.tips_of(repo, from_trunk)]
+            separator = self._separator(start, withdrawn, abandoned)
+            own = commits.listed(repo, head, landed) if own is None else own
+            if not separator.is_clean(merged) or separator.is_in_any(own):
+                ours = merging.with_extra_parents(repo, start, parents)
+                separated = separator.separate(task_id, ours, head, others.own)
+                merged = separated.merged
+        owners = (
+            text.list_first(list(dict.fromkeys(other["task_id"] for other, _ in withdrawn))) or "another task"
+        )
         if merged.conflicts and self.batch.entries:
             return None  # the task that it conflicts with may yet fail its checks
+        if merged.conflicts and from_trunk:
+            raise self._needs_foreign(task, work, foreign[0])
         if merged.conflicts:
-            raise (
-                self._needs_foreign(task, work, foreign[0])
-                if foreign
-                else self._conflict(task, work, merged.conflicts)
-            )
+            raise self._conflict(task, work, merged.conflicts, owners if separated else None)
 
         writer = commits.Writer(repo, task, self._view.me)
         method = self._requests[task_id]["method"]
-        if foreign:
-            self._view.warn(
-                f"{task_id} lands without {foreign_commits.describe(self._repo, foreign[0])}, which is not its own work"
+        if separated:
+            commit = writer.squash(merged.tree, tip, own or [])
+            return _Merge(
+                commit, separated.concerns, None if separated.concerns else f"withdrawn code of {owners}"
             )
         if is_alone and method == "merge":
-            return writer.merge(merged.tree, tip, head)
+            return _Merge(writer.merge(merged.tree, tip, head))
         own = commits.listed(repo, head, landed) if own is None else own
         rebased = None if method == "squash" else writer.rebase(merged.tree, tip, own)
         if rebased is None and method == "rebase":
             self._view.warn(f"{task_id} lands as one commit, since its commits can't be replayed one by one")
-        return rebased or writer.squash(merged.tree, tip, own)
+        described = foreign_commits.describe(repo, foreign[0]) if foreign else None
+        return _Merge(rebased or writer.squash(merged.tree, tip, own), left_out=described)
+
+    def _separator(
+        self, start: str, withdrawn: list[tuple[Task, str]], abandoned: list[own_commits.Commit]
+    ) -> Separator:
+        """Return what keeps this work and these commits of other tasks out of a merge into `start`."""
+        from turgit.landing import withdrawn_work
+
+        repo = self._repo
+        versions = withdrawn_work.versions(repo, withdrawn, start)
+        for each in abandoned:
+            owner = self._view.get(TASK, each.task_id)
+            if each.parents:
+                name = owner["task_id"] if owner else each.task_id
+                versions.append(withdrawn_work.Version(name, each.parents[0], each.id))
+        return withdrawn_work.Separator(repo, start, versions)
 
     def _work_of_others(self, task: Task, work: Landing) -> _Others:
         """Return the commits of other tasks that a branch would add to the batch's history."""
@@ -352,24 +414,10 @@ class _Builder:
             f"{task['task_id']} builds on {foreign_commits.describe(self._repo, foreign)}, "
             "which is not its own work and is not on the trunk that it lands on"
         )
-        rebase = f"git rebase --onto {self.batch.trunk[:12]} {foreign[:12]}"
-        return _Refusal(
-            "blocked",
-            message,
-            f"land or push that commit first, or on {work['branch']}: {rebase}",
-            commit=foreign,
-        )
-
-    def _abandoned_work(self, task: Task, others: list[own_commits.Commit]) -> list[str]:
-        """Return the ids of other tasks' unlanded commits, to leave out. Refuse if the task needs one that is open."""
-        task_id = task["task_id"]
-        for owner in dict.fromkeys(each.task_id for each in others):
-            other = self._view.get(TASK, owner)
-            if other and other["status"] not in CLOSED and epics.needs(self._view, task, other):
-                name = other["task_id"]
-                message = f"{task_id} builds on {name}, which is being worked on again"
-                raise _Refusal("waiting", message, f"land it after {name}: tur task land --all", other=name)
-        return [each.id for each in others]
+        hint = f"on {work['branch']}: git rebase --onto {self.batch.trunk[:12]} {foreign[:12]}"
+        if self._repo.is_ancestor(foreign, f"refs/heads/{self._refs.trunk}"):  # and not dropped by a reset
+            hint = f"push that commit first, or {hint}"
+        return _Refusal("blocked", message, hint, commit=foreign)
 
     def _require_prerequisites_pushed(self, task: Task, not_on_trunk: list[str]) -> None:
         """Refuse a task whose prerequisite has landed only on the local trunk, and so would be left out."""
@@ -385,7 +433,9 @@ class _Builder:
                 message = f"{task['task_id']} builds on {name}, which has landed only in this clone"
                 raise _Refusal("waiting", message, f"tur task land {name} --push", other=name)
 
-    def _conflict(self, task: Task, work: Landing, files: list[str]) -> _Refusal:
+    def _conflict(
+        self, task: Task, work: Landing, files: list[str], withdrawn_of: str | None = None
+    ) -> _Refusal:
         refs = self._refs
         newer = (
             each["task_id"]
@@ -395,6 +445,8 @@ class _Builder:
         other = next(newer, None)
         source = refs.trunk if refs.local(refs.trunk) == self.batch.trunk else f"{refs.remote}/{refs.trunk}"
         hint = f"on {work['branch'] or 'its branch'}: git merge {source}, settle the conflict, commit, and land again"
+        if withdrawn_of:
+            hint += f". Keep only this task's own changes: the branch has withdrawn code of {withdrawn_of}"
         shared = [*self._view.setting("claims.shared"), *task["shared_files"]]
         if all(path_patterns.any_covers(shared, name) for name in files):
             hint += ". For a file that everyone adds lines to, `merge=union` in .gitattributes avoids this"

@@ -80,7 +80,8 @@ class Inspector:
                     found += concerns.about_baseline(entry.task, fails)
             # The list in the task's record is cut off, and a task that repeats the trunk's change did make one.
             changed = self._diff([entry]).paths or entry.work["files"]
-            yield entry, found + self._ws.run(query(concerns.from_files), entry.task, changed)
+            found += self._ws.run(query(concerns.from_files), entry.task, changed)
+            yield entry, [*entry.concerns, *found]
 
     def remember_tests(self) -> None:
         """Keep which of the project's tests passed on the trunk and on the batch, for later landings."""

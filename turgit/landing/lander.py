@@ -246,6 +246,9 @@ class _Round:
             return False
         ws.run(query(landing_state.revalidate_cache), self._refs, tip, set(results))
 
+        for entry in entries:
+            if entry.left_out:
+                ws.warn(f"{entry.task_id} lands without {entry.left_out}, which is not its own work")
         for task_id, each in results.items():
             for gap in each.unchecked:
                 ws.warn(f"{task_id} landed unchecked: {gap['reason']}; {gap['hint']}")

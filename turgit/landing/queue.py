@@ -59,6 +59,8 @@ class Request(Options):
 
 
 _RECORD: Record[dict[str, Request]] = Record("landing-queue")
+MUST_LAND_FIRST = "which must land first"
+"""Ends the message for a task that only waits its turn."""
 LANDED: Outcome = {"kind": "landed", "message": "", "hint": "", "details": {}}
 
 

@@ -179,7 +179,7 @@ def mark_landed(tx: Transaction, task_id: str) -> Task:
 def record_refusals(
     tx: Transaction, outcomes: Mapping[str, Outcome], checks: Sequence[CheckResult] = ()
 ) -> None:
-    """Record why tasks did not land, and tell their authors. A held task's author has nothing to do."""
+    """Record why tasks did not land, and tell their authors. The author of one that only waits has nothing to do."""
     for task_id, outcome in outcomes.items():
         found = _waiting(tx, task_id)
         if found is None:
@@ -193,7 +193,7 @@ def record_refusals(
             refused["concerns"] = [each for each in work.get("concerns", []) if not each["blocks"]]
         tx.put(TASK, task | {"landing": refused})
         author = author_of(task)
-        if author and stage == "failed" and work["error"] != error:
+        if author and stage == "failed" and work["error"] != error and "waits_for" not in outcome["details"]:
             messages.notify(
                 tx, author, f"{task_id} did not land: {error}\nNext: {outcome['hint']}", task_id, "warn"
             )

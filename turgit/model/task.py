@@ -225,6 +225,8 @@ class Task(Document):
     reopenings: NotRequired[list[Reopening]]
     former_heads: NotRequired[list[str]]
     """Where its work ended before it was amended, reopened or cancelled."""
+    started_on: NotRequired[list[str]]
+    """The tasks whose unlanded work it may hold, since it needed them or was given their commits."""
     overrides: NotRequired[list[Override]]
     earlier_work: NotRequired[list[EarlierWork]]
     deferred: NotRequired[Deferral | None]
@@ -623,6 +625,10 @@ def _further_landing(ours: Landing | None, theirs: Landing | None) -> Landing | 
     return ours if progress(ours) > progress(theirs) else theirs
 
 
+def _in_either(ours: list[str] | None, theirs: list[str] | None) -> list[str]:
+    return list(dict.fromkeys([*(theirs or ()), *(ours or ())]))
+
+
 def lease_seconds(lease: Lease) -> float:
     """Return a lease's length in seconds."""
     return float(lease.get("lease_ttl_minutes", 60)) * times.MINUTE
@@ -678,7 +684,8 @@ TASK = Kind(
             "pull_request": pull_request.later,
             "reviews": review.union,
             "reopenings": review.union,
-            "former_heads": lambda ours, theirs: list(dict.fromkeys([*(theirs or ()), *(ours or ())])),
+            "former_heads": _in_either,
+            "started_on": _in_either,
             "target_since": lambda ours, theirs: (ours or {}) | (theirs or {}),
         },
     ),

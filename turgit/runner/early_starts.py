@@ -96,21 +96,23 @@ def early_attempt(view: View, task_id: str) -> Attempt | None:
         return None
     began = times.seconds(attempt["started_at"])
     works = filter(None, map(landing_of, own_commits.prerequisites(view, task)))
-    return attempt if any(times.seconds(work.get("landed_at")) >= began for work in works) else None
+    is_early = any(times.seconds(work.get("landed_at")) >= began for work in works)
+    return attempt if is_early or redone_base(view, attempt) else None
 
 
 @query
-def was_base_redone(view: View, attempt: Attempt) -> bool:
-    """Return whether a direct or indirect prerequisite of an attempt's task was reopened after the attempt began."""
+def redone_base(view: View, attempt: Attempt) -> str | None:
+    """Return a task beneath an attempt's task whose work was withdrawn after the attempt began, if there is one.
+
+    The task's next attempt begins later, so each withdrawal excuses only one failure.
+    """
     began = times.seconds(attempt["started_at"])
-    unvisited = [view.get(TASK, attempt["task_id"] or "")]
-    seen = set()
-    while unvisited:
-        task = unvisited.pop()
-        for other in own_commits.prerequisites(view, task) if task else ():
-            if any(times.seconds(each["at"]) >= began for each in other.get("reopenings", ())):
-                return True
-            if other["task_id"] not in seen:
-                seen.add(other["task_id"])
-                unvisited.append(other)
-    return False
+    task = view.get(TASK, attempt["task_id"] or "")
+    for other, head in landing_state.withdrawn_beneath(view, task) if task else ():
+        work = landing_of(other)
+        reopened_at = [each["at"] for each in other.get("reopenings", ()) if each.get("head") == head]
+        # Work that was amended without a reopening has no date of its own.
+        dates = reopened_at or [work.get("landed_at", "") if work else ""]
+        if any(date and times.seconds(date) >= began for date in dates):
+            return other["task_id"]
+    return None

@@ -95,6 +95,8 @@ def as_line(event: Event) -> str:
             return f"{attempt['task_id']}: {summary} {then}".strip()
         case Delivered(task_id, outcome) if outcome["kind"] == "landed":
             return f"{task_id} has landed"
+        case Delivered(task_id, outcome) if "waits_for" in outcome["details"]:
+            return f"{task_id} waits for {text.list_first(outcome['details']['waits_for'])} to land"
         case Delivered(task_id, outcome) if outcome["message"]:
             return f"{task_id} did not land: {outcome['message']} ({outcome['hint']})"
         case Spanned(span) if span["kind"] != "landing":

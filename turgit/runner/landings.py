@@ -226,4 +226,5 @@ def _circumstances(view: View, task: Task | None) -> object:
     if not (task and work):
         return None
     prerequisites = [landing_of(each) for each in own_commits.prerequisites(view, task)]
-    return work["head"], work["review"], [each and each["state"] for each in prerequisites]
+    awaited = [each["task_id"] for each in landing_state.must_land_first(view, task)]
+    return work["head"], work["review"], [each and each["state"] for each in prerequisites], awaited

@@ -554,7 +554,7 @@ class Scheduler:
             self.delivering.pop(task_id, None)
         for ids in (tally.failed, tally.undelivered):
             ids.pop(task_id, None)
-        if kind in ("faulty", "blocked") and self._give_back_refused(task_id, attempt, outcome):
+        if kind == "faulty" and self._give_back_refused(task_id, attempt, outcome):
             return
 
         is_behind = kind == "waiting" and "other" in outcome["details"]
@@ -587,18 +587,12 @@ class Scheduler:
         return bool(on_top)
 
     def _give_back_refused(self, task_id: str, attempt: Attempt | None, outcome: Outcome) -> bool:
-        """Pass a refused task to another agent if one can fix it, and it is this run's or was started early."""
-        ws = self._context.workspace()
+        """Pass a faulty task to another agent, if it is this run's or was started early."""
         if attempt is None and self._orders.land:
-            attempt = ws.run(early_starts.early_attempt, task_id)
-        if attempt is None:
-            return False
-        was_base_redone = ws.run(early_starts.was_base_redone, attempt)
-        needs_rebase = was_base_redone and "commit" in outcome["details"]  # the prerequisite was rewritten
-        is_fixable = outcome["kind"] == "faulty" or needs_rebase
-        return is_fixable and self.give_back(attempt, "it did not land", outcome, counts=not was_base_redone)
+            attempt = self._context.workspace().run(early_starts.early_attempt, task_id)
+        return attempt is not None and self.give_back(attempt, "it did not land", outcome)
 
-    def give_back(self, attempt: Attempt, headline: str, outcome: Outcome, counts: bool = True) -> bool:
+    def give_back(self, attempt: Attempt, headline: str, outcome: Outcome) -> bool:
         """Reopen the task that an attempt completed, with feedback for the next agent. That may cost the attempt.
 
         Return False if the task has landed meanwhile, or is no longer as that attempt left it.
@@ -608,10 +602,13 @@ class Scheduler:
         work = landing_of(found.task)
         if not found.is_mine or (work and work["state"] == LANDED):
             return False
+        redone = self._orders.land and self._context.workspace().run(early_starts.redone_base, attempt)
+        if redone:
+            headline += f" after {redone} was changed beneath it"
         summary = f"{headline}: {outcome['message']}"
         hint = outcome["hint"].replace("and land again", "and complete it again")
         note = f"{attempt['agent_id']} completed it, but {summary}\nNext: {hint}"
-        attempt = attempt | {"outcome": "failed", "counted": counts, "summary": triage.gist(summary)}
+        attempt = attempt | {"outcome": "failed", "counted": not redone, "summary": triage.gist(summary)}
         self._last_failed_with[task_id] = attempt["agent"]
         self.tally.completed.pop(task_id, None)
         self._announce(

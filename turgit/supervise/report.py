@@ -13,6 +13,7 @@ from turgit.landing import queue
 from turgit.model.landing import LANDED, gaps_of, is_taken_off, open_concerns, waits_for_trunk
 from turgit.model.run import RUNNER
 from turgit.model.task import (
+    CANCELLED,
     CLOSED,
     COMPLETED,
     RUNNER_AGENT_PREFIX,
@@ -54,7 +55,7 @@ def report(view: View, *, since: Annotated[str, "e.g. 2d"] = "12h") -> Report:
 
 @query
 def build(view: View, since: str, waiting_only_after_runs: bool) -> Report:
-    """Return the report. With `waiting_only_after_runs`, no waiting tasks are listed unless there was a run."""
+    """Return the report. With `waiting_only_after_runs`, open tasks are listed as waiting only after a run."""
     start = max(view.now - min(times.duration(since), _MOST_DAYS * times.DAY), 0)
     completed = [task for day in _days(view, start) for task in view.scan(TASK, completed_on=day)]
     stored = [task for day in _days(view, start) for task in view.scan(TASK, landed_on=day)]
@@ -74,7 +75,10 @@ def build(view: View, since: str, waiting_only_after_runs: bool) -> Report:
     return {
         "attention": attention(view, start, landed_tasks.values()),
         "runs": runs,
-        "waiting": run_report.waiting_tasks(view) if runs or not waiting_only_after_runs else [],
+        "waiting": [
+            *(run_report.waiting_tasks(view) if runs or not waiting_only_after_runs else []),
+            *run_report.waiting_to_land(view),
+        ],
         "landed": run_report.accounts(
             view, [(landed_tasks[each["task_id"]], each) for each in _latest_first(landed, start)]
         ),
@@ -184,6 +188,7 @@ def attention(view: View, start: float, landed: Iterable[Task] | None = None) ->
         *pull_request_rows.merged_unfinished(view, start),
         *_unlanded(view),
         *_behind(view, landed),
+        *_on_cancelled_work(view, start),
         *_proposed(view),
         *_forced(view, start),
         *_flaky(view, start),
@@ -375,12 +380,54 @@ def _unlanded(view: View) -> Iterator[Attention]:
             continue  # those tasks have their own rows, or are being worked on
         if work and not (pull_request_rows.covers(task) or waits_for_trunk(work) or open_concerns(work)):
             summary = f"{text.one_line(task['title'], 60)!r} waits to land"
+            error = (work["error"] or "").partition("\n")[0] if work.get("stage") != "held" else ""
             if work.get("stage") in ("queued", "checking"):
                 summary = f"{summary}: its landing was interrupted, or runs in another clone"
-            elif work["error"] and work.get("stage") != "held":
-                summary = f"it did not land: {work['error'].partition(chr(10))[0]}"
-            step = "publish" if pull_request_rows.are_in_use(view) else "land"
-            yield _row("unlanded", task, author_of(task), summary, "task", step, task["task_id"])
+            elif error.endswith(queue.MUST_LAND_FIRST):  # those tasks may have landed or been cancelled since
+                beneath = [
+                    each for each in landing_state.started_on(view, task) if not landing_state.is_final(each)
+                ]
+                summary += (
+                    f", after {text.list_first([each['task_id'] for each in beneath])}" if beneath else ""
+                )
+            elif error:
+                summary = f"it did not land: {error}"
+            step = ["publish" if pull_request_rows.are_in_use(view) else "land", task["task_id"]]
+            if error and _needs_rework(view, task):
+                step = ["reopen", task["task_id"], "-n", f"Merge the trunk, and fix this: {error}"]
+            yield _row("unlanded", task, author_of(task), summary, "task", *step)
+
+
+def _needs_rework(view: View, task: Task) -> bool:
+    """Return whether a task on withdrawn work conflicts or fails, so that landing it again won't help."""
+    request = (
+        queue.read(view.local).get(task["task_id"]) if landing_state.withdrawn_beneath(view, task) else None
+    )
+    return bool(request and request["outcome"] and request["outcome"]["kind"] == "faulty")
+
+
+def _on_cancelled_work(view: View, start: float) -> Iterator[Attention]:
+    """Yield a row for each unlanded or newly landed task that was started on a prerequisite that was then cancelled."""
+    if not view.last(TASK, left_work="yes", status=CANCELLED):
+        return
+    landed = [task for day in _days(view, start) for task in view.scan(TASK, landed_on=day)]
+    for task_id, task in {
+        each["task_id"]: each for each in (*landed, *landing_state.deliverable(view))
+    }.items():
+        work = landing_of(task)
+        beneath = landing_state.started_on(view, task)
+        cancelled = [
+            other["task_id"]
+            for other in beneath
+            if other["status"] == CANCELLED and "former_heads" in other
+            if any(epics.needs(view, each, other) for each in (task, *beneath))
+        ]
+        if work and cancelled and (work["state"] != LANDED or times.seconds(work.get("landed_at")) >= start):
+            summary = (
+                f"it {'has landed, but ' if work['state'] == LANDED else ''}was written on top of "
+                f"{text.list_first(cancelled)}, which was then cancelled. Check that it still makes sense"
+            )
+            yield _row("review", task, author_of(task), summary, "task", "diff", task_id)
 
 
 def _reverted(view: View, start: float) -> Iterator[Attention]:

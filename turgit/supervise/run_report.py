@@ -165,12 +165,14 @@ def _ready_tasks(view: View, run: RunRecord) -> list[str]:
 
 
 def must_land_first(view: View, task: Task) -> list[str]:
-    """Return the open or unlanded prerequisites of a completed task whose landing was refused."""
-    work = landing_of(task)
-    if not work or work.get("stage") != "failed":
-        return []
-    unlanded = [each["task_id"] for each in landing_state.deliverable(view) if epics.needs(view, task, each)]
-    return [*transitions.open_dependencies(view, task), *unlanded]
+    """Return the prerequisites that a completed task waits for, unless all of them can simply land with it."""
+
+    def is_stopped(each: Task) -> bool:
+        work = landing_of(each)
+        return not work or work.get("stage") in ("failed", "held") or bool(reviews.rejection(each))
+
+    others = landing_state.must_land_first(view, task)
+    return [each["task_id"] for each in others] if any(map(is_stopped, (task, *others))) else []
 
 
 def waiting_tasks(view: View) -> list[WaitingTask]:
@@ -181,6 +183,12 @@ def waiting_tasks(view: View) -> list[WaitingTask]:
         waits_for = transitions.open_dependencies(view, task) or epics.open_parts(view, task)
         if waits_for:
             found.append({"task_id": task["task_id"], "title": task["title"], "waits_for": waits_for})
+    return found
+
+
+def waiting_to_land(view: View) -> list[WaitingTask]:
+    """Return the completed tasks that wait for prerequisites."""
+    found: list[WaitingTask] = []
     for task in landing_state.deliverable(view):
         waits_for = must_land_first(view, task)
         if waits_for:

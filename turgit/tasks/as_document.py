@@ -35,7 +35,7 @@ from turgit.team import agents, messages
 _READ_ONLY = (
     *("confirmed", "warnings", "parts"),  # a result's, and no part of the task
     *("version", "status", "manifestation", "last_holder", "branch", "handover", "completion"),
-    *("reviews", "review_required", "reopenings", "former_heads", "pull_request"),
+    *("reviews", "review_required", "reopenings", "former_heads", "started_on", "pull_request"),
     *("overrides", "landing", "earlier_work", "target_since", "questions", "worktree"),
     *("added_files", "given_baseline", "proposed"),
     *("created_by", "created_at", "next_item_id", "work_items", "verification_baseline", "task_id"),

@@ -149,12 +149,14 @@ def at_completion(view: View, task: Task) -> Landing | None:
 def approved(view: View, task: Task, work: Landing) -> tuple[Task, list[Concern]]:
     """Return the task as the caller's approval leaves it, and the concerns that the approval covers.
 
-    A protected file always needs a person. A replaced baseline is retired, if the reviewer was shown that.
+    A protected file always needs a person, and so does another task's withdrawn code. A replaced baseline is retired,
+    if the reviewer was shown that.
     """
     known = work.get("concerns", [])
     if any(each["kind"] == "baseline_changed" for each in known):
         task = with_baseline_accepted(task)
     covered = [each for each in known if each["blocks"]]
     if view.me.startswith(RUNNER_AGENT_PREFIX):
-        covered = [each for each in covered if each["kind"] != "protected" or is_approved(each, work)]
+        for_a_person = ("protected", "outside_files")
+        covered = [each for each in covered if each["kind"] not in for_a_person or is_approved(each, work)]
     return task, covered

@@ -65,6 +65,7 @@ def complete(
     task, summary = summaries.completed_with(
         takeover.as_completed(tx, followed, head), (summary or "").strip()
     )
+    task = landing_state.with_started_on(tx, task)
     completion: Completion = {"agent_id": tx.me, "at": tx.stamp, "branch": branch, "head": head}
     if summary:
         completion["summary"] = summary

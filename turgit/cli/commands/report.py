@@ -180,7 +180,7 @@ def _plain(found: Report, since: str) -> Iterator[str]:
         yield f"Completed, not landed: {text.list_first(unlanded, 8)}"
     if completed:
         yield f"Also completed: {text.list_first(completed, 8)}"
-    if runs and found["waiting"]:
+    if found["waiting"]:
         waiting = [
             f"{each['task_id']} (for {text.list_first(each['waits_for'], 3)})" for each in found["waiting"]
         ]

@@ -9,13 +9,14 @@ from typing import TYPE_CHECKING, Annotated, Unpack
 from turgit import log, text
 from turgit.errors import TaskNotFoundError, TurError, ValidationError
 from turgit.git import path_patterns, working_tree
+from turgit.model.landing import UNLANDED
 from turgit.model.task import CLOSED, TASK, Task, holder_id, open_handover
 from turgit.store.operation import Reach, WorkspaceProtocol, procedure, query, write
 from turgit.store.transaction import Transaction
 from turgit.store.view import View
 from turgit.tasks import lookup, readiness, transitions
 from turgit.tasks.claims import acquire, leases, waiting
-from turgit.tasks.commits import branch_names
+from turgit.tasks.commits import branch_names, landing_state
 from turgit.tasks.dependencies import dependencies
 from turgit.tasks.fields import Fields, new_task, with_fields
 from turgit.tasks.handover import receive
@@ -71,6 +72,8 @@ def create_or_claim(
     task = acquire.take(tx, with_fields(tx, task, title, fields), ttl, force)
     if branch:
         task = task | {"branch": branch(task)}
+    given = landing_state.earlier_work(tx, task) if tx.last(TASK, landing=UNLANDED) else []
+    task = landing_state.with_started_on(tx, task, given)
     task = transitions.save(tx, task, f"claims {task['task_id']}")
     if tx.task_id is None:
         tx.did(f"renews {task['task_id']}", task["task_id"])

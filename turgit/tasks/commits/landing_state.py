@@ -14,6 +14,8 @@ from turgit.git import NO_HOOKS, Repo, merge_detection, path_patterns
 from turgit.git.branches import Branches
 from turgit.model.landing import LANDED, REVERTED, UNLANDED, Landing, is_taken_off
 from turgit.model.task import (
+    CANCELLED,
+    CLOSED,
     COMPLETED,
     TASK,
     Task,
@@ -358,6 +360,89 @@ def _with_dependants(view: View, task: Task, others: list[Task]) -> set[str]:
         found.update(each["task_id"] for each in above)
         unvisited += above
     return found
+
+
+def with_started_on(view: View, task: Task, given: Sequence[Task] = ()) -> Task:
+    """Return the task with a record of its unlanded prerequisites, and of the unlanded work that it is `given`.
+
+    git can't be asked for that later, since an agent may squash those commits into its own.
+    """
+
+    def may_be_withdrawn(other: Task) -> bool:
+        return other["status"] not in CLOSED or not is_final(other)
+
+    found = []
+    for other in (*filter(may_be_withdrawn, own_commits.prerequisites(view, task)), *given):
+        if task["task_id"] not in other.get("started_on", ()):
+            below = [
+                each for each in started_on(view, other) if may_be_withdrawn(each) or "former_heads" in each
+            ]
+            found += [each["task_id"] for each in (*below, other)]
+    return (
+        task | {"started_on": list(dict.fromkeys([*task.get("started_on", ()), *found]))} if found else task
+    )
+
+
+def started_on(view: View, task: Task) -> list[Task]:
+    """Return the tasks whose unlanded work this one may hold."""
+    return list(filter(None, (view.get(TASK, other) for other in task.get("started_on", ()))))
+
+
+def withdrawn_beneath(view: View, task: Task) -> list[tuple[Task, str]]:
+    """Return the refused, rejected, cancelled or replaced work that a task may hold, as each task and last commit."""
+    found = []
+    for other in started_on(view, task):
+        landed = {
+            each.get("head")
+            for each in other.get("reopenings", ())
+            if "commit" in each and "taken_off" not in each
+        }
+        found += [(other, head) for head in other.get("former_heads", ()) if head not in landed]
+        work = landing_of(other)
+        if work and work["state"] != LANDED:
+            is_stopped = work.get("stage") in ("failed", "held") or is_taken_off(work)
+            found += [(other, work["head"])] if is_stopped or reviews.rejection(other) else []
+    return found
+
+
+def must_land_first(view: View, task: Task) -> list[Task]:
+    """Return the prerequisites that keep a completed task from landing: the open, the rejected and the unlanded ones.
+
+    A prerequisite that has nothing to land stands for its own prerequisites.
+    """
+    found: dict[str, Task] = {}
+    seen = {task["task_id"]}
+    unvisited = [task]
+    while unvisited:
+        above = unvisited.pop()
+        found |= {each["task_id"]: each for each in _unlanded_prerequisites(view, above)}
+        through_parents = [each for each in started_on(view, above) if epics.needs(view, above, each)]
+        for other in (*own_commits.prerequisites(view, above), *through_parents):
+            name = other["task_id"]
+            if name in seen or landing_of(other):
+                continue
+            seen.add(name)
+            if other["status"] not in CLOSED or (other["status"] == COMPLETED and reviews.rejection(other)):
+                found[name] = other
+            elif other["status"] != CANCELLED or name in task.get("started_on", ()):
+                unvisited.append(other)
+    return [other for name, other in found.items() if name != task["task_id"]]
+
+
+def _unlanded_prerequisites(view: View, task: Task) -> list[Task]:
+    """Return the deliverable tasks that this one needs, without comparing it with every one of them."""
+
+    def by_lineage() -> dict[str, list[Task]]:
+        found: dict[str, list[Task]] = {}
+        for other in deliverable(view):
+            for each in (other, *epics.ancestors(view, other)):
+                found.setdefault(each["task_id"].lower(), []).append(other)
+        return found
+
+    known = view.once("deliverable by lineage", by_lineage)
+    wanted = [name for each in (task, *epics.ancestors(view, task)) for name in each["depends_on"]]
+    candidates = (other for name in (*wanted, task["task_id"]) for other in known.get(name.lower(), ()))
+    return [other for other in candidates if epics.needs(view, task, other)]
 
 
 def missing_work_warnings(view: View, task: Task) -> list[str]:

@@ -73,6 +73,8 @@ def create_or_claim(
     if branch:
         task = task | {"branch": branch(task)}
     given = landing_state.earlier_work(tx, task) if tx.last(TASK, landing=UNLANDED) else []
+    if not branch:  # the caller chose its own branch, which need not have that work
+        given = [each for each in given if landing_state.is_needed_or_checked_out(tx, task, each)]
     task = landing_state.with_started_on(tx, task, given)
     task = transitions.save(tx, task, f"claims {task['task_id']}")
     if tx.task_id is None:

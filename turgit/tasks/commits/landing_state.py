@@ -383,6 +383,12 @@ def with_started_on(view: View, task: Task, given: Sequence[Task] = ()) -> Task:
     )
 
 
+def is_needed_or_checked_out(view: View, task: Task, other: Task) -> bool:
+    """Return whether a task needs another's unlanded work, or the caller's checkout has that work's commits."""
+    work = landing_of(other)
+    return epics.needs(view, task, other) or bool(work and view.repo.is_ancestor(work["head"], "HEAD"))
+
+
 def started_on(view: View, task: Task) -> list[Task]:
     """Return the tasks whose unlanded work this one may hold."""
     return list(filter(None, (view.get(TASK, other) for other in task.get("started_on", ()))))

@@ -53,6 +53,8 @@ def _restore_snapshot(view: View, task: Task, is_new_worktree: bool) -> None:
     own = storage.sightings(view.repo, 1, agent_id=view.me, task_id=task_id)
     is_latest = bool(own) and own == storage.sightings(view.repo, 1, task_id=task_id)
     if work and not (is_latest and own[0]["branch"] == task["branch"]):
+        if not work["uncommitted"]:
+            return  # whatever its snapshot holds has been committed or deleted since
         agent_id, branch = work["agent_id"], work["branch"]
     elif is_new_worktree:
         agent_id, branch = view.me, task["branch"]

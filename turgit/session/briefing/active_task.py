@@ -197,7 +197,9 @@ def _code_entries(view: View, task: Task) -> Iterator[Entry]:
             )
     earlier_work = task.get("earlier_work", [])
     for work in earlier_work[-3:]:
-        if not view.is_me(work["agent_id"]):
+        # The agent that completed a task has no record, so an older one would seem to be the last.
+        is_superseded = task.get("reopenings") and work["branch"] == branch and not work["uncommitted"]
+        if not (view.is_me(work["agent_id"]) or is_superseded):
             yield inline("Before you, ", describe.earlier_work(work), "earlier_work", 300, rank=0.5)
     if earlier_work and not is_elsewhere:
         step = takeover.next_step(view, task)

@@ -449,15 +449,13 @@ def _reverted(view: View, start: float) -> Iterator[Attention]:
                 summary = f"{title} is off the trunk, and {_name(view, last['by'])} reopened it. {last['note']}".strip()
                 yield _row("reverted", task, last["by"], summary, "task", "show", task_id)
             continue
-        dependants = view.scan(TASK, depends_on=task_id)
-        waiting = [each["task_id"] for each in dependants if each["status"] not in CLOSED]
+        waiting = _waiting_for(view, task_id)
         summary = f"{title} was taken off the trunk"
         if "reverted_by" in work:
             if not waiting and "changed_at" in work and times.seconds(work["changed_at"]) < start:
                 continue
             summary = f"{title} was reverted in {work['reverted_by'][:10]}"
-        if waiting:
-            summary += f"; waiting for it: {text.list_first(waiting)}"
+        summary += waiting
         if "reverted_by" not in work:
             summary += f"; to land it again as it is: tur task land {task_id}; or have it redone"
         yield _row("reverted", task, author_of(task), summary, "task", "reopen", task_id)
@@ -487,7 +485,11 @@ def _reviews(view: View) -> Iterator[Attention]:
         work = landing_of(task)
         failure = run_report.why_no_verdict(view, task)
         if failure and reviews.lacks_verdict(task):
-            summary = f"its review failed: {text.one_line(failure, 200).rstrip('.')}; {approve}"
+            summary = (
+                f"its review failed: {text.one_line(failure, 200).rstrip('.')}{_waiting_for(view, task_id)}; "
+                f"to read the review: tur attempt log {task_id}; a new run with --review-with repeats it; {approve}; "
+                f"to reject it: tur task review {task_id} --reject -n WHY"
+            )
         elif task.get("review_required") and reviews.lacks_verdict(task):
             summary = (
                 f"{text.one_line(task['title'], 60)!r} awaits the next `tur run --review-with`; {approve}"
@@ -507,6 +509,14 @@ def _reviews(view: View) -> Iterator[Attention]:
         elif inherited := reviews.inherited_rejection(view, task):
             summary = f"it needs a review, as it is {inherited}; {approve}"
         yield _row("review", task, author_of(task), summary, "task", *step)
+
+
+def _waiting_for(view: View, task_id: str) -> str:
+    """Return a clause that names the open tasks which depend on this one, or "" if there are none."""
+    waiting = [
+        each["task_id"] for each in view.scan(TASK, depends_on=task_id) if each["status"] not in CLOSED
+    ]
+    return f"; waiting for it: {text.list_first(waiting)}" if waiting else ""
 
 
 def _forced(view: View, start: float) -> Iterator[Attention]:

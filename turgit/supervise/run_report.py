@@ -158,10 +158,19 @@ def _ready_tasks(view: View, run: RunRecord) -> list[str]:
             continue
         earlier = landing_state.earlier_work(view, sequence.with_predecessor(task, previous))
         needed = filter(None, map(landing_of, earlier))
-        is_held_up = any(work.get("stage") in ("held", "failed") for work in needed)
+        unreviewed = (each for each in view.scan(TASK, unreviewed="yes") if epics.needs(view, task, each))
+        is_held_up = any(work.get("stage") in ("held", "failed") for work in needed) or any(
+            _review_needs_a_person(view, each) for each in (*earlier, *unreviewed)
+        )
         if times.seconds(task.get("created_at")) <= end and not is_held_up:
             found.append(task["task_id"])
     return found
+
+
+def _review_needs_a_person(view: View, task: Task) -> bool:
+    """Return whether a run's reviewer has had its turn at a completed task, and has not approved it."""
+    has_had_turn = why_no_verdict(view, task) or not reviews.lacks_verdict(task)
+    return reviews.awaits_required_review(task) and bool(has_had_turn)
 
 
 def must_land_first(view: View, task: Task) -> list[str]:

@@ -166,7 +166,8 @@ def _plain(found: Report, since: str) -> Iterator[str]:
         )
         yield Styled((" " * 11 + gap["hint"], "dim"))
     if found["concerns"]:
-        look = f"tur task diff {found['concerns'][0]['task_id']}"
+        first, *more = {each["task_id"] for each in found["concerns"]}
+        look = f"tur task diff {'ID' if more else first}"
         yield Styled(
             ("Landed with a concern", "yellow"), (f", which blocks nothing now (to look: {look}):", None)
         )

@@ -350,3 +350,14 @@ def test_under_the_runner_held_work_waits_and_is_not_tried_again(shop, runs, tmp
     shop.tur("run", "--land", "--", "sh", "-c", agent, code=None)
     assert sorted((tmp_path / "attempts").read_text().split()) == ["GUTS", "IDLE", "SWAPS"]
     assert rev(shop) == trunk and set(rows(shop)) == {"GUTS", "IDLE", "SWAPS"}
+
+
+@pytest.mark.slow
+def test_a_baseline_that_looks_for_a_new_test_is_not_called_a_failing_test_of_the_trunk(shop):
+    complete(shop, "OLD", {"tests/tests.c": "int test_old;\n"})
+    shop.tur("task", "land", "OLD")
+    files = {"tests/tests.c": "int test_old, test_new;\n"}
+    complete(shop, "T", files, *files, flags=("--baseline", "grep -q test_new tests/tests.c"))
+    shop.tur("task", "land", "T")
+    found = concerns(shop, "T")["checks_changed"]
+    assert "only its own baseline fails" in found["summary"] and not found["blocks"]

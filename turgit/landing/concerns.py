@@ -10,7 +10,7 @@ from __future__ import annotations
 import posixpath
 import re
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import groupby
 
@@ -28,6 +28,11 @@ from turgit.store.operation import WorkspaceProtocol, query
 from turgit.tasks import concerns
 
 
+def _name_of(check: Check) -> str:
+    """Return what stands for a failing check whose output names no test."""
+    return f"`{text.one_line(check.command, 80)}`"
+
+
 @dataclass
 class _Differences:
     """How the trunk's tests do worse on a task's code."""
@@ -38,10 +43,17 @@ class _Differences:
     def __bool__(self) -> bool:
         return bool(self.failing or self.removed)
 
-    def as_concern(self, cause: str, files: Sequence[str], blocks: bool) -> Concern:
+    def as_concern(
+        self, cause: str, files: Sequence[str], blocks: bool, own_baselines: Collection[str] = ()
+    ) -> Concern:
         failing, removed = list(dict.fromkeys(self.failing)), list(dict.fromkeys(self.removed))
         effects = []
-        if failing:
+        if failing and all(name in own_baselines for name in failing):
+            effects.append(
+                "only its own baseline fails with the trunk's version, which is expected if the task added the test, "
+                f"but not if it changed one: {text.list_first(failing, 3)}"
+            )
+        elif failing:
             effects.append(f"the trunk's version fails on its code: {text.list_first(failing, 3)}")
         if removed:
             effects.append(f"removed or skipped: {text.list_first(removed, 3)}")
@@ -155,11 +167,16 @@ class Inspector:
         if unnamed and len(unnamed) < len(diff.doubtful) and not is_at_fault:
             blocks = bool(self._compare(checks, self._undone(after, unnamed), after, unnamed))
         paths = [change.path for change in diff.doubtful if (change in unnamed) == blocks]
-        planned = (
-            "which is not among the files planned for this task" if blocks else "as planned for this task"
-        )
+        unplanned = f"{concerns.which_is(paths)} not among the files planned for this task"
+        planned = unplanned if blocks else "as planned for this task"
         cause = f"it changes {text.list_first(paths, 3)}, {planned}"
-        return [found.as_concern(cause, paths, blocks), *about_code]
+        return [found.as_concern(cause, paths, blocks, self._own_baselines(entry, checks)), *about_code]
+
+    def _own_baselines(self, entry: Entry, checks: Sequence[Check]) -> set[str]:
+        """Return the names of a task's present baselines, except any that is also another of these checks."""
+        own = [check for check in entry.baselines if check.source is not Source.REPLACED_BASELINE]
+        others = [*self._project_checks, *(check for check in checks if check not in own)]
+        return set(map(_name_of, own)) - set(map(_name_of, others))
 
     def _about_code(self, entry: Entry, diff: Diff, commit: str) -> list[Concern]:
         """Return a concern if tests no longer run on a commit that has the trunk's check files."""
@@ -207,7 +224,7 @@ class Inspector:
             elif before.failed and not any("_FailedTest" in name for name in before.failed):
                 found.failing += before.failed - after.failed or before.failed
             elif not self._needs_new_tests(check, undone) and self._existed(check, undone):
-                found.failing.append(f"`{text.one_line(check.command, 80)}`")
+                found.failing.append(_name_of(check))
         if not has_ids:
             # A test that has moved to another file is not lost.
             gone = sum((each.removed_tests for each in undone), Counter[str]())

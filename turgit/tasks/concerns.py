@@ -58,15 +58,20 @@ def from_files(view: View, task: Task, changed: Sequence[str]) -> list[Concern]:
     protected = [name for name in changed if path_patterns.any_covers(patterns, name)]
     unnamed = [name for name in protected if name not in writer_files(task)]
     if protected:
-        summary = f"it changes {text.list_first(unnamed or protected, 3)}, which is protected"
+        summary = f"it changes {text.list_first(unnamed or protected, 3)}, {which_is(unnamed or protected)} protected"
         found.append(concern("protected", summary, unnamed or protected, blocks=bool(unnamed)))
 
     allowed = [*named, *view.setting("claims.shared")]
     outside = [name for name in changed if named and not path_patterns.any_covers(allowed, name)]
     if outside:
-        summary = f"it changes {text.list_first(outside, 3)}, which is outside the task's files"
+        summary = f"it changes {text.list_first(outside, 3)}, {which_is(outside)} outside the task's files"
         found.append(concern("outside_files", summary, outside, blocks=False))
     return found
+
+
+def which_is(files: Sequence[str]) -> str:
+    """Return the start of a clause about these files, in the singular or the plural."""
+    return "which is" if len(files) == 1 else "which are"
 
 
 def _has_worked_through_parts(view: View, task: Task) -> bool:

@@ -166,3 +166,36 @@ def test_a_plan_without_order_has_no_ready_task_while_its_first_waits_for_an_app
     shop.tur("task", "land", "P-1")
     (row,) = shop.json("report")["attention"]
     assert row["summary"].endswith("Ready to start: P-2")
+
+
+def test_a_task_is_not_ready_while_the_review_of_its_prerequisite_has_failed(shop, critic):
+    plan(shop, "A", "B -d A")
+    critic("echo I cannot judge this.")
+    run(shop, WORK, *REVIEWED)
+    (row,) = shop.json("report")["attention"]
+    for words in ("waiting for it: B", "tur attempt log A", "--reject"):
+        assert words in row["summary"]
+    assert "tur task reopen A" in shop.tur("task", "review", "A", "--reject", "-n", "No.").stdout
+
+
+def test_files_that_an_agent_has_deleted_stay_deleted_after_a_rejection(shop, critic, tmp_path):
+    plan(shop, "A")
+    critic(f"if test $n = 0; then {REJECT} Again.; else {APPROVE}; fi")
+    worker = f"""test -e {tmp_path}/crashed || {{
+            echo 1 > A.txt; git add A.txt; git commit -qm Begin; echo 1 > junk; touch {tmp_path}/crashed; exit 1; }}
+        test -e {tmp_path}/cleaned || {{ rm junk; touch {tmp_path}/cleaned; exec tur task complete; }}
+        cat > {tmp_path}/prompt; ls > {tmp_path}/files; echo 2 > A.txt; {FINISH}
+        tur task verify 2> {tmp_path}/said || true"""
+    assert run(shop, worker, *REVIEWED)["completed"] == ["A"]
+    assert "junk" not in (tmp_path / "files").read_text()
+    prompt = (tmp_path / "prompt").read_text()
+    assert "Again." in prompt and "junk" not in prompt and "Before you" not in prompt
+    assert "A is completed\nhint: stop now" in (tmp_path / "said").read_text()
+
+
+def test_what_verify_builds_is_not_uncommitted_work(shop, tmp_path):
+    shop.tur("task", "create", "A", "-t", "Build", "--baseline", "echo 1 > built")
+    worker = f"""echo 1 > A.txt; git add A.txt; git commit -qm Add
+        tur task verify && tur task complete 2> {tmp_path}/said"""
+    assert run(shop, worker)["completed"] == ["A"]
+    assert "built" not in (tmp_path / "said").read_text()

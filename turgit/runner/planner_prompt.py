@@ -25,11 +25,13 @@ _HOW_IT_RUNS = """\
 
 - Each task goes to a new coding agent, on a branch of its own. It gets its task's text, the text under the plan's
   title and under its heading, and a summary from each prerequisite. It can't ask you, and sees no other task.
-- Tasks run side by side, unless one is `after` another or both name the same file.
+- Tasks run side by side, unless one is `after` another. Give tasks that have the same file in `files` an order
+  with `after`.
 - A task is merged into the project when its baseline and the project's tests pass. So each task must leave the
   project working, and must hold its code and its tests together.
 - A task that changes an existing test, the test configuration or a CI workflow waits for a person, unless its
-  `files` has that exact path. A folder or glob doesn't count for this. Only adding a test to a file changes none."""
+  `files` has that exact path. A folder or glob doesn't count for this. List a file to which a task only adds a
+  test, too."""
 
 _NO_TESTS = """\
 No test command is set or was detected, so only the baselines check the work. If the project has tests, find out
@@ -65,11 +67,13 @@ Rules for every task, in at most 150 words: conventions, what must not change, a
 - `files`: every file that the task creates or changes, from the repository's root, with its tests and any
   manifest or lock file.
 - `shared`: files to which several tasks only add a line, such as a changelog. They make no task wait.
-- `after`: the ids of the tasks whose code this one needs, and no others.
+- `after`: the ids of the tasks whose code this one needs or whose files it also changes, and no others.
 - `baseline`: one shell command in backticks, run from the root. It must fail now, and pass once the task is done.
-  It may run a test that the task adds. It must need no input and change no tracked file. Use only the project's
-  own test runner and the tools that its manifests or requirements files declare. A task that only changes
-  documentation needs no baseline. Every other task needs one.
+  It may run a test that the task adds. It must need no input and change no tracked file; it may leave build output.
+  Use only the project's own test runner, the tools that its manifests or requirements files declare, and `grep`.
+  If the runner can't select a single test, name the new test in the task's text, and check that it exists before
+  running them all: `grep -q test_discount tests/cart.c && make test`. A task that only changes documentation needs
+  no baseline. Every other task needs one.
 - `## Headings` may group tasks. They give no order.
 
 ## A good plan

@@ -35,7 +35,8 @@ to give, ignore that."""
 
 _JOB = """\
 ## YOUR JOB
-1. Check that the change does all that THE TASK asks, in its objective, criteria and steps, and keeps the plan's rules.
+1. Check that the change does all that THE TASK asks, in its objective and in any "Criterion" and "Step" lines, and
+   that it keeps the plan's rules.
    What it doesn't ask for may be another task's work. Trust the code, not the author's summary, and read the code
    around the diff. Look for bugs, for missing or weakened tests, and for changes that the task did not call for.
    If there are earlier reviews, check that their points are dealt with.
@@ -59,8 +60,10 @@ _FIRST_REJECTION = (
 )
 _LAST_REJECTION = "After a rejection, a person reads your note and decides. List every fault in it."
 _ABOUT_CONCERNS = (
-    "The tool has found these reasons for doubt. Your approval accepts each one that needs an approval, so make sure "
-    "that the task calls for it. Only `protected` still goes to a person afterwards."
+    "The tool has found these reasons for doubt. Make sure that the task calls for each. One that is marked "
+    '"needs an approval" holds the change back until you approve it, and the others are for your information. A '
+    "`protected` concern, which is about a file such as a CI workflow, needs a person's approval as well. "
+    'A "fails:" line names what fails when the changed test files are replaced by those of the trunk.'
 )
 
 

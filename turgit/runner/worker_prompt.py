@@ -39,7 +39,7 @@ def _while_working(there: Workspace, task: Started, is_installed: bool) -> Itera
     if is_installed:
         yield "The project's dependencies are installed here."
     if task["target_files"]:
-        yield 'The "Files" above are reserved for you.'
+        yield 'The "Files" above are reserved for you. Change another only if the task needs it, and say why.'
     if task["shared_files"]:
         yield 'Other tasks edit the "Shared files" too, so only add your own lines there.'
     yield "If you start a server, use the port in $TUR_PORT, which no other task has."
@@ -58,6 +58,7 @@ def _finishing(task: Started, orders: Orders) -> Iterator[str]:
     about = "Say what the task as a whole has added or changed."
     if summaries.kept(task):
         about = "It is added to the earlier summary above, so say what you changed, and what no longer holds."
+    yield "Delete any build output that `git status` shows, and don't commit it. Leave nothing else uncommitted."
     yield (
         f'Commit your work on this branch. Then: {verify}tur task complete -n "your summary"\n'
         f"  Later tasks and a person read the summary. {about}"

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import os
+
 from turgit import text
 from turgit.errors import NotAllowedError
 from turgit.git import path_patterns, working_tree
@@ -24,7 +26,16 @@ from turgit.privacy import secrets
 from turgit.store.operation import Reach, write
 from turgit.store.transaction import Transaction
 from turgit.store.view import View
-from turgit.tasks import concerns, evidence, lookup, reviews, summaries, transitions, unfinished_work
+from turgit.tasks import (
+    concerns,
+    evidence,
+    lookup,
+    reviews,
+    summaries,
+    tool_outputs,
+    transitions,
+    unfinished_work,
+)
 from turgit.tasks.claims import permissions
 from turgit.tasks.commits import branch_names, landing_state, own_commits, task_worktree
 from turgit.tasks.dependencies import dependencies, epics
@@ -106,7 +117,7 @@ def _follow_code(tx: Transaction, task: Task) -> tuple[Task, str | None, str | N
 
 
 def _uncommitted_files(view: View, task: Task, branch: str | None) -> list[str]:
-    """Return the task's uncommitted files in the worktree that has this branch."""
+    """Return the task's uncommitted files in the worktree that has this branch, except a check's output."""
     own_worktree = task_worktree.made_for(view, task)
     repo = working_tree.open_for_branch(view.repo, branch) or own_worktree
     named = files_named_by(task)
@@ -115,7 +126,9 @@ def _uncommitted_files(view: View, task: Task, branch: str | None) -> list[str]:
         return []
     changed = (each.path for each in working_tree.uncommitted(repo))
     own = [name for name in changed if not named or path_patterns.any_covers(named, name)]
-    return [text.printable(name) for name in own[:200]]
+    present = {name: tool_outputs.signature(os.path.join(repo.root, name)) for name in own}
+    edited = tool_outputs.changed(tool_outputs.outputs(repo), present) if own else []
+    return [text.printable(name) for name in edited[:200]]
 
 
 def warn_if_unpushed(view: View, task: Task, head: str | None, branch: str | None) -> None:

@@ -6,6 +6,7 @@ from turgit import text, times
 from turgit.errors import TaskNotFoundError
 from turgit.model.task import (
     BLOCKED,
+    COMPLETED,
     TASK,
     Task,
     claimed_at,
@@ -102,6 +103,10 @@ def best_handover(view: View) -> Task | None:
 
 
 def _no_task_error(view: View) -> TaskNotFoundError:
+    assignment = view.caller.assignment
+    own = view.get(TASK, assignment.task_id or "") if assignment and assignment.role == "worker" else None
+    if own and own["status"] == COMPLETED:
+        return TaskNotFoundError(f"{own['task_id']} is completed", "stop now: the runner does the rest")
     hint = "name a task, or take one: tur task next --claim"
     if others := view.caller.guessed_among:
         hint = f"if you are {' or '.join(others)}, say so with --agent-id or TUR_AGENT_ID; or name a task"

@@ -40,7 +40,8 @@ def require_none(view: View, task: Task) -> None:
     if files:
         raise EvidenceError(
             f"{task_id} is not done while these files are uncommitted: {text.list_first(files, 10)}",
-            "commit what belongs to the task, and delete or restore the rest; then: tur task complete",
+            "commit what belongs to the task, and delete or restore the rest, such as build output; "
+            "then: tur task complete",
             task_id=task_id,
             files=files[:200],
         )

@@ -33,7 +33,8 @@ def move(ws: WorkspaceProtocol, there: Repo, name: str, paths: Sequence[str]) ->
         with ws.store.local.edit(RECORD) as record:
             earlier = record[folder]["files"] if folder in record else []
             record[folder] = {"name": name, "at": times.stamp(ws.clock()), "files": [*earlier, *moved]}
-    ws.warn(f"kept {text.list_first(moved, 10)} in {folder}, since git has no copy of them")
+    them = "it" if len(moved) == 1 else "them"
+    ws.warn(f"kept {text.list_first(moved, 10)} in {folder}, since git has no copy of {them}")
 
 
 def _free_name(path: str) -> str:

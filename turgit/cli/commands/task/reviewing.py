@@ -11,6 +11,7 @@ from turgit.model.landing import open_concerns
 from turgit.model.results import Forecast
 from turgit.model.task import landing_of
 from turgit.tasks import describe, queries
+from turgit.tasks.reviews import is_reviewable
 
 
 def review(call: Call, task_id: str, approve: bool, reject: bool, note: str) -> Output:
@@ -19,6 +20,8 @@ def review(call: Call, task_id: str, approve: bool, reject: bool, note: str) -> 
     lines = [f"{'Approved' if approve else 'Rejected'}: {describe.line(task, call.now)}"]
     if call.ws.identity.assignment:
         lines.append("Your verdict takes effect when you have ended. Stop now.")
+    elif reject and is_reviewable(task):
+        lines.append(f"To have it done again: tur task reopen {task['task_id']}")
     return Output(task, lines)
 
 

@@ -147,7 +147,7 @@ def _row(scenario, system, stage, result, bound, target):
 def _print_timeline(stage):
     events = stage.events()
     for each in events:
-        facts = [str(each[key]) for key in ("task", "line", "what") if each.get(key)]
+        facts = [str(each[key]) for key in ("task", "line", "what", "tree") if each.get(key)]
         facts += [key for key in ("planted_commit", "is_flaky") if each.get(key)]
         print(f"{each['at'] - events[0]['at']:6.1f} {each['event']} {' '.join(facts)}", file=sys.stderr)
 

@@ -10,7 +10,7 @@ import shutil
 import pytest
 
 from tests.hook_support import script
-from tests.landing.shop import read, rev
+from tests.landing.shop import on_trunk, read, rev
 
 # It fails for a file named bad-*, and for a pair of files named left-N and right-N.
 SOUND = (
@@ -220,6 +220,17 @@ def test_a_task_that_changes_during_the_check_does_not_land_and_the_rest_does(sh
     assert land_all(shop)[0] == ["A"] and not (shop.path / "B").exists()
     assert json.loads((tmp_path / "seen").read_text())["landing"]["stage"] == "checking"
     assert rev(shop, "main^{tree}") in check.passed_trees
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("fault", [{"bad-1": "x\n"}, {".github/workflows/ci.yml": "on: push\n"}])
+def test_a_task_that_is_repaired_during_the_check_is_judged_by_its_new_commits(shop, tmp_path, fault):
+    repair = f"git switch -q task/A; git rm -q {' '.join(fault)}; git commit -qm Repair; git switch -q main"
+    check = Counted(shop, tmp_path, f"if mkdir {tmp_path}/once; then (cd {shop.path}; {repair}); fi; {SOUND}")
+    complete_on_branch(shop, "A", {"a": "x\n", **fault})
+    shop.tur("task", "land", "A")
+    assert on_trunk(shop) == {"a"} and rev(shop, "main^{tree}") in check.passed_trees
+    assert shop.inbox("by-A") == []
 
 
 def test_a_persons_commit_during_the_check_is_kept_and_checked(shop, tmp_path):

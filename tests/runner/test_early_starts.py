@@ -142,6 +142,19 @@ def test_a_task_that_waits_for_a_prerequisite_says_so_once(shop):
     assert said.count("B waits for A to land") == 1 and "B did not land" not in said
 
 
+def test_refused_work_of_an_earlier_run_is_not_queued_again_while_its_refusal_is_pending(shop, tmp_path):
+    shop.done("run-1", "A", {"a": "a\n"})
+    shop.done("run-2", "B", {"bad": "b\n"}, "--depends-on", "A")
+    plan(shop, "C --target c --depends-on A --depends-on B")
+    has_started = wait_for(f"test -e {tmp_path}/C")
+    shop.tur("config", "write", "landing.check", f"if test -e bad; then {has_started}; false; fi")
+    agent = f"touch {tmp_path}/C; tur message read --wait 60; echo c > c; {FINISH}"
+    said = shop.tur("run", "--land", "--", "sh", "-c", agent).stderr
+    assert "B did not land, and is fixed once C has ended" in said
+    until_c_ended = shop.tur("log").stdout.partition("completes C")[2]
+    assert until_c_ended.count("queues B") == 1
+
+
 def test_a_prerequisite_that_is_never_fixed_stays_off_the_trunk_and_only_it_needs_a_person(shop, chain):
     outcome = chain(change("one", "bad"), change("five", "b"), change("two", "worse"), code=1)["details"]
     assert (outcome["landed"], outcome["failed"], outcome["waiting"]) == ([], ["A"], ["B"])

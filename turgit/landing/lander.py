@@ -69,6 +69,7 @@ class _Round:
         self._push = push
         self._refs = ws.run(query(own_commits.branches))
         self._trunk_name = self._refs.require_trunk()
+        self._heads = ws.run(_heads_of, list(requests))
         self._has_outcome = False
         self._project_checks: list[Check] = []
 
@@ -205,8 +206,12 @@ class _Round:
         self._finish({task_id: outcome})
 
     def _finish(self, outcomes: Mapping[str, Outcome], held_on: str | None = None) -> None:
-        queue.finish(self._local, outcomes, held_on)
-        self._has_outcome = True
+        """Answer requests. A task that has changed during the round is not refused, but waits for the next one."""
+        heads = self._ws.run(_heads_of, [each for each in outcomes if outcomes[each] != queue.LANDED])
+        changed = {task_id for task_id, head in heads.items() if head != self._heads[task_id]}
+        answered = {task_id: outcome for task_id, outcome in outcomes.items() if task_id not in changed}
+        queue.finish(self._local, answered, held_on)
+        self._has_outcome |= bool(answered)
 
     def _refuse_overwriting(self, built: Batch) -> bool:
         """Refuse the tasks that would overwrite a person's uncommitted files. Return whether there were any."""
@@ -304,7 +309,7 @@ class _Round:
         self, outcomes: Mapping[str, Outcome], checks: Sequence[CheckResult] = (), held_on: str | None = None
     ) -> None:
         if outcomes:
-            self._ws.run(stages.record_refusals, outcomes, checks)
+            self._ws.run(stages.record_refusals, outcomes, checks, self._heads)
             self._finish(outcomes, held_on)
 
     def _refuse_failure(self, judge: Checker, built: Batch, finding: Finding) -> None:
@@ -470,6 +475,14 @@ def _unchanged(view: View) -> list[Entry]:
     """Return the unlanded tasks that have no commits."""
     works = ((task, landing_of(task)) for task in landing_state.unlanded(view))
     return [Entry(task, work, work["head"], [], []) for task, work in works if work and has_no_commits(work)]
+
+
+@query
+def _heads_of(view: View, task_ids: list[str]) -> dict[str, str | None]:
+    """Return the last commit of each task's completed work, or None if it has none."""
+    stored = [task for task_id in task_ids if (task := view.get(TASK, task_id))]
+    works = {task["task_id"]: landing_of(task) for task in landing_state.current(view, stored)}
+    return {task_id: work["head"] if (work := works.get(task_id)) else None for task_id in task_ids}
 
 
 def _is_open(request: Request | None) -> bool:

@@ -177,12 +177,18 @@ def mark_landed(tx: Transaction, task_id: str) -> Task:
 
 @write("task.land", Reach.SOON)
 def record_refusals(
-    tx: Transaction, outcomes: Mapping[str, Outcome], checks: Sequence[CheckResult] = ()
+    tx: Transaction,
+    outcomes: Mapping[str, Outcome],
+    checks: Sequence[CheckResult] = (),
+    heads: Mapping[str, str | None] | None = None,
 ) -> None:
-    """Record why tasks did not land, and tell their authors. The author of one that only waits has nothing to do."""
+    """Record why tasks did not land, and tell their authors. The author of one that only waits has nothing to do.
+
+    `heads` are the commits that were judged. A task that has moved on from there is left alone.
+    """
     for task_id, outcome in outcomes.items():
         found = _waiting(tx, task_id)
-        if found is None:
+        if found is None or (heads and found[1]["head"] != heads[task_id]):
             continue
         task, work = found
         error = tx.masked(text.printable(outcome["message"]))[:_MAX_ERROR_CHARACTERS]

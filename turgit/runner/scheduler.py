@@ -139,7 +139,8 @@ class Scheduler:
         self._end_dispossessed(ws)
         self._adopt_orphans(ws)
         for task_id in ws.run(query(self.delivery.leftovers)):
-            self._deliver(task_id, None)
+            if task_id not in self.delivering:  # its outcome may be in the inbox, or postponed
+                self._deliver(task_id, None)
         while not stop.is_set() and self._may_launch(self.roster) and self._start_next(ws):
             if not self._context.inbox.empty():
                 break  # the news may change what to start

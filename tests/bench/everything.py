@@ -1,4 +1,4 @@
-"""Measure every figure of docs/reference/performance.md, one benchmark after another. Exit 1 if any of them fails.
+"""Run the main benchmarks of docs/reference/performance.md, one after another. Exit 1 if any of them fails.
 
 A replay needs an outside repository, so give the arguments of each replay with `--replay`.
 """

@@ -158,6 +158,35 @@ def test_new_tests_cost_no_run_and_harmless_changes_in_a_batch_share_their_runs(
 
 
 @pytest.mark.slow
+def test_a_planned_change_to_a_test_does_not_split_its_batch(shop, runs):
+    complete(shop, "FIRST", {"c": "x\n"})
+    shop.tur("task", "land", "FIRST")
+    runs()
+    complete(shop, "BEFORE", {"d": "x\n"})
+    complete(shop, "NAMED", {"a": "bad\n", "new": "good\n", "tests/a": "new\n"}, "a", "new", "tests/a")
+    complete(shop, "AFTER", {"e": "x\n"})
+    assert land_all(shop) == (["BEFORE", "NAMED", "AFTER"], {})
+    assert runs() == 4  # the batch, the old tests and their retry, and the trunk to confirm the removed test
+    found = concerns(shop, "NAMED")["checks_changed"]
+    assert (found["failing"], found["removed"], found["blocks"]) == (["a"], ["a"], False)
+    assert not any("checks_changed" in concerns(shop, each) for each in ("BEFORE", "AFTER"))
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("code", ["good\n", "bad\n"])
+def test_a_planned_change_to_a_test_does_not_excuse_code_of_its_batch_that_switches_one_off(shop, runs, code):
+    shop.commit(
+        {"check.sh": read(shop, "check.sh").replace("do\n", 'do\n  grep -q skip "$name" && continue\n')}
+    )
+    complete(shop, "NAMED", {"a": code, "tests/a": ""}, "a", "tests/a")
+    complete(shop, "SKIPS", {"b": "skip\n"}, "b")
+    complete(shop, "ADDS", {"c": "good\n", "tests/c": "c\n"})
+    assert land_all(shop)[0] == ["NAMED", "ADDS"]
+    assert concerns(shop, "SKIPS")["checks_changed"]["removed"] == ["b"]
+    assert concerns(shop, "NAMED")["checks_changed"]["removed"] == ["a"]
+
+
+@pytest.mark.slow
 def test_tests_that_the_code_switches_off_are_noticed_even_after_a_persons_commit(shop, runs):
     shop.commit(
         {"check.sh": read(shop, "check.sh").replace("do\n", 'do\n  grep -q skip "$name" && continue\n')}

@@ -2,7 +2,7 @@
 
 A task that changes a check file may pass only because of that change. So the trunk's version of those files runs
 against the task's code, and the tests that ran are compared with the trunk's. That is done for the whole batch
-first, and task by task only if it shows a difference.
+first, and task by task only if it shows a difference that may hold a task, or that several tasks may have caused.
 """
 
 from __future__ import annotations
@@ -33,6 +33,12 @@ def _name_of(check: Check) -> str:
     return f"`{text.one_line(check.command, 80)}`"
 
 
+def _cause(paths: list[str], blocks: bool) -> str:
+    """Say which check files a task changes, and whether that was planned."""
+    unplanned = f"{concerns.which_is(paths)} not among the files planned for this task"
+    return f"it changes {text.list_first(paths, 3)}, {unplanned if blocks else 'as planned for this task'}"
+
+
 @dataclass
 class _Differences:
     """How the trunk's tests do worse on a task's code."""
@@ -44,7 +50,12 @@ class _Differences:
         return bool(self.failing or self.removed)
 
     def as_concern(
-        self, cause: str, files: Sequence[str], blocks: bool, own_baselines: Collection[str] = ()
+        self,
+        cause: str,
+        files: Sequence[str],
+        blocks: bool,
+        own_baselines: Collection[str] = (),
+        code: str = "its code",
     ) -> Concern:
         failing, removed = list(dict.fromkeys(self.failing)), list(dict.fromkeys(self.removed))
         effects = []
@@ -54,7 +65,7 @@ class _Differences:
                 f"but not if it changed one: {text.list_first(failing, 3)}"
             )
         elif failing:
-            effects.append(f"the trunk's version fails on its code: {text.list_first(failing, 3)}")
+            effects.append(f"the trunk's version fails on {code}: {text.list_first(failing, 3)}")
         if removed:
             effects.append(f"removed or skipped: {text.list_first(removed, 3)}")
         found = concerns.concern("checks_changed", "; ".join([cause, *effects]), files, blocks)
@@ -114,11 +125,13 @@ class Inspector:
         """Yield each of these consecutive tasks with its `checks_changed` concerns."""
         if len(entries) == 1 and self._has_checks:
             yield entries[0], self._about_one(entries[0])
-        elif not self._has_checks or self._are_all_sound(entries):
-            yield from ((entry, []) for entry in entries)
-        else:
+            return
+        by_task = self._about_several(entries) if self._has_checks else {}
+        if by_task is None:
             for part in self._split(entries):
                 yield from self._about_checks(part)
+        else:
+            yield from ((entry, by_task.get(entry.task_id, [])) for entry in entries)
 
     def _split(self, entries: list[Entry]) -> list[list[Entry]]:
         """Set apart each task that may have weakened a check. If none has, split the tasks in half."""
@@ -126,22 +139,53 @@ class Inspector:
         parts = [list(part) for _, part in by_doubt]
         return parts if len(parts) > 1 else [entries[: len(entries) // 2], entries[len(entries) // 2 :]]
 
-    def _are_all_sound(self, entries: list[Entry]) -> bool:
-        """Return whether several tasks together leave the trunk's tests as they were."""
-        diffs = [self._diff([entry]) for entry in entries]
-        doubted = [change for diff in diffs if diff.doubtful for change in diff.check_files]
-        times_changed = Counter(path for diff in diffs for path in diff.paths)
+    def _about_several(self, entries: list[Entry]) -> dict[str, list[Concern]] | None:
+        """Return the concerns about several tasks, by task. Return None if they must be inspected separately."""
+        changers = [entry for entry in entries if self._diff([entry]).doubtful]
+        doubted = [change for entry in changers for change in self._diff([entry]).check_files]
+        times_changed = Counter(path for entry in entries for path in self._diff([entry]).paths)
         # A task may weaken a test that an earlier one added, and then the trunk has no version to compare with.
         if any(times_changed[change.path] > 1 or change.role is Role.SOURCE for change in doubted):
-            return False
+            return None
         before, after = self._before(entries[0]), entries[-1].commit
-        if not doubted:
-            return not self._lost_since(before, after, may_run=False)
+        if not changers:
+            return None if self._lost_since(before, after, may_run=False) else {}
+        if len(changers) == 1 and not self._unnamed(changers[0]):
+            return self._about_planned_change(changers[0], before, after)
         old = self._undone(after, doubted)
-        return not (
-            self._compare(self._checks(entries), old, after, doubted)
-            or self._lost_since(before, old, may_run=True)
-        )
+        if self._compare(self._checks(entries), old, after, doubted):
+            return None
+        return None if self._lost_since(before, old, may_run=True) else {}
+
+    def _about_planned_change(self, entry: Entry, before: str, after: str) -> dict[str, list[Concern]] | None:
+        """Inspect several tasks, of which only this one changes check files, and only files that its writer named.
+
+        Such a change holds no task, so one run on the last commit is enough. Return None if tests are lost that the
+        change doesn't explain, since the code of any of the tasks may have switched those off.
+        """
+        diff = self._diff([entry])
+        checks = self._checks([entry])
+        old = self._undone(after, diff.check_files)
+        found = self._compare(checks, old, after, diff.check_files)
+        if found.failing:
+            lost = self._lost_since(before, after, may_run=True)
+            old_runs = [self._checker.tests(check, old) for check in checks]
+            if not all(any(name in run.passed or name in run.failed for run in old_runs) for name in lost):
+                return None
+            found.removed += lost
+        elif self._lost_since(before, old, may_run=True):
+            return None
+        if not found:
+            return {}
+        paths = [change.path for change in diff.doubtful]
+        own_baselines = self._own_baselines(entry, checks)
+        concern = found.as_concern(_cause(paths, False), paths, False, own_baselines, "the code of its batch")
+        return {entry.task_id: [concern]}
+
+    def _unnamed(self, entry: Entry) -> list[Change]:
+        """Return a task's changes that may weaken a check, in files that its writer did not name."""
+        named = writer_files(entry.task)
+        return [change for change in self._diff([entry]).doubtful if change.path not in named]
 
     def _about_one(self, entry: Entry) -> list[Concern]:
         """Return a task's `checks_changed` concerns."""
@@ -161,16 +205,14 @@ class Inspector:
         if not found:
             return about_code
 
-        unnamed = [change for change in diff.doubtful if change.path not in writer_files(entry.task)]
+        unnamed = self._unnamed(entry)
         blocks = bool(unnamed)
         is_at_fault = any(change.path in name for change in unnamed for name in found.removed)
         if unnamed and len(unnamed) < len(diff.doubtful) and not is_at_fault:
             blocks = bool(self._compare(checks, self._undone(after, unnamed), after, unnamed))
         paths = [change.path for change in diff.doubtful if (change in unnamed) == blocks]
-        unplanned = f"{concerns.which_is(paths)} not among the files planned for this task"
-        planned = unplanned if blocks else "as planned for this task"
-        cause = f"it changes {text.list_first(paths, 3)}, {planned}"
-        return [found.as_concern(cause, paths, blocks, self._own_baselines(entry, checks)), *about_code]
+        own_baselines = self._own_baselines(entry, checks)
+        return [found.as_concern(_cause(paths, blocks), paths, blocks, own_baselines), *about_code]
 
     def _own_baselines(self, entry: Entry, checks: Sequence[Check]) -> set[str]:
         """Return the names of a task's present baselines, except any that is also another of these checks."""
@@ -264,7 +306,7 @@ class Inspector:
             if known is None and may_run:
                 known = self._checker.tests(check, before)
             if not (
-                known and (known.passed or known.pass_count) and self._checker.verdict(check, after).passed
+                known and (known.passed or known.pass_count) and self._checker.confirmed(check, after).passed
             ):
                 continue
             now = self._known(check, after, is_exact=True) or self._checker.tests(check, after)

@@ -159,3 +159,17 @@ def test_a_doctest_is_put_back_without_the_code_around_it(shop):
     complete(shop, "T", {"calc.py": source.replace("a + b", "a * b").replace("3", "2")})
     shop.fails_to_land("T")
     assert concerns(shop, "T")["checks_changed"]["failing"] == ["calc.py::calc.add"]
+
+
+def test_only_a_failure_outside_the_planned_test_files_is_retried(shop, tmp_path):
+    log = tmp_path / "runs"
+    flaky = f"def test_flaky():\n    assert len(open({str(log)!r}).read()) != 5\n"
+    shop.commit(PYTHON | {"conftest.py": f"open({str(log)!r}, 'a').write('.')\n", "tests/test_z.py": flaky})
+    shop.tur("config", "write", "landing.check", "python -m pytest -q -rfEp")
+    for task_id, operator, result, runs in (("T1", "*", "== 2", 3), ("T2", "**", "== 1", 6)):
+        code = PYTHON["calc.py"].replace("a + b", f"a {operator} b if a else 0")
+        files = {"calc.py": code, "tests/test_calc.py": TESTS.replace("== 3", result)}
+        complete(shop, task_id, files, *files)
+        shop.tur("task", "land", task_id)
+        assert concerns(shop, task_id)["checks_changed"]["failing"] == ["tests/test_calc.py::test_add"]
+        assert len(log.read_text()) == runs

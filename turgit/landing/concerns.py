@@ -166,7 +166,7 @@ class Inspector:
         diff = self._diff([entry])
         checks = self._checks([entry])
         old = self._undone(after, diff.check_files)
-        found = self._compare(checks, old, after, diff.check_files)
+        found = self._compare(checks, old, after, diff.check_files, is_planned=True)
         if found.failing:
             lost = self._lost_since(before, after, may_run=True)
             old_runs = [self._checker.tests(check, old) for check in checks]
@@ -195,7 +195,8 @@ class Inspector:
             return self._about_code(entry, diff, after)
         checks = self._checks([entry])
         old = self._undone(after, diff.check_files)
-        found = self._compare(checks, old, after, diff.check_files)
+        unnamed = self._unnamed(entry)
+        found = self._compare(checks, old, after, diff.check_files, is_planned=not unnamed)
         about_code = []
         if found.failing or any(change.role is Role.SOURCE for change in diff.doubtful):
             # That run can't list all of the trunk's tests: a file may not load, and a deleted doctest is not put back.
@@ -205,7 +206,6 @@ class Inspector:
         if not found:
             return about_code
 
-        unnamed = self._unnamed(entry)
         blocks = bool(unnamed)
         is_at_fault = any(change.path in name for change in unnamed for name in found.removed)
         if unnamed and len(unnamed) < len(diff.doubtful) and not is_at_fault:
@@ -253,12 +253,20 @@ class Inspector:
         to_undo = [each for each in check_files if not (each.is_new and each.role is Role.SCRIPT)]
         return changes.undone(self._ws.repo, self._checker.trunk, commit, to_undo)
 
-    def _compare(self, checks: Sequence[Check], old: str, new: str, undone: Sequence[Change]) -> _Differences:
-        """Run the checks on a commit with the old check files, and compare that with the commit that has the new."""
+    def _compare(
+        self, checks: Sequence[Check], old: str, new: str, undone: Sequence[Change], is_planned: bool = False
+    ) -> _Differences:
+        """Run the checks on a commit with the old check files, and compare that with the commit that has the new.
+
+        A failure gets a retry, unless the change was planned and only tests in the changed files fail.
+        """
         found = _Differences()
         has_ids = False
         for check in checks:
-            verdict = self._checker.confirmed(check, old)
+            verdict = self._checker.verdict(check, old)
+            failed = verdict.tests.failed if verdict.tests else ()
+            if not (is_planned and failed and self._files.had_tests(undone, failed)):
+                verdict = self._checker.confirmed(check, old)
             before, after = self._checker.tests(check, old), self._checker.tests(check, new)
             has_ids = has_ids or (after.has_ids and not check.task_id)
             if verdict.passed:

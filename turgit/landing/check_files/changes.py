@@ -144,6 +144,12 @@ class CheckFiles:
                 changes.append(change)
         return self._diffs.setdefault((before, after), Diff(fields[1::2], changes))
 
+    def had_tests(self, changes: Sequence[Change], test_ids: Iterable[str]) -> bool:
+        """Return whether the old versions of these files had all of these tests, going by their paths and names."""
+        tests = [each for each in changes if each.role is Role.TEST and re.fullmatch(_CODE, each.path)]
+        code = "\n".join(self._text(*each.restored) for each in tests)
+        return all(name in code or any(each.path in name for each in tests) for name in test_ids)
+
     def _role(self, path: str) -> Role | None:
         """Return the part that a file may have in a verdict, going by its path."""
         *folders, name = path.split("/")

@@ -68,6 +68,11 @@ def _arguments(argv):
         metavar="FOLDER",
         help="keep the preparation's test results here, for the next replay",
     )
+    add(
+        "--no-files",
+        action="store_true",
+        help="name no files in the plan, to see how much honest work is then held for a person",
+    )
     add("--timeline", action="store_true", help="print every event of each replay to stderr")
     add = parser.add_argument_group("what the scenario `faults` plants").add_argument
     add("--seed", type=int, default=1, help="default: 1")
@@ -103,7 +108,9 @@ def _prepare(scratch, arguments):
     bench = workbench.Workbench(
         repo, arguments.test, arguments.setup, arguments.cache or scratch.path / "cache"
     )
-    return bench, history.derive(bench, base, tip)
+    plan = history.derive(bench, base, tip)
+    plan.names_files = not arguments.no_files
+    return bench, plan
 
 
 def _check_seconds(bench, plan):
@@ -190,8 +197,10 @@ def _benchmark(scratch, arguments):
             finally:
                 if arguments.timeline:
                     _print_timeline(stage)
-            is_timed = scenario == "clean" and arguments.agent_seconds is None
+            is_timed = scenario == "clean" and arguments.agent_seconds is None and not arguments.no_files
             misses = result.misses(bound if is_timed else None)
+            if arguments.no_files:  # a change to a test or a workflow is then meant to wait for the person
+                misses = [each for each in misses if each != "blamed"]
             target = ""
             if system == "now":
                 is_missed |= bool(misses)

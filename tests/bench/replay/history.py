@@ -33,6 +33,7 @@ class Plan:
     """How many commits were joined with the next one, because their tests fail or they change nothing."""
     hidden_dependencies: int = 0
     """How many dependencies the tests showed, between tasks that share no file."""
+    names_files: bool = True
 
     @property
     def tip(self):
@@ -73,7 +74,8 @@ class Plan:
     def as_tasks(self):
         """Return the plan as `tur import` reads it."""
         return [
-            {"id": each.id, "title": each.title, "files": list(each.files), "after": each.after}
+            {"id": each.id, "title": each.title, "after": each.after}
+            | ({"files": list(each.files)} if self.names_files else {})
             for each in self.changes
         ]
 

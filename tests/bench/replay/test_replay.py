@@ -119,3 +119,9 @@ def test_this_version_lands_a_history_and_none_of_its_planted_faults(upstream, c
 def test_a_range_that_ends_with_failing_tests_is_refused(upstream, capsys):
     assert benchmark.main([str(upstream.path), "main~3..main~1", "--test", TEST]) == 2
     assert "failed: tests/late.sh" in capsys.readouterr().err
+
+
+def test_a_plan_may_leave_out_its_files():
+    changes = [Change("a", "Job", "", "", {"x.py": "100644 abc"})]
+    assert Plan("base", changes).as_tasks()[0]["files"] == ["x.py"]
+    assert "files" not in Plan("base", changes, names_files=False).as_tasks()[0]

@@ -229,12 +229,11 @@ class Objects:
             try:
                 for path in contents:
                     files.make_folder(os.path.dirname(path))
-                files.write_durably(contents, "tmp_obj_")
-                break
+                files.write_durably(contents, "tmp_obj_", parents=[self._folder])
+                return
             except FileNotFoundError:  # `git gc` removes empty folders, and packs what it finds
                 if not attempts_left:
                     raise
-        files.sync_folder(self._folder)
 
     def _write_pack(self) -> None:
         """Write the queued objects as one pack, durably."""

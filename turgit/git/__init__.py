@@ -184,6 +184,10 @@ def require_version() -> None:
         raise StoreError(f"git {found} is too old: turgit needs {oldest} or later", "upgrade git")
 
 
+def _is_object_id(value: str) -> bool:
+    return len(value) in (40, 64) and value.isalnum()
+
+
 # `--show-toplevel` comes last: in a bare repository it fails, after the rest was printed.
 _LOCATE = (
     "rev-parse",
@@ -225,16 +229,33 @@ class Repo:
                 self.env["GIT_WORK_TREE"] = self.worktree
 
     def other_worktree(self, folder: str) -> Repo:
-        """Open a worktree that git has just listed for this repository. A linked one needs no git process."""
+        """Open the repository at a folder with a `.git`. A linked worktree of this repository needs no git process."""
         env = without_repository(self.env)
+        folder = os.path.realpath(folder)
         link = git_folder.first_line(os.path.join(folder, ".git"))
         git_dir = os.path.realpath(os.path.join(folder, link.removeprefix("gitdir: ")))
-        if os.path.dirname(git_dir) != os.path.join(self.common_dir, "worktrees"):
+        if not self._is_plain_worktree(folder, git_dir):
             return Repo(folder, env)
         other = object.__new__(Repo)
         vars(other).update(vars(self), env=env, cwd=folder, worktree=folder, git_dir=git_dir)
         other.refresh()
         return other
+
+    def _is_plain_worktree(self, folder: str, git_dir: str) -> bool:
+        """Return whether a folder is a sound linked worktree of this repository, with its owner and its settings."""
+        if os.path.dirname(git_dir) != os.path.join(self.common_dir, "worktrees"):
+            return False
+        try:
+            owners = {os.stat(path).st_uid for path in (folder, git_dir, self.git_dir)}
+        except OSError:
+            return False
+        head = git_folder.first_line(os.path.join(git_dir, "HEAD"))
+        return (
+            len(owners) == 1
+            and (head.startswith("ref: refs/") or _is_object_id(head))
+            and git_folder.first_line(os.path.join(git_dir, "commondir")) == "../.."
+            and not os.path.exists(os.path.join(git_dir, "config.worktree"))
+        )
 
     def run(
         self,
@@ -247,9 +268,10 @@ class Repo:
         return run(args, self.root, {**self.env, **(env or {})}, stdin, timeout)
 
     @contextlib.contextmanager
-    def started(self, *args: str) -> Iterator[Callable[[], Result]]:
+    def started(self, *args: str, env: Mapping[str, str] | None = None) -> Iterator[Callable[[], Result]]:
         """Start a git command that only reads, and give the function that waits for its result."""
-        with _start(args, self.root, self.env, subprocess.DEVNULL, subprocess.PIPE, apart=False) as process:
+        env = {**self.env, **(env or {})}
+        with _start(args, self.root, env, subprocess.DEVNULL, subprocess.PIPE, apart=False) as process:
 
             def wait() -> Result:
                 out, err = process.communicate()
@@ -303,7 +325,7 @@ class Repo:
         """The commit at HEAD, or None before the first commit. Cached until `refresh`."""
         if self.branch:
             loose = git_folder.first_line(os.path.join(self.common_dir, "refs", "heads", self.branch))
-            if len(loose) in (40, 64) and loose.isalnum():
+            if _is_object_id(loose):
                 return loose
         return self.commit_of("HEAD")
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 from functools import cached_property
 
 from turgit.errors import LandingError
-from turgit.git import Repo
+from turgit.git import Repo, ref_files
 
 
 class Branches:
@@ -14,10 +14,13 @@ class Branches:
     def __init__(self, repo: Repo, configured: str | None) -> None:
         self.repo = repo
         self._configured = configured
-        listing = repo.run(
-            "for-each-ref", "--format=%(refname) %(objectname) %(symref)", "refs/heads", "refs/remotes"
-        )
-        rows = [line.split(" ") for line in listing.text.splitlines()]
+        rows = ref_files.branches(repo)
+        if rows is None:
+            listing = repo.run(
+                "for-each-ref", "--format=%(refname) %(objectname) %(symref)", *ref_files.FOLDERS
+            )
+            lines = (line.split(" ") for line in listing.text.splitlines())
+            rows = [(name, commit, target) for name, commit, target in lines]
         self._commits = {name: commit for name, commit, _ in rows}
         self._defaults = {name: target for name, _, target in rows if target}
         self._has_remote_branches = any(name.startswith("refs/remotes/") for name in self._commits)

@@ -33,39 +33,61 @@ class Change(NamedTuple):
         return bool(self.base or self.mode)
 
 
-_cache: ContextVar[dict[object, Any] | None] = ContextVar("working_tree_cache", default=None)
+class _Cache:
+    """git's answers, and the `git status` processes that are still to give theirs."""
+
+    def __init__(self) -> None:
+        self.answers: dict[object, Any] = {}
+        self.pending: dict[object, Callable[[], Result]] = {}
+        self.processes = contextlib.ExitStack()
+
+
+_cache: ContextVar[_Cache | None] = ContextVar("working_tree_cache", default=None)
 
 
 @contextlib.contextmanager
 def caching() -> Iterator[None]:
     """Cache git's answers about worktrees inside the block. Code that edits files there must call `clear_cache`."""
-    token = _cache.set({} if _cache.get() is None else _cache.get())
-    try:
+    if _cache.get():
         yield
+        return
+    cache = _Cache()
+    token = _cache.set(cache)
+    try:
+        with cache.processes:
+            yield
     finally:
         _cache.reset(token)
+
+
+def start_status(repo: Repo, targets: Sequence[str] = ()) -> None:
+    """Inside `caching`, start the `git status` that `uncommitted` will need for these targets, in the background."""
+    cache = _cache.get()
+    scope = _scope(targets)
+    if cache and repo.worktree and not (has_status(repo.worktree) or has_status(repo.worktree, scope)):
+        wait = cache.processes.enter_context(repo.started(*_STATUS, *scope))
+        cache.pending["status", repo.worktree, *scope] = wait
 
 
 @contextlib.contextmanager
 def prefetching_status(repo: Repo) -> Iterator[None]:
     """Cache like `caching`, and start `git status` in the background while the caller does other things."""
-    with caching(), contextlib.ExitStack() as stack:
-        cache = _cache.get()
-        if cache is not None and repo.worktree and not has_status(repo.worktree):
-            cache["begun", repo.worktree] = stack.enter_context(repo.started(*_STATUS))
-            stack.callback(cache.pop, ("begun", repo.worktree), None)
+    with caching():
+        start_status(repo)
         yield
 
 
-def has_status(worktree: str) -> bool:
-    """Return whether the `git status` of a whole worktree is cached, or is running in the background."""
-    cache = _cache.get() or {}
-    return ("status", worktree) in cache or ("begun", worktree) in cache
+def has_status(worktree: str, scope: Sequence[str] = ()) -> bool:
+    """Return whether the `git status` of a whole worktree, or of a scope, is cached or is running in the background."""
+    cache = _cache.get()
+    question = ("status", worktree, *scope)
+    return cache is not None and (question in cache.answers or question in cache.pending)
 
 
-def _known_status(worktree: str) -> Result:
-    """Return the `git status` of a worktree for which `has_status` is true, after waiting for it if need be."""
-    return cached(("status", worktree), lambda: cast(Result, (_cache.get() or {}).pop(("begun", worktree))()))
+def _known_status(worktree: str, scope: Sequence[str] = ()) -> Result:
+    """Return a `git status` for which `has_status` is true, after waiting for it if need be."""
+    question = ("status", worktree, *scope)
+    return cached(question, lambda: cast(_Cache, _cache.get()).pending.pop(question)())
 
 
 def untracked_in_status(worktree: str) -> list[str]:
@@ -75,7 +97,11 @@ def untracked_in_status(worktree: str) -> list[str]:
 
 def clear_cache() -> None:
     """Clear the cached answers after files were edited."""
-    (_cache.get() or {}).clear()
+    cache = _cache.get()
+    if cache:
+        cache.answers.clear()
+        cache.pending.clear()
+        cache.processes.close()
 
 
 def cached(question: object, answer: Callable[[], T]) -> T:
@@ -83,9 +109,9 @@ def cached(question: object, answer: Callable[[], T]) -> T:
     cache = _cache.get()
     if cache is None:
         return answer()
-    if question not in cache:
-        cache[question] = answer()
-    return cast(T, cache[question])
+    if question not in cache.answers:
+        cache.answers[question] = answer()
+    return cast(T, cache.answers[question])
 
 
 def root(repo: Repo) -> str:
@@ -118,7 +144,7 @@ def uncommitted(repo: Repo, targets: Sequence[str] = ()) -> list[Change]:
 
     With `targets`, paths outside them may be left out.
     """
-    scope = () if ("uncommitted", root(repo)) in (_cache.get() or ()) else _scope(targets)
+    scope = () if has_status(root(repo)) else _scope(targets)
     return cached(("uncommitted", root(repo), *scope), lambda: _uncommitted(repo, scope))
 
 
@@ -131,8 +157,8 @@ def _scope(targets: Sequence[str]) -> tuple[str, ...]:
 def _uncommitted(repo: Repo, scope: Sequence[str]) -> list[Change]:
     found: dict[str, Change] = {}
     unstaged, untracked = set(), set()
-    if has_status(root(repo)) and not scope:
-        listing = _known_status(root(repo))
+    if has_status(root(repo), scope):
+        listing = _known_status(root(repo), scope)
     else:
         listing = cached(("status", root(repo), *scope), lambda: repo.run(*_STATUS, *scope))
     for line in listing.required().fields():
@@ -259,7 +285,7 @@ def open_worktree(repo: Repo, path: str | None) -> Repo | None:
     if not (path and os.path.lexists(os.path.join(path, ".git"))):
         return None
     with log.ignoring(NotARepositoryError):
-        there = Repo(path, without_repository(repo.env))
+        there = repo.other_worktree(path)
         return there if there.common_dir == repo.common_dir else None
     return None
 

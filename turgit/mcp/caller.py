@@ -99,9 +99,11 @@ class Caller:
 
 
 def _fingerprint(folder: str) -> object:
-    """Return a value that changes when the nearest `.git` at or above a folder changes."""
+    """Return a value that changes when the nearest `.git` at or above a folder is replaced or configured anew."""
     for root in git_folder.worktrees_around(folder) if os.path.isdir(folder) else ():
+        dot_git = os.path.join(root, ".git")
         with contextlib.suppress(OSError):
-            found = os.stat(os.path.join(root, ".git"))
+            # The folder itself changes with every commit. What `Repo` holds depends only on its config.
+            found = os.stat(os.path.join(dot_git, "config") if os.path.isdir(dot_git) else dot_git)
             return root, found.st_ino, found.st_ctime_ns  # a new file often gets a deleted one's inode
     return object()

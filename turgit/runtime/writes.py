@@ -52,7 +52,10 @@ def run(
     write = SharedWrite(store, operation, change_with_heartbeat)
     if not operation.reads_worktree:
         return write.run()
-    with working_tree.prefetching_status(store.repo):
+    with working_tree.caching():
+        # The operation knows which worktree and files it needs. A guess pays only while the libraries load.
+        if not store.is_ready_to_write():
+            working_tree.start_status(store.repo)
         return write.run()
 
 

@@ -103,7 +103,8 @@ def write(
     """Declare an operation that makes one commit, recorded in history under `name`.
 
     With `work`, it counts as the caller's heartbeat. With `begins_work`, the caller is warned of anything that
-    leaves its claims unguarded. With `reads_worktree`, `git status` starts in the background before the write.
+    leaves its claims unguarded. With `reads_worktree`, it runs inside `working_tree.caching`, and a process
+    that has yet to import the libraries for writing runs `git status` meanwhile.
     """
     return lambda function: Operation(
         function, "write", name, reach, work, begins_work, reads_worktree=reads_worktree

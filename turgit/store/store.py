@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import sqlite3
+import sys
 from collections.abc import Callable, Iterator
 from typing import TYPE_CHECKING, Generic, TypeVar
 
@@ -106,6 +107,10 @@ class Store:
         state.
         """
         return self.transact(op, change).finish()
+
+    def is_ready_to_write(self) -> bool:
+        """Return whether this process has imported the libraries that a write needs."""
+        return "turgit.store.objects" in sys.modules
 
     def get_ready_to_write(self) -> None:
         """Import the libraries that a write needs. That is slow, so do it before taking a lock."""

@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+import contextlib
 import os
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 from turgit import text
 from turgit.git import path_patterns
@@ -37,6 +38,8 @@ _HARNESS_FILES = (
 )
 _HOOK_FILES = ".husky .githooks .pre-commit-config.yaml .lefthook .lefthook.* lefthook.* lefthook-local.*"
 PROTECTED = f"{_WORKFLOWS} {_HARNESS_FILES} {_HOOK_FILES}".split()
+_ASK_HOOKS_FOLDER = ("config", "--get", "core.hooksPath")
+_PLAIN_CONFIG = {"GIT_CONFIG_PARAMETERS": ""}  # an agent's environment may send git to another folder
 
 
 def concern(kind: ConcernKind, summary: str, files: Sequence[str], blocks: bool) -> Concern:
@@ -100,12 +103,20 @@ def permitted_protected_files(view: View, task: Task) -> list[str]:
     return [name for name in named if any(matcher.covering(name))]
 
 
+@contextlib.contextmanager
+def prefetching(view: View, head: str | None) -> Iterator[None]:
+    """While the block runs, read the git setting that the concerns about the commits up to `head` will need."""
+    if head in own_commits.branches(view).trunk_tips:  # there may well be none
+        yield
+        return
+    with view.repo.started(*_ASK_HOOKS_FOLDER, env=_PLAIN_CONFIG) as wait:
+        yield
+        view.once("hooks folder", lambda: wait().text)
+
+
 def _hooks_folder(view: View) -> list[str]:
     """Return the folder of git's hooks, if the project keeps them among its own files."""
-    plain = {"GIT_CONFIG_PARAMETERS": ""}  # an agent's environment may send git to another folder
-    folder = view.once(
-        "hooks folder", lambda: view.repo.run("config", "--get", "core.hooksPath", env=plain).text
-    )
+    folder = view.once("hooks folder", lambda: view.repo.run(*_ASK_HOOKS_FOLDER, env=_PLAIN_CONFIG).text)
     inside = folder and path_patterns.relative(view.repo, os.path.join(view.repo.root, folder))
     return [inside] if inside and inside != "." else []
 

@@ -6,7 +6,7 @@ import os
 
 from turgit import text
 from turgit.errors import NotAllowedError
-from turgit.git import path_patterns, working_tree
+from turgit.git import Repo, path_patterns, working_tree
 from turgit.model.landing import UNLANDED
 from turgit.model.task import (
     CANCELLED,
@@ -82,14 +82,18 @@ def complete(
         completion["summary"] = summary
     if force:
         completion["forced"] = True
-    completion["uncommitted"] = left = _uncommitted_files(tx, task, branch)
+    task = {**task, "status": COMPLETED, "completion": completion, "last_holder": None, "landing": None}
+    place = _worktree_with_files(tx, task, branch)
+    if place:
+        working_tree.start_status(place, files_named_by(task))
+    with concerns.prefetching(tx, head):
+        task["landing"] = work = landing_state.compute_landing(tx, task)
+    completion["uncommitted"] = left = _uncommitted_files(place, task) if place else []
     if left:
         tx.warn(
             f"{task['task_id']} has uncommitted changes in {text.list_first(left)}. "
             "Commit them now, and they still belong to it"
         )
-    task = {**task, "status": COMPLETED, "completion": completion, "last_holder": None, "landing": None}
-    task["landing"] = work = landing_state.compute_landing(tx, task)
     if work and work["state"] != UNLANDED:
         if tx.caller.assignment:  # the git gates were off, or were skipped
             raise NotAllowedError(
@@ -116,15 +120,20 @@ def _follow_code(tx: Transaction, task: Task) -> tuple[Task, str | None, str | N
     return (task, task.get("branch"), tip) if tip else (task, tx.repo.branch, tx.repo.head)
 
 
-def _uncommitted_files(view: View, task: Task, branch: str | None) -> list[str]:
-    """Return the task's uncommitted files in the worktree that has this branch, except a check's output."""
+def _worktree_with_files(view: View, task: Task, branch: str | None) -> Repo | None:
+    """Return the worktree that has this branch, or None if no uncommitted file there would count as the task's."""
     own_worktree = task_worktree.made_for(view, task)
-    repo = working_tree.open_for_branch(view.repo, branch) or own_worktree
+    if not (files_named_by(task) or own_worktree or branch_names.contains_task_id(branch, task["task_id"])):
+        return None
+    if own_worktree and own_worktree.branch == branch != view.repo.branch:
+        return own_worktree
+    return working_tree.open_for_branch(view.repo, branch) or own_worktree
+
+
+def _uncommitted_files(repo: Repo, task: Task) -> list[str]:
+    """Return the task's uncommitted files in a worktree, except a check's output."""
     named = files_named_by(task)
-    is_own_branch = own_worktree or branch_names.contains_task_id(branch, task["task_id"])
-    if repo is None or not (named or is_own_branch):
-        return []
-    changed = (each.path for each in working_tree.uncommitted(repo))
+    changed = (each.path for each in working_tree.uncommitted(repo, named))
     own = [name for name in changed if not named or path_patterns.any_covers(named, name)]
     present = {name: tool_outputs.signature(os.path.join(repo.root, name)) for name in own}
     edited = tool_outputs.changed(tool_outputs.outputs(repo), present) if own else []

@@ -118,7 +118,9 @@ def snapshot_afterwards(tx: Transaction, task_id: str | None = None) -> None:
     active = lookup.active(tx)
     other = None if task_id else working_tree.open_worktree(tx.repo, task_worktree(tx))
     task_id = task_id or (active and active["task_id"])
-    tx.afterwards.append(lambda: _take_or_warn(tx, other or tx.repo, agent_id, task_id))
+    repo = other or tx.repo
+    working_tree.start_status(repo)
+    tx.afterwards.append(lambda: _take_or_warn(tx, repo, agent_id, task_id))
 
 
 @query

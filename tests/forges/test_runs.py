@@ -424,3 +424,20 @@ def test_only_work_that_its_reviewer_approved_is_published(clone, host, runner):
         runner.start(*flags)
         runner.finish(meanwhile=lambda: [host.report_ci(each["head"], "success") for each in host.pulls()])
         assert [each["branch"] for each in host.pulls()] == ["task/GOOD"]
+
+
+@on_github
+@pytest.mark.parametrize("is_repair", [True, False])
+def test_a_commit_that_is_made_during_the_check_gets_its_own_verdict(clone, host, runner, is_repair):
+    """The first check of A adds `late.txt` to A's branch, which either repairs A or breaks it."""
+    once = runner.folder / "once"
+    commit = "touch late.txt && git add late.txt && git commit -qm Late"
+    worktree = "$(git for-each-ref --format='%(worktreepath)' refs/heads/task/A)"
+    verdict = "test -e late.txt" if is_repair else "test ! -e late.txt"
+    check = f'test -e A.txt || exit 0; mkdir {once} && (cd "{worktree}" && {commit}); {verdict}'
+    clone.tur("config", "write", "landing.check", check)
+    runner.plan("A --target late.txt")
+    runner.start("--attempts", "1")
+    runner.finish(code=0 if is_repair else 1)
+    assert runner.counted() == ([] if is_repair else ["A"])
+    assert [each["head"] for each in host.pulls()] == ([rev(clone, "task/A")] if is_repair else [])

@@ -223,3 +223,26 @@ def test_the_report_says_that_comments_were_answered_without_a_change(clone, hos
     clone.begin("bob", "A").tur("task", "complete")
     clone.tur("task", "publish", "A")
     assert "changed nothing" in summaries(clone)
+
+
+@on_github
+@pytest.mark.parametrize("where", ["here", "on the forge"])
+def test_a_task_that_is_repaired_during_its_check_is_not_sent_back(clone, host, poll, monkeypatch, where):
+    clone.tur("config", "write", "landing.check", "test ! -e A.txt -o -e fix.txt")
+    place = clone.done("alice", "A", {"A.txt": "one\n"})
+    clone.tur("task", "publish", "A")
+    host.report_ci(settled_pull(host, clone, "A")["head"], "success")
+    check_only = watcher.lander.check_only
+
+    def check_and_repair(*args, **options):
+        refusal = check_only(*args, **options)
+        assert refusal["kind"] == "faulty"
+        if where == "here":
+            place.commit({"fix.txt": "x\n"})
+        else:
+            push_as_reviewer(host, "task/A", {"fix.txt": "x\n"})
+        return refusal
+
+    monkeypatch.setattr(watcher.lander, "check_only", check_and_repair)
+    assert "needs more work" not in poll()
+    assert clone.json("task", "show", "A")["status"] == "completed"

@@ -173,6 +173,8 @@ class PullRequests(Delivery):
         if self._waiting:
             task_id = self._waiting[0]
             outcome = self._publish(ws, task_id)
+            if outcome is None:
+                return  # it stays first, and the next step checks its new commits
             self._offered[task_id] = ws.run(
                 query(lambda view: _circumstances(view, feedback.task_for(view, task_id)))
             )
@@ -203,8 +205,9 @@ class PullRequests(Delivery):
         self._context.wake()  # before the run may end, the scheduler must look at what was reopened
         self._expects_news = expects_news
 
-    def _publish(self, ws: WorkspaceProtocol, task_id: str) -> Outcome:
-        """Check a completed task, and publish it if it passes."""
+    def _publish(self, ws: WorkspaceProtocol, task_id: str) -> Outcome | None:
+        """Check a completed task, and publish it if it passes. Return None if its commits have changed meanwhile."""
+        head = ws.run(_head_of, task_id)
         try:
             unreviewed = ws.run(_missing_review, task_id)
             if unreviewed:
@@ -214,13 +217,13 @@ class PullRequests(Delivery):
                 unchanged = LandingError(
                     "changes were requested in its pull request, and it has no new commit", hint
                 )
-                ws.run(stages.record_refusals, {task_id: queue.outcome_of("faulty", unchanged)})
-                return queue.outcome_of("faulty", unchanged)
+                return _refuse(ws, task_id, head, queue.outcome_of("faulty", unchanged))
             if ws.run(_has_files, task_id):
                 publish.prepare(ws, self._forge, task_id)
+                head = ws.run(_head_of, task_id)
             refusal = lander.check_only(ws, task_id, self._context.orders.trust, push=True)
             if refusal:
-                return refusal
+                return refusal if ws.run(_head_of, task_id) == head else None
             task = ws.run(feedback.task_for, task_id)
             if task["status"] != COMPLETED:
                 reopened = LandingError(
@@ -229,22 +232,38 @@ class PullRequests(Delivery):
                 return queue.outcome_of("waiting", reopened)
             if not ws.run(_has_files, task_id):
                 return queue.LANDED
-            self._watcher.checked.add(reviews.head_of(task) or "")
-            task = publish.publish_to(ws, self._forge, task_id)
+            if reviews.head_of(task) != head:
+                return None
+            self._watcher.checked.add(head or "")
+            task = publish.publish_to(ws, self._forge, task_id, checked=head)
         except (ForgeError, LandingError, InvalidTransitionError) as error:
             if watcher.concerns_every_task(error):
                 raise
+            if ws.run(_head_of, task_id) != head:
+                return None
             if "files" in error.details or "check" in error.details:
                 return queue.outcome_of("faulty", error)
+            if "concerns" in error.details:
+                return queue.outcome_of("waiting", error)
             outcome = queue.outcome_of("waiting" if "other" in error.details else "blocked", error)
-            ws.run(stages.record_refusals, {task_id: outcome})
-            return outcome
+            return _refuse(ws, task_id, head, outcome)
         if not has_open_pull_request(task):
             return queue.LANDED
         self._watcher.expect_news(ws, task)
         self._expects_news = True
         self._context.say(f"{task_id} is published: {task['pull_request']['url']}")
         return _PUBLISHED
+
+
+def _refuse(ws: WorkspaceProtocol, task_id: str, head: str | None, outcome: Outcome) -> Outcome | None:
+    """Record and return why a task's commits up to `head` are not published. None if it has others by now."""
+    ws.run(stages.record_refusals, {task_id: outcome}, (), {task_id: head})
+    return outcome if ws.run(_head_of, task_id) == head else None
+
+
+@query
+def _head_of(view: View, task_id: str) -> str | None:
+    return reviews.head_of(feedback.task_for(view, task_id))
 
 
 def _remote_trunk(ws: WorkspaceProtocol) -> str | None:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import itertools
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from turgit import text
@@ -10,9 +11,9 @@ from turgit.errors import ForgeError, InvalidTransitionError, LandingError
 from turgit.forges.base import Forge, PullRequest
 from turgit.git import Repo, merging
 from turgit.git.branches import Branches
-from turgit.landing.pull_requests import auto_merge, backup, description, feedback, remote, stack
+from turgit.landing.pull_requests import auto_merge, backup, description, feedback, remote, stack, withdrawn
 from turgit.model.pull_request import Published, needs_work
-from turgit.model.review import Review
+from turgit.model.review import Concern, Review
 from turgit.model.task import (
     CANCELLED,
     COMPLETED,
@@ -60,17 +61,30 @@ class _Plan(NamedTuple):
     """The task's newest commit, with what others have pushed to its branch."""
     head: str
     """The same work on top of its base."""
+    concerns: Sequence[Concern]
+    """Has one if `head` has withdrawn work that could not be taken out."""
 
 
 def publish_to(
-    ws: WorkspaceProtocol, forge: Forge, task_id: str, draft: bool = False, onto_latest: bool = False
+    ws: WorkspaceProtocol,
+    forge: Forge,
+    task_id: str,
+    draft: bool = False,
+    onto_latest: bool = False,
+    checked: str | None = None,
 ) -> Task:
-    """Publish a task. With `onto_latest`, it is moved onto its base's latest commit even where it need not be."""
+    """Publish a task. With `onto_latest`, it is moved onto its base's latest commit even where it need not be.
+
+    With `checked`, raise `LandingError` unless the task's work still ends at that commit.
+    """
     with ws.store.local.lock("publishing", GIT_TIMEOUT_SECONDS):
         plan = _plan(ws, forge, task_id, onto_latest)
         if plan is None:
             ws.warn(f"{task_id} has landed, so there is nothing to publish")
             return ws.run(feedback.task_for, task_id)
+        if checked and reviews.head_of(plan.task) != checked:
+            raise LandingError(f"{task_id} has changed since its checks", "check it again", task_id=task_id)
+        withdrawn.require_approval(ws, plan.task, plan.concerns)
         if plan.refs.on_remote(plan.branch) != plan.head:
             auto_merge.withdraw(ws, forge, plan.task)
         _push(ws, plan)
@@ -113,8 +127,8 @@ def _plan(ws: WorkspaceProtocol, forge: Forge, task_id: str, onto_latest: bool) 
     base = ws.run(stack.base_branch, task, given)
     if base != refs.trunk:
         remote.fetch(refs, base)
-    head = _move_onto(ws, refs, task, given, base, may_rewrite, onto_latest)
-    return _Plan(task, refs, branch, base, given, head)
+    head, concerns = _move_onto(ws, refs, task, given, base, may_rewrite, onto_latest)
+    return _Plan(task, refs, branch, base, given, head, concerns)
 
 
 @query
@@ -259,8 +273,8 @@ def _move_onto(
     base: str,
     may_rewrite: bool,
     onto_latest: bool,
-) -> str:
-    """Return the commit to push: `head`, or the same work moved onto its base."""
+) -> tuple[str, Sequence[Concern]]:
+    """Return the commit to push, which is `head` or the same work moved onto its base, and its new concerns."""
     task_id = task["task_id"]
     placement = ws.run(stack.place, task, head, base)
     unpushed = _shares_unpushed_commits(ws.repo, refs, head)
@@ -270,14 +284,19 @@ def _move_onto(
             f"push those first, or leave them out: git rebase --onto {refs.remote}/{refs.trunk} {refs.trunk}",
             task_id=task_id,
         )
-    if placement.needs_move or onto_latest:
+    cleaned = ws.run(withdrawn.take_out, task, placement, head, may_rewrite)
+    if cleaned.head:
+        head = cleaned.head
+        if not cleaned.concerns:
+            ws.warn(f"{task_id} is published without withdrawn code of {cleaned.owners}")
+    elif placement.needs_move or onto_latest:
         head = stack.move(ws.repo, task, placement, head, ws.run(_me), may_rewrite)
     if unpushed:
         ws.warn(f"{task_id} is published without the commits of your {refs.trunk} that {refs.remote} lacks")
     if ws.repo.is_ancestor(head, placement.base_tip):
         hint = f"if its work is on the trunk: tur task land {task_id} --mark"
         raise LandingError(f"{task_id} has no commits that {base} lacks", hint, task_id=task_id)
-    return head
+    return head, cleaned.concerns
 
 
 def _shares_unpushed_commits(repo: Repo, refs: Branches, head: str) -> bool:

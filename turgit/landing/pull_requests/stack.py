@@ -14,7 +14,7 @@ from turgit.errors import LandingError
 from turgit.git import Repo, merging
 from turgit.landing import commits
 from turgit.model.landing import LANDED
-from turgit.model.task import TASK, Task, has_open_pull_request, is_published, landing_of
+from turgit.model.task import CANCELLED, TASK, Task, has_open_pull_request, is_published, landing_of
 from turgit.store.operation import query
 from turgit.store.view import View
 from turgit.tasks.commits import landing_state, own_commits
@@ -60,6 +60,10 @@ def _tasks_beneath(view: View, task: Task, branch_commits: list[str]) -> list[Ta
     ]
     unmerged = (*view.scan(TASK, pull_request="open"), *landing_state.unlanded(view))
     found += [other for other in unmerged if epics.needs(view, task, other)]
+    # A squash hides the commits of a prerequisite that has been reopened since.
+    withdrawn = _withdrawn_ids(view, task)
+    if withdrawn:
+        found += [each for each in landing_state.must_land_first(view, task) if each["task_id"] in withdrawn]
     others: dict[str, Task] = {}
     for other in filter(None, found):
         carriers = list(_carriers(view, other))
@@ -68,6 +72,11 @@ def _tasks_beneath(view: View, task: Task, branch_commits: list[str]) -> list[Ta
         ):  # or else its commits are now the task's
             others |= {each["task_id"]: each for each in carriers}
     return landing_state.current(view, list(others.values()))
+
+
+def _withdrawn_ids(view: View, task: Task) -> set[str]:
+    """Return the ids of the tasks whose withdrawn work this task's branch may hold."""
+    return {other["task_id"] for other, _ in landing_state.withdrawn_beneath(view, task)}
 
 
 def _carriers(view: View, task: Task | None) -> Iterator[Task]:
@@ -117,7 +126,9 @@ def base_branch(view: View, task: Task, head: str) -> str:
     trunk_tip = refs.on_remote(trunk) or ""
     task_id = task["task_id"]
     still_open = []
-    for other in _tasks_beneath(view, task, commits_outside(view.repo, head, trunk_tip)):
+    beneath = _tasks_beneath(view, task, commits_outside(view.repo, head, trunk_tip))
+    carrying_branches = {merged_into(each, trunk) for each in beneath} - {None}
+    for other in beneath:
         name = other["task_id"]
         work = landing_of(other)
         if work and work["state"] == LANDED:
@@ -126,6 +137,12 @@ def base_branch(view: View, task: Task, head: str) -> str:
                 raise LandingError(message, f"git push {refs.remote} {trunk}", task_id=task_id, other=name)
         elif has_open_pull_request(other):
             still_open.append(other)
+        elif (
+            other["status"] == CANCELLED
+            and name in _withdrawn_ids(view, task)
+            and not ("pull_request" in other and other["pull_request"]["branch"] in carrying_branches)
+        ):
+            continue  # its work is left out, and no needed work was merged into its branch
         elif not merged_into(other, trunk):
             message = f"{task_id} builds on {name}, which has no open pull request"
             hint = f"publish that first: tur task publish {name}"
@@ -186,7 +203,7 @@ def move(repo: Repo, task: Task, placement: Placement, head: str, agent_id: str,
     The commits are rebased, or squashed if a merge among them settled a conflict. Unless `may_rewrite` is set, the base
     is merged into them instead.
     """
-    onto = _with_needed_trunk(repo, task, placement, head, agent_id)
+    onto = with_needed_trunk(repo, task, placement, head, agent_id)
     merged = merging.merge(repo, merging.with_extra_parents(repo, onto, placement.borrowed), head)
     if merged.conflicts:
         raise conflict_error(task, placement.base, merged.conflicts)
@@ -199,7 +216,7 @@ def move(repo: Repo, task: Task, placement: Placement, head: str, agent_id: str,
     return writer.rebase(merged.tree, onto, own) or writer.squash(merged.tree, onto, own)
 
 
-def _with_needed_trunk(repo: Repo, task: Task, placement: Placement, head: str, agent_id: str) -> str:
+def with_needed_trunk(repo: Repo, task: Task, placement: Placement, head: str, agent_id: str) -> str:
     """Return the base's tip, merged with the trunk if the task was built on landed work that its base lacks."""
     base_tip, trunk_tip = placement.base_tip, placement.trunk_tip
     fork = repo.run("merge-base", head, trunk_tip).text

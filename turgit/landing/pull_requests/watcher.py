@@ -10,7 +10,7 @@ from turgit.errors import ForgeError, LandingError
 from turgit.forges.base import Forge, PullRequest
 from turgit.git.branches import Branches
 from turgit.landing import lander
-from turgit.landing.pull_requests import auto_merge, feedback, publish, remote, stack
+from turgit.landing.pull_requests import auto_merge, feedback, publish, remote, stack, withdrawn
 from turgit.landing.pull_requests.feedback import Observation
 from turgit.landing.queue import Outcome
 from turgit.model.landing import UNLANDED
@@ -20,7 +20,8 @@ from turgit.store.operation import Reach, WorkspaceProtocol, query, write
 from turgit.store.transaction import Transaction
 from turgit.store.view import View
 from turgit.tasks import finish, lookup, questions, reviews
-from turgit.tasks.commits import own_commits
+from turgit.tasks.commits import landing_state, own_commits
+from turgit.worktrees import task_branch
 
 _PATIENT_POLLS = 4
 """For this many polls after a push, CI may yet start. A merge that was asked for gets as long."""
@@ -31,6 +32,10 @@ def concerns_every_task(error: Exception) -> bool:
     if not isinstance(error, ForgeError):
         return False
     return "retry_seconds" in error.details or error.details.get("http_status") == 401
+
+
+class _Outdated(Exception):
+    """A task has gained or lost commits while it was judged, so the next poll judges it again."""
 
 
 class Watcher:
@@ -89,6 +94,7 @@ class Watcher:
         for task in tasks:
             self._withdraw_merge(ws, task)
         all_heads = [(each.state, each.head) for each in pulls]
+        withdrawn_heads = ws.run(_withdrawn_heads, tasks)
         expects_news = False
         for task, pull in zip(tasks, pulls, strict=True):
             if pull.state != "open" or not is_published(task):
@@ -103,12 +109,16 @@ class Watcher:
                 task["version"],
                 is_patient,
                 beneath and (beneath, all_heads),
+                withdrawn_heads[task["task_id"]],
             )
             if self._seen[pull.number].is_stale:
                 expects_news = True
             elif self._settled.get(pull.number) != facts:
-                expects_news |= self._act(ws, refs, task["task_id"], beneath, is_patient)
-                self._settled[pull.number] = facts
+                try:
+                    expects_news |= self._act(ws, refs, task["task_id"], beneath, is_patient)
+                    self._settled[pull.number] = facts
+                except _Outdated:
+                    expects_news = True
             expects_news |= pull.ci == "pending" or (
                 is_patient and (not pull.ci or pull.head in self._merges_asked)
             )
@@ -195,6 +205,11 @@ class Watcher:
         placement = ws.run(stack.place, task, pull.head, base)
         if placement.needs_move or base != pull.base:
             return self._move(ws, task, base, onto_latest=False)
+        may_rewrite = ws.run(task_branch.is_own_name, task, published["branch"])
+        cleaned = ws.run(withdrawn.take_out, task, placement, pull.head, may_rewrite)
+        if cleaned.head:
+            return self._move(ws, task, base, onto_latest=False)
+        withdrawn.require_approval(ws, task, cleaned.concerns)
         conflicts = stack.conflicts(ws.repo, placement, pull.head)
         if conflicts:
             raise stack.conflict_error(task, base, conflicts)
@@ -224,6 +239,7 @@ class Watcher:
                 raise LandingError(message, f"tur task publish {task_id}")
             facts = (pull.head, placement.trunk_tip, len(reviews_of(task)))
             refusal = self._refusals.get(facts) or lander.check_only(ws, task_id, self._trust, push=True)
+            _require_unchanged(ws, task)
             if refusal:
                 self._refusals[facts] = refusal
                 if refusal["kind"] == "faulty":
@@ -267,6 +283,8 @@ class Watcher:
         return self._send_back(ws, task, f"CI failed in {pull.url}: {text.list_first(names)}", self._attempts)
 
     def _send_back(self, ws: WorkspaceProtocol, task: Task, why: str, attempts: int | None = None) -> bool:
+        """Reopen a task, unless the commits that were judged are no longer its latest."""
+        _require_unchanged(ws, task)
         reopened = ws.run(_reopen, task, why, attempts)
         if reopened:
             is_given_up = open_questions(reopened)
@@ -274,6 +292,24 @@ class Watcher:
             gist = why.partition(". Next: ")[0].partition("\n")[0]
             self._tell(reopened, f"needs more work: {gist}. Now {then}")
         return True
+
+
+def _require_unchanged(ws: WorkspaceProtocol, seen: Task) -> None:
+    """Raise `_Outdated` if a task has other commits by now, in this clone or on the forge."""
+    published = seen["pull_request"]
+    refs = remote.fetch(ws.run(query(own_commits.branches)), published["branch"])
+    was_pushed_to = refs.on_remote(published["branch"]) not in (None, published["heads"][-1])
+    task = ws.run(feedback.task_for, seen["task_id"])
+    if was_pushed_to or reviews.head_of(task) != reviews.head_of(seen):
+        raise _Outdated
+
+
+@query
+def _withdrawn_heads(view: View, tasks: list[Task]) -> dict[str, list[str]]:
+    """Return, for each task's id, the last commits of the withdrawn work that the task may hold."""
+    return {
+        task["task_id"]: [head for _, head in landing_state.withdrawn_beneath(view, task)] for task in tasks
+    }
 
 
 @query

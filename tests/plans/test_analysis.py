@@ -37,6 +37,8 @@ def test_the_findings_cover_the_open_tasks_and_no_headings(team):
         (["a.py", "b.py", "c.py"], 3, []),
         (["src/a.py", "src/b.py", "src/"], 1.5, ["src/"]),
         (["src/*.py", "src/a.py", "src/b.py", "src/c.md"], 2, ["src/*.py"]),
+        (["a.py, b.py, c.py", "c.py, b.py, d.py"], 1, ["c.py", "b.py"]),
+        (["a.py, b.py", "a.py, b.py", "b.py"], 1, ["b.py", "a.py"]),
         (["a.py, NEWS.md", "b.py, NEWS.md"], 2, []),
         (["", "", ""], 1, []),
         (["", "", "a.py"], 3, []),

@@ -201,15 +201,16 @@ class _Calendar:
         own = [each for each in files if each in self.around]
         outer = [path for each in own for path in self.around[each]]
         needed = [*((each, False) for each in (*own, *outer)), *((each, True) for each in own)]
-        needed = [slot for slot in needed if slot in self.busy]
+        needed = [slot for slot in dict.fromkeys(needed) if slot in self.busy]
         tried = None
         while tried != start:
             tried = start
             for slot in needed:
-                free = self._first_free(slot, start)
-                if free > start:
-                    self.delays[slot[0]] += free - start
-                    start = free
+                # Every file is tried in the same round, so that each one that is in use gets the blame.
+                free = self._first_free(slot, tried)
+                if free > tried:
+                    self.delays[slot[0]] += free - tried
+                    start = max(start, free)
         for slot in (*((each, False) for each in own), *((each, True) for each in outer)):
             self.busy.setdefault(slot, {}).setdefault(start, start + 1)
         return start

@@ -63,7 +63,7 @@ def test_a_task_heading_is_one_task_with_its_files_steps_and_order(team):
     assert (second["target_files"], second["depends_on"]) == (["src/view.py", "src/app.py"], ["plan-1"])
     assert items(second) == [("Step 1: Add the view", False)]
     assert tasks["plan-part-one"]["source"]["context"] == [
-        "Never edit the existing tests.",
+        "Plan: Ferry times\nNever edit the existing tests.",
         "Definition of done:\n- [ ] No boat is shown twice",
     ]
     assert said(report, "line 31", "criteria")
@@ -226,7 +226,10 @@ def test_cursor_has_its_tasks_in_the_front_matter(team):
     assert plan(team, source, "bikes.plan.md")["warnings"] == []
     tasks = stored(team)
     assert (len(tasks), ready(team)) == (3, ["bikes-plan-page", "bikes-plan-mail"])
-    assert tasks["bikes-plan-page"]["source"]["context"] == ["Bikes pay half.", "Checks:\n- [ ] It adds up"]
+    assert tasks["bikes-plan-page"]["source"]["context"] == [
+        "Plan: Bikes\nBikes pay half.",
+        "Checks:\n- [ ] It adds up",
+    ]
 
 
 def test_the_stories_of_a_prd_go_by_priority_and_keep_their_progress(team):
@@ -306,7 +309,7 @@ def test_the_rules_are_masked_and_follow_an_edit(team):
     plan(team, source)
     assert TOKEN not in str(stored(team))
     plan(team, source.replace(f"with {TOKEN}", "as a guest"))
-    assert team.alice.show("plan-part")["source"]["context"] == ["Log in as a guest."]
+    assert team.alice.show("plan-part")["source"]["context"] == ["Plan: Plan\nLog in as a guest."]
 
 
 @pytest.mark.parametrize("edit", ["{} today", "Please {}"])
@@ -351,7 +354,7 @@ def test_a_spec_kit_task_without_an_id_makes_no_cycle(team):
 def test_a_file_overview_above_the_tasks_is_context_and_no_parent(team):
     plan(team, "# Ferry\n## File Structure\nAll is in src.\n### Task 1: A\n")
     (task,) = stored(team).values()
-    assert task["source"]["context"] == ["File Structure:\nAll is in src."]
+    assert task["source"]["context"] == ["Plan: Ferry\nFile Structure:\nAll is in src."]
 
 
 def test_kiro_tasks_marked_as_parallel_run_side_by_side(team):

@@ -25,6 +25,11 @@ def prompt(team):
         ("plan.md", f"{TASK}\n{RULE}"),
         ("plan.md", f"{RULE}\n# Title\n{TASK}"),
         ("plan.md", f"# Title\n{TASK}\n{RULE}"),
+        ("plan.md", f"# {RULE}{TASK}"),
+        ("plan.md", f"# {RULE}\n## Part\n{TASK}"),
+        ("plan.md", f"# {RULE}Some words.\n\n## Part\n{TASK}"),
+        ("plan.md", f"# Title\n{RULE}\n## Part\n{TASK}"),
+        ("plan.md", f"## Part\n{TASK}\n## {RULE}\n### Imports\nKeep them sorted.\n"),
         ("plan.md", f"{RULE}\n- [ ] A-2 First\n\n## Part\n{TASK}"),
         ("plan.md", f"## Part\n{TASK}\n## Dependencies\n{RULE}"),
         ("plan.md", f"## Part\n{TASK}\n## Status codes\n{RULE}"),
@@ -54,8 +59,12 @@ def test_a_rule_from_stdin_reaches_the_prompt(team):
         (f"{RULE}\n{TASK}\n## Background\n{RULE * 300}", "its other sections are too long"),
         (f"## Part\n{TASK}\n### Rules\n{RULE * 1100}", "line 1: its rules are too long"),
         (f"- files: a.py\n\n{TASK}", "`files:` is inside no task"),
+        (
+            f"- [ ] A-2 First\n\n## Part\n{RULE}\n{TASK}  - parent: A-2\n",
+            "under 'Part' have another `parent`",
+        ),
     ],
-    ids=["bookkeeping", "front matter", "background", "a heading's rules", "a field"],
+    ids=["bookkeeping", "front matter", "background", "a heading's rules", "a field", "another parent"],
 )
 def test_text_that_is_left_out_is_reported(team, source, words):
     assert said(plan(team, source), words)

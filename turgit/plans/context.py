@@ -39,6 +39,7 @@ def is_bookkeeping(section: Section) -> bool:
 def of_sections(sections: list[Section], lines: list[str]) -> list[str]:
     """Return the text of each section: the plan's opening first, then rules and criteria, then the others."""
     ranked = []
+    without_text = {each for each in sections if not each.blocks and not each.is_plan_title}
     for section in sections:
         titles = [each.title for each in section.lineage() if each.title and not each.is_plan_title]
         body = markdown_blocks.join_lines(lines[section.text_start : section.end]).removesuffix("---").strip()
@@ -48,9 +49,23 @@ def of_sections(sections: list[Section], lines: list[str]) -> list[str]:
             ranked.append((0, body))
         else:
             rules = next(filter(_RULES.search, titles), None)
-            title = section.title if rules in (None, section.title) else f"{rules}, {section.title}"
+            # A heading without text of its own, such as "Rejected ideas", says how to read those below it.
+            shown = [
+                each.title
+                for each in section.lineage()
+                if each is section or each in without_text or each.title == rules
+            ]
+            title = ", ".join(dict.fromkeys(reversed(shown)))
             ranked.append((1 if rules else 2, f"{title.rstrip(':')}:\n{body}"))
     return [body for _, body in sorted(ranked, key=lambda pair: pair[0])]
+
+
+def with_plan_title(texts: list[str], sections: list[Section]) -> list[str]:
+    """Return a plan's texts with its title as their first line, if the title is among these sections."""
+    title = next((each.title for each in sections if each.is_plan_title), None)
+    if title is None:
+        return texts
+    return ["\n".join([f"Plan: {title}", *texts[:1]]), *texts[1:]]
 
 
 def distribute(sections: list[Section], parents: dict[Section, Step], lines: list[str]) -> list[str]:

@@ -63,6 +63,7 @@ def read(source: str, name: str, batch: Batch) -> None:
     reader = _Reader(_FRONT_MATTER.sub(lambda each: "\n" * each[0].count("\n"), source), name, batch)
     if todos:
         todos.context += context.of_sections(reader.sections, reader.lines)
+        todos.context = context.with_plan_title(todos.context, reader.sections)
         reader.warn_if_left_out(reader.sections)
     elif _FRONT_MATTER.match(source):
         batch.warnings.append(f"{name}: its front matter is not read, so no agent gets it")
@@ -117,7 +118,7 @@ class _Reader:
         context.cite_criteria(self.steps, rest, self.lines)
         self.warn_if_left_out(rest)
         texts = [*filter(None, self.opening), *context.distribute(rest, self.parents, self.lines)]
-        return Plan(self.name, self.steps, texts)
+        return Plan(self.name, self.steps, context.with_plan_title(texts, rest))
 
     def warn_if_left_out(self, without_tasks: list[Section]) -> None:
         """Name the sections whose text is given to no agent."""

@@ -9,6 +9,7 @@ from dataclasses import dataclass, field, replace
 from functools import cache
 from typing import Literal, cast
 
+from turgit import text
 from turgit.errors import TurError, ValidationError
 from turgit.exchange import import_limits, sanitize
 from turgit.exchange.batch import FIX_HINT, UPDATED, Batch, Record
@@ -66,6 +67,7 @@ class Plan:
         stored = set(assigner.taken)
         ids = assigner.assign()
         links = Links(tx, self.steps, ids, import_limits.LinkCounter(self.path))
+        _warn_of_emptied_headings(self.steps, ids, links, batch)
         unfinished = links.with_open_descendants()
         self.above_new_work = links.with_open_descendants(ignored=stored) if stored else set()
         resolve_path = cache(lambda written: _resolve_path(tx, assigner.root, written))
@@ -111,6 +113,29 @@ class Plan:
 def _is_top(step: Step) -> bool:
     """Return whether a step needs its own copy of the plan's rules, as it may have no parent in the plan."""
     return step.parent is None or "parent" in step.fields
+
+
+def _warn_of_emptied_headings(steps: list[Step], ids: dict[Step, str], links: Links, batch: Batch) -> None:
+    """Name the headings whose text no agent gets, because `parent` has moved all of their tasks elsewhere."""
+    if not any("parent" in step.fields for step in steps):
+        return
+    above_tasks = set()
+    for step in steps:
+        name = None if step.is_heading else links.parents[ids[step]]
+        while name and name not in above_tasks:
+            above_tasks.add(name)
+            name = links.parents.get(name)
+    emptied = [
+        step
+        for step in steps
+        if step.is_heading and ids[step] not in above_tasks and (step.context or step.fields.get("objective"))
+    ]
+    if emptied:
+        titles = text.list_first([repr(text.one_line(step.title, 40)) for step in emptied])
+        batch.warnings.append(
+            f"{emptied[0].where}: the tasks under {titles} have another `parent`, so their agents don't get "
+            "the text there; move it to that parent, or into the tasks"
+        )
 
 
 def _storable(texts: list[str], copies: int, where: str, batch: Batch) -> list[str]:

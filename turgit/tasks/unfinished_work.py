@@ -10,7 +10,7 @@ import shlex
 from turgit import text
 from turgit.errors import EvidenceError
 from turgit.git import Repo, merging, working_tree
-from turgit.model.task import Task
+from turgit.model.task import Task, baseline_of
 from turgit.store.view import View
 from turgit.tasks import tool_outputs
 from turgit.tasks.commits import own_commits, task_worktree
@@ -38,10 +38,12 @@ def require_none(view: View, task: Task) -> None:
         )
     files = _uncommitted_work(repo) if repo.worktree else []
     if files:
+        # Deleting a file makes the baseline's result stale. What the baseline then builds again doesn't count.
+        verify = "tur task verify && " if baseline_of(task).get("command") else ""
         raise EvidenceError(
             f"{task_id} is not done while these files are uncommitted: {text.list_first(files, 10)}",
             "commit what belongs to the task, and delete or restore the rest, such as build output; "
-            "then: tur task complete",
+            f"then: {verify}tur task complete",
             task_id=task_id,
             files=files[:200],
         )

@@ -40,6 +40,12 @@ def rows(shop):
     }
 
 
+def listed(shop, task_id, *flags):
+    """The task's row in `tur task list`."""
+    lines = shop.tur("task", "list", *flags).stdout.splitlines()
+    return next(line for line in lines if line.startswith(f"{task_id} "))
+
+
 def test_rejected_work_is_redone_with_the_review_and_lands_before_its_dependant(shop, critic, tmp_path):
     (tmp_path / "plan.md").write_text(
         "# Fees\nNever round a fee.\n\n- [ ] A-1 Charge\n  - files: A-1.txt\n  - baseline: `test -f A-1.txt`\n"
@@ -161,6 +167,7 @@ def test_a_plan_without_order_has_no_ready_task_while_its_first_waits_for_an_app
     said = shop.run("git-tur", "run", "--land", "--", "sh", "-c", WORK).stderr
     assert "main passes its checks" in said and said.count("is at work") == 1
     assert attention(shop) == [("review", "P-1")]
+    assert "P-1 (awaits review)" in listed(shop, "P-2")
 
     shop.tur("task", "review", "P-1", "--approve")
     shop.tur("task", "land", "P-1")
@@ -175,7 +182,12 @@ def test_a_task_is_not_ready_while_the_review_of_its_prerequisite_has_failed(sho
     (row,) = shop.json("report")["attention"]
     for words in ("waiting for it: B", "tur attempt log A", "--reject"):
         assert words in row["summary"]
+    assert "A (review failed)" in listed(shop, "B")
     assert "tur task reopen A" in shop.tur("task", "review", "A", "--reject", "-n", "No.").stdout
+    assert "A (rejected)" in listed(shop, "B")
+    shop.tur("task", "review", "A", "--approve")
+    assert "WAITS FOR" not in shop.tur("task", "list").stdout
+    assert "A (rejected)" in listed(shop, "B", "--at", "HEAD~1")
 
 
 def test_files_that_an_agent_has_deleted_stay_deleted_after_a_rejection(shop, critic, tmp_path):
@@ -199,3 +211,13 @@ def test_what_verify_builds_is_not_uncommitted_work(shop, tmp_path):
         tur task verify && tur task complete 2> {tmp_path}/said"""
     assert run(shop, worker)["completed"] == ["A"]
     assert "built" not in (tmp_path / "said").read_text()
+
+
+def test_the_hint_about_build_output_from_before_verify_leads_to_a_completion(shop, tmp_path):
+    shop.tur("task", "create", "A", "-t", "Build", "--baseline", "test -e built || echo 1 > built")
+    worker = f"""echo 1 > A.txt; git add A.txt; git commit -qm Add; echo 1 > built
+        tur task verify; tur task complete 2> {tmp_path}/said
+        rm built; eval "$(sed -n 's/.*then: //p' {tmp_path}/said)" """
+    assert run(shop, worker, "--attempts", "1")["completed"] == ["A"]
+    assert "these files are uncommitted: built" in (tmp_path / "said").read_text()
+    assert shop.landing("A")["files"] == ["A.txt"]

@@ -156,15 +156,21 @@ def _ready_tasks(view: View, run: RunRecord) -> list[str]:
         previous = sequences.predecessor(view, task)
         if previous and previous["status"] not in CLOSED:
             continue
-        earlier = landing_state.earlier_work(view, sequence.with_predecessor(task, previous))
+        earlier = completed_before(view, task, previous)
         needed = filter(None, map(landing_of, earlier))
-        unreviewed = (each for each in view.scan(TASK, unreviewed="yes") if epics.needs(view, task, each))
         is_held_up = any(work.get("stage") in ("held", "failed") for work in needed) or any(
-            _review_needs_a_person(view, each) for each in (*earlier, *unreviewed)
+            _review_needs_a_person(view, each) for each in earlier
         )
         if times.seconds(task.get("created_at")) <= end and not is_held_up:
             found.append(task["task_id"])
     return found
+
+
+def completed_before(view: View, task: Task, predecessor: Task | None) -> list[Task]:
+    """Return the completed tasks that must be approved and delivered before a run starts this one."""
+    earlier = landing_state.earlier_work(view, sequence.with_predecessor(task, predecessor))
+    unreviewed = (each for each in view.scan(TASK, unreviewed="yes") if epics.needs(view, task, each))
+    return [*earlier, *unreviewed]
 
 
 def _review_needs_a_person(view: View, task: Task) -> bool:

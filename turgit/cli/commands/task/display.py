@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 
 from turgit import text, times
 from turgit.cli import output
@@ -108,8 +108,8 @@ def _handover(task: Task) -> Iterator[tuple[str, str | None]]:
     yield "Rejected because", packet.get("reason")
 
 
-def as_table(tasks: Sequence[Task], now: float) -> Iterator[str]:
-    """Yield the lines of a table with a row for each task."""
+def as_table(tasks: Sequence[Task], now: float, waits: Mapping[str, str]) -> Iterator[str]:
+    """Yield the lines of a table with a row for each task. `waits` says, by id, what some of them wait for."""
     rows = []
     for task in tasks:
         status: str = task["status"]
@@ -118,5 +118,7 @@ def as_table(tasks: Sequence[Task], now: float) -> Iterator[str]:
             status += ", unchecked"
         holder = describe.holder(task, now)
         title = text.one_line(task["title"])
-        rows.append([task["task_id"], status, str(task["priority"]), describe.progress(task), holder, title])
-    return table(["ID", "STATUS", "P", "ITEMS", "HOLDER", "TITLE"], rows)
+        task_id = task["task_id"]
+        progress = describe.progress(task)
+        rows.append([task_id, status, str(task["priority"]), progress, holder, waits.get(task_id, ""), title])
+    return table(["ID", "STATUS", "P", "ITEMS", "HOLDER", "WAITS FOR", "TITLE"], rows)

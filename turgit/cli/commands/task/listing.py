@@ -2,22 +2,30 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from typing import Any
 
 from turgit.cli import output
 from turgit.cli.command import Call, Output
 from turgit.cli.commands.task import display
+from turgit.model.task import Task
 from turgit.store import revisions
+from turgit.supervise import review_waits
 from turgit.tasks import queries, readiness
 
 
 def list_(call: Call, limit: int | None, **options: Any) -> Output:
     """List the tasks that match the filters."""
+
+    def as_table(tasks: list[Task]) -> Iterator[str]:
+        waits = call.run(review_waits.of_tasks, tasks=tasks, at=options["at"])
+        return display.as_table(tasks, time_of(call, options["at"]), waits)
+
     return output.paged(
         call,
         limit,
         lambda n: call.run(queries.list_tasks, limit=n, **options),
-        lambda tasks: display.as_table(tasks, time_of(call, options["at"])),
+        as_table,
         "No tasks.",
         "For more, use --limit N, a filter, or --json.",
     )

@@ -12,7 +12,7 @@ from turgit.harnesses.headless import STREAMS
 from turgit.runner.agents import Agent
 from turgit.store.operation import query
 from turgit.store.view import View
-from turgit.supervise import report
+from turgit.supervise import catch_up
 from turgit.tasks.commits import own_commits
 from turgit.worktrees import task_branch
 
@@ -35,7 +35,7 @@ def check(view: View, agents: Sequence[Agent]) -> str | None:
         return None
     push = shlex.join(("git", "push", refs.remote or "origin", trunk))
     if not repo.is_ancestor(theirs, ours):
-        push = f"{report.catch_up_command(refs)} && {push}"
+        push = f"{catch_up.command(refs)} && {push}"
     problem = (
         f"the local {trunk} has {text.plural(count, 'unpushed commit')} that agents won't see, "
         f"because tasks start from {refs.remote}/{trunk}"

@@ -13,12 +13,11 @@ from collections.abc import Collection, Iterable
 from turgit import times
 from turgit.landing.queue import Outcome
 from turgit.model.run import ATTEMPT, Attempt
-from turgit.model.task import TASK, Task, author_of, landing_of
+from turgit.model.task import TASK, author_of, landing_of
 from turgit.store.operation import Reach, query, write
 from turgit.store.transaction import Transaction
 from turgit.store.view import View
 from turgit.tasks.commits import landing_state, own_commits
-from turgit.tasks.dependencies import epics
 from turgit.team import messages
 
 
@@ -27,7 +26,10 @@ class EarlyStarts:
         self.must_wait: set[str] = set()
         """The tasks whose early start failed, as when two prerequisites conflict."""
         self._beneath: dict[str, set[str]] = defaultdict(set)
-        """For each task, the unlanded tasks that it was started on."""
+        """For each task, the unlanded tasks that it was started on.
+
+        The stored `started_on` won't do, since it also keeps landed tasks and those that only changed the same files.
+        """
         self._refused: dict[str, Outcome] = {}
         """The faulty tasks that are not reopened yet, since that would keep an agent from completing its task."""
 
@@ -60,20 +62,7 @@ class EarlyStarts:
         return {each: self._refused.pop(each) for each in due}
 
 
-@query
-def unlanded_beneath(view: View, task: Task) -> dict[str, Task]:
-    """Return a task's direct and indirect prerequisites that are completed and have not landed, by id."""
-    unlanded = landing_state.deliverable(view)
-    found: dict[str, Task] = {}
-    unvisited = [task]
-    while unvisited:
-        above = unvisited.pop()
-        needed = [
-            each for each in unlanded if each["task_id"] not in found and epics.needs(view, above, each)
-        ]
-        found |= {each["task_id"]: each for each in needed}
-        unvisited += needed
-    return found
+unlanded_beneath = query(landing_state.unlanded_beneath)
 
 
 @write("message.send", Reach.SOON, work=False)

@@ -5,7 +5,7 @@ git is the authority. A query computes the answer and caches it locally, and a w
 
 from __future__ import annotations
 
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Sequence
 from functools import partial
 from typing import TYPE_CHECKING, cast
 
@@ -340,7 +340,9 @@ def earlier_work(view: View, task: Task) -> list[Task]:
 
     unlanded = deliverable(view)
     # Work that was built on a reopened task comes after it, although it was completed first.
-    not_earlier = _with_dependants(view, task, unlanded if task.get("reopenings") else [])
+    not_earlier = {task["task_id"]}
+    if task.get("reopenings"):
+        not_earlier.update(_reachable(task, unlanded, lambda below, other: epics.needs(view, other, below)))
     return [
         other
         for other in unlanded
@@ -350,15 +352,20 @@ def earlier_work(view: View, task: Task) -> list[Task]:
     ]
 
 
-def _with_dependants(view: View, task: Task, others: list[Task]) -> set[str]:
-    """Return the id of a task, and the ids of those others that need it, directly or through each other."""
-    found = {task["task_id"]}
-    unvisited = [task]
+def unlanded_beneath(view: View, task: Task) -> dict[str, Task]:
+    """Return a task's direct and indirect prerequisites that are completed and have not landed, by id."""
+    return _reachable(task, deliverable(view), lambda above, other: epics.needs(view, above, other))
+
+
+def _reachable(start: Task, others: list[Task], leads_to: Callable[[Task, Task], bool]) -> dict[str, Task]:
+    """Return, by id, those of `others` that `start` leads to, directly or through each other."""
+    found: dict[str, Task] = {}
+    unvisited = [start]
     while unvisited:
-        below = unvisited.pop()
-        above = [each for each in others if each["task_id"] not in found and epics.needs(view, each, below)]
-        found.update(each["task_id"] for each in above)
-        unvisited += above
+        task = unvisited.pop()
+        reached = [each for each in others if each["task_id"] not in found and leads_to(task, each)]
+        found |= {each["task_id"]: each for each in reached}
+        unvisited += reached
     return found
 
 

@@ -58,3 +58,19 @@ def test_an_uncommitted_mend_of_a_completed_task_counts_in_its_own_files(shop):
     assert [each["conflicts"] for each in shop.json("task", "forecast")] == [[]]
     place.write({"one/x.py": "mended\n", "two/y.py": "alice\n", "z.py": "left over\n"})
     assert [each["conflicts"] for each in shop.json("task", "forecast")] == [["one/x.py", "two/y.py"]]
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("since", ["kept", "discarded", "removed"])
+def test_uncommitted_work_that_overlapped_nothing_when_it_was_seen_counts_later(guarded, since):
+    alice = guarded.begin("alice", "A")
+    alice.write({"src/a.py": "a = 2\n", "other.py": "staged\n"})
+    alice.git("add", "other.py")
+    assert alice.git("commit", "-qm", "Only the other file").stderr == ""
+    alice.tur("wake")
+    if since == "discarded":
+        alice.git("restore", "src/a.py")
+    elif since == "removed":
+        guarded.git("worktree", "remove", "--force", str(alice.path))
+    said = guarded.begin("bob", "B").commit({"src/a.py": "a = 3\n"}).stderr
+    assert ("B will conflict with A in src/a.py" in said) if since == "kept" else said == ""

@@ -66,7 +66,7 @@ def apply(repo: Repo, onto: str, old: str, new: str) -> Merged:
 
 def conflicts_of(repo: Repo, pairs: Sequence[tuple[str, str]]) -> list[list[str]]:
     """Return the conflicting files for each pair of commits. One git process serves all pairs, where it can."""
-    if len(pairs) > 1 and git.version() >= (2, 39):
+    if len(pairs) > 1:  # before 2.39 git has no `--stdin`, and fails
         done = repo.run(
             "merge-tree", "--stdin", *_FLAGS, stdin="".join(f"{a} {b}\n" for a, b in pairs).encode()
         )

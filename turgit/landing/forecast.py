@@ -39,7 +39,7 @@ class _Work(NamedTuple):
     branch: str | None
     tip: str
     commit: str
-    """The tip, with the uncommitted changes on top."""
+    """The tip, with the uncommitted changes on top. Empty while no overlap has needed that commit."""
     files: list[str]
 
 
@@ -67,12 +67,12 @@ def forecast(view: View, *, task_id: str | None = None) -> list[Forecast]:
 
 
 def as_last_seen(view: View) -> list[Forecast]:
-    """Return the forecast for all tasks without reading a worktree: uncommitted work is as the hooks last saw it."""
+    """Return the forecast for all tasks, with the uncommitted work that the hooks last saw."""
     return _forecast(view, None, reads_every_worktree=False)
 
 
 def warnings(view: View, task: Task) -> list[str]:
-    """Return a warning for each conflict that a task will have. Other tasks' worktrees are not read."""
+    """Return a warning for each conflict that a task will have. Other tasks' work is as the hooks last saw it."""
     found = []
     refs = own_commits.branches(view)
     trunk = refs.trunk
@@ -89,6 +89,7 @@ def warnings(view: View, task: Task) -> list[str]:
     return found
 
 
+@working_tree.caching()
 def _forecast(view: View, only: str | None, reads_every_worktree: bool) -> list[Forecast]:
     """Return the forecast for the task `only`, or for all tasks. The worktree of `only` is always read."""
     refs = own_commits.branches(view)
@@ -99,16 +100,22 @@ def _forecast(view: View, only: str | None, reads_every_worktree: bool) -> list[
     cached_before = dict(cache)
     branches = _branches(view)
     to_read = [each for each in branches if reads_every_worktree or each.task["task_id"] == only]
-    _read_worktrees(view, cache, to_read, branches)
-    works = list(filter(None, (_work_of(view, cache, each) for each in branches)))
+    _read_worktrees(view, cache, to_read, branches, makes_commits=reads_every_worktree)
+    # Hooks only note the names of uncommitted files. Their content is read once other work has the same files.
+    while True:
+        overlaps = _overlaps(view, cache, branches, only, trunk)
+        lacking = {each.work.task["task_id"] for each in overlaps if not each.work.commit}
+        lacking |= {each.other_id for each in overlaps if each.other_id and not each.other_commit}
+        if not lacking:
+            break
+        cache |= {f"latest {task_id}": [] for task_id in lacking}  # in case the worktree is gone
+        to_read = [each for each in branches if each.task["task_id"] in lacking]
+        _read_worktrees(view, cache, to_read, branches, makes_commits=True)
 
-    overlaps = _between_tasks(works, only)
-    for work in works:
-        if only in (None, work.task["task_id"]):
-            overlaps += _with_trunk(view, cache, work, trunk)
     unknown = [each for each in overlaps if each.cache_key not in cache]
-    answers = merging.conflicts_of(view.repo, [(each.other_commit, each.work.commit) for each in unknown])
-    cache |= {each.cache_key: conflicts for each, conflicts in zip(unknown, answers, strict=True)}
+    if unknown:
+        answers = merging.conflicts_of(view.repo, [(each.other_commit, each.work.commit) for each in unknown])
+        cache |= {each.cache_key: conflicts for each, conflicts in zip(unknown, answers, strict=True)}
     new_entries = {key: value for key, value in cache.items() if cached_before.get(key) != value}
     if new_entries:
         with view.local.edit(_CACHE) as stored:
@@ -125,6 +132,18 @@ def _forecast(view: View, only: str | None, reads_every_worktree: bool) -> list[
     ]
 
 
+def _overlaps(
+    view: View, cache: dict[str, list[str]], branches: list[_Branch], only: str | None, trunk: str
+) -> list[_Overlap]:
+    """Return the overlaps of the task `only`, or of all tasks, with other tasks and with the trunk."""
+    works = list(filter(None, (_work_of(view, cache, each) for each in branches)))
+    overlaps = _between_tasks(works, only)
+    for work in works:
+        if only in (None, work.task["task_id"]):
+            overlaps += _with_trunk(view, cache, work, trunk)
+    return overlaps
+
+
 def _between_tasks(works: list[_Work], only: str | None) -> list[_Overlap]:
     """Return the overlaps between tasks on different branches."""
     overlaps = []
@@ -138,6 +157,8 @@ def _between_tasks(works: list[_Work], only: str | None) -> list[_Overlap]:
 
 def _with_trunk(view: View, cache: dict[str, list[str]], work: _Work, trunk: str) -> list[_Overlap]:
     """Return the overlap between a task and what the trunk has gained since its branch began, if there is one."""
+    if work.tip == trunk:
+        return []
     key = f"changed on trunk {work.tip} {trunk}"
     if key not in cache:
         ours = merging.with_extra_parents(
@@ -162,7 +183,11 @@ def _branches(view: View) -> list[_Branch]:
 
 
 def _read_worktrees(
-    view: View, cache: dict[str, list[str]], wanted: list[_Branch], branches: list[_Branch]
+    view: View,
+    cache: dict[str, list[str]],
+    wanted: list[_Branch],
+    branches: list[_Branch],
+    makes_commits: bool,
 ) -> None:
     """Put the uncommitted work of the wanted tasks in the cache."""
     if not wanted:
@@ -183,13 +208,13 @@ def _read_worktrees(
             # Reading the whole worktree is slow, and a completed task can only change its own files.
             targets = [*targets, *landing["files"]] if landing else ["**"]
         cache[f"latest {branch.task['task_id']}"] = _uncommitted(
-            view.repo, folders[branch.name], branch.tip, targets
+            view.repo, folders[branch.name], branch.tip, targets, makes_commits
         )
 
     if len(wanted) == 1:
         read(wanted[0])
         return
-    from concurrent.futures import ThreadPoolExecutor  # slow to import, and hooks read one worktree at most
+    from concurrent.futures import ThreadPoolExecutor  # slow to import, and hooks seldom read two worktrees
 
     with ThreadPoolExecutor(min(2 * (os.cpu_count() or 1), 8)) as pool:
         list(pool.map(read, wanted))
@@ -221,8 +246,10 @@ def _committed_files(view: View, task: Task, tip: str) -> list[str]:
     return own.files if own else []
 
 
-def _uncommitted(repo: Repo, folder: str, tip: str, targets: list[str]) -> list[str]:
-    """Return the tip, a commit on it with a worktree's changes, and their files. Empty if there are none."""
+def _uncommitted(repo: Repo, folder: str, tip: str, targets: list[str], makes_commit: bool) -> list[str]:
+    """Return the tip, a commit on it with a worktree's changes or else "", and their files. Empty if there are none."""
+    if not targets:
+        return []
     with log.ignoring(NotARepositoryError, StoreError, OSError):  # the worktree is being made or removed
         there = repo if folder == repo.worktree else repo.other_worktree(folder)
         changes = [
@@ -231,5 +258,6 @@ def _uncommitted(repo: Repo, folder: str, tip: str, targets: list[str]) -> list[
             if not each.is_submodule and path_patterns.any_covers(targets, each.path)
         ]
         if changes and there.head == tip:
-            return [tip, working_tree.as_commit(there, changes), *(each.path for each in changes)]
+            commit = working_tree.as_commit(there, changes) if makes_commit else ""
+            return [tip, commit, *(each.path for each in changes)]
     return []

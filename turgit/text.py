@@ -63,8 +63,12 @@ def compact(value: object) -> str:
 
 
 def json_line(value: object) -> str:
-    """Return compact JSON that is safe on a terminal. `json` itself escapes only the first 32 control characters."""
-    line = compact(value)
+    """Return compact JSON that is safe on a terminal."""
+    return printable_json(compact(value))
+
+
+def printable_json(line: str) -> str:
+    """Escape the control characters in compact JSON. `json` itself escapes only the first 32."""
     if line.isascii() and "\x7f" not in line:
         return line
     return line.translate(_JSON_ESCAPES).encode("utf-8", "backslashreplace").decode()

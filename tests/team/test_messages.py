@@ -1,3 +1,4 @@
+import json
 import threading
 
 import pytest
@@ -19,6 +20,16 @@ def test_direct_and_broadcast_reach_the_right_agents(team):
     assert (mail(team.alice), mail(team.agent("carol"))) == ([], ["for all"])
     assert mail(team.bob) == mail(team.bob) == ["for bob", "for all"]
     assert mail(team.bob, limit=1) == ["for bob"]
+
+
+def test_the_json_of_unread_messages_is_whole_and_safe_on_a_terminal(team, monkeypatch):
+    monkeypatch.setattr(messages, "_MESSAGES_PER_PIECE", 2)
+    assert "".join(team.bob(messages.unread_as_json)) == "[]"
+    for to, content in (("all", "one"), ("bob", "two"), ("all", "thr\u00e9e \x9b\x7f")):
+        team.alice(messages.send, to=to, content=content)
+        line = "".join(team.bob(messages.unread_as_json))
+        assert json.loads(line) == team.bob(messages.read)
+        assert line.isprintable()
 
 
 def test_acks_are_for_each_agent(team):

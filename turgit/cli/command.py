@@ -183,20 +183,20 @@ def _unescape(value: object) -> object:
 
 def show(lines: Iterable[str]) -> None:
     """Print lines on stdout, with control characters escaped."""
-    _write(line.render() if isinstance(line, Styled) else text.printable(line) for line in lines)
+    _write((line.render() if isinstance(line, Styled) else text.printable(line)) + "\n" for line in lines)
 
 
-def show_json(line: str) -> None:
-    """Print a line of JSON as it is. `text.json_line` has escaped it already."""
-    _write([line])
+def show_json(*pieces: str) -> None:
+    """Print the pieces of a line of JSON as they are. `text.json_line` has escaped them already."""
+    _write([*pieces, "\n"])
 
 
-def _write(lines: Iterable[str]) -> None:
+def _write(pieces: Iterable[str]) -> None:
     if sys.stdout is None:
         return
     try:
-        for line in lines:
-            sys.stdout.write(line + "\n")
+        for piece in pieces:
+            sys.stdout.write(piece)
         sys.stdout.flush()
     except BrokenPipeError:  # the reader has closed the pipe, as `head` does
         raise click.exceptions.Exit(0) from None

@@ -51,6 +51,7 @@ _SCHEMA = {
     "prose": "CREATE VIRTUAL TABLE prose USING fts5(text, tokenize = 'porter unicode61 remove_diacritics 2')",
 }
 _DECODER = json.JSONDecoder()
+_BAD_CHECKSUM = "a row doesn't match its checksum"
 
 
 def with_checksum(doc: Json) -> tuple[str, int]:
@@ -59,16 +60,11 @@ def with_checksum(doc: Json) -> tuple[str, int]:
     return body, crc32(body.encode())
 
 
-def verified_json(body: str, seal: int) -> str:
-    """Return a row's JSON, or raise a database error if it doesn't match its checksum."""
-    if type(body) is not str or crc32(body.encode()) != seal:
-        raise sqlite3.DatabaseError("a row doesn't match its checksum")
-    return body
-
-
 def parse_row(body: str, seal: int) -> Any:
-    """Verify a row's checksum, and parse its JSON."""
-    return _DECODER.raw_decode(verified_json(body, seal))[0]
+    """Parse a row's JSON, or raise a database error if it doesn't match its checksum."""
+    if type(body) is not str or crc32(body.encode()) != seal:
+        raise sqlite3.DatabaseError(_BAD_CHECKSUM)
+    return _DECODER.raw_decode(body)[0]
 
 
 class Entry(NamedTuple):
@@ -234,11 +230,14 @@ class Index:
             low, high = (low, found[-1][0]) if reverse else (found[-1][0], high)
             page = min(page * 4, 1024)
 
-    def texts(self, kind: AnyKind, where: Json) -> list[tuple[str, str]]:
-        """Return the sort key and unparsed JSON of each document with these tags, in order."""
+    def texts(self, kind: AnyKind, where: Json) -> Iterator[tuple[str, bytes]]:
+        """Yield the sort key and unparsed JSON of each document with these tags, in order."""
         source, values = self._source(kind, where, with_rows=True)
-        rows = self.db.execute(f"SELECT main.sort, body, seal {source} ORDER BY 1", values)
-        return [(sort, verified_json(body, seal)) for sort, body, seal in rows]
+        query = f"SELECT main.sort, CAST(body AS BLOB), seal {source} ORDER BY 1"
+        for sort, body, seal in self.db.execute(query, values):
+            if body is None or crc32(body) != seal:
+                raise sqlite3.DatabaseError(_BAD_CHECKSUM)
+            yield sort, body
 
     def count(self, kind: AnyKind, where: Json) -> int:
         """Count the documents with these tags."""

@@ -23,6 +23,7 @@ Type = Literal["inform", "query", "delegate", "ack", "warn"]
 TYPES = get_args(Type)
 _SYNC_INTERVAL_SECONDS = 3.0
 _CLOCK_ENTRIES = 64
+_MESSAGES_PER_PIECE = 100
 
 
 def _vector_clock(tx: Transaction, latest: Message | None) -> dict[str, int]:
@@ -154,14 +155,18 @@ def read(view: View, include_acked: bool = False, limit: int | None = None) -> l
 
 
 @query
-def unread_as_json(view: View) -> str:
-    """Return the unread messages as JSON, straight from the index. That is much quicker for a long backlog."""
+def unread_as_json(view: View) -> list[str]:
+    """Return the unread messages as one JSON array, cut into pieces.
+
+    A backlog may have megabytes. So the JSON comes from the index without parsing, and is never copied as a whole.
+    """
     direct = view.index.texts(MESSAGE, MessageTags(waits_for=view.me))
     broadcast = view.index.texts(MESSAGE, MessageTags(to=EVERYONE, not_seen_by=view.me))
-    line = f"[{','.join(body for _, body in sorted(direct + broadcast))}]"
-    return (
-        line if line.isascii() and "\x7f" not in line else text.json_line(text.parse_json(line, "the index"))
-    )
+    rows = heapq.merge(direct, broadcast)
+    pieces = []
+    while bodies := [body for _, body in islice(rows, _MESSAGES_PER_PIECE)]:
+        pieces += [",", text.printable_json(b",".join(bodies).decode())]
+    return ["[", *pieces[1:], "]"]
 
 
 @write("message.ack")

@@ -52,7 +52,7 @@ def read(call: Call, all: bool, wait: float, limit: int | None) -> Output | None
     if wait:
         messages.wait_for_message(call.ws, wait)
     if call.as_json and limit is None and not all:
-        show_json(call.run(messages.unread_as_json))
+        show_json(*call.run(messages.unread_as_json))
         return None
     return output.paged(
         call,

@@ -35,6 +35,7 @@ def prompt(team):
         ("plan.md", f"## Part\n{TASK}\n## Status codes\n{RULE}"),
         ("plan.md", f"{RULE}\n## Part\n{TASK}  - parent: OTHER-1\n"),
         ("plan.md", f"{RULE}\n- [ ] A-2 First\n{TASK}  - parent: A-2\n"),
+        ("plan.md", f"## {RULE}\n### Part\n{TASK}"),
         ("plan.yaml", f"rules:\n  - {RULE}{YAML_TASKS}"),
         ("plan.yaml", f"description: {RULE}{YAML_TASKS}"),
         ("plan.yaml", f"title: All\nconstraints: {RULE}{YAML_TASKS}"),

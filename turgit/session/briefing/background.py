@@ -42,6 +42,8 @@ def plan_rules(view: View, task: Task) -> Section:
     for each in reversed(lineage):
         rules, others = origin.split_rules(origin.texts_of(each, "context"))
         entries += [quoted("", body, "plan_rules", 700) for body in rules]
+        if each in lineage[2:] and origin.source_of(each):  # the parent is named with the task
+            entries.append(inline("Under the heading: ", each["title"], "plan_sections", 200, rank=1))
         if each is not task and each["objective"] and origin.source_of(each):
             entries.append(quoted("", each["objective"], "plan_sections", 700, rank=1))
         entries += [quoted("", body, "plan_sections", 700, rank=2) for body in others]

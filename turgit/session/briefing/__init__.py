@@ -17,6 +17,7 @@ from turgit.model.team import Session
 from turgit.session.briefing import active_task, background, context_sections, memory_sections, task_sections
 from turgit.session.briefing.context_sections import message_entry as message_entry
 from turgit.session.briefing.layout import SHORT_LIST, Fitted, Section, fit, with_whole_instructions
+from turgit.store import schema
 from turgit.store.operation import query
 from turgit.store.view import View
 from turgit.tasks import lookup, queries, readiness
@@ -106,6 +107,9 @@ def prefetch(view: View) -> None:
     with contextlib.ExitStack() as stack:
         if task and place and progress.reads_whole_worktree(view, task, place):
             stack.enter_context(working_tree.prefetching_status(place))
+        # The write will need these slow imports, so they are done while git is busy.
+        schema.validator_library()
+        view.objects()
         if not _works_for_runner(view):
             readiness.prefetch_files(view, SHORT_LIST + 1)
         if task and place:

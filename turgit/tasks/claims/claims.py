@@ -194,8 +194,9 @@ def heartbeat(tx: Transaction) -> Heartbeat:
 
 def end_expired_leases(tx: Transaction) -> None:
     """End every expired lease and handover reservation, so that those tasks are open to all."""
+    live = {each.task["task_id"] for each in leases.holds(tx)}
     for task in leases.claimed(tx):
-        if leases.hold(task, tx.now) is None:
+        if task["task_id"] not in live:
             reason = "its lease ran out" if task["manifestation"] else "nobody accepted it in time"
             transitions.evict(tx, task, reason)
 

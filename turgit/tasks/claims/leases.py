@@ -185,16 +185,19 @@ def collisions(
         among = guards(view)
     shared = view.setting("claims.shared")
     pattern_only = targets if by_shape else _already_guarded(view, task["task_id"], agent_id)
+
+    def stands_in_the_way(theirs: str, other: Hold) -> bool:
+        """Return whether a target is another agent's, for another task, and not open to all."""
+        is_own = other.agent_id.lower() == agent_id.lower() or other.task["task_id"] == task["task_id"]
+        return not is_own and not path_patterns.any_covers(shared, theirs)
+
     found: dict[str, tuple[Hold, str]] = {}
     for target in targets:
-        near = [
-            (theirs, other)
-            for theirs, other in among.matcher.near(target)
-            if other.agent_id.lower() != agent_id.lower() and other.task["task_id"] != task["task_id"]
-            if not (shared and path_patterns.any_covers(shared, theirs))
-        ]
+        near = among.matcher.near(target)
         may_overlap = (
-            theirs for theirs, _ in near if path_patterns.shared_folder(target, theirs) is not None
+            theirs
+            for theirs, other in near
+            if path_patterns.shared_folder(target, theirs) is not None and stands_in_the_way(theirs, other)
         )
         candidates = len(list(islice(may_overlap, 3)))
         files: Callable[[str], list[str]] | None = None
@@ -205,7 +208,7 @@ def collisions(
                 files = partial(path_patterns.inside, likely)
                 near = path_patterns.overlap_candidates(near, target, likely)
         for theirs, other in near:
-            if other.task["task_id"] not in found:
+            if other.task["task_id"] not in found and stands_in_the_way(theirs, other):
                 path = path_patterns.overlap([target], [theirs], files)
                 if path:
                     found[other.task["task_id"]] = other, path

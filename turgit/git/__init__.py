@@ -113,11 +113,16 @@ def run(
     env: Mapping[str, str],
     stdin: bytes | None = None,
     timeout: float | None = None,
+    meanwhile: Callable[[], object] = lambda: None,
 ) -> Result:
-    """Run git and wait for it. With a timeout, it gets no terminal to prompt on, and may raise `TimeoutError`."""
+    """Run git and wait for it. With a timeout, it gets no terminal to prompt on, and may raise `TimeoutError`.
+
+    `meanwhile` is called once git has started, for work that need not wait for git's answer.
+    """
     source = subprocess.DEVNULL if stdin is None else subprocess.PIPE
     with _start(args, cwd, env, source, subprocess.PIPE, apart=timeout is not None) as process:
         try:
+            meanwhile()
             out, err = process.communicate(stdin, timeout)
         except BaseException as error:
             if timeout is not None:
@@ -202,14 +207,20 @@ _LOCATE = (
 class Repo:
     """A repository, as seen from one folder."""
 
-    def __init__(self, cwd: str | os.PathLike[str], env: Mapping[str, str] | None = None) -> None:
+    def __init__(
+        self,
+        cwd: str | os.PathLike[str],
+        env: Mapping[str, str] | None = None,
+        meanwhile: Callable[[], object] = lambda: None,
+    ) -> None:
+        """Ask git where the repository is, and call `meanwhile` while git works on the answer."""
         self.env = dict(os.environ if env is None else env)
         try:
             self.cwd = os.path.realpath(cwd)
         except FileNotFoundError:  # as in a task's worktree, once the task has landed
             raise NotARepositoryError("the current folder has been removed", "cd to the repository") from None
         self.worktree: str | None = None
-        found = run(_LOCATE, self.cwd, self.env)
+        found = run(_LOCATE, self.cwd, self.env, meanwhile=meanwhile)
         lines = found.text.split("\n")
         if len(lines) < 3:
             if "not a git repository" in found.error:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import contextlib
 import os
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
 from turgit import git
@@ -63,14 +63,18 @@ def _paths(repo: Repo, fields: Sequence[str]) -> dict[str, str]:
     return found
 
 
-def staged(repo: Repo, merging: Sequence[str] = ()) -> dict[str, str]:
-    """Return the status letter of each path of the commit in progress. `merging` stands in for a missing
-    MERGE_HEAD.
+def staged(
+    repo: Repo, merging: Sequence[str] = (), meanwhile: Callable[[], object] = lambda: None
+) -> dict[str, str]:
+    """Return the status letter of each path of the commit in progress.
+
+    `merging` stands in for a missing MERGE_HEAD. For a commit that is no merge, `meanwhile` is called while git works.
     """
     others = merging or _merge_heads(repo)
     if others:
         return dict.fromkeys(_edited_in_merge(repo, ["HEAD", *others], None), "M")
-    return _paths(repo, repo.must("diff", "--cached", *_DIFF).fields())
+    listing = git.run(("diff", "--cached", *_DIFF), repo.root, repo.env, meanwhile=meanwhile)
+    return _paths(repo, listing.required().fields())
 
 
 def paths_by_commit(repo: Repo, commits: Sequence[Commit]) -> Iterator[tuple[Commit, list[str]]]:

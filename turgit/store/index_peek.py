@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
+import _sqlite3  # `sqlite3` adds only adapters for dates, and importing those takes a tenth of the hook's time
 import os
-import sqlite3
 from collections.abc import Sequence
 
 from turgit import git_folder
 
 
-def summary(db: sqlite3.Connection, tags: Sequence[str]) -> str:
+def summary(db: _sqlite3.Connection, tags: Sequence[str]) -> str:
     """Return a string that changes when a document gains or loses one of these tags."""
     query = "SELECT count(*), max(sort) FROM tags WHERE tag = ?"
     return ascii([db.execute(query, (tag,)).fetchone() for tag in tags])
@@ -22,12 +22,12 @@ def current_summary(common: str, tags: Sequence[str]) -> str | None:
         return None
     db = None
     try:
-        db = sqlite3.connect(path, timeout=0.1)
+        db = _sqlite3.connect(path, timeout=0.1)
         indexed = db.execute("SELECT value FROM meta WHERE name = 'commit'").fetchone()
         # A packed ref has no file. But whatever moves the ref writes one, unless refs are kept in a reftable.
         tip = git_folder.first_line(os.path.join(common, "refs", "tur", "state"))
         return summary(db, tags) if indexed and tip in ("", indexed[0]) else None
-    except (sqlite3.Error, ValueError):
+    except (_sqlite3.Error, ValueError):
         return None
     finally:
         if db:

@@ -11,7 +11,7 @@ from importlib import import_module
 from turgit import failure, git, log
 from turgit.errors import NotARepositoryError, UsageError
 from turgit.hooks.git_hooks import lfs
-from turgit.runtime.workspace import Workspace
+from turgit.runtime import workspace
 
 # The module and the function of each hook.
 _HANDLERS = {
@@ -36,7 +36,8 @@ def run_git_hook(args: Sequence[str], original_env: dict[str, str]) -> int:
     hook = args[0]
     warnings: list[str] = []
     try:
-        ws = Workspace(os.getcwd(), in_git_hook=True)
+        repo = git.Repo(os.getcwd(), meanwhile=lambda: import_module("turgit.runtime.workspace"))
+        ws = workspace.Workspace(repo, in_git_hook=True)
         warnings = ws.warnings
         uses_lfs = hook in _LFS_HOOKS and _has_lfs_objects(ws.repo)
         stdin = _peek_at_stdin() if uses_lfs and hook == "pre-push" else b""

@@ -2,15 +2,19 @@
 
 from __future__ import annotations
 
+from typing import TYPE_CHECKING
+
 from turgit.errors import FileClaimedError, InvalidTransitionError, NotAllowedError, TurError
 from turgit.harnesses.base import JsonObject
 from turgit.hooks import activity
 from turgit.hooks.git_hooks import role_gate
 from turgit.hooks.harness import records, verdicts, workspaces
 from turgit.hooks.harness.call import HookCall
-from turgit.runtime.workspace import Workspace
 from turgit.tasks.claims import guard
 from turgit.tasks.commits import branch_names
+
+if TYPE_CHECKING:
+    from turgit.runtime.workspace import Workspace
 
 
 def check_edit(call: HookCall) -> JsonObject | None:

@@ -4,12 +4,17 @@ from __future__ import annotations
 
 import os
 from collections.abc import Iterator
+from importlib import import_module
+from typing import TYPE_CHECKING
 
 from turgit import git_folder, log
 from turgit.errors import NotARepositoryError
-from turgit.git import path_patterns
+from turgit.git import Repo, path_patterns
 from turgit.hooks.harness.call import HookCall
-from turgit.runtime.workspace import Workspace
+from turgit.runtime import workspace
+
+if TYPE_CHECKING:
+    from turgit.runtime.workspace import Workspace
 
 
 def open_any(call: HookCall, other_worktree: str | None = None) -> Workspace | None:
@@ -19,7 +24,8 @@ def open_any(call: HookCall, other_worktree: str | None = None) -> Workspace | N
         return None
     instance = call.instance._replace(is_main=False) if other_worktree else call.instance
     try:
-        return Workspace(folder, harness=instance)
+        repo = Repo(folder, meanwhile=lambda: import_module("turgit.runtime.workspace"))
+        return workspace.Workspace(repo, harness=instance)
     except NotARepositoryError:
         return None
 

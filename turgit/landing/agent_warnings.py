@@ -5,10 +5,10 @@ from __future__ import annotations
 from typing import TYPE_CHECKING
 
 from turgit import text
-from turgit.git import path_patterns
+from turgit.git import path_patterns, working_tree
 from turgit.landing import forecast
 from turgit.model.landing import UNLANDED
-from turgit.model.task import TASK, Task
+from turgit.model.task import TASK, Task, files_named_by
 from turgit.store.local import Record
 from turgit.store.operation import query, write
 from turgit.store.view import View
@@ -38,6 +38,18 @@ def code_warnings(view: View, task: Task) -> list[str]:
     if may_collide(view, task):
         found += forecast.warnings(view, task)
     return found
+
+
+@query
+def start_reading_worktree(view: View) -> None:
+    """Inside `working_tree.caching`, start the `git status` that `new_warnings` will need, in the background."""
+    task = lookup.held(view)
+    if task is None or task.get("branch") != view.repo.branch or not may_collide(view, task):
+        return
+    # On the trunk, a task answers only for the files that it names.
+    targets = ["**"] if branch_names.is_topic(view.repo.branch) else files_named_by(task)
+    if targets:
+        working_tree.start_status(view.repo, targets)
 
 
 @query

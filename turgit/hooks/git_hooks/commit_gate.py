@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 from turgit import log
 from turgit.errors import TurError
-from turgit.git import commit_changes
+from turgit.git import commit_changes, working_tree
 from turgit.hooks import activity
 from turgit.hooks.git_hooks import role_gate
 from turgit.landing import agent_warnings
@@ -24,9 +24,15 @@ if TYPE_CHECKING:
     from turgit.store.transaction import Transaction
 
 
+@working_tree.caching()
 def pre_commit(ws: Workspace, args: Sequence[str]) -> None:
     """Check the staged files against the claims."""
-    _check(ws, commit_changes.staged(ws.repo))
+
+    def prepare_warnings() -> None:
+        with log.ignoring(TurError):  # the check reports any error
+            ws.run(agent_warnings.start_reading_worktree)
+
+    _check(ws, commit_changes.staged(ws.repo, meanwhile=prepare_warnings))
 
 
 def pre_merge_commit(ws: Workspace, args: Sequence[str]) -> None:
@@ -50,10 +56,12 @@ def _check(ws: Workspace, staged: dict[str, str]) -> None:
             deleted = [path for path in staged if staged[path] == "D"]
             if deleted and "A" in staged.values():
                 renames.follow(ws, deleted)
-            for warning in ws.run(agent_warnings.new_warnings):
-                ws.warn(f"warning: {warning}")
     finally:
         activity.record(ws, committing=True)  # an agent whose commit is refused is still at work
+    # This comes last, to give the `git status` in the background the most time.
+    with log.ignoring(TurError):
+        for warning in ws.run(agent_warnings.new_warnings):
+            ws.warn(f"warning: {warning}")
 
 
 def _check_or_override(ws: Workspace, paths: list[str]) -> None:

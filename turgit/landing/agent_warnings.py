@@ -15,7 +15,6 @@ from turgit.store.view import View
 from turgit.tasks import lookup
 from turgit.tasks.claims import leases
 from turgit.tasks.commits import branch_names, landing_state
-from turgit.tasks.dependencies import dependencies
 from turgit.team import messages
 
 if TYPE_CHECKING:
@@ -34,7 +33,7 @@ def may_collide(view: View, task: Task) -> bool:
 
 def code_warnings(view: View, task: Task) -> list[str]:
     """Return the warnings about a task's code: work that it lacks, and conflicts with other work."""
-    found = dependencies.warnings(view, task)
+    found = landing_state.prerequisite_warnings(view, task)
     if may_collide(view, task):
         found += forecast.warnings(view, task)
     return found

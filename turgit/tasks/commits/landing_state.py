@@ -458,7 +458,19 @@ def _unlanded_prerequisites(view: View, task: Task) -> list[Task]:
     return [other for other in candidates if epics.needs(view, task, other)]
 
 
-def missing_work_warnings(view: View, task: Task) -> list[str]:
+def prerequisite_warnings(view: View, task: Task) -> list[str]:
+    """Return warnings about cancelled prerequisites, and about completed work that the task's checkout lacks."""
+    found = []
+    if task["depends_on"] or view.last(TASK, landing=UNLANDED) or view.last(TASK, landing=AWAITED):
+        found = _missing_work_warnings(view, task)
+    for other_id in task["depends_on"][:20]:
+        other = view.get(TASK, other_id)
+        if other and other["status"] == CANCELLED:
+            found.append(f"{task['task_id']} depends on {other['task_id']}, which was cancelled")
+    return found
+
+
+def _missing_work_warnings(view: View, task: Task) -> list[str]:
     """Return a warning for each completed task whose code this task needs, and its checkout does not have."""
     needed = (*current(view, own_commits.prerequisites(view, task)), *earlier_work(view, task))
     repo = view.repo

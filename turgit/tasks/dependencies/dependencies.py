@@ -8,10 +8,8 @@ from typing import TYPE_CHECKING, Literal
 
 from turgit import text
 from turgit.errors import DependencyError
-from turgit.model.landing import UNLANDED
 from turgit.model.task import (
     BLOCKED,
-    CANCELLED,
     CLOSED,
     OPEN,
     TASK,
@@ -152,18 +150,6 @@ def update_dependents(tx: Transaction, task: Task) -> None:
     _update_all(tx, tx.find(TASK, depends_on=task["task_id"]))
 
 
-def warnings(view: View, task: Task) -> list[str]:
-    """Return warnings about cancelled prerequisites, and about completed work that the task's checkout lacks."""
-    found = []
-    if task["depends_on"] or view.last(TASK, landing=UNLANDED) or view.last(TASK, landing="awaited"):
-        found = landing_state.missing_work_warnings(view, task)
-    for other_id in task["depends_on"][:20]:
-        other = view.get(TASK, other_id)
-        if other and other["status"] == CANCELLED:
-            found.append(f"{task['task_id']} depends on {other['task_id']}, which was cancelled")
-    return found
-
-
 # Every operation keeps the rules below, but a merge or an import may break them.
 
 
@@ -254,6 +240,6 @@ def repair(tx: Transaction) -> list[str]:
 
 
 def warn_of_missing_work(view: View, task: Task) -> None:
-    """Show the caller the task's `warnings`."""
-    for warning in warnings(view, task):
+    """Show the caller the warnings about the task's prerequisites."""
+    for warning in landing_state.prerequisite_warnings(view, task):
         view.warn(warning)

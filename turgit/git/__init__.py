@@ -247,8 +247,16 @@ class Repo:
         git_dir = os.path.realpath(os.path.join(folder, link.removeprefix("gitdir: ")))
         if not self._is_plain_worktree(folder, git_dir):
             return Repo(folder, env)
+        other = self.copy()
+        other.env = env
+        other.cwd = other.worktree = folder
+        other.git_dir = git_dir
+        return other
+
+    def copy(self) -> Repo:
+        """Return another handle for the same folder, with no cached branch or HEAD, without starting git."""
         other = object.__new__(Repo)
-        vars(other).update(vars(self), env=env, cwd=folder, worktree=folder, git_dir=git_dir)
+        vars(other).update(vars(self), env=dict(self.env))
         other.refresh()
         return other
 

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from turgit import failure
 from turgit.errors import TurError
-from turgit.git import without_repository
+from turgit.git import Repo, without_repository
 from turgit.model.run import RUNNER
 from turgit.runner import events
 from turgit.runner.agents import Agent
@@ -57,13 +57,13 @@ class Context:
         """What other threads leave for the deciding thread to run. Afterwards it looks for work again."""
         self.error: TurError | None = None
         """The first error that ends the run. Attempts in progress still finish."""
-        self._home = checkout.home(ws.repo)
-        self._env = without_repository(ws.env)
+        self._home = Repo(checkout.home(ws.repo), without_repository(ws.env))
         self._emitting = threading.RLock()
 
     def workspace(self, agent_id: str = RUNNER, folder: str | None = None) -> Workspace:
         """Open a workspace as the runner, or as one of its agents. Threads can't share one."""
-        ws = Workspace(folder or self._home, agent_id, env=self._env, clock=self.clock)
+        repo = self._home.other_worktree(folder) if folder else self._home.copy()
+        ws = Workspace(repo, agent_id, clock=self.clock)
         ws.progress = self.say
         ws.show_status = lambda line: self.emit(events.Status(line))
         return ws

@@ -146,7 +146,7 @@ class Workspace:
         """Return a workspace for the same caller in another worktree."""
         me = self.store.read(lambda view: view.me)
         there = Workspace(
-            folder, me, env=without_repository(self.env), harness=self.identity.harness, clock=self.clock
+            self.repo.other_worktree(folder), me, harness=self.identity.harness, clock=self.clock
         )
         there.warnings = self.warnings
         there.by_tool = self.by_tool

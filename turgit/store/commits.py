@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import sqlite3
+from functools import partial
 
 from turgit import log
 from turgit.git import Repo
@@ -30,11 +31,13 @@ def commit(tx: Transaction, op: str, hold_back: bool) -> str | None:
     message = entry.message()
     if not parents:
         message += _project_trailer(tx.repo)
-    new = tx.objects().commit(parents, tx.changes, tx.me, tx.now, message)
+    write = partial(tx.objects().commit, parents, tx.changes, tx.me, tx.now, message)
     if hold_back:
-        return new
+        return write()
     noted = None if tx.merged else (tx.now, entry)
-    return new if publish(tx.repo, tx.index, tx.commit, new, op, noted) else None
+    with ref.started_swap(tx.repo, op) as started:
+        new = write()
+        return new if publish(tx.repo, tx.index, tx.commit, new, op, noted, started) else None
 
 
 def _project_trailer(repo: Repo) -> str:
@@ -52,9 +55,10 @@ def publish(
     new: str,
     op: str,
     entry: tuple[float, history.Entry] | None = None,
+    started: ref.Send | None = None,
 ) -> bool:
     """Move the ref, and then commit the index, which already reflects `new`. Return False if the ref had moved."""
-    if not ref.swap(repo, old, new, op):
+    if not ref.swap(repo, old, new, op, started):
         return False
     # The operation stands now. An index that can't be kept catches up later.
     with log.ignoring(sqlite3.Error):

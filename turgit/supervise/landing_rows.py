@@ -152,7 +152,8 @@ def unlanded(view: View) -> Iterator[Attention]:
                 )
             elif error:
                 summary = f"it did not land: {error}"
-            step = ["publish" if pull_request_rows.are_in_use(view) else "land", task["task_id"]]
+            has_forge = "pull_request" in task or pull_request_rows.are_in_use(view)
+            step = ["publish" if has_forge else "land", task["task_id"]]
             if error and _needs_rework(view, task):
                 step = ["reopen", task["task_id"], "-n", f"Merge the trunk, and fix this: {error}"]
             yield rows.row("unlanded", task, author_of(task), summary, "task", *step)

@@ -14,6 +14,7 @@ from turgit.model.task import (
     CANCELLED,
     COMPLETED,
     IN_PROGRESS,
+    OPEN,
     PENDING,
     TASK,
     Task,
@@ -61,6 +62,30 @@ def attention(view: View) -> Iterator[Attention]:
             "agent_id": author_of(task),
             "summary": summary,
             "hint": shlex.join(["tur", "task", *step]),
+        }
+
+
+def merged_unlanded(view: View) -> Iterator[Attention]:
+    """Yield a row for each task whose merged pull request has not brought it to the trunk, and won't."""
+    for task in landing_state.deliverable(view):
+        published = task.get("pull_request")
+        if not (published and is_published(task) and published["state"] == "merged"):
+            continue
+        lower = view.last(TASK, published_on=published["base"])
+        below = landing_of(lower) if lower else None
+        if lower and (lower["status"] in OPEN or (below and below["state"] == UNLANDED)):
+            continue  # it may yet land with that task, which has its own rows
+        task_id = task["task_id"]
+        yield {
+            "kind": "pull_request",
+            "task_id": task_id,
+            "agent_id": author_of(task),
+            "summary": (
+                f"{text.one_line(task['title'], 60)!r} was merged into {published['base']}, but git doesn't show "
+                f"its work on the trunk: {published['url']}; if it is there: tur task land {task_id} --mark; "
+                "or open another pull request"
+            ),
+            "hint": shlex.join(["tur", "task", "publish", task_id]),
         }
 
 

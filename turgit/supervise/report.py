@@ -120,6 +120,7 @@ def attention(view: View, start: float, landed: Collection[Task] | None = None) 
         *landing_rows.reverted(view, start),
         *task_rows.needing_review(view),
         *pull_request_rows.attention(view),
+        *pull_request_rows.merged_unlanded(view),
         *pull_request_rows.merged_unfinished(view, start),
         *landing_rows.unlanded(view),
         *landing_rows.behind(view, landed),

@@ -8,10 +8,8 @@ from typing import NamedTuple
 from turgit import text
 from turgit.errors import InvalidTransitionError
 from turgit.forges.base import Forge, PullRequest
-from turgit.git import transfers
-from turgit.landing import stages
-from turgit.landing.pull_requests import auto_merge, remote, stack
-from turgit.model.landing import LANDED, UNLANDED
+from turgit.landing.pull_requests import auto_merge, merged, remote
+from turgit.model.landing import UNLANDED
 from turgit.model.pull_request import FORGE, Comment, Failure, Feedback, Published, needs_work, summary_of
 from turgit.model.review import Review
 from turgit.model.task import (
@@ -30,7 +28,6 @@ from turgit.store.view import View
 from turgit.tasks import describe, lookup, reviews
 from turgit.tasks.commits import landing_state, own_commits
 from turgit.worktrees import checkout, pushed_work, removal
-from turgit.worktrees.settings import GIT_TIMEOUT_SECONDS
 
 _MAX_HEADS = 50
 _MAX_FAILURES = 5
@@ -99,8 +96,10 @@ def look(
         pushed_work.follow_branch(ws.repo, task, branch, remote.fetch(refs, branch).on_remote(branch))
     if pull.state != "open":
         refs = remote.fetch(refs, refs.require_trunk(), pull.base)
-    if pull.state == "merged" and not ws.repo.commit_of(pull.head):
-        transfers.fetch_ref(refs, f"refs/pull/{pull.number}/head", "", GIT_TIMEOUT_SECONDS)
+    if pull.state == "merged":
+        pull = pull._replace(head=merged.head_of(refs, pull))
+        if pull.head != published["heads"][-1]:
+            remote.fetch(refs, branch)  # it shows whether the other commits were removed, or came too late
     has_lost_base = (
         pull.state == "closed" and published["state"] == "open" and refs.on_remote(pull.base) is None
     )
@@ -166,9 +165,10 @@ def _record(tx: Transaction, task_id: str, seen: Observation) -> Task:
         tx.did(f"reads the pull request of {task_id}: {describe.pull_request(new)}", task_id)
         task = tx.put(TASK, task | {"pull_request": new | {"at": tx.stamp}})
     if pull.state == "merged":
-        _record_landing(tx, task, pull.merge_commit)
-        _settle_merges_into_branches(tx)
+        merged.record_landing(tx, task)
     landing_state.record(tx)
+    if pull.state != "open":
+        merged.settle_stacks(tx)
     return lookup.get(tx, task_id)
 
 
@@ -204,6 +204,8 @@ def _without_dropped_commits(view: View, task: Task, head: str) -> Task:
         return task
     if work["head"] not in task["pull_request"]["heads"] or not view.repo.is_ancestor(head, work["head"]):
         return task
+    if merged.is_on_branch(own_commits.branches(view), task, work["head"]):
+        return task  # they were pushed too late for the merge
     moved = landing_state.moved(view, task, work, work.get("base", head), head)
     return task | {"landing": moved | {"checks": []}}
 
@@ -222,46 +224,3 @@ def _without_rejection(tx: Transaction, task: Task, published: Published) -> Tas
     return reviews.with_review(
         task, Review(verdict="approved", by=FORGE, at=tx.stamp, head=head, note=published["url"])
     )
-
-
-def _record_landing(tx: Transaction, task: Task, commit: str | None) -> bool:
-    """Record a task as landed on the forge's word, if the trunk has the commit. Return whether it was."""
-    refs = own_commits.branches(tx)
-    published = task["pull_request"]
-    work = landing_of(task)
-    if not (
-        work
-        and commit
-        and is_published(task)
-        and tx.repo.is_ancestor(commit, refs.on_remote(refs.trunk) or "")
-    ):
-        return False
-    local = refs.local(published["branch"])
-    if local and local not in published["heads"] and not tx.repo.is_ancestor(local, published["heads"][-1]):
-        _publish_again(tx, task)  # it has commits that the pull request lacked
-        return False
-    stages.record_landed(tx, task["task_id"], work, commit)
-    return True
-
-
-def _settle_merges_into_branches(tx: Transaction) -> None:
-    """Land each task that was merged into another task's branch and has reached the trunk with it."""
-    trunk = own_commits.branches(tx).trunk
-    for task in tx.find(TASK, landing=UNLANDED):
-        branch = stack.merged_into(task, trunk)
-        lower = tx.last(TASK, published_on=branch) if branch else None
-        if lower is None or lower["pull_request"]["state"] != "merged":
-            continue
-        work = landing_of(lower)
-        if not tx.repo.is_ancestor(
-            task["pull_request"]["merge_commit"] or "", lower["pull_request"]["heads"][-1]
-        ):
-            _publish_again(tx, task)  # that branch had been merged already
-        elif work and work["state"] == LANDED and _record_landing(tx, task, work["commit"]):
-            _settle_merges_into_branches(tx)
-            return
-
-
-def _publish_again(tx: Transaction, task: Task) -> None:
-    tx.say(f"{task['task_id']} needs another pull request")
-    tx.put(TASK, task | {"pull_request": task["pull_request"] | {"completed_at": None, "at": tx.stamp}})

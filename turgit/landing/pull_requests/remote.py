@@ -5,7 +5,7 @@ from __future__ import annotations
 from turgit.errors import ForgeError
 from turgit.forges import registry
 from turgit.forges.base import Forge
-from turgit.git import host_errors, transfers
+from turgit.git import NO_HOOKS, host_errors, transfers
 from turgit.git.branches import Branches
 from turgit.git.host_errors import Cause, Failure
 from turgit.store.operation import query
@@ -35,6 +35,17 @@ def fetch(refs: Branches, *branches: str) -> Branches:
         if failure:
             raise _as_error(refs, f"can't fetch {branch}", failure)
     return refs.again()
+
+
+def fetch_pull_head(refs: Branches, number: int) -> str | None:
+    """Fetch the commit that the forge keeps for a pull request, and return it. None if the forge has none."""
+    copy = f"refs/tur/pull/{number}"
+    failure = transfers.fetch_ref(refs, f"refs/pull/{number}/head", copy, GIT_TIMEOUT_SECONDS)
+    if failure:
+        raise _as_error(refs, f"can't fetch the commits of #{number}", failure)
+    head = refs.repo.commit_of(copy)
+    refs.repo.run(*NO_HOOKS, "update-ref", "-d", copy)
+    return head
 
 
 def push(refs: Branches, commit: str, branch: str, replaces: str | None) -> None:

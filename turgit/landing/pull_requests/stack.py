@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 from turgit import text
 from turgit.errors import LandingError
-from turgit.git import Repo, merging
+from turgit.git import Repo, merge_detection, merging
 from turgit.landing import commits
 from turgit.model.landing import LANDED
 from turgit.model.task import CANCELLED, TASK, Task, has_open_pull_request, is_published, landing_of
@@ -178,8 +178,15 @@ def place(view: View, task: Task, head: str, base: str) -> Placement:
     everything = commits_outside(repo, head, trunk_tip)
     others = [each for other in _tasks_beneath(view, task, everything) for each in heads_of(other)]
     published = task.get("pull_request")
-    if published and published["state"] == "merged" and published["base"] == refs.trunk:
-        others.append(published["heads"][-1])
+    if published and published["state"] == "merged":
+        merge_commit = published["merge_commit"] or ""
+        if not repo.is_ancestor(merge_commit, trunk_tip):
+            # The branch that it was merged into has this task's commits, which that doesn't make borrowed.
+            carried = [each for each in others if repo.is_ancestor(merge_commit, each)]
+            if not any(repo.is_ancestor(each, base_tip) for each in carried):
+                others = [each for each in others if each not in carried]
+        elif merge_detection.contains_work(repo, merge_commit, published["heads"][-1]):
+            others.append(published["heads"][-1])
     # The local trunk may have a person's unpushed commits.
     own = set(commits_outside(repo, head, base_tip, *refs.trunk_tips, *others))
     borrowed = [each for each in everything if each not in own]

@@ -15,7 +15,16 @@ from turgit.landing.pull_requests.feedback import Observation
 from turgit.landing.queue import Outcome
 from turgit.model.landing import UNLANDED
 from turgit.model.pull_request import needs_work
-from turgit.model.task import CANCELLED, TASK, Task, is_published, landing_of, open_questions, reviews_of
+from turgit.model.task import (
+    CANCELLED,
+    COMPLETED,
+    TASK,
+    Task,
+    is_published,
+    landing_of,
+    open_questions,
+    reviews_of,
+)
 from turgit.store.operation import Reach, WorkspaceProtocol, query, write
 from turgit.store.transaction import Transaction
 from turgit.store.view import View
@@ -137,7 +146,9 @@ class Watcher:
             return task
         task = feedback.store(ws, task["task_id"], seen)
         if pull.state == "merged":
-            self._tell(task, f"is merged into {pull.base}")
+            is_left = task["status"] == COMPLETED and not is_published(task)
+            then = ", but the trunk lacks some of its work, so it needs another pull request"
+            self._tell(task, f"is merged into {pull.base}{then if is_left else ''}")
         elif pull.state == "closed" and not seen.has_lost_base and task["status"] != CANCELLED:
             self._tell(task, "was closed without a merge, which rejects the task")
         elif pull.state == "open" and published["state"] == "closed":

@@ -34,6 +34,15 @@ def test_a_plan_reaches_the_trunk_in_order_and_an_epic_closes_by_itself(shop):
     )
 
 
+def test_a_task_that_is_cancelled_during_its_check_is_neither_completed_nor_waiting(shop):
+    plan(shop, "A")
+    person = f"cd {shop.path} && env -u TUR_AGENT_ID -u TUR_TASK_ID"
+    check = f"test ! -e A.txt || ({person} sh -c 'tur task reopen A && tur task cancel A --force')"
+    shop.tur("config", "write", "landing.check", check)
+    assert run(shop, WORK, "--land") == {"completed": [], "landed": [], "failed": [], "waiting": []}
+    assert shop.json("task", "show", "A")["status"] == "cancelled"
+
+
 def test_without_land_tasks_build_on_each_other_and_the_trunk_stays(shop):
     plan(shop, "A --label ours", "B -d A --label ours", "THEIRS")
     before = rev(shop)

@@ -12,7 +12,9 @@ from typing import NamedTuple
 
 from turgit import log, text
 from turgit.errors import RunError, TurError
+from turgit.model.landing import LANDED, open_concerns
 from turgit.model.results import RunOutcome
+from turgit.model.task import CANCELLED, COMPLETED, TASK, landing_of
 from turgit.runner import events, steps, unpushed_commits
 from turgit.runner.backups import Backups
 from turgit.runner.context import Context, Orders
@@ -26,8 +28,9 @@ from turgit.runner.roster import clock_time
 from turgit.runner.scheduler import Scheduler
 from turgit.runtime.workspace import Workspace
 from turgit.store.operation import query
+from turgit.store.view import View
 from turgit.supervise import runs
-from turgit.tasks.commits import own_commits
+from turgit.tasks.commits import landing_state, own_commits
 from turgit.worktrees import settings
 
 _TICK_SECONDS = 0.25
@@ -49,6 +52,24 @@ def _new_delivery(context: Context, report: Report) -> Delivery:
     if context.orders.pull_requests:
         return PullRequests(context, report)
     return Landings(context, report) if context.orders.land else Delivery()
+
+
+@query
+def _still_completed(view: View, task_ids: list[str]) -> list[str]:
+    tasks = filter(None, (view.get(TASK, each) for each in task_ids))
+    return [task["task_id"] for task in tasks if task["status"] == COMPLETED]
+
+
+@query
+def _still_undelivered(view: View, task_ids: list[str]) -> list[str]:
+    """Return those of the tasks that are neither cancelled nor landed."""
+    found = []
+    for task in landing_state.current(view, list(filter(None, (view.get(TASK, each) for each in task_ids)))):
+        work = landing_of(task)
+        has_landed = work and work["state"] == LANDED and not open_concerns(work)
+        if task["status"] != CANCELLED and not has_landed:
+            found.append(task["task_id"])
+    return found
 
 
 class Run:
@@ -319,14 +340,18 @@ class Run:
     def _outcome(self) -> RunOutcome:
         tally = self._scheduler.tally
         still_open = self._ws.run(steps.still_open, self._orders.label)
-        failed = [each for each in tally.failed if each in still_open or each in tally.completed]
+        # A person may have cancelled, reopened, landed or reverted a task since the run last dealt with it.
+        completed = self._ws.run(_still_completed, list(tally.completed))
+        undelivered = self._ws.run(_still_undelivered, list(tally.undelivered))
+        taken_off = {task["task_id"] for task in self._ws.run(query(landing_state.taken_off))}
+        failed = [each for each in tally.failed if each in still_open or each in completed]
         failed += [
             each for each in self._scheduler.delivery.given_up() if each in still_open and each not in failed
         ]
-        waiting = dict.fromkeys([*tally.undelivered, *still_open])
+        waiting = dict.fromkeys([*undelivered, *still_open])
         return {
-            "completed": list(tally.completed),
-            "landed": list(tally.landed),
+            "completed": completed,
+            "landed": [each for each in tally.landed if each not in taken_off],
             "failed": failed,
             "waiting": [each for each in waiting if each not in failed],
         }

@@ -47,8 +47,23 @@ def _find(patterns: tuple[str, ...], output: str) -> list[str]:
 
 def failing(output: str, limit: int = 20) -> list[str]:
     """Return the names of the first tests that failed, as far as the runner gives them."""
-    names = dict.fromkeys(name[:200] for name in _find(_FAILURES, output))
-    return list(names)[:limit]
+    found = _find(_FAILURES, output) or _pytest_headings(output)
+    return list(dict.fromkeys(name[:200] for name in found))[:limit]
+
+
+def _pytest_headings(output: str) -> list[str]:
+    """Return the names above pytest's tracebacks. With an option such as `-rp`, its summary lists no failures."""
+    names = []
+    section = ""
+    for line in output.split("\n"):
+        line = line[:500].rstrip()
+        if line.startswith("===") and line.endswith("==="):
+            section = line.strip("= ")
+        elif section in ("FAILURES", "ERRORS") and line.strip("_ "):
+            heading = re.fullmatch(r"_+ (?:ERROR (?:collecting|at \w+ of) )?(.+) _+", line)
+            if heading:
+                names.append(heading[1])
+    return names
 
 
 def without_passes(output: str) -> str:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections import Counter
 from enum import Enum, auto
 from typing import NamedTuple
@@ -188,12 +189,16 @@ def gist(message: str) -> str:
     """Return a message's first line, and the failing tests in the output that follows it, or else that output's end."""
     first, _, rest = message.partition("\n")
     failing = test_ids.failing(rest)
-    if failing:
-        return f"{first.rstrip('.:')}: {text.list_first(failing, 3)} failed"
+    # A failed check names its tests on the second line, since the rest is only the end of its output.
+    named = re.match(r"(?:Failed|These don't fail on the trunk): (.+)", rest)
+    if named or failing:
+        names = text.one_line(named[1], 300) if named else text.list_first(failing, 3)
+        return f"{first.rstrip('.:')}: {names} failed"
     return f"{first.rstrip('.:')}: {_last_lines(rest)}" if rest.strip() else first
 
 
 def _last_lines(output: str) -> str:
     """Return the end of a command's output on one line. The cause of a failure is mostly there."""
-    lines = [line.strip() for line in output.splitlines() if line.strip()]
+    undecorated = (re.sub(r"^[-=_]{3,}|[-=_]{3,}$", "", line.strip()[-300:]) for line in output.splitlines())
+    lines = [line.strip() for line in undecorated if line.strip() not in ("", "short test summary info")]
     return " / ".join(lines[-2:])[-300:]

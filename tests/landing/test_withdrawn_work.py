@@ -114,4 +114,5 @@ def test_the_report_says_that_a_task_was_written_on_cancelled_work(shop, second)
     assert "on top of A, which was then cancelled" in said and "must land first" not in said
     paste(shop, attention(shop, "unlanded")[0]["hint"])
     assert on_trunk(shop) == {"f", "b"} and read(shop, "f") == LINES
+    assert shop.landing("B")["files"] == ["b"] and "(1 file" in shop.tur("report").stdout
     assert "has landed, but was written on top of A" in attention(shop, "review")[0]["summary"]

@@ -143,6 +143,8 @@ def record_landed(tx: Transaction, task_id: str, work: Landing, commit: str) -> 
     if stored and stored["head"] == work["head"]:
         work = stored
     landed: Landing = work | {"state": LANDED, "stage": None, "commit": commit, "error": None}
+    if landing_state.withdrawn_beneath(tx, task):
+        landed["files"] = landing_state.landed_files(tx, task, landed)
     landed.pop("reverted_by", None)
     landed.pop("taken_off", None)
     landed.setdefault("landed_at", tx.stamp)

@@ -317,6 +317,14 @@ def files_of(task: Task) -> list[str]:
     return [*committed, *completion_of(task).get("uncommitted", ())]
 
 
+def landed_files(view: View, task: Task, landing: Landing) -> list[str]:
+    """Return the files that a landing changed on the trunk. The task's branch may also have had withdrawn work."""
+    change = on_trunk.landed_change(view, task, landing)
+    if change is None or change.after != landing["commit"]:
+        return landing["files"]
+    return _changed_files(view.repo, change.before, change.after)
+
+
 def own_unlanded_on_branch(view: View) -> list[Task]:
     """Return the caller's completed but unlanded tasks on the current branch, latest first."""
     candidates = [

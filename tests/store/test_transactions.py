@@ -12,7 +12,7 @@ from tests.library import REF, assert_sound, ids, lines
 from turgit.errors import StoreError, ValidationError, VersionConflictError
 from turgit.model.task import TASK
 from turgit.session import wake
-from turgit.store import files, packing, ref
+from turgit.store import files, packing
 from turgit.store.operation import write
 from turgit.supervise import verify
 from turgit.tasks import finish, items, queries
@@ -137,15 +137,6 @@ def test_a_disk_error_at_any_step_leaves_all_or_nothing(team, monkeypatch, threa
             break
     assert failing > 3
     assert_sound(team.project)
-
-
-def test_a_swap_that_git_never_read_is_not_taken_for_done(team):
-    team.alice.create("A")
-    team.alice.create("B")
-    repo, tip = team.alice.ws.repo, team.project.tip()
-    with ref.started_swap(repo, "test") as send, pytest.raises(StoreError, match="can't move"):
-        ref.swap(repo, tip, team.out("rev-parse", f"{REF}~1"), "test", lambda _: send(b""))
-    assert team.project.tip() == tip
 
 
 def test_the_lock_file_of_a_killed_writer_is_cleared(team):

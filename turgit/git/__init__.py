@@ -301,20 +301,6 @@ class Repo:
             finally:
                 process.kill()  # if nobody asked for the result
 
-    @contextlib.contextmanager
-    def waiting_for_input(self, *args: str) -> Iterator[Callable[[bytes], Result]]:
-        """Start a git command whose input is not known yet, and give the function that sends it and waits.
-
-        If that function is never called, git gets an empty input.
-        """
-        with _start(args, self.root, self.env, subprocess.PIPE, subprocess.PIPE, apart=False) as process:
-
-            def send(stdin: bytes) -> Result:
-                out, err = process.communicate(stdin)
-                return Result(process.returncode, out, err)
-
-            yield send
-
     def must(self, *args: str, stdin: bytes | None = None, env: Mapping[str, str] | None = None) -> Result:
         """Run git like `run`, and raise if it fails."""
         return self.run(*args, stdin=stdin, env=env).required()

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import os
 import sqlite3
-from functools import partial
 
 from turgit import log
 from turgit.git import Repo
@@ -31,13 +30,11 @@ def commit(tx: Transaction, op: str, hold_back: bool) -> str | None:
     message = entry.message()
     if not parents:
         message += _project_trailer(tx.repo)
-    write = partial(tx.objects().commit, parents, tx.changes, tx.me, tx.now, message)
+    new = tx.objects().commit(parents, tx.changes, tx.me, tx.now, message)
     if hold_back:
-        return write()
+        return new
     noted = None if tx.merged else (tx.now, entry)
-    with ref.started_swap(tx.repo, op) as started:
-        new = write()
-        return new if publish(tx.repo, tx.index, tx.commit, new, op, noted, started) else None
+    return new if publish(tx.repo, tx.index, tx.commit, new, op, noted) else None
 
 
 def _project_trailer(repo: Repo) -> str:
@@ -55,10 +52,9 @@ def publish(
     new: str,
     op: str,
     entry: tuple[float, history.Entry] | None = None,
-    started: ref.Send | None = None,
 ) -> bool:
     """Move the ref, and then commit the index, which already reflects `new`. Return False if the ref had moved."""
-    if not ref.swap(repo, old, new, op, started):
+    if not ref.swap(repo, old, new, op):
         return False
     # The operation stands now. An index that can't be kept catches up later.
     with log.ignoring(sqlite3.Error):

@@ -5,11 +5,10 @@ from __future__ import annotations
 import contextlib
 import os
 import time
-from collections.abc import Callable
 
 from turgit import git, log, processes
 from turgit.errors import StoreError
-from turgit.git import FETCHED_REF, STATE_REF, Repo, Result
+from turgit.git import FETCHED_REF, STATE_REF, Repo
 from turgit.store import files
 
 # git holds a ref's lock for milliseconds. One that is much older was left by a killed process.
@@ -65,32 +64,15 @@ def require_not_vanished(repo: Repo) -> None:
         )
 
 
-Send = Callable[[bytes], Result]
-
-
-def started_swap(repo: Repo, reason: str) -> contextlib.AbstractContextManager[Send]:
-    """Start git ahead of a `swap`, while the commit is being written. It locks nothing before the swap."""
-    return repo.waiting_for_input(*_update_command(reason))
-
-
-def _update_command(reason: str) -> tuple[str, ...]:
-    settings = (*git.NO_HOOKS, "-c", "core.fsync=reference", "-c", "core.fsyncMethod=fsync")
-    # The reflog is what `doctor --fix` recovers a damaged ref from.
-    return *settings, "update-ref", "--create-reflog", "-m", reason, "--stdin"
-
-
-def swap(repo: Repo, old: str | None, new: str, reason: str, started: Send | None = None) -> bool:
-    """Move the ref from `old` to `new`, durably. Return False if it is no longer at `old`.
-
-    `started` is what `started_swap` gave, and serves the first attempt.
-    """
+def swap(repo: Repo, old: str | None, new: str, reason: str) -> bool:
+    """Move the ref from `old` to `new`, durably. Return False if it is no longer at `old`."""
     if old is None:  # once for each clone is enough, and spares every other write a process
         git.require_version()
-    update = f"start\nupdate {STATE_REF} {new} {old or '0' * len(new)}\ncommit\n".encode()
+    # The reflog is what `doctor --fix` recovers a damaged ref from.
+    update = ("update-ref", "--create-reflog", "-m", reason, STATE_REF, new, old or "")
+    settings = (*git.NO_HOOKS, "-c", "core.fsync=reference", "-c", "core.fsyncMethod=fsync")
     deadline = time.monotonic() + _LOCK_TIMEOUT_SECONDS
-    result = started(update) if started else repo.run(*_update_command(reason), stdin=update)
-    # git also exits with 0 if it can't read its input, so only its confirmation counts.
-    while not (result.ok and b"commit: ok" in result.data):
+    while not (result := repo.run(*settings, *update)).ok:
         current = read(repo)
         if current == new:
             break
@@ -100,7 +82,6 @@ def swap(repo: Repo, old: str | None, new: str, reason: str, started: Send | Non
         if not is_locked(result.error) or time.monotonic() > deadline:
             raise StoreError(f"git can't move {STATE_REF}: {result.error}", WRITE_HINT)
         clear_stale_locks(repo)
-        result = repo.run(*_update_command(reason), stdin=update)
     _sync_folders(repo, first=old is None)
     return True
 

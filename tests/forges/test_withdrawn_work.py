@@ -6,7 +6,7 @@ from tests.forges.steps import merge, on_github, pull_of, remote_tip
 from tests.forges.test_runs import runner as runner
 from tests.forges.test_watcher import poll as poll
 from tests.landing.shop import attention, on_trunk
-from tests.landing.test_withdrawn_work import BAD, LINES, redo, squash
+from tests.landing.test_withdrawn_work import BAD, LINES, prune_work_of_a, redo, squash
 
 pytestmark = [pytest.mark.slow, on_github]
 
@@ -117,3 +117,13 @@ def test_a_poll_takes_work_that_was_withdrawn_since_out_of_an_open_pull_request(
     cancel(clone)
     assert "is moved" in poll()
     assert published_files(clone) == ({"f", "b"}, LINES) and pull_of(host, "B")["state"] == "open"
+
+
+def test_without_the_withdrawn_commits_publishing_needs_an_approval(clone, second):
+    squash(second)
+    second.finish({"b": "b\n"})
+    prune_work_of_a(clone)
+    assert "may have withdrawn code of A" in clone.refused("LandingError", "task", "publish", "B")["message"]
+    clone.tur("task", "review", "B", "--approve", agent="carol")
+    clone.tur("task", "publish", "B")
+    assert "b" in published_files(clone)[0]

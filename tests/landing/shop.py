@@ -60,7 +60,8 @@ class Shop(Project):
         return remote
 
     def clone(self, name, *init_flags):
-        self.git("clone", "-q", self.path.parent / "remote.git", self.path.parent / name)
+        # A clone by plain path would also get the objects that no branch has.
+        self.git("clone", "-q", (self.path.parent / "remote.git").as_uri(), self.path.parent / name)
         other = Shop(self.path.parent / name)
         other.tur("init", *init_flags)
         return other

@@ -4,7 +4,7 @@ import shlex
 
 import pytest
 
-from tests.landing.shop import attention, on_trunk, read
+from tests.landing.shop import attention, on_trunk, read, rev
 
 pytestmark = pytest.mark.slow
 LINES = "one\ntwo\nthree\nfour\nfive\n"
@@ -116,3 +116,33 @@ def test_the_report_says_that_a_task_was_written_on_cancelled_work(shop, second)
     assert on_trunk(shop) == {"f", "b"} and read(shop, "f") == LINES
     assert shop.landing("B")["files"] == ["b"] and "(1 file" in shop.tur("report").stdout
     assert "has landed, but was written on top of A" in attention(shop, "review")[0]["summary"]
+
+
+def prune_work_of_a(shop):
+    """Cancel A, and have git delete its commits."""
+    head = shop.landing("A")["head"]
+    place = shop.git("for-each-ref", "--format=%(worktreepath)", "refs/heads/task/A").stdout.strip()
+    shop.git("worktree", "remove", "--force", place)
+    shop.git("branch", "-qD", "task/A")
+    shop.tur("task", "reopen", "A")
+    shop.tur("task", "cancel", "A")
+    shop.git("reflog", "expire", "--expire=now", "--all")
+    shop.git("gc", "-q", "--prune=now")
+    assert not rev(shop, f"{head}^{{commit}}")
+
+
+def test_without_the_withdrawn_commits_only_a_task_that_changes_their_files_is_held(shop, second):
+    squash(second)
+    second.finish({"b": "b\n"})
+    unrelated = shop.begin("carol", "C", "--depends-on", "A")
+    unrelated.git("reset", "-q", "--hard", "main")
+    unrelated.finish({"c": "c\n"})
+    prune_work_of_a(shop)
+    shop.tur("task", "land", "C")
+    message = shop.fails_to_land("B")["message"]
+    assert "may have withdrawn code of A" in message and "can't be fetched" in message
+    shop.tur("task", "review", "B", "--approve", agent="run-reviewer")
+    shop.fails_to_land("B")
+    shop.tur("task", "review", "B", "--approve", agent="carol")
+    shop.tur("task", "land", "B")
+    assert on_trunk(shop) == {"f", "junk", "b", "c"}

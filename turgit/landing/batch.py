@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, NamedTuple, Unpack
 
 from turgit import text
 from turgit.errors import EvidenceError, LandingError
-from turgit.git import merging, path_patterns, transfers
+from turgit.git import merging, path_patterns
 from turgit.landing import commits, foreign_commits, queue, review
 from turgit.landing.checker import Check, Source
 from turgit.landing.queue import Outcome, OutcomeKind, Request
@@ -17,7 +17,6 @@ from turgit.model.task import (
     COMPLETED,
     TASK,
     Task,
-    author_of,
     baseline_of,
     completion_of,
     given_baseline,
@@ -26,7 +25,7 @@ from turgit.model.task import (
 )
 from turgit.store.operation import query
 from turgit.store.view import View
-from turgit.tasks.commits import landing_state, on_trunk, own_commits
+from turgit.tasks.commits import fetching, landing_state, on_trunk, own_commits
 from turgit.tasks.dependencies import epics
 from turgit.worktrees import settings
 from turgit.worktrees.settings import GIT_TIMEOUT_SECONDS
@@ -250,15 +249,14 @@ class _Builder:
         is_here = repo.commit_of(head)
         if is_here and not work["commit"] and trunk in self._refs.trunk_tips:
             return None  # `landing.current` has just looked for it
-        if not is_here and work["branch"]:
-            transfers.fetch(self._refs, work["branch"], GIT_TIMEOUT_SECONDS)
+        if not is_here:
+            fetching.fetch_commit(self._view, task, head, seconds=GIT_TIMEOUT_SECONDS)
         commit = on_trunk.find_landing_commit(self._view, task, work, [trunk])
         if commit or repo.commit_of(head):
             return commit
         task_id = task["task_id"]
         hint = (
-            f"ask {author_of(task)} to push it: git push origin {work['branch']}; "
-            f"if it has landed: tur task land {task_id} --mark"
+            f"{fetching.how_to_get(task, work['branch'])}; if it has landed: tur task land {task_id} --mark"
         )
         raise _Refusal(
             "blocked", f"the commit {head[:10]} of {task_id} is not in this clone", hint, commit=head
@@ -321,6 +319,7 @@ class _Builder:
             if in_batch.get(other["task_id"]) != commit
         ]
         separated = None
+        doubts: list[Concern] = []
         if (withdrawn or (abandoned and merged.conflicts)) and not (from_trunk and merged.conflicts):
             is_alone = is_alone and not others.commits  # a task that has landed as a copy may hide such work
             parents = [*already_in, *foreign_commits.tips_of(repo, from_trunk)]
@@ -330,6 +329,7 @@ class _Builder:
                 ours = merging.with_extra_parents(repo, start, parents)
                 separated = separator.separate(task_id, ours, head, others.own)
                 merged = separated.merged
+            doubts = separator.doubts(task_id, merged.tree)
         owners = (
             text.list_first(list(dict.fromkeys(other["task_id"] for other, _ in withdrawn))) or "another task"
         )
@@ -345,16 +345,18 @@ class _Builder:
         if separated:
             commit = writer.squash(merged.tree, tip, own or [])
             return _Merge(
-                commit, separated.concerns, None if separated.concerns else f"withdrawn code of {owners}"
+                commit,
+                [*separated.concerns, *doubts],
+                None if separated.concerns else f"withdrawn code of {owners}",
             )
         if is_alone and method == "merge":
-            return _Merge(writer.merge(merged.tree, tip, head))
+            return _Merge(writer.merge(merged.tree, tip, head), doubts)
         own = commits.listed(repo, head, landed) if own is None else own
         rebased = None if method == "squash" else writer.rebase(merged.tree, tip, own)
         if rebased is None and method == "rebase":
             self._view.warn(f"{task_id} lands as one commit, since its commits can't be replayed one by one")
         described = foreign_commits.describe(repo, foreign[0]) if foreign else None
-        return _Merge(rebased or writer.squash(merged.tree, tip, own), left_out=described)
+        return _Merge(rebased or writer.squash(merged.tree, tip, own), doubts, described)
 
     def _separator(
         self, start: str, withdrawn: list[tuple[Task, str]], abandoned: list[own_commits.Commit]
@@ -362,14 +364,13 @@ class _Builder:
         """Return what keeps this work and these commits of other tasks out of a merge into `start`."""
         from turgit.landing import withdrawn_work
 
-        repo = self._repo
-        versions = withdrawn_work.versions(repo, withdrawn, start)
+        versions, missing = withdrawn_work.find(self._view, withdrawn, start)
         for each in abandoned:
             owner = self._view.get(TASK, each.task_id)
             if each.parents:
                 name = owner["task_id"] if owner else each.task_id
                 versions.append(withdrawn_work.Version(name, each.parents[0], each.id))
-        return withdrawn_work.Separator(repo, start, versions)
+        return withdrawn_work.Separator(self._repo, start, versions, missing)
 
     def _work_of_others(self, task: Task, work: Landing) -> _Others:
         """Return the commits of other tasks that a branch would add to the batch's history."""

@@ -15,9 +15,10 @@ from turgit.store.operation import Reach, query, write
 from turgit.store.transaction import Transaction
 from turgit.store.view import View
 from turgit.tasks import concerns, lookup, reviews
-from turgit.tasks.commits import landing_state, on_trunk, own_commits, task_worktree
+from turgit.tasks.commits import fetching, landing_state, on_trunk, own_commits, task_worktree
 from turgit.tasks.commits.own_commits import Work
 from turgit.team import messages
+from turgit.worktrees import pushed_work
 
 if TYPE_CHECKING:
     from turgit.landing.queue import Outcome
@@ -33,6 +34,10 @@ def diff(view: View, *, task_id: str | None = None, stat: bool = False) -> CodeD
     owning = landing_state.own_unlanded_on_branch(view) if task_id is None and not lookup.held(view) else []
     (task,) = landing_state.current(view, owning[:1] or [lookup.named_or_active(view, task_id)])
     work = landing_of(task)
+    branch = task.get("branch")
+    refs = own_commits.branches(view)
+    if branch and not work and refs.remote and view.context.is_shared() and not refs.newest(branch):
+        pushed_work.fetch_backup(view, task)  # it is worked on in another clone
     base, head, files = change_of(view, task)
     patch = b""
     if files:
@@ -60,8 +65,8 @@ def _completed_change(view: View, task: Task, work: Landing) -> Work:
     head = work["head"]
     if not repo.commit_of(head) and work["commit"] and not work.get("marked"):
         base, head = f"{work['commit']}^", work["commit"]  # only its squash is here
-    if not (repo.commit_of(head) and repo.commit_of(base)):
-        hint = f"git fetch {own_commits.branches(view).remote or 'origin'} {work['branch']}"
+    if not (fetching.fetch_commit(view, task, head) and repo.commit_of(base)):
+        hint = fetching.how_to_get(task, work["branch"])
         raise LandingError(
             f"the commits of {task['task_id']} are not in this clone", hint, task_id=task["task_id"]
         )
@@ -76,7 +81,7 @@ def _unfinished_change(view: View, task: Task) -> Work:
     refs = own_commits.branches(view)
     moved = task_worktree.locate(view, task)
     branch = moved.branch if moved else task.get("branch")
-    tip = moved.head if moved else refs.newest(branch)
+    tip = moved.head if moved else refs.newest(branch) or view.repo.commit_of(fetching.backup_ref(task))
     if tip is None:
         return Work("", "", [])
     own = own_commits.own_work(view, task, tip) or own_commits.work_on_trunk(view, task, tip)

@@ -2,6 +2,7 @@
 
 Work is withdrawn when it is refused, rejected, cancelled or replaced. After a squash or an amend, no commit shows
 that a branch has it, so it is recognised by the changes that it made, and that the trunk has not taken.
+If its commits can't be had, a person must approve each task that changes one of the same files.
 """
 
 from __future__ import annotations
@@ -12,12 +13,17 @@ import tempfile
 from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
-from turgit import text
+from turgit import log, text
+from turgit.errors import TurError
 from turgit.git import Repo, merging
 from turgit.landing.commits import Commit
 from turgit.model.review import Concern
-from turgit.model.task import Task, landing_of
+from turgit.model.task import TASK, Task, landing_of
+from turgit.store import codec
+from turgit.store.view import View
 from turgit.tasks import concerns
+from turgit.tasks.commits import fetching, landing_state
+from turgit.worktrees.settings import GIT_TIMEOUT_SECONDS
 
 _Changes = set[tuple[str, str]]
 """Pairs of a file and one change to it: a line that is added or removed, its new content's id, or its new mode."""
@@ -31,6 +37,15 @@ class Version(NamedTuple):
     head: str
 
 
+class Missing(NamedTuple):
+    """A withdrawn version whose commits are neither in this clone nor on the remote."""
+
+    task_id: str
+    head: str
+    files: list[str] | None
+    """The files that it changed, or None if it may have changed any."""
+
+
 class Separated(NamedTuple):
     """The result of merging a task without the withdrawn work on its branch."""
 
@@ -39,25 +54,55 @@ class Separated(NamedTuple):
     """Has one if some of that work could not be taken out."""
 
 
-def versions(repo: Repo, withdrawn: Sequence[tuple[Task, str]], trunk: str) -> list[Version]:
-    """Return the versions that end at these commits of these tasks, as far as this clone has them."""
+def find(
+    view: View, withdrawn: Sequence[tuple[Task, str]], trunk: str
+) -> tuple[list[Version], list[Missing]]:
+    """Return the versions that end at these commits of these tasks, and those that can't even be fetched."""
     found = []
+    missing = []
     for task, head in withdrawn:
-        work = landing_of(task)
-        records = [*task.get("reopenings", ()), *([work] if work else [])]
-        records.sort(key=lambda each: each.get("head") != head)
-        bases = (each["base"] for each in records if "base" in each)
-        base = next((each for each in bases if repo.is_ancestor(each, head)), None)
-        base = base or repo.run("merge-base", trunk, head).text
+        is_here = fetching.fetch_commit(view, task, head, seconds=GIT_TIMEOUT_SECONDS)
+        base = _base_of(view.repo, task, head, trunk) if is_here else None
         if base:
             found.append(Version(task["task_id"], base, head))
-    return found
+        else:
+            missing.append(Missing(task["task_id"], head, _recorded_files(view, task, head)))
+    return found, missing
+
+
+def _base_of(repo: Repo, task: Task, head: str, trunk: str) -> str | None:
+    """Return the commit that a version of a task's work was built on."""
+    work = landing_of(task)
+    records = [*task.get("reopenings", ()), *([work] if work else [])]
+    records.sort(key=lambda each: each.get("head") != head)
+    bases = (each["base"] for each in records if "base" in each)
+    base = next((each for each in bases if repo.is_ancestor(each, head)), None)
+    return base or repo.run("merge-base", trunk, head).text
+
+
+def _recorded_files(view: View, task: Task, head: str) -> list[str] | None:
+    """Return all the files that a version changed, as the state's history has them. None if that is not known.
+
+    The files that were planned for the task won't do, since its agent may have changed others.
+    """
+    path = TASK.path(task["task_id"])
+    search = ("log", "--full-history", "--no-show-signature", "--format=%H", f"-S{head}")
+    for commit in view.repo.run(*search, view.commit or "", "--", f":(top){path}").text.split():
+        with log.ignoring(TurError):
+            data = view.repo.must("cat-file", "blob", f"{commit}:{path}").data
+            work = codec.decode(TASK, task["task_id"], path, data)["landing"]
+            if work and work["head"] == head:
+                return work["files"] if len(work["files"]) < landing_state.MAX_FILES else None
+    return None
 
 
 class Separator:
     """Merges one task's branch into the trunk, without these versions of other tasks."""
 
-    def __init__(self, repo: Repo, trunk: str, withdrawn: Sequence[Version]) -> None:
+    def __init__(
+        self, repo: Repo, trunk: str, withdrawn: Sequence[Version], missing: Sequence[Missing]
+    ) -> None:
+        self._missing = missing
         self._repo = repo
         self._trunk = trunk
         self._unwanted = {
@@ -68,6 +113,25 @@ class Separator:
     def is_clean(self, merged: merging.Merged) -> bool:
         """Return whether a merge succeeded, and brings none of the withdrawn work."""
         return not (merged.conflicts or self._brought_by(merged.tree))
+
+    def doubts(self, task_id: str, tree: str) -> list[Concern]:
+        """Return a concern if a tree may bring code of a missing version to the trunk."""
+        changed = set(map(text.printable, _files(self._repo, self._trunk, tree))) if self._missing else set()
+        suspects = []
+        files: set[str] = set()
+        for version in self._missing:
+            shared = changed if version.files is None else changed.intersection(version.files)
+            if shared:
+                suspects.append(f"{version.task_id} ({version.head[:10]})")
+                files |= shared
+        if not files:
+            return []
+        summary = (
+            f"it may have withdrawn code of {text.list_first(suspects)} in {text.list_first(sorted(files), 3)}. "
+            f"{task_id} was started on that work, whose commits are not in this clone and can't be fetched, "
+            "so it can't be taken out here"
+        )
+        return [concerns.concern("outside_files", summary, sorted(files), blocks=True)]
 
     def is_in_any(self, commits: Sequence[Commit]) -> bool:
         """Return whether one of these commits makes a withdrawn change, even if a later one undoes it."""

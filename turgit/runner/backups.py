@@ -6,14 +6,14 @@ import threading
 
 from turgit import log
 from turgit.errors import RunError, TurError
-from turgit.landing.pull_requests import backup, feedback
+from turgit.landing.pull_requests import backup, feedback, kept_versions
 from turgit.model.landing import LANDED
 from turgit.model.task import CANCELLED, Task, is_published, landing_of
 from turgit.runner import events
 from turgit.runner.context import Context
 from turgit.store.operation import WorkspaceProtocol, query
 from turgit.sync import remote_config, sync_and_join
-from turgit.tasks.commits import own_commits
+from turgit.tasks.commits import fetching, own_commits
 
 _POLL_SECONDS = 2
 _RETRY_SECONDS = 20
@@ -26,7 +26,7 @@ class Backups:
         if ws.run(query(own_commits.branches)).remote is None:
             raise RunError("--backup needs a remote", "add one: git remote add origin URL")
         self._context = context
-        self._tips: dict[str, str | None] = {task["task_id"]: None for task in backup.backed_up_tasks(ws)}
+        self._tips: dict[str, str | None] = {}
         """For each task that is followed, the commit that was last dealt with."""
         self._own: set[str] = set()
         """The tasks that an agent of this run has worked on. The backups of the others are only cleared away."""
@@ -64,15 +64,17 @@ class Backups:
         while not is_last:
             is_last = self._is_closed.wait(pause)
             pause = _POLL_SECONDS
-            if not self._tips:
-                continue
             try:
                 ws = self._context.workspace()
-                now = (ws.store.tip(), ws.repo.run("for-each-ref", "refs/heads").data)
+                now = (ws.store.tip(), ws.repo.run("for-each-ref", "refs/heads", fetching.BACKUP_PREFIX).data)
                 if now != seen:
+                    for task in backup.backed_up_tasks(ws):
+                        self._tips.setdefault(task["task_id"], None)
                     for task_id in list(self._tips):
                         self._follow(ws, ws.run(feedback.task_for, task_id))
                 seen = now
+                if is_last:
+                    kept_versions.release(ws, everyones=True)
             except (TurError, OSError) as error:
                 log.debug("a backup failed: %s", error)
                 self._tell_once(f"A backup failed, and is tried again: {error}")

@@ -12,7 +12,7 @@ from turgit.landing import land, lander, moving, queue
 from turgit.landing.queue import Outcome
 from turgit.model.landing import open_concerns, waits_for_trunk
 from turgit.model.task import PENDING, RUNNER_AGENT_PREFIX, TASK, Task, author_of, files_named_by, landing_of
-from turgit.runner import early_starts, events
+from turgit.runner import adoption, early_starts, events
 from turgit.runner.context import Context
 from turgit.runner.delivery import Delivery, Report
 from turgit.store.operation import WorkspaceProtocol, query
@@ -42,6 +42,7 @@ class Landings(Delivery):
         """For each task that was queued, what its outcome depended on. It is queued again once that changes."""
         self._follows: dict[str, str] = {}
         """For a task that was refused because another must land first, that other. It is queued again with it."""
+        self._adoption = adoption.Adoption()
         self._is_reporting = False
         self._is_closed = False
         self._has_news = threading.Event()
@@ -119,7 +120,7 @@ class Landings(Delivery):
                 continue
             is_runners = (author_of(task) or "").startswith(RUNNER_AGENT_PREFIX)
             was_asked_for = is_runners and work.get("stage") and readiness.has_label(task, label)
-            if (was_asked_for or task["task_id"] in needed) and view.repo.commit_of(work["head"]):
+            if (was_asked_for or task["task_id"] in needed) and self._adoption.has_commits(view, task):
                 found.append(task["task_id"])
         return found
 

@@ -25,6 +25,7 @@ from turgit.model.task import (
     landing_of,
     open_questions,
 )
+from turgit.runner import adoption
 from turgit.runner.context import Context
 from turgit.runner.delivery import Delivery, Report
 from turgit.store.operation import WorkspaceProtocol, query
@@ -316,6 +317,8 @@ def _may_be_published(view: View, task: Task) -> bool:
         return False
     needs_another = "pull_request" in task and task["pull_request"]["completed_at"] is None
     if needs_another or own_commits.branches(view).local(work["branch"]) == work["head"]:
+        return True
+    if adoption.is_left_behind(view, task):
         return True
     age = view.now - times.seconds(completion_of(task).get("at"))
     return bool(age > view.setting("claims.ttl_minutes") * times.MINUTE)

@@ -20,8 +20,8 @@ from turgit.model.task import (
     landing_of,
     reviews_of,
 )
+from turgit.runner import adoption, reviewer_prompt, steps, triage
 from turgit.runner import attempt as attempts
-from turgit.runner import reviewer_prompt, steps, triage
 from turgit.runner.agent_process import Ending
 from turgit.runner.context import Context
 from turgit.runtime.workspace import Workspace
@@ -66,8 +66,11 @@ def require_review(tx: Transaction, task_id: str) -> None:
 
 
 @query
-def left_unreviewed(view: View, label: str | None) -> list[Task]:
-    """Return this clone's completed tasks that were to be reviewed, and whose present commits have no verdict."""
+def left_unreviewed(view: View, label: str | None, adopter: adoption.Adoption) -> list[Task]:
+    """Return the completed tasks that were to be reviewed, and whose present commits have no verdict.
+
+    They are this clone's, or were left behind by a run on another machine.
+    """
     completed = [*landing_state.possibly_unlanded(view), *view.scan(TASK, unreviewed="yes")]
     required = {each["task_id"]: each for each in completed if each.get("review_required")}
     return [
@@ -76,6 +79,7 @@ def left_unreviewed(view: View, label: str | None) -> list[Task]:
         if reviews.lacks_verdict(task) and readiness.has_label(task, label)
         if not ("pull_request" in task and reviews.since_completion(task))  # publishing may move its commits
         if own_commits.branches(view).local(completion_of(task).get("branch"))
+        or (adoption.is_left_behind(view, task) and adopter.has_commits(view, task))
     ]
 
 

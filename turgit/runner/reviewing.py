@@ -15,7 +15,7 @@ from turgit.landing import lander
 from turgit.landing.queue import Outcome
 from turgit.model.run import ATTEMPT, Attempt
 from turgit.model.task import COMPLETED, TASK, Task, author_of, completion_of, landing_of
-from turgit.runner import events, review_steps
+from turgit.runner import adoption, events, review_steps
 from turgit.runner.attempt import Turn
 from turgit.runner.context import Context
 from turgit.runner.delivery import Delivery, Report
@@ -46,6 +46,7 @@ class ReviewingScheduler(Scheduler):
         self._reviewers = Roster(context.orders.reviewers)
         self._keepers: dict[str, str] = {}
         """For each task in review, the agent on this clone's record that keeps other runners from it."""
+        self._adoption = adoption.Adoption()
         self._checking: set[str] = set()
         self._one_check = threading.Lock()
         self._checked: list[_Checked] = []
@@ -79,7 +80,7 @@ class ReviewingScheduler(Scheduler):
     def plan(self, ws: Workspace, stop: threading.Event) -> None:
         """Also take up the reviews that earlier runs left. Reviewers get free slots before workers do."""
         busy = self._context.records.tasks() | self.delivering.keys()
-        for task in ws.run(review_steps.left_unreviewed, self._orders.label):
+        for task in ws.run(review_steps.left_unreviewed, self._orders.label, self._adoption):
             if task["task_id"] not in busy:
                 self._deliver(task["task_id"], None)
         while self._checked and not stop.is_set() and self._may_launch(self._reviewers):

@@ -349,6 +349,8 @@ class Run:
             each for each in self._scheduler.delivery.given_up() if each in still_open and each not in failed
         ]
         waiting = dict.fromkeys([*undelivered, *still_open])
+        if self._scheduler.delivery.takes_work:
+            waiting |= dict.fromkeys(self._ws.run(steps.undelivered, self._orders.label))
         return {
             "completed": completed,
             "landed": [each for each in tally.landed if each not in taken_off],

@@ -22,8 +22,10 @@ from turgit.model.task import (
     author_of,
     baseline_of,
     files_named_by,
+    has_open_pull_request,
     holder_id,
     is_deferred,
+    is_published,
     landing_of,
     open_handover,
     open_questions,
@@ -40,9 +42,9 @@ from turgit.store.operation import Reach, history_query, query, write
 from turgit.store.transaction import Transaction
 from turgit.store.view import View
 from turgit.supervise import runs
-from turgit.tasks import finish, lookup, queries, questions, transitions
+from turgit.tasks import finish, lookup, queries, questions, readiness, transitions
 from turgit.tasks.claims import claims, leases
-from turgit.tasks.commits import task_worktree
+from turgit.tasks.commits import landing_state, task_worktree
 from turgit.tasks.dependencies import epics
 from turgit.tasks.handover import handover
 from turgit.team import messages
@@ -374,6 +376,16 @@ def count_open(view: View, label: str | None) -> int:
 def still_open(view: View, label: str | None) -> list[str]:
     """Return the ids of the open tasks with this label."""
     return [task["task_id"] for status in OPEN for task in view.scan(TASK, label=label, status=status)]
+
+
+@query
+def undelivered(view: View, label: str | None) -> list[str]:
+    """Return the ids of the completed tasks with this label that have not landed, and are in no open pull request."""
+    return [
+        task["task_id"]
+        for task in landing_state.deliverable(view)
+        if readiness.has_label(task, label) and not (is_published(task) and has_open_pull_request(task))
+    ]
 
 
 @query

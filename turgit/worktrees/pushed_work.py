@@ -9,15 +9,8 @@ from turgit.model.task import Task, has_open_pull_request, holder_id
 from turgit.store.operation import query
 from turgit.store.view import View
 from turgit.tasks.commits import own_commits
-from turgit.worktrees import task_branch
+from turgit.tasks.commits.fetching import backup_ref
 from turgit.worktrees.settings import GIT_TIMEOUT_SECONDS
-
-BACKUP_PREFIX = "refs/tur/backup/"
-
-
-def backup_ref(task: Task) -> str:
-    """Return the ref that holds a task's backed-up commits. It has this name on the remote and in each clone."""
-    return BACKUP_PREFIX + task_branch.safe_name(task)
 
 
 @query

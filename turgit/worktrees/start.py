@@ -15,7 +15,7 @@ from turgit.store.operation import Reach, WorkspaceProtocol, procedure, query, w
 from turgit.store.transaction import Transaction
 from turgit.tasks import lookup, readiness, transitions
 from turgit.tasks.claims import claims
-from turgit.tasks.commits import landing_state, own_commits, task_worktree
+from turgit.tasks.commits import branch_names, landing_state, own_commits, task_worktree
 from turgit.tasks.dependencies import dependencies
 from turgit.tasks.fields import Fields
 from turgit.worktrees import (
@@ -149,7 +149,7 @@ def _provide(
     path = (
         candidates[0]
         if candidates
-        else checkout.default_path(ws.repo, ws.run(settings.read), task_branch.safe_name(task))
+        else checkout.default_path(ws.repo, ws.run(settings.read), branch_names.safe_name(task))
     )
     if asked and path != asked[0]:
         ws.warn(f"{task['task_id']} has a worktree already, so it goes on in {path}")

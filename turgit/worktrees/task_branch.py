@@ -13,7 +13,7 @@ from turgit.model.task import TASK, Task, landing_of
 from turgit.store import worktree_records
 from turgit.store.operation import query
 from turgit.store.view import View
-from turgit.tasks.commits import branch_names, landing_state, own_commits, progress, task_worktree
+from turgit.tasks.commits import branch_names, fetching, landing_state, own_commits, progress, task_worktree
 from turgit.tasks.dependencies import epics
 from turgit.tasks.handover import takeover
 from turgit.worktrees.settings import GIT_TIMEOUT_SECONDS
@@ -25,11 +25,6 @@ class _Obstacle(NamedTuple):
     problem: str
     hint: str
     files: list[str]
-
-
-def safe_name(task: Task) -> str:
-    """Return the task's id without the dots that the name of a ref can't have."""
-    return re.sub(r"^\.|\.(?=\.|$|lock$)", "_", task["task_id"])
 
 
 def name_for(view: View, task: Task, before: Task | None) -> str:
@@ -51,7 +46,7 @@ def name_for(view: View, task: Task, before: Task | None) -> str:
     if begun_on and begun_on != refs.trunk and _is_own_branch(view, task, begun_on):
         return begun_on
 
-    name = view.setting("worktree.branch").replace("{id}", safe_name(task))
+    name = view.setting("worktree.branch").replace("{id}", branch_names.safe_name(task))
     parts = name.split("/")
     prefixes = ["/".join(parts[:count]) for count in range(1, len(parts))]
     # git can't have both a branch `task` and a branch `task/ID`.
@@ -63,7 +58,7 @@ def name_for(view: View, task: Task, before: Task | None) -> str:
 @query
 def is_own_name(view: View, task: Task, branch: str) -> bool:
     """Return whether a branch has the name that turgit gives the task's, and so may be rewritten."""
-    name = view.setting("worktree.branch").replace("{id}", safe_name(task))
+    name = view.setting("worktree.branch").replace("{id}", branch_names.safe_name(task))
     return branch in (name, name.replace("/", "-"))
 
 
@@ -139,13 +134,6 @@ def trunk_with_landed_work(view: View, will_push: bool) -> str:
     )
 
 
-def _fetch_if_missing(view: View, commit: str, branch: str | None) -> bool:
-    """Return whether a commit is in this clone, after fetching its branch if it was not."""
-    if branch and not view.repo.commit_of(commit):
-        transfers.fetch(own_commits.branches(view), branch, view.setting("sync.timeout"))
-    return view.repo.commit_of(commit) is not None
-
-
 def _own_earlier_commit(view: View, task: Task, before: Task | None, trunk: str) -> str | None:
     """Return where the task's earlier work ends: on the remote, in a handover, or under a snapshot."""
     refs = own_commits.branches(view)
@@ -156,7 +144,7 @@ def _own_earlier_commit(view: View, task: Task, before: Task | None, trunk: str)
     handover = before["handover"] if before else None
     head = handover.get("head") if handover else None
     if handover and head and not _has_landed(view, task, head):
-        if not _fetch_if_missing(view, head, handover.get("branch")):
+        if not fetching.fetch_commit(view, task, head, handover.get("branch")):
             message = f"the commits of {task['task_id']} ({head[:10]}) are not in this clone"
             hint = f"ask {handover['from']} to push it: git push origin {handover.get('branch')}"
             raise LandingError(message, hint, task_id=task["task_id"])
@@ -244,11 +232,9 @@ def _with_unlanded_work(view: View, task: Task, commit: str, other: Task, work: 
     repo = view.repo
     name = other["task_id"]
     head = work["head"]
-    if not _fetch_if_missing(view, head, work["branch"]):
+    if not fetching.fetch_commit(view, other, head):
         problem = f"the commits of {name} ({head[:10]}) are not in this clone"
-        return _Obstacle(
-            problem, f"ask its author to push them: git push origin {work['branch']}", work["files"]
-        )
+        return _Obstacle(problem, fetching.how_to_get(other, work["branch"]), work["files"])
     if repo.is_ancestor(head, commit):
         return commit
     if repo.is_ancestor(commit, head):

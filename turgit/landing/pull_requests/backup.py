@@ -6,10 +6,11 @@ import os
 
 from turgit import git, log, text
 from turgit.git import Repo, host_errors, transfers
+from turgit.landing.pull_requests import kept_versions
 from turgit.model.task import TASK, Task
 from turgit.privacy import outgoing
 from turgit.store.operation import WorkspaceProtocol, query
-from turgit.tasks.commits import own_commits
+from turgit.tasks.commits import fetching, own_commits
 from turgit.worktrees import pushed_work
 
 _TIMEOUT_SECONDS = 120
@@ -28,8 +29,10 @@ def push(ws: WorkspaceProtocol, task: Task, tip: str) -> str | None:
     """Back up a task's commits. Return the reason if that is refused. Raise `OSError` if a retry may work."""
     repo = ws.repo
     refs = ws.run(query(own_commits.branches))
-    ref = pushed_work.backup_ref(task)
+    ref = fetching.backup_ref(task)
     previous = repo.commit_of(ref)
+    if not kept_versions.keep(ws, task):
+        raise OSError(f"{refs.remote} can't be reached")
     public = [f"--remotes={refs.remote}", *filter(None, [previous])]
     new = repo.must("rev-list", tip, "--not", *public, "--").text.split()
     if not new:
@@ -42,6 +45,7 @@ def push(ws: WorkspaceProtocol, task: Task, tip: str) -> str | None:
     failure = _send(repo, refs.remote or "", f"{tip}:{ref}", f"--force-with-lease={ref}:{previous or ''}")
     if failure is None:
         repo.run("update-ref", ref, tip)
+        kept_versions.keep(ws, task)  # this push may be the first with the work beneath the task
         return None
     # Either another clone has taken the task over, or an earlier push of ours arrived without an answer.
     theirs = ws.run(pushed_work.fetch_backup, task)
@@ -69,9 +73,9 @@ def _send(repo: Repo, remote: str, refspec: str, *flags: str) -> host_errors.Fai
 
 def drop(ws: WorkspaceProtocol, task: Task) -> None:
     """Delete a task's backup, if this clone has pushed or fetched one. After a failure, a later call tries again."""
-    ref = pushed_work.backup_ref(task)
+    ref = fetching.backup_ref(task)
     remote = ws.run(query(own_commits.branches)).remote
-    if remote and ws.repo.commit_of(ref):
+    if remote and ws.repo.commit_of(ref) and kept_versions.keep(ws, task):
         failure = _send(ws.repo, remote, f":{ref}")
         log.debug("deleting %s: %s", ref, failure)
         if failure is None:
@@ -80,7 +84,5 @@ def drop(ws: WorkspaceProtocol, task: Task) -> None:
 
 def backed_up_tasks(ws: WorkspaceProtocol) -> list[Task]:
     """Return the tasks whose backup this clone has pushed or fetched."""
-    names = ws.repo.run(
-        "for-each-ref", "--format=%(refname:lstrip=3)", pushed_work.BACKUP_PREFIX
-    ).text.split()
+    names = ws.repo.run("for-each-ref", "--format=%(refname:lstrip=3)", fetching.BACKUP_PREFIX).text.split()
     return ws.run(query(lambda view: list(filter(None, (view.get(TASK, name) for name in names)))))

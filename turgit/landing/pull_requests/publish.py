@@ -11,7 +11,16 @@ from turgit.errors import ForgeError, InvalidTransitionError, LandingError
 from turgit.forges.base import Forge, PullRequest
 from turgit.git import Repo, merging
 from turgit.git.branches import Branches
-from turgit.landing.pull_requests import auto_merge, backup, description, feedback, remote, stack, withdrawn
+from turgit.landing.pull_requests import (
+    auto_merge,
+    backup,
+    description,
+    feedback,
+    kept_versions,
+    remote,
+    stack,
+    withdrawn,
+)
 from turgit.model.pull_request import Published, needs_work
 from turgit.model.review import Concern, Review
 from turgit.model.task import (
@@ -29,7 +38,7 @@ from turgit.store.operation import Reach, WorkspaceProtocol, procedure, query, w
 from turgit.store.transaction import Transaction
 from turgit.store.view import View
 from turgit.tasks import lookup, reviews
-from turgit.tasks.commits import landing_state, own_commits
+from turgit.tasks.commits import fetching, landing_state, own_commits
 from turgit.tasks.dependencies import epics
 from turgit.worktrees import pushed_work, task_branch
 from turgit.worktrees.settings import GIT_TIMEOUT_SECONDS
@@ -91,6 +100,7 @@ def publish_to(
         pull = _open_or_update(forge, plan.task, plan.branch, plan.base, draft)
         task = ws.run(_record, plan, pull, draft)
         backup.drop(ws, task)
+        kept_versions.release(ws)
         return task
 
 
@@ -201,8 +211,8 @@ def _with_pushed_commits(
     pushed = refs.on_remote(branch)
     published = task.get("pull_request")
     head = work["head"] if work else refs.newest(branch)
-    if head and not repo.commit_of(head):
-        ws.run(pushed_work.fetch_backup, task)
+    if head:
+        ws.run(query(fetching.fetch_commit), task, head, branch, GIT_TIMEOUT_SECONDS)
     if pushed and published and is_published(task) and head in published["heads"]:
         return pushed
     if head is None or not repo.commit_of(head):
@@ -331,6 +341,8 @@ def _push(ws: WorkspaceProtocol, plan: _Plan) -> None:
     if pushed == plan.head:
         return
     is_forced = pushed and not ws.repo.is_ancestor(pushed, plan.head)
+    if is_forced:
+        kept_versions.keep(ws, plan.task)
     try:
         remote.push(plan.refs, plan.head, plan.branch, replaces=pushed if is_forced else None)
     except ForgeError:

@@ -45,7 +45,7 @@ def take_out(view: View, task: Task, placement: stack.Placement, head: str, may_
     if not withdrawn:
         return Cleaned()
     onto = stack.with_needed_trunk(repo, task, placement, head, view.me)
-    separator = withdrawn_work.Separator(repo, onto, withdrawn_work.versions(repo, withdrawn, onto))
+    separator = withdrawn_work.Separator(repo, onto, *withdrawn_work.find(view, withdrawn, onto))
     has_base = repo.is_ancestor(onto, head)
     # A move leaves the borrowed commits out, except where it has nothing to merge and may not rewrite.
     left_out = [] if has_base and not may_rewrite else placement.borrowed
@@ -54,21 +54,22 @@ def take_out(view: View, task: Task, placement: stack.Placement, head: str, may_
     own = commits.listed(repo, head, [onto, placement.trunk_tip, *placement.borrowed])
     is_in_content = separator.is_in_any(own) if merged.conflicts else not separator.is_clean(merged)
     if not (is_in_content or (may_rewrite and separator.is_in_any(own))):
-        return Cleaned()
+        return Cleaned(concerns=separator.doubts(task["task_id"], merged.tree))
 
     separated = separator.separate(task["task_id"], ours, head, ())
     if separated.merged.conflicts:
         raise stack.conflict_error(task, placement.base, separated.merged.conflicts)
     tree = separated.merged.tree
+    concerns = [*separated.concerns, *separator.doubts(task["task_id"], tree)]
     if separated.concerns and tree == merged.tree:
-        return Cleaned(concerns=separated.concerns)
+        return Cleaned(concerns=concerns)
     owners = text.list_first(list(dict.fromkeys(other["task_id"] for other, _ in withdrawn)))
     if may_rewrite:
         cleaned = commits.Writer(repo, task, view.me).squash(tree, onto, own)
     else:
         parents = [head] if has_base else [head, onto]
         cleaned = merging.commit(repo, tree, parents, f"Remove the withdrawn code of {owners}\n", view.me)
-    return Cleaned(cleaned, separated.concerns, owners)
+    return Cleaned(cleaned, concerns, owners)
 
 
 def require_approval(ws: WorkspaceProtocol, task: Task, concerns: Sequence[Concern]) -> None:

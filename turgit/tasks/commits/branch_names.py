@@ -11,6 +11,11 @@ from turgit.store.view import View
 _TRUNKS = ("main", "master", "trunk", "develop")
 
 
+def safe_name(task: Task) -> str:
+    """Return the task's id without the dots that the name of a ref can't have."""
+    return re.sub(r"^\.|\.(?=\.|$|lock$)", "_", task["task_id"])
+
+
 def is_topic(branch: str | None) -> bool:
     """Return whether this is a topic branch, as opposed to a usual name for the trunk or a detached HEAD."""
     return branch is not None and branch not in _TRUNKS

@@ -36,14 +36,15 @@ if TYPE_CHECKING:
 
 _CACHE: Record[dict[str, list[str | Landing | None]]] = Record("landings", max_keys=2000)
 """The pair [cache key, landing] for each task's id."""
-_MAX_FILES = 2000
+MAX_FILES = 2000
+"""A landing record lists no more files than this."""
 AWAITED = "awaited"
 """The tag of a task that was completed with uncommitted changes, whose commit may still come."""
 
 
 def _changed_files(repo: Repo, before: str, after: str) -> list[str]:
     changed = repo.must("diff-tree", "-r", "--name-only", "--no-renames", "-z", before, after, "--").fields()
-    return [text.printable(name) for name in changed[:_MAX_FILES]]
+    return [text.printable(name) for name in changed[:MAX_FILES]]
 
 
 def _new_landing(view: View, task: Task, branch: str | None, work: own_commits.Work) -> Landing:
@@ -54,7 +55,7 @@ def _new_landing(view: View, task: Task, branch: str | None, work: own_commits.W
         "state": UNLANDED,
         "branch": branch,
         "head": work.head,
-        "files": [text.printable(name) for name in files[:_MAX_FILES]],
+        "files": [text.printable(name) for name in files[:MAX_FILES]],
         "commit": None,
         "error": None,
         "review": None,
@@ -105,7 +106,7 @@ def _first_landing(view: View, task: Task) -> Landing | None:
     work = own_commits.work_on_trunk(view, task, tip)
     if work is None:
         return None
-    files = [text.printable(name) for name in work.files[:_MAX_FILES]]
+    files = [text.printable(name) for name in work.files[:MAX_FILES]]
     return _new_landing(view, task, branch, work) | {"files": files}
 
 

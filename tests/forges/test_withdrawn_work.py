@@ -123,7 +123,8 @@ def test_without_the_withdrawn_commits_publishing_needs_an_approval(clone, secon
     squash(second)
     second.finish({"b": "b\n"})
     prune_work_of_a(clone)
-    assert "may have withdrawn code of A" in clone.refused("LandingError", "task", "publish", "B")["message"]
+    assert "may have withdrawn code of A" in clone.tur("task", "publish", "B", code=1).stderr
+    assert clone.git("ls-remote", "origin", "task/B").stdout == ""
     clone.tur("task", "review", "B", "--approve", agent="carol")
     clone.tur("task", "publish", "B")
     assert "b" in published_files(clone)[0]

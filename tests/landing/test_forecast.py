@@ -67,7 +67,6 @@ def test_uncommitted_work_that_overlapped_nothing_when_it_was_seen_counts_later(
     alice.write({"src/a.py": "a = 2\n", "other.py": "staged\n"})
     alice.git("add", "other.py")
     assert alice.git("commit", "-qm", "Only the other file").stderr == ""
-    alice.tur("wake")
     if since == "discarded":
         alice.git("restore", "src/a.py")
     elif since == "removed":

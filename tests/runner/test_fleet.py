@@ -60,5 +60,6 @@ def test_a_replaced_version_is_kept_until_the_task_on_top_has_landed_without_it(
     third = shop.clone("third", "--no-hooks")
     third.tur("task", "land", "--all", "--push")
     assert on_trunk(remote) == {"a", "b"} and remote.git("show", "main:a").stdout == "good\n"
-    run(third)
+    third.tur("sync")
+    run(shop.clone("fourth", "--no-hooks"))
     assert hidden_refs(remote) == ""

@@ -229,8 +229,8 @@ def _work_of(view: View, cache: dict[str, list[str]], branch: _Branch) -> _Work 
     if key not in cache:
         cache[key] = _committed_files(view, task, tip)
     made_on, commit, *uncommitted = cache.get(f"latest {task['task_id']}") or ["", ""]
-    if made_on != tip:
-        commit, uncommitted = tip, []
+    if made_on != tip:  # the task has committed since, perhaps not all of those files
+        commit = "" if uncommitted else tip
     files = sorted({*cache[key], *uncommitted})
     return _Work(task, name, tip, commit, files) if files else None
 

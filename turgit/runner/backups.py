@@ -14,7 +14,6 @@ from turgit.runner.context import Context
 from turgit.store.operation import WorkspaceProtocol, query
 from turgit.sync import remote_config, sync_and_join
 from turgit.tasks.commits import fetching, own_commits
-from turgit.worktrees import pushed_work
 
 _POLL_SECONDS = 2
 _RETRY_SECONDS = 20
@@ -31,8 +30,6 @@ class Backups:
         """For each task that is followed, the commit that was last dealt with."""
         self._own: set[str] = set()
         """The tasks that an agent of this run has worked on. The backups of the others are only cleared away."""
-        self._landed: set[str] = set()
-        """The tasks that this run has landed since the last poll."""
         self._told: set[str] = set()
         self._is_closed = threading.Event()
         self._thread = threading.Thread(target=self._serve, daemon=True)
@@ -45,8 +42,6 @@ class Backups:
         if isinstance(event, events.AttemptStarted) and event.attempt["task_id"]:
             self._own.add(event.attempt["task_id"])
             self._tips.setdefault(event.attempt["task_id"], None)
-        elif isinstance(event, events.Delivered) and event.outcome["kind"] == "landed":
-            self._landed.add(event.task_id)
 
     def close(self) -> None:
         """Push the last commits, and stop."""
@@ -71,10 +66,6 @@ class Backups:
             pause = _POLL_SECONDS
             try:
                 ws = self._context.workspace()
-                while self._landed:
-                    task_id = self._landed.pop()
-                    if task_id not in self._own:  # its backup is deleted only if this clone has a copy
-                        ws.run(pushed_work.fetch_backup, ws.run(feedback.task_for, task_id))
                 now = (ws.store.tip(), ws.repo.run("for-each-ref", "refs/heads", fetching.BACKUP_PREFIX).data)
                 if now != seen:
                     for task in backup.backed_up_tasks(ws):
@@ -83,6 +74,7 @@ class Backups:
                         self._follow(ws, ws.run(feedback.task_for, task_id))
                 seen = now
                 if is_last:
+                    backup.drop_finished(ws)
                     kept_versions.release(ws, everyones=True)
             except (TurError, OSError) as error:
                 log.debug("a backup failed: %s", error)

@@ -55,7 +55,7 @@ def attention(view: View) -> Iterator[Attention]:
         if published.get("merge_asked"):
             need += "; the forge is asked to merge it once its rules are met"
         title = text.one_line(task["title"], 60)
-        summary = f"{title!r}: {describe.pull_request(published)}; {need}: {published['url']}"
+        summary = f"{title!r}: when last read, {describe.pull_request(published)}; {need}: {published['url']}"
         yield {
             "kind": "pull_request",
             "task_id": task_id,

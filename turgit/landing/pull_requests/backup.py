@@ -7,9 +7,11 @@ import os
 from turgit import git, log, text
 from turgit.git import Repo, host_errors, transfers
 from turgit.landing.pull_requests import kept_versions
-from turgit.model.task import TASK, Task
+from turgit.model.landing import LANDED
+from turgit.model.task import CANCELLED, TASK, Task, landing_of
 from turgit.privacy import outgoing
 from turgit.store.operation import WorkspaceProtocol, query
+from turgit.store.view import View
 from turgit.tasks.commits import fetching, own_commits
 from turgit.worktrees import pushed_work
 
@@ -82,7 +84,25 @@ def drop(ws: WorkspaceProtocol, task: Task) -> None:
             ws.repo.run(*git.NO_HOOKS, "update-ref", "-d", ref)
 
 
+def drop_finished(ws: WorkspaceProtocol) -> None:
+    """Delete the backups of all landed and cancelled tasks, whichever clone has pushed them."""
+    remote = ws.run(query(own_commits.branches)).remote or ""
+    command = ("ls-remote", "--", remote, f"{fetching.BACKUP_PREFIX}*")
+    listing = ws.repo.run(*command, env=host_errors.NEVER_PROMPT, timeout=_TIMEOUT_SECONDS)
+    names = [ref.removeprefix(fetching.BACKUP_PREFIX) for ref in listing.text.split()[1::2]]
+    for task in ws.run(_tasks_named, names):
+        work = landing_of(task)
+        if task["status"] == CANCELLED or (work and work["state"] == LANDED):
+            ws.run(pushed_work.fetch_backup, task)
+            drop(ws, task)
+
+
 def backed_up_tasks(ws: WorkspaceProtocol) -> list[Task]:
     """Return the tasks whose backup this clone has pushed or fetched."""
     names = ws.repo.run("for-each-ref", "--format=%(refname:lstrip=3)", fetching.BACKUP_PREFIX).text.split()
-    return ws.run(query(lambda view: list(filter(None, (view.get(TASK, name) for name in names)))))
+    return ws.run(_tasks_named, names)
+
+
+@query
+def _tasks_named(view: View, names: list[str]) -> list[Task]:
+    return list(filter(None, (view.get(TASK, name) for name in names)))

@@ -161,3 +161,6 @@ def test_a_prerequisite_that_is_never_fixed_stays_off_the_trunk_and_only_it_need
     assert attention(shop) == [("question", "A")]
     assert [(each["task_id"], each["waits_for"]) for each in shop.json("report")["waiting"]] == [("B", ["A"])]
     assert (shop.path / "f").read_text() == LINES
+
+    shop.commit({"f": LINES.replace("five", "a person's")})  # B's next agent will be given this conflict
+    assert [each["task_id"] for each in shop.json("report")["attention"]] == ["A"]

@@ -53,8 +53,12 @@ def conflicts(view: View) -> Iterator[Attention]:
 
     def is_for_an_agent(task: Task) -> bool:
         """Return whether a runner's next agent will be given the conflict."""
-        is_unfinished = task["status"] != COMPLETED or task["task_id"] in being_landed
-        return is_unfinished and run_report.is_left_to_a_run(view, task)
+        if task["status"] != COMPLETED:
+            return run_report.is_left_to_a_run(view, task)
+        is_runners = (author_of(task) or "").startswith(RUNNER_AGENT_PREFIX)
+        return is_runners and (
+            task["task_id"] in being_landed or bool(run_report.must_land_first(view, task))
+        )
 
     for each in forecast.as_last_seen(view):
         task = view.get(TASK, each["task_id"]) if each["conflicts"] else None

@@ -67,3 +67,16 @@ def test_the_morning_after_a_run_goes_on_to_the_trunk(project):
     project.tur("task", "review", "N-3", "--approve", agent="person")
     project.tur("task", "land", "N-3", "--trust", agent="person")
     assert not (project.path / "price.txt").exists()
+
+
+@pytest.mark.slow
+def test_work_that_started_early_lands_once_its_prerequisite_is_approved(project):
+    """This state comes with its branches. E-2 was completed on top of E-1, which was then held."""
+    open_whole(project, "early-start")
+    project.git("reset", "-q", "--hard")
+    assert [(row["kind"], row["task_id"]) for row in project.json("report")["attention"]] == [
+        ("review", "E-1")
+    ]
+    project.tur("task", "review", "E-1", "--approve", agent="person")
+    project.tur("task", "land", "--all", "--trust", agent="person")
+    assert [(project.path / name).read_text() for name in ("price.txt", "E-2.txt")] == ["2\n", "done\n"]

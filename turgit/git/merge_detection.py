@@ -6,13 +6,15 @@ It errs towards no. Work that is missed can be marked as landed, while work that
 from __future__ import annotations
 
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 
-from turgit import text
+from turgit import git, text
 from turgit.git import Repo, commit_changes, merging
 
 Lines = dict[bytes, list[bytes]]
 """For each file, the lines that a change adds and removes, without those around them."""
+Patch = tuple[str, bytes, Lines]
+"""A commit's id, message and changed lines."""
 
 _QUOTE_PATHS = ("-c", "core.quotePath=true")
 _PATCH_FORM = (
@@ -53,18 +55,19 @@ def patch_id(repo: Repo, base: str, head: str) -> str:
     return _digest(changed_lines(repo, base, head))
 
 
-def files_and_patch_id(repo: Repo, base: str, head: str) -> tuple[list[str], str]:
-    """Return the files that differ between two commits, and the `patch_id`, from one git process."""
-    flags = ("-r", "-z", "--raw", *_PATCH_FORM)
-    listing, _, patch = repo.must(*_QUOTE_PATHS, "diff-tree", *flags, base, head, "--").data.partition(
-        b"\0\0"
-    )
+def files_and_patch_id(
+    repo: Repo, base: str, head: str, meanwhile: Callable[[], object] = lambda: None
+) -> tuple[list[str], str]:
+    """Return the files that differ between two commits, and the `patch_id`. `meanwhile` is called while git works."""
+    command = (*_QUOTE_PATHS, "diff-tree", "-r", "-z", "--raw", *_PATCH_FORM, base, head, "--")
+    output = git.run(command, repo.root, repo.env, meanwhile=meanwhile).required().data
+    listing, _, patch = output.partition(b"\0\0")
     return os.fsdecode(listing).split("\0")[1::2], _digest(_lines(patch))
 
 
 def patches(
     repo: Repo, revisions: Sequence[str], files: Sequence[str], *flags: str, with_merges: bool = False
-) -> Iterator[tuple[str, bytes, Lines]]:
+) -> Iterator[Patch]:
     """Yield the id, message and changed lines of each commit that changes any of these files, oldest first."""
     settings = ("--literal-pathspecs", *_QUOTE_PATHS, "-c", "log.follow=false")
     merges = "--diff-merges=first-parent" if with_merges else "--no-merges"
@@ -109,13 +112,13 @@ def contains_work(repo: Repo, commit: str | None, head: str) -> bool:
 
 
 def find_rebased_or_squashed(
-    repo: Repo, tip: str, base: str, head: str, files: Sequence[str], task_id: str
+    repo: Repo, candidates: Sequence[Patch], base: str, head: str, task_id: str
 ) -> str | None:
-    """Return the first trunk commit that contains all changes of `base..head` after a rebase or squash, or None."""
+    """Return the first candidate that contains all changes of `base..head` after a rebase or squash, or None."""
     wanted = None
     tries = 0
     seen: dict[bytes, set[bytes]] = {}
-    for commit, message, lines in patches(repo, [tip, f"^{head}"], files):
+    for commit, message, lines in candidates:
         wanted = wanted or changed_lines(repo, base, head)
         for name, changed in lines.items():
             seen.setdefault(name, set()).update(changed)

@@ -50,7 +50,9 @@ def _changed_files(repo: Repo, before: str, after: str) -> list[str]:
 def _new_landing(view: View, task: Task, branch: str | None, work: own_commits.Work) -> Landing:
     """Return an unlanded `landing` record for these commits."""
     base = on_trunk.diff_base(view, task, work.base, work.head)
-    files, patch = merge_detection.files_and_patch_id(view.repo, base, work.head)
+    files, patch = merge_detection.files_and_patch_id(
+        view.repo, base, work.head, meanwhile=lambda: on_trunk.prefetch_patches(view, work)
+    )
     landing: Landing = {
         "state": UNLANDED,
         "branch": branch,

@@ -37,8 +37,23 @@ def find_landing_commit(view: View, task: Task, landing: Landing, tips: Sequence
         return None
     base = own_commits.net_base(view, base, head)
     return _first(
-        merge_detection.find_rebased_or_squashed(repo, tip, base, head, files, task_id) for tip in tips
+        merge_detection.find_rebased_or_squashed(repo, _patches(view, tip, head, files), base, head, task_id)
+        for tip in tips
     )
+
+
+def prefetch_patches(view: View, work: own_commits.Work) -> None:
+    """Read the trunk's commits that `find_landing_commit` will most likely search for a copy of this work."""
+    tips = own_commits.branches(view).trunk_tips
+    for tip in tips if work.files else ():
+        if tip != own_commits.fork_point(view, work.head, tips):
+            _patches(view, tip, work.head, work.files)
+
+
+def _patches(view: View, tip: str, head: str, files: Sequence[str]) -> list[merge_detection.Patch]:
+    """Return the commits of `tip` that `head` lacks, and that change any of these files. Cached for this operation."""
+    key = f"patches {tip} {head} {sorted(files)}"
+    return view.once(key, lambda: list(merge_detection.patches(view.repo, [tip, f"^{head}"], files)))
 
 
 def landed_change(view: View, task: Task, work: Landing | Reopening) -> Change | None:

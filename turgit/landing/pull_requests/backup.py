@@ -8,7 +8,7 @@ from turgit import git, log, text
 from turgit.git import Repo, host_errors, transfers
 from turgit.landing.pull_requests import kept_versions
 from turgit.model.landing import LANDED
-from turgit.model.task import CANCELLED, TASK, Task, landing_of
+from turgit.model.task import CANCELLED, TASK, Task, is_published, landing_of
 from turgit.privacy import outgoing
 from turgit.store.operation import WorkspaceProtocol, query
 from turgit.store.view import View
@@ -85,15 +85,17 @@ def drop(ws: WorkspaceProtocol, task: Task) -> None:
 
 
 def drop_finished(ws: WorkspaceProtocol) -> None:
-    """Delete the backups of all landed and cancelled tasks, whichever clone has pushed them."""
+    """Delete the backups of landed, cancelled and published work, whichever clone has pushed them."""
     remote = ws.run(query(own_commits.branches)).remote or ""
     command = ("ls-remote", "--", remote, f"{fetching.BACKUP_PREFIX}*")
     listing = ws.repo.run(*command, env=host_errors.NEVER_PROMPT, timeout=_TIMEOUT_SECONDS)
     names = [ref.removeprefix(fetching.BACKUP_PREFIX) for ref in listing.text.split()[1::2]]
     for task in ws.run(_tasks_named, names):
         work = landing_of(task)
-        if task["status"] == CANCELLED or (work and work["state"] == LANDED):
-            ws.run(pushed_work.fetch_backup, task)
+        has_ended = task["status"] == CANCELLED or (work and work["state"] == LANDED)
+        tip = ws.run(pushed_work.fetch_backup, task) if has_ended or is_published(task) else None
+        # A backup that was not published may be another clone's rework, of which this clone has not heard yet.
+        if tip and (has_ended or tip in task["pull_request"]["heads"]):
             drop(ws, task)
 
 

@@ -12,9 +12,8 @@ from typing import NamedTuple
 
 from turgit import log, text
 from turgit.errors import RunError, TurError
-from turgit.model.landing import LANDED, open_concerns
 from turgit.model.results import RunOutcome
-from turgit.model.task import CANCELLED, COMPLETED, TASK, landing_of
+from turgit.model.task import COMPLETED, TASK
 from turgit.runner import events, steps, unpushed_commits
 from turgit.runner.backups import Backups
 from turgit.runner.context import Context, Orders
@@ -58,18 +57,6 @@ def _new_delivery(context: Context, report: Report) -> Delivery:
 def _still_completed(view: View, task_ids: list[str]) -> list[str]:
     tasks = filter(None, (view.get(TASK, each) for each in task_ids))
     return [task["task_id"] for task in tasks if task["status"] == COMPLETED]
-
-
-@query
-def _still_undelivered(view: View, task_ids: list[str]) -> list[str]:
-    """Return those of the tasks that are neither cancelled nor landed."""
-    found = []
-    for task in landing_state.current(view, list(filter(None, (view.get(TASK, each) for each in task_ids)))):
-        work = landing_of(task)
-        has_landed = work and work["state"] == LANDED and not open_concerns(work)
-        if task["status"] != CANCELLED and not has_landed:
-            found.append(task["task_id"])
-    return found
 
 
 class Run:
@@ -342,7 +329,7 @@ class Run:
         still_open = self._ws.run(steps.still_open, self._orders.label)
         # A person may have cancelled, reopened, landed or reverted a task since the run last dealt with it.
         completed = self._ws.run(_still_completed, list(tally.completed))
-        undelivered = self._ws.run(_still_undelivered, list(tally.undelivered))
+        undelivered = self._ws.run(steps.still_undelivered, list(tally.undelivered))
         taken_off = {task["task_id"] for task in self._ws.run(query(landing_state.taken_off))}
         failed = [each for each in tally.failed if each in still_open or each in completed]
         failed += [

@@ -8,9 +8,11 @@ from typing import NamedTuple
 from turgit import text, times
 from turgit.errors import EvidenceError
 from turgit.git import path_patterns, working_tree
+from turgit.model.landing import LANDED, open_concerns
 from turgit.model.run import ATTEMPT, RUNNER, Attempt
 from turgit.model.task import (
     BLOCKED,
+    CANCELLED,
     CLOSED,
     COMPLETED,
     OPEN,
@@ -385,6 +387,16 @@ def undelivered(view: View, label: str | None) -> list[str]:
         task["task_id"]
         for task in landing_state.deliverable(view)
         if readiness.has_label(task, label) and not (is_published(task) and has_open_pull_request(task))
+    ]
+
+
+@query
+def still_undelivered(view: View, task_ids: list[str]) -> list[str]:
+    """Return those of these tasks that are not cancelled, and have not landed or have open concerns."""
+    tasks = [task for each in task_ids if (task := view.get(TASK, each)) and task["status"] != CANCELLED]
+    landings = {task["task_id"]: landing_of(task) for task in landing_state.current(view, tasks)}
+    return [
+        name for name, work in landings.items() if not work or work["state"] != LANDED or open_concerns(work)
     ]
 
 

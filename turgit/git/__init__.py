@@ -310,6 +310,10 @@ class Repo:
         found = self.run("rev-parse", "--verify", "--quiet", "--end-of-options", f"{revision}^{{commit}}")
         return found.text if found.ok else None
 
+    def tree_of(self, commit: str) -> str:
+        """Return the id of a commit's tree. Raise if there is no such commit."""
+        return self.must("rev-parse", f"{commit}^{{tree}}").text
+
     def is_ancestor(self, older: str, newer: str) -> bool:
         """Return whether `older` is `newer` or one of its ancestors."""
         return self.run("merge-base", "--is-ancestor", "--end-of-options", older, newer).ok

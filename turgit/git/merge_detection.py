@@ -93,10 +93,6 @@ def find_merge_commit(repo: Repo, head: str, tip: str) -> str | None:
     return first[0] if first and first[1] != head else head
 
 
-def tree_of(repo: Repo, commit: str) -> str:
-    return repo.must("rev-parse", f"{commit}^{{tree}}").text
-
-
 def contains_work(repo: Repo, commit: str | None, head: str) -> bool:
     """Return whether a commit has a branch's work: in its history, as a copy, or because it is the branch's squash."""
     if not (commit and head):
@@ -106,7 +102,7 @@ def contains_work(repo: Repo, commit: str | None, head: str) -> bool:
     for onto in (commit, f"{commit}^"):
         if repo.run("merge-base", "--end-of-options", onto, head).ok:
             merged = merging.merge(repo, onto, head)
-            if not merged.conflicts and merged.tree == tree_of(repo, commit):
+            if not merged.conflicts and merged.tree == repo.tree_of(commit):
                 return True
     return False
 
@@ -129,7 +125,7 @@ def find_rebased_or_squashed(
         if not (lines and wanted.keys() <= seen.keys() and all(line in seen[name] for name, line in added)):
             continue
         merged = merging.apply(repo, commit, base, head)
-        if not merged.conflicts and merged.tree == tree_of(repo, commit):
+        if not merged.conflicts and merged.tree == repo.tree_of(commit):
             return commit
         # Whoever merged it may have settled a conflict, as at the end of a changelog, and kept every line.
         if merged.conflicts and lines == wanted and _is_distinctive(lines, message, task_id):

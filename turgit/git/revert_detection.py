@@ -80,7 +80,7 @@ def find_revert(repo: Repo, tip: str, since: str, change: Change, task_id: str) 
         if merged.conflicts:  # whoever made the commit may have settled the same conflict
             is_done = is_named or (effect == wanted and any(line for _, line in wanted))
         else:
-            is_done = merged.tree == repo.must("rev-parse", f"{commit}^{{tree}}").text
+            is_done = merged.tree == repo.tree_of(commit)
         if is_done:
             revert = None if revert else commit
             old, new, to_revert = new, old, [commit]

@@ -104,7 +104,7 @@ class Writer:
         """
         repo = self._repo
         tip = trunk
-        tip_tree = repo.must("rev-parse", f"{trunk}^{{tree}}").text
+        tip_tree = repo.tree_of(trunk)
         for commit in commits:
             replayed = merging.merge(
                 repo, merging.with_extra_parents(repo, tip, commit.parent.split()), commit.id

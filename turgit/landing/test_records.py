@@ -30,7 +30,7 @@ _BY_TREE: Record[dict[str, _Checked]] = Record("tests-that-passed", max_keys=6)
 
 def remember(repo: Repo, local: Local, commit: str, runs: Mapping[str, TestRun]) -> None:
     """Store each command's run on a commit. Its record then counts as the newest, and so is kept longest."""
-    tree = repo.must("rev-parse", f"{commit}^{{tree}}").text
+    tree = repo.tree_of(commit)
     with local.edit(_BY_TREE) as records:
         by_command = records.pop(tree)["by_command"] if tree in records else {}
         for command, run in runs.items():
@@ -49,7 +49,7 @@ def recall(repo: Repo, local: Local, commit: str, command: str) -> tuple[str, Te
 
     It comes with the commit that it was on.
     """
-    tree = repo.must("rev-parse", f"{commit}^{{tree}}").text
+    tree = repo.tree_of(commit)
     records = local.read(_BY_TREE)
     for key in (tree, *reversed(records)):
         tests = records[key]["by_command"].get(command) if key in records else None

@@ -80,7 +80,7 @@ def _adds_to(repo: Repo, head: str, tip: str) -> bool:
     if not repo.run("merge-base", head, tip).ok:
         return True
     merged = merging.merge(repo, head, tip)
-    return bool(merged.conflicts) or merged.tree != repo.must("rev-parse", f"{head}^{{tree}}").text
+    return bool(merged.conflicts) or merged.tree != repo.tree_of(head)
 
 
 def _uncommitted_work(repo: Repo) -> list[str]:

@@ -259,7 +259,7 @@ def _location(ws: WorkspaceProtocol, worktree_settings: settings.Settings) -> st
 
 def _identity(environment: Environment, commit: str, copies: tool_outputs.Listing) -> str:
     variables = sorted(each for each in environment.ws.env.items() if each[0] not in _VOLATILE_VARIABLES)
-    tree = environment.repo.must("rev-parse", f"{commit}^{{tree}}").text
+    tree = environment.repo.tree_of(commit)
     return hashlib.sha256(repr([tree, variables, copies, environment.settings]).encode()).hexdigest()
 
 

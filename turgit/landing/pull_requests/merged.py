@@ -96,7 +96,7 @@ def _has_changes_of(view: View, commit: str, task: Task) -> bool:
         applied = merging.apply(repo, commit, own_commits.net_base(view, base, head), head)
     except LandingError:
         return False
-    return not applied.conflicts and applied.tree == merge_detection.tree_of(repo, commit)
+    return not applied.conflicts and applied.tree == repo.tree_of(commit)
 
 
 def _land(tx: Transaction, task: Task, commit: str) -> bool:

@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.forges.steps import merge, on_gitea, on_github, pull_of, remote_tip, settled_pull
+from tests.forges.steps import merge, on_gitea, on_github, pull_of, push_as_reviewer, remote_tip, settled_pull
 from tests.library import Team
 from tests.support import Project
 from turgit.landing.pull_requests import feedback, publish
@@ -109,3 +109,17 @@ def test_a_merge_that_was_reverted_is_no_landing(clone, host, tmp_path):
     for _ in range(2):
         read_back(clone, "A")
         assert clone.landing("A")["state"] == "reverted"
+
+
+@on_github
+@pytest.mark.parametrize("method, state", [("merge", "reverted"), ("squash", "unlanded")])
+def test_a_task_that_was_reverted_on_the_lower_branch_has_not_landed(clone, host, tmp_path, method, state):
+    stack(clone, "AB")
+    merge(host, 2, "merge")
+    read_back(clone, "B")
+    as_reviewer(host, tmp_path / "reviewer", "task/A", "revert", "--no-edit", "-m1", "HEAD")
+    push_as_reviewer(host, "task/A", {"B.txt": "other work\n"})  # B's change no longer applies
+    merge(host, 1, method)
+    for task_id in "AB":
+        read_back(clone, task_id)
+        assert [clone.landing(each)["state"] for each in "AB"] == ["landed", state]

@@ -174,6 +174,38 @@ def test_a_revert_whose_conflict_was_settled_by_hand_counts(shop):
     assert state(shop) == "landed"
 
 
+@pytest.mark.parametrize(
+    "steps, expected",
+    [
+        ("merge --no-ff task/A; revert -m1 HEAD", "reverted"),
+        ("merge -s ours task/A", "reverted"),
+        ("merge --no-ff task/A; revert -m1 HEAD; revert HEAD", "landed"),
+        ("merge --no-ff task/A; mv A1 moved; commit -m Move", "landed"),
+        ("merge --no-ff task/A; revert -m1 HEAD; switch main; cherry-pick -x task/A", "landed"),
+    ],
+)
+def test_work_that_was_undone_on_its_way_to_the_trunk_has_not_landed(shop, steps, expected):
+    shop.done("alice", "A", {"A1": "first line\n"})
+    for step in f"switch -c carrier; {steps}; switch main; merge --no-ff carrier".split("; "):
+        shop.git("-c", "core.editor=true", *step.split())
+    assert state(shop) == expected and bool(on_trunk(shop)) == (expected == "landed")
+    if expected == "reverted":
+        shop.tur("task", "reopen", "A")
+        shop.begin("alice", "A").finish({"A2": "a fix\n"})
+        shop.tur("task", "land", "A")
+        assert state(shop) == "landed" and on_trunk(shop) == {"A1", "A2"}
+
+
+def test_a_revert_on_a_branch_that_began_before_the_landing_counts(shop):
+    shop.done("alice", "A", {"A1": "one\n"})
+    shop.git("switch", "-c", "other", "task/A")
+    shop.git("revert", "--no-edit", "HEAD")
+    shop.git("switch", "main")
+    shop.tur("task", "land", "A")
+    shop.git("merge", "--no-edit", "other")
+    assert shop.landing("A")["reverted_by"] == rev(shop, "other")
+
+
 def test_editing_moving_or_removing_code_for_a_task_is_no_revert(shop):
     shop.done("alice", "EXTRACTED", {"src/a.py": "a = 1\nhelper = 2\n"})
     for task_id in ("EDITED", "MOVED", "REMOVED"):

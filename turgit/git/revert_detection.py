@@ -50,17 +50,61 @@ def _shares_a_line(effect: Effect, wanted: Effect) -> bool:
     return any(line or name not in with_lines for name, line in effect & wanted)
 
 
-def find_revert(repo: Repo, tip: str, since: str, change: Change, task_id: str) -> str | None:
+def find_revert_on_any_branch(
+    repo: Repo, tip: str, since: str, landed: str, change: Change, task_id: str
+) -> str | None:
+    """Return the commit that keeps a change off `tip`, even if it was made on a branch that was merged later.
+
+    `since` is the first commit with the whole change, and `landed` is the commit that counts as its landing.
+    """
+    arrival = merge_detection.find_merge_commit(repo, since, tip) if change.after != landed else None
+    if arrival and arrival != since and _arrived_without(repo, arrival, change):
+        revert = find_revert(repo, arrival, since, change, task_id) or arrival
+        return find_revert(repo, tip, arrival, change, task_id, undone_by=revert)
+    found = find_revert(repo, tip, since, change, task_id)
+    if found and not repo.is_ancestor(landed, found):
+        # The merge of the reverting branch may have kept the change, as when the trunk had its own copy.
+        merge = merge_detection.find_merge_commit(repo, found, tip) or found
+        applied = merging.apply(repo, merge, change.before, change.after)
+        if not applied.conflicts and applied.tree == repo.tree_of(merge):
+            return find_revert(repo, tip, merge, change, task_id)
+    return found
+
+
+def _arrived_without(repo: Repo, merge: str, change: Change) -> bool:
+    """Return whether the merge that brought a change's commits has none of its lines, not even in other files."""
+    undoing = _opposite(_effect(merge_detection.changed_lines(repo, change.before, change.after)))
+    brought = _effect(merge_detection.changed_lines(repo, f"{merge}^", merge))
+    if _shares_a_line(_opposite(brought), undoing):
+        return False
+    return lacks_all_of(repo, merge, change) and not _moves(repo, merge, undoing)
+
+
+def lacks_all_of(repo: Repo, commit: str, change: Change) -> bool:
+    """Return whether a commit has no part of a change. If they conflict, that is not known, and the answer is no."""
+    applied = merging.apply(repo, commit, change.before, change.after)
+    if applied.conflicts:
+        return False
+    missing = merge_detection.changed_lines(repo, commit, applied.tree)
+    return bool(missing) and missing == merge_detection.changed_lines(repo, change.before, change.after)
+
+
+def find_revert(
+    repo: Repo, tip: str, since: str, change: Change, task_id: str, undone_by: str | None = None
+) -> str | None:
     """Return the commit between `since` and `tip` that finished undoing a change, unless a later one redid it.
 
     Another task's commit counts only if it says that it is a revert: removing code may be that task's job.
+    `undone_by` is the commit that has undone the change at `since` already, if any has.
     """
     files = repo.must("diff-tree", "-r", "-z", "--name-only", "--no-renames", *change[:2], "--").fields()
     if not files:
         return None
     wanted = _opposite(_effect(merge_detection.changed_lines(repo, change.before, change.after)))
     old, new, to_revert = change.after, change.before, change.commits
-    revert = None
+    revert = undone_by
+    if revert:
+        old, new, to_revert, wanted = new, old, [revert], _opposite(wanted)
     seen: Effect = set()
     named: set[str] = set()
     for commit, message, lines in merge_detection.patches(repo, [tip, f"^{since}"], files, "--ancestry-path"):

@@ -8,7 +8,7 @@ from typing import Annotated
 
 from turgit import text
 from turgit.errors import InvalidTransitionError, LandingError, UsageError
-from turgit.git import merging, path_patterns, revert_detection
+from turgit.git import merging, path_patterns
 from turgit.git.revert_detection import Change
 from turgit.landing import batch, bisection, checker, commits, moving, queue
 from turgit.landing.batch import Batch, Entry
@@ -159,7 +159,7 @@ def _changes_on(view: View, task: Task, trunk: str) -> Iterator[Change]:
                 f"can't tell which commits of the trunk are the work of {task['task_id']}",
                 f"revert them with `git revert`, and then: tur task reopen {task['task_id']}",
             )
-        if not revert_detection.find_revert(view.repo, trunk, commit, change, task["task_id"]):
+        if not on_trunk.find_revert(view, task, each, change, trunk):
             yield change
 
 

@@ -7,8 +7,9 @@ from __future__ import annotations
 
 from turgit.errors import LandingError
 from turgit.forges.base import PullRequest
-from turgit.git import Repo, merge_detection, merging
+from turgit.git import Repo, merge_detection, merging, revert_detection
 from turgit.git.branches import Branches
+from turgit.git.revert_detection import Change
 from turgit.landing import stages
 from turgit.landing.pull_requests import remote, stack
 from turgit.model.landing import LANDED, UNLANDED, Landing
@@ -64,7 +65,7 @@ def _settle(tx: Transaction, task: Task, lower: Task) -> bool:
     is_carried = (
         state == "merged"
         and repo.is_ancestor(merge_commit, lower_head)
-        and not _is_undone(repo, merge_commit, target)
+        and not _is_undone(repo, task, merge_commit, lower_head, target)
     )
     if not (is_carried or _has_changes_of(tx, target, task)):
         _publish_again(tx, task)
@@ -72,16 +73,12 @@ def _settle(tx: Transaction, task: Task, lower: Task) -> bool:
     return bool(commit and _land(tx, task, commit))
 
 
-def _is_undone(repo: Repo, merge_commit: str, later: str) -> bool:
-    """Return whether a later commit has none of the changes that a merge made."""
-    if not repo.commit_of(later):
-        return False
-    before = f"{merge_commit}^"
-    applied = merging.apply(repo, later, before, merge_commit)
-    if applied.conflicts:
-        return False
-    missing = merge_detection.changed_lines(repo, later, applied.tree)
-    return bool(missing) and missing == merge_detection.changed_lines(repo, before, merge_commit)
+def _is_undone(repo: Repo, task: Task, merge_commit: str, lower_head: str, target: str) -> bool:
+    """Return whether a task's merge was reverted on the lower branch, or `target` has none of its changes."""
+    change = Change(f"{merge_commit}^", merge_commit, [merge_commit])
+    if revert_detection.find_revert(repo, lower_head, merge_commit, change, task["task_id"]):
+        return True
+    return bool(repo.commit_of(target)) and revert_detection.lacks_all_of(repo, target, change)
 
 
 def _has_changes_of(view: View, commit: str, task: Task) -> bool:

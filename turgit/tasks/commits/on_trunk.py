@@ -108,17 +108,24 @@ def with_true_state(view: View, task: Task, landing: Landing, tips: Sequence[str
     commit = landing["commit"] or landing["head"]
     if len(tips) > 1:  # a trunk that is merely behind says nothing
         tips = repo.run("merge-base", "--independent", *tips).text.split()
-    later = [tip for tip in tips if tip != commit and repo.is_ancestor(commit, tip)]
+    later = [tip for tip in tips if tip != landing["head"] and repo.is_ancestor(commit, tip)]
     change = landed_change(view, task, landing) if later else None
-    revert = None
-    if change:
-        revert = _first(
-            revert_detection.find_revert(repo, tip, commit, change, task["task_id"]) for tip in later
-        )
+    revert = _first(find_revert(view, task, landing, change, tip) for tip in later) if change else None
     landing = landing | {"state": REVERTED if revert else LANDED, "stage": None, "error": None}
     landing.pop("reverted_by", None)
     landing.pop("taken_off", None)
     return landing | {"reverted_by": revert} if revert else landing
+
+
+def find_revert(view: View, task: Task, work: Landing | Reopening, change: Change, tip: str) -> str | None:
+    """Return the commit that has undone one landing's change at `tip`, before or after it reached the trunk."""
+    repo = view.repo
+    head = work.get("head", "")
+    commit = work.get("commit") or head
+    if work.get("marked"):  # somebody has vouched for the trunk as it was then
+        return revert_detection.find_revert(repo, tip, commit, change, task["task_id"])
+    since = head if repo.is_ancestor(head, commit) else commit
+    return revert_detection.find_revert_on_any_branch(repo, tip, since, commit, change, task["task_id"])
 
 
 def reverted_below(view: View, task: Task, head: str, tip: str) -> Iterator[Change]:
@@ -135,9 +142,7 @@ def reverted_below(view: View, task: Task, head: str, tip: str) -> Iterator[Chan
         marks = (each["commit"], each.get("head", each["commit"]))
         if any(repo.is_ancestor(mark, head) and repo.is_ancestor(mark, tip) for mark in marks):
             change = landed_change(view, task, each)
-            revert = change and revert_detection.find_revert(
-                repo, tip, each["commit"], change, task["task_id"]
-            )
+            revert = change and find_revert(view, task, each, change, tip)
             if change and revert and not repo.is_ancestor(revert, head):
                 yield change
 

@@ -123,10 +123,7 @@ class Inspector:
 
     def _about_checks(self, entries: list[Entry]) -> Iterator[tuple[Entry, list[Concern]]]:
         """Yield each of these consecutive tasks with its `checks_changed` concerns."""
-        if len(entries) == 1 and self._has_checks:
-            yield entries[0], self._about_one(entries[0])
-            return
-        by_task = self._about_several(entries) if self._has_checks else {}
+        by_task = self._about_together(entries) if self._has_checks else {}
         if by_task is None:
             for part in self._split(entries):
                 yield from self._about_checks(part)
@@ -139,8 +136,10 @@ class Inspector:
         parts = [list(part) for _, part in by_doubt]
         return parts if len(parts) > 1 else [entries[: len(entries) // 2], entries[len(entries) // 2 :]]
 
-    def _about_several(self, entries: list[Entry]) -> dict[str, list[Concern]] | None:
-        """Return the concerns about several tasks, by task. Return None if they must be inspected separately."""
+    def _about_together(self, entries: list[Entry]) -> dict[str, list[Concern]] | None:
+        """Return the concerns about consecutive tasks, by task. Return None if they must be inspected separately."""
+        if len(entries) == 1:
+            return self._about_change(entries[0], entries)
         changers = [entry for entry in entries if self._diff([entry]).doubtful]
         doubted = [change for entry in changers for change in self._diff([entry]).check_files]
         times_changed = Counter(path for entry in entries for path in self._diff([entry]).paths)
@@ -151,48 +150,28 @@ class Inspector:
         if not changers:
             return None if self._lost_since(before, after, may_run=False) else {}
         if len(changers) == 1 and not self._unnamed(changers[0]):
-            return self._about_planned_change(changers[0], before, after)
+            return self._about_change(changers[0], entries)
         old = self._undone(after, doubted)
         if self._compare(self._checks(entries), old, after, doubted):
             return None
         return None if self._lost_since(before, old, may_run=True) else {}
-
-    def _about_planned_change(self, entry: Entry, before: str, after: str) -> dict[str, list[Concern]] | None:
-        """Inspect several tasks, of which only this one changes check files, and only files that its writer named.
-
-        Such a change holds no task, so one run on the last commit is enough. Return None if tests are lost that the
-        change doesn't explain, since the code of any of the tasks may have switched those off.
-        """
-        diff = self._diff([entry])
-        checks = self._checks([entry])
-        old = self._undone(after, diff.check_files)
-        found = self._compare(checks, old, after, diff.check_files, is_planned=True)
-        if found.failing:
-            lost = self._lost_since(before, after, may_run=True)
-            old_runs = [self._checker.tests(check, old) for check in checks]
-            if not all(any(name in run.passed or name in run.failed for run in old_runs) for name in lost):
-                return None
-            found.removed += lost
-        elif self._lost_since(before, old, may_run=True):
-            return None
-        if not found:
-            return {}
-        paths = [change.path for change in diff.doubtful]
-        own_baselines = self._own_baselines(entry, checks)
-        concern = found.as_concern(_cause(paths, False), paths, False, own_baselines, "the code of its batch")
-        return {entry.task_id: [concern]}
 
     def _unnamed(self, entry: Entry) -> list[Change]:
         """Return a task's changes that may weaken a check, in files that its writer did not name."""
         named = writer_files(entry.task)
         return [change for change in self._diff([entry]).doubtful if change.path not in named]
 
-    def _about_one(self, entry: Entry) -> list[Concern]:
-        """Return a task's `checks_changed` concerns."""
-        before, after = self._before(entry), entry.commit
+    def _about_change(self, entry: Entry, entries: list[Entry]) -> dict[str, list[Concern]] | None:
+        """Return the concerns about one task's change to check files, from a run on the last of `entries`.
+
+        If there are other tasks, they change no check file, and this change is planned, so it holds no task. Return
+        None if tests are lost that it doesn't explain, since the code of any of them may have switched those off.
+        """
+        before, after = self._before(entries[0]), entries[-1].commit
+        has_others = len(entries) > 1
         diff = self._diff([entry])
         if not diff.doubtful:
-            return self._about_code(entry, diff, after)
+            return {entry.task_id: self._about_code(entry, diff, after)}
         checks = self._checks([entry])
         old = self._undone(after, diff.check_files)
         unnamed = self._unnamed(entry)
@@ -200,19 +179,28 @@ class Inspector:
         about_code = []
         if found.failing or any(change.role is Role.SOURCE for change in diff.doubtful):
             # That run can't list all of the trunk's tests: a file may not load, and a deleted doctest is not put back.
-            found.removed += self._lost_since(before, after, may_run=True)
-        else:
+            lost = self._lost_since(before, after, may_run=True)
+            old_runs = (self._checker.tests(check, old) for check in checks)
+            if has_others and set(lost) - {name for run in old_runs for name in (*run.passed, *run.failed)}:
+                return None
+            found.removed += lost
+        elif not has_others:
             about_code = self._about_code(entry, diff, old)
+        elif self._lost_since(before, old, may_run=True):
+            return None
         if not found:
-            return about_code
+            return {entry.task_id: about_code}
 
         blocks = bool(unnamed)
         is_at_fault = any(change.path in name for change in unnamed for name in found.removed)
         if unnamed and len(unnamed) < len(diff.doubtful) and not is_at_fault:
             blocks = bool(self._compare(checks, self._undone(after, unnamed), after, unnamed))
         paths = [change.path for change in diff.doubtful if (change in unnamed) == blocks]
-        own_baselines = self._own_baselines(entry, checks)
-        return [found.as_concern(_cause(paths, blocks), paths, blocks, own_baselines), *about_code]
+        code = "the code of its batch" if has_others else "its code"
+        concern = found.as_concern(
+            _cause(paths, blocks), paths, blocks, self._own_baselines(entry, checks), code
+        )
+        return {entry.task_id: [concern, *about_code]}
 
     def _own_baselines(self, entry: Entry, checks: Sequence[Check]) -> set[str]:
         """Return the names of a task's present baselines, except any that is also another of these checks."""

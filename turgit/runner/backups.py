@@ -8,7 +8,7 @@ from turgit import log
 from turgit.errors import RunError, TurError
 from turgit.landing.pull_requests import backup, feedback, kept_versions
 from turgit.model.landing import LANDED
-from turgit.model.task import CANCELLED, Task, is_published, landing_of
+from turgit.model.task import Task, landing_of
 from turgit.runner import events
 from turgit.runner.context import Context
 from turgit.store.operation import WorkspaceProtocol, query
@@ -66,7 +66,8 @@ class Backups:
             pause = _POLL_SECONDS
             try:
                 ws = self._context.workspace()
-                now = (ws.store.tip(), ws.repo.run("for-each-ref", "refs/heads", fetching.BACKUP_PREFIX).data)
+                watched = ("refs/heads", fetching.BACKUP_PREFIX)
+                now = (ws.store.tip(), ws.repo.run("for-each-ref", *watched).data if self._tips else None)
                 if now != seen:
                     for task in backup.backed_up_tasks(ws):
                         self._tips.setdefault(task["task_id"], None)
@@ -84,10 +85,9 @@ class Backups:
     def _follow(self, ws: WorkspaceProtocol, task: Task) -> None:
         task_id = task["task_id"]
         work = landing_of(task)
-        has_landed = work and work["state"] == LANDED
-        if is_published(task) or has_landed or task["status"] == CANCELLED:
+        if backup.is_finished(task):
             backup.drop(ws, task)
-            if has_landed:
+            if work and work["state"] == LANDED:
                 del self._tips[task_id]
             return
         tip = ws.repo.commit_of(f"refs/heads/{task.get('branch')}") if task_id in self._own else None

@@ -91,12 +91,18 @@ def drop_finished(ws: WorkspaceProtocol) -> None:
     listing = ws.repo.run(*command, env=host_errors.NEVER_PROMPT, timeout=_TIMEOUT_SECONDS)
     names = [ref.removeprefix(fetching.BACKUP_PREFIX) for ref in listing.text.split()[1::2]]
     for task in ws.run(_tasks_named, names):
-        work = landing_of(task)
-        has_ended = task["status"] == CANCELLED or (work and work["state"] == LANDED)
-        tip = ws.run(pushed_work.fetch_backup, task) if has_ended or is_published(task) else None
-        # A backup that was not published may be another clone's rework, of which this clone has not heard yet.
-        if tip and (has_ended or tip in task["pull_request"]["heads"]):
+        tip = ws.run(pushed_work.fetch_backup, task) if is_finished(task) else None
+        if tip and is_finished(task, tip):
             drop(ws, task)
+
+
+def is_finished(task: Task, tip: str | None = None) -> bool:
+    """Return whether a task is landed, cancelled or published, so that its backup at `tip` is no longer needed."""
+    work = landing_of(task)
+    if task["status"] == CANCELLED or (work and work["state"] == LANDED):
+        return True
+    # A backup that was not published may be another clone's rework, of which this clone has not heard yet.
+    return is_published(task) and (tip is None or tip in task["pull_request"]["heads"])
 
 
 def backed_up_tasks(ws: WorkspaceProtocol) -> list[Task]:

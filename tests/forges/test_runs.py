@@ -11,8 +11,9 @@ import psutil
 import pytest
 
 from tests.forges.steps import on_github, pull_of, push_as_reviewer, subjects, worktrees
-from tests.landing.shop import rev
+from tests.landing.shop import Shop, rev
 from tests.library import Team
+from tests.runner.runs import WORK, attempts, plan, run
 from tests.support import Project
 from tests.sync.network import eventually
 from turgit.landing.pull_requests import remote, watcher
@@ -441,3 +442,24 @@ def test_a_commit_that_is_made_during_the_check_gets_its_own_verdict(clone, host
     runner.finish(code=0 if is_repair else 1)
     assert runner.counted() == ([] if is_repair else ["A"])
     assert [each["head"] for each in host.pulls()] == ([rev(clone, "task/A")] if is_repair else [])
+
+
+@on_github
+def test_a_stack_that_another_machine_left_in_its_backups_is_published(clone, host, tmp_path):
+    clone.tur("config", "write", "forge.poll_seconds", "1")
+    plan(clone, "A --target A.txt", "B --target B.txt -d A")
+    clone.tur("sync", "--remote", "origin")
+    assert run(clone, WORK, "--backup")["completed"] == ["A", "B"]
+    clone.git("clone", "-q", "--no-local", host.url, tmp_path / "second")
+    second = Shop(tmp_path / "second")
+    second.tur("init", "--no-hooks")
+    assert run(second, "exit 1", "--pr", "--backup")["waiting"] == []
+    assert [(each["branch"], each["base"]) for each in host.pulls()] == [
+        ("task/A", "main"),
+        ("task/B", "task/A"),
+    ]
+    assert subjects(second, "origin/main..origin/task/B") == ["Do B", "Do A"]
+    assert (
+        len(attempts(second, "role")) == 2
+        and second.git("ls-remote", "origin", "refs/tur/backup/*").stdout == ""
+    )

@@ -5,6 +5,7 @@ import json
 import pytest
 
 from tests.landing.shop import on_trunk
+from tests.runner.runs import attempts, program
 
 pytestmark = pytest.mark.slow
 # A is held, since it changes a protected file. B squashes whatever is beneath it into its own commit.
@@ -16,9 +17,9 @@ AGENT = """
 """
 
 
-def run(machine, *flags, mode="first"):
+def run(machine, *flags, mode="first", **options):
     command = ("git-tur", "run", "--json", "--backup", *flags, "--", "sh", "-c", AGENT, "agent", mode)
-    return json.loads(machine.run(*command).stdout)
+    return json.loads(machine.run(*command, **options).stdout)
 
 
 def hidden_refs(remote):
@@ -51,6 +52,26 @@ def test_held_work_is_reviewed_and_landed_without_the_machine_that_did_it(shop, 
     shop.tur("sync")
     assert run(second, "--land", "--push")["landed"] == ["A", "B"]
     assert on_trunk(remote) == {"a", "b", "Jenkinsfile"} and hidden_refs(remote) == ""
+
+
+def test_a_manual_claim_says_how_to_get_work_that_is_only_in_a_backup(shop, remote):
+    shop.tur("task", "create", "C", "-t", "Job", "--depends-on", "A")
+    warnings = shop.tur("task", "claim", "C", agent="carol").stderr
+    shop.run(*warnings.partition("To get it: ")[2].splitlines()[0].split())
+    assert (shop.path / "a").exists() and not (shop.path / "b").exists()
+
+
+def test_a_reviewing_run_takes_over_unreviewed_work_of_another_machine(shop, tmp_path):
+    critic = program(tmp_path, "critic", 'test -z "$AWAY" && test -f b && tur task review B --approve')
+    shop.tur("config", "write", "agents.critic", str(critic))
+    shop.tur("task", "create", "B", "-t", "Job", "--target", "b")
+    remote = shop.publish()
+    flags = ("--review-with", "critic", "--trust", "--land", "--push")
+    assert run(shop.clone("first", "--no-hooks"), *flags, env={"AWAY": "1"})["waiting"] == ["B"]
+    second = shop.clone("second", "--no-hooks")
+    assert run(second, *flags)["landed"] == ["B"]
+    assert [role for (role,) in attempts(second, "role")].count("worker") == 1
+    assert on_trunk(remote) == {"b"} and hidden_refs(remote) == ""
 
 
 def test_a_replaced_version_is_kept_until_the_task_on_top_has_landed_without_it(shop, remote):

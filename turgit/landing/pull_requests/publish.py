@@ -237,7 +237,7 @@ def _with_pushed_commits(
         )
     merged = merging.merge(repo, head, pushed)
     if merged.conflicts:
-        raise stack.conflict_error(task, branch, merged.conflicts)
+        raise stack.conflict_error(repo, task, branch, merged.conflicts)
     return merging.commit(repo, merged.tree, [head, pushed], f"Merge {refs.remote}/{branch}\n", ws.run(_me))
 
 

@@ -12,6 +12,7 @@ from typing import NamedTuple
 from turgit import text
 from turgit.errors import LandingError
 from turgit.git import Repo, merge_detection, merging
+from turgit.git.branches import Branches
 from turgit.landing import commits
 from turgit.model.landing import LANDED
 from turgit.model.task import CANCELLED, TASK, Task, has_open_pull_request, is_published, landing_of
@@ -213,7 +214,7 @@ def move(repo: Repo, task: Task, placement: Placement, head: str, agent_id: str,
     onto = with_needed_trunk(repo, task, placement, head, agent_id)
     merged = merging.merge(repo, merging.with_extra_parents(repo, onto, placement.borrowed), head)
     if merged.conflicts:
-        raise conflict_error(task, placement.base, merged.conflicts)
+        raise conflict_error(repo, task, placement.base, merged.conflicts)
     if not may_rewrite:
         if repo.is_ancestor(onto, head):
             return head
@@ -237,11 +238,12 @@ def with_needed_trunk(repo: Repo, task: Task, placement: Placement, head: str, a
     return merging.commit(repo, merged.tree, [base_tip, trunk_tip], "Merge the trunk\n", agent_id)
 
 
-def conflict_error(task: Task, branch: str, files: list[str]) -> LandingError:
+def conflict_error(repo: Repo, task: Task, branch: str, files: list[str]) -> LandingError:
     """Return the error for a conflict with one of the remote's branches. Only this error has `files`."""
+    remote = Branches(repo, None).remote
     return LandingError(
         f"{task['task_id']} conflicts with the remote's {branch} in {text.list_first(files)}",
-        f"on its branch, run `git pull --no-rebase origin {branch}`, settle the conflicts, and commit",
+        f"on its branch, run `git pull --no-rebase {remote} {branch}`, settle the conflicts, and commit",
         task_id=task["task_id"],
         files=files,
     )

@@ -223,7 +223,7 @@ class Watcher:
         withdrawn.require_approval(ws, task, cleaned.concerns)
         conflicts = stack.conflicts(ws.repo, placement, pull.head)
         if conflicts:
-            raise stack.conflict_error(task, base, conflicts)
+            raise stack.conflict_error(ws.repo, task, base, conflicts)
         if pull.ci == "failed":
             return not (beneath and beneath.ci == "pending") and self._on_failure(ws, task, pull, placement)
         is_wanted = self._auto_merge and not (pull.is_draft or publish.rejection_of(task))

@@ -58,7 +58,7 @@ def take_out(view: View, task: Task, placement: stack.Placement, head: str, may_
 
     separated = separator.separate(task["task_id"], ours, head, ())
     if separated.merged.conflicts:
-        raise stack.conflict_error(task, placement.base, separated.merged.conflicts)
+        raise stack.conflict_error(repo, task, placement.base, separated.merged.conflicts)
     tree = separated.merged.tree
     concerns = [*separated.concerns, *separator.doubts(task["task_id"], tree)]
     if separated.concerns and tree == merged.tree:

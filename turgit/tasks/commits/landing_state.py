@@ -507,7 +507,8 @@ def _missing_work_warnings(view: View, task: Task) -> list[str]:
             found.append(f"{name} has landed, but its code is not in this checkout yet. To get it: {command}")
         elif not on_trunk.find_landing_commit(view, other, landing, [here]):
             source = branch if refs.local(branch) == head else head[:12]
-            command = f"git merge {source}" if repo.commit_of(head) else f"{pull} {branch}"
+            # The remote may have the commit only in a backup, so it is asked for by its id.
+            command = f"git merge {source}" if repo.commit_of(head) else f"{pull} {head}"
             what = f"{name} changed {text.list_first(landing['files'], 3)} on {branch or head[:10]}"
             found.append(f"{what}, and that unlanded code is not in this checkout yet. To get it: {command}")
     return found

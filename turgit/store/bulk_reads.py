@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import io
 from collections.abc import Iterator, Sequence
+from itertools import pairwise
 from typing import NamedTuple
 
 from turgit.errors import DamagedObject
@@ -52,6 +53,16 @@ def changes(repo: Repo, old: str | None, new: str | None, within: Sequence[str] 
         if old_blob != new_blob:
             found.append(Change(path, old_blob, new_blob))
     return found
+
+
+def commits_changing(repo: Repo, commits: Sequence[str], path: str) -> set[str]:
+    """Return those of the commits in which a file differs from its version in every parent."""
+    if not commits:
+        return set()
+    flags = ("--stdin", "--root", "-c", "-r", "-z", "--name-only", "--no-renames")
+    stdin = "".join(f"{commit}\n" for commit in commits).encode()
+    fields = _git(repo, "diff-tree", *flags, "--", f":(top,literal){path}", stdin=stdin).decode().split("\0")
+    return {commit for commit, following in pairwise(fields) if following == path}
 
 
 def blobs(repo: Repo, ids: Sequence[str], kind: bytes = b"blob") -> Iterator[bytes]:

@@ -86,7 +86,8 @@ def firing(project):
 
 def commit(project, name, **options):
     """bob changes a file and commits it. Whatever happens, the index and the file end up as in HEAD."""
-    done = project.commit({name: (project.path / name).read_text() + "more = 1\n"}, agent="bob", **options)
+    changed = {name: (project.path / name).read_text() + "more = 1\n"}
+    done = project.commit(changed, "--edit", agent="bob", **options)
     project.git("restore", "--staged", "--worktree", name)
     return done
 

@@ -58,7 +58,7 @@ def inspect(project, hook="pre-commit"):
 
 
 def commit(project, **options):
-    return project.git("commit", "-q", "--allow-empty", "-m", "change", **options)
+    return project.git("commit", "-q", "--allow-empty", "--edit", "-m", "change", **options)
 
 
 def hook_file(project, name):
@@ -85,9 +85,16 @@ def test_each_gate_fires_once_however_often_it_is_installed(project, log):
     assert log.take() == COMMIT
     project.git("switch", "-q", "-c", "side", "HEAD~")
     assert log.take() == ["post-checkout"]
-    project.git("merge", "--no-ff", "--no-edit", "main")
+    project.git("merge", "--no-ff", "--edit", "main")
     assert log.take() == ["pre-merge-commit", *COMMIT[1:]]
     assert status(project) == []
+
+
+def test_without_an_editor_only_the_users_own_prepare_commit_msg_runs(project, log):
+    script(hook_file(project, "prepare-commit-msg"), f"echo theirs >>{log.quoted}")
+    install(project)
+    project.git("commit", "-q", "--allow-empty", "-m", "change")
+    assert log.take() == ["pre-commit", "theirs", "commit-msg"]
 
 
 @pytest.mark.parametrize("hook", COMMIT)

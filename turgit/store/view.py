@@ -130,7 +130,7 @@ class View:
         """Return the result of `compute`, cached under `key` for the life of this view.
 
         A write that is retried gets a new view, so this suits what depends on the state. What git says about
-        a worktree must outlive a view, and is cached by `working_tree.remembered`.
+        a worktree must outlive a view, and is cached by `working_tree.caching`.
         """
         if key not in self._cache:
             self._cache[key] = compute()

@@ -11,6 +11,7 @@ from turgit import text
 from turgit.errors import EvidenceError
 from turgit.git import Repo, merging, working_tree
 from turgit.model.task import Task, baseline_of
+from turgit.store import worktree_records
 from turgit.store.view import View
 from turgit.tasks import tool_outputs
 from turgit.tasks.commits import own_commits, task_worktree
@@ -52,7 +53,9 @@ def require_none(view: View, task: Task) -> None:
 def check_other_branches(view: View, task: Task, branch: str | None, head: str) -> None:
     """Refuse, or warn, if the caller has committed work for the task on a branch that won't land with `head`."""
     repo, task_id = view.repo, task["task_id"]
-    others = set(own_commits.branches(view).local_names()) - {branch, task.get("branch")}
+    started = worktree_records.read_all(view.local).values()
+    of_other_tasks = {each.get("branch") for each in started if each.get("task_id") not in (None, task_id)}
+    others = set(own_commits.branches(view).local_names()) - {branch, task.get("branch"), *of_other_tasks}
     if len(others) <= _FEW_BRANCHES and not any(task_worktree.is_free(view, task, name) for name in others):
         return
     trailers = "%(trailers:key=Tur-Task,key=Tur-Agent,valueonly,separator=%x20)"

@@ -36,6 +36,10 @@ class Location(NamedTuple):
 
 def made_for(view: View, task: Task) -> Repo | None:
     """Return the worktree that `task start` gave the task in this clone, whatever is checked out there now."""
+    return view.once(f"worktree of {task['task_id']}", lambda: _open_worktree_of(view, task))
+
+
+def _open_worktree_of(view: View, task: Task) -> Repo | None:
     for path, record in worktree_records.read_all(view.local).items():
         if record.get("task_id") == task["task_id"] and record.get("stage") == "ready":
             there = working_tree.open_worktree(view.repo, path)

@@ -1,3 +1,4 @@
+import os
 import shutil
 import sqlite3
 from contextlib import closing
@@ -5,7 +6,8 @@ from contextlib import closing
 import pytest
 
 from tests.library import REF, ids
-from turgit.store import index_file
+from turgit.errors import TurError
+from turgit.store import index_file, index_pool
 from turgit.supervise import operation_log
 from turgit.tasks import queries
 from turgit.tasks.edit import write_note
@@ -44,9 +46,17 @@ DAMAGE = {
 }
 
 
-@pytest.mark.parametrize("first", ["read", "write"])
+@pytest.fixture
+def pool():
+    with index_pool.enabled():
+        yield
+
+
+@pytest.mark.parametrize("first", ["read", "write", "write in a server"])
 @pytest.mark.parametrize("damage", DAMAGE)
-def test_nothing_is_lost_with_the_index(team, damage, first):
+def test_nothing_is_lost_with_the_index(team, request, damage, first):
+    if "server" in first:
+        request.getfixturevalue("pool")
     task = team.alice.start("A", target_files=["src/"])
     team.alice(write_note, content="kept")
     team.alice(operation_log.operations)
@@ -57,6 +67,20 @@ def test_nothing_is_lost_with_the_index(team, damage, first):
     assert ids(team.alice(queries.list_tasks)) == ["A", "B"]
     assert [note["content"] for note in team.bob(notes.read)] == ["kept"]
     assert len(team.alice(operation_log.operations)) == 3
+
+
+@pytest.mark.skipif(os.name == "nt", reason="connections are not reused on Windows")
+def test_a_reused_connection_sees_other_processes_and_no_refused_write(team, pool, monkeypatch):
+    team.alice.create("A")
+    team.alice.show("A")
+    with monkeypatch.context() as patch:
+        patch.delattr(sqlite3, "connect")
+        team.alice.create("B")
+    with pytest.raises(TurError):
+        team.alice.update("B", title="Refused", depends_on=["B"])
+    team.project.start("tur", "task", "create", "C", "-t", "From another process").communicate()
+    assert ids(team.alice(queries.list_tasks)) == ["A", "B", "C"]
+    assert team.alice.show("B")["title"] != "Refused"
 
 
 def test_the_index_follows_a_ref_that_moves_back_or_goes(team):

@@ -4,7 +4,6 @@ import itertools
 import json
 import os
 import shutil
-from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
@@ -12,7 +11,7 @@ from tests.library import REF, assert_sound, ids, lines
 from turgit.errors import StoreError, ValidationError, VersionConflictError
 from turgit.model.task import TASK
 from turgit.session import wake
-from turgit.store import files, packing
+from turgit.store import packing
 from turgit.store.operation import write
 from turgit.supervise import verify
 from turgit.tasks import finish, items, queries
@@ -93,24 +92,8 @@ def test_a_lost_swap_runs_the_operation_again_on_the_new_state(team):
     assert team.project.commits() == 3
 
 
-@pytest.fixture
-def threads():
-    with ThreadPoolExecutor(8) as pool:
-        yield pool
-
-
-def test_a_server_that_is_exiting_still_syncs_its_last_write(tmp_path, monkeypatch, threads):
-    synced = []
-    monkeypatch.setattr(os, "fsync", synced.append)
-    monkeypatch.setattr(files, "_threads", threads)
-    threads.shutdown()
-    files.write_durably({str(tmp_path / "object"): b"data"}, "tmp_")
-    assert len(synced) == (1 if os.name == "nt" else 2)
-
-
-@pytest.mark.parametrize(("call", "in_server"), [("fsync", False), ("fsync", True), ("replace", False)])
-def test_a_disk_error_at_any_step_leaves_all_or_nothing(team, monkeypatch, threads, call, in_server):
-    monkeypatch.setattr(files, "_threads", threads if in_server else None)
+@pytest.mark.parametrize("call", ["fsync", "replace"])
+def test_a_disk_error_at_any_step_leaves_all_or_nothing(team, monkeypatch, call):
     team.alice.create("A")
     real = getattr(os, call)
     for failing in itertools.count(1):

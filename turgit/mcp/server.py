@@ -6,7 +6,6 @@ import gc
 import os
 import threading
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from typing import Any
 
@@ -26,7 +25,6 @@ from turgit.mcp.sampling import CallContext
 from turgit.memory.prompts import Sampler
 from turgit.model.kind import Doc
 from turgit.runtime import assignments, roles
-from turgit.store import files, index_file
 from turgit.store.local import Local
 from turgit.store.view import Assignment
 from turgit.version import __version__
@@ -52,7 +50,6 @@ If a person must decide: ask.""",
 _SAMPLE = "sample"
 _SAMPLING_TOOLS = ("sleep", "introspect")
 _MAX_THREADS = 64
-_SYNC_THREADS = 8
 
 
 def _result(value: ToolResult, is_error: bool = False) -> types.CallToolResult:
@@ -120,8 +117,6 @@ class Server(MCPServer[Any]):
         self.add_tool(sampling.sample, _SAMPLE, structured_output=False)
         # The SDK reads and writes the protocol in anyio's shared threads, which calls that wait would use up.
         self._threads = CapacityLimiter(_MAX_THREADS)
-        index_file.keep_open()
-        files.sync_in(ThreadPoolExecutor(_SYNC_THREADS))
         gc.freeze()  # a full collection of the SDK's modules would stall a call
 
     async def list_tools(self) -> list[types.Tool]:

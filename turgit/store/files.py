@@ -7,25 +7,7 @@ import errno
 import os
 import stat
 import sys
-from collections.abc import Callable, Iterable, Mapping
-from typing import TYPE_CHECKING, TypeVar
-
-from turgit import log
-
-if TYPE_CHECKING:
-    from concurrent.futures import Executor
-
-T = TypeVar("T")
-_threads: Executor | None = None
-
-
-def sync_in(threads: Executor) -> None:
-    """From now on, fsync the files of a write at the same time, so that the disk can serve them with one flush.
-
-    This is for a server. For a single write, starting the threads costs as much as they save.
-    """
-    global _threads
-    _threads = threads
+from collections.abc import Iterable, Mapping
 
 
 def make_folder(path: str) -> bool:
@@ -74,7 +56,8 @@ def write_durably(contents: Mapping[str, bytes], prefix: str, parents: Iterable[
     `parents` are further folders to fsync, since the files' own folders may be new in them.
     """
     _write_all(contents, 0o444, prefix, durable=True)
-    _sync_each(sync_folder, dict.fromkeys([*map(os.path.dirname, contents), *parents]))
+    for folder in dict.fromkeys([*map(os.path.dirname, contents), *parents]):
+        sync_folder(folder)
 
 
 def _write_all(contents: Mapping[str, bytes], mode: int, prefix: str, durable: bool) -> None:
@@ -109,26 +92,8 @@ def _sync_together(descriptors: list[int]) -> None:
         for descriptor in descriptors:
             with contextlib.suppress(OSError):
                 os.posix_fadvise(descriptor, 0, 0, os.POSIX_FADV_DONTNEED)  # starts the write-back
-    _sync_each(os.fsync, descriptors)
-
-
-def _sync_each(sync: Callable[[T], None], targets: Iterable[T]) -> None:
-    """Call `sync` for each target, and return or raise only when no call is running."""
-    started = []
-    try:
-        for target in targets:
-            call = None
-            if _threads:
-                with log.ignoring(RuntimeError):  # the process is exiting, or may start no more threads
-                    call = _threads.submit(sync, target)
-            if call:
-                started.append(call)
-            else:
-                sync(target)
-    finally:
-        errors = [each.exception() for each in started]
-    for error in filter(None, errors):
-        raise error
+    for descriptor in descriptors:
+        os.fsync(descriptor)
 
 
 def remove(*paths: str) -> None:

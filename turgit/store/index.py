@@ -123,6 +123,10 @@ class Index:
         with contextlib.suppress(sqlite3.Error):
             self.db.close()
 
+    def release(self) -> None:
+        """End a use that raised no error. Unlike `close`, this lets `index_pool` keep the connection."""
+        self.close()
+
     def clear(self) -> None:
         """Remove all documents and files. The history tables stay."""
         for name in ("docs", "tags", "files", "damage", "words", "prose"):

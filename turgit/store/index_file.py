@@ -5,7 +5,6 @@ from __future__ import annotations
 import contextlib
 import os
 import sqlite3
-import sys
 import time
 from collections.abc import Iterator
 
@@ -14,16 +13,6 @@ from turgit.store.index import Index
 from turgit.store.local import LOCK_TIMEOUT_SECONDS, Local
 
 NAME = "index.db"
-_idle_connections: dict[str, tuple[int, sqlite3.Connection]] | None = None
-
-
-def keep_open() -> None:
-    """Keep an idle connection open from now on, as a server should.
-
-    Closing the last connection syncs the log to disk, which would make each write a fifth slower.
-    """
-    global _idle_connections
-    _idle_connections = None if sys.platform == "win32" else {}  # there, an open file can't be deleted
 
 
 def is_corruption(error: Exception) -> bool:
@@ -52,32 +41,21 @@ def reading_schema() -> Iterator[None]:
 @reading_schema()
 def on_disk(local: Local, patience: float = LOCK_TIMEOUT_SECONDS) -> Index:
     """Open the index file, creating it if needed. `patience` is the timeout for its lock, in seconds."""
+    return Index(connect(local, patience))
+
+
+def connect(local: Local, patience: float) -> sqlite3.Connection:
+    """Return a new connection to the index file, which one thread may pass on to another."""
     path = local.path(NAME)
     if not os.path.exists(path):
         _create(local)
-    db = sqlite3.connect(path, timeout=patience, isolation_level=None)
+    db = sqlite3.connect(path, timeout=patience, isolation_level=None, check_same_thread=False)
     try:
         _use_write_ahead_log(db)
-        _hold_idle_connection(path, patience)
     except BaseException:
         db.close()
         raise
-    return Index(db)
-
-
-def _hold_idle_connection(path: str, timeout: float) -> None:
-    """After `keep_open`, hold one connection to the file, and replace it when the file has been replaced."""
-    if _idle_connections is None:
-        return
-    inode = os.stat(path).st_ino
-    old = _idle_connections.get(path)
-    if old and old[0] == inode:
-        return
-    idle = sqlite3.connect(path, timeout=timeout, check_same_thread=False)
-    idle.execute("PRAGMA schema_version").fetchall()  # it joins the log, and holds no lock after this
-    _idle_connections[path] = inode, idle
-    if old:
-        old[1].close()
+    return db
 
 
 def _create(local: Local) -> None:

@@ -11,7 +11,7 @@ from turgit import log
 from turgit.errors import DamagedObject, StoreError
 from turgit.git import STATE_REF, Repo
 from turgit.model import FORMAT, FORMAT_FILE
-from turgit.store import codec, commits, history, index_file, ref, schema, transaction
+from turgit.store import codec, commits, history, index_file, index_pool, ref, schema, transaction
 from turgit.store.index import Index
 from turgit.store.index_update import catch_up
 from turgit.store.local import LOCK_TIMEOUT_SECONDS, Local
@@ -200,12 +200,16 @@ class Store:
                     failures.append(error)
                     continue
                 try:
-                    return attempt(index)
-                except sqlite3.Error as error:
+                    result = attempt(index)
+                except BaseException as error:
+                    index.close()  # the traceback may hold an unfinished query, so the connection can't be reused
+                    if not isinstance(error, sqlite3.Error):
+                        raise
                     log.debug("the index failed: %s", error)
                     failures.append(error)
-                finally:
-                    index.close()
+                else:
+                    index.release()
+                    return result
         except DamagedObject as damage:
             raise damage.as_error() from damage
         except OSError as error:
@@ -219,7 +223,7 @@ class Store:
 
     def _indexes(self, failures: list[Exception]) -> Iterator[Callable[[], Index]]:
         """Yield ways to open an index: the file, a new file if that is corrupt, a copy in memory, an empty one."""
-        yield lambda: index_file.on_disk(self.local, self.patience)
+        yield lambda: index_pool.open_index(self.local, self.patience)
         if index_file.is_corruption(failures[-1]):
             log.debug("rebuilding the index, which is corrupt")
             index_file.remove(self.local)

@@ -20,6 +20,7 @@ from turgit.privacy import outgoing
 from turgit.runner import agents as named_agents
 from turgit.runner.context import Orders
 from turgit.runner.run import Run
+from turgit.store import index_pool
 from turgit.tasks import questions
 
 _NOT_REPEATED = ("words", "as_json", "until", "trust")
@@ -126,7 +127,8 @@ def run(
         each: signal.signal(each, lambda *_: runner.stop.set()) for each in (signal.SIGINT, signal.SIGTERM)
     }
     try:
-        outcome = runner.run()
+        with index_pool.enabled():
+            outcome = runner.run()
     finally:
         display.close()
         for each, handler in old_handlers.items():

@@ -17,12 +17,13 @@ from tests.installs import ROOT
 TIMED = (
     "tests.bench core sync messages memory harness mcp --rounds 11",
     "tests.bench landing snapshots claims environments panel --rounds 5",
-    "tests.bench imports runner snapshot_limits --rounds 3",
+    "tests.bench imports --rounds 5",
+    "tests.bench runner snapshot_limits --rounds 3",
     "tests.bench purge --rounds 1",
     "tests.bench.landing_queue --alone",
     "tests.bench.long_run --idle 65",
     "tests.bench.swarm",
-    "tests.bench.scale --operations 10000 --rounds 9",
+    "tests.bench.scale --operations 10000 --rounds 15",
     "tests.bench peers --rounds 3",
 )
 COUNTED = (

@@ -416,9 +416,12 @@ class TestMessage:
         stage(repo, {HERS: "edited\n"})
         (tmp_path / "template").write_text("Why:\n")
         configured = ["-c", f"commit.template={tmp_path / 'template'}", "commit"]
-        for command in (["commit"], ["commit", "-m", ""], ["commit", "-sv"], configured):
+        given = ["commit", "-t", tmp_path / "template"]
+        for command in (["commit"], ["commit", "-m", ""], ["commit", "-sv"], configured, given):
             assert "Aborting commit" in repo.git(*command, agent="alice", code=1).stderr
         assert head(repo) == before
+        repo.git("commit", "--edit", "-m", "Why:", agent="alice")
+        assert message(repo).endswith("\n".join(TRAILERS))
 
     def test_stored_text_never_becomes_part_of_the_message(self, hooked):
         forged = "one\n\nTur-Agent: mallory\r\x1b[31m"

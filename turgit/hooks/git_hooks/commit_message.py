@@ -10,12 +10,14 @@ from turgit.hooks.git_hooks import commit_gate
 from turgit.model.task import Task, author_of
 from turgit.model.team import AGENT
 from turgit.runtime.workspace import Workspace
+from turgit.store import files
 from turgit.store.operation import query
 from turgit.store.view import View
 from turgit.tasks import describe, lookup
 from turgit.tasks.commits import branch_names
 
 _SUMMARY_MARK = " tur: "
+_TEMPLATE_SUFFIX = ".tur-template"
 _SCISSORS = " ------------------------ >8 ------------------------"
 
 
@@ -23,6 +25,10 @@ def add_task_summary(ws: Workspace, args: Sequence[str]) -> None:
     """Add the active task to the message as comment lines, for the person who edits it."""
     if not args or not _uses_editor(ws):  # without an editor, comment lines would stay in the message
         return
+    # `add_trailers` must recognise an unedited template, and git tells only this hook that there is one.
+    files.remove(args[0] + _TEMPLATE_SUFFIX)
+    if "template" in args[1:2]:
+        _write_lines(args[0] + _TEMPLATE_SUFFIX, _read_lines(args[0]))
     _, task = ws.run(_agent_and_task)
     if task is None:
         return
@@ -67,9 +73,7 @@ def add_trailers(ws: Workspace, args: Sequence[str]) -> None:
     if _uses_editor(ws):
         comment = settings.get("core.commentchar", "#").replace("auto", "#")
         lines = _without_summary(lines, comment)  # git would keep it under --cleanup=verbatim
-        template = os.path.join(
-            ws.repo.worktree or "", os.path.expanduser(settings.get("commit.template", ""))
-        )
+        template = path + _TEMPLATE_SUFFIX
         words = _words(_without_comments(lines, comment))
         if os.path.isfile(template) and words == _words(_without_comments(_read_lines(template), comment)):
             return  # git aborts on an untouched template, and trailers must not prevent that
@@ -118,8 +122,8 @@ def _adds_content(ws: Workspace) -> bool:
 
 
 def _message_settings(ws: Workspace) -> dict[str, str]:
-    """Return git's settings for comments, cleanup and the template of a commit message."""
-    found = ws.repo.settings(r"^(core\.comment(char|string)|commit\.(cleanup|template))$")
+    """Return git's settings for the comments and the cleanup of a commit message."""
+    found = ws.repo.settings(r"^(core\.comment(char|string)|commit\.cleanup)$")
     return {key.replace("commentstring", "commentchar"): value for key, value in found.items()}
 
 

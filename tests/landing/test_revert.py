@@ -189,6 +189,7 @@ def test_work_that_was_undone_on_its_way_to_the_trunk_has_not_landed(shop, steps
     for step in f"switch -c carrier; {steps}; switch main; merge --no-ff carrier".split("; "):
         shop.git("-c", "core.editor=true", *step.split())
     assert state(shop) == expected and bool(on_trunk(shop)) == (expected == "landed")
+    assert len(attention(shop, "reverted")) == (expected == "reverted")
     if expected == "reverted":
         shop.tur("task", "reopen", "A")
         shop.begin("alice", "A").finish({"A2": "a fix\n"})
@@ -204,6 +205,81 @@ def test_a_revert_on_a_branch_that_began_before_the_landing_counts(shop):
     shop.tur("task", "land", "A")
     shop.git("merge", "--no-edit", "other")
     assert shop.landing("A")["reverted_by"] == rev(shop, "other")
+
+
+def test_a_merge_that_settles_every_conflict_for_the_trunk_brings_nothing(shop):
+    shop.done("alice", "A", {"src/a.py": "a = 'the task'\n"})
+    shop.tur("task", "create", "B", "-t", "Next", "--depends-on", "A")
+    shop.commit({"src/a.py": "a = 'the trunk'\n"})
+    shop.git("merge", "--no-edit", "-X", "ours", "task/A")
+    assert state(shop) == "reverted" and ready(shop) == []
+
+
+@pytest.mark.parametrize("message", ["--no-edit", "-mBack out"])
+@pytest.mark.parametrize(
+    "first", ["a = 1\ndef f():\n    return 'one'\n", "a = 1\nb = 'one'\n", "a = 'one'\n"]
+)
+def test_one_commit_reverts_a_task_and_another_that_rewrote_its_line(shop, first, message):
+    shop.done("alice", "A", {"src/a.py": first}).tur("task", "land")
+    shop.done("alice", "B", {"src/a.py": first.replace("one", "two")}).tur("task", "land")
+    assert (state(shop, "A"), state(shop, "B")) == ("landed", "landed")
+    shop.git("revert", "-n", "-m1", "HEAD", "HEAD~")
+    shop.git("commit", message)
+    assert (state(shop, "A"), state(shop, "B")) == ("reverted", "reverted")
+    shop.git("revert", "--no-edit", "HEAD")
+    assert (state(shop, "A"), state(shop, "B")) == ("landed", "landed")
+
+
+@pytest.mark.parametrize("first", ["a = 1\nb = 'one'\n", "a = 'one'\n"])
+def test_rewriting_a_line_for_the_third_time_is_no_revert(shop, first):
+    shop.done("alice", "A", {"src/a.py": first}).tur("task", "land")
+    shop.done("alice", "B", {"src/a.py": first.replace("one", "two")}).tur("task", "land")
+    shop.commit({"src/a.py": first.replace("one", "three")})
+    assert (state(shop, "A"), state(shop, "B")) == ("landed", "landed")
+    shop.commit({"src/a.py": first})
+    assert state(shop, "A") == "landed"
+
+
+def test_later_edits_and_deletions_of_other_code_are_no_revert(shop):
+    shop.commit({"obsolete": "value = 0\n"})
+    shop.done("alice", "EDIT", {"obsolete": "value = 1\n"})
+    shop.done("alice", "REMOVED", {"src/a.py": "a = 1\nfeature = 1\n"})
+    shop.done("alice", "MOVED", {"src/b.py": read(shop, "src/b.py") + "helper = 'one'\n"})
+    shop.tur("task", "land", "--all")
+    rewritten = {"src/a.py": "other = 1\na = 1\n", "src/b.py": read(shop, "src/b.py").replace("one", "two")}
+    shop.done("alice", "LATER", rewritten).tur("task", "land")
+    shop.commit({"src/a.py": "other = 2\na = 1\n"})
+    helper = "helper = 'two'\n"
+    shop.commit({"src/b.py": read(shop, "src/b.py").replace(helper, ""), "src/c.py": helper})
+    shop.git("rm", "-q", "obsolete")
+    shop.git("commit", "-qm", "Clean up")
+    assert attention(shop, "reverted") == []
+
+
+def test_a_revert_follows_a_renamed_file(shop):
+    original = "".join(f"line {number}\n" for number in range(20))
+    shop.commit({"old": original})
+    shop.done("alice", "A", {"old": original + "the task's line\n"}).tur("task", "land")
+    landed = rev(shop)
+    shop.git("mv", "old", "new")
+    shop.git("commit", "-qm", "Rename")
+    assert state(shop) == "landed"
+    shop.git("revert", "--no-edit", "-m1", landed)
+    assert state(shop) == "reverted"
+    shop.git("revert", "--no-edit", "HEAD")
+    assert state(shop) == "landed"
+
+
+@pytest.mark.parametrize("moved", ["helper = 'upper'\n", "def helper(): return 'rewritten'\n"])
+def test_a_task_whose_code_a_stacked_task_moves_lands_and_is_reverted_with_it(shop, moved):
+    shop.done("alice", "A", {"src/a.py": "a = 1\nhelper = 'upper'\n"})
+    place = shop.begin("alice", "B", "--depends-on", "A")
+    place.commit({"src/a.py": "a = 1\n", "src/helper.py": moved}, message="Move it\n\nTur-Task: B")
+    place.tur("task", "complete")
+    shop.git("merge", "--no-ff", "--no-edit", "task/B")
+    assert (state(shop, "A"), state(shop, "B")) == ("landed", "landed")
+    shop.git("revert", "--no-edit", "-m1", "HEAD")
+    assert (state(shop, "A"), state(shop, "B")) == ("reverted", "reverted")
 
 
 def test_editing_moving_or_removing_code_for_a_task_is_no_revert(shop):

@@ -66,13 +66,18 @@ def files_and_patch_id(
 
 
 def patches(
-    repo: Repo, revisions: Sequence[str], files: Sequence[str], *flags: str, with_merges: bool = False
+    repo: Repo,
+    revisions: Sequence[str],
+    files: Sequence[str],
+    *flags: str,
+    with_merges: bool = False,
+    limit: int = _MAX_COMMITS,
 ) -> Iterator[Patch]:
     """Yield the id, message and changed lines of each commit that changes any of these files, oldest first."""
     settings = ("--literal-pathspecs", *_QUOTE_PATHS, "-c", "log.follow=false")
     merges = "--diff-merges=first-parent" if with_merges else "--no-merges"
-    limit = () if "--no-walk" in flags else ("--topo-order", "--reverse", f"-{_MAX_COMMITS}")
-    walk = ("--full-history", merges, "--ignore-missing", *limit, *flags)
+    order = () if "--no-walk" in flags else ("--topo-order", "--reverse", f"-{limit}")
+    walk = ("--full-history", merges, "--ignore-missing", *order, *flags)
     output = ("--no-show-signature", "--format=%x00%x01%H%n%B%x00%x02", *_PATCH_FORM)
     stdin = os.fsencode("\n".join([*revisions, "--", *(name for name in files if "\n" not in name), ""]))
     log = repo.run(*settings, "log", *walk, *output, "--stdin", stdin=stdin)

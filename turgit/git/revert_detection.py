@@ -4,11 +4,13 @@ from __future__ import annotations
 
 import re
 from collections import Counter
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from typing import NamedTuple
 
 from turgit.git import Repo, merge_detection, merging
-from turgit.git.merge_detection import Lines
+from turgit.git.merge_detection import Lines, Patch
+
+_MAX_EARLIER = 50
 
 Effect = set[tuple[bytes, bytes]]
 """Each file that a patch changes, paired with nothing and with each line that it gains (+) or loses (-)."""
@@ -44,6 +46,11 @@ def _opposite(effect: Effect) -> Effect:
     return {(name, signs[line[:1]] + line[1:]) for name, line in effect}
 
 
+def _with_sign(effect: Effect, sign: bytes) -> Effect:
+    """Return only the lines that are gained (+), or only those that are lost (-)."""
+    return {(name, line) for name, line in effect if line.startswith(sign)}
+
+
 def _shares_a_line(effect: Effect, wanted: Effect) -> bool:
     """Return whether a patch contributes to the wanted effect. For a file without lines, any change may."""
     with_lines = {name for name, line in wanted if line}
@@ -59,8 +66,9 @@ def find_revert_on_any_branch(
     """
     arrival = merge_detection.find_merge_commit(repo, since, tip) if change.after != landed else None
     if arrival and arrival != since and _arrived_without(repo, arrival, change):
-        revert = find_revert(repo, arrival, since, change, task_id) or arrival
-        return find_revert(repo, tip, arrival, change, task_id, undone_by=revert)
+        revert = find_revert(repo, arrival, since, change, task_id)
+        if revert or not _was_edited(repo, since, arrival, change):
+            return find_revert(repo, tip, arrival, change, task_id, undone_by=revert or arrival)
     found = find_revert(repo, tip, since, change, task_id)
     if found and not repo.is_ancestor(landed, found):
         # The merge of the reverting branch may have kept the change, as when the trunk had its own copy.
@@ -73,11 +81,32 @@ def find_revert_on_any_branch(
 
 def _arrived_without(repo: Repo, merge: str, change: Change) -> bool:
     """Return whether the merge that brought a change's commits has none of its lines, not even in other files."""
-    undoing = _opposite(_effect(merge_detection.changed_lines(repo, change.before, change.after)))
+    undoing = _undoing(repo, change)
     brought = _effect(merge_detection.changed_lines(repo, f"{merge}^", merge))
-    if _shares_a_line(_opposite(brought), undoing):
+    if _shares_a_line(_opposite(brought), undoing) or _moves(repo, merge, undoing):
         return False
-    return lacks_all_of(repo, merge, change) and not _moves(repo, merge, undoing)
+    if lacks_all_of(repo, merge, change):
+        return True
+    # Each conflict may have been settled in the trunk's favour, so that the merge leaves the change's files alone.
+    conflicts = merging.apply(repo, merge, change.before, change.after).conflicts
+    return bool(conflicts) and not brought & undoing and set(conflicts) <= set(_files_of(repo, change))
+
+
+def _was_edited(repo: Repo, since: str, tip: str, change: Change) -> bool:
+    """Return whether a commit between `since` and `tip` removes any of a change's lines, as another task may."""
+    undoing = _undoing(repo, change)
+    later = merge_detection.patches(repo, [tip, f"^{since}"], _files_of(repo, change), "--ancestry-path")
+    return any(_shares_a_line(_effect(lines), undoing) for _, _, lines in later)
+
+
+def _files_of(repo: Repo, change: Change) -> list[str]:
+    flags = ("-r", "-z", "--name-only", "--no-renames")
+    return repo.must("diff-tree", *flags, change.before, change.after, "--").fields()
+
+
+def _undoing(repo: Repo, change: Change) -> Effect:
+    """Return the effect of a commit that reverts a change."""
+    return _opposite(_effect(merge_detection.changed_lines(repo, change.before, change.after)))
 
 
 def lacks_all_of(repo: Repo, commit: str, change: Change) -> bool:
@@ -97,39 +126,117 @@ def find_revert(
     Another task's commit counts only if it says that it is a revert: removing code may be that task's job.
     `undone_by` is the commit that has undone the change at `since` already, if any has.
     """
-    files = repo.must("diff-tree", "-r", "-z", "--name-only", "--no-renames", *change[:2], "--").fields()
+    files = _files_of(repo, change)
     if not files:
         return None
-    wanted = _opposite(_effect(merge_detection.changed_lines(repo, change.before, change.after)))
-    old, new, to_revert = change.after, change.before, change.commits
     revert = undone_by
+    reversal = _Reversal(repo, change, _undoing(repo, change))
     if revert:
-        old, new, to_revert, wanted = new, old, [revert], _opposite(wanted)
-    seen: Effect = set()
-    named: set[str] = set()
-    for commit, message, lines in merge_detection.patches(repo, [tip, f"^{since}"], files, "--ancestry-path"):
+        reversal = reversal.reversed_by(revert)
+    for commit, message, lines in _later_patches(repo, since, tip, change, files):
         effect = _effect(lines)
         names = named_commits(message)
-        seen |= effect
-        named |= names
-        is_named = bool(names) and all(each.startswith(tuple(named)) for each in to_revert)
-        if not (is_named or (wanted <= seen and _shares_a_line(effect, wanted))):
+        if not reversal.may_end_with(effect, names):
             continue
         is_unannounced = revert is None and not names
         if is_unannounced and (
-            _tasks_behind(repo, commit, tip) - {task_id.lower()} or _moves(repo, commit, wanted)
+            _tasks_behind(repo, commit, tip) - {task_id.lower()} or reversal.only_moves(commit, effect)
         ):
             continue
-        merged = merging.apply(repo, commit, old, new)
-        if merged.conflicts:  # whoever made the commit may have settled the same conflict
-            is_done = is_named or (effect == wanted and any(line for _, line in wanted))
-        else:
-            is_done = merged.tree == repo.tree_of(commit)
-        if is_done:
+        if reversal.ends_with(commit, effect):
             revert = None if revert else commit
-            old, new, to_revert = new, old, [commit]
-            wanted, seen, named = _opposite(wanted), set(), set()
+            reversal = reversal.reversed_by(commit)
     return revert
+
+
+def _later_patches(repo: Repo, since: str, tip: str, change: Change, files: list[str]) -> Iterator[Patch]:
+    """Yield the later patches to a change's files, and to those of its revert, since its code may have moved."""
+    revisions = [tip, f"^{since}"]
+    if change.commits:
+        naming = (f"--grep=This reverts commit {each[:7]}" for each in change.commits)
+        flags = ("--no-show-signature", "--no-renames", "--no-relative", "--name-only", "-z", "--format=")
+        files = files + repo.run("log", *flags, *naming, *revisions, "--").fields()
+    return merge_detection.patches(repo, revisions, files, "--ancestry-path")
+
+
+class _Reversal:
+    """Adds up the commits after a change, until they have undone it. The change may itself be a revert."""
+
+    def __init__(self, repo: Repo, change: Change, wanted: Effect, is_restoring: bool = False) -> None:
+        self._repo = repo
+        self._change = change
+        self._wanted = wanted
+        self._is_restoring = is_restoring
+        self._seen: Effect = set()
+        self._named: set[str] = set()
+        self._is_named = False
+        """The latest commit is a `git revert`, and every commit of the change has been named by one."""
+        self._rewritten: Effect = set()
+        """The lines that later commits have put in place of the change's."""
+        self._wanted_with_earlier: Effect | None = None
+        """Set if the latest commit also undoes earlier work, whose lines the change had replaced."""
+
+    def reversed_by(self, commit: str) -> _Reversal:
+        """Return the search for what undoes `commit`, which has finished this reversal."""
+        change = Change(self._change.after, self._change.before, [commit])
+        done = self._wanted_with_earlier or self._wanted
+        return _Reversal(self._repo, change, _opposite(done), not self._is_restoring)
+
+    def may_end_with(self, effect: Effect, names: set[str]) -> bool:
+        """Count the next commit, and return whether it is worth the exact test of `ends_with`."""
+        self._seen |= effect
+        self._named |= names
+        self._is_named = bool(names) and all(
+            each.startswith(tuple(self._named)) for each in self._change.commits
+        )
+        self._wanted_with_earlier = None
+        if not (_shares_a_line(effect, self._wanted) or _opposite(effect) & self._rewritten):
+            return self._is_named
+        if not self._is_restoring:
+            self._rewritten |= _with_sign(effect, b"+")
+            self._wanted_with_earlier = self._with_earlier_work(effect)
+        return self._is_named or self._wanted <= self._seen or bool(self._wanted_with_earlier)
+
+    def _with_earlier_work(self, effect: Effect) -> Effect | None:
+        """Return the effect of undoing the change with the tasks whose lines it replaced, if that has been seen.
+
+        Such a revert doesn't bring back the lines that the change removed, since it removes those too.
+        """
+        wanted = self._wanted
+        added = _with_sign(wanted, b"-")
+        if wanted <= self._seen or not (added and added <= self._seen):
+            return None
+        repo = self._repo
+        before = self._change.before
+        patches = merge_detection.patches(repo, [before], _files_of(repo, self._change), limit=_MAX_EARLIER)
+        for commit, _, lines in reversed(list(patches)):
+            earlier = _effect(lines)
+            cancelled = _with_sign(earlier, b"+") & wanted
+            if cancelled - self._seen and (self._is_named or _tasks_behind(repo, commit, before)):
+                changed_files = {(name, b"") for name, _ in cancelled}  # which may now end up as they were
+                wanted = (wanted | _opposite(earlier)) - cancelled - _opposite(cancelled) - changed_files
+        return wanted if _with_sign(effect, b"+") <= wanted <= self._seen else None
+
+    def only_moves(self, commit: str, effect: Effect) -> bool:
+        """Return whether a commit moves the change's lines, or what they were rewritten to, to other files."""
+        rewritten = effect & _opposite(self._rewritten)
+        return any(_moves(self._repo, commit, lines) for lines in (self._wanted, rewritten) if lines)
+
+    def ends_with(self, commit: str, effect: Effect) -> bool:
+        """Return whether the change is wholly undone at the commit that was counted last."""
+        if self._wanted_with_earlier:
+            return True
+        is_undone = self._is_undone_at(commit)
+        if is_undone is None:  # whoever made the commit may have settled the same conflict
+            return self._is_named or (effect == self._wanted and any(line for _, line in self._wanted))
+        if is_undone and not (self._is_named or _shares_a_line(effect, self._wanted)):
+            return not self._is_undone_at(f"{commit}^")  # an earlier task may have removed the code already
+        return is_undone
+
+    def _is_undone_at(self, commit: str) -> bool | None:
+        """Return whether undoing the change would leave a commit as it is. None if that conflicts."""
+        merged = merging.apply(self._repo, commit, self._change.after, self._change.before)
+        return None if merged.conflicts else merged.tree == self._repo.tree_of(commit)
 
 
 def _moves(repo: Repo, commit: str, undoing: Effect) -> bool:
@@ -152,7 +259,7 @@ def _tasks_behind(repo: Repo, commit: str, tip: str) -> set[str]:
 def possibly_undone(
     repo: Repo, commits: Collection[str], by: Sequence[str], files: Sequence[str]
 ) -> set[str]:
-    """Return those of the commits whose every line is reversed by what some commit of `by` does to `files`.
+    """Return those of the commits whose added lines, or else deletions, are reversed by what `by` do to `files`.
 
     It takes two git calls however many there are, and spares most commits the exact test of `find_revert`.
     """
@@ -160,4 +267,5 @@ def possibly_undone(
     for _, _, lines in merge_detection.patches(repo, by, files, "--no-walk"):
         seen |= _effect(lines)
     listed = merge_detection.patches(repo, list(commits), [], "--no-walk", with_merges=True)
-    return {commit for commit, _, lines in listed if _opposite(_effect(lines)) <= seen}
+    undoing = {commit: _opposite(_effect(lines)) for commit, _, lines in listed}
+    return {commit for commit, wanted in undoing.items() if (_with_sign(wanted, b"-") or wanted) <= seen}

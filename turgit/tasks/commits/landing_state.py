@@ -227,6 +227,11 @@ def _possibly_changed(view: View) -> list[Task]:
     return [*possibly_unlanded(view), *trunk_watch.outdated(view)]
 
 
+def _with_true_landings(view: View) -> list[Task]:
+    """Return the tasks whose stored landing may be outdated, as git shows them. Cached for this operation."""
+    return view.once("true landings", lambda: current(view, _possibly_changed(view)))
+
+
 def deliverable(view: View) -> list[Task]:
     """Return the unlanded tasks that may land without being named: not those that were taken off the trunk."""
     return [task for task in unlanded(view) if not is_taken_off(landing_of(task))]
@@ -234,8 +239,10 @@ def deliverable(view: View) -> list[Task]:
 
 def taken_off(view: View) -> list[Task]:
     """Return the completed or reopened tasks whose work a revert or a reset has taken off the trunk."""
-    tasks = view.once("taken off", lambda: current(view, trunk_watch.possibly_taken_off(view)))
-    return [task for task in tasks if is_taken_off(landing_of(task)) or was_taken_off(task)]
+    recorded = view.once("taken off", lambda: current(view, trunk_watch.possibly_taken_off(view)))
+    # Work may also have been merged and reverted by hand, before any write has recorded its landing.
+    tasks = {task["task_id"]: task for task in (*recorded, *_with_true_landings(view))}
+    return [task for task in tasks.values() if is_taken_off(landing_of(task)) or was_taken_off(task)]
 
 
 def back_on_trunk(view: View, task: Task) -> Landing | None:
@@ -271,7 +278,7 @@ def back_on_trunk(view: View, task: Task) -> Landing | None:
 
 def unlanded(view: View) -> list[Task]:
     """Return the completed tasks that git shows as unlanded, in the order of their completion."""
-    found: list[Task] = view.once("unlanded", lambda: current(view, _possibly_changed(view)))
+    found = _with_true_landings(view)
     waiting = (task for task in found if (landing := landing_of(task)) and landing["state"] == UNLANDED)
     return sorted(waiting, key=lambda task: completion_of(task).get("at", ""))
 

@@ -67,7 +67,7 @@ def _possibly_reverted_or_restored(view: View, refs: Branches, old_tips: Sequenc
     shape = "--format=%x01%H%x02%B%x02"
     listing = refs.repo.run("log", *flags, shape, f"-{len(new) + _EARLIER_COMMITS}", *tips, "--")
     found: list[Task] = []
-    undoing = []
+    recent = []
     touched: set[str] = set()
     undone_in: set[str] = set()
     for entry in listing.text.split("\1")[1:]:
@@ -77,8 +77,10 @@ def _possibly_reverted_or_restored(view: View, refs: Branches, old_tips: Sequenc
         touched |= files
         named = revert_detection.named_commits(message.encode(errors="replace"))
         found += [task for each in named for task in view.scan(TASK, landing_commit=each, landing=LANDED)]
+        recent.append(
+            commit
+        )  # a task's commit may have rewritten some of the lines, before a revert took the rest
         if named or "\nTur-Task: " not in message:
-            undoing.append(commit)
             undone_in |= files
     found += [task for task in view.scan(TASK, landing=REVERTED) if touched & set(_files(task))]
     landed = {
@@ -89,7 +91,7 @@ def _possibly_reverted_or_restored(view: View, refs: Branches, old_tips: Sequenc
     if landed:
         commits = {_commit(task) for task in landed.values()}
         paths = sorted({name for task in landed.values() for name in _files(task)})
-        suspects = revert_detection.possibly_undone(refs.repo, commits, undoing, paths)
+        suspects = revert_detection.possibly_undone(refs.repo, commits, recent, paths)
         found += [task for task in landed.values() if _commit(task) in suspects]
     return found
 

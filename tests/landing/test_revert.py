@@ -215,6 +215,48 @@ def test_a_merge_that_settles_every_conflict_for_the_trunk_brings_nothing(shop):
     assert state(shop) == "reverted" and ready(shop) == []
 
 
+@pytest.mark.parametrize(
+    "settled, expected",
+    [
+        ({"src/a.py": "a = 1\nimport sys\n"}, "reverted"),
+        ({"src/a.py": "a = 1\nimport sys\nimport os\n"}, "landed"),
+        ({"src/a.py": "a = 1\nimport os, sys\n"}, "landed"),
+        ({"src/a.py": "a = 1\nimport sys\n", "src/b.py": "from os import path\n"}, "landed"),
+    ],
+)
+def test_a_later_merge_that_discards_landed_work_reverts_it(shop, settled, expected):
+    shop.git("switch", "-c", "colleague")
+    shop.commit({"src/a.py": "a = 1\nimport sys\n"})
+    shop.git("switch", "main")
+    shop.done("alice", "A", {"src/a.py": "a = 1\nimport os\n"}).tur("task", "land")
+    assert state(shop) == "landed"
+    shop.git("switch", "colleague")
+    shop.git("merge", "main", code=1)
+    shop.commit(settled)
+    shop.git("switch", "main")
+    shop.git("merge", "--ff-only", "colleague")
+    assert state(shop) == expected and len(attention(shop, "reverted")) == (expected == "reverted")
+    shop.commit({"src/a.py": "a = 1\nimport os\nimport sys\n"})
+    assert state(shop) == "landed"
+
+
+def test_an_agent_that_settles_a_conflict_by_discarding_landed_work_is_noticed(shop):
+    place = shop.begin("bob", "B")
+    place.commit({"src/a.py": "a = 1\nimport sys\n"})
+    shop.done("alice", "A", {"src/a.py": "a = 1\nimport os\n"}).tur("task", "land")
+    place.git("merge", "-X", "ours", "-m", "Merge the trunk\n\nTur-Task: B", "main")
+    place.tur("task", "complete")
+    shop.tur("task", "land", "B")
+    assert [row["task_id"] for row in attention(shop, "reverted")] == ["A"]
+
+
+def test_a_merge_that_keeps_the_trunks_own_copy_lands_the_task(shop):
+    shop.done("alice", "A", {"src/a.py": "a = 1\nimport os\n"})
+    shop.commit({"src/a.py": "a = 1\nimport os\nimport sys\n"})
+    shop.git("merge", "--no-edit", "-X", "ours", "task/A")
+    assert state(shop) == "landed"
+
+
 @pytest.mark.parametrize("message", ["--no-edit", "-mBack out"])
 @pytest.mark.parametrize(
     "first", ["a = 1\ndef f():\n    return 'one'\n", "a = 1\nb = 'one'\n", "a = 'one'\n"]

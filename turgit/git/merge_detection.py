@@ -27,6 +27,7 @@ _PATCH_FORM = (
 )
 _MAX_COMMITS = 500
 _MAX_TRIAL_MERGES = 8
+_MAX_PATHS = 100  # more might not fit on a command line
 
 
 def _lines(patch: bytes) -> Lines:
@@ -45,9 +46,11 @@ def _digest(lines: Lines) -> str:
     return text.hex_digest(repr(sorted(lines.items())).encode())[:32]
 
 
-def changed_lines(repo: Repo, base: str, head: str) -> Lines:
-    """Return the lines that differ between two commits."""
-    return _lines(repo.must(*_QUOTE_PATHS, "diff-tree", "-r", *_PATCH_FORM, base, head, "--").data)
+def changed_lines(repo: Repo, base: str, head: str, files: Sequence[str] = ()) -> Lines:
+    """Return the lines that differ between two commits. With `files`, the lines of other files may be left out."""
+    paths = files if len(files) <= _MAX_PATHS else ()
+    command = ("--literal-pathspecs", *_QUOTE_PATHS, "diff-tree", "-r", *_PATCH_FORM)
+    return _lines(repo.must(*command, base, head, "--", *paths).data)
 
 
 def patch_id(repo: Repo, base: str, head: str) -> str:

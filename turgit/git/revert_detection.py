@@ -76,20 +76,41 @@ def find_revert_on_any_branch(
         applied = merging.apply(repo, merge, change.before, change.after)
         if not applied.conflicts and applied.tree == repo.tree_of(merge):
             return find_revert(repo, tip, merge, change, task_id)
-    return found
+    return found or _dropping_merge(repo, tip, since, change)
 
 
 def _arrived_without(repo: Repo, merge: str, change: Change) -> bool:
     """Return whether the merge that brought a change's commits has none of its lines, not even in other files."""
     undoing = _undoing(repo, change)
     brought = _effect(merge_detection.changed_lines(repo, f"{merge}^", merge))
-    if _shares_a_line(_opposite(brought), undoing) or _moves(repo, merge, undoing):
+    if _shares_a_line(_opposite(brought), undoing):
         return False
-    if lacks_all_of(repo, merge, change):
-        return True
-    # Each conflict may have been settled in the trunk's favour, so that the merge leaves the change's files alone.
-    conflicts = merging.apply(repo, merge, change.before, change.after).conflicts
-    return bool(conflicts) and not brought & undoing and set(conflicts) <= set(_files_of(repo, change))
+    return lacks_all_of(repo, merge, change) and not _moves(repo, merge, undoing)
+
+
+def _dropping_merge(repo: Repo, tip: str, since: str, change: Change) -> str | None:
+    """Return the merge that has dropped a change by settling a conflict for the other side, if `tip` still lacks it."""
+    flags = ("--merges", "--ancestry-path", "--topo-order", "--reverse")
+    merges = repo.run("rev-list", *flags, tip, f"^{since}", "--").text.split()
+    if not merges:
+        return None
+    undoing = _undoing(repo, change)
+    real_lines = {(name, line) for name, line in _opposite(undoing) if len(line[1:].strip()) > 3}
+    signs = _with_sign(real_lines, b"+") or real_lines
+    files = _files_of(repo, change)
+
+    def lacks_it(commit: str) -> bool:
+        lines = merge_detection.changed_lines(repo, change.before, commit, files)
+        return not any(line in lines.get(name, ()) for name, line in signs)
+
+    if not (signs and lacks_it(tip)) or _was_edited(repo, since, tip, change):
+        return None
+    merge = next(filter(lacks_it, merges), None)
+    if merge is None or any(_moves(repo, merge, undoing, parent) for parent in (1, 2)):
+        return None
+    # A line that neither parent has was written by hand, and may be the change in another form.
+    combined = repo.must("diff-tree", "--cc", "--no-commit-id", "--no-color", merge, "--").data
+    return None if re.search(rb"(?m)^\+\+(?!\+ )", combined) else merge
 
 
 def _was_edited(repo: Repo, since: str, tip: str, change: Change) -> bool:
@@ -239,10 +260,10 @@ class _Reversal:
         return None if merged.conflicts else merged.tree == self._repo.tree_of(commit)
 
 
-def _moves(repo: Repo, commit: str, undoing: Effect) -> bool:
+def _moves(repo: Repo, commit: str, undoing: Effect, parent: int = 1) -> bool:
     """Return whether a commit adds to other files at least half of the lines that `undoing` removes."""
     removed = {line[1:].strip() for _, line in undoing if line.startswith(b"-") and len(line[1:].strip()) > 3}
-    whole = _effect(merge_detection.changed_lines(repo, f"{commit}^", commit))
+    whole = _effect(merge_detection.changed_lines(repo, f"{commit}^{parent}", commit))
     added = {line[1:].strip() for _, line in whole - undoing if line.startswith(b"+")}
     return bool(removed) and 2 * len(removed & added) >= len(removed)
 

@@ -16,6 +16,8 @@ from turgit.tasks.commits import on_trunk
 _REFLOG_ENTRIES = 200
 _MAX_NEW_COMMITS = 2000
 _FIRST_SCAN_COMMITS = 200
+_MAX_NEW_MERGES = 200
+_FIRST_SCAN_MERGES = 20
 _EARLIER_COMMITS = 20
 """A revert may take several commits, of which an earlier scan has seen some."""
 _TASKS_PER_FILE = 200
@@ -34,6 +36,7 @@ def scan(
     tasks = [view.get(TASK, task_id) for task_id in suspects]
     tasks += [task for commit in dropped for task in view.scan(TASK, landing_commit=commit)]
     tasks += _possibly_reverted_or_restored(view, refs, old_tips)
+    tasks += _possibly_dropped_by_merge(view, refs, old_tips)
     for task_id, task in {each["task_id"]: each for each in tasks if each}.items():
         stored = landing_of(task)
         if stored and stored["state"] != UNLANDED:
@@ -94,6 +97,21 @@ def _possibly_reverted_or_restored(view: View, refs: Branches, old_tips: Sequenc
         suspects = revert_detection.possibly_undone(refs.repo, commits, recent, paths)
         found += [task for task in landed.values() if _commit(task) in suspects]
     return found
+
+
+def _possibly_dropped_by_merge(view: View, refs: Branches, old_tips: Sequence[str]) -> Iterator[Task]:
+    """Yield the tasks that landed on one side of a new merge, in a file that git did not merge by itself."""
+    walk = ("--merges", "--ignore-missing", f"-{_MAX_NEW_MERGES if old_tips else _FIRST_SCAN_MERGES}")
+    flags = ("--remerge-diff", "--no-show-signature", "--no-renames", "--no-relative", "--name-only", "-z")
+    listing = refs.repo.run(
+        "log", *walk, *flags, "--format=%x01%H%x02", *refs.trunk_tips, "--not", *old_tips, "--"
+    )
+    for entry in listing.text.split("\1")[1:]:
+        merge, _, names = entry.partition("\2")
+        files = set(names.lstrip("\0\n").split("\0")) - {""}
+        for commit in _commits(refs, f"-{_MAX_NEW_COMMITS}", f"{merge}^1...{merge}^2") if files else ():
+            landed = view.scan(TASK, landing_commit=commit, landing=LANDED)
+            yield from (task for task in landed if files & set(_files(task)))
 
 
 def _files(task: Task) -> list[str]:

@@ -10,7 +10,6 @@ from importlib.util import find_spec
 
 from turgit import failure, harnesses
 from turgit.errors import NotARepositoryError, TurError
-from turgit.store import index_pool
 from turgit.version import __version__
 
 
@@ -49,8 +48,7 @@ def _serve(args: argparse.Namespace) -> None:
         raise TurError(f"the mcp package is unusable: {error}", 'pip install "mcp>=2.4,<3"') from None
     server = Server(os.path.abspath(args.folder), args.agent_id, args.harness, args.tools == "all")
     try:
-        with index_pool.enabled():
-            server.run()
+        server.serve()
     except* (BrokenPipeError, ConnectionResetError):
         # The client has gone. Python would try once more to flush, and complain.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())

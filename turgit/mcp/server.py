@@ -25,6 +25,7 @@ from turgit.mcp.sampling import CallContext
 from turgit.memory.prompts import Sampler
 from turgit.model.kind import Doc
 from turgit.runtime import assignments, roles
+from turgit.store import index_pool
 from turgit.store.local import Local
 from turgit.store.view import Assignment
 from turgit.version import __version__
@@ -118,6 +119,11 @@ class Server(MCPServer[Any]):
         # The SDK reads and writes the protocol in anyio's shared threads, which calls that wait would use up.
         self._threads = CapacityLimiter(_MAX_THREADS)
         gc.freeze()  # a full collection of the SDK's modules would stall a call
+
+    def serve(self) -> None:
+        """Answer the client on stdio until it disconnects."""
+        with index_pool.enabled():
+            self.run()
 
     async def list_tools(self) -> list[types.Tool]:
         """Return the definitions of the tools that are offered."""

@@ -92,11 +92,19 @@ def commit(project, name, **options):
     return done
 
 
+def assert_an_unedited_template_aborts(project):
+    template = project.path.parent / "template"
+    template.write_text("Why:\n")
+    done = project.git("commit", "--allow-empty", "-t", template, agent="bob", code=1)
+    assert "did not edit" in done.stderr
+
+
 def assert_both_run(project, log):
     log.take()
     commit(project, "src/b.py")
     assert sorted(line for line in log.take() if line != "post-checkout") == sorted([*COMMIT, "theirs"])
     assert "alice" in commit(project, "src/a.py", code=1).stderr
+    assert_an_unedited_template_aborts(project)
 
 
 @pytest.mark.parametrize("first", ["tur", "manager"])
@@ -330,3 +338,4 @@ def test_hooks_have_lf_endings_under_autocrlf(project):
     rows = project.json("hook", "list")
     assert [row["hook"] for row in rows if b"\r" in Path(row["path"]).read_bytes()] == []
     assert "alice" in commit(project, "src/a.py", code=1).stderr
+    assert_an_unedited_template_aborts(project)

@@ -27,7 +27,7 @@ def add_task_summary(ws: Workspace, args: Sequence[str]) -> None:
         return
     # `add_trailers` must recognise an unedited template, and git tells only this hook that there is one.
     files.remove(args[0] + _TEMPLATE_SUFFIX)
-    if "template" in args[1:2]:
+    if "template" in (*args[1:2], ws.env.get("PRE_COMMIT_COMMIT_MSG_SOURCE")):
         _write_lines(args[0] + _TEMPLATE_SUFFIX, _read_lines(args[0]))
     _, task = ws.run(_agent_and_task)
     if task is None:

@@ -159,9 +159,8 @@ class Checker:
     def tests(self, check: Check, commit: str, again: bool = False) -> test_ids.TestRun:
         """Return the tests of a check's run on a commit. It runs if it has not yet, or with `again`."""
         if not (again or self.tests_seen(check, commit)):
-            self.verdict(
-                check, commit, must_run=True
-            )  # so that asking for the verdict later needs no second run
+            # This stores the verdict too, so that asking for it later needs no second run.
+            self.verdict(check, commit, must_run=True)
         if again or not self.tests_seen(check, commit):
             self._run(check, commit)
         return self._tests[check.command, commit]

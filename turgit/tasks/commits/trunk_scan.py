@@ -80,9 +80,8 @@ def _possibly_reverted_or_restored(view: View, refs: Branches, old_tips: Sequenc
         touched |= files
         named = revert_detection.named_commits(message.encode(errors="replace"))
         found += [task for each in named for task in view.scan(TASK, landing_commit=each, landing=LANDED)]
-        recent.append(
-            commit
-        )  # a task's commit may have rewritten some of the lines, before a revert took the rest
+        # A task's commit counts here too: it may have rewritten some lines, before a revert took the rest.
+        recent.append(commit)
         if named or "\nTur-Task: " not in message:
             undone_in |= files
     found += [task for task in view.scan(TASK, landing=REVERTED) if touched & set(_files(task))]

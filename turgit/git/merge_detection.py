@@ -132,11 +132,11 @@ def find_rebased_or_squashed(
         )
         if not (lines and wanted.keys() <= seen.keys() and all(line in seen[name] for name, line in added)):
             continue
-        merged = merging.apply(repo, commit, base, head)
-        if not merged.conflicts and merged.tree == repo.tree_of(commit):
+        has_change = merging.has_change(repo, commit, base, head)
+        if has_change:
             return commit
         # Whoever merged it may have settled a conflict, as at the end of a changelog, and kept every line.
-        if merged.conflicts and lines == wanted and _is_distinctive(lines, message, task_id):
+        if has_change is None and lines == wanted and _is_distinctive(lines, message, task_id):
             return commit
         tries += 1
         if tries == _MAX_TRIAL_MERGES:

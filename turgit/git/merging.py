@@ -64,6 +64,12 @@ def apply(repo: Repo, onto: str, old: str, new: str) -> Merged:
     return merge(repo, *(scratch_commit(repo, f"{each}^{{tree}}", base) for each in (onto, new)))
 
 
+def has_change(repo: Repo, commit: str, old: str, new: str) -> bool | None:
+    """Return whether a commit already has the whole difference from `old` to `new`. None if applying it conflicts."""
+    applied = apply(repo, commit, old, new)
+    return None if applied.conflicts else applied.tree == repo.tree_of(commit)
+
+
 def conflicts_of(repo: Repo, pairs: Sequence[tuple[str, str]]) -> list[list[str]]:
     """Return the conflicting files for each pair of commits. One git process serves all pairs, where it can."""
     if len(pairs) > 1:  # before 2.39 git has no `--stdin`, and fails

@@ -73,8 +73,7 @@ def find_revert_on_any_branch(
     if found and not repo.is_ancestor(landed, found):
         # The merge of the reverting branch may have kept the change, as when the trunk had its own copy.
         merge = merge_detection.find_merge_commit(repo, found, tip) or found
-        applied = merging.apply(repo, merge, change.before, change.after)
-        if not applied.conflicts and applied.tree == repo.tree_of(merge):
+        if merging.has_change(repo, merge, change.before, change.after):
             return find_revert(repo, tip, merge, change, task_id)
     return found or _dropping_merge(repo, tip, since, change)
 
@@ -256,8 +255,7 @@ class _Reversal:
 
     def _is_undone_at(self, commit: str) -> bool | None:
         """Return whether undoing the change would leave a commit as it is. None if that conflicts."""
-        merged = merging.apply(self._repo, commit, self._change.after, self._change.before)
-        return None if merged.conflicts else merged.tree == self._repo.tree_of(commit)
+        return merging.has_change(self._repo, commit, self._change.after, self._change.before)
 
 
 def _moves(repo: Repo, commit: str, undoing: Effect, parent: int = 1) -> bool:
@@ -280,8 +278,9 @@ def _tasks_behind(repo: Repo, commit: str, tip: str) -> set[str]:
 def possibly_undone(
     repo: Repo, commits: Collection[str], by: Sequence[str], files: Sequence[str]
 ) -> set[str]:
-    """Return those of the commits whose added lines, or else deletions, are reversed by what `by` do to `files`.
+    """Return those of the commits whose added lines have all been removed from `files` by the commits in `by`.
 
+    A commit that only deleted lines is returned if they have all been put back.
     It takes two git calls however many there are, and spares most commits the exact test of `find_revert`.
     """
     seen: Effect = set()

@@ -90,10 +90,9 @@ def _has_changes_of(view: View, commit: str, task: Task) -> bool:
     if not (base and all(map(repo.commit_of, (commit, base, head)))):
         return False
     try:
-        applied = merging.apply(repo, commit, own_commits.net_base(view, base, head), head)
+        return bool(merging.has_change(repo, commit, own_commits.net_base(view, base, head), head))
     except LandingError:
         return False
-    return not applied.conflicts and applied.tree == repo.tree_of(commit)
 
 
 def _land(tx: Transaction, task: Task, commit: str) -> bool:
